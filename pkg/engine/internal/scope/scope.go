@@ -1,0 +1,178 @@
+// Package scope holds the variables and the budget of one evaluation.
+package scope
+
+import (
+	"context"
+	"fmt"
+
+	"sluice.dev/sluice/pkg/engine/internal/value"
+)
+
+// Loader computes a variable when it is first read. The scope that it gets
+// shows only the variables bound before its own.
+type Loader interface {
+	Load(s *Scope) (value.Value, error)
+}
+
+// Origin says whose text a variable holds. Text from the request is never
+// scanned for {{ }}, and nor is anything computed from it.
+type Origin bool
+
+// The origins of a variable.
+const (
+	FromPolicy  Origin = false
+	FromRequest Origin = true
+)
+
+// Abort is an error that no expression may absorb: a variable failed to load,
+// or the evaluation ran out of time or bytes.
+type Abort struct{ Err error }
+
+func (a *Abort) Error() string { return a.Err.Error() }
+func (a *Abort) Unwrap() error { return a.Err }
+
+type binding struct {
+	name   string
+	value  value.Value
+	origin Origin
+	loader Loader // nil once it has run
+	err    error
+}
+
+// Scope is a stack of variables, in which later ones shadow earlier ones. It
+// belongs to one goroutine.
+type Scope struct {
+	// Deleting makes {{ }} read request.object as request.oldObject.
+	Deleting bool
+	// Subject is the object in which {{ @ }} looks up its own position.
+	Subject value.Value
+	// DefaultRegistry completes image references that name no registry.
+	DefaultRegistry string
+	// Trace, if set, is told what each {{ }} resolved to.
+	Trace func(expression string, result value.Value, err error)
+
+	ctx          context.Context
+	bindings     []binding
+	requestReads int
+	spent, limit int
+	steps        uint
+}
+
+// New returns an empty scope that may compute up to maxBytes of data.
+func New(ctx context.Context, maxBytes int) *Scope {
+	s := new(Scope)
+	s.Reset(ctx, maxBytes)
+	return s
+}
+
+// Reset makes s like a new scope, but keeps its memory.
+func (s *Scope) Reset(ctx context.Context, maxBytes int) {
+	s.Release(0)
+	*s = Scope{ctx: ctx, limit: maxBytes, bindings: s.bindings, DefaultRegistry: "docker.io"}
+}
+
+// Context bounds the evaluation in time.
+func (s *Scope) Context() context.Context { return s.ctx }
+
+// Bind adds a variable.
+func (s *Scope) Bind(name string, v value.Value, origin Origin) {
+	s.bindings = append(s.bindings, binding{name: name, value: v, origin: origin})
+}
+
+// BindLazy adds a variable that is loaded at most once, when it is read. It
+// counts as from the request if origin says so, or if loading it reads one that is.
+func (s *Scope) BindLazy(name string, loader Loader, origin Origin) {
+	s.bindings = append(s.bindings, binding{name: name, loader: loader, origin: origin})
+}
+
+// Mark returns a position for Release.
+func (s *Scope) Mark() int { return len(s.bindings) }
+
+// Release removes the variables that were bound since mark.
+func (s *Scope) Release(mark int) {
+	clear(s.bindings[mark:])
+	s.bindings = s.bindings[:mark]
+}
+
+// Lookup returns a variable, and whether there is one. An error is an *Abort.
+func (s *Scope) Lookup(name string) (value.Value, bool, error) {
+	for i := len(s.bindings) - 1; i >= 0; i-- {
+		b := &s.bindings[i]
+		if b.name != name {
+			continue
+		}
+		if b.loader != nil {
+			s.load(i)
+		}
+		if b.origin == FromRequest {
+			s.requestReads++
+		}
+		return b.value, true, b.err
+	}
+	return value.Value{}, false, nil
+}
+
+func (s *Scope) load(i int) {
+	all, reads := s.bindings, s.requestReads
+	s.bindings = all[:i:i]
+	defer func() { s.bindings = all }()
+	b := &all[i]
+	v, err := b.loader.Load(s)
+	b.value, b.loader = v, nil
+	if s.requestReads != reads {
+		b.origin = FromRequest
+	}
+	if err != nil {
+		b.err = &Abort{err}
+	}
+}
+
+// Root returns all variables as one object, for an expression that uses the
+// root itself. It loads nothing, so variables not yet read are left out.
+func (s *Scope) Root() value.Value {
+	s.requestReads++
+	members := make([]value.Member, 0, len(s.bindings))
+	for _, b := range s.bindings {
+		if b.loader == nil && b.err == nil {
+			members = append(members, value.Member{Key: b.name, Value: b.value})
+		}
+	}
+	return value.Object(members...)
+}
+
+// RequestReads counts the reads of variables from the request. A result is
+// derived from the request if the count rose while it was computed.
+func (s *Scope) RequestReads() int { return s.requestReads }
+
+// Remaining returns how many bytes may still be spent.
+func (s *Scope) Remaining() int { return s.limit - s.spent }
+
+// Spend charges for bytes that are about to be built. An error is an *Abort.
+func (s *Scope) Spend(bytes int) error {
+	if bytes < 0 || bytes > s.Remaining() {
+		return &Abort{fmt.Errorf("the rule computes more than the limit of %d bytes", s.limit)}
+	}
+	s.spent += bytes
+	return s.Step()
+}
+
+// Refund restores the whole byte budget, so that one rule cannot starve the next.
+func (s *Scope) Refund() { s.spent = 0 }
+
+// Step is called once per turn of a loop whose length depends on data, and
+// checks the deadline now and then. An error is an *Abort.
+func (s *Scope) Step() error {
+	const checkEvery = 256
+	if s.steps++; s.steps%checkEvery != 0 {
+		return nil
+	}
+	return s.checkDeadline()
+}
+
+func (s *Scope) checkDeadline() error {
+	if err := s.ctx.Err(); err != nil {
+		s.steps-- // the next step checks, and fails, again
+		return &Abort{fmt.Errorf("evaluation stopped: %w", err)}
+	}
+	return nil
+}

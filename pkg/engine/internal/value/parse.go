@@ -1,0 +1,325 @@
+package value
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"sync"
+	"unicode/utf8"
+	"unsafe"
+)
+
+// DefaultMaxDepth bounds nesting. The deepest objects in real use, CRD schemas,
+// reach about 60 levels.
+const DefaultMaxDepth = 512
+
+// deferredKey names the one array that Parse checks without building it: it
+// is half of a typical object, and hardly any rule reads it.
+const deferredKey = "managedFields"
+
+// Parse decodes one JSON document. The result shares memory with text.
+func Parse(text string) (Value, error) { return ParseDepth(text, DefaultMaxDepth) }
+
+// ParseDepth is Parse with another bound on nesting.
+func ParseDepth(text string, maxDepth int) (Value, error) {
+	p := parsers.Get().(*parser)
+	defer p.release()
+	p.text, p.maxDepth = text, maxDepth
+	v := p.value(0)
+	if p.peek(); p.pos < len(text) {
+		p.unexpected("the end of the document")
+	}
+	if p.err != nil {
+		return Value{}, p.err
+	}
+	return v, nil
+}
+
+// MustParse is Parse for text that is known to be JSON.
+func MustParse(text string) Value {
+	v, err := Parse(text)
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+// parseDeferred cannot fail: the text was checked when it was deferred.
+func parseDeferred(text string) []Value {
+	v, _ := ParseDepth(text, math.MaxInt)
+	return v.Items()
+}
+
+// parser collects the children of open containers on two reusable stacks, and
+// moves each closed container into a slab that the result owns.
+type parser struct {
+	text     string
+	pos      int
+	maxDepth int
+	checking bool // inside a deferred array: build nothing
+	err      error
+
+	members, memberSlab []Member
+	items, itemSlab     []Value
+}
+
+var parsers = sync.Pool{New: func() any { return new(parser) }}
+
+func (p *parser) release() {
+	const largestPooledStack = 4096
+	if p.err == nil && cap(p.members)+cap(p.items) <= largestPooledStack {
+		*p = parser{members: p.members[:0], items: p.items[:0]}
+		parsers.Put(p)
+	}
+}
+
+// fail records the first error and jumps to the end, which stops every loop.
+func (p *parser) fail(format string, args ...any) {
+	if p.err == nil {
+		p.err = fmt.Errorf("invalid JSON at byte %d: %s", p.pos, fmt.Sprintf(format, args...))
+	}
+	p.pos = len(p.text)
+}
+
+func (p *parser) unexpected(wanted string) {
+	if p.pos >= len(p.text) {
+		p.fail("the document ends early, expected %s", wanted)
+		return
+	}
+	p.fail("found %q, expected %s", p.text[p.pos], wanted)
+}
+
+// peek skips white space and returns the next byte, or 0 at the end.
+func (p *parser) peek() byte {
+	for ; p.pos < len(p.text); p.pos++ {
+		if c := p.text[p.pos]; c > ' ' || c != ' ' && c != '\n' && c != '\t' && c != '\r' {
+			return c
+		}
+	}
+	return 0
+}
+
+func (p *parser) accept(c byte) bool {
+	if p.peek() != c {
+		return false
+	}
+	p.pos++
+	return true
+}
+
+func (p *parser) value(depth int) Value {
+	switch c := p.peek(); c {
+	case '"':
+		return String(p.string())
+	case '{', '[':
+		if depth >= p.maxDepth {
+			p.fail("nested deeper than %d levels", p.maxDepth)
+			return Value{}
+		}
+		p.pos++
+		if c == '{' {
+			return p.object(depth + 1)
+		}
+		return p.array(depth + 1)
+	case 't':
+		return p.literal("true", Bool(true))
+	case 'f':
+		return p.literal("false", Bool(false))
+	case 'n':
+		return p.literal("null", Value{})
+	default:
+		return p.number()
+	}
+}
+
+func (p *parser) object(depth int) Value {
+	if p.accept('}') {
+		return Value{kind: KindObject}
+	}
+	base := len(p.members)
+	for more := true; more; more = p.accept(',') {
+		if p.peek() != '"' {
+			p.unexpected("a key")
+			break
+		}
+		key := p.string()
+		if !p.accept(':') {
+			p.unexpected("':'")
+		}
+		switch {
+		case p.checking:
+			p.value(depth)
+		case key == deferredKey && p.peek() == '[':
+			p.members = append(p.members, Member{key, p.deferredArray(depth)})
+		default:
+			v := p.value(depth)
+			p.members = append(p.members, Member{key, v})
+		}
+	}
+	if !p.accept('}') {
+		p.unexpected("',' or '}'")
+	}
+	const bytesPerMember = 48
+	return Object(keep(&p.memberSlab, &p.members, base, (len(p.text)-p.pos)/bytesPerMember)...)
+}
+
+func (p *parser) array(depth int) Value {
+	if p.accept(']') {
+		return Value{kind: KindArray}
+	}
+	base := len(p.items)
+	for more := true; more; more = p.accept(',') {
+		if v := p.value(depth); !p.checking {
+			p.items = append(p.items, v)
+		}
+	}
+	if !p.accept(']') {
+		p.unexpected("',' or ']'")
+	}
+	const bytesPerItem = 192
+	return Array(keep(&p.itemSlab, &p.items, base, (len(p.text)-p.pos)/bytesPerItem)...)
+}
+
+func (p *parser) deferredArray(depth int) Value {
+	start := p.pos
+	p.checking = true
+	p.value(depth)
+	p.checking = false
+	text := p.text[start:p.pos]
+	return Value{kind: KindArray, deferred: true, data: unsafe.Pointer(unsafe.StringData(text)), word: uint64(len(text))}
+}
+
+// keep moves the stack's elements above base into the slab. A full slab is
+// followed by one with room for about as many more as are expected.
+func keep[T Member | Value](slab, stack *[]T, base, expected int) []T {
+	const largestSpare = 128
+	top := (*stack)[base:]
+	if len(top) > len(*slab) {
+		*slab = make([]T, len(top)+min(expected+len(*stack), largestSpare))
+	}
+	kept := (*slab)[:len(top):len(top)]
+	copy(kept, top)
+	clear(top)
+	*slab, *stack = (*slab)[len(top):], (*stack)[:base]
+	return kept
+}
+
+// plain marks the bytes that stand for themselves in a string.
+var plain = func() (table [256]bool) {
+	for c := ' '; c < utf8.RuneSelf; c++ {
+		table[c] = c != '"' && c != '\\'
+	}
+	return table
+}()
+
+func (p *parser) string() string {
+	text, start := p.text, p.pos+1
+	end := start
+	for end < len(text) && plain[text[end]] {
+		end++
+	}
+	if end < len(text) && text[end] == '"' {
+		p.pos = end + 1
+		return text[start:end]
+	}
+	return p.escapedString(end)
+}
+
+// escapedString finishes a string whose first unusual byte is at end.
+func (p *parser) escapedString(end int) string {
+	text := p.text
+	common := true // it has only the escapes that JSON and Go share
+	for ; end < len(text) && text[end] != '"'; end++ {
+		switch c := text[end]; {
+		case c == '\\':
+			end++
+			common = common && end < len(text) && strings.IndexByte(`"\bfnrt`, text[end]) >= 0
+		case c < ' ':
+			common = false
+		}
+	}
+	if end >= len(text) {
+		p.pos = len(text)
+		p.unexpected("the end of a string")
+		return ""
+	}
+	quoted := text[p.pos : end+1]
+	var s string
+	var err error
+	switch {
+	case !common:
+		s, err = unquote(quoted)
+	case !p.checking:
+		s, err = strconv.Unquote(quoted)
+	}
+	if err != nil {
+		p.fail("%v", err)
+		return ""
+	}
+	p.pos = end + 1
+	return s
+}
+
+func unquote(quoted string) (s string, err error) {
+	err = json.Unmarshal([]byte(quoted), &s)
+	return s, err
+}
+
+func (p *parser) literal(word string, v Value) Value {
+	if !strings.HasPrefix(p.text[p.pos:], word) {
+		p.unexpected("a value")
+		return Value{}
+	}
+	p.pos += len(word)
+	return v
+}
+
+func (p *parser) number() Value {
+	start := p.pos
+	p.skipOneOf("-")
+	if !p.skipOneOf("0") {
+		p.digits("a value")
+	}
+	whole := p.pos
+	if p.skipOneOf(".") {
+		p.digits("a digit")
+	}
+	if p.skipOneOf("eE") {
+		p.skipOneOf("+-")
+		p.digits("a digit")
+	}
+	if p.err != nil {
+		return Value{}
+	}
+	text := p.text[start:p.pos]
+	if p.pos == whole {
+		if n, err := strconv.ParseInt(text, 10, 64); err == nil {
+			return Int(n)
+		}
+	}
+	f, err := strconv.ParseFloat(text, 64)
+	if err != nil {
+		p.fail("the number is out of range")
+	}
+	return Float(f)
+}
+
+func (p *parser) skipOneOf(set string) bool {
+	if p.pos == len(p.text) || strings.IndexByte(set, p.text[p.pos]) < 0 {
+		return false
+	}
+	p.pos++
+	return true
+}
+
+func (p *parser) digits(wanted string) {
+	start := p.pos
+	for p.pos < len(p.text) && p.text[p.pos]-'0' <= 9 {
+		p.pos++
+	}
+	if p.pos == start {
+		p.unexpected(wanted)
+	}
+}
