@@ -1,0 +1,162 @@
+package pattern
+
+import (
+	"strconv"
+	"strings"
+
+	"sluice.dev/sluice/pkg/engine/internal/value"
+)
+
+// matchScalar compares one value with a pattern that is not a map or a list.
+func (n *node) matchScalar(v value.Value) bool {
+	if v.Kind() == value.KindObject || v.Kind() == value.KindArray {
+		return false
+	}
+	switch n.source.Kind() {
+	case value.KindNull:
+		return !v.Bool() && v.Float() == 0 && v.Str() == ""
+	case value.KindBool:
+		return value.Equal(n.source, v)
+	case value.KindNumber:
+		return matchNumber(n.source, v)
+	}
+	if text := n.source.Str(); v.Kind() == value.KindString && v.Str() == text || v.IsNull() && text == "" {
+		return true
+	}
+	for _, terms := range n.alternatives {
+		if terms.match(v) {
+			return true
+		}
+	}
+	return false
+}
+
+func matchNumber(number, v value.Value) bool {
+	if v.Kind() != value.KindString {
+		return value.Equal(number, v)
+	}
+	if want, whole := number.Int(); whole {
+		got, err := strconv.ParseInt(v.Str(), 10, 64)
+		return err == nil && got == want
+	}
+	got, err := strconv.ParseFloat(v.Str(), 64)
+	return err == nil && got == number.Float()
+}
+
+// alternative is a part of a string pattern between bars. All its terms must match.
+type alternative []term
+
+func parseAlternatives(text string) []alternative {
+	bars := strings.Count(text, "|")
+	alternatives := make([]alternative, 0, bars+1)
+	terms := make([]term, 0, bars+strings.Count(text, "&")+1)
+	for part := range strings.SplitSeq(text, "|") {
+		first := len(terms)
+		for text := range strings.SplitSeq(part, "&") {
+			terms = append(terms, parseTerm(strings.TrimSpace(text)))
+		}
+		alternatives = append(alternatives, terms[first:])
+	}
+	return alternatives
+}
+
+func (a alternative) match(v value.Value) bool {
+	for i := range a {
+		if !a[i].match(v) {
+			return false
+		}
+	}
+	return true
+}
+
+type operator uint8
+
+const (
+	equal operator = iota
+	notEqual
+	less
+	lessOrEqual
+	greater
+	greaterOrEqual
+	inside
+	outside
+)
+
+// prefixes lists the longer spelling of an operator before the shorter.
+var prefixes = [...]struct {
+	text     string
+	operator operator
+}{{">=", greaterOrEqual}, {"<=", lessOrEqual}, {">", greater}, {"<", less}, {"!", notEqual}}
+
+// term is one comparison.
+type term struct {
+	operator operator
+	operand  operand // or the lower end of a range
+	upper    operand
+}
+
+func parseTerm(text string) term {
+	if len(text) > 1 {
+		for _, prefix := range prefixes {
+			if rest, found := strings.CutPrefix(text, prefix.text); found {
+				return term{operator: prefix.operator, operand: parseOperand(strings.TrimSpace(rest))}
+			}
+		}
+	}
+	if t, isRange := parseRange(text); isRange {
+		return t
+	}
+	return term{operator: equal, operand: parseOperand(text)}
+}
+
+// parseRange reads a-b or a!-b.
+func parseRange(text string) (term, bool) {
+	n := rangeEndLen(text)
+	rest, negated := strings.CutPrefix(text[n:], "!")
+	upper, dashed := strings.CutPrefix(rest, "-")
+	if n == 0 || !dashed || upper == "" || rangeEndLen(upper) != len(upper) {
+		return term{}, false
+	}
+	t := term{operator: inside, operand: parseOperand(text[:n]), upper: parseOperand(upper)}
+	if negated {
+		t.operator = outside
+	}
+	return t, true
+}
+
+// rangeEndLen measures the sign, digits, fraction and unit that text starts
+// with. It is zero if there are no digits.
+func rangeEndLen(text string) int {
+	unsigned := trimSign(text)
+	rest := trimDigits(unsigned)
+	if len(rest) == len(unsigned) {
+		return 0
+	}
+	if len(rest) > 1 && rest[0] == '.' && isDigit(rest[1]) {
+		rest = trimDigits(rest[1:])
+	}
+	return len(text) - len(strings.TrimLeftFunc(rest, func(r rune) bool {
+		return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z'
+	}))
+}
+
+func (t *term) match(v value.Value) bool {
+	switch t.operator {
+	case inside:
+		return t.operand.test(v, greaterOrEqual) && t.upper.test(v, lessOrEqual)
+	case outside:
+		return t.operand.test(v, less) || t.upper.test(v, greater)
+	default:
+		return t.operand.test(v, t.operator)
+	}
+}
+
+// InRange reports whether text is a range of the form a-b, and if so whether v
+// lies within it, ends included.
+func InRange(v value.Value, text string) (in, isRange bool) {
+	t, isRange := parseRange(text)
+	if !isRange || t.operator != inside {
+		return false, false
+	}
+	return t.match(v), true
+}
