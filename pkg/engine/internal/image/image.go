@@ -1,0 +1,75 @@
+// Package image parses container image references and builds the images
+// variable of a workload.
+package image
+
+import (
+	_ "crypto/sha256" // a digest is valid only if its algorithm is linked
+	_ "crypto/sha512"
+	"fmt"
+	"strings"
+
+	"github.com/distribution/reference"
+)
+
+// Reference is a parsed image name. It has a tag, a digest or both.
+type Reference struct {
+	Registry string // docker.io
+	Path     string // team/api; library/ is never added
+	Name     string // api
+	Tag      string
+	Digest   string
+}
+
+// Parse reads ref. It supplies defaultRegistry if ref names no registry, and
+// the tag latest if it has neither tag nor digest.
+func Parse(ref, defaultRegistry string) (Reference, error) {
+	full := ref
+	if !hasRegistry(ref) && defaultRegistry != "" {
+		full = defaultRegistry + "/" + ref
+	}
+	parsed, err := reference.Parse(full)
+	if err != nil {
+		return Reference{}, fmt.Errorf("bad image %.300q: %w", ref, err)
+	}
+	var r Reference
+	if named, ok := parsed.(reference.Named); ok {
+		r.Path = named.Name()
+		if hasRegistry(r.Path) || defaultRegistry != "" {
+			r.Registry, r.Path, _ = strings.Cut(r.Path, "/")
+		}
+		r.Name = r.Path[strings.LastIndexByte(r.Path, '/')+1:]
+	}
+	if tagged, ok := parsed.(reference.Tagged); ok {
+		r.Tag = tagged.Tag()
+	}
+	if digested, ok := parsed.(reference.Digested); ok {
+		r.Digest = digested.Digest().String()
+	}
+	if r.Tag == "" && r.Digest == "" {
+		r.Tag = "latest"
+	}
+	return r, nil
+}
+
+func hasRegistry(ref string) bool {
+	first, _, found := strings.Cut(ref, "/")
+	return found && (strings.ContainsAny(first, ".:") || first == "localhost" || strings.ToLower(first) != first)
+}
+
+// String returns registry/path@digest if there is a digest, else registry/path:tag.
+func (r Reference) String() string {
+	if r.Digest != "" {
+		return r.repository() + "@" + r.Digest
+	}
+	return r.WithTag()
+}
+
+// WithTag returns registry/path:tag, which ends in a colon if there is no tag.
+func (r Reference) WithTag() string { return r.repository() + ":" + r.Tag }
+
+func (r Reference) repository() string {
+	if r.Registry == "" {
+		return r.Path
+	}
+	return r.Registry + "/" + r.Path
+}

@@ -1,0 +1,102 @@
+// Package jmespath compiles and evaluates the JMESPath dialect of policies.
+//
+// The dialect is the original JMESPath with more functions and one change:
+// selecting a key that an object lacks is an error, which most constructs turn
+// into null. An expression is parsed once and compiled into closures.
+package jmespath
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+
+	"sluice.dev/sluice/pkg/engine/internal/scope"
+	"sluice.dev/sluice/pkg/engine/internal/value"
+)
+
+const failurePrefix = "JMESPath query failed: "
+
+// Expr is a compiled expression. It is immutable and safe for concurrent use.
+type Expr struct {
+	text string
+	tree syntax
+	eval node
+	// search is compiled on first use, since few expressions are ever given data.
+	search func() (node, error)
+}
+
+// Compile parses text. An unknown function or a wrong number of arguments is
+// an error here; a wrong type is one when the expression is evaluated.
+func Compile(text string) (*Expr, error) {
+	tree, err := parse(text)
+	if err != nil {
+		return nil, invalid(text, err)
+	}
+	eval, err := compile(tree, onVariables)
+	if err != nil {
+		return nil, invalid(text, err)
+	}
+	search := sync.OnceValues(func() (node, error) { return compile(tree, onData) })
+	return &Expr{text: text, tree: tree, eval: eval, search: search}, nil
+}
+
+func invalid(text string, err error) error {
+	return fmt.Errorf("incorrect query %.200s: %w", text, err)
+}
+
+// String returns the text that was compiled.
+func (e *Expr) String() string { return e.text }
+
+// Eval evaluates the expression with the scope's variables as its root.
+func (e *Expr) Eval(s *scope.Scope) (value.Value, error) {
+	v, err := e.eval(s, value.Value{})
+	if err != nil {
+		return value.Value{}, failure(err)
+	}
+	return v, nil
+}
+
+// Search evaluates the expression with data as its root. The scope gives only
+// the budget and the settings.
+func (e *Expr) Search(s *scope.Scope, data value.Value) (value.Value, error) {
+	search, err := e.search()
+	if err != nil {
+		return value.Value{}, err
+	}
+	v, err := search(s, data)
+	if err != nil {
+		return value.Value{}, failure(err)
+	}
+	return v, nil
+}
+
+func failure(err error) error {
+	if isMissing(err) || isAbort(err) {
+		return err
+	}
+	return fmt.Errorf(failurePrefix+"%w", err)
+}
+
+// missingKeyError is made when its key is compiled, so raising it is free.
+type missingKeyError struct{ key string }
+
+func (e *missingKeyError) Error() string {
+	return failurePrefix + `Unknown key "` + e.key + `" in path`
+}
+
+// IsMissingKey reports whether an expression failed by selecting a key that an
+// object lacks. A variable that failed to load for that reason does not count.
+func IsMissingKey(err error) bool {
+	_, missing := errors.AsType[*missingKeyError](err)
+	return missing && !isAbort(err)
+}
+
+func isMissing(err error) bool {
+	_, missing := err.(*missingKeyError) //nolint:errorlint // one wrapped in an Abort must not match
+	return missing
+}
+
+func isAbort(err error) bool {
+	_, abort := errors.AsType[*scope.Abort](err)
+	return abort
+}

@@ -1,0 +1,58 @@
+package jmespath
+
+import (
+	"slices"
+
+	ast "github.com/kyverno/go-jmespath"
+)
+
+// Reads returns field paths from the root under which everything lies that the
+// expression can read. They are sorted, and none extends another. An empty path
+// is the whole root.
+func (e *Expr) Reads() [][]string {
+	paths := reads(e.tree)
+	slices.SortFunc(paths, slices.Compare)
+	var outermost [][]string
+	for _, path := range paths {
+		if len(outermost) == 0 || !hasPrefix(path, outermost[len(outermost)-1]) {
+			outermost = append(outermost, path)
+		}
+	}
+	return outermost
+}
+
+func hasPrefix(path, prefix []string) bool {
+	return len(path) >= len(prefix) && slices.Equal(path[:len(prefix)], prefix)
+}
+
+// reads returns paths relative to the value that tree is applied to.
+func reads(tree syntax) [][]string {
+	keys, rest := leadingKeys(steps(tree))
+	if len(rest) == 0 {
+		return [][]string{keys}
+	}
+	paths := stepReads(rest[0]) // later steps see only this one's result
+	if len(paths) == 0 && len(keys) > 0 {
+		return [][]string{keys}
+	}
+	for i, path := range paths {
+		paths[i] = slices.Concat(keys, path)
+	}
+	return paths
+}
+
+func stepReads(tree syntax) (paths [][]string) {
+	switch tree.NodeType {
+	case ast.ASTIndex, ast.ASTSlice:
+		return [][]string{nil}
+	case ast.ASTExpRef: // it is applied to the items of another argument
+		return nil
+	case ast.ASTPipe, ast.ASTProjection, ast.ASTFilterProjection, ast.ASTValueProjection:
+		return reads(tree.Children[0])
+	default:
+		for _, child := range tree.Children {
+			paths = append(paths, reads(child)...)
+		}
+		return paths
+	}
+}
