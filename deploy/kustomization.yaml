@@ -1,0 +1,17 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - namespace.yaml
+  - crds
+  - rbac.yaml
+  - user-roles.yaml
+  - deployment.yaml
+  - service.yaml
+labels:
+  - pairs:
+      app.kubernetes.io/name: sluice
+# Build deploy/Dockerfile, push it, and name the image here.
+images:
+  - name: sluice
+    newName: localhost/sluice
+    newTag: dev

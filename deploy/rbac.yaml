@@ -1,0 +1,142 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: sluice
+  namespace: sluice
+---
+# What Sluice needs in its own namespace. It has no right to any other Secret.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: sluice
+  namespace: sluice
+rules:
+  - apiGroups: [sluice.dev]
+    resources: ["*"]
+    verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, list, watch, create, update, patch, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: sluice
+  namespace: sluice
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "sluice"}
+subjects:
+  - {kind: ServiceAccount, name: sluice, namespace: sluice}
+---
+# What Sluice needs across the cluster, whatever the policies say.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: sluice:core
+rules:
+  - apiGroups: [kyverno.io]
+    resources: [clusterpolicies, policies]
+    verbs: [get, list, watch]
+  - apiGroups: [kyverno.io]
+    resources: [clusterpolicies/status, policies/status]
+    verbs: [get, update, patch]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: ["", events.k8s.io]
+    resources: [events]
+    verbs: [create, update, patch]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch]
+  # To match on a requester's roles and clusterRoles.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [rolebindings, clusterrolebindings]
+    verbs: [get, list, watch]
+  # To notice kinds that appear after the policies that name them.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get, list, watch]
+  # To refuse a policy whose writes would be forbidden.
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews, selfsubjectaccessreviews]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: sluice:core
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "sluice:core"}
+subjects:
+  - {kind: ServiceAccount, name: sluice, namespace: sluice}
+---
+# What generate and mutate-existing rules may write without a further grant.
+# Without bind and escalate, they can hand out no right that Sluice lacks.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: sluice:default-writes
+rules:
+  - apiGroups: [""]
+    resources: [configmaps, limitranges, resourcequotas]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [networking.k8s.io]
+    resources: [ingressclasses, ingresses, networkpolicies]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [rolebindings, roles]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims, resourceclaimtemplates]
+    verbs: [get, list, watch, create, update, patch, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: sluice:default-writes
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "sluice:default-writes"}
+subjects:
+  - {kind: ServiceAccount, name: sluice, namespace: sluice}
+---
+# To grant more, label a ClusterRole rbac.sluice.dev/aggregate: "true". Roles
+# that were written for Kyverno's controllers count too.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: sluice:granted
+aggregationRule:
+  clusterRoleSelectors:
+    - matchLabels: {rbac.sluice.dev/aggregate: "true"}
+    - matchLabels: {rbac.kyverno.io/aggregate-to-admission-controller: "true"}
+    - matchLabels: {rbac.kyverno.io/aggregate-to-background-controller: "true"}
+    - matchLabels: {rbac.kyverno.io/aggregate-to-reports-controller: "true"}
+    - matchLabels:
+        app.kubernetes.io/component: admission-controller
+        app.kubernetes.io/instance: kyverno
+        app.kubernetes.io/part-of: kyverno
+    - matchLabels:
+        app.kubernetes.io/component: background-controller
+        app.kubernetes.io/instance: kyverno
+        app.kubernetes.io/part-of: kyverno
+    - matchLabels:
+        app.kubernetes.io/component: reports-controller
+        app.kubernetes.io/instance: kyverno
+        app.kubernetes.io/part-of: kyverno
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: sluice:granted
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "sluice:granted"}
+subjects:
+  - {kind: ServiceAccount, name: sluice, namespace: sluice}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: sluice:view
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "view"}
+subjects:
+  - {kind: ServiceAccount, name: sluice, namespace: sluice}

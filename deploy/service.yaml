@@ -1,0 +1,11 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: sluice
+  namespace: sluice
+spec:
+  selector:
+    app.kubernetes.io/name: sluice
+  ports:
+    - {name: https, port: 443, targetPort: https}
+    - {name: metrics, port: 8000, targetPort: metrics}
