@@ -79,19 +79,13 @@ spec:
         description: ClusterPolicy is a set of rules for objects anywhere in the cluster.
         properties:
           apiVersion:
-            description: |-
-              APIVersion defines the versioned schema of this representation of an object.
-              Servers should convert recognized schemas to the latest internal value, and
-              may reject unrecognized values.
-              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            description: APIVersion defines the versioned schema of this representation
+              of an object.
             type: string
           kind:
             description: |-
               Kind is a string value representing the REST resource this object represents.
               Servers may infer this from the endpoint the client submits requests to.
-              Cannot be updated.
-              In CamelCase.
-              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
             type: string
           metadata:
             type: object
@@ -154,32 +148,13 @@ spec:
                           by fulfilled for a request to be sent to a webhook.
                         properties:
                           expression:
-                            description: |-
-                              expression represents the expression which will be evaluated by CEL. Must evaluate to bool.
-                              CEL expressions have access to the contents of the AdmissionRequest and Authorizer, organized into CEL variables:
-
-                              'object' - The object from the incoming request. The value is null for DELETE requests.
-                              'oldObject' - The existing object. The value is null for CREATE requests.
-                              'request' - Attributes of the admission request(/pkg/apis/admission/types.go#AdmissionRequest).
-                              'authorizer' - A CEL Authorizer. May be used to perform authorization checks for the principal (user or service account) of the request.
-                                See https://pkg.go.dev/k8s.io/apiserver/pkg/cel/library#Authz
-                              'authorizer.requestResource' - A CEL ResourceCheck constructed from the 'authorizer' and configured with the
-                                request resource.
-                              Documentation on CEL: https://kubernetes.io/docs/reference/using-api/cel/
-
-                              Required.
+                            description: expression represents the expression which
+                              will be evaluated by CEL. Must evaluate to bool.
                             type: string
                           name:
                             description: |-
                               name is an identifier for this match condition, used for strategic merging of MatchConditions,
-                              as well as providing an identifier for logging purposes. A good name should be descriptive of
-                              the associated expression.
-                              Name must be a qualified name consisting of alphanumeric characters, '-', '_' or '.', and
-                              must start and end with an alphanumeric character (e.g. 'MyName',  or 'my.name',  or
-                              '123-abc', regex used for validation is '([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]') with an
-                              optional DNS subdomain prefix and '/' (e.g. 'example.com/MyName')
-
-                              Required.
+                              as well as providing an identifier for logging purposes.
                             type: string
                         required:
                         - expression
@@ -408,9 +383,7 @@ spec:
                                             values:
                                               description: |-
                                                 values is an array of string values. If the operator is In or NotIn,
-                                                the values array must be non-empty. If the operator is Exists or DoesNotExist,
-                                                the values array must be empty. This array is replaced during a strategic
-                                                merge patch.
+                                                the values array must be non-empty.
                                               items:
                                                 type: string
                                               type: array
@@ -424,10 +397,8 @@ spec:
                                       matchLabels:
                                         additionalProperties:
                                           type: string
-                                        description: |-
-                                          matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
-                                          map is equivalent to an element of matchExpressions, whose key field is "key", the
-                                          operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                        description: matchLabels is a map of {key,value}
+                                          pairs.
                                         type: object
                                     type: object
                                     x-kubernetes-map-type: atomic
@@ -472,9 +443,7 @@ spec:
                                             values:
                                               description: |-
                                                 values is an array of string values. If the operator is In or NotIn,
-                                                the values array must be non-empty. If the operator is Exists or DoesNotExist,
-                                                the values array must be empty. This array is replaced during a strategic
-                                                merge patch.
+                                                the values array must be non-empty.
                                               items:
                                                 type: string
                                               type: array
@@ -488,10 +457,8 @@ spec:
                                       matchLabels:
                                         additionalProperties:
                                           type: string
-                                        description: |-
-                                          matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
-                                          map is equivalent to an element of matchExpressions, whose key field is "key", the
-                                          operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                        description: matchLabels is a map of {key,value}
+                                          pairs.
                                         type: object
                                     type: object
                                     x-kubernetes-map-type: atomic
@@ -506,28 +473,26 @@ spec:
                                 description: Subjects are users, groups and service
                                   accounts.
                                 items:
-                                  description: |-
-                                    Subject contains a reference to the object or user identities a role binding applies to.  This can either hold a direct API object reference,
-                                    or a value for non-objects such as user and group names.
+                                  description: Subject contains a reference to the
+                                    object or user identities a role binding applies
+                                    to.
                                   properties:
                                     apiGroup:
                                       description: |-
                                         APIGroup holds the API group of the referenced subject.
                                         Defaults to "" for ServiceAccount subjects.
-                                        Defaults to "rbac.authorization.k8s.io" for User and Group subjects.
+                                        Defaults to "rbac.authorization.k8s.
                                       type: string
                                     kind:
-                                      description: |-
-                                        Kind of object being referenced. Values defined by this API group are "User", "Group", and "ServiceAccount".
-                                        If the Authorizer does not recognized the kind value, the Authorizer should report an error.
+                                      description: Kind of object being referenced.
+                                        Values defined by this API group are "User",
+                                        "Group", and "ServiceAccount".
                                       type: string
                                     name:
                                       description: Name of the object being referenced.
                                       type: string
                                     namespace:
-                                      description: |-
-                                        Namespace of the referenced object.  If the object kind is non-namespace, such as "User" or "Group", and this value is not empty
-                                        the Authorizer should report an error.
+                                      description: Namespace of the referenced object.
                                       type: string
                                   required:
                                   - kind
@@ -596,9 +561,7 @@ spec:
                                             values:
                                               description: |-
                                                 values is an array of string values. If the operator is In or NotIn,
-                                                the values array must be non-empty. If the operator is Exists or DoesNotExist,
-                                                the values array must be empty. This array is replaced during a strategic
-                                                merge patch.
+                                                the values array must be non-empty.
                                               items:
                                                 type: string
                                               type: array
@@ -612,10 +575,8 @@ spec:
                                       matchLabels:
                                         additionalProperties:
                                           type: string
-                                        description: |-
-                                          matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
-                                          map is equivalent to an element of matchExpressions, whose key field is "key", the
-                                          operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                        description: matchLabels is a map of {key,value}
+                                          pairs.
                                         type: object
                                     type: object
                                     x-kubernetes-map-type: atomic
@@ -660,9 +621,7 @@ spec:
                                             values:
                                               description: |-
                                                 values is an array of string values. If the operator is In or NotIn,
-                                                the values array must be non-empty. If the operator is Exists or DoesNotExist,
-                                                the values array must be empty. This array is replaced during a strategic
-                                                merge patch.
+                                                the values array must be non-empty.
                                               items:
                                                 type: string
                                               type: array
@@ -676,10 +635,8 @@ spec:
                                       matchLabels:
                                         additionalProperties:
                                           type: string
-                                        description: |-
-                                          matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
-                                          map is equivalent to an element of matchExpressions, whose key field is "key", the
-                                          operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                        description: matchLabels is a map of {key,value}
+                                          pairs.
                                         type: object
                                     type: object
                                     x-kubernetes-map-type: atomic
@@ -694,28 +651,26 @@ spec:
                                 description: Subjects are users, groups and service
                                   accounts.
                                 items:
-                                  description: |-
-                                    Subject contains a reference to the object or user identities a role binding applies to.  This can either hold a direct API object reference,
-                                    or a value for non-objects such as user and group names.
+                                  description: Subject contains a reference to the
+                                    object or user identities a role binding applies
+                                    to.
                                   properties:
                                     apiGroup:
                                       description: |-
                                         APIGroup holds the API group of the referenced subject.
                                         Defaults to "" for ServiceAccount subjects.
-                                        Defaults to "rbac.authorization.k8s.io" for User and Group subjects.
+                                        Defaults to "rbac.authorization.k8s.
                                       type: string
                                     kind:
-                                      description: |-
-                                        Kind of object being referenced. Values defined by this API group are "User", "Group", and "ServiceAccount".
-                                        If the Authorizer does not recognized the kind value, the Authorizer should report an error.
+                                      description: Kind of object being referenced.
+                                        Values defined by this API group are "User",
+                                        "Group", and "ServiceAccount".
                                       type: string
                                     name:
                                       description: Name of the object being referenced.
                                       type: string
                                     namespace:
-                                      description: |-
-                                        Namespace of the referenced object.  If the object kind is non-namespace, such as "User" or "Group", and this value is not empty
-                                        the Authorizer should report an error.
+                                      description: Namespace of the referenced object.
                                       type: string
                                   required:
                                   - kind
@@ -777,9 +732,7 @@ spec:
                                       values:
                                         description: |-
                                           values is an array of string values. If the operator is In or NotIn,
-                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
-                                          the values array must be empty. This array is replaced during a strategic
-                                          merge patch.
+                                          the values array must be non-empty.
                                         items:
                                           type: string
                                         type: array
@@ -793,10 +746,8 @@ spec:
                                 matchLabels:
                                   additionalProperties:
                                     type: string
-                                  description: |-
-                                    matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
-                                    map is equivalent to an element of matchExpressions, whose key field is "key", the
-                                    operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                  description: matchLabels is a map of {key,value}
+                                    pairs.
                                   type: object
                               type: object
                               x-kubernetes-map-type: atomic
@@ -840,9 +791,7 @@ spec:
                                       values:
                                         description: |-
                                           values is an array of string values. If the operator is In or NotIn,
-                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
-                                          the values array must be empty. This array is replaced during a strategic
-                                          merge patch.
+                                          the values array must be non-empty.
                                         items:
                                           type: string
                                         type: array
@@ -856,10 +805,8 @@ spec:
                                 matchLabels:
                                   additionalProperties:
                                     type: string
-                                  description: |-
-                                    matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
-                                    map is equivalent to an element of matchExpressions, whose key field is "key", the
-                                    operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                  description: matchLabels is a map of {key,value}
+                                    pairs.
                                   type: object
                               type: object
                               x-kubernetes-map-type: atomic
@@ -873,28 +820,25 @@ spec:
                         subjects:
                           description: Subjects are users, groups and service accounts.
                           items:
-                            description: |-
-                              Subject contains a reference to the object or user identities a role binding applies to.  This can either hold a direct API object reference,
-                              or a value for non-objects such as user and group names.
+                            description: Subject contains a reference to the object
+                              or user identities a role binding applies to.
                             properties:
                               apiGroup:
                                 description: |-
                                   APIGroup holds the API group of the referenced subject.
                                   Defaults to "" for ServiceAccount subjects.
-                                  Defaults to "rbac.authorization.k8s.io" for User and Group subjects.
+                                  Defaults to "rbac.authorization.k8s.
                                 type: string
                               kind:
-                                description: |-
-                                  Kind of object being referenced. Values defined by this API group are "User", "Group", and "ServiceAccount".
-                                  If the Authorizer does not recognized the kind value, the Authorizer should report an error.
+                                description: Kind of object being referenced. Values
+                                  defined by this API group are "User", "Group", and
+                                  "ServiceAccount".
                                 type: string
                               name:
                                 description: Name of the object being referenced.
                                 type: string
                               namespace:
-                                description: |-
-                                  Namespace of the referenced object.  If the object kind is non-namespace, such as "User" or "Group", and this value is not empty
-                                  the Authorizer should report an error.
+                                description: Namespace of the referenced object.
                                 type: string
                             required:
                             - kind
@@ -953,9 +897,7 @@ spec:
                                       values:
                                         description: |-
                                           values is an array of string values. If the operator is In or NotIn,
-                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
-                                          the values array must be empty. This array is replaced during a strategic
-                                          merge patch.
+                                          the values array must be non-empty.
                                         items:
                                           type: string
                                         type: array
@@ -969,10 +911,8 @@ spec:
                                 matchLabels:
                                   additionalProperties:
                                     type: string
-                                  description: |-
-                                    matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
-                                    map is equivalent to an element of matchExpressions, whose key field is "key", the
-                                    operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                  description: matchLabels is a map of {key,value}
+                                    pairs.
                                   type: object
                               type: object
                               x-kubernetes-map-type: atomic
@@ -1036,9 +976,7 @@ spec:
                                             values:
                                               description: |-
                                                 values is an array of string values. If the operator is In or NotIn,
-                                                the values array must be non-empty. If the operator is Exists or DoesNotExist,
-                                                the values array must be empty. This array is replaced during a strategic
-                                                merge patch.
+                                                the values array must be non-empty.
                                               items:
                                                 type: string
                                               type: array
@@ -1052,10 +990,8 @@ spec:
                                       matchLabels:
                                         additionalProperties:
                                           type: string
-                                        description: |-
-                                          matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
-                                          map is equivalent to an element of matchExpressions, whose key field is "key", the
-                                          operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                        description: matchLabels is a map of {key,value}
+                                          pairs.
                                         type: object
                                     type: object
                                     x-kubernetes-map-type: atomic
@@ -1375,9 +1311,7 @@ spec:
                                             values:
                                               description: |-
                                                 values is an array of string values. If the operator is In or NotIn,
-                                                the values array must be non-empty. If the operator is Exists or DoesNotExist,
-                                                the values array must be empty. This array is replaced during a strategic
-                                                merge patch.
+                                                the values array must be non-empty.
                                               items:
                                                 type: string
                                               type: array
@@ -1391,10 +1325,8 @@ spec:
                                       matchLabels:
                                         additionalProperties:
                                           type: string
-                                        description: |-
-                                          matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
-                                          map is equivalent to an element of matchExpressions, whose key field is "key", the
-                                          operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                        description: matchLabels is a map of {key,value}
+                                          pairs.
                                         type: object
                                     type: object
                                     x-kubernetes-map-type: atomic
@@ -1439,9 +1371,7 @@ spec:
                                             values:
                                               description: |-
                                                 values is an array of string values. If the operator is In or NotIn,
-                                                the values array must be non-empty. If the operator is Exists or DoesNotExist,
-                                                the values array must be empty. This array is replaced during a strategic
-                                                merge patch.
+                                                the values array must be non-empty.
                                               items:
                                                 type: string
                                               type: array
@@ -1455,10 +1385,8 @@ spec:
                                       matchLabels:
                                         additionalProperties:
                                           type: string
-                                        description: |-
-                                          matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
-                                          map is equivalent to an element of matchExpressions, whose key field is "key", the
-                                          operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                        description: matchLabels is a map of {key,value}
+                                          pairs.
                                         type: object
                                     type: object
                                     x-kubernetes-map-type: atomic
@@ -1473,28 +1401,26 @@ spec:
                                 description: Subjects are users, groups and service
                                   accounts.
                                 items:
-                                  description: |-
-                                    Subject contains a reference to the object or user identities a role binding applies to.  This can either hold a direct API object reference,
-                                    or a value for non-objects such as user and group names.
+                                  description: Subject contains a reference to the
+                                    object or user identities a role binding applies
+                                    to.
                                   properties:
                                     apiGroup:
                                       description: |-
                                         APIGroup holds the API group of the referenced subject.
                                         Defaults to "" for ServiceAccount subjects.
-                                        Defaults to "rbac.authorization.k8s.io" for User and Group subjects.
+                                        Defaults to "rbac.authorization.k8s.
                                       type: string
                                     kind:
-                                      description: |-
-                                        Kind of object being referenced. Values defined by this API group are "User", "Group", and "ServiceAccount".
-                                        If the Authorizer does not recognized the kind value, the Authorizer should report an error.
+                                      description: Kind of object being referenced.
+                                        Values defined by this API group are "User",
+                                        "Group", and "ServiceAccount".
                                       type: string
                                     name:
                                       description: Name of the object being referenced.
                                       type: string
                                     namespace:
-                                      description: |-
-                                        Namespace of the referenced object.  If the object kind is non-namespace, such as "User" or "Group", and this value is not empty
-                                        the Authorizer should report an error.
+                                      description: Namespace of the referenced object.
                                       type: string
                                   required:
                                   - kind
@@ -1563,9 +1489,7 @@ spec:
                                             values:
                                               description: |-
                                                 values is an array of string values. If the operator is In or NotIn,
-                                                the values array must be non-empty. If the operator is Exists or DoesNotExist,
-                                                the values array must be empty. This array is replaced during a strategic
-                                                merge patch.
+                                                the values array must be non-empty.
                                               items:
                                                 type: string
                                               type: array
@@ -1579,10 +1503,8 @@ spec:
                                       matchLabels:
                                         additionalProperties:
                                           type: string
-                                        description: |-
-                                          matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
-                                          map is equivalent to an element of matchExpressions, whose key field is "key", the
-                                          operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                        description: matchLabels is a map of {key,value}
+                                          pairs.
                                         type: object
                                     type: object
                                     x-kubernetes-map-type: atomic
@@ -1627,9 +1549,7 @@ spec:
                                             values:
                                               description: |-
                                                 values is an array of string values. If the operator is In or NotIn,
-                                                the values array must be non-empty. If the operator is Exists or DoesNotExist,
-                                                the values array must be empty. This array is replaced during a strategic
-                                                merge patch.
+                                                the values array must be non-empty.
                                               items:
                                                 type: string
                                               type: array
@@ -1643,10 +1563,8 @@ spec:
                                       matchLabels:
                                         additionalProperties:
                                           type: string
-                                        description: |-
-                                          matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
-                                          map is equivalent to an element of matchExpressions, whose key field is "key", the
-                                          operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                        description: matchLabels is a map of {key,value}
+                                          pairs.
                                         type: object
                                     type: object
                                     x-kubernetes-map-type: atomic
@@ -1661,28 +1579,26 @@ spec:
                                 description: Subjects are users, groups and service
                                   accounts.
                                 items:
-                                  description: |-
-                                    Subject contains a reference to the object or user identities a role binding applies to.  This can either hold a direct API object reference,
-                                    or a value for non-objects such as user and group names.
+                                  description: Subject contains a reference to the
+                                    object or user identities a role binding applies
+                                    to.
                                   properties:
                                     apiGroup:
                                       description: |-
                                         APIGroup holds the API group of the referenced subject.
                                         Defaults to "" for ServiceAccount subjects.
-                                        Defaults to "rbac.authorization.k8s.io" for User and Group subjects.
+                                        Defaults to "rbac.authorization.k8s.
                                       type: string
                                     kind:
-                                      description: |-
-                                        Kind of object being referenced. Values defined by this API group are "User", "Group", and "ServiceAccount".
-                                        If the Authorizer does not recognized the kind value, the Authorizer should report an error.
+                                      description: Kind of object being referenced.
+                                        Values defined by this API group are "User",
+                                        "Group", and "ServiceAccount".
                                       type: string
                                     name:
                                       description: Name of the object being referenced.
                                       type: string
                                     namespace:
-                                      description: |-
-                                        Namespace of the referenced object.  If the object kind is non-namespace, such as "User" or "Group", and this value is not empty
-                                        the Authorizer should report an error.
+                                      description: Namespace of the referenced object.
                                       type: string
                                   required:
                                   - kind
@@ -1744,9 +1660,7 @@ spec:
                                       values:
                                         description: |-
                                           values is an array of string values. If the operator is In or NotIn,
-                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
-                                          the values array must be empty. This array is replaced during a strategic
-                                          merge patch.
+                                          the values array must be non-empty.
                                         items:
                                           type: string
                                         type: array
@@ -1760,10 +1674,8 @@ spec:
                                 matchLabels:
                                   additionalProperties:
                                     type: string
-                                  description: |-
-                                    matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
-                                    map is equivalent to an element of matchExpressions, whose key field is "key", the
-                                    operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                  description: matchLabels is a map of {key,value}
+                                    pairs.
                                   type: object
                               type: object
                               x-kubernetes-map-type: atomic
@@ -1807,9 +1719,7 @@ spec:
                                       values:
                                         description: |-
                                           values is an array of string values. If the operator is In or NotIn,
-                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
-                                          the values array must be empty. This array is replaced during a strategic
-                                          merge patch.
+                                          the values array must be non-empty.
                                         items:
                                           type: string
                                         type: array
@@ -1823,10 +1733,8 @@ spec:
                                 matchLabels:
                                   additionalProperties:
                                     type: string
-                                  description: |-
-                                    matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
-                                    map is equivalent to an element of matchExpressions, whose key field is "key", the
-                                    operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                  description: matchLabels is a map of {key,value}
+                                    pairs.
                                   type: object
                               type: object
                               x-kubernetes-map-type: atomic
@@ -1840,28 +1748,25 @@ spec:
                         subjects:
                           description: Subjects are users, groups and service accounts.
                           items:
-                            description: |-
-                              Subject contains a reference to the object or user identities a role binding applies to.  This can either hold a direct API object reference,
-                              or a value for non-objects such as user and group names.
+                            description: Subject contains a reference to the object
+                              or user identities a role binding applies to.
                             properties:
                               apiGroup:
                                 description: |-
                                   APIGroup holds the API group of the referenced subject.
                                   Defaults to "" for ServiceAccount subjects.
-                                  Defaults to "rbac.authorization.k8s.io" for User and Group subjects.
+                                  Defaults to "rbac.authorization.k8s.
                                 type: string
                               kind:
-                                description: |-
-                                  Kind of object being referenced. Values defined by this API group are "User", "Group", and "ServiceAccount".
-                                  If the Authorizer does not recognized the kind value, the Authorizer should report an error.
+                                description: Kind of object being referenced. Values
+                                  defined by this API group are "User", "Group", and
+                                  "ServiceAccount".
                                 type: string
                               name:
                                 description: Name of the object being referenced.
                                 type: string
                               namespace:
-                                description: |-
-                                  Namespace of the referenced object.  If the object kind is non-namespace, such as "User" or "Group", and this value is not empty
-                                  the Authorizer should report an error.
+                                description: Namespace of the referenced object.
                                 type: string
                             required:
                             - kind
@@ -2311,9 +2216,7 @@ spec:
                                         values:
                                           description: |-
                                             values is an array of string values. If the operator is In or NotIn,
-                                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
-                                            the values array must be empty. This array is replaced during a strategic
-                                            merge patch.
+                                            the values array must be non-empty.
                                           items:
                                             type: string
                                           type: array
@@ -2327,10 +2230,8 @@ spec:
                                   matchLabels:
                                     additionalProperties:
                                       type: string
-                                    description: |-
-                                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
-                                      map is equivalent to an element of matchExpressions, whose key field is "key", the
-                                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                    description: matchLabels is a map of {key,value}
+                                      pairs.
                                     type: object
                                 type: object
                                 x-kubernetes-map-type: atomic
@@ -2389,38 +2290,12 @@ spec:
                                   key:
                                     description: |-
                                       key specifies the audit annotation key. The audit annotation keys of
-                                      a ValidatingAdmissionPolicy must be unique. The key must be a qualified
-                                      name ([A-Za-z0-9][-A-Za-z0-9_.]*) no more than 63 bytes in length.
-
-                                      The key is combined with the resource name of the
-                                      ValidatingAdmissionPolicy to construct an audit annotation key:
-                                      "{ValidatingAdmissionPolicy name}/{key}".
-
-                                      If an admission webhook uses the same resource name as this ValidatingAdmissionPolicy
-                                      and the same audit annotation key, the annotation key will be identical.
-                                      In this case, the first annotation written with the key will be included
-                                      in the audit event and all subsequent annotations with the same key
-                                      will be discarded.
-
-                                      Required.
+                                      a ValidatingAdmissionPolicy must be unique.
                                     type: string
                                   valueExpression:
                                     description: |-
                                       valueExpression represents the expression which is evaluated by CEL to
-                                      produce an audit annotation value. The expression must evaluate to either
-                                      a string or null value. If the expression evaluates to a string, the
-                                      audit annotation is included with the string value. If the expression
-                                      evaluates to null or empty string the audit annotation will be omitted.
-                                      The valueExpression may be no longer than 5kb in length.
-                                      If the result of the valueExpression is more than 10kb in length, it
-                                      will be truncated to 10kb.
-
-                                      If multiple ValidatingAdmissionPolicyBinding resources match an
-                                      API request, then the valueExpression will be evaluated for
-                                      each binding. All unique values produced by the valueExpressions
-                                      will be joined together in a comma-separated list.
-
-                                      Required.
+                                      produce an audit annotation value.
                                     type: string
                                 required:
                                 - key
@@ -2434,100 +2309,24 @@ spec:
                                   which is used to apply the validation.
                                 properties:
                                   expression:
-                                    description: "expression represents the expression
-                                      which will be evaluated by CEL.\nref: https://github.com/google/cel-spec\nCEL
-                                      expressions have access to the contents of the
-                                      API request/response, organized into CEL variables
-                                      as well as some other useful variables:\n\n-
-                                      'object' - The object from the incoming request.
-                                      The value is null for DELETE requests.\n- 'oldObject'
-                                      - The existing object. The value is null for
-                                      CREATE requests.\n- 'request' - Attributes of
-                                      the API request([ref](/pkg/apis/admission/types.go#AdmissionRequest)).\n-
-                                      'params' - Parameter resource referred to by
-                                      the policy binding being evaluated. Only populated
-                                      if the policy has a ParamKind.\n- 'namespaceObject'
-                                      - The namespace object that the incoming object
-                                      belongs to. The value is null for cluster-scoped
-                                      resources.\n- 'variables' - Map of composited
-                                      variables, from its name to its lazily evaluated
-                                      value.\n  For example, a variable named 'foo'
-                                      can be accessed as 'variables.foo'.\n- 'authorizer'
-                                      - A CEL Authorizer. May be used to perform authorization
-                                      checks for the principal (user or service account)
-                                      of the request.\n  See https://pkg.go.dev/k8s.io/apiserver/pkg/cel/library#Authz\n-
-                                      'authorizer.requestResource' - A CEL ResourceCheck
-                                      constructed from the 'authorizer' and configured
-                                      with the\n  request resource.\n\nThe `apiVersion`,
-                                      `kind`, `metadata.name` and `metadata.generateName`
-                                      are always accessible from the root of the\nobject.
-                                      No other metadata properties are accessible.\n\nOnly
-                                      property names of the form `[a-zA-Z_.-/][a-zA-Z0-9_.-/]*`
-                                      are accessible.\nAccessible property names are
-                                      escaped according to the following rules when
-                                      accessed in the expression:\n- '__' escapes
-                                      to '__underscores__'\n- '.' escapes to '__dot__'\n-
-                                      '-' escapes to '__dash__'\n- '/' escapes to
-                                      '__slash__'\n- Property names that exactly match
-                                      a CEL RESERVED keyword escape to '__{keyword}__'.
-                                      The keywords are:\n\t  \"true\", \"false\",
-                                      \"null\", \"in\", \"as\", \"break\", \"const\",
-                                      \"continue\", \"else\", \"for\", \"function\",
-                                      \"if\",\n\t  \"import\", \"let\", \"loop\",
-                                      \"package\", \"namespace\", \"return\".\nExamples:\n
-                                      \ - Expression accessing a property named \"namespace\":
-                                      {\"Expression\": \"object.__namespace__ > 0\"}\n
-                                      \ - Expression accessing a property named \"x-prop\":
-                                      {\"Expression\": \"object.x__dash__prop > 0\"}\n
-                                      \ - Expression accessing a property named \"redact__d\":
-                                      {\"Expression\": \"object.redact__underscores__d
-                                      > 0\"}\n\nEquality on arrays with list type
-                                      of 'set' or 'map' ignores element order, i.e.
-                                      [1, 2] == [2, 1].\nConcatenation on arrays with
-                                      x-kubernetes-list-type use the semantics of
-                                      the list type:\n  - 'set': `X + Y` performs
-                                      a union where the array positions of all elements
-                                      in `X` are preserved and\n    non-intersecting
-                                      elements in `Y` are appended, retaining their
-                                      partial order.\n  - 'map': `X + Y` performs
-                                      a merge where the array positions of all keys
-                                      in `X` are preserved but the values\n    are
-                                      overwritten by values in `Y` when the key sets
-                                      of `X` and `Y` intersect. Elements in `Y` with\n
-                                      \   non-intersecting keys are appended, retaining
-                                      their partial order.\nRequired."
+                                    description: |-
+                                      expression represents the expression which will be evaluated by CEL.
+                                      ref: https://github.
                                     type: string
                                   message:
                                     description: |-
                                       message represents the message displayed when validation fails. The message is required if the Expression contains
-                                      line breaks. The message must not contain line breaks.
-                                      If unset, the message is "failed rule: {Rule}".
-                                      e.g. "must be a URL with the host matching spec.host"
-                                      If the Expression contains line breaks. Message is required.
-                                      The message must not contain line breaks.
-                                      If unset, the message is "failed Expression: {Expression}".
+                                      line breaks.
                                     type: string
                                   messageExpression:
-                                    description: |-
-                                      messageExpression declares a CEL expression that evaluates to the validation failure message that is returned when this rule fails.
-                                      Since messageExpression is used as a failure message, it must evaluate to a string.
-                                      If both message and messageExpression are present on a validation, then messageExpression will be used if validation fails.
-                                      If messageExpression results in a runtime error, the runtime error is logged, and the validation failure message is produced
-                                      as if the messageExpression field were unset. If messageExpression evaluates to an empty string, a string with only spaces, or a string
-                                      that contains line breaks, then the validation failure message will also be produced as if the messageExpression field were unset, and
-                                      the fact that messageExpression produced an empty string/string with only spaces/string with line breaks will be logged.
-                                      messageExpression has access to all the same variables as the `expression` except for 'authorizer' and 'authorizer.requestResource'.
-                                      Example:
-                                      "object.x must be less than max ("+string(params.max)+")"
+                                    description: messageExpression declares a CEL
+                                      expression that evaluates to the validation
+                                      failure message that is returned when this rule
+                                      fails.
                                     type: string
                                   reason:
-                                    description: |-
-                                      reason represents a machine-readable description of why this validation failed.
-                                      If this is the first validation in the list to fail, this reason, as well as the
-                                      corresponding HTTP response code, are used in the
-                                      HTTP response to the client.
-                                      The currently supported reasons are: "Unauthorized", "Forbidden", "Invalid", "RequestEntityTooLarge".
-                                      If not set, StatusReasonInvalid is used in the response to the client.
+                                    description: reason represents a machine-readable
+                                      description of why this validation failed.
                                     type: string
                                 required:
                                 - expression
@@ -2563,52 +2362,23 @@ spec:
                                     name is the name of the resource being referenced.
 
                                     One of `name` or `selector` must be set, but `name` and `selector` are
-                                    mutually exclusive properties. If one is set, the other must be unset.
-
-                                    A single parameter used for all admission requests can be configured
-                                    by setting the `name` field, leaving `selector` blank, and setting namespace
-                                    if `paramKind` is namespace-scoped.
+                                    mutually exclusive properties.
                                   type: string
                                 namespace:
                                   description: |-
                                     namespace is the namespace of the referenced resource. Allows limiting
-                                    the search for params to a specific namespace. Applies to both `name` and
-                                    `selector` fields.
-
-                                    A per-namespace parameter may be used by specifying a namespace-scoped
-                                    `paramKind` in the policy and leaving this field empty.
-
-                                    - If `paramKind` is cluster-scoped, this field MUST be unset. Setting this
-                                    field results in a configuration error.
-
-                                    - If `paramKind` is namespace-scoped, the namespace of the object being
-                                    evaluated for admission will be used when this field is left unset. Take
-                                    care that if this is left empty the binding must not match any cluster-scoped
-                                    resources, which will result in an error.
+                                    the search for params to a specific namespace.
                                   type: string
                                 parameterNotFoundAction:
                                   description: |-
                                     parameterNotFoundAction controls the behavior of the binding when the resource
                                     exists, and name or selector is valid, but there are no parameters
-                                    matched by the binding. If the value is set to `Allow`, then no
-                                    matched parameters will be treated as successful validation by the binding.
-                                    If set to `Deny`, then no matched parameters will be subject to the
-                                    `failurePolicy` of the policy.
-
-                                    Allowed values are `Allow` or `Deny`
-
-                                    Required
+                                    matched by...
                                   type: string
                                 selector:
                                   description: |-
                                     selector can be used to match multiple param objects based on their labels.
                                     Supply selector: {} to match all resources of the ParamKind.
-
-                                    If multiple params are found, they are all evaluated with the policy expressions
-                                    and the results are ANDed together.
-
-                                    One of `name` or `selector` must be set, but `name` and `selector` are
-                                    mutually exclusive properties. If one is set, the other must be unset.
                                   properties:
                                     matchExpressions:
                                       description: matchExpressions is a list of label
@@ -2631,9 +2401,7 @@ spec:
                                           values:
                                             description: |-
                                               values is an array of string values. If the operator is In or NotIn,
-                                              the values array must be non-empty. If the operator is Exists or DoesNotExist,
-                                              the values array must be empty. This array is replaced during a strategic
-                                              merge patch.
+                                              the values array must be non-empty.
                                             items:
                                               type: string
                                             type: array
@@ -2647,10 +2415,8 @@ spec:
                                     matchLabels:
                                       additionalProperties:
                                         type: string
-                                      description: |-
-                                        matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
-                                        map is equivalent to an element of matchExpressions, whose key field is "key", the
-                                        operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                      description: matchLabels is a map of {key,value}
+                                        pairs.
                                       type: object
                                   type: object
                                   x-kubernetes-map-type: atomic
@@ -2665,15 +2431,13 @@ spec:
                                   as a named expression.
                                 properties:
                                   expression:
-                                    description: |-
-                                      expression is the expression that will be evaluated as the value of the variable.
-                                      The CEL expression has access to the same identifiers as the CEL expressions in Validation.
+                                    description: expression is the expression that
+                                      will be evaluated as the value of the variable.
                                     type: string
                                   name:
-                                    description: |-
-                                      name is the name of the variable. The name must be a valid CEL identifier and unique among all variables.
-                                      The variable can be accessed in other expressions through `variables`
-                                      For example, if name is "foo", the variable will be available as `variables.foo`
+                                    description: name is the name of the variable.
+                                      The name must be a valid CEL identifier and
+                                      unique among all variables.
                                     type: string
                                 required:
                                 - expression
@@ -2738,9 +2502,7 @@ spec:
                                         values:
                                           description: |-
                                             values is an array of string values. If the operator is In or NotIn,
-                                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
-                                            the values array must be empty. This array is replaced during a strategic
-                                            merge patch.
+                                            the values array must be non-empty.
                                           items:
                                             type: string
                                           type: array
@@ -2754,10 +2516,8 @@ spec:
                                   matchLabels:
                                     additionalProperties:
                                       type: string
-                                    description: |-
-                                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
-                                      map is equivalent to an element of matchExpressions, whose key field is "key", the
-                                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                    description: matchLabels is a map of {key,value}
+                                      pairs.
                                     type: object
                                 type: object
                                 x-kubernetes-map-type: atomic
@@ -3964,9 +3724,7 @@ spec:
                               values:
                                 description: |-
                                   values is an array of string values. If the operator is In or NotIn,
-                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
-                                  the values array must be empty. This array is replaced during a strategic
-                                  merge patch.
+                                  the values array must be non-empty.
                                 items:
                                   type: string
                                 type: array
@@ -3980,10 +3738,7 @@ spec:
                         matchLabels:
                           additionalProperties:
                             type: string
-                          description: |-
-                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
-                            map is equivalent to an element of matchExpressions, whose key field is "key", the
-                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          description: matchLabels is a map of {key,value} pairs.
                           type: object
                       type: object
                       x-kubernetes-map-type: atomic
@@ -4013,32 +3768,13 @@ spec:
                         by fulfilled for a request to be sent to a webhook.
                       properties:
                         expression:
-                          description: |-
-                            expression represents the expression which will be evaluated by CEL. Must evaluate to bool.
-                            CEL expressions have access to the contents of the AdmissionRequest and Authorizer, organized into CEL variables:
-
-                            'object' - The object from the incoming request. The value is null for DELETE requests.
-                            'oldObject' - The existing object. The value is null for CREATE requests.
-                            'request' - Attributes of the admission request(/pkg/apis/admission/types.go#AdmissionRequest).
-                            'authorizer' - A CEL Authorizer. May be used to perform authorization checks for the principal (user or service account) of the request.
-                              See https://pkg.go.dev/k8s.io/apiserver/pkg/cel/library#Authz
-                            'authorizer.requestResource' - A CEL ResourceCheck constructed from the 'authorizer' and configured with the
-                              request resource.
-                            Documentation on CEL: https://kubernetes.io/docs/reference/using-api/cel/
-
-                            Required.
+                          description: expression represents the expression which
+                            will be evaluated by CEL. Must evaluate to bool.
                           type: string
                         name:
                           description: |-
                             name is an identifier for this match condition, used for strategic merging of MatchConditions,
-                            as well as providing an identifier for logging purposes. A good name should be descriptive of
-                            the associated expression.
-                            Name must be a qualified name consisting of alphanumeric characters, '-', '_' or '.', and
-                            must start and end with an alphanumeric character (e.g. 'MyName',  or 'my.name',  or
-                            '123-abc', regex used for validation is '([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]') with an
-                            optional DNS subdomain prefix and '/' (e.g. 'example.com/MyName')
-
-                            Required.
+                            as well as providing an identifier for logging purposes.
                           type: string
                       required:
                       - expression
@@ -4082,7 +3818,7 @@ spec:
                     lastTransitionTime:
                       description: |-
                         lastTransitionTime is the last time the condition transitioned from one status to another.
-                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                        This should be when the underlying condition changed.
                       format: date-time
                       type: string
                     message:
@@ -4094,18 +3830,13 @@ spec:
                     observedGeneration:
                       description: |-
                         observedGeneration represents the .metadata.generation that the condition was set based upon.
-                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
-                        with respect to the current state of the instance.
+                        For instance, if .metadata.generation is currently 12, but the .
                       format: int64
                       minimum: 0
                       type: integer
                     reason:
-                      description: |-
-                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
-                        Producers of specific condition types may define expected values and meanings for this field,
-                        and whether the values are considered a guaranteed API.
-                        The value should be a CamelCase string.
-                        This field may not be empty.
+                      description: reason contains a programmatic identifier indicating
+                        the reason for the condition's last transition.
                       maxLength: 1024
                       minLength: 1
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
@@ -4306,19 +4037,13 @@ spec:
         description: ClusterPolicy is a set of rules for objects anywhere in the cluster.
         properties:
           apiVersion:
-            description: |-
-              APIVersion defines the versioned schema of this representation of an object.
-              Servers should convert recognized schemas to the latest internal value, and
-              may reject unrecognized values.
-              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            description: APIVersion defines the versioned schema of this representation
+              of an object.
             type: string
           kind:
             description: |-
               Kind is a string value representing the REST resource this object represents.
               Servers may infer this from the endpoint the client submits requests to.
-              Cannot be updated.
-              In CamelCase.
-              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
             type: string
           metadata:
             type: object
@@ -4381,32 +4106,13 @@ spec:
                           by fulfilled for a request to be sent to a webhook.
                         properties:
                           expression:
-                            description: |-
-                              expression represents the expression which will be evaluated by CEL. Must evaluate to bool.
-                              CEL expressions have access to the contents of the AdmissionRequest and Authorizer, organized into CEL variables:
-
-                              'object' - The object from the incoming request. The value is null for DELETE requests.
-                              'oldObject' - The existing object. The value is null for CREATE requests.
-                              'request' - Attributes of the admission request(/pkg/apis/admission/types.go#AdmissionRequest).
-                              'authorizer' - A CEL Authorizer. May be used to perform authorization checks for the principal (user or service account) of the request.
-                                See https://pkg.go.dev/k8s.io/apiserver/pkg/cel/library#Authz
-                              'authorizer.requestResource' - A CEL ResourceCheck constructed from the 'authorizer' and configured with the
-                                request resource.
-                              Documentation on CEL: https://kubernetes.io/docs/reference/using-api/cel/
-
-                              Required.
+                            description: expression represents the expression which
+                              will be evaluated by CEL. Must evaluate to bool.
                             type: string
                           name:
                             description: |-
                               name is an identifier for this match condition, used for strategic merging of MatchConditions,
-                              as well as providing an identifier for logging purposes. A good name should be descriptive of
-                              the associated expression.
-                              Name must be a qualified name consisting of alphanumeric characters, '-', '_' or '.', and
-                              must start and end with an alphanumeric character (e.g. 'MyName',  or 'my.name',  or
-                              '123-abc', regex used for validation is '([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]') with an
-                              optional DNS subdomain prefix and '/' (e.g. 'example.com/MyName')
-
-                              Required.
+                              as well as providing an identifier for logging purposes.
                             type: string
                         required:
                         - expression
@@ -4635,9 +4341,7 @@ spec:
                                             values:
                                               description: |-
                                                 values is an array of string values. If the operator is In or NotIn,
-                                                the values array must be non-empty. If the operator is Exists or DoesNotExist,
-                                                the values array must be empty. This array is replaced during a strategic
-                                                merge patch.
+                                                the values array must be non-empty.
                                               items:
                                                 type: string
                                               type: array
@@ -4651,10 +4355,8 @@ spec:
                                       matchLabels:
                                         additionalProperties:
                                           type: string
-                                        description: |-
-                                          matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
-                                          map is equivalent to an element of matchExpressions, whose key field is "key", the
-                                          operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                        description: matchLabels is a map of {key,value}
+                                          pairs.
                                         type: object
                                     type: object
                                     x-kubernetes-map-type: atomic
@@ -4699,9 +4401,7 @@ spec:
                                             values:
                                               description: |-
                                                 values is an array of string values. If the operator is In or NotIn,
-                                                the values array must be non-empty. If the operator is Exists or DoesNotExist,
-                                                the values array must be empty. This array is replaced during a strategic
-                                                merge patch.
+                                                the values array must be non-empty.
                                               items:
                                                 type: string
                                               type: array
@@ -4715,10 +4415,8 @@ spec:
                                       matchLabels:
                                         additionalProperties:
                                           type: string
-                                        description: |-
-                                          matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
-                                          map is equivalent to an element of matchExpressions, whose key field is "key", the
-                                          operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                        description: matchLabels is a map of {key,value}
+                                          pairs.
                                         type: object
                                     type: object
                                     x-kubernetes-map-type: atomic
@@ -4733,28 +4431,26 @@ spec:
                                 description: Subjects are users, groups and service
                                   accounts.
                                 items:
-                                  description: |-
-                                    Subject contains a reference to the object or user identities a role binding applies to.  This can either hold a direct API object reference,
-                                    or a value for non-objects such as user and group names.
+                                  description: Subject contains a reference to the
+                                    object or user identities a role binding applies
+                                    to.
                                   properties:
                                     apiGroup:
                                       description: |-
                                         APIGroup holds the API group of the referenced subject.
                                         Defaults to "" for ServiceAccount subjects.
-                                        Defaults to "rbac.authorization.k8s.io" for User and Group subjects.
+                                        Defaults to "rbac.authorization.k8s.
                                       type: string
                                     kind:
-                                      description: |-
-                                        Kind of object being referenced. Values defined by this API group are "User", "Group", and "ServiceAccount".
-                                        If the Authorizer does not recognized the kind value, the Authorizer should report an error.
+                                      description: Kind of object being referenced.
+                                        Values defined by this API group are "User",
+                                        "Group", and "ServiceAccount".
                                       type: string
                                     name:
                                       description: Name of the object being referenced.
                                       type: string
                                     namespace:
-                                      description: |-
-                                        Namespace of the referenced object.  If the object kind is non-namespace, such as "User" or "Group", and this value is not empty
-                                        the Authorizer should report an error.
+                                      description: Namespace of the referenced object.
                                       type: string
                                   required:
                                   - kind
@@ -4823,9 +4519,7 @@ spec:
                                             values:
                                               description: |-
                                                 values is an array of string values. If the operator is In or NotIn,
-                                                the values array must be non-empty. If the operator is Exists or DoesNotExist,
-                                                the values array must be empty. This array is replaced during a strategic
-                                                merge patch.
+                                                the values array must be non-empty.
                                               items:
                                                 type: string
                                               type: array
@@ -4839,10 +4533,8 @@ spec:
                                       matchLabels:
                                         additionalProperties:
                                           type: string
-                                        description: |-
-                                          matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
-                                          map is equivalent to an element of matchExpressions, whose key field is "key", the
-                                          operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                        description: matchLabels is a map of {key,value}
+                                          pairs.
                                         type: object
                                     type: object
                                     x-kubernetes-map-type: atomic
@@ -4887,9 +4579,7 @@ spec:
                                             values:
                                               description: |-
                                                 values is an array of string values. If the operator is In or NotIn,
-                                                the values array must be non-empty. If the operator is Exists or DoesNotExist,
-                                                the values array must be empty. This array is replaced during a strategic
-                                                merge patch.
+                                                the values array must be non-empty.
                                               items:
                                                 type: string
                                               type: array
@@ -4903,10 +4593,8 @@ spec:
                                       matchLabels:
                                         additionalProperties:
                                           type: string
-                                        description: |-
-                                          matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
-                                          map is equivalent to an element of matchExpressions, whose key field is "key", the
-                                          operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                        description: matchLabels is a map of {key,value}
+                                          pairs.
                                         type: object
                                     type: object
                                     x-kubernetes-map-type: atomic
@@ -4921,28 +4609,26 @@ spec:
                                 description: Subjects are users, groups and service
                                   accounts.
                                 items:
-                                  description: |-
-                                    Subject contains a reference to the object or user identities a role binding applies to.  This can either hold a direct API object reference,
-                                    or a value for non-objects such as user and group names.
+                                  description: Subject contains a reference to the
+                                    object or user identities a role binding applies
+                                    to.
                                   properties:
                                     apiGroup:
                                       description: |-
                                         APIGroup holds the API group of the referenced subject.
                                         Defaults to "" for ServiceAccount subjects.
-                                        Defaults to "rbac.authorization.k8s.io" for User and Group subjects.
+                                        Defaults to "rbac.authorization.k8s.
                                       type: string
                                     kind:
-                                      description: |-
-                                        Kind of object being referenced. Values defined by this API group are "User", "Group", and "ServiceAccount".
-                                        If the Authorizer does not recognized the kind value, the Authorizer should report an error.
+                                      description: Kind of object being referenced.
+                                        Values defined by this API group are "User",
+                                        "Group", and "ServiceAccount".
                                       type: string
                                     name:
                                       description: Name of the object being referenced.
                                       type: string
                                     namespace:
-                                      description: |-
-                                        Namespace of the referenced object.  If the object kind is non-namespace, such as "User" or "Group", and this value is not empty
-                                        the Authorizer should report an error.
+                                      description: Namespace of the referenced object.
                                       type: string
                                   required:
                                   - kind
@@ -5004,9 +4690,7 @@ spec:
                                       values:
                                         description: |-
                                           values is an array of string values. If the operator is In or NotIn,
-                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
-                                          the values array must be empty. This array is replaced during a strategic
-                                          merge patch.
+                                          the values array must be non-empty.
                                         items:
                                           type: string
                                         type: array
@@ -5020,10 +4704,8 @@ spec:
                                 matchLabels:
                                   additionalProperties:
                                     type: string
-                                  description: |-
-                                    matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
-                                    map is equivalent to an element of matchExpressions, whose key field is "key", the
-                                    operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                  description: matchLabels is a map of {key,value}
+                                    pairs.
                                   type: object
                               type: object
                               x-kubernetes-map-type: atomic
@@ -5067,9 +4749,7 @@ spec:
                                       values:
                                         description: |-
                                           values is an array of string values. If the operator is In or NotIn,
-                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
-                                          the values array must be empty. This array is replaced during a strategic
-                                          merge patch.
+                                          the values array must be non-empty.
                                         items:
                                           type: string
                                         type: array
@@ -5083,10 +4763,8 @@ spec:
                                 matchLabels:
                                   additionalProperties:
                                     type: string
-                                  description: |-
-                                    matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
-                                    map is equivalent to an element of matchExpressions, whose key field is "key", the
-                                    operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                  description: matchLabels is a map of {key,value}
+                                    pairs.
                                   type: object
                               type: object
                               x-kubernetes-map-type: atomic
@@ -5100,28 +4778,25 @@ spec:
                         subjects:
                           description: Subjects are users, groups and service accounts.
                           items:
-                            description: |-
-                              Subject contains a reference to the object or user identities a role binding applies to.  This can either hold a direct API object reference,
-                              or a value for non-objects such as user and group names.
+                            description: Subject contains a reference to the object
+                              or user identities a role binding applies to.
                             properties:
                               apiGroup:
                                 description: |-
                                   APIGroup holds the API group of the referenced subject.
                                   Defaults to "" for ServiceAccount subjects.
-                                  Defaults to "rbac.authorization.k8s.io" for User and Group subjects.
+                                  Defaults to "rbac.authorization.k8s.
                                 type: string
                               kind:
-                                description: |-
-                                  Kind of object being referenced. Values defined by this API group are "User", "Group", and "ServiceAccount".
-                                  If the Authorizer does not recognized the kind value, the Authorizer should report an error.
+                                description: Kind of object being referenced. Values
+                                  defined by this API group are "User", "Group", and
+                                  "ServiceAccount".
                                 type: string
                               name:
                                 description: Name of the object being referenced.
                                 type: string
                               namespace:
-                                description: |-
-                                  Namespace of the referenced object.  If the object kind is non-namespace, such as "User" or "Group", and this value is not empty
-                                  the Authorizer should report an error.
+                                description: Namespace of the referenced object.
                                 type: string
                             required:
                             - kind
@@ -5180,9 +4855,7 @@ spec:
                                       values:
                                         description: |-
                                           values is an array of string values. If the operator is In or NotIn,
-                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
-                                          the values array must be empty. This array is replaced during a strategic
-                                          merge patch.
+                                          the values array must be non-empty.
                                         items:
                                           type: string
                                         type: array
@@ -5196,10 +4869,8 @@ spec:
                                 matchLabels:
                                   additionalProperties:
                                     type: string
-                                  description: |-
-                                    matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
-                                    map is equivalent to an element of matchExpressions, whose key field is "key", the
-                                    operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                  description: matchLabels is a map of {key,value}
+                                    pairs.
                                   type: object
                               type: object
                               x-kubernetes-map-type: atomic
@@ -5263,9 +4934,7 @@ spec:
                                             values:
                                               description: |-
                                                 values is an array of string values. If the operator is In or NotIn,
-                                                the values array must be non-empty. If the operator is Exists or DoesNotExist,
-                                                the values array must be empty. This array is replaced during a strategic
-                                                merge patch.
+                                                the values array must be non-empty.
                                               items:
                                                 type: string
                                               type: array
@@ -5279,10 +4948,8 @@ spec:
                                       matchLabels:
                                         additionalProperties:
                                           type: string
-                                        description: |-
-                                          matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
-                                          map is equivalent to an element of matchExpressions, whose key field is "key", the
-                                          operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                        description: matchLabels is a map of {key,value}
+                                          pairs.
                                         type: object
                                     type: object
                                     x-kubernetes-map-type: atomic
@@ -5602,9 +5269,7 @@ spec:
                                             values:
                                               description: |-
                                                 values is an array of string values. If the operator is In or NotIn,
-                                                the values array must be non-empty. If the operator is Exists or DoesNotExist,
-                                                the values array must be empty. This array is replaced during a strategic
-                                                merge patch.
+                                                the values array must be non-empty.
                                               items:
                                                 type: string
                                               type: array
@@ -5618,10 +5283,8 @@ spec:
                                       matchLabels:
                                         additionalProperties:
                                           type: string
-                                        description: |-
-                                          matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
-                                          map is equivalent to an element of matchExpressions, whose key field is "key", the
-                                          operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                        description: matchLabels is a map of {key,value}
+                                          pairs.
                                         type: object
                                     type: object
                                     x-kubernetes-map-type: atomic
@@ -5666,9 +5329,7 @@ spec:
                                             values:
                                               description: |-
                                                 values is an array of string values. If the operator is In or NotIn,
-                                                the values array must be non-empty. If the operator is Exists or DoesNotExist,
-                                                the values array must be empty. This array is replaced during a strategic
-                                                merge patch.
+                                                the values array must be non-empty.
                                               items:
                                                 type: string
                                               type: array
@@ -5682,10 +5343,8 @@ spec:
                                       matchLabels:
                                         additionalProperties:
                                           type: string
-                                        description: |-
-                                          matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
-                                          map is equivalent to an element of matchExpressions, whose key field is "key", the
-                                          operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                        description: matchLabels is a map of {key,value}
+                                          pairs.
                                         type: object
                                     type: object
                                     x-kubernetes-map-type: atomic
@@ -5700,28 +5359,26 @@ spec:
                                 description: Subjects are users, groups and service
                                   accounts.
                                 items:
-                                  description: |-
-                                    Subject contains a reference to the object or user identities a role binding applies to.  This can either hold a direct API object reference,
-                                    or a value for non-objects such as user and group names.
+                                  description: Subject contains a reference to the
+                                    object or user identities a role binding applies
+                                    to.
                                   properties:
                                     apiGroup:
                                       description: |-
                                         APIGroup holds the API group of the referenced subject.
                                         Defaults to "" for ServiceAccount subjects.
-                                        Defaults to "rbac.authorization.k8s.io" for User and Group subjects.
+                                        Defaults to "rbac.authorization.k8s.
                                       type: string
                                     kind:
-                                      description: |-
-                                        Kind of object being referenced. Values defined by this API group are "User", "Group", and "ServiceAccount".
-                                        If the Authorizer does not recognized the kind value, the Authorizer should report an error.
+                                      description: Kind of object being referenced.
+                                        Values defined by this API group are "User",
+                                        "Group", and "ServiceAccount".
                                       type: string
                                     name:
                                       description: Name of the object being referenced.
                                       type: string
                                     namespace:
-                                      description: |-
-                                        Namespace of the referenced object.  If the object kind is non-namespace, such as "User" or "Group", and this value is not empty
-                                        the Authorizer should report an error.
+                                      description: Namespace of the referenced object.
                                       type: string
                                   required:
                                   - kind
@@ -5790,9 +5447,7 @@ spec:
                                             values:
                                               description: |-
                                                 values is an array of string values. If the operator is In or NotIn,
-                                                the values array must be non-empty. If the operator is Exists or DoesNotExist,
-                                                the values array must be empty. This array is replaced during a strategic
-                                                merge patch.
+                                                the values array must be non-empty.
                                               items:
                                                 type: string
                                               type: array
@@ -5806,10 +5461,8 @@ spec:
                                       matchLabels:
                                         additionalProperties:
                                           type: string
-                                        description: |-
-                                          matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
-                                          map is equivalent to an element of matchExpressions, whose key field is "key", the
-                                          operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                        description: matchLabels is a map of {key,value}
+                                          pairs.
                                         type: object
                                     type: object
                                     x-kubernetes-map-type: atomic
@@ -5854,9 +5507,7 @@ spec:
                                             values:
                                               description: |-
                                                 values is an array of string values. If the operator is In or NotIn,
-                                                the values array must be non-empty. If the operator is Exists or DoesNotExist,
-                                                the values array must be empty. This array is replaced during a strategic
-                                                merge patch.
+                                                the values array must be non-empty.
                                               items:
                                                 type: string
                                               type: array
@@ -5870,10 +5521,8 @@ spec:
                                       matchLabels:
                                         additionalProperties:
                                           type: string
-                                        description: |-
-                                          matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
-                                          map is equivalent to an element of matchExpressions, whose key field is "key", the
-                                          operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                        description: matchLabels is a map of {key,value}
+                                          pairs.
                                         type: object
                                     type: object
                                     x-kubernetes-map-type: atomic
@@ -5888,28 +5537,26 @@ spec:
                                 description: Subjects are users, groups and service
                                   accounts.
                                 items:
-                                  description: |-
-                                    Subject contains a reference to the object or user identities a role binding applies to.  This can either hold a direct API object reference,
-                                    or a value for non-objects such as user and group names.
+                                  description: Subject contains a reference to the
+                                    object or user identities a role binding applies
+                                    to.
                                   properties:
                                     apiGroup:
                                       description: |-
                                         APIGroup holds the API group of the referenced subject.
                                         Defaults to "" for ServiceAccount subjects.
-                                        Defaults to "rbac.authorization.k8s.io" for User and Group subjects.
+                                        Defaults to "rbac.authorization.k8s.
                                       type: string
                                     kind:
-                                      description: |-
-                                        Kind of object being referenced. Values defined by this API group are "User", "Group", and "ServiceAccount".
-                                        If the Authorizer does not recognized the kind value, the Authorizer should report an error.
+                                      description: Kind of object being referenced.
+                                        Values defined by this API group are "User",
+                                        "Group", and "ServiceAccount".
                                       type: string
                                     name:
                                       description: Name of the object being referenced.
                                       type: string
                                     namespace:
-                                      description: |-
-                                        Namespace of the referenced object.  If the object kind is non-namespace, such as "User" or "Group", and this value is not empty
-                                        the Authorizer should report an error.
+                                      description: Namespace of the referenced object.
                                       type: string
                                   required:
                                   - kind
@@ -5971,9 +5618,7 @@ spec:
                                       values:
                                         description: |-
                                           values is an array of string values. If the operator is In or NotIn,
-                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
-                                          the values array must be empty. This array is replaced during a strategic
-                                          merge patch.
+                                          the values array must be non-empty.
                                         items:
                                           type: string
                                         type: array
@@ -5987,10 +5632,8 @@ spec:
                                 matchLabels:
                                   additionalProperties:
                                     type: string
-                                  description: |-
-                                    matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
-                                    map is equivalent to an element of matchExpressions, whose key field is "key", the
-                                    operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                  description: matchLabels is a map of {key,value}
+                                    pairs.
                                   type: object
                               type: object
                               x-kubernetes-map-type: atomic
@@ -6034,9 +5677,7 @@ spec:
                                       values:
                                         description: |-
                                           values is an array of string values. If the operator is In or NotIn,
-                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
-                                          the values array must be empty. This array is replaced during a strategic
-                                          merge patch.
+                                          the values array must be non-empty.
                                         items:
                                           type: string
                                         type: array
@@ -6050,10 +5691,8 @@ spec:
                                 matchLabels:
                                   additionalProperties:
                                     type: string
-                                  description: |-
-                                    matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
-                                    map is equivalent to an element of matchExpressions, whose key field is "key", the
-                                    operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                  description: matchLabels is a map of {key,value}
+                                    pairs.
                                   type: object
                               type: object
                               x-kubernetes-map-type: atomic
@@ -6067,28 +5706,25 @@ spec:
                         subjects:
                           description: Subjects are users, groups and service accounts.
                           items:
-                            description: |-
-                              Subject contains a reference to the object or user identities a role binding applies to.  This can either hold a direct API object reference,
-                              or a value for non-objects such as user and group names.
+                            description: Subject contains a reference to the object
+                              or user identities a role binding applies to.
                             properties:
                               apiGroup:
                                 description: |-
                                   APIGroup holds the API group of the referenced subject.
                                   Defaults to "" for ServiceAccount subjects.
-                                  Defaults to "rbac.authorization.k8s.io" for User and Group subjects.
+                                  Defaults to "rbac.authorization.k8s.
                                 type: string
                               kind:
-                                description: |-
-                                  Kind of object being referenced. Values defined by this API group are "User", "Group", and "ServiceAccount".
-                                  If the Authorizer does not recognized the kind value, the Authorizer should report an error.
+                                description: Kind of object being referenced. Values
+                                  defined by this API group are "User", "Group", and
+                                  "ServiceAccount".
                                 type: string
                               name:
                                 description: Name of the object being referenced.
                                 type: string
                               namespace:
-                                description: |-
-                                  Namespace of the referenced object.  If the object kind is non-namespace, such as "User" or "Group", and this value is not empty
-                                  the Authorizer should report an error.
+                                description: Namespace of the referenced object.
                                 type: string
                             required:
                             - kind
@@ -6538,9 +6174,7 @@ spec:
                                         values:
                                           description: |-
                                             values is an array of string values. If the operator is In or NotIn,
-                                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
-                                            the values array must be empty. This array is replaced during a strategic
-                                            merge patch.
+                                            the values array must be non-empty.
                                           items:
                                             type: string
                                           type: array
@@ -6554,10 +6188,8 @@ spec:
                                   matchLabels:
                                     additionalProperties:
                                       type: string
-                                    description: |-
-                                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
-                                      map is equivalent to an element of matchExpressions, whose key field is "key", the
-                                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                    description: matchLabels is a map of {key,value}
+                                      pairs.
                                     type: object
                                 type: object
                                 x-kubernetes-map-type: atomic
@@ -6616,38 +6248,12 @@ spec:
                                   key:
                                     description: |-
                                       key specifies the audit annotation key. The audit annotation keys of
-                                      a ValidatingAdmissionPolicy must be unique. The key must be a qualified
-                                      name ([A-Za-z0-9][-A-Za-z0-9_.]*) no more than 63 bytes in length.
-
-                                      The key is combined with the resource name of the
-                                      ValidatingAdmissionPolicy to construct an audit annotation key:
-                                      "{ValidatingAdmissionPolicy name}/{key}".
-
-                                      If an admission webhook uses the same resource name as this ValidatingAdmissionPolicy
-                                      and the same audit annotation key, the annotation key will be identical.
-                                      In this case, the first annotation written with the key will be included
-                                      in the audit event and all subsequent annotations with the same key
-                                      will be discarded.
-
-                                      Required.
+                                      a ValidatingAdmissionPolicy must be unique.
                                     type: string
                                   valueExpression:
                                     description: |-
                                       valueExpression represents the expression which is evaluated by CEL to
-                                      produce an audit annotation value. The expression must evaluate to either
-                                      a string or null value. If the expression evaluates to a string, the
-                                      audit annotation is included with the string value. If the expression
-                                      evaluates to null or empty string the audit annotation will be omitted.
-                                      The valueExpression may be no longer than 5kb in length.
-                                      If the result of the valueExpression is more than 10kb in length, it
-                                      will be truncated to 10kb.
-
-                                      If multiple ValidatingAdmissionPolicyBinding resources match an
-                                      API request, then the valueExpression will be evaluated for
-                                      each binding. All unique values produced by the valueExpressions
-                                      will be joined together in a comma-separated list.
-
-                                      Required.
+                                      produce an audit annotation value.
                                     type: string
                                 required:
                                 - key
@@ -6661,100 +6267,24 @@ spec:
                                   which is used to apply the validation.
                                 properties:
                                   expression:
-                                    description: "expression represents the expression
-                                      which will be evaluated by CEL.\nref: https://github.com/google/cel-spec\nCEL
-                                      expressions have access to the contents of the
-                                      API request/response, organized into CEL variables
-                                      as well as some other useful variables:\n\n-
-                                      'object' - The object from the incoming request.
-                                      The value is null for DELETE requests.\n- 'oldObject'
-                                      - The existing object. The value is null for
-                                      CREATE requests.\n- 'request' - Attributes of
-                                      the API request([ref](/pkg/apis/admission/types.go#AdmissionRequest)).\n-
-                                      'params' - Parameter resource referred to by
-                                      the policy binding being evaluated. Only populated
-                                      if the policy has a ParamKind.\n- 'namespaceObject'
-                                      - The namespace object that the incoming object
-                                      belongs to. The value is null for cluster-scoped
-                                      resources.\n- 'variables' - Map of composited
-                                      variables, from its name to its lazily evaluated
-                                      value.\n  For example, a variable named 'foo'
-                                      can be accessed as 'variables.foo'.\n- 'authorizer'
-                                      - A CEL Authorizer. May be used to perform authorization
-                                      checks for the principal (user or service account)
-                                      of the request.\n  See https://pkg.go.dev/k8s.io/apiserver/pkg/cel/library#Authz\n-
-                                      'authorizer.requestResource' - A CEL ResourceCheck
-                                      constructed from the 'authorizer' and configured
-                                      with the\n  request resource.\n\nThe `apiVersion`,
-                                      `kind`, `metadata.name` and `metadata.generateName`
-                                      are always accessible from the root of the\nobject.
-                                      No other metadata properties are accessible.\n\nOnly
-                                      property names of the form `[a-zA-Z_.-/][a-zA-Z0-9_.-/]*`
-                                      are accessible.\nAccessible property names are
-                                      escaped according to the following rules when
-                                      accessed in the expression:\n- '__' escapes
-                                      to '__underscores__'\n- '.' escapes to '__dot__'\n-
-                                      '-' escapes to '__dash__'\n- '/' escapes to
-                                      '__slash__'\n- Property names that exactly match
-                                      a CEL RESERVED keyword escape to '__{keyword}__'.
-                                      The keywords are:\n\t  \"true\", \"false\",
-                                      \"null\", \"in\", \"as\", \"break\", \"const\",
-                                      \"continue\", \"else\", \"for\", \"function\",
-                                      \"if\",\n\t  \"import\", \"let\", \"loop\",
-                                      \"package\", \"namespace\", \"return\".\nExamples:\n
-                                      \ - Expression accessing a property named \"namespace\":
-                                      {\"Expression\": \"object.__namespace__ > 0\"}\n
-                                      \ - Expression accessing a property named \"x-prop\":
-                                      {\"Expression\": \"object.x__dash__prop > 0\"}\n
-                                      \ - Expression accessing a property named \"redact__d\":
-                                      {\"Expression\": \"object.redact__underscores__d
-                                      > 0\"}\n\nEquality on arrays with list type
-                                      of 'set' or 'map' ignores element order, i.e.
-                                      [1, 2] == [2, 1].\nConcatenation on arrays with
-                                      x-kubernetes-list-type use the semantics of
-                                      the list type:\n  - 'set': `X + Y` performs
-                                      a union where the array positions of all elements
-                                      in `X` are preserved and\n    non-intersecting
-                                      elements in `Y` are appended, retaining their
-                                      partial order.\n  - 'map': `X + Y` performs
-                                      a merge where the array positions of all keys
-                                      in `X` are preserved but the values\n    are
-                                      overwritten by values in `Y` when the key sets
-                                      of `X` and `Y` intersect. Elements in `Y` with\n
-                                      \   non-intersecting keys are appended, retaining
-                                      their partial order.\nRequired."
+                                    description: |-
+                                      expression represents the expression which will be evaluated by CEL.
+                                      ref: https://github.
                                     type: string
                                   message:
                                     description: |-
                                       message represents the message displayed when validation fails. The message is required if the Expression contains
-                                      line breaks. The message must not contain line breaks.
-                                      If unset, the message is "failed rule: {Rule}".
-                                      e.g. "must be a URL with the host matching spec.host"
-                                      If the Expression contains line breaks. Message is required.
-                                      The message must not contain line breaks.
-                                      If unset, the message is "failed Expression: {Expression}".
+                                      line breaks.
                                     type: string
                                   messageExpression:
-                                    description: |-
-                                      messageExpression declares a CEL expression that evaluates to the validation failure message that is returned when this rule fails.
-                                      Since messageExpression is used as a failure message, it must evaluate to a string.
-                                      If both message and messageExpression are present on a validation, then messageExpression will be used if validation fails.
-                                      If messageExpression results in a runtime error, the runtime error is logged, and the validation failure message is produced
-                                      as if the messageExpression field were unset. If messageExpression evaluates to an empty string, a string with only spaces, or a string
-                                      that contains line breaks, then the validation failure message will also be produced as if the messageExpression field were unset, and
-                                      the fact that messageExpression produced an empty string/string with only spaces/string with line breaks will be logged.
-                                      messageExpression has access to all the same variables as the `expression` except for 'authorizer' and 'authorizer.requestResource'.
-                                      Example:
-                                      "object.x must be less than max ("+string(params.max)+")"
+                                    description: messageExpression declares a CEL
+                                      expression that evaluates to the validation
+                                      failure message that is returned when this rule
+                                      fails.
                                     type: string
                                   reason:
-                                    description: |-
-                                      reason represents a machine-readable description of why this validation failed.
-                                      If this is the first validation in the list to fail, this reason, as well as the
-                                      corresponding HTTP response code, are used in the
-                                      HTTP response to the client.
-                                      The currently supported reasons are: "Unauthorized", "Forbidden", "Invalid", "RequestEntityTooLarge".
-                                      If not set, StatusReasonInvalid is used in the response to the client.
+                                    description: reason represents a machine-readable
+                                      description of why this validation failed.
                                     type: string
                                 required:
                                 - expression
@@ -6790,52 +6320,23 @@ spec:
                                     name is the name of the resource being referenced.
 
                                     One of `name` or `selector` must be set, but `name` and `selector` are
-                                    mutually exclusive properties. If one is set, the other must be unset.
-
-                                    A single parameter used for all admission requests can be configured
-                                    by setting the `name` field, leaving `selector` blank, and setting namespace
-                                    if `paramKind` is namespace-scoped.
+                                    mutually exclusive properties.
                                   type: string
                                 namespace:
                                   description: |-
                                     namespace is the namespace of the referenced resource. Allows limiting
-                                    the search for params to a specific namespace. Applies to both `name` and
-                                    `selector` fields.
-
-                                    A per-namespace parameter may be used by specifying a namespace-scoped
-                                    `paramKind` in the policy and leaving this field empty.
-
-                                    - If `paramKind` is cluster-scoped, this field MUST be unset. Setting this
-                                    field results in a configuration error.
-
-                                    - If `paramKind` is namespace-scoped, the namespace of the object being
-                                    evaluated for admission will be used when this field is left unset. Take
-                                    care that if this is left empty the binding must not match any cluster-scoped
-                                    resources, which will result in an error.
+                                    the search for params to a specific namespace.
                                   type: string
                                 parameterNotFoundAction:
                                   description: |-
                                     parameterNotFoundAction controls the behavior of the binding when the resource
                                     exists, and name or selector is valid, but there are no parameters
-                                    matched by the binding. If the value is set to `Allow`, then no
-                                    matched parameters will be treated as successful validation by the binding.
-                                    If set to `Deny`, then no matched parameters will be subject to the
-                                    `failurePolicy` of the policy.
-
-                                    Allowed values are `Allow` or `Deny`
-
-                                    Required
+                                    matched by...
                                   type: string
                                 selector:
                                   description: |-
                                     selector can be used to match multiple param objects based on their labels.
                                     Supply selector: {} to match all resources of the ParamKind.
-
-                                    If multiple params are found, they are all evaluated with the policy expressions
-                                    and the results are ANDed together.
-
-                                    One of `name` or `selector` must be set, but `name` and `selector` are
-                                    mutually exclusive properties. If one is set, the other must be unset.
                                   properties:
                                     matchExpressions:
                                       description: matchExpressions is a list of label
@@ -6858,9 +6359,7 @@ spec:
                                           values:
                                             description: |-
                                               values is an array of string values. If the operator is In or NotIn,
-                                              the values array must be non-empty. If the operator is Exists or DoesNotExist,
-                                              the values array must be empty. This array is replaced during a strategic
-                                              merge patch.
+                                              the values array must be non-empty.
                                             items:
                                               type: string
                                             type: array
@@ -6874,10 +6373,8 @@ spec:
                                     matchLabels:
                                       additionalProperties:
                                         type: string
-                                      description: |-
-                                        matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
-                                        map is equivalent to an element of matchExpressions, whose key field is "key", the
-                                        operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                      description: matchLabels is a map of {key,value}
+                                        pairs.
                                       type: object
                                   type: object
                                   x-kubernetes-map-type: atomic
@@ -6892,15 +6389,13 @@ spec:
                                   as a named expression.
                                 properties:
                                   expression:
-                                    description: |-
-                                      expression is the expression that will be evaluated as the value of the variable.
-                                      The CEL expression has access to the same identifiers as the CEL expressions in Validation.
+                                    description: expression is the expression that
+                                      will be evaluated as the value of the variable.
                                     type: string
                                   name:
-                                    description: |-
-                                      name is the name of the variable. The name must be a valid CEL identifier and unique among all variables.
-                                      The variable can be accessed in other expressions through `variables`
-                                      For example, if name is "foo", the variable will be available as `variables.foo`
+                                    description: name is the name of the variable.
+                                      The name must be a valid CEL identifier and
+                                      unique among all variables.
                                     type: string
                                 required:
                                 - expression
@@ -6965,9 +6460,7 @@ spec:
                                         values:
                                           description: |-
                                             values is an array of string values. If the operator is In or NotIn,
-                                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
-                                            the values array must be empty. This array is replaced during a strategic
-                                            merge patch.
+                                            the values array must be non-empty.
                                           items:
                                             type: string
                                           type: array
@@ -6981,10 +6474,8 @@ spec:
                                   matchLabels:
                                     additionalProperties:
                                       type: string
-                                    description: |-
-                                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
-                                      map is equivalent to an element of matchExpressions, whose key field is "key", the
-                                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                    description: matchLabels is a map of {key,value}
+                                      pairs.
                                     type: object
                                 type: object
                                 x-kubernetes-map-type: atomic
@@ -8191,9 +7682,7 @@ spec:
                               values:
                                 description: |-
                                   values is an array of string values. If the operator is In or NotIn,
-                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
-                                  the values array must be empty. This array is replaced during a strategic
-                                  merge patch.
+                                  the values array must be non-empty.
                                 items:
                                   type: string
                                 type: array
@@ -8207,10 +7696,7 @@ spec:
                         matchLabels:
                           additionalProperties:
                             type: string
-                          description: |-
-                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
-                            map is equivalent to an element of matchExpressions, whose key field is "key", the
-                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          description: matchLabels is a map of {key,value} pairs.
                           type: object
                       type: object
                       x-kubernetes-map-type: atomic
@@ -8240,32 +7726,13 @@ spec:
                         by fulfilled for a request to be sent to a webhook.
                       properties:
                         expression:
-                          description: |-
-                            expression represents the expression which will be evaluated by CEL. Must evaluate to bool.
-                            CEL expressions have access to the contents of the AdmissionRequest and Authorizer, organized into CEL variables:
-
-                            'object' - The object from the incoming request. The value is null for DELETE requests.
-                            'oldObject' - The existing object. The value is null for CREATE requests.
-                            'request' - Attributes of the admission request(/pkg/apis/admission/types.go#AdmissionRequest).
-                            'authorizer' - A CEL Authorizer. May be used to perform authorization checks for the principal (user or service account) of the request.
-                              See https://pkg.go.dev/k8s.io/apiserver/pkg/cel/library#Authz
-                            'authorizer.requestResource' - A CEL ResourceCheck constructed from the 'authorizer' and configured with the
-                              request resource.
-                            Documentation on CEL: https://kubernetes.io/docs/reference/using-api/cel/
-
-                            Required.
+                          description: expression represents the expression which
+                            will be evaluated by CEL. Must evaluate to bool.
                           type: string
                         name:
                           description: |-
                             name is an identifier for this match condition, used for strategic merging of MatchConditions,
-                            as well as providing an identifier for logging purposes. A good name should be descriptive of
-                            the associated expression.
-                            Name must be a qualified name consisting of alphanumeric characters, '-', '_' or '.', and
-                            must start and end with an alphanumeric character (e.g. 'MyName',  or 'my.name',  or
-                            '123-abc', regex used for validation is '([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]') with an
-                            optional DNS subdomain prefix and '/' (e.g. 'example.com/MyName')
-
-                            Required.
+                            as well as providing an identifier for logging purposes.
                           type: string
                       required:
                       - expression
@@ -8309,7 +7776,7 @@ spec:
                     lastTransitionTime:
                       description: |-
                         lastTransitionTime is the last time the condition transitioned from one status to another.
-                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                        This should be when the underlying condition changed.
                       format: date-time
                       type: string
                     message:
@@ -8321,18 +7788,13 @@ spec:
                     observedGeneration:
                       description: |-
                         observedGeneration represents the .metadata.generation that the condition was set based upon.
-                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
-                        with respect to the current state of the instance.
+                        For instance, if .metadata.generation is currently 12, but the .
                       format: int64
                       minimum: 0
                       type: integer
                     reason:
-                      description: |-
-                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
-                        Producers of specific condition types may define expected values and meanings for this field,
-                        and whether the values are considered a guaranteed API.
-                        The value should be a CamelCase string.
-                        This field may not be empty.
+                      description: reason contains a programmatic identifier indicating
+                        the reason for the condition's last transition.
                       maxLength: 1024
                       minLength: 1
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
