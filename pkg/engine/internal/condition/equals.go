@@ -1,0 +1,30 @@
+package condition
+
+import (
+	"sluice.dev/sluice/internal/glob"
+	"sluice.dev/sluice/pkg/engine/internal/scope"
+	"sluice.dev/sluice/pkg/engine/internal/value"
+)
+
+func equals(_ *scope.Scope, key, val operand) (bool, error) { return equal(key, val), nil }
+
+func notEquals(_ *scope.Scope, key, val operand) (bool, error) { return !equal(key, val), nil }
+
+// equal lets the key's type decide how to compare, so it is not symmetric.
+func equal(key, val operand) bool {
+	switch key.Kind() {
+	case value.KindNumber:
+		sign, ok := compareNumbers(key, val)
+		return ok && sign == 0
+	case value.KindString:
+		if sign, ok := compareDurationPair(key, val); ok {
+			return sign == 0
+		}
+		if sign, ok := compareQuantities(key, val); ok {
+			return sign == 0
+		}
+		return val.Kind() == value.KindString && glob.Match(val.Str(), key.Str())
+	default:
+		return value.Equal(key.Value, val.Value)
+	}
+}

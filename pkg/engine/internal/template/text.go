@@ -1,0 +1,146 @@
+package template
+
+import (
+	"fmt"
+	"strings"
+
+	"sluice.dev/sluice/pkg/engine/internal/scope"
+	"sluice.dev/sluice/pkg/engine/internal/value"
+)
+
+// maxRescans bounds variables that insert further variables, and so ends cycles.
+const maxRescans = 10
+
+var errRescans = fmt.Errorf("inserted text still holds variables after %d rounds", maxRescans)
+
+func (c *compiler) string(s string, at position) (node, error) {
+	if !strings.Contains(s, "{{") {
+		return node{constant: value.String(s)}, nil
+	}
+	tokens, err := scan(s)
+	if err != nil {
+		return node{}, fmt.Errorf("invalid text at path %s: %w", at.path, err)
+	}
+	t, err := c.text(tokens, at)
+	switch {
+	case err != nil:
+		return node{}, err
+	case len(t) > 1:
+		return node{dynamic: t}, nil
+	case t[0].variable != nil:
+		return node{dynamic: t[0].variable}, nil
+	default:
+		return node{constant: value.String(t[0].literal)}, nil
+	}
+}
+
+func (c *compiler) text(tokens []token, at position) (t text, err error) {
+	t = make(text, len(tokens))
+	for i, tok := range tokens {
+		if !tok.variable {
+			t[i].literal = tok.text
+		} else if t[i].variable, err = c.variable(tok, at); err != nil {
+			return nil, err
+		}
+	}
+	return t, nil
+}
+
+// text is a string with variables inside it.
+type text []part
+
+// part is a variable, or else a literal.
+type part struct {
+	literal  string
+	variable *variable
+}
+
+func (t text) eval(s *scope.Scope, rescans int) (value.Value, error) {
+	var few [8]string
+	pieces, size := few[:0], 0
+	for _, p := range t {
+		piece := p.literal
+		if p.variable != nil {
+			var err error
+			if piece, err = p.variable.insertion(s, rescans); err != nil {
+				return value.Value{}, err
+			}
+		}
+		pieces, size = append(pieces, piece), size+len(piece)
+	}
+	if err := s.Spend(size); err != nil {
+		return value.Value{}, err
+	}
+	return value.String(strings.Join(pieces, "")), nil
+}
+
+// Text returns v as it is inserted into other text, and charges s for encoding it.
+func Text(s *scope.Scope, v value.Value) (string, error) {
+	if v.Kind() == value.KindArray || v.Kind() == value.KindObject {
+		if err := s.Spend(v.Size(s.Remaining())); err != nil {
+			return "", err
+		}
+	}
+	return v.Text(), nil
+}
+
+// insertion computes a variable that stands inside other text.
+func (v *variable) insertion(s *scope.Scope, rescans int) (string, error) {
+	result, live, err := v.resolve(s, rescans)
+	if err != nil {
+		return "", err
+	}
+	inserted, err := Text(s, result)
+	if err != nil || !live || !strings.Contains(inserted, "{{") {
+		return inserted, err
+	}
+	if result, err = v.rescan(s, value.String(inserted), rescans); err != nil {
+		return "", err
+	}
+	return Text(s, result)
+}
+
+// eval computes a variable that is a whole string.
+func (v *variable) eval(s *scope.Scope, rescans int) (value.Value, error) {
+	result, live, err := v.resolve(s, rescans)
+	if err != nil || !live || result.Kind() == value.KindString {
+		return result, err
+	}
+	if found, err := hasBraces(s, result); err != nil || !found {
+		return result, err
+	}
+	return v.rescan(s, result, rescans)
+}
+
+// rescan substitutes the variables in what v resolved to.
+func (v *variable) rescan(s *scope.Scope, result value.Value, rescans int) (value.Value, error) {
+	if rescans == maxRescans {
+		return value.Value{}, resolveError(v.current.text, v.at.path, errRescans)
+	}
+	if err := s.Spend(result.Size(s.Remaining())); err != nil {
+		return value.Value{}, err
+	}
+	n, err := new(compiler).value(result, v.at)
+	if err != nil {
+		return value.Value{}, err
+	}
+	return n.eval(s, rescans+1)
+}
+
+// hasBraces reports whether a string or key in v contains {{.
+func hasBraces(s *scope.Scope, v value.Value) (bool, error) {
+	for _, item := range v.Items() {
+		if found, err := hasBraces(s, item); found || err != nil {
+			return found, err
+		}
+	}
+	for _, m := range v.Members() {
+		if strings.Contains(m.Key, "{{") {
+			return true, nil
+		}
+		if found, err := hasBraces(s, m.Value); found || err != nil {
+			return found, err
+		}
+	}
+	return strings.Contains(v.Str(), "{{"), s.Step()
+}
