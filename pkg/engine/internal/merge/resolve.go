@@ -1,0 +1,103 @@
+package merge
+
+import "sluice.dev/sluice/pkg/engine/internal/value"
+
+// state is what resolving its anchors makes of a part of a patch. Each
+// outranks those before it.
+type state uint8
+
+const (
+	content        state = iota // there is something to merge
+	nothing                     // there is not
+	mismatch                    // cancels the nearest list entry, or else the patch
+	globalMismatch              // cancels the patch, unless another element does better
+)
+
+// resolve returns the plain patch that n amounts to for the current value.
+func (n *node) resolve(current value.Value) (value.Value, state) {
+	switch {
+	case n.anchored:
+		return n.resolveParts(current)
+	case n.writes:
+		return n.plain, content
+	default:
+		return value.Value{}, nothing
+	}
+}
+
+func (n *node) resolveParts(current value.Value) (value.Value, state) {
+	if n.kind == value.KindObject {
+		return n.resolveMap(current)
+	}
+	return n.resolveList(current.Items())
+}
+
+func (n *node) resolveMap(current value.Value) (value.Value, state) {
+	worst := nothing
+	for _, c := range n.conditions {
+		if v, found := current.Get(c.name); !found || c.pattern != nil && !c.pattern.Holds(v) {
+			worst = max(worst, c.mismatch)
+		}
+	}
+	var members []value.Member
+	for i := range n.fields {
+		f := &n.fields[i]
+		v, found := current.Get(f.name)
+		if found && f.ifAbsent || worst >= mismatch && !f.value.global {
+			continue
+		}
+		plain, s := f.value.resolve(v)
+		if s == content {
+			members = append(members, value.Member{Key: f.name, Value: plain})
+		}
+		worst = max(worst, s)
+	}
+	if worst >= mismatch || len(members) == 0 {
+		return value.Value{}, worst
+	}
+	return value.Object(members...), content
+}
+
+// resolveList keeps the plain entries, and replaces each template with an
+// entry for every element that satisfies it.
+func (n *node) resolveList(elements []value.Value) (value.Value, state) {
+	var entries []value.Value
+	// An element that already has a template's defaults keeps its place among
+	// the others that matched, but is no reason to reorder the list.
+	writes := false
+	for i := range n.entries {
+		entry := &n.entries[i]
+		switch {
+		case entry.global:
+			if !entry.satisfiedByAny(elements) {
+				return value.Value{}, globalMismatch
+			}
+		case !entry.writes:
+		case !entry.anchored:
+			entries, writes = append(entries, entry.plain), true
+		default:
+			for _, element := range elements {
+				name := element.At("name")
+				if name.IsNull() {
+					continue
+				}
+				if plain, s := entry.resolve(element); s < mismatch {
+					entries, writes = append(entries, plain.With("name", name)), writes || s == content
+				}
+			}
+		}
+	}
+	if !writes {
+		return value.Value{}, nothing
+	}
+	return value.Array(entries...), content
+}
+
+func (n *node) satisfiedByAny(elements []value.Value) bool {
+	for _, element := range elements {
+		if _, s := n.resolve(element); s != globalMismatch {
+			return true
+		}
+	}
+	return false
+}
