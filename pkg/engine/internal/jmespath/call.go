@@ -1,7 +1,6 @@
 package jmespath
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -61,7 +60,8 @@ type param struct {
 
 const expressionType = "&expression"
 
-var functions = register(standardFunctions)
+var functions = register(standardFunctions, textFunctions, patternFunctions, dataFunctions,
+	encodingFunctions, arithmeticFunctions, timeFunctions)
 
 func register(families ...[]definition) map[string]*function {
 	table := map[string]*function{}
@@ -201,7 +201,7 @@ func built(s *scope.Scope, text string) (value.Value, error) {
 
 func number(f float64) (value.Value, error) {
 	if math.IsNaN(f) || math.IsInf(f, 0) {
-		return null, errors.New("the result is out of range")
+		return null, errRange
 	}
 	return value.Float(f), nil
 }
@@ -216,4 +216,23 @@ func predicate(test func(a, b string) bool) body {
 // transform is the body of a function from string to string.
 func transform(convert func(string) string) body {
 	return func(s *scope.Scope, a args) (value.Value, error) { return built(s, convert(a[0].Str())) }
+}
+
+// parsed makes the body of a function whose argument i is in a language of its
+// own. A literal is parsed once, though a fault in it is raised by each call.
+func parsed[T any](i int, parse func(string) (T, error), use func(*scope.Scope, T, args) (value.Value, error)) func([]syntax) body {
+	return func(written []syntax) body {
+		parseArgument := parse
+		if v, isConstant := constant(written[i]); isConstant {
+			result, err := parse(v.Str())
+			parseArgument = func(string) (T, error) { return result, err }
+		}
+		return func(s *scope.Scope, a args) (value.Value, error) {
+			result, err := parseArgument(a[i].Str())
+			if err != nil {
+				return null, err
+			}
+			return use(s, result, a)
+		}
+	}
 }
