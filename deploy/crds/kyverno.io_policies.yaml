@@ -3861,6 +3861,16 @@ spec:
                   - type
                   type: object
                 type: array
+              evaluationCount:
+                description: EvaluationCount is how often a rule was evaluated, skips
+                  included.
+                format: int64
+                type: integer
+              executionNanoseconds:
+                description: ExecutionNanoseconds is the time that all evaluations
+                  took together.
+                format: int64
+                type: integer
               ready:
                 description: Ready is obsolete. See conditions.
                 type: boolean
@@ -3877,7 +3887,8 @@ spec:
                 format: int64
                 type: integer
               ruleStatus:
-                description: RuleStatus has the counts of each rule.
+                description: RuleStatus has the counts of each rule that has been
+                  evaluated.
                 items:
                   description: RuleStatus has the counts of one rule.
                   properties:
@@ -3885,6 +3896,16 @@ spec:
                       description: AverageExecutionTime is the mean time of an evaluation,
                         such as 12.5µs.
                       type: string
+                    evaluationCount:
+                      description: EvaluationCount is how often a rule was evaluated,
+                        skips included.
+                      format: int64
+                      type: integer
+                    executionNanoseconds:
+                      description: ExecutionNanoseconds is the time that all evaluations
+                        took together.
+                      format: int64
+                      type: integer
                     resourcesBlockedCount:
                       description: ResourcesBlockedCount is how many requests were
                         denied.
@@ -3904,7 +3925,8 @@ spec:
                       description: Name is the rule's name.
                       type: string
                     rulesAppliedCount:
-                      description: RulesAppliedCount is how often a rule was applied.
+                      description: RulesAppliedCount is how often a rule passed, or
+                        did its work.
                       format: int64
                       type: integer
                     rulesFailedCount:
@@ -3943,7 +3965,8 @@ spec:
                 - verifyimages
                 type: object
               rulesAppliedCount:
-                description: RulesAppliedCount is how often a rule was applied.
+                description: RulesAppliedCount is how often a rule passed, or did
+                  its work.
                 format: int64
                 type: integer
               rulesFailedCount:
@@ -3968,6 +3991,26 @@ spec:
                 description: ViolationCount is how often an object broke a rule.
                 format: int64
                 type: integer
+              writers:
+                description: |-
+                  Writers record the last counts that each recent Sluice process added, so
+                  that a repeated write adds nothing. The latest comes last.
+                items:
+                  description: StatusWriter is the last addition that one process
+                    made to a policy's counts.
+                  properties:
+                    id:
+                      description: ID is chosen by the process when it starts.
+                      type: string
+                    sequence:
+                      description: Sequence rises with each addition.
+                      format: int64
+                      type: integer
+                  required:
+                  - id
+                  - sequence
+                  type: object
+                type: array
             type: object
         required:
         - spec
@@ -7819,6 +7862,16 @@ spec:
                   - type
                   type: object
                 type: array
+              evaluationCount:
+                description: EvaluationCount is how often a rule was evaluated, skips
+                  included.
+                format: int64
+                type: integer
+              executionNanoseconds:
+                description: ExecutionNanoseconds is the time that all evaluations
+                  took together.
+                format: int64
+                type: integer
               ready:
                 description: Ready is obsolete. See conditions.
                 type: boolean
@@ -7835,7 +7888,8 @@ spec:
                 format: int64
                 type: integer
               ruleStatus:
-                description: RuleStatus has the counts of each rule.
+                description: RuleStatus has the counts of each rule that has been
+                  evaluated.
                 items:
                   description: RuleStatus has the counts of one rule.
                   properties:
@@ -7843,6 +7897,16 @@ spec:
                       description: AverageExecutionTime is the mean time of an evaluation,
                         such as 12.5µs.
                       type: string
+                    evaluationCount:
+                      description: EvaluationCount is how often a rule was evaluated,
+                        skips included.
+                      format: int64
+                      type: integer
+                    executionNanoseconds:
+                      description: ExecutionNanoseconds is the time that all evaluations
+                        took together.
+                      format: int64
+                      type: integer
                     resourcesBlockedCount:
                       description: ResourcesBlockedCount is how many requests were
                         denied.
@@ -7862,7 +7926,8 @@ spec:
                       description: Name is the rule's name.
                       type: string
                     rulesAppliedCount:
-                      description: RulesAppliedCount is how often a rule was applied.
+                      description: RulesAppliedCount is how often a rule passed, or
+                        did its work.
                       format: int64
                       type: integer
                     rulesFailedCount:
@@ -7901,7 +7966,8 @@ spec:
                 - verifyimages
                 type: object
               rulesAppliedCount:
-                description: RulesAppliedCount is how often a rule was applied.
+                description: RulesAppliedCount is how often a rule passed, or did
+                  its work.
                 format: int64
                 type: integer
               rulesFailedCount:
@@ -7926,6 +7992,26 @@ spec:
                 description: ViolationCount is how often an object broke a rule.
                 format: int64
                 type: integer
+              writers:
+                description: |-
+                  Writers record the last counts that each recent Sluice process added, so
+                  that a repeated write adds nothing. The latest comes last.
+                items:
+                  description: StatusWriter is the last addition that one process
+                    made to a policy's counts.
+                  properties:
+                    id:
+                      description: ID is chosen by the process when it starts.
+                      type: string
+                    sequence:
+                      description: Sequence rises with each addition.
+                      format: int64
+                      type: integer
+                  required:
+                  - id
+                  - sequence
+                  type: object
+                type: array
             type: object
         required:
         - spec

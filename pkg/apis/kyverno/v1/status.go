@@ -24,15 +24,18 @@ type PolicyStatus struct {
 	RuleCount RuleCountStatus `json:"rulecount,omitempty"`
 	// ValidatingAdmissionPolicy says whether one was made from the policy.
 	ValidatingAdmissionPolicy ValidatingAdmissionPolicyStatus `json:"validatingadmissionpolicy,omitempty"`
-	// RuleStatus has the counts of each rule.
+	// RuleStatus has the counts of each rule that has been evaluated.
 	RuleStatus []RuleStatus `json:"ruleStatus,omitempty"`
+	// Writers record the last counts that each recent Sluice process added, so
+	// that a repeated write adds nothing. The latest comes last.
+	Writers []StatusWriter `json:"writers,omitempty"`
 	// Ready is obsolete. See conditions.
 	Ready *bool `json:"ready,omitempty"`
 }
 
 // Counts add up the results of a policy or of one rule. Dry runs count nothing.
 type Counts struct {
-	// RulesAppliedCount is how often a rule was applied.
+	// RulesAppliedCount is how often a rule passed, or did its work.
 	// +optional
 	RulesAppliedCount int64 `json:"rulesAppliedCount"`
 	// RulesFailedCount is how often a rule ended in an error.
@@ -52,6 +55,18 @@ type Counts struct {
 	ResourcesGeneratedCount int64 `json:"resourcesGeneratedCount"`
 	// AverageExecutionTime is the mean time of an evaluation, such as 12.5µs.
 	AverageExecutionTime string `json:"averageExecutionTime,omitempty"`
+	// EvaluationCount is how often a rule was evaluated, skips included.
+	EvaluationCount int64 `json:"evaluationCount,omitempty"`
+	// ExecutionNanoseconds is the time that all evaluations took together.
+	ExecutionNanoseconds int64 `json:"executionNanoseconds,omitempty"`
+}
+
+// StatusWriter is the last addition that one process made to a policy's counts.
+type StatusWriter struct {
+	// ID is chosen by the process when it starts.
+	ID string `json:"id"`
+	// Sequence rises with each addition.
+	Sequence int64 `json:"sequence"`
 }
 
 // RuleStatus has the counts of one rule.
