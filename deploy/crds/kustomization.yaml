@@ -4,3 +4,5 @@ kind: Kustomization
 resources:
   - kyverno.io_clusterpolicies.yaml
   - kyverno.io_policies.yaml
+  - sluice.dev_inventories.yaml
+  - sluice.dev_updaterequests.yaml
