@@ -1,0 +1,81 @@
+// Package e2e tests the built webhook against a real etcd and kube-apiserver.
+//
+// The tests share one control plane, and so run one at a time. Each begins with
+// newEnv, and leaves no policy or webhook behind. Namespaces do stay, so a
+// policy should match only those of its own test.
+package e2e
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"testing"
+
+	"sluice.dev/sluice/internal/localcluster"
+)
+
+const repoRoot = "../.."
+
+var (
+	cluster *localcluster.Cluster
+	binDir  string
+)
+
+func TestMain(m *testing.M) {
+	if err := run(m); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func run(m *testing.M) (err error) {
+	ctx := context.Background()
+	if binDir, err = os.MkdirTemp("", "sluice-e2e-"); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(binDir)) }()
+	if cluster, err = localcluster.Start(ctx, os.Stderr); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, cluster.Stop()) }()
+	if err := cluster.Install(ctx, filepath.Join(repoRoot, "deploy")); err != nil {
+		return err
+	}
+	m.Run() // its result becomes the exit status when TestMain returns
+	return nil
+}
+
+// webhookBinary builds the webhook once, with the race detector if the tests have it.
+var webhookBinary = sync.OnceValues(func() (string, error) {
+	binary := filepath.Join(binDir, "sluice-webhook")
+	args := []string{"build", "-ldflags=-s -w", "-o", binary}
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		args = append(args, "-race")
+	}
+	cmd := exec.Command("go", append(args, "./cmd/webhook")...)
+	cmd.Dir = repoRoot
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("build the webhook: %w\n%s", err, out)
+	}
+	return binary, nil
+})
+
+// listSources lists what only child processes read. Otherwise go test would
+// not know of it, and would reuse a cached result after it changed.
+var listSources = sync.OnceValue(func() error {
+	for _, dir := range []string{"cmd", "deploy", "internal", "pkg"} {
+		err := filepath.WalkDir(filepath.Join(repoRoot, dir), func(string, fs.DirEntry, error) error { return nil })
+		if err != nil {
+			return err
+		}
+	}
+	_, err := os.Stat(filepath.Join(repoRoot, "go.mod"))
+	return err
+})
