@@ -69,7 +69,7 @@ func (o operand) duration() (time.Duration, bool) {
 		return o.known.duration.get()
 	case o.Kind() == value.KindNumber:
 		return time.Duration(max(-maxSeconds, min(o.Float(), maxSeconds))) * time.Second, true
-	case !o.numeric() || !strings.ContainsAny(text, "smh") && len(text) > len("+0"):
+	case !o.numeric() || text != "0" && !strings.ContainsAny(text, "smh"):
 		return 0, false
 	default:
 		d, err := time.ParseDuration(text)

@@ -13,8 +13,9 @@ import (
 // set is the value of a membership operator. Members are compared as text.
 type set struct {
 	form    form
-	text    string        // of the forms that are no list
-	entries []value.Value // of those that are
+	text    string           // of a literal or a glob
+	entries []value.Value    // of a list
+	bounds  *pattern.Pattern // of a range
 
 	// An indexed list also has its entries here.
 	exact map[string]struct{}
@@ -70,7 +71,7 @@ func (o operand) set() set {
 
 func stringSet(text string) set {
 	if _, isRange := pattern.InRange(value.Int(0), text); isRange {
-		return set{form: formRange, text: text}
+		return set{form: formRange, bounds: pattern.Compile(value.String(text))}
 	}
 	if strings.HasPrefix(strings.TrimSpace(text), "[") {
 		if list, err := value.Parse(text); err == nil && allStrings(list.Items()) {
@@ -102,8 +103,7 @@ func (m *set) has(item string, scalar bool) bool {
 	case formGlob:
 		return glob.Match(m.text, item) || !scalar && glob.Match(item, m.text)
 	case formRange:
-		within, _ := pattern.InRange(value.String(item), m.text)
-		return within || item == m.text
+		return m.bounds.Holds(value.String(item))
 	case formList:
 		return m.matches(item)
 	case formEncodedList:

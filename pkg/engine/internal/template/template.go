@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 
+	"sluice.dev/sluice/pkg/engine/internal/anchor"
 	"sluice.dev/sluice/pkg/engine/internal/scope"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
@@ -203,15 +204,6 @@ func resolveError(expression, path string, reason error) error {
 
 // stripAnchor returns the field that a key such as +(name) stands for.
 func stripAnchor(key string) string {
-	name := key
-	if name != "" {
-		switch name[0] {
-		case '+', '<', '=', 'X', '^':
-			name = name[1:]
-		}
-	}
-	if len(name) > 2 && name[0] == '(' && name[len(name)-1] == ')' {
-		return name[1 : len(name)-1]
-	}
-	return key
+	_, name := anchor.Parse(key)
+	return name
 }
