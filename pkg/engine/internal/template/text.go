@@ -17,11 +17,7 @@ func (c *compiler) string(s string, at position) (node, error) {
 	if !strings.Contains(s, "{{") {
 		return node{constant: value.String(s)}, nil
 	}
-	tokens, err := scan(s)
-	if err != nil {
-		return node{}, fmt.Errorf("invalid text at path %s: %w", at.path, err)
-	}
-	t, err := c.text(tokens, at)
+	t, err := c.scanText(s, at)
 	switch {
 	case err != nil:
 		return node{}, err
@@ -32,6 +28,14 @@ func (c *compiler) string(s string, at position) (node, error) {
 	default:
 		return node{constant: value.String(t[0].literal)}, nil
 	}
+}
+
+func (c *compiler) scanText(s string, at position) (text, error) {
+	tokens, err := scan(s)
+	if err != nil {
+		return nil, fmt.Errorf("invalid text at path %s: %w", at.path, err)
+	}
+	return c.text(tokens, at)
 }
 
 func (c *compiler) text(tokens []token, at position) (t text, err error) {
@@ -94,10 +98,15 @@ func (v *variable) insertion(s *scope.Scope, rescans int) (string, error) {
 	if err != nil || !live || !strings.Contains(inserted, "{{") {
 		return inserted, err
 	}
-	if result, err = v.rescan(s, value.String(inserted), rescans); err != nil {
+	if err := v.chargeRescan(s, result, rescans); err != nil {
 		return "", err
 	}
-	return Text(s, result)
+	t, err := new(compiler).scanText(inserted, v.at)
+	if err != nil {
+		return "", err
+	}
+	result, err = t.eval(s, rescans+1)
+	return result.Str(), err
 }
 
 // eval computes a variable that is a whole string.
@@ -109,15 +118,7 @@ func (v *variable) eval(s *scope.Scope, rescans int) (value.Value, error) {
 	if found, err := hasBraces(s, result); err != nil || !found {
 		return result, err
 	}
-	return v.rescan(s, result, rescans)
-}
-
-// rescan substitutes the variables in what v resolved to.
-func (v *variable) rescan(s *scope.Scope, result value.Value, rescans int) (value.Value, error) {
-	if rescans == maxRescans {
-		return value.Value{}, resolveError(v.current.text, v.at.path, errRescans)
-	}
-	if err := s.Spend(result.Size(s.Remaining())); err != nil {
+	if err := v.chargeRescan(s, result, rescans); err != nil {
 		return value.Value{}, err
 	}
 	n, err := new(compiler).value(result, v.at)
@@ -125,6 +126,14 @@ func (v *variable) rescan(s *scope.Scope, result value.Value, rescans int) (valu
 		return value.Value{}, err
 	}
 	return n.eval(s, rescans+1)
+}
+
+// chargeRescan checks the limits before what v resolved to is compiled in turn.
+func (v *variable) chargeRescan(s *scope.Scope, result value.Value, rescans int) error {
+	if rescans == maxRescans {
+		return resolveError(v.current.text, v.at.path, errRescans)
+	}
+	return s.Spend(result.Size(s.Remaining()))
 }
 
 // hasBraces reports whether a string or key in v contains {{.
