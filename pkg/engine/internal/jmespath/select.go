@@ -15,7 +15,8 @@ const (
 )
 
 // compileSteps compiles a.b[0].c. Each run of fields becomes one node.
-func compileSteps(steps []syntax, in input) (first node, err error) {
+func compileSteps(steps []syntax, in input) (_ node, err error) {
+	var first node
 	keys, rest := leadingKeys(steps)
 	switch {
 	case len(steps) == 0 && in == onVariables:
