@@ -87,7 +87,7 @@ func (w *Webhook) Start(ctx context.Context, flags ...string) error {
 			err = fmt.Errorf("it ended with %s", cmd.ProcessState)
 		}
 		w.Kill()
-		return fmt.Errorf("start the webhook: %w\n%s", err, tail(w.LogPath))
+		return fmt.Errorf("start the webhook: %w\n%s", err, w.LogTail())
 	}
 	return nil
 }
@@ -109,6 +109,9 @@ func (w *Webhook) Ready(ctx context.Context) error {
 	return nil
 }
 
+// LogTail returns the last lines of the log.
+func (w *Webhook) LogTail() string { return tail(w.LogPath) }
+
 // Exited is closed when the process of the last Start has ended.
 func (w *Webhook) Exited() <-chan struct{} { return w.exited }
 
@@ -124,7 +127,7 @@ func (w *Webhook) Stop() error {
 		w.Kill()
 	}
 	if w.exitErr != nil {
-		return fmt.Errorf("the webhook ended with %w\n%s", w.exitErr, tail(w.LogPath))
+		return fmt.Errorf("the webhook ended with %w\n%s", w.exitErr, w.LogTail())
 	}
 	return nil
 }
