@@ -115,7 +115,11 @@ func (s *Scope) Lookup(name string) (value.Value, bool, error) {
 func (s *Scope) load(i int) {
 	all, reads := s.bindings, s.requestReads
 	s.bindings = all[:i:i]
-	defer func() { s.bindings = all }()
+	defer func() {
+		// A loader that binds variables works on a copy. Keep what it loaded there.
+		copy(all[:i], s.bindings)
+		s.bindings = all
+	}()
 	b := &all[i]
 	v, err := b.loader.Load(s)
 	b.value, b.loader = v, nil

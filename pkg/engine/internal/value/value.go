@@ -61,7 +61,7 @@ func Int(n int64) Value { return Value{kind: KindNumber, word: uint64(n)} }
 
 // Float returns a number. There is one number type: Float(2) is Int(2).
 func Float(f float64) Value {
-	if f == math.Trunc(f) && math.Abs(f) < 1<<63 {
+	if f == math.Trunc(f) && f >= -1<<63 && f < 1<<63 {
 		return Int(int64(f))
 	}
 	return Value{kind: KindNumber, word: math.Float64bits(f), fraction: true}
