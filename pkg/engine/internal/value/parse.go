@@ -136,7 +136,7 @@ func (p *parser) value(depth int) Value {
 
 func (p *parser) object(depth int) Value {
 	if p.accept('}') {
-		return Value{kind: KindObject}
+		return Value{tag: tag{kind: KindObject}}
 	}
 	base := len(p.members)
 	for more := true; more; more = p.accept(',') {
@@ -167,7 +167,7 @@ func (p *parser) object(depth int) Value {
 
 func (p *parser) array(depth int) Value {
 	if p.accept(']') {
-		return Value{kind: KindArray}
+		return Value{tag: tag{kind: KindArray}}
 	}
 	base := len(p.items)
 	for more := true; more; more = p.accept(',') {
@@ -188,7 +188,7 @@ func (p *parser) deferredArray(depth int) Value {
 	p.value(depth)
 	p.checking = false
 	text := p.text[start:p.pos]
-	return Value{kind: KindArray, deferred: true, data: unsafe.Pointer(unsafe.StringData(text)), word: uint64(len(text))}
+	return Value{tag: tag{kind: KindArray, deferred: true}, data: unsafe.Pointer(unsafe.StringData(text)), word: uint64(len(text))}
 }
 
 // keep moves the stack's elements above base into the slab. A full slab is

@@ -34,9 +34,15 @@ func (k Kind) String() string {
 // It is packed as log/slog packs its values: an interface would allocate for
 // every string and slice that the parser finds.
 type Value struct {
-	_        [0]func()      // use Equal, not ==
-	data     unsafe.Pointer // the first byte, item or member
-	word     uint64         // their count, or the bits of a number or bool
+	_    [0]func()      // use Equal, not ==
+	data unsafe.Pointer // the first byte, item or member
+	word uint64         // their count, or the bits of a number or bool
+	tag
+}
+
+// tag is a struct of its own because the compiler keeps a struct in registers
+// only if it has at most four fields.
+type tag struct {
 	kind     Kind
 	fraction bool // word holds a float64 rather than an int64
 	deferred bool // data is the JSON text of an array, parsed when it is read
@@ -51,30 +57,30 @@ type Member struct {
 // Bool returns a boolean.
 func Bool(b bool) Value {
 	if b {
-		return Value{kind: KindBool, word: 1}
+		return Value{tag: tag{kind: KindBool}, word: 1}
 	}
-	return Value{kind: KindBool}
+	return Value{tag: tag{kind: KindBool}}
 }
 
 // Int returns a whole number.
-func Int(n int64) Value { return Value{kind: KindNumber, word: uint64(n)} }
+func Int(n int64) Value { return Value{tag: tag{kind: KindNumber}, word: uint64(n)} }
 
 // Float returns a number. There is one number type: Float(2) is Int(2).
 func Float(f float64) Value {
 	if f == math.Trunc(f) && f >= -1<<63 && f < 1<<63 {
 		return Int(int64(f))
 	}
-	return Value{kind: KindNumber, word: math.Float64bits(f), fraction: true}
+	return Value{tag: tag{kind: KindNumber, fraction: true}, word: math.Float64bits(f)}
 }
 
 // String returns a string.
 func String(s string) Value {
-	return Value{kind: KindString, data: unsafe.Pointer(unsafe.StringData(s)), word: uint64(len(s))}
+	return Value{tag: tag{kind: KindString}, data: unsafe.Pointer(unsafe.StringData(s)), word: uint64(len(s))}
 }
 
 // Array returns an array, which takes ownership of items.
 func Array(items ...Value) Value {
-	return Value{kind: KindArray, data: unsafe.Pointer(unsafe.SliceData(items)), word: uint64(len(items))}
+	return Value{tag: tag{kind: KindArray}, data: unsafe.Pointer(unsafe.SliceData(items)), word: uint64(len(items))}
 }
 
 // Strings returns an array of strings.
@@ -98,7 +104,7 @@ func Object(members ...Member) Value {
 }
 
 func sortedObject(members []Member) Value {
-	return Value{kind: KindObject, data: unsafe.Pointer(unsafe.SliceData(members)), word: uint64(len(members))}
+	return Value{tag: tag{kind: KindObject}, data: unsafe.Pointer(unsafe.SliceData(members)), word: uint64(len(members))}
 }
 
 func normalize(members []Member) []Member {
@@ -235,7 +241,7 @@ func Equal(a, b Value) bool {
 	if a.kind != b.kind {
 		return false
 	}
-	if a.data == b.data && a.word == b.word && a.fraction == b.fraction && a.deferred == b.deferred {
+	if a.data == b.data && a.word == b.word && a.tag == b.tag {
 		return true
 	}
 	switch a.kind {
