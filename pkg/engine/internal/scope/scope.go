@@ -3,6 +3,7 @@ package scope
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"sluice.dev/sluice/pkg/engine/internal/value"
@@ -30,6 +31,12 @@ type Abort struct{ Err error }
 
 func (a *Abort) Error() string { return a.Err.Error() }
 func (a *Abort) Unwrap() error { return a.Err }
+
+// IsAbort reports whether err is or wraps an *Abort.
+func IsAbort(err error) bool {
+	_, ok := errors.AsType[*Abort](err)
+	return ok
+}
 
 type binding struct {
 	name   string

@@ -1,0 +1,152 @@
+package engine
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+
+	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
+	"sluice.dev/sluice/pkg/engine/internal/build"
+	"sluice.dev/sluice/pkg/engine/internal/generate"
+	"sluice.dev/sluice/pkg/engine/internal/lookup"
+	"sluice.dev/sluice/pkg/engine/internal/match"
+	"sluice.dev/sluice/pkg/engine/internal/mutate"
+	"sluice.dev/sluice/pkg/engine/internal/validate"
+	"sluice.dev/sluice/pkg/engine/internal/value"
+)
+
+// The operations that a rule is sent when its filters list none.
+var (
+	writeOperations = []admissionv1.Operation{admissionv1.Create, admissionv1.Update}
+	bodyOperations  = []admissionv1.Operation{admissionv1.Create, admissionv1.Update, admissionv1.Connect}
+	allOperations   = []admissionv1.Operation{admissionv1.Create, admissionv1.Update, admissionv1.Connect, admissionv1.Delete}
+)
+
+// compileClassic is the front end for ClusterPolicy and Policy.
+func compileClassic(b *build.Builder, policy *unstructured.Unstructured, program *Program) {
+	path := field.NewPath("spec")
+	raw, err := json.Marshal(policy.Object["spec"])
+	if err != nil {
+		b.Invalid(path, "%v", err)
+		return
+	}
+	spec := build.Decode[kyvernov1.Spec](b, raw, path)
+	if program.Key.Kind == "Policy" {
+		program.Key.Namespace = cmp.Or(program.Key.Namespace, metav1.NamespaceDefault)
+	}
+	webhook := ptr.Deref(spec.WebhookConfiguration, kyvernov1.WebhookConfiguration{})
+	program.Admission = ptr.Deref(spec.Admission, true)
+	program.Background = ptr.Deref(spec.Background, true)
+	program.FailOpen = cmp.Or(webhook.FailurePolicy, spec.FailurePolicy) == kyvernov1.Ignore
+	program.TimeoutSeconds = ptr.Deref(cmp.Or(webhook.TimeoutSeconds, spec.WebhookTimeoutSeconds), 0)
+	program.emitWarning = ptr.Deref(spec.EmitWarning, false)
+	program.applyOne = spec.ApplyRules == kyvernov1.ApplyOne
+	if len(webhook.MatchConditions) > 0 {
+		b.Unsupported(path.Child("webhookConfiguration", "matchConditions"))
+	}
+	if spec.GenerateExistingOnPolicyUpdate != nil {
+		b.Add(field.Forbidden(path.Child("generateExistingOnPolicyUpdate"), "remove the deprecated field and use generate.generateExisting instead"))
+	}
+
+	var counts [MutateExisting + 1]int64
+	for i := range spec.Rules {
+		in, at := &spec.Rules[i], path.Child("rules").Index(i)
+		switch {
+		case in.Name == "":
+			b.Add(field.Required(at.Child("name"), "a rule needs a name"))
+		case program.Rule(in.Name) != nil:
+			b.Invalid(at.Child("name"), "Duplicate rule name: '%s'", in.Name)
+		}
+		rule := compileClassicRule(b, &spec, in, at)
+		program.add(rule)
+		counts[rule.Type]++
+	}
+	program.Status = map[string]any{
+		"autogen": map[string]any{},
+		"rulecount": map[string]any{
+			"validate": counts[Validate], "mutate": counts[Mutate] + counts[MutateExisting],
+			"generate": counts[Generate], "verifyimages": int64(0),
+		},
+		"validatingadmissionpolicy": map[string]any{"generated": false, "message": ""},
+	}
+}
+
+func compileClassicRule(b *build.Builder, spec *kyvernov1.Spec, in *kyvernov1.Rule, path *field.Path) *Rule {
+	b.Uses = nil
+	matcher := match.Compile(b, &in.Match, in.Exclude, path)
+	rule := &Rule{Name: in.Name, code: code{
+		match:         matcher,
+		context:       lookup.Compile(b, in.Context, path.Child("context")),
+		preconditions: b.Conditions(in.Preconditions, path.Child("preconditions")),
+		skipOwn:       ptr.Deref(in.SkipBackgroundRequests, true),
+		onDelete:      matcher.Lists(admissionv1.Delete),
+	}}
+	if len(in.ReportProperties) > 0 {
+		rule.rawProperties = in.ReportProperties
+		rule.properties = b.Template(value.FromStringMap(in.ReportProperties), "", path.Child("reportProperties"))
+	}
+	if len(in.ImageExtractors) > 0 {
+		b.Unsupported(path.Child("imageExtractors"))
+	}
+	if len(in.CELPreconditions) > 0 {
+		b.Unsupported(path.Child("celPreconditions"))
+	}
+	rule.Subscriptions = matcher.Subscriptions(compileClassicBody(b, spec, in, rule, path))
+	rule.reads = readsOf(b.Uses, matcher.SelectsUsers())
+	return rule
+}
+
+// compileClassicBody returns the operations on which the body can have an effect.
+func compileClassicBody(b *build.Builder, spec *kyvernov1.Spec, in *kyvernov1.Rule, rule *Rule, path *field.Path) []admissionv1.Operation {
+	switch bodies := build.Count(in.Validate != nil, in.Mutate != nil, in.Generate != nil, len(in.VerifyImages) > 0); {
+	case bodies == 0:
+		b.Invalid(path, "No operation defined in the rule '%s'.(supported operations: mutate,validate,generate,verifyImages)", in.Name)
+	case bodies > 1:
+		b.Invalid(path, "Multiple operations defined in the rule '%s', only one operation (mutate,validate,generate,verifyImages) is allowed per rule", in.Name)
+	case in.Validate != nil:
+		rule.Type, rule.validate = Validate, validate.Compile(b, in, path)
+		rule.action = validate.CompileAction(b, spec, in.Validate, path.Child("validate"))
+		rule.allowExisting = rule.action.Enforce && in.Validate.CEL == nil && ptr.Deref(in.Validate.AllowExistingViolations, true)
+		if in.Validate.Pattern != nil || in.Validate.AnyPattern != nil || in.Validate.PodSecurity != nil {
+			return bodyOperations
+		}
+		return allOperations
+	case in.Mutate != nil && len(in.Mutate.Targets) > 0:
+		rule.Type, rule.existing = MutateExisting, mutate.CompileExisting(b, in, path)
+		if rule.Backfill = ptr.Deref(in.Mutate.MutateExistingOnPolicyUpdate, spec.MutateExistingOnPolicyUpdate); rule.Backfill {
+			b.Unsupported(path.Child("mutate", "mutateExistingOnPolicyUpdate"))
+		}
+		return bodyOperations
+	case in.Mutate != nil:
+		rule.Type, rule.mutate = Mutate, mutate.Compile(b, in, path)
+		return writeOperations
+	case in.Generate != nil:
+		rule.Type, rule.generate = Generate, generate.Compile(b, in.Generate, path.Child("generate"))
+		rule.Synchronize, rule.Orphan = in.Generate.Synchronize, in.Generate.OrphanDownstreamOnPolicyDelete
+		rule.ServerSideApply, rule.Identity = spec.UseServerSideApply, downstreamIdentity(in.Generate.GeneratePattern)
+		if rule.Backfill = ptr.Deref(in.Generate.GenerateExisting, spec.GenerateExisting); rule.Backfill {
+			b.Unsupported(path.Child("generate", "generateExisting"))
+		}
+		if rule.Synchronize {
+			return allOperations
+		}
+		return bodyOperations
+	default:
+		b.Unsupported(path.Child("verifyImages"))
+	}
+	return nil
+}
+
+// downstreamIdentity is stored in inventories, so what it covers must not change.
+func downstreamIdentity(in kyvernov1.GeneratePattern) string {
+	text, _ := json.Marshal([]any{in.APIVersion, in.Kind, in.Namespace, in.Name, in.Clone, in.CloneList}) // plain fields always encode
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:8])
+}

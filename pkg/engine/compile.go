@@ -1,0 +1,54 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
+	"sluice.dev/sluice/pkg/engine/internal/build"
+)
+
+// Compile turns a policy into a program, without reading the cluster. For a
+// policy with faults, or with fields that Sluice does not support, the error is
+// an *InvalidError.
+func (e *Engine) Compile(policy *unstructured.Unstructured) (*Program, error) {
+	program := &Program{
+		Key:         Key{policy.GetKind(), policy.GetNamespace(), policy.GetName()},
+		APIVersion:  policy.GetAPIVersion(),
+		UID:         policy.GetUID(),
+		Generation:  policy.GetGeneration(),
+		Labels:      policy.GetLabels(),
+		Annotations: policy.GetAnnotations(),
+	}
+	var b build.Builder
+	switch kind := policy.GroupVersionKind(); {
+	case kind.Group == kyvernov1.GroupName && (kind.Kind == "ClusterPolicy" || kind.Kind == "Policy"):
+		compileClassic(&b, policy, program)
+	default:
+		b.Add(field.Invalid(field.NewPath("kind"), kind.Kind, fmt.Sprintf("Sluice does not support this kind of %s", policy.GetAPIVersion())))
+	}
+	if len(b.Errors) > 0 {
+		return nil, &InvalidError{b.Errors}
+	}
+	program.Warnings = b.Warnings
+	return program, nil
+}
+
+// Review checks a policy that is being submitted, and returns warnings for its
+// author. oldPolicy is nil unless this is an update.
+func (e *Engine) Review(_ context.Context, policy, _ *unstructured.Unstructured) (warnings []string, err error) {
+	program, err := e.Compile(policy)
+	if err != nil {
+		return nil, err
+	}
+	return slices.Clone(program.Warnings), nil
+}
+
+func (p *Program) add(rule *Rule) {
+	rule.Program, rule.Index = p, len(p.Rules)
+	p.Rules = append(p.Rules, rule)
+}

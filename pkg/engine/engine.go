@@ -1,0 +1,52 @@
+package engine
+
+import (
+	"cmp"
+
+	"sluice.dev/sluice/pkg/engine/internal/eval"
+	"sluice.dev/sluice/pkg/engine/internal/value"
+)
+
+type (
+	// Cluster is all that policies can read.
+	Cluster = eval.Cluster
+	// Ref names an object, or with no Name all objects of a kind.
+	Ref = eval.Ref
+	// APIResource is how a cluster serves a kind.
+	APIResource = eval.APIResource
+)
+
+// The defaults of Options.
+const (
+	DefaultMaxDepth = value.DefaultMaxDepth
+	// DefaultMaxBytes leaves room to copy the largest stored object ten times.
+	DefaultMaxBytes = 16 << 20
+	DefaultRegistry = "docker.io"
+)
+
+// Options configure an Engine. A zero field takes its default.
+type Options struct {
+	// Username is who carries out background work. Its requests fire no rule
+	// that has skipBackgroundRequests.
+	Username string
+	// Registry completes image references that name none.
+	Registry string
+	// MaxDepth bounds the nesting of a review.
+	MaxDepth int
+	// MaxBytes bounds the data that one rule loads and computes.
+	MaxBytes int
+}
+
+// Engine compiles and evaluates policies. It is safe for concurrent use.
+type Engine struct {
+	cluster Cluster
+	options Options
+}
+
+// New returns an engine whose policies read from cluster.
+func New(cluster Cluster, options Options) *Engine {
+	options.Registry = cmp.Or(options.Registry, DefaultRegistry)
+	options.MaxDepth = cmp.Or(options.MaxDepth, DefaultMaxDepth)
+	options.MaxBytes = cmp.Or(options.MaxBytes, DefaultMaxBytes)
+	return &Engine{cluster: cluster, options: options}
+}

@@ -1,0 +1,139 @@
+// Package build collects what compiling a policy finds: its faults, its
+// warnings, and the variables that it reads. Compilation goes on after a
+// fault, so that the author sees them all at once.
+package build
+
+import (
+	"fmt"
+	"slices"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"sluice.dev/sluice/pkg/engine/internal/condition"
+	"sluice.dev/sluice/pkg/engine/internal/jmespath"
+	"sluice.dev/sluice/pkg/engine/internal/template"
+	"sluice.dev/sluice/pkg/engine/internal/value"
+)
+
+// Builder compiles the expressions of one policy.
+type Builder struct {
+	Errors   field.ErrorList
+	Warnings []string
+	// Uses are the expressions compiled so far.
+	Uses []Use
+	// Loops counts the foreach entries around the field at hand.
+	Loops int
+}
+
+// Use is one expression in a policy.
+type Use struct {
+	Field *field.Path
+	Text  string
+	// Reads are the paths from the root that it may read; an empty one is everything.
+	Reads [][]string
+	// Braced tells a {{ }} from a bare expression.
+	Braced bool
+	InLoop bool
+}
+
+// Add records faults.
+func (b *Builder) Add(errs ...*field.Error) { b.Errors = append(b.Errors, errs...) }
+
+// Invalid records a field whose value is wrong.
+func (b *Builder) Invalid(path *field.Path, format string, args ...any) {
+	b.Add(field.Invalid(path, field.OmitValueType{}, fmt.Sprintf(format, args...)))
+}
+
+// Unsupported records a field that Sluice cannot honour.
+func (b *Builder) Unsupported(path *field.Path) {
+	b.Add(field.Forbidden(path, "Sluice does not support this field"))
+}
+
+// Warn records a warning, once.
+func (b *Builder) Warn(text string) {
+	if !slices.Contains(b.Warnings, text) {
+		b.Warnings = append(b.Warnings, text)
+	}
+}
+
+// JSON parses a free-form field. An absent one is null.
+func (b *Builder) JSON(raw *apiextensionsv1.JSON, path *field.Path) value.Value {
+	if raw == nil || len(raw.Raw) == 0 {
+		return value.Value{}
+	}
+	v, err := value.Parse(string(raw.Raw))
+	if err != nil {
+		b.Invalid(path, "%v", err)
+	}
+	return v
+}
+
+// References resolves the $( ) references within root.
+func (b *Builder) References(root value.Value, path *field.Path) value.Value {
+	resolved, err := template.ResolveReferences(root)
+	if err != nil {
+		b.Invalid(path, "%v", err)
+	}
+	return resolved
+}
+
+// Template compiles the {{ }} variables in v. Evaluation errors give positions below at.
+func (b *Builder) Template(v value.Value, at string, path *field.Path) *template.Template {
+	t, err := template.Compile(v, at)
+	if err != nil {
+		b.Invalid(path, "%v", err)
+		return nil
+	}
+	b.use(t.Variables(), path)
+	return t
+}
+
+// Text compiles the {{ }} variables in a string. An empty one gives nil.
+func (b *Builder) Text(text string, path *field.Path) *template.Template {
+	if text == "" {
+		return nil
+	}
+	return b.Template(value.String(text), "", path)
+}
+
+// Conditions compiles preconditions or deny conditions. None give nil, which holds.
+func (b *Builder) Conditions(raw *apiextensionsv1.JSON, path *field.Path) *condition.Block {
+	compile := condition.Compile
+	if b.Loops > 0 {
+		compile = condition.CompileLenient
+	}
+	block, errs := compile(b.JSON(raw, path), path)
+	b.Add(errs...)
+	if block != nil {
+		b.use(block.Variables(), path)
+	}
+	return block
+}
+
+func (b *Builder) use(variables []template.Variable, path *field.Path) {
+	for _, v := range variables {
+		b.Uses = append(b.Uses, Use{Field: path, Text: v.Text, Reads: v.Reads, Braced: true, InLoop: b.Loops > 0})
+	}
+}
+
+// Expr compiles a bare expression over the variables.
+func (b *Builder) Expr(text string, path *field.Path) *jmespath.Expr {
+	expr, err := jmespath.Compile(text)
+	if err != nil {
+		b.Invalid(path, "%v", err)
+		return nil
+	}
+	b.Uses = append(b.Uses, Use{Field: path, Text: text, Reads: expr.Reads(), InLoop: b.Loops > 0})
+	return expr
+}
+
+// Count returns how many of the conditions hold, for fields that exclude each other.
+func Count(conditions ...bool) (n int) {
+	for _, holds := range conditions {
+		if holds {
+			n++
+		}
+	}
+	return n
+}

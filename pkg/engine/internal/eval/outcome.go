@@ -1,0 +1,53 @@
+package eval
+
+import (
+	"fmt"
+
+	"sluice.dev/sluice/pkg/engine/internal/condition"
+	"sluice.dev/sluice/pkg/engine/internal/scope"
+)
+
+// Status is what a rule made of an object.
+type Status uint8
+
+// The statuses. None means that the rule has nothing to report.
+const (
+	None Status = iota
+	Pass
+	Fail
+	Skip
+	Error
+)
+
+func (s Status) String() string { return [...]string{"", "pass", "fail", "skip", "error"}[s] }
+
+// Outcome is a rule's status with its explanation.
+type Outcome struct {
+	Status Status
+	// Transient marks an error before the rule's body that another try might
+	// not meet, such as a failed lookup.
+	Transient bool
+	Message   string
+	// Properties go into reports. They may be shared, and are read-only.
+	Properties map[string]string
+}
+
+// Errorf returns the outcome of a rule that could not be evaluated.
+func Errorf(format string, args ...any) Outcome {
+	return Outcome{Status: Error, Message: fmt.Sprintf(format, args...)}
+}
+
+// Preconditions returns the outcome of a rule that they stop, or none if they hold.
+func (s *State) Preconditions(block *condition.Block) Outcome {
+	holds, message, err := block.Eval(&s.Scope)
+	switch {
+	case err != nil:
+		return Outcome{Status: Error, Message: "failed to evaluate preconditions: " + err.Error(), Transient: scope.IsAbort(err)}
+	case holds:
+		return Outcome{}
+	case message == "":
+		return Outcome{Status: Skip, Message: "preconditions not met"}
+	default:
+		return Outcome{Status: Skip, Message: "preconditions not met; " + message}
+	}
+}

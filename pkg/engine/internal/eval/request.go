@@ -1,0 +1,82 @@
+package eval
+
+import (
+	admissionv1 "k8s.io/api/admission/v1"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"sluice.dev/sluice/pkg/engine/internal/value"
+)
+
+// Attributes describe a request. Their strings share memory with its body, so
+// clone the ones that you keep.
+type Attributes struct {
+	UID string
+	// Kind is the kind of the object sent: Scale, for deployments/scale.
+	Kind        schema.GroupVersionKind
+	Resource    schema.GroupVersionResource
+	Subresource string
+	Name        string
+	Namespace   string
+	// Operation is empty for a background pass, which has no request.
+	Operation admissionv1.Operation
+	DryRun    bool
+	// User has no UID and no extra, and is empty where nobody asked.
+	User authenticationv1.UserInfo
+}
+
+// Request is what rules are evaluated on.
+type Request struct {
+	Attributes
+	// Parent is the kind of Resource: Deployment, for deployments/scale.
+	Parent schema.GroupVersionKind
+	// Doc is the variable "request", and Object and OldObject are its members.
+	Doc, Object, OldObject value.Value
+	// Offline says that Doc holds the requester's roles, if there are any.
+	Offline bool
+}
+
+// Matched is the object that rules match on: the new one, or else the old.
+func (r *Request) Matched() value.Value {
+	if r.Object.IsNull() {
+		return r.OldObject
+	}
+	return r.Object
+}
+
+// IsNamespace reports whether the request is for a Namespace.
+func (r *Request) IsNamespace() bool { return r.Parent.Kind == "Namespace" && r.Parent.Group == "" }
+
+// ObjectNamespace is the namespace that holds the object: none, for a Namespace.
+func (r *Request) ObjectNamespace() string {
+	if r.IsNamespace() {
+		return ""
+	}
+	return r.Namespace
+}
+
+// MatchNamespace is what the namespaces of a filter are compared with.
+func (r *Request) MatchNamespace() string {
+	if r.IsNamespace() {
+		return r.Matched().At("metadata", "name").Str()
+	}
+	return r.Namespace
+}
+
+// WithObject returns the request with another new object.
+func (r Request) WithObject(object value.Value) *Request {
+	r.Object, r.Doc = object, r.Doc.With("object", object)
+	return &r
+}
+
+// AsCreationOfOld returns an UPDATE as if its old object were being created,
+// by a requester whom no policy names.
+func (r Request) AsCreationOfOld() *Request {
+	r.Operation, r.Subresource, r.Offline = admissionv1.Create, "", true
+	r.User = authenticationv1.UserInfo{Username: "\x00"}
+	r.Doc = r.Doc.With("operation", value.String(string(r.Operation))).With("oldObject", value.Value{}).
+		Without("subResource").Without("roles").Without("clusterRoles")
+	object := r.OldObject
+	r.OldObject = value.Value{}
+	return r.WithObject(object)
+}

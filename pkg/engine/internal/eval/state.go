@@ -1,0 +1,126 @@
+// Package eval holds what every kind of rule works with: the request, the
+// variables, the cluster, and the outcome.
+package eval
+
+import (
+	"fmt"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"sluice.dev/sluice/pkg/engine/internal/scope"
+	"sluice.dev/sluice/pkg/engine/internal/template"
+	"sluice.dev/sluice/pkg/engine/internal/value"
+)
+
+// State is one evaluation of one request. It belongs to one goroutine.
+type State struct {
+	scope.Scope
+	*Request
+	// PolicyNamespace confines the rule at hand, unless it is empty.
+	PolicyNamespace string
+
+	cluster   Cluster
+	namespace *corev1.Namespace
+	roles     *Roles
+}
+
+// Roles are the roles bound to a requester.
+type Roles struct{ Namespaced, Cluster []string }
+
+// Start prepares a state whose Scope has been reset.
+func (s *State) Start(cluster Cluster, request *Request) {
+	*s = State{Scope: s.Scope, cluster: cluster}
+	s.SetRequest(request)
+}
+
+// SetRequest shadows the request, until Restore.
+func (s *State) SetRequest(request *Request) {
+	s.Request = request
+	s.Deleting = request.Operation == admissionv1.Delete
+	s.Subject = request.Object
+	s.Bind("request", request.Doc, scope.FromRequest)
+}
+
+// Cluster returns the cluster as far as the policy at hand may see it.
+func (s *State) Cluster() Cluster {
+	if s.PolicyNamespace == "" {
+		return s.cluster
+	}
+	return confined{s.cluster, s.PolicyNamespace}
+}
+
+// Confine returns an error unless the policy at hand may write to ref.
+func (s *State) Confine(ref Ref) error {
+	return Confine(s.Context(), s.cluster, s.PolicyNamespace, ref)
+}
+
+// NamespaceObject returns the Namespace that holds the object, or nil if none does.
+func (s *State) NamespaceObject() (*corev1.Namespace, error) {
+	if name := s.ObjectNamespace(); s.namespace == nil && name != "" {
+		namespace, err := s.cluster.Namespace(s.Context(), name)
+		if err != nil {
+			return nil, fmt.Errorf("failed to get namespace %s: %w", name, err)
+		}
+		s.namespace = namespace
+	}
+	return s.namespace, nil
+}
+
+// Roles returns the requester's roles.
+func (s *State) Roles() (Roles, error) {
+	if s.Offline || s.User.Username == "" {
+		return Roles{Texts(s.Doc.At("roles")), Texts(s.Doc.At("clusterRoles"))}, nil
+	}
+	if s.roles == nil {
+		roles, clusterRoles, err := s.cluster.Roles(s.Context(), s.User, s.Namespace)
+		if err != nil {
+			return Roles{}, fmt.Errorf("failed to get the roles of %s: %w", s.User.Username, err)
+		}
+		s.roles = &Roles{roles, clusterRoles}
+	}
+	return *s.roles, nil
+}
+
+// Texts returns the strings of an array.
+func Texts(array value.Value) []string {
+	items := array.Items()
+	if len(items) == 0 {
+		return nil
+	}
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = item.Str()
+	}
+	return texts
+}
+
+// Text substitutes a template that must give a string. A nil one gives "".
+func (s *State) Text(t *template.Template) (string, error) {
+	if t == nil {
+		return "", nil
+	}
+	v, err := t.Eval(&s.Scope)
+	if err == nil && v.Kind() != value.KindString {
+		err = fmt.Errorf("{{ %s }} must give a string, not %s", t.Variables()[0].Text, v.Kind())
+	}
+	return v.Str(), err
+}
+
+// Checkpoint is a point to which a State can return.
+type Checkpoint struct {
+	mark    int
+	request *Request
+	subject value.Value
+}
+
+// Save returns a checkpoint for Restore.
+func (s *State) Save() Checkpoint { return Checkpoint{s.Mark(), s.Request, s.Subject} }
+
+// Restore undoes the bindings and requests since Save.
+func (s *State) Restore(c Checkpoint) {
+	s.Release(c.mark)
+	if s.Subject = c.subject; s.Request != c.request {
+		s.Request, s.Deleting = c.request, c.request.Operation == admissionv1.Delete
+	}
+}

@@ -1,0 +1,133 @@
+// Package generate renders the objects that generate rules want to exist.
+package generate
+
+import (
+	"errors"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
+	"sluice.dev/sluice/pkg/engine/internal/build"
+	"sluice.dev/sluice/pkg/engine/internal/eval"
+	"sluice.dev/sluice/pkg/engine/internal/loop"
+)
+
+// Generation is what a rule wants for one trigger.
+type Generation struct {
+	Objects []Generated
+	// Sources are what the copies among Objects depend on.
+	Sources []Source
+	// Err says that Objects is incomplete.
+	Err error
+}
+
+// Generated is an object as a rule wants it, without labels of ownership.
+type Generated struct {
+	Object *unstructured.Unstructured
+	// Source is the original of a copy.
+	Source *eval.Ref
+	// Listed tells a copy made by cloneList from one made by clone.
+	Listed bool
+}
+
+// Source is an original to be copied, or with a Selector all that it picks.
+type Source struct {
+	Ref      eval.Ref
+	Selector labels.Selector
+	// Missing says that a live read did not find it.
+	Missing bool
+}
+
+// Body adds the objects that it wants to a generation. It may add some and
+// still return an error.
+type Body interface {
+	Generate(s *eval.State, into *Generation) error
+}
+
+// Compile compiles the generate field at path.
+func Compile(b *build.Builder, in *kyvernov1.Generation, path *field.Path) Body {
+	if len(in.ForEach) == 0 {
+		return compilePattern(b, &in.GeneratePattern, path)
+	}
+	if in.Data != nil || in.Clone != nil || in.CloneList != nil {
+		b.Invalid(path, onlyOne)
+	}
+	all := make(loops, len(in.ForEach))
+	for i := range in.ForEach {
+		entry, at := &in.ForEach[i], path.Child("foreach").Index(i)
+		all[i].Header = loop.Compile(b, entry.List, entry.Context, entry.Preconditions, at, func() {
+			all[i].body = compilePattern(b, &entry.GeneratePattern, at)
+		})
+	}
+	return all
+}
+
+const onlyOne = "only one of generate patterns(data, clone, cloneList and foreach) can be specified"
+
+func compilePattern(b *build.Builder, in *kyvernov1.GeneratePattern, path *field.Path) Body {
+	if build.Count(in.Data != nil, in.Clone != nil, in.CloneList != nil) > 1 {
+		b.Invalid(path, onlyOne)
+	}
+	if in.CloneList != nil {
+		return compileCloneList(b, in, path)
+	}
+	for _, f := range [][2]string{{"name", in.Name}, {"kind", in.Kind}, {"apiVersion", in.APIVersion}} {
+		if f[1] == "" {
+			b.Add(field.Required(path.Child(f[0]), f[0]+" can not be empty"))
+		}
+	}
+	if in.Clone != nil {
+		return compileClone(b, in, path)
+	}
+	return compileData(b, in, path)
+}
+
+// loops renders its bodies once per element. One that fails does not stop the others.
+type loops []struct {
+	loop.Header
+	body Body
+}
+
+func (l loops) Generate(s *eval.State, into *Generation) error {
+	var errs []error
+	for i := range l {
+		elements, err := l[i].Elements(s)
+		if err != nil {
+			errs = append(errs, fmt.Errorf("failed to evaluate list %s: %w", &l[i].Header, err))
+		}
+		for j := range elements.Items {
+			saved := s.Save()
+			applies, err := l[i].Enter(s, elements, j)
+			if applies {
+				err = l[i].body.Generate(s, into)
+			}
+			s.Restore(saved)
+			if err != nil {
+				errs = append(errs, fmt.Errorf("foreach[%d], element %d: %w", i, j, err))
+			}
+			if s.Context().Err() != nil {
+				return errors.Join(append(errs, s.Context().Err())...)
+			}
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// Add gives an object its identity, and adds it if the policy may write there.
+func (g *Generation) Add(s *eval.State, ref eval.Ref, generated Generated) error {
+	if ref.Name == "" {
+		return fmt.Errorf("the name of the %s is empty", ref.Kind)
+	}
+	if err := s.Confine(ref); err != nil {
+		return err
+	}
+	generated.Object.SetAPIVersion(ref.APIVersion)
+	generated.Object.SetKind(ref.Kind)
+	generated.Object.SetNamespace(ref.Namespace)
+	generated.Object.SetName(ref.Name)
+	g.Objects = append(g.Objects, generated)
+	return nil
+}

@@ -1,0 +1,81 @@
+// Package loop is what the foreach entries of all rule types share: the list,
+// the element's variables, its context and its preconditions.
+package loop
+
+import (
+	"strconv"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
+	"sluice.dev/sluice/pkg/engine/internal/build"
+	"sluice.dev/sluice/pkg/engine/internal/condition"
+	"sluice.dev/sluice/pkg/engine/internal/eval"
+	"sluice.dev/sluice/pkg/engine/internal/jmespath"
+	"sluice.dev/sluice/pkg/engine/internal/lookup"
+	"sluice.dev/sluice/pkg/engine/internal/scope"
+	"sluice.dev/sluice/pkg/engine/internal/value"
+)
+
+// Header is a foreach entry without its body.
+type Header struct {
+	list          *jmespath.Expr
+	context       lookup.Context
+	preconditions *condition.Block
+	// element and index also name this loop's variables by depth, as in element0.
+	element, index string
+}
+
+// Compile compiles the entry at path, and calls body to compile what is inside it.
+func Compile(b *build.Builder, list string, context []kyvernov1.ContextEntry, preconditions *apiextensionsv1.JSON, path *field.Path, body func()) Header {
+	depth := strconv.Itoa(b.Loops)
+	h := Header{element: "element" + depth, index: "elementIndex" + depth}
+	if list == "" {
+		b.Add(field.Required(path.Child("list"), "foreach.list is required"))
+	} else {
+		h.list = b.Expr(list, path.Child("list"))
+	}
+	b.Loops++
+	h.context = lookup.Compile(b, context, path.Child("context"))
+	h.preconditions = b.Conditions(preconditions, path.Child("preconditions"))
+	body()
+	b.Loops--
+	return h
+}
+
+// String returns the list's expression.
+func (h *Header) String() string { return h.list.String() }
+
+// Elements is an evaluated list.
+type Elements struct {
+	Items  []value.Value
+	origin scope.Origin
+}
+
+// Elements evaluates the list. Anything but an array is one element.
+func (h *Header) Elements(s *eval.State) (Elements, error) {
+	reads := s.RequestReads()
+	list, err := h.list.Eval(&s.Scope)
+	elements := Elements{list.Items(), scope.Origin(s.RequestReads() != reads)}
+	if err == nil && list.Kind() != value.KindArray && !list.IsNull() {
+		elements.Items = []value.Value{list}
+	}
+	return elements, err
+}
+
+// Enter binds an element, and reports whether the body runs for it: it is not
+// null, and its preconditions hold. The caller restores the state afterwards.
+func (h *Header) Enter(s *eval.State, elements Elements, i int) (bool, error) {
+	element, index := elements.Items[i], value.Int(int64(i))
+	if err := s.Step(); err != nil || element.IsNull() {
+		return false, err
+	}
+	s.Bind(h.element, element, elements.origin)
+	s.Bind(h.index, index, scope.FromPolicy)
+	s.Bind("elementIndex", index, scope.FromPolicy)
+	s.Bind("element", element, elements.origin)
+	h.context.Bind(s)
+	holds, _, err := h.preconditions.EvalMessage(&s.Scope)
+	return holds && err == nil, err
+}

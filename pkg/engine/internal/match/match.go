@@ -1,0 +1,157 @@
+// Package match decides which requests a rule applies to.
+package match
+
+import (
+	"slices"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"sluice.dev/sluice/internal/glob"
+	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
+	"sluice.dev/sluice/pkg/engine/internal/build"
+	"sluice.dev/sluice/pkg/engine/internal/eval"
+)
+
+// Mismatch says why a request is not matched. It is empty for one that is.
+type Mismatch string
+
+// Reach bounds what a rule can match, for an index. An empty field stands for any.
+type Reach struct {
+	Kind, Namespace string
+	Operations      []admissionv1.Operation
+}
+
+// Subscription is a kind of request.
+type Subscription struct {
+	KindSelector
+	Operations []admissionv1.Operation
+}
+
+// Rule is the match and exclude blocks of a rule.
+type Rule struct {
+	match, exclude block
+}
+
+// block holds if any of its filters does, or with all set if each does.
+type block struct {
+	filters []filter
+	all     bool
+}
+
+// Compile compiles the blocks of the rule at path. exclude may be nil.
+func Compile(b *build.Builder, match, exclude *kyvernov1.MatchResources, path *field.Path) *Rule {
+	r := &Rule{match: compileBlock(b, match, path.Child("match")), exclude: compileBlock(b, exclude, path.Child("exclude"))}
+	for i := range r.match.filters {
+		r.match.filters[i].needsRequester = false
+	}
+	return r
+}
+
+func compileBlock(b *build.Builder, in *kyvernov1.MatchResources, path *field.Path) (out block) {
+	if in == nil {
+		return out
+	}
+	filters, list := in.Any, path.Child("any")
+	if len(in.All) > 0 {
+		filters, list, out.all = in.All, path.Child("all"), true
+	}
+	for i := range filters {
+		out.filters = append(out.filters, compileFilter(b, &filters[i], list.Index(i)))
+	}
+	if len(filters) == 0 {
+		if legacy := compileFilter(b, &kyvernov1.ResourceFilter{UserInfo: in.UserInfo, Resources: in.Resources}, path); !legacy.empty() {
+			out.filters = []filter{legacy}
+		}
+	}
+	return out
+}
+
+// Check says why the request is not matched, if it is not. A failed lookup is an error.
+func (r *Rule) Check(s *eval.State) (Mismatch, error) {
+	if why, err := r.match.check(s); why != "" || err != nil {
+		return why, err
+	}
+	if why, err := r.exclude.check(s); why != "" || err != nil {
+		return "", err
+	}
+	return "it is excluded", nil
+}
+
+func (b *block) check(s *eval.State) (Mismatch, error) {
+	first := Mismatch("there is no filter")
+	for i := range b.filters {
+		why, err := b.filters[i].check(s)
+		if err != nil || (why != "") == b.all {
+			return why, err
+		}
+		if i == 0 || first == wrongKind {
+			first = why
+		}
+	}
+	return first, nil
+}
+
+// Reach bounds the requests that Check can match.
+func (r *Rule) Reach() []Reach {
+	var reach []Reach
+	for i := range r.match.filters {
+		f := &r.match.filters[i]
+		kinds := make([]string, len(f.kinds))
+		for i, k := range f.kinds {
+			kinds[i] = k.Kind
+		}
+		for _, kind := range literals(kinds) {
+			for _, namespace := range literals(f.namespaces) {
+				reach = append(reach, Reach{kind, namespace, f.operations})
+			}
+		}
+	}
+	return reach
+}
+
+// literals returns patterns if they are all literal, and otherwise one "" for any.
+func literals(patterns []string) []string {
+	if len(patterns) == 0 || slices.ContainsFunc(patterns, glob.HasWildcard) {
+		return []string{""}
+	}
+	return patterns
+}
+
+// Subscriptions lists the requests that a webhook must be sent for the rule.
+// defaults are the operations of a filter that lists none.
+func (r *Rule) Subscriptions(defaults []admissionv1.Operation) []Subscription {
+	var all []Subscription
+	for i := range r.match.filters {
+		f := &r.match.filters[i]
+		for _, kind := range f.kinds {
+			operations := slices.Clone(f.operations)
+			if operations == nil {
+				operations = slices.Clone(defaults)
+			}
+			operations = slices.DeleteFunc(operations, func(op admissionv1.Operation) bool { return r.alwaysExcludes(kind, op) })
+			if len(operations) > 0 {
+				all = append(all, Subscription{kind, operations})
+			}
+		}
+	}
+	return all
+}
+
+func (r *Rule) alwaysExcludes(kind KindSelector, operation admissionv1.Operation) bool {
+	return !r.exclude.all && slices.ContainsFunc(r.exclude.filters, func(f filter) bool {
+		return !f.empty() && !f.selectsObjects() && !f.selectsUsers() &&
+			(f.kinds == nil || slices.Contains(f.kinds, kind)) &&
+			(f.operations == nil || slices.Contains(f.operations, operation))
+	})
+}
+
+// Lists reports whether the match block names an operation.
+func (r *Rule) Lists(operation admissionv1.Operation) bool {
+	return slices.ContainsFunc(r.match.filters, func(f filter) bool { return slices.Contains(f.operations, operation) })
+}
+
+// SelectsUsers reports whether the outcome depends on who asks.
+func (r *Rule) SelectsUsers() bool {
+	return slices.ContainsFunc(slices.Concat(r.match.filters, r.exclude.filters), func(f filter) bool { return f.selectsUsers() })
+}

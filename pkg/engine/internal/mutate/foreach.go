@@ -1,0 +1,90 @@
+package mutate
+
+import (
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
+	"sluice.dev/sluice/pkg/engine/internal/build"
+	"sluice.dev/sluice/pkg/engine/internal/eval"
+	"sluice.dev/sluice/pkg/engine/internal/loop"
+	"sluice.dev/sluice/pkg/engine/internal/value"
+)
+
+// loops applies a patch to the whole object once per element.
+type loops struct {
+	entries []forEach
+	// ofRequest says that the object is the request's, so that each entry sees
+	// the changes of those before it in request.object.
+	ofRequest bool
+}
+
+type forEach struct {
+	loop.Header
+	descending bool
+	patch      patch
+}
+
+func compileLoops(b *build.Builder, entries []kyvernov1.ForEachMutation, ofRequest bool, path *field.Path) *loops {
+	l := &loops{make([]forEach, len(entries)), ofRequest}
+	for i := range entries {
+		in, out, at := &entries[i], &l.entries[i], path.Index(i)
+		// A merge moves its entry to the front, so going backwards keeps a list's order.
+		out.descending = in.Order == kyvernov1.Descending || in.Order == "" && in.PatchStrategicMerge != nil
+		if in.Order != "" && in.Order != kyvernov1.Ascending && in.Order != kyvernov1.Descending {
+			b.Add(field.NotSupported(at.Child("order"), in.Order, []kyvernov1.ForEachOrder{kyvernov1.Ascending, kyvernov1.Descending}))
+		}
+		out.Header = loop.Compile(b, in.List, in.Context, in.Preconditions, at, func() {
+			patches := build.Count(in.PatchStrategicMerge != nil, in.PatchesJSON6902 != "")
+			switch {
+			case in.ForEach != nil && (patches > 0 || in.Context != nil || in.Preconditions != nil):
+				b.Invalid(at, "a nested foreach cannot contain other declarations")
+			case in.ForEach != nil:
+				inner := at.Child("foreach")
+				out.patch = compileLoops(b, build.Decode[[]kyvernov1.ForEachMutation](b, in.ForEach.Raw, inner), ofRequest, inner)
+			case patches != 1:
+				b.Invalid(at, "exactly one of patchStrategicMerge and patchesJson6902 must be specified")
+			case in.PatchesJSON6902 != "":
+				b.Unsupported(at.Child("patchesJson6902"))
+			default:
+				out.patch = compileMerge(b, in.PatchStrategicMerge, at.Child("patchStrategicMerge"))
+			}
+		})
+	}
+	return l
+}
+
+func (l *loops) apply(s *eval.State, object value.Value) (value.Value, error) {
+	for i := range l.entries {
+		entry := &l.entries[i]
+		if l.ofRequest && i > 0 {
+			s.SetRequest(s.WithObject(object))
+		}
+		elements, err := entry.Elements(s)
+		if err != nil {
+			return object, fmt.Errorf("failed to evaluate list %s: %w", entry, err)
+		}
+		for j := range elements.Items {
+			if entry.descending {
+				j = len(elements.Items) - 1 - j
+			}
+			if object, err = entry.visit(s, elements, j, object); err != nil {
+				return object, fmt.Errorf("failed to mutate elements: %w", err)
+			}
+		}
+	}
+	return object, nil
+}
+
+func (f *forEach) visit(s *eval.State, elements loop.Elements, i int, object value.Value) (value.Value, error) {
+	defer s.Restore(s.Save())
+	applies, err := f.Enter(s, elements, i)
+	if err != nil {
+		return object, fmt.Errorf("failed to evaluate preconditions: %w", err)
+	}
+	if !applies {
+		return object, nil
+	}
+	return f.patch.apply(s, object)
+}

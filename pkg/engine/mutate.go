@@ -1,0 +1,92 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"sluice.dev/sluice/pkg/engine/internal/eval"
+	"sluice.dev/sluice/pkg/engine/internal/jsonpatch"
+)
+
+// Mutate applies the mutate rules that match, each to the output of those
+// before it. A policy's changes stay only if none of its rules errs. The error
+// is for a request on which no rule could be evaluated.
+func (e *Engine) Mutate(ctx context.Context, set *Set, request *Request) (Response, error) {
+	response := Response{Mutated: request}
+	if request.data.Object.IsNull() {
+		return response, nil
+	}
+	r, err := e.start(ctx, set, &request.data)
+	if err != nil {
+		return response, err
+	}
+	defer r.finish()
+	unchanged := r.Request
+	for positions := range set.byProgram(set.candidates(Mutate, r.Request)) {
+		saved, first := r.Save(), len(response.Results)
+		response.Results = r.mutate(positions, response.Results)
+		results := response.Results[first:]
+		failures := failuresOf(results)
+		if failures == "" {
+			continue
+		}
+		r.Restore(saved)
+		program := results[0].Rule.Program
+		for i := range results {
+			failed := results[i].Status == Error
+			results[i].Blocks, results[i].Warns = failed && !program.FailOpen, failed && program.FailOpen
+			if results[i].Status == Pass {
+				results[i].Status, results[i].Message = Skip, "the change was dropped, because another rule of the policy failed"
+			}
+		}
+		if !program.FailOpen && !response.Denied() {
+			response.Denial = fmt.Sprintf("mutation policy %[1]s error: failed to apply policy %[1]s rules [%[2]s]", program.Key.Name, failures)
+		}
+	}
+	if r.Request != unchanged {
+		response.Mutated = &Request{*r.Request}
+	}
+	if !response.Denied() {
+		response.Patch, response.Warnings = jsonpatch.Diff(r.arrived, r.Object), warnings(response.Results)
+	}
+	return response, nil
+}
+
+// mutate applies the rules of one policy to the run's request, and appends their results.
+func (r *run) mutate(positions []int32, results []Result) []Result {
+	for _, position := range positions {
+		rule := r.set.rules[position]
+		object, reachedBody := r.Object, false
+		outcome := r.guarded(rule, func() (outcome eval.Outcome) {
+			if reachedBody, outcome = r.admits(rule); reachedBody {
+				object, outcome = rule.mutate.Mutate(&r.State, object)
+				r.annotate(rule, &outcome)
+			}
+			return outcome
+		})
+		if outcome.Status == eval.None {
+			continue
+		}
+		result := r.result(rule, outcome)
+		result.Warns = outcome.Status == Pass && rule.Program.emitWarning
+		results = append(results, result)
+		if outcome.Status == Pass {
+			r.SetRequest(r.WithObject(object))
+		}
+		if outcome.Status == Pass && rule.Program.applyOne || outcome.Status == Error && reachedBody {
+			break
+		}
+	}
+	return results
+}
+
+func failuresOf(results []Result) string {
+	var failures []string
+	for i := range results {
+		if results[i].Status == Error {
+			failures = append(failures, results[i].Rule.Name+": "+results[i].Message)
+		}
+	}
+	return strings.Join(failures, " ")
+}

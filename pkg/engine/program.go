@@ -1,0 +1,121 @@
+package engine
+
+import (
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"sluice.dev/sluice/pkg/engine/internal/match"
+)
+
+// Key identifies a policy.
+type Key struct {
+	Kind, Namespace, Name string
+}
+
+// String returns "namespace/name", or "name" for a cluster-wide policy.
+func (k Key) String() string {
+	if k.Namespace == "" {
+		return k.Name
+	}
+	return k.Namespace + "/" + k.Name
+}
+
+// Program is a compiled policy. It is shared, and all its fields are read-only.
+type Program struct {
+	Key         Key
+	APIVersion  string
+	UID         types.UID
+	Generation  int64
+	Labels      map[string]string
+	Annotations map[string]string
+
+	// Admission and Background say whether requests, and stored objects, are judged.
+	Admission, Background bool
+	// FailOpen is failurePolicy: Ignore.
+	FailOpen bool
+	// TimeoutSeconds is 0 unless the policy sets it.
+	TimeoutSeconds int32
+	// MatchConditions are for the API server, on a webhook of the policy's own.
+	MatchConditions []admissionregistrationv1.MatchCondition
+
+	// Rules are in the order of evaluation.
+	Rules []*Rule
+	// Warnings are for the policy's author.
+	Warnings []string
+	// Status holds the fields of the policy's status that follow from its spec,
+	// as JSON values.
+	Status map[string]any
+
+	emitWarning bool
+	applyOne    bool
+}
+
+// Rule returns the rule of that name, or nil.
+func (p *Program) Rule(name string) *Rule {
+	for _, rule := range p.Rules {
+		if rule.Name == name {
+			return rule
+		}
+	}
+	return nil
+}
+
+// RuleType says what a rule does.
+type RuleType uint8
+
+// The rule types.
+const (
+	Validate RuleType = iota
+	Mutate
+	Generate
+	MutateExisting
+)
+
+func (t RuleType) String() string {
+	return [...]string{"validate", "mutate", "generate", "mutateExisting"}[t]
+}
+
+// Rule is a compiled rule. It is shared, and all its fields are read-only.
+type Rule struct {
+	Program *Program
+	// Index is the rule's position in Program.Rules.
+	Index int
+	Name  string
+	Type  RuleType
+	// Subscriptions are the requests that the rule needs to be sent.
+	Subscriptions []Subscription
+
+	// Synchronize keeps generated objects equal to what the rule renders.
+	Synchronize bool
+	// Backfill also runs a background rule for the triggers that exist already:
+	// generateExisting, or mutateExistingOnPolicyUpdate.
+	Backfill bool
+	// Orphan leaves generated objects behind when the rule or its policy goes.
+	Orphan bool
+	// ServerSideApply writes generated objects by forced apply.
+	ServerSideApply bool
+	// Identity changes when an edit makes a generate rule mean other objects:
+	// another kind, name, namespace or source.
+	Identity string
+
+	code
+}
+
+// KindSelector selects requests by the kind of their resource. Each field is a
+// glob, and an empty Subresource selects the resource itself.
+type KindSelector = match.KindSelector
+
+// ParseKindSelector reads a kind as policies write it, such as Pod,
+// apps/v1/Deployment or Pod/exec.
+func ParseKindSelector(text string) KindSelector { return match.ParseKind(text) }
+
+// Subscription is a kind of request: a KindSelector and its Operations.
+type Subscription = match.Subscription
+
+// InvalidError lists why a policy cannot be compiled.
+type InvalidError struct {
+	Errors field.ErrorList
+}
+
+func (e *InvalidError) Error() string { return e.Errors.ToAggregate().Error() }

@@ -1,0 +1,127 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"sluice.dev/sluice/pkg/engine/internal/eval"
+	"sluice.dev/sluice/pkg/engine/internal/value"
+)
+
+// Attributes describe a request. Their strings share memory with its body, so
+// clone the ones that you keep.
+type Attributes = eval.Attributes
+
+// Request is what policies are evaluated on. It is immutable.
+type Request struct {
+	data eval.Request
+}
+
+// Attributes returns the request's description, which is read-only.
+func (r *Request) Attributes() *Attributes { return &r.data.Attributes }
+
+// Object returns a copy of the new object, or nil.
+func (r *Request) Object() *unstructured.Unstructured { return toUnstructured(r.data.Object) }
+
+// OldObject returns a copy of the old object, or nil.
+func (r *Request) OldObject() *unstructured.Unstructured { return toUnstructured(r.data.OldObject) }
+
+// Ref names the new object, or else the old. Its strings are safe to keep.
+func (r *Request) Ref() Ref {
+	metadata := r.data.Matched().At("metadata")
+	name := metadata.At("name").Str()
+	if name == "" {
+		name = r.data.Name
+	}
+	return Ref{
+		APIVersion:  strings.Clone(r.data.Kind.GroupVersion().String()),
+		Kind:        strings.Clone(r.data.Kind.Kind),
+		Subresource: strings.Clone(r.data.Subresource),
+		Namespace:   strings.Clone(r.data.ObjectNamespace()),
+		Name:        strings.Clone(name),
+		UID:         types.UID(strings.Clone(metadata.At("uid").Str())),
+	}
+}
+
+// OldResourceVersion is the version that an UPDATE or DELETE would replace.
+func (r *Request) OldResourceVersion() string {
+	return strings.Clone(r.data.OldObject.At("metadata", "resourceVersion").Str())
+}
+
+func toUnstructured(object value.Value) *unstructured.Unstructured {
+	if object.Kind() != value.KindObject {
+		return nil
+	}
+	return &unstructured.Unstructured{Object: object.Map()}
+}
+
+func fromUnstructured(object *unstructured.Unstructured) (value.Value, error) {
+	if object == nil {
+		return value.Value{}, nil
+	}
+	return value.From(object.Object)
+}
+
+// Input describes a request that no API server sent: a scan, a background
+// pass, or a test.
+type Input struct {
+	// Operation may be empty, and then no filter that lists operations holds.
+	Operation         admissionv1.Operation
+	Object, OldObject *unstructured.Unstructured
+	// Parent and Subresource are set for a request on a subresource.
+	Parent      schema.GroupVersionKind
+	Subresource string
+	// User, Roles and ClusterRoles describe the requester, if there is one.
+	User                authenticationv1.UserInfo
+	Roles, ClusterRoles []string
+}
+
+// NewRequest builds a request. It keeps no reference to the objects.
+func NewRequest(in Input) (*Request, error) {
+	object, err := fromUnstructured(in.Object)
+	oldObject, oldErr := fromUnstructured(in.OldObject)
+	if err := errors.Join(err, oldErr); err != nil {
+		return nil, fmt.Errorf("the object is not JSON: %w", err)
+	}
+	r := eval.Request{Object: object, OldObject: oldObject, Parent: in.Parent, Offline: true}
+	subject := r.Matched()
+	if subject.IsNull() {
+		return nil, errors.New("a request needs an object or an old object")
+	}
+	r.Attributes = Attributes{
+		Kind:        schema.FromAPIVersionAndKind(subject.At("apiVersion").Str(), subject.At("kind").Str()),
+		Subresource: in.Subresource,
+		Name:        subject.At("metadata", "name").Str(),
+		Namespace:   subject.At("metadata", "namespace").Str(),
+		Operation:   in.Operation,
+		User:        in.User,
+	}
+	if r.Parent.Empty() {
+		r.Parent = r.Kind
+	}
+	user, err := value.From(in.User)
+	if err != nil {
+		return nil, err
+	}
+	members := []value.Member{
+		{Key: "namespace", Value: value.String(r.Namespace)},
+		{Key: "object", Value: object},
+		{Key: "oldObject", Value: oldObject},
+		{Key: "operation", Value: value.String(string(in.Operation))},
+		{Key: "userInfo", Value: user},
+	}
+	for key, names := range map[string][]string{"roles": in.Roles, "clusterRoles": in.ClusterRoles} {
+		if len(names) > 0 {
+			members = append(members, value.Member{Key: key, Value: value.Strings(names)})
+		}
+	}
+	r.Doc = value.Object(members...)
+	return &Request{r}, nil
+}

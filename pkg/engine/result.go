@@ -1,0 +1,92 @@
+package engine
+
+import (
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"sluice.dev/sluice/pkg/engine/internal/eval"
+)
+
+// Status is what a rule made of an object.
+type Status = eval.Status
+
+// The statuses. Only Error means that the rule could not be evaluated.
+const (
+	Pass  = eval.Pass
+	Fail  = eval.Fail
+	Skip  = eval.Skip
+	Error = eval.Error
+)
+
+// Result is one evaluation of one rule.
+type Result struct {
+	Rule   *Rule
+	Status Status
+	// Blocks says that this result denies the request.
+	Blocks bool
+	// Warns says that this result is shown to the requester, if nothing blocks.
+	Warns   bool
+	Message string
+	// Properties are for reports. They may be shared, and are read-only.
+	Properties map[string]string
+	Duration   time.Duration
+}
+
+// Response is the verdict on one request.
+type Response struct {
+	// Results are in the order of evaluation, so those of a policy are adjacent.
+	Results []Result
+	// Denial is the message for a denied request, and empty for an allowed one.
+	Denial string
+	// Warnings are for an allowed request.
+	Warnings []string
+	// Patch is the JSON Patch that mutate rules made, if they changed anything.
+	Patch []byte
+	// Mutated is the request as mutate rules left it. Only Mutate sets it.
+	Mutated *Request
+}
+
+// Denied reports whether the request must be refused.
+func (r *Response) Denied() bool { return r.Denial != "" }
+
+// warnings words the results that warn.
+func warnings(results []Result) []string {
+	var texts []string
+	for i := range results {
+		if r := &results[i]; r.Warns {
+			texts = append(texts, "policy "+r.Rule.Program.Key.Name+"."+r.Rule.Name+": "+r.Message)
+		}
+	}
+	return texts
+}
+
+// validationDenial words the results that block, or returns "" if none does.
+func validationDenial(request *eval.Request, results []Result) string {
+	var blocking map[string]map[string]string
+	for i := range results {
+		r := &results[i]
+		if !r.Blocks {
+			continue
+		}
+		if blocking == nil {
+			blocking = map[string]map[string]string{}
+		}
+		policy := r.Rule.Program.Key.Name
+		if blocking[policy] == nil {
+			blocking[policy] = map[string]string{}
+		}
+		blocking[policy][r.Rule.Name] = r.Message
+	}
+	if blocking == nil {
+		return ""
+	}
+	var text strings.Builder
+	text.WriteString("\n\nresource " + request.Kind.Kind + "/" + request.ObjectNamespace() + "/" +
+		request.Matched().At("metadata", "name").Str() + " was blocked due to the following policies \n\n")
+	encoder := yaml.NewEncoder(&text)
+	encoder.SetIndent(2)
+	_ = encoder.Encode(blocking) // strings always encode, and a Builder takes every write
+	return text.String()
+}

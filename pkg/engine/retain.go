@@ -1,0 +1,168 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"sluice.dev/sluice/pkg/engine/internal/build"
+	"sluice.dev/sluice/pkg/engine/internal/value"
+)
+
+// reads is what a rule may read of a request.
+type reads struct {
+	// paths lie below the variable "request"; an empty one is all of it.
+	paths [][]string
+	// These variables are computed only for the rules that read them.
+	roles, serviceAccount, images bool
+}
+
+func readsOf(uses []build.Use, selectsUsers bool) (r reads) {
+	for _, use := range uses {
+		for _, path := range use.Reads {
+			covers := func(keys ...string) bool {
+				n := min(len(path), len(keys))
+				return slices.Equal(path[:n], keys[:n])
+			}
+			r.roles = r.roles || covers("request", "roles") || covers("request", "clusterRoles")
+			r.serviceAccount = r.serviceAccount || covers("serviceAccountName") || covers("serviceAccountNamespace")
+			r.images = r.images || covers("images")
+			if covers("request") {
+				r.paths = append(r.paths, path[min(1, len(path)):])
+			}
+		}
+	}
+	if selectsUsers || r.roles || r.serviceAccount {
+		r.paths = append(r.paths, []string{"userInfo", "username"}, []string{"userInfo", "groups"})
+	}
+	if r.images {
+		r.paths = append(r.paths, []string{"object", "spec"})
+	}
+	return r
+}
+
+// Retained is as much of a request as background work needs, as two JSON
+// objects shaped like an AdmissionRequest. Secret holds what was read of a
+// Secret's content, and is usually empty.
+type Retained struct {
+	Fields, Secret []byte
+}
+
+// Stored reports whether the request's object can be read back once it is
+// admitted. That of an exec, an eviction or a scale cannot.
+func (r *Request) Stored() bool {
+	return r.data.Subresource == "" || r.data.Operation == admissionv1.Update && r.data.Kind.Kind != "Scale"
+}
+
+var (
+	// requestIdentity is always retained.
+	requestIdentity = [][]string{{"kind"}, {"resource"}, {"subResource"}, {"namespace"}, {"name"}, {"operation"}}
+	// objectIdentity is retained of an object that cannot be fetched again.
+	objectIdentity = [][]string{{"apiVersion"}, {"kind"}, {"metadata", "namespace"}, {"metadata", "name"}, {"metadata", "uid"}}
+)
+
+// Retain keeps the fields that rules read and that cannot be fetched again.
+// Equal input gives equal bytes.
+func (r *Request) Retain(rules []*Rule) Retained {
+	doc, lost := r.data.Doc, ""
+	switch {
+	case r.data.Operation == admissionv1.Delete:
+		doc, lost = doc.Without("object"), "oldObject"
+	case !r.Stored():
+		lost = "object"
+	default:
+		doc = doc.Without("object")
+	}
+	for _, key := range []string{"object", "oldObject"} {
+		if metadata := doc.At(key, "metadata"); !metadata.IsNull() {
+			doc = doc.WithAt([]string{key, "metadata"}, metadata.Without("managedFields"))
+		}
+	}
+	var fields, secret value.Value
+	for _, path := range requestIdentity {
+		fields = pick(fields, doc, path)
+	}
+	for _, path := range objectIdentity {
+		fields = pick(fields, doc, append([]string{lost}, path...))
+	}
+	isSecret := r.data.Kind.Kind == "Secret" && r.data.Kind.Group == ""
+	for _, path := range readPaths(rules, doc) {
+		if path[0] == "object" && lost == "oldObject" {
+			path = append([]string{lost}, path[1:]...)
+		}
+		if isSecret && mayHoldSecret(path) {
+			secret = pick(secret, doc, path)
+		} else {
+			fields = pick(fields, doc, path)
+		}
+	}
+	retained := Retained{Fields: fields.AppendJSON(nil)}
+	if !secret.At("oldObject").IsNull() {
+		retained.Secret = secret.AppendJSON(nil)
+	}
+	return retained
+}
+
+// readPaths lists what rules read of doc, in paths that are not empty.
+func readPaths(rules []*Rule, doc value.Value) (paths [][]string) {
+	for _, rule := range rules {
+		for _, path := range rule.reads.paths {
+			if len(path) > 0 {
+				paths = append(paths, path)
+				continue
+			}
+			for _, m := range doc.Members() {
+				paths = append(paths, []string{m.Key})
+			}
+		}
+	}
+	return paths
+}
+
+// mayHoldSecret counts annotations too: kubectl keeps a copy of the data in one.
+func mayHoldSecret(path []string) bool {
+	if path[0] != "object" && path[0] != "oldObject" {
+		return false
+	}
+	return len(path) < 3 || path[1] != "metadata" || path[2] == "annotations"
+}
+
+// pick copies what lies at path from one object into another. The parents of a
+// missing key are copied empty, so that reading it fails as it did.
+func pick(into, from value.Value, path []string) value.Value {
+	if len(path) == 0 || from.Kind() != value.KindObject {
+		return from
+	}
+	member, found := from.Get(path[0])
+	switch {
+	case found:
+		return into.With(path[0], pick(into.At(path[0]), member, path[1:]))
+	case into.IsNull():
+		return value.Object()
+	default:
+		return into
+	}
+}
+
+// Replay rebuilds a request from what was retained of it, and from its object
+// as stored now. That is nil for a deletion and for an object never stored.
+func Replay(retained Retained, stored *unstructured.Unstructured) (*Request, error) {
+	doc, err := value.Parse(string(retained.Fields))
+	if err == nil && len(retained.Secret) > 0 {
+		var secret value.Value
+		secret, err = value.Parse(string(retained.Secret))
+		doc = value.Overlay(doc, secret)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the retained request is damaged: %w", err)
+	}
+	object := doc.At("object")
+	if stored != nil {
+		if object, err = fromUnstructured(stored); err != nil {
+			return nil, err
+		}
+	}
+	return decodeRequest(doc.With("object", object).With("oldObject", doc.At("oldObject")))
+}

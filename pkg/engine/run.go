@@ -1,0 +1,174 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"sluice.dev/sluice/pkg/engine/internal/condition"
+	"sluice.dev/sluice/pkg/engine/internal/eval"
+	"sluice.dev/sluice/pkg/engine/internal/generate"
+	"sluice.dev/sluice/pkg/engine/internal/lookup"
+	"sluice.dev/sluice/pkg/engine/internal/match"
+	"sluice.dev/sluice/pkg/engine/internal/mutate"
+	"sluice.dev/sluice/pkg/engine/internal/template"
+	"sluice.dev/sluice/pkg/engine/internal/validate"
+	"sluice.dev/sluice/pkg/engine/internal/value"
+)
+
+// code is the executable part of a Rule. Of its four bodies, the one for the
+// rule's type is set.
+type code struct {
+	match         matcher
+	context       lookup.Context
+	preconditions *condition.Block
+	reads         reads
+
+	properties    *template.Template
+	rawProperties map[string]string
+
+	validate      validate.Body
+	action        validate.Action
+	allowExisting bool
+
+	mutate mutate.Body
+
+	generate generate.Body
+	existing mutate.Existing
+	// skipOwn ignores the requests that background work makes.
+	skipOwn bool
+	// onDelete fires the rule on a deletion, which otherwise only retracts.
+	onDelete bool
+}
+
+// matcher decides which requests a rule applies to.
+type matcher interface {
+	Check(s *eval.State) (match.Mismatch, error)
+	Reach() []match.Reach
+}
+
+// run evaluates the rules of a set on one request.
+type run struct {
+	eval.State
+	set *Set
+	// arrived is the object before any mutation.
+	arrived value.Value
+	// lap is when the last rule ended.
+	lap time.Duration
+}
+
+var (
+	runs = sync.Pool{New: func() any { return new(run) }}
+	// epoch lets a run read only the monotonic clock, at half the cost of time.Now.
+	epoch = time.Now()
+)
+
+func (e *Engine) start(ctx context.Context, set *Set, request *eval.Request) (*run, error) {
+	if request.Parent.Empty() {
+		parent, err := e.cluster.KindFor(ctx, request.Resource)
+		if err != nil {
+			return nil, fmt.Errorf("failed to find the kind of %s: %w", request.Resource.GroupResource(), err)
+		}
+		resolved := *request
+		resolved.Parent, request = parent.Kind, &resolved
+	}
+	r := runs.Get().(*run)
+	r.Reset(ctx, e.options.MaxBytes)
+	r.DefaultRegistry = e.options.Registry
+	r.Start(e.cluster, request)
+	r.set, r.arrived, r.lap = set, request.Object, time.Since(epoch)
+	return r, nil
+}
+
+func (r *run) finish() {
+	r.Reset(context.Background(), 0)
+	*r = run{State: eval.State{Scope: r.Scope}}
+	runs.Put(r)
+}
+
+// guarded calls evaluate for one rule. The rule's variables end with it, and a
+// panic becomes its error instead of reaching other rules.
+func (r *run) guarded(rule *Rule, evaluate func() eval.Outcome) (outcome eval.Outcome) {
+	saved := r.Save()
+	defer func() {
+		if p := recover(); p != nil {
+			outcome = eval.Errorf("internal error: %v", p)
+		}
+		r.Restore(saved)
+	}()
+	r.PolicyNamespace = rule.Program.Key.Namespace
+	r.Refund()
+	return evaluate()
+}
+
+// admits takes a rule up to its body, and binds its variables. If it stops
+// sooner, the outcome says why; a rule that does not match has none.
+func (r *run) admits(rule *Rule) (bool, eval.Outcome) {
+	if matched, outcome := r.matches(rule); !matched {
+		return false, outcome
+	}
+	outcome := r.bind(rule)
+	if outcome.Status == eval.None && rule.preconditions != nil {
+		outcome = r.Preconditions(rule.preconditions)
+	}
+	return outcome.Status == eval.None, outcome
+}
+
+func (r *run) matches(rule *Rule) (bool, eval.Outcome) {
+	if r.PolicyNamespace != "" && r.PolicyNamespace != r.ObjectNamespace() {
+		return false, eval.Outcome{}
+	}
+	why, err := rule.match.Check(&r.State)
+	if err != nil {
+		return false, lookupFailed(err)
+	}
+	return why == "", eval.Outcome{}
+}
+
+// bind declares the variables that a rule reads. It has an outcome only on error.
+func (r *run) bind(rule *Rule) eval.Outcome {
+	if rule.reads.roles {
+		if err := lookup.BindRoles(&r.State); err != nil {
+			return lookupFailed(err)
+		}
+	}
+	if rule.reads.serviceAccount {
+		lookup.BindServiceAccount(&r.State)
+	}
+	if rule.reads.images {
+		lookup.BindImages(&r.State, r.arrived)
+	}
+	rule.context.Bind(&r.State)
+	return eval.Outcome{}
+}
+
+func lookupFailed(err error) eval.Outcome {
+	return eval.Outcome{Status: Error, Transient: true, Message: err.Error()}
+}
+
+// annotate adds the rule's report properties, as written if they do not resolve.
+func (r *run) annotate(rule *Rule, outcome *eval.Outcome) {
+	if rule.properties == nil {
+		return
+	}
+	resolved, err := rule.properties.Eval(&r.Scope)
+	if err != nil {
+		resolved = value.FromStringMap(rule.rawProperties)
+	}
+	properties := make(map[string]string, len(rule.rawProperties)+len(outcome.Properties))
+	for _, m := range resolved.Members() {
+		properties[m.Key] = m.Value.Text()
+	}
+	for key, text := range outcome.Properties {
+		properties[key] = text
+	}
+	outcome.Properties = properties
+}
+
+// result charges the time since the last result to a rule.
+func (r *run) result(rule *Rule, outcome eval.Outcome) Result {
+	since := r.lap
+	r.lap = time.Since(epoch)
+	return Result{Rule: rule, Status: outcome.Status, Message: outcome.Message, Properties: outcome.Properties, Duration: r.lap - since}
+}

@@ -1,0 +1,121 @@
+package engine
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	admissionv1 "k8s.io/api/admission/v1"
+
+	"sluice.dev/sluice/pkg/engine/internal/eval"
+)
+
+// Set is an immutable collection of programs, indexed so that a request visits
+// only the rules for its kind, operation and namespace.
+type Set struct {
+	programs []*Program
+	byKey    map[Key]*Program
+	rules    []*Rule
+	// index holds positions in rules, in ascending order.
+	index map[indexKey][]int32
+
+	hasBackground bool
+}
+
+// indexKey has an empty kind or namespace for rules that name none literally.
+type indexKey struct {
+	phase     RuleType
+	operation uint8
+	kind      string
+	namespace string
+}
+
+// indexedOperations end with that of a background pass.
+var indexedOperations = []admissionv1.Operation{admissionv1.Create, admissionv1.Update, admissionv1.Delete, admissionv1.Connect, ""}
+
+// phase is the call that evaluates rules of this type. One call covers both
+// background types.
+func (t RuleType) phase() RuleType { return min(t, Generate) }
+
+// NewSet indexes programs. Cluster-wide policies go first, then each group by name.
+func NewSet(programs ...*Program) *Set {
+	s := &Set{programs: slices.Clone(programs), byKey: map[Key]*Program{}, index: map[indexKey][]int32{}}
+	slices.SortStableFunc(s.programs, func(a, b *Program) int {
+		return cmp.Or(cmp.Compare(a.Key.Namespace, b.Key.Namespace), cmp.Compare(a.Key.Name, b.Key.Name), cmp.Compare(a.Key.Kind, b.Key.Kind))
+	})
+	for _, program := range s.programs {
+		s.byKey[program.Key] = program
+		for _, rule := range program.Rules {
+			s.add(rule)
+		}
+	}
+	return s
+}
+
+func (s *Set) add(rule *Rule) {
+	position := int32(len(s.rules))
+	s.rules = append(s.rules, rule)
+	s.hasBackground = s.hasBackground || rule.Type.phase() == Generate
+	for _, reach := range rule.match.Reach() {
+		if namespace := rule.Program.Key.Namespace; namespace != "" {
+			reach.Namespace = namespace
+		}
+		for i, operation := range indexedOperations {
+			if reach.Operations != nil && !slices.Contains(reach.Operations, operation) {
+				continue
+			}
+			key := indexKey{rule.Type.phase(), uint8(i), reach.Kind, reach.Namespace}
+			if positions := s.index[key]; len(positions) == 0 || positions[len(positions)-1] != position {
+				s.index[key] = append(positions, position)
+			}
+		}
+	}
+}
+
+// Programs returns the programs in the order of evaluation. The slice is read-only.
+func (s *Set) Programs() []*Program { return s.programs }
+
+// Program returns the program of that key, or nil.
+func (s *Set) Program(key Key) *Program { return s.byKey[key] }
+
+// candidates returns the positions of the rules that might match, in order.
+// The result is read-only.
+func (s *Set) candidates(phase RuleType, request *eval.Request) []int32 {
+	operation := uint8(slices.Index(indexedOperations, request.Operation))
+	var found []int32
+	merged := false
+	for _, kind := range [...]string{request.Parent.Kind, ""} {
+		for _, namespace := range [...]string{request.MatchNamespace(), ""} {
+			switch positions := s.index[indexKey{phase, operation, kind, namespace}]; {
+			case len(found) == 0:
+				found = positions
+			case len(positions) > 0:
+				found, merged = slices.Concat(found, positions), true
+			}
+			if namespace == "" {
+				break
+			}
+		}
+	}
+	if merged {
+		slices.Sort(found)
+		found = slices.Compact(found)
+	}
+	return found
+}
+
+// byProgram splits positions into those of each program.
+func (s *Set) byProgram(positions []int32) iter.Seq[[]int32] {
+	return func(yield func([]int32) bool) {
+		for len(positions) > 0 {
+			n := 1
+			for n < len(positions) && s.rules[positions[n]].Program == s.rules[positions[0]].Program {
+				n++
+			}
+			if !yield(positions[:n]) {
+				return
+			}
+			positions = positions[n:]
+		}
+	}
+}

@@ -1,0 +1,138 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"sluice.dev/sluice/pkg/engine/internal/eval"
+	"sluice.dev/sluice/pkg/engine/internal/generate"
+	"sluice.dev/sluice/pkg/engine/internal/mutate"
+)
+
+type (
+	// Generation is what a generate rule wants for one trigger. A clone whose
+	// source is missing is no error: it shows in Sources.
+	Generation = generate.Generation
+	// Generated is an object as a rule wants it, without labels of ownership.
+	Generated = generate.Generated
+	// Source is an original to be copied, or all that a selector picks.
+	Source = generate.Source
+	// Target is an existing object that a rule may patch.
+	Target = mutate.Target
+)
+
+// Applicability says whether a background rule applies to a trigger.
+type Applicability uint8
+
+// The reasons for which a rule does or does not apply.
+const (
+	// Unmatched means that match, exclude or the preconditions leave the trigger out.
+	Unmatched Applicability = iota
+	Applicable
+	// Excepted means that a PolicyException covers the trigger.
+	Excepted
+)
+
+// Task computes what one background rule would write for one trigger. Its
+// methods share the rule's context entries. It belongs to one goroutine.
+type Task struct {
+	rule *Rule
+	run  *run
+	// err is why the task could not start.
+	err error
+}
+
+// NewTask prepares a generate or mutate-existing rule of set.
+func (e *Engine) NewTask(ctx context.Context, set *Set, rule *Rule, request *Request) *Task {
+	t := &Task{rule: rule}
+	if t.run, t.err = e.start(ctx, set, asTrigger(&request.data)); t.err == nil {
+		t.run.PolicyNamespace = rule.Program.Key.Namespace
+		t.err = errorOf(t.run.bind(rule))
+	}
+	return t
+}
+
+func errorOf(outcome eval.Outcome) error {
+	if outcome.Status == Error {
+		return errors.New(outcome.Message)
+	}
+	return nil
+}
+
+// do runs step, and turns a panic into its error.
+func (t *Task) do(step func(s *eval.State) error) (err error) {
+	if t.err != nil {
+		return t.err
+	}
+	outcome := t.run.guarded(t.rule, func() eval.Outcome {
+		err = step(&t.run.State)
+		return eval.Outcome{}
+	})
+	return errors.Join(err, errorOf(outcome))
+}
+
+// Applies evaluates the rule's match and preconditions. The other methods do
+// not, so that a caller can rely on an earlier decision.
+func (t *Task) Applies() (applicability Applicability, err error) {
+	err = t.do(func(s *eval.State) error {
+		matched, outcome := t.run.matches(t.rule)
+		if !matched {
+			return errorOf(outcome)
+		}
+		if outcome = s.Preconditions(t.rule.preconditions); outcome.Status == eval.None {
+			applicability = Applicable
+		}
+		return errorOf(outcome)
+	})
+	return applicability, err
+}
+
+// Generate renders the objects of a generate rule.
+func (t *Task) Generate() Generation {
+	var g Generation
+	err := t.do(func(s *eval.State) error { return t.rule.generate.Generate(s, &g) })
+	g.Err = err
+	return g
+}
+
+// Targets finds the targets of a mutate-existing rule. It returns those that
+// it found even if it also returns an error.
+func (t *Task) Targets() (targets []Target, err error) {
+	err = t.do(func(s *eval.State) (err error) {
+		targets, err = t.rule.existing.Targets(s)
+		return err
+	})
+	return targets, err
+}
+
+// Patch returns the target as the rule wants it, if the result is Pass. After a
+// conflict, call it again with a fresh Object in the target.
+func (t *Task) Patch(target Target) (patched *unstructured.Unstructured, result Result) {
+	start := time.Now()
+	var outcome eval.Outcome
+	err := t.do(func(s *eval.State) error {
+		object, err := fromUnstructured(target.Object)
+		if err != nil {
+			return err
+		}
+		if object, outcome = t.rule.existing.Patch(s, target.Entry, object); outcome.Status != Pass {
+			return nil
+		}
+		t.run.annotate(t.rule, &outcome)
+		if patched = toUnstructured(object); patched == nil || !sameObject(patched, target.Object) {
+			return errors.New("a patch must not change its target's kind, namespace or name")
+		}
+		return nil
+	})
+	if err != nil {
+		patched, outcome = nil, eval.Errorf("%v", err)
+	}
+	return patched, Result{Rule: t.rule, Status: outcome.Status, Message: outcome.Message, Properties: outcome.Properties, Duration: time.Since(start)}
+}
+
+func sameObject(a, b *unstructured.Unstructured) bool {
+	return a.GroupVersionKind() == b.GroupVersionKind() && a.GetNamespace() == b.GetNamespace() && a.GetName() == b.GetName()
+}

@@ -1,0 +1,86 @@
+package engine
+
+import (
+	"context"
+
+	admissionv1 "k8s.io/api/admission/v1"
+
+	"sluice.dev/sluice/pkg/engine/internal/eval"
+)
+
+// Validate evaluates every validate rule that matches. A rule that cannot be
+// evaluated is a result; the error is for a request that none could be.
+func (e *Engine) Validate(ctx context.Context, set *Set, request *Request) (Response, error) {
+	r, err := e.start(ctx, set, &request.data)
+	if err != nil {
+		return Response{}, err
+	}
+	defer r.finish()
+	candidates := set.candidates(Validate, r.Request)
+	results := make([]Result, 0, len(candidates))
+	// Under applyRules: One, the policies whose audited and enforced rules are settled.
+	var audited, enforcedOne *Program
+	for _, position := range candidates {
+		rule := set.rules[position]
+		program := rule.Program
+		enforced := rule.action.Enforce
+		outcome := r.guarded(rule, func() eval.Outcome { return r.validate(rule, &enforced, audited, enforcedOne) })
+		if outcome.Status == eval.None {
+			continue
+		}
+		result := r.result(rule, outcome)
+		if result.Status == Fail || result.Status == Error {
+			result.Blocks = enforced && (result.Status == Fail || !program.FailOpen)
+			result.Warns = !result.Blocks && (enforced || program.emitWarning)
+		}
+		if program.applyOne && (result.Status == Pass || result.Status == Fail) {
+			if enforced {
+				enforcedOne = program
+			} else {
+				audited = program
+			}
+		}
+		results = append(results, result)
+	}
+	response := Response{Results: results, Denial: validationDenial(r.Request, results)}
+	if !response.Denied() {
+		response.Warnings = warnings(results)
+	}
+	return response, nil
+}
+
+func (r *run) validate(rule *Rule, enforced *bool, audited, enforcedOne *Program) eval.Outcome {
+	admitted, outcome := r.admits(rule)
+	if !admitted && outcome.Status == eval.None {
+		return outcome
+	}
+	var err error
+	if *enforced, err = rule.action.Enforced(&r.State); err != nil {
+		*enforced = true // not knowing must not let a violation through
+		return lookupFailed(err)
+	}
+	if *enforced && rule.Program == enforcedOne || !*enforced && rule.Program == audited {
+		return eval.Outcome{}
+	}
+	if !admitted {
+		return outcome
+	}
+	outcome = rule.validate.Validate(&r.State, r.Object)
+	if outcome.Status == Fail && rule.allowExisting && r.violatedBefore(rule) {
+		outcome = eval.Outcome{Status: Skip, Message: "skipping the rule evaluation as pre-existing violations are allowed"}
+	}
+	r.annotate(rule, &outcome)
+	return outcome
+}
+
+// violatedBefore reports whether the old object of an UPDATE fails the rule too.
+func (r *run) violatedBefore(rule *Rule) bool {
+	if r.Operation != admissionv1.Update || r.OldObject.IsNull() {
+		return false
+	}
+	defer r.Restore(r.Save())
+	r.SetRequest(r.AsCreationOfOld())
+	matched, _ := r.matches(rule)
+	return matched && r.Preconditions(rule.preconditions).Status == eval.None &&
+		rule.validate.Validate(&r.State, r.Object).Status == Fail
+}

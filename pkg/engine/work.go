@@ -1,0 +1,113 @@
+package engine
+
+import (
+	"context"
+
+	admissionv1 "k8s.io/api/admission/v1"
+
+	"sluice.dev/sluice/pkg/engine/internal/eval"
+)
+
+// Work is the background work of one type that a request causes for one policy.
+type Work struct {
+	Program *Program
+	// Type is Generate or MutateExisting.
+	Type RuleType
+	// Rules are those whose match and preconditions hold.
+	Rules []*Rule
+	// Retract are the synchronizing rules that the trigger leaves, by an UPDATE
+	// after which it no longer matches or by its deletion.
+	Retract []*Rule
+}
+
+// Triggered says which generate and mutate-existing rules a request fires. The
+// results are for rules that match but do not fire. The error is for a request
+// on which no rule could be evaluated.
+func (e *Engine) Triggered(ctx context.Context, set *Set, request *Request) (work []Work, results []Result, _ error) {
+	if !set.hasBackground || request.terminating() {
+		return nil, nil, nil
+	}
+	r, err := e.start(ctx, set, asTrigger(&request.data))
+	if err != nil {
+		return nil, nil, err
+	}
+	defer r.finish()
+	own := r.User.Username != "" && r.User.Username == e.options.Username
+	for positions := range set.byProgram(set.candidates(Generate, r.Request)) {
+		program := set.rules[positions[0]].Program
+		byType := map[RuleType]*Work{Generate: {}, MutateExisting: {}}
+		for _, position := range positions {
+			rule := set.rules[position]
+			w := byType[rule.Type]
+			if own && rule.skipOwn || program.applyOne && len(w.Rules) > 0 {
+				continue
+			}
+			fires, outcome := r.fires(rule)
+			retracts := false
+			if !fires && outcome.Status != Error && rule.Synchronize {
+				retracts, outcome = r.retracts(rule, outcome)
+			}
+			switch {
+			case retracts:
+				w.Retract = append(w.Retract, rule)
+			// The controller decides again from the stored object, and retries a failed lookup.
+			case fires, outcome.Transient && request.Stored() && r.Operation != admissionv1.Delete:
+				w.Rules = append(w.Rules, rule)
+			case outcome.Status != eval.None:
+				result := r.result(rule, outcome)
+				result.Blocks, result.Warns = outcome.Transient && !program.FailOpen, outcome.Transient && program.FailOpen
+				results = append(results, result)
+			}
+		}
+		for _, t := range []RuleType{Generate, MutateExisting} {
+			if w := byType[t]; len(w.Rules)+len(w.Retract) > 0 {
+				work = append(work, Work{program, t, w.Rules, w.Retract})
+			}
+		}
+	}
+	return work, results, nil
+}
+
+// terminating reports an UPDATE of an object on its way out, such as the
+// removal of a finalizer. It must not bring back what the deletion retracted.
+func (r *Request) terminating() bool {
+	return r.data.Operation == admissionv1.Update && !r.data.Object.At("metadata", "deletionTimestamp").IsNull()
+}
+
+// asTrigger shows background rules a deleted object as both old and new.
+func asTrigger(request *eval.Request) *eval.Request {
+	if request.Operation == admissionv1.Delete {
+		return request.WithObject(request.OldObject)
+	}
+	return request
+}
+
+func (r *run) fires(rule *Rule) (fires bool, outcome eval.Outcome) {
+	if r.Operation == admissionv1.Delete && !rule.onDelete {
+		return false, outcome
+	}
+	outcome = r.guarded(rule, func() (outcome eval.Outcome) {
+		fires, outcome = r.admits(rule)
+		return outcome
+	})
+	return fires, outcome
+}
+
+// retracts reports whether the request takes its object out of a rule that
+// does not fire for it. It returns the outcome so far, or a failed lookup's.
+func (r *run) retracts(rule *Rule, sofar eval.Outcome) (retracts bool, _ eval.Outcome) {
+	outcome := r.guarded(rule, func() (outcome eval.Outcome) {
+		switch {
+		case r.Operation == admissionv1.Delete && !rule.onDelete:
+			retracts, outcome = r.matches(rule)
+		case r.Operation == admissionv1.Update && !r.OldObject.IsNull():
+			r.SetRequest(r.WithObject(r.OldObject))
+			retracts, outcome = r.admits(rule)
+		}
+		return outcome
+	})
+	if outcome.Transient {
+		return false, outcome
+	}
+	return retracts, sofar
+}
