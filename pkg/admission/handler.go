@@ -1,0 +1,173 @@
+// Package admission answers the API server's AdmissionReviews over HTTP.
+//
+// A verdict is an HTTP 200. A review that could not be judged gets an HTTP
+// error instead, so that the webhook's failurePolicy decides what becomes of it.
+package admission
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"runtime/debug"
+	"time"
+
+	"github.com/go-chi/chi/v5"
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// Engine is the part of [engine.Engine] that judges requests.
+type Engine interface {
+	DecodeReview(body string) (*engine.Request, error)
+	Validate(ctx context.Context, set *engine.Set, request *engine.Request) (engine.Response, error)
+	Mutate(ctx context.Context, set *engine.Set, request *engine.Request) (engine.Response, error)
+	Triggered(ctx context.Context, set *engine.Set, request *engine.Request) ([]engine.Work, []engine.Result, error)
+	Review(ctx context.Context, policy, oldPolicy *unstructured.Unstructured) (warnings []string, err error)
+}
+
+// Policies knows the policies in force.
+type Policies interface {
+	// Route returns the policies of the webhook at path: an empty set if they are
+	// all gone, and an error if it cannot tell.
+	Route(ctx context.Context, path string) (*engine.Set, error)
+}
+
+// Filter exempts requests from all policies.
+type Filter interface {
+	Exempts(ctx context.Context, request *engine.Request) (bool, error)
+}
+
+// Dispatcher stores background work. An error refuses the request.
+type Dispatcher interface {
+	Dispatch(ctx context.Context, request *engine.Request, work []engine.Work) (warnings []string, err error)
+}
+
+// Observer is told of each verdict that policies gave, dry runs included. The
+// requester waits for it, so it must not block, and the response is read-only.
+type Observer interface {
+	Observe(ctx context.Context, request *engine.Request, response engine.Response)
+}
+
+// Backend is what the handler relies on. All but Observers are required.
+type Backend struct {
+	Engine     Engine
+	Policies   Policies
+	Filter     Filter
+	Dispatcher Dispatcher
+	Observers  []Observer
+}
+
+// The defaults of Options.
+const (
+	// DefaultMaxBodyBytes holds a new and an old object of the API server's
+	// largest size, 3 MiB, and 1 MiB for the rest of the review.
+	DefaultMaxBodyBytes = 7 << 20
+	// DefaultMaxConcurrent is above the 600 requests that an API server runs at once.
+	DefaultMaxConcurrent = 1000
+	// DefaultMaxConcurrentBytes lets DefaultMaxConcurrent reviews be 32 KiB each,
+	// which is several times an ordinary Pod.
+	DefaultMaxConcurrentBytes = 32 << 20
+	// DefaultTimeoutMargin leaves time for the answer to travel.
+	DefaultTimeoutMargin = 500 * time.Millisecond
+)
+
+// Options are the handler's limits. A zero field takes its default.
+type Options struct {
+	// MaxBodyBytes bounds one review.
+	MaxBodyBytes int64
+	// MaxConcurrent bounds the reviews in progress. Others get a 429 at once.
+	MaxConcurrent int64
+	// MaxConcurrentBytes bounds the sum of their bodies in the same way. It is
+	// at least MaxBodyBytes.
+	MaxConcurrentBytes int64
+	// TimeoutMargin is how long before the API server's timeout evaluation
+	// stops, but never more than half of that timeout.
+	TimeoutMargin time.Duration
+}
+
+type handler struct {
+	Backend
+	options Options
+	load    load
+}
+
+// judge gives the verdict on a request that was sent to path.
+type judge func(ctx context.Context, path string, request *engine.Request) (verdict, error)
+
+// NewHandler serves /{validate,mutate}/{fail,ignore}[/GROUP] for resources and
+// /policyvalidate for policies. It logs to the logger in each request's context.
+func NewHandler(backend Backend, options Options) http.Handler {
+	options.MaxBodyBytes = cmp.Or(options.MaxBodyBytes, DefaultMaxBodyBytes)
+	options.MaxConcurrent = cmp.Or(options.MaxConcurrent, DefaultMaxConcurrent)
+	options.MaxConcurrentBytes = max(cmp.Or(options.MaxConcurrentBytes, DefaultMaxConcurrentBytes), options.MaxBodyBytes)
+	options.TimeoutMargin = cmp.Or(options.TimeoutMargin, DefaultTimeoutMargin)
+	h := &handler{Backend: backend, options: options}
+
+	router := chi.NewRouter()
+	for _, suffix := range []string{"/fail", "/fail/*", "/ignore", "/ignore/*"} {
+		router.Post("/validate"+suffix, h.serve(h.validate))
+		router.Post("/mutate"+suffix, h.serve(h.mutate))
+	}
+	router.Post("/policyvalidate", h.serve(h.reviewPolicy))
+	router.NotFound(func(w http.ResponseWriter, r *http.Request) {
+		reject(r.Context(), w, failf(http.StatusNotFound, "no webhook is served at %.256q", r.URL.Path))
+	})
+	router.MethodNotAllowed(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Allow", http.MethodPost)
+		reject(r.Context(), w, failf(http.StatusMethodNotAllowed, "the method must be POST, not %.16s", r.Method))
+	})
+	return router
+}
+
+func (h *handler) serve(judge judge) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		ctx := &reviewContext{parent: r.Context()}
+		defer ctx.release()
+		if err := h.answer(ctx, w, r, judge); err != nil {
+			reject(ctx, w, err)
+		}
+	}
+}
+
+// answer writes a verdict, or else returns why there is none.
+func (h *handler) answer(ctx *reviewContext, w http.ResponseWriter, r *http.Request, judge judge) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("internal error: %v", cause)
+			logr.FromContextOrDiscard(ctx).Error(err, "Recovered from a panic", "stack", string(debug.Stack()))
+		}
+	}()
+	timeout, err := requestTimeout(r)
+	if err != nil {
+		return err
+	}
+	ctx.deadline = time.Now().Add(timeout - min(h.options.TimeoutMargin, timeout/2))
+
+	size, err := bodySize(r, h.options.MaxBodyBytes)
+	if err != nil {
+		return err
+	}
+	if err := h.load.add(size, &h.options); err != nil {
+		return err
+	}
+	defer h.load.remove(size)
+	body, err := readBody(r, h.options.MaxBodyBytes)
+	if err != nil {
+		return err
+	}
+	request, err := h.Engine.DecodeReview(body)
+	if err != nil {
+		return failf(http.StatusBadRequest, "invalid AdmissionReview: %v", err)
+	}
+	ctx.uid = request.Attributes().UID
+
+	verdict, err := judge(ctx, r.URL.Path, request)
+	if err != nil {
+		return err
+	}
+	verdict.write(w, ctx.uid)
+	return nil
+}

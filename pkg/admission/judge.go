@@ -1,0 +1,120 @@
+package admission
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/go-logr/logr"
+	admissionv1 "k8s.io/api/admission/v1"
+
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// policiesFor returns what a request is judged by, or nil if it is exempt.
+func (h *handler) policiesFor(ctx context.Context, path string, request *engine.Request) (*engine.Set, error) {
+	exempt, err := h.Filter.Exempts(ctx, request)
+	if exempt || err != nil {
+		return nil, err
+	}
+	set, err := h.Policies.Route(ctx, path)
+	if err != nil {
+		return nil, failf(http.StatusServiceUnavailable, "%v", err)
+	}
+	return set, nil
+}
+
+func (h *handler) mutate(ctx context.Context, path string, request *engine.Request) (verdict, error) {
+	// A DELETE has no object to patch.
+	if request.Attributes().Operation == admissionv1.Delete {
+		return verdict{}, nil
+	}
+	set, err := h.policiesFor(ctx, path, request)
+	if set == nil {
+		return verdict{}, err
+	}
+	response, err := h.Engine.Mutate(ctx, set, request)
+	if err != nil {
+		return verdict{}, err
+	}
+	return h.conclude(ctx, request, response), nil
+}
+
+func (h *handler) validate(ctx context.Context, path string, request *engine.Request) (verdict, error) {
+	set, err := h.policiesFor(ctx, path, request)
+	if set == nil {
+		return verdict{}, err
+	}
+	response, err := h.Engine.Validate(ctx, set, request)
+	if err != nil {
+		return verdict{}, err
+	}
+	if response.Denied() {
+		return h.conclude(ctx, request, response), nil
+	}
+
+	// A dry run asks too, so that it gets the verdict that the real request would.
+	work, results, err := h.Engine.Triggered(ctx, set, request)
+	if err != nil {
+		return verdict{}, err
+	}
+	addResults(&response, results)
+	if len(work) == 0 || response.Denied() || request.Attributes().DryRun {
+		return h.conclude(ctx, request, response), nil
+	}
+
+	warnings, err := h.Dispatcher.Dispatch(ctx, request, work)
+	response.Warnings = append(response.Warnings, warnings...)
+	if err != nil {
+		logr.FromContextOrDiscard(ctx).Error(err, "Refused a request whose background work is not stored")
+		response.Denial = err.Error()
+	}
+	verdict := h.conclude(ctx, request, response)
+	verdict.retryable = err != nil
+	return verdict, nil
+}
+
+// addResults lets the results of background rules deny or warn.
+func addResults(response *engine.Response, results []engine.Result) {
+	var denials []string
+	for i := range results {
+		r := &results[i]
+		if !r.Blocks && !r.Warns {
+			continue
+		}
+		text := fmt.Sprintf("policy %s.%s: %s", r.Rule.Program.Key.Name, r.Rule.Name, r.Message)
+		if r.Blocks {
+			denials = append(denials, text)
+		} else {
+			response.Warnings = append(response.Warnings, text)
+		}
+	}
+	response.Denial = strings.Join(denials, "; ")
+	response.Results = append(response.Results, results...)
+}
+
+// conclude tells the observers of a final response.
+func (h *handler) conclude(ctx context.Context, request *engine.Request, response engine.Response) verdict {
+	for _, observer := range h.Observers {
+		observer.Observe(ctx, request, response)
+	}
+	if response.Denied() {
+		return verdict{denial: response.Denial}
+	}
+	return verdict{warnings: response.Warnings, patch: response.Patch}
+}
+
+// reviewPolicy checks a submitted policy. No filter applies: a policy is in
+// force whoever wrote it, and wherever.
+func (h *handler) reviewPolicy(ctx context.Context, _ string, request *engine.Request) (verdict, error) {
+	if attributes := request.Attributes(); attributes.Operation == admissionv1.Delete || attributes.Subresource != "" {
+		return verdict{}, nil
+	}
+	warnings, err := h.Engine.Review(ctx, request.Object(), request.OldObject())
+	result := verdict{warnings: warnings}
+	if err != nil {
+		result.denial = err.Error()
+	}
+	return result, nil
+}

@@ -1,0 +1,99 @@
+package admission
+
+import (
+	"io"
+	"mime"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+	"unsafe"
+)
+
+// The API server's default and longest timeouts for a webhook.
+const (
+	defaultTimeout = 10 * time.Second
+	maxTimeout     = 30 * time.Second
+)
+
+// requestTimeout returns how long the API server will wait, rounded up to a second.
+func requestTimeout(r *http.Request) (time.Duration, error) {
+	// The API server sends this one parameter, which spares parsing the query.
+	text, alone := strings.CutPrefix(r.URL.RawQuery, "timeout=")
+	if r.URL.RawQuery != "" && (!alone || strings.ContainsAny(text, "&%+")) {
+		text = r.URL.Query().Get("timeout")
+	}
+	if text == "" {
+		return defaultTimeout, nil
+	}
+	timeout, err := time.ParseDuration(text)
+	if err != nil || timeout <= 0 {
+		return 0, failf(http.StatusBadRequest, "timeout must be a positive duration such as 10s, not %.64q", text)
+	}
+	return min(timeout, maxTimeout), nil
+}
+
+// bodySize checks the headers, and returns the most that reading the body can take.
+func bodySize(r *http.Request, limit int64) (int64, error) {
+	if contentType := r.Header.Get("Content-Type"); contentType != jsonType {
+		if mediaType, _, _ := mime.ParseMediaType(contentType); mediaType != jsonType {
+			return 0, failf(http.StatusUnsupportedMediaType, "Content-Type must be %s, not %.64q", jsonType, contentType)
+		}
+	}
+	switch {
+	case r.ContentLength > limit:
+		return 0, tooLarge(limit)
+	case r.ContentLength < 0:
+		return limit, nil
+	default:
+		return r.ContentLength, nil
+	}
+}
+
+func tooLarge(limit int64) error {
+	return failf(http.StatusRequestEntityTooLarge, "the body is larger than the limit of %d bytes", limit)
+}
+
+// readBody allocates once if the length is declared, as the API server's is.
+// Buffers are not reused, because background work may keep the request.
+func readBody(r *http.Request, limit int64) (string, error) {
+	var body []byte
+	var err error
+	if r.ContentLength >= 0 {
+		body = make([]byte, r.ContentLength)
+		var n int
+		if n, err = io.ReadFull(r.Body, body); err != nil {
+			return "", failf(http.StatusBadRequest, "the body ended after %d of %d bytes: %v", n, len(body), err)
+		}
+	} else if body, err = io.ReadAll(io.LimitReader(r.Body, limit+1)); err != nil {
+		return "", failf(http.StatusBadRequest, "the body ended after %d bytes: %v", len(body), err)
+	}
+	if int64(len(body)) > limit {
+		return "", tooLarge(limit)
+	}
+	// Nothing else refers to body, so it is as immutable as a string.
+	return unsafe.String(unsafe.SliceData(body), len(body)), nil
+}
+
+// load counts the reviews in progress.
+type load struct {
+	reviews, bytes atomic.Int64
+}
+
+// add counts a review, unless that would pass a limit.
+func (l *load) add(size int64, limits *Options) error {
+	reviews, bytes := l.reviews.Add(1), l.bytes.Add(size)
+	if reviews <= limits.MaxConcurrent && bytes <= limits.MaxConcurrentBytes {
+		return nil
+	}
+	l.remove(size)
+	if reviews > limits.MaxConcurrent {
+		return failf(http.StatusTooManyRequests, "overloaded: the limit of %d reviews in progress is reached", limits.MaxConcurrent)
+	}
+	return failf(http.StatusTooManyRequests, "overloaded: the limit of %d bytes of reviews in progress is reached", limits.MaxConcurrentBytes)
+}
+
+func (l *load) remove(size int64) {
+	l.reviews.Add(-1)
+	l.bytes.Add(-size)
+}
