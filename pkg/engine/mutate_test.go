@@ -1,0 +1,34 @@
+package engine_test
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestMutate(t *testing.T) {
+	const (
+		first  = `{name: a, ` + onConfigMaps + `, mutate: {patchStrategicMerge: {data: {a: "1"}}}}`
+		second = `{name: b, ` + onConfigMaps + `, mutate: {patchStrategicMerge: {data: {b: "{{ request.object.data.a }}"}}}}`
+		broken = `{name: c, ` + onConfigMaps + `, mutate: {patchStrategicMerge: {data: {c: "{{ request.object.data.no }}"}}}}`
+		addA   = `{"op":"add","path":"/data/a","value":"1"}`
+	)
+	for name, c := range map[string]struct{ spec, patch, denial, warning string }{
+		"a rule sees the one before it": {spec: `rules: [` + first + `, ` + second + `]`, patch: `[` + addA + `,{"op":"add","path":"/data/b","value":"1"}]`},
+		"applyRules One":                {spec: `applyRules: One, rules: [` + first + `, ` + second + `]`, patch: `[` + addA + `]`},
+		"an error denies":               {spec: `rules: [` + first + `, ` + broken + `]`, denial: "mutation policy p error: failed to apply policy p rules [c: variable substitution failed"},
+		"or drops the policy's changes": {spec: `failurePolicy: Ignore, rules: [` + first + `, ` + broken + `]`, warning: "policy p.c: variable substitution failed"},
+		"a change can warn":             {spec: `emitWarning: true, rules: [` + first + `]`, patch: `[` + addA + `]`, warning: "policy p.a: mutated ConfigMap/cart in namespace shop"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			e := newEngine(t)
+			response, err := e.Mutate(t.Context(), compile(t, e, clusterPolicy(c.spec)), review{object: configMap("", "")}.decode(t, e))
+			if err != nil {
+				t.Fatal(err)
+			}
+			starts := func(got, want string) bool { return strings.HasPrefix(got, want) && (got == "") == (want == "") }
+			if string(response.Patch) != c.patch || !starts(response.Denial, c.denial) || !starts(strings.Join(response.Warnings, "|"), c.warning) {
+				t.Errorf("got patch %s, denial %q, warnings %q", response.Patch, response.Denial, response.Warnings)
+			}
+		})
+	}
+}

@@ -1,0 +1,102 @@
+package engine_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"sluice.dev/sluice/pkg/engine"
+)
+
+const (
+	generateEcho = `apiVersion: v1, kind: Secret, namespace: shop, name: echo, data: {stringData: {a: b}}`
+	stampTargets = `mutate: {targets: [{apiVersion: v1, kind: ConfigMap, name: "t*"}], patchStrategicMerge: {data: {by: "{{ request.object.metadata.name }}"}}}`
+)
+
+func TestTriggered(t *testing.T) {
+	in, out := configMap(`labels: {go: "yes"}`, ""), configMap("", "")
+	terminating := configMap(`labels: {go: "yes"}, deletionTimestamp: "2026-01-01T00:00:00Z"`, "")
+	const (
+		labelled = `match: {any: [{resources: {kinds: [ConfigMap], selector: {matchLabels: {go: "yes"}}}}]}, `
+		deletion = `match: {any: [{resources: {kinds: [ConfigMap], operations: [DELETE]}}]}, `
+		once     = `generate: {` + generateEcho + `}`
+		synced   = `generate: {synchronize: true, ` + generateEcho + `}`
+		never    = `preconditions: {all: [{key: a, operator: Equals, value: b}]}, `
+	)
+	for name, c := range map[string]struct {
+		rule   string
+		review review
+		want   string
+	}{
+		"a creation fires":                     {labelled + once, review{object: in}, "fire"},
+		"unless it does not match":             {labelled + once, review{object: out}, ""},
+		"or preconditions fail":                {labelled + never + once, review{object: in}, ""},
+		"or it is Sluice's own":                {labelled + once, review{object: in, user: self}, ""},
+		"which a rule may ask for":             {labelled + `skipBackgroundRequests: false, ` + once, review{object: in, user: self}, "fire"},
+		"leaving a synchronized rule retracts": {labelled + synced, review{object: out, old: in}, "retract"},
+		"leaving another does not":             {labelled + once, review{object: out, old: in}, ""},
+		"staying outside does not":             {labelled + synced, review{object: out, old: out}, ""},
+		"a deletion retracts":                  {labelled + never + synced, review{old: in}, "retract"},
+		"a listed deletion fires":              {deletion + synced, review{old: in}, "fire"},
+		"an update patches targets":            {labelled + stampTargets, review{object: in, old: in}, "fire"},
+		"unless the object is terminating":     {labelled + stampTargets, review{object: terminating, old: terminating}, ""},
+		"a deletion patches none":              {labelled + stampTargets, review{old: in}, ""},
+		"unless it is listed":                  {deletion + stampTargets, review{old: in}, "fire"},
+		"a failed lookup is left to a retry": {
+			`match: {any: [{resources: {kinds: [ConfigMap], namespaceSelector: {matchLabels: {a: b}}}}]}, ` + once,
+			review{object: strings.Replace(in, "shop", "broken", 1)}, "fire",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			e := newEngine(t)
+			work, _, err := e.Triggered(t.Context(), compile(t, e, clusterPolicy(`rules: [{name: r, `+c.rule+`}]`)), c.review.decode(t, e))
+			got := ""
+			for _, w := range work {
+				got += strings.Repeat("fire", len(w.Rules)) + strings.Repeat("retract", len(w.Retract))
+			}
+			if err != nil || got != c.want {
+				t.Errorf("got %q, %v; want %q", got, err, c.want)
+			}
+		})
+	}
+}
+
+func TestRetainKeepsOnlyWhatRulesRead(t *testing.T) {
+	const secret = `{apiVersion: v1, kind: Secret, metadata: {name: db, namespace: shop, labels: {team: red}}, data: {user: USER, password: PASSWORD}}`
+	e := newEngine(t)
+	set := compile(t, e, clusterPolicy(`background: false, rules: [{name: r, match: {any: [{resources: {kinds: [Secret], operations: [CREATE, DELETE]}}]},
+		generate: {apiVersion: v1, kind: ConfigMap, namespace: shop, name: note, data: {data: {
+			note: "{{ request.object.data.user }} {{ request.object.metadata.labels.team }} {{ request.userInfo.username }} {{ request.object.data.no || 'none' }}"}}}}]`))
+	rule := set.Programs()[0].Rules[0]
+
+	for name, c := range map[string]struct {
+		review       review
+		stored       string
+		wantInSecret string
+	}{
+		"a stored object is fetched again": {review{object: secret}, secret, ""},
+		"a deleted one is kept in part":    {review{old: secret}, "", `{"oldObject":{"data":{"user":"USER"}}}`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			retained := c.review.decode(t, e).Retain([]*engine.Rule{rule})
+			if fields := string(retained.Fields); strings.Contains(fields, "USER") || strings.Contains(fields, "PASSWORD") || strings.Contains(fields, "dev") {
+				t.Errorf("too much is retained: %s", fields)
+			}
+			if string(retained.Secret) != c.wantInSecret {
+				t.Errorf("the secret part is %s, want %s", retained.Secret, c.wantInSecret)
+			}
+			request, err := engine.Replay(retained, object(t, c.stored))
+			if err != nil {
+				t.Fatal(err)
+			}
+			g := e.NewTask(t.Context(), set, rule, request).Generate()
+			if g.Err != nil || len(g.Objects) != 1 {
+				t.Fatalf("got %+v", g)
+			}
+			if diff := cmp.Diff(map[string]any{"note": "USER red bob none"}, g.Objects[0].Object.Object["data"]); diff != "" {
+				t.Error(diff)
+			}
+		})
+	}
+}
