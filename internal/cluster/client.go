@@ -1,0 +1,194 @@
+// Package cluster is the connection to the API server: its clients, what it
+// serves, and the few objects that are worth caching.
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/spf13/pflag"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+
+	"sluice.dev/sluice/pkg/engine"
+)
+
+const (
+	// The API server's Priority and Fairness does the limiting. These only stop
+	// a runaway loop.
+	defaultQPS   = 1000
+	defaultBurst = 2000
+
+	defaultDiscoveryInterval = time.Minute
+
+	// pageSize is kubectl's.
+	pageSize = 500
+)
+
+// Options configure a Client. A zero field takes its default.
+type Options struct {
+	QPS               float32
+	Burst             int
+	DiscoveryInterval time.Duration
+}
+
+// AddFlags declares the options as flags, with their defaults.
+func (o *Options) AddFlags(flags *pflag.FlagSet) {
+	flags.Float32Var(&o.QPS, "client-qps", defaultQPS, "Sustained requests per second to the API server, for each client.")
+	flags.IntVar(&o.Burst, "client-burst", defaultBurst, "Requests to the API server that may exceed --client-qps in a burst.")
+	flags.DurationVar(&o.DiscoveryInterval, "discovery-interval", defaultDiscoveryInterval, "Longest time between reads of the kinds that the cluster serves. A change of CRDs is seen at once.")
+}
+
+// Client reads a cluster for policies, and holds the clients for everything
+// else. It works without Run, and then reads namespaces and bindings live.
+type Client struct {
+	*discoverer
+
+	typed      kubernetes.Interface
+	dynamic    dynamic.Interface
+	metadata   metadata.Interface
+	namespaces cache.SharedIndexInformer
+	bindings   *bindings
+}
+
+var _ engine.Cluster = (*Client)(nil)
+
+// New returns a client. It makes no request.
+func New(config *rest.Config, options Options) (*Client, error) {
+	config = rest.CopyConfig(config)
+	config.QPS = cmp.Or(options.QPS, defaultQPS)
+	config.Burst = cmp.Or(options.Burst, defaultBurst)
+	httpClient, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, fmt.Errorf("configure the API client: %w", err)
+	}
+	c := &Client{discoverer: newDiscoverer(fetchFrom(config, httpClient), cmp.Or(options.DiscoveryInterval, defaultDiscoveryInterval))}
+	if err := c.connect(config, httpClient); err != nil {
+		return nil, fmt.Errorf("configure the API client: %w", err)
+	}
+	c.namespaces = NewInformer(c.typed.CoreV1().Namespaces(), &corev1.Namespace{}, nil)
+	c.bindings = newBindings(c.typed.RbacV1())
+	return c, nil
+}
+
+func (c *Client) connect(config *rest.Config, httpClient *http.Client) (err error) {
+	if c.typed, err = kubernetes.NewForConfigAndClient(config, httpClient); err != nil {
+		return err
+	}
+	if c.dynamic, err = dynamic.NewForConfigAndClient(config, httpClient); err != nil {
+		return err
+	}
+	c.metadata, err = metadata.NewForConfigAndClient(config, httpClient)
+	return err
+}
+
+// Run keeps the caches current until ctx ends.
+func (c *Client) Run(ctx context.Context) error {
+	definitions := NewInformer(c.metadata.Resource(Definitions), &metav1.PartialObjectMetadata{}, nil)
+	// Only the fact of a change matters, and annotations can hold a whole CRD.
+	err := definitions.SetTransform(func(object any) (any, error) {
+		if m, ok := object.(*metav1.PartialObjectMetadata); ok {
+			m.ObjectMeta = metav1.ObjectMeta{Name: m.Name, ResourceVersion: m.ResourceVersion}
+		}
+		return object, nil
+	})
+	if err != nil {
+		return err
+	}
+	if _, err := definitions.AddEventHandler(OnChange(c.invalidate)); err != nil {
+		return err
+	}
+	var group sync.WaitGroup
+	group.Go(func() { definitions.RunWithContext(ctx) })
+	group.Go(func() { c.namespaces.RunWithContext(ctx) })
+	group.Go(func() { c.bindings.run(ctx) })
+	c.follow(ctx)
+	group.Wait()
+	return nil
+}
+
+// Typed returns the client for built-in kinds.
+func (c *Client) Typed() kubernetes.Interface { return c.typed }
+
+// Dynamic returns the client for any kind.
+func (c *Client) Dynamic() dynamic.Interface { return c.dynamic }
+
+// Metadata returns the client for the metadata of any kind.
+func (c *Client) Metadata() metadata.Interface { return c.metadata }
+
+// Get reads an object, or its subresource, live.
+func (c *Client) Get(ctx context.Context, ref engine.Ref) (*unstructured.Unstructured, error) {
+	resource, err := c.ResourceFor(ctx, ref.APIVersion, ref.Kind)
+	if err != nil {
+		return nil, err
+	}
+	// The API server would answer 404, which says that the object is gone.
+	if resource.Namespaced && ref.Namespace == "" {
+		return nil, fmt.Errorf("%s needs a namespace", ref)
+	}
+	var subresources []string
+	if ref.Subresource != "" {
+		subresources = []string{ref.Subresource}
+	}
+	return c.objects(resource, ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{}, subresources...)
+}
+
+// List reads the objects of ref's kind in ref's namespace, or in all, live.
+// A nil selector selects everything.
+func (c *Client) List(ctx context.Context, ref engine.Ref, selector labels.Selector) ([]unstructured.Unstructured, error) {
+	resource, err := c.ResourceFor(ctx, ref.APIVersion, ref.Kind)
+	if err != nil {
+		return nil, err
+	}
+	options := metav1.ListOptions{Limit: pageSize}
+	if selector != nil {
+		// The selector of nothing is written like that of everything.
+		if _, selects := selector.Requirements(); !selects {
+			return nil, nil
+		}
+		options.LabelSelector = selector.String()
+	}
+	var items []unstructured.Unstructured
+	for {
+		page, err := c.objects(resource, ref.Namespace).List(ctx, options)
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, page.Items...)
+		if options.Continue = page.GetContinue(); options.Continue == "" {
+			return items, nil
+		}
+	}
+}
+
+func (c *Client) objects(resource engine.APIResource, namespace string) dynamic.ResourceInterface {
+	if !resource.Namespaced {
+		namespace = ""
+	}
+	return c.dynamic.Resource(resource.Resource).Namespace(namespace)
+}
+
+// Namespace returns a namespace without its managedFields. It is shared, and
+// read-only. One that the cache lacks may be new, so it is read live.
+func (c *Client) Namespace(ctx context.Context, name string) (*corev1.Namespace, error) {
+	if cached, found, _ := c.namespaces.GetStore().GetByKey(name); found {
+		return cached.(*corev1.Namespace), nil
+	}
+	namespace, err := c.typed.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return nil, err
+	}
+	namespace.ManagedFields = nil
+	return namespace, nil
+}

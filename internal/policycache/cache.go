@@ -1,0 +1,162 @@
+// Package policycache watches the cluster's policies, compiles each once, and
+// publishes them as immutable snapshots.
+package policycache
+
+import (
+	"context"
+	"maps"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/metadata"
+
+	"sluice.dev/sluice/internal/notify"
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// restFactor makes the cache rest this many times as long as a snapshot took to
+// build. A lone change is published at once, and a burst of any size spends at
+// most a tenth of its time on snapshots.
+const restFactor = 9
+
+// Cluster is where policies are stored.
+type Cluster interface {
+	Dynamic() dynamic.Interface
+	Metadata() metadata.Interface
+	// Subscribe signals when kinds have come or gone.
+	Subscribe() <-chan struct{}
+}
+
+// Compiler compiles policies.
+type Compiler interface {
+	Compile(*unstructured.Unstructured) (*engine.Program, error)
+}
+
+// Cache holds the compiled policies.
+type Cache struct {
+	cluster  Cluster
+	compiler Compiler
+
+	snapshot atomic.Pointer[Snapshot]
+	synced   atomic.Bool
+	changes  notify.Hub
+	wake     chan struct{}
+
+	// mu guards these fields and those of the stores.
+	mu     sync.Mutex
+	stores []*store
+	// edits counts changes to the stores, and published those in the snapshot.
+	edits, published int
+}
+
+// New returns an empty cache, which Run fills.
+func New(cluster Cluster, compiler Compiler) *Cache {
+	c := &Cache{cluster: cluster, compiler: compiler, wake: make(chan struct{}, 1)}
+	for _, kind := range Kinds() {
+		c.stores = append(c.stores, newStore(c, kind))
+	}
+	c.snapshot.Store(NewSnapshot())
+	return c
+}
+
+// Snapshot returns the current policies. It is empty until Synced.
+func (c *Cache) Snapshot() *Snapshot { return c.snapshot.Load() }
+
+// Synced reports whether every policy that existed at the start is in the
+// snapshot, compiled or failed. It then stays true.
+func (c *Cache) Synced() bool { return c.synced.Load() }
+
+// Subscribe returns a channel that signals each later snapshot, the first synced
+// one included. Unread signals count as one.
+func (c *Cache) Subscribe() <-chan struct{} { return c.changes.Subscribe() }
+
+// Loaded returns, for each kind, a resource version up to which every change is
+// in the snapshot.
+func (c *Cache) Loaded() map[string]string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	loaded := make(map[string]string, len(c.stores))
+	for _, s := range c.stores {
+		loaded[s.kind.Name] = s.loaded
+	}
+	return loaded
+}
+
+// Run keeps the cache current until ctx ends.
+func (c *Cache) Run(ctx context.Context) error {
+	var group sync.WaitGroup
+	defer group.Wait()
+	for _, s := range c.stores {
+		s.log = logr.FromContextOrDiscard(ctx).WithValues("kind", s.kind.Name)
+		group.Go(func() { s.watch(ctx) })
+	}
+	var retry <-chan time.Time
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-c.wake:
+		case <-retry:
+		}
+		retry = nil
+		for _, s := range c.stores {
+			if err := s.explainRemovals(ctx); err != nil && ctx.Err() == nil {
+				s.log.Error(err, "Cannot tell whether policies went with their CRD")
+				retry = time.After(retryDelay)
+			}
+		}
+		start := time.Now()
+		c.publish()
+		notify.Pause(ctx, restFactor*time.Since(start))
+	}
+}
+
+// edited asks for a new snapshot. The caller holds mu.
+func (c *Cache) edited() {
+	c.edits++
+	notify.Send(c.wake)
+}
+
+func (c *Cache) publish() {
+	var entries []Entry
+	definitions, vanished := map[string]types.UID{}, map[engine.Key]bool{}
+	seen := make([]string, len(c.stores))
+
+	c.mu.Lock()
+	edits := c.edits
+	for i, s := range c.stores {
+		if !s.listed || edits == c.published {
+			c.mu.Unlock()
+			return
+		}
+		for _, r := range s.records {
+			entries = append(entries, r.Entry)
+		}
+		seen[i], definitions[s.kind.Name] = s.seen, s.definition
+		maps.Copy(vanished, s.vanished)
+		for key := range s.removed {
+			vanished[key] = true
+		}
+	}
+	c.mu.Unlock()
+
+	snapshot := NewSnapshot(entries...)
+	snapshot.definitions, snapshot.vanished = definitions, vanished
+	c.snapshot.Store(snapshot)
+
+	c.mu.Lock()
+	c.published = edits
+	for i, s := range c.stores {
+		if s.loaded = seen[i]; c.edits == edits {
+			s.loaded = s.seen
+		}
+	}
+	c.mu.Unlock()
+	c.synced.Store(true)
+	c.changes.Notify()
+}

@@ -1,0 +1,109 @@
+package policycache
+
+import (
+	"cmp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// Entry is a stored policy, compiled or not.
+type Entry struct {
+	Key        engine.Key
+	UID        types.UID
+	Generation int64
+	Resource   schema.GroupVersionResource
+	// ResourceVersion is one at which the policy was as it is here. It does not
+	// follow writes of status.
+	ResourceVersion string
+	// Program is nil if the policy did not compile, and then Err says why. It
+	// stays the same pointer until the policy is compiled again.
+	Program *engine.Program
+	Err     error
+}
+
+// Snapshot is all policies at one moment. It is immutable.
+type Snapshot struct {
+	entries []Entry
+	byKey   map[engine.Key]int
+	all     *engine.Set
+	routes  map[string]*engine.Set
+
+	// definitions holds the UID of each kind's CRD, while that is in service.
+	definitions map[string]types.UID
+	// vanished are the policies that went, or may have gone, with their CRD.
+	vanished map[engine.Key]bool
+}
+
+// NewSnapshot indexes entries, and takes over the slice.
+func NewSnapshot(entries ...Entry) *Snapshot {
+	slices.SortFunc(entries, func(a, b Entry) int {
+		return cmp.Or(cmp.Compare(a.Key.Namespace, b.Key.Namespace), cmp.Compare(a.Key.Name, b.Key.Name), cmp.Compare(a.Key.Kind, b.Key.Kind))
+	})
+	s := &Snapshot{entries: entries, byKey: make(map[engine.Key]int, len(entries)), routes: map[string]*engine.Set{}}
+	var all []*engine.Program
+	for i, entry := range entries {
+		s.byKey[entry.Key] = i
+		if entry.Program != nil {
+			all = append(all, entry.Program)
+		}
+	}
+	s.all = engine.NewSet(all...)
+	for route, programs := range members(entries) {
+		s.routes[route.Path()] = engine.NewSet(programs...)
+	}
+	return s
+}
+
+// members returns the policies of each route. The shared routes are always there.
+func members(entries []Entry) map[Route][]*engine.Program {
+	byRoute := map[Route][]*engine.Program{{}: nil, {FailOpen: true}: nil, {Mutating: true}: nil, {Mutating: true, FailOpen: true}: nil}
+	for _, entry := range entries {
+		if entry.Program == nil || !entry.Program.Admission {
+			continue
+		}
+		for _, rule := range entry.Program.Rules {
+			route := RouteOf(rule)
+			if list := byRoute[route]; len(list) == 0 || list[len(list)-1] != entry.Program {
+				byRoute[route] = append(list, entry.Program)
+			}
+		}
+	}
+	return byRoute
+}
+
+// All returns every policy that compiled.
+func (s *Snapshot) All() *engine.Set { return s.all }
+
+// Entries returns every policy, by namespace and name. The slice is read-only.
+func (s *Snapshot) Entries() []Entry { return s.entries }
+
+// Entry returns one policy.
+func (s *Snapshot) Entry(key engine.Key) (Entry, bool) {
+	i, ok := s.byKey[key]
+	if !ok {
+		return Entry{}, false
+	}
+	return s.entries[i], true
+}
+
+// Route returns the policies of the webhook at path, or nil if there is none.
+// The shared paths always exist. A group's may be called for a moment after its
+// policy has gone, or before this replica has loaded it.
+func (s *Snapshot) Route(path string) *engine.Set { return s.routes[path] }
+
+// Deleted reports whether a policy is known to be absent in its own right. It
+// is false for one that failed to compile, for one that went with its CRD, and
+// for all before the cache has synced.
+func (s *Snapshot) Deleted(key engine.Key) bool {
+	_, exists := s.byKey[key]
+	return !exists && s.definitions[key.Kind] != "" && !s.vanished[key]
+}
+
+// Definition returns the UID of a kind's CRD, or "" if that is missing or being
+// removed. Whoever stores it can tell that the CRD was replaced while no
+// process was watching, which Deleted cannot.
+func (s *Snapshot) Definition(kind string) types.UID { return s.definitions[kind] }

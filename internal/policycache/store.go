@@ -1,0 +1,166 @@
+package policycache
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"runtime/debug"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// store holds the policies of one kind. A reflector feeds it directly, since an
+// informer would keep every raw object beside its program.
+type store struct {
+	cache *Cache
+	kind  Kind
+	log   logr.Logger
+
+	listed  bool
+	records map[engine.Key]record
+	// seen is the resource version of records, and loaded that of the snapshot.
+	seen, loaded string
+
+	// definition is the UID of the CRD, or empty if that is out of service.
+	definition types.UID
+	// removed holds the policies that went for a reason not yet known, each with
+	// the definition of the time. Those that went with it move to vanished.
+	removed  map[engine.Key]types.UID
+	vanished map[engine.Key]bool
+}
+
+type record struct {
+	Entry
+	// inputs is a digest of all that makes a policy compile differently.
+	inputs [sha256.Size]byte
+}
+
+func newStore(cache *Cache, kind Kind) *store {
+	return &store{
+		cache:    cache,
+		kind:     kind,
+		records:  map[engine.Key]record{},
+		removed:  map[engine.Key]types.UID{},
+		vanished: map[engine.Key]bool{},
+	}
+}
+
+// Add implements cache.ReflectorStore.
+func (s *store) Add(object any) error { return s.Update(object) }
+
+// Update implements cache.ReflectorStore.
+func (s *store) Update(object any) error {
+	policy := object.(*unstructured.Unstructured)
+	version := policy.GetResourceVersion()
+	r, changed := s.recordOf(policy)
+	s.cache.mu.Lock()
+	defer s.cache.mu.Unlock()
+	if changed {
+		s.put(r)
+	}
+	s.advance(version)
+	return nil
+}
+
+// Delete implements cache.ReflectorStore.
+func (s *store) Delete(object any) error {
+	policy := object.(*unstructured.Unstructured)
+	s.cache.mu.Lock()
+	defer s.cache.mu.Unlock()
+	s.remove(s.keyOf(policy))
+	s.advance(policy.GetResourceVersion())
+	return nil
+}
+
+// Replace implements cache.ReflectorStore.
+func (s *store) Replace(objects []any, version string) error {
+	records := make(map[engine.Key]record, len(objects))
+	for _, object := range objects {
+		policy := object.(*unstructured.Unstructured)
+		r, _ := s.recordOf(policy)
+		// Versions go back when etcd is restored.
+		r.ResourceVersion = policy.GetResourceVersion()
+		records[r.Key] = r
+	}
+	s.cache.mu.Lock()
+	defer s.cache.mu.Unlock()
+	for key := range s.records {
+		if _, kept := records[key]; !kept {
+			s.remove(key)
+		}
+	}
+	for _, r := range records {
+		s.put(r)
+	}
+	s.listed = true
+	s.cache.edited()
+	s.advance(version)
+	return nil
+}
+
+// Resync implements cache.ReflectorStore.
+func (s *store) Resync() error { return nil }
+
+func (s *store) put(r record) {
+	s.records[r.Key] = r
+	delete(s.removed, r.Key)
+	delete(s.vanished, r.Key)
+	s.cache.edited()
+}
+
+func (s *store) remove(key engine.Key) {
+	delete(s.records, key)
+	s.removed[key] = s.definition
+	s.cache.edited()
+}
+
+func (s *store) advance(version string) {
+	s.seen = version
+	if s.cache.edits == s.cache.published {
+		s.loaded = version
+	}
+}
+
+func (s *store) keyOf(policy *unstructured.Unstructured) engine.Key {
+	return engine.Key{Kind: s.kind.Name, Namespace: policy.GetNamespace(), Name: policy.GetName()}
+}
+
+// recordOf compiles a policy, unless the store has it as it is.
+func (s *store) recordOf(policy *unstructured.Unstructured) (r record, changed bool) {
+	key := s.keyOf(policy)
+	// fmt prints maps in the order of their keys.
+	inputs := sha256.Sum256(fmt.Appendf(nil, "%s %d %q %q", policy.GetUID(), policy.GetGeneration(), policy.GetLabels(), policy.GetAnnotations()))
+	s.cache.mu.Lock()
+	r = s.records[key]
+	s.cache.mu.Unlock()
+	if r.inputs == inputs {
+		return r, false
+	}
+	r = record{inputs: inputs, Entry: Entry{
+		Key:             key,
+		UID:             policy.GetUID(),
+		Generation:      policy.GetGeneration(),
+		Resource:        s.kind.Resource,
+		ResourceVersion: policy.GetResourceVersion(),
+	}}
+	if r.Program, r.Err = s.compile(policy); r.Err != nil {
+		r.Program = nil
+		s.log.Error(r.Err, "A policy does not compile, and is not enforced", "policy", key.String(), "generation", r.Generation)
+	} else {
+		s.log.V(1).Info("Compiled a policy", "policy", key.String(), "generation", r.Generation)
+	}
+	return r, true
+}
+
+func (s *store) compile(policy *unstructured.Unstructured) (program *engine.Program, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("internal error while compiling: %v", cause)
+			s.log.Error(err, "The compiler panicked", "stack", string(debug.Stack()))
+		}
+	}()
+	return s.cache.compiler.Compile(policy)
+}
