@@ -1,0 +1,130 @@
+package webhookconfig
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+	registrationv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
+	"k8s.io/apimachinery/pkg/util/sets"
+)
+
+// maxTimeout is the API server's limit.
+const maxTimeout = 30 * time.Second
+
+// Options configure a Registrar.
+type Options struct {
+	// Other parts share these four, so they have no flags here. Namespace is
+	// Sluice's own. The API server calls URL, or without one the Service.
+	// KyvernoNames gives the webhooks Kyverno's names.
+	Namespace    string
+	Service      string
+	URL          string
+	KyvernoNames bool
+
+	ServicePort       int32
+	Timeout           time.Duration
+	ForceFailOpen     bool
+	ExemptNamespaces  []string
+	NamespaceSelector string
+	ObjectSelector    string
+	MatchConditions   string
+	Debounce          time.Duration
+}
+
+// AddFlags declares the options as flags, with their defaults.
+func (o *Options) AddFlags(flags *pflag.FlagSet) {
+	flags.Int32Var(&o.ServicePort, "service-port", 443, "Port of the Service that the API server sends reviews to.")
+	flags.DurationVar(&o.Timeout, "webhook-timeout", 10*time.Second, "How long the API server waits for a review: whole seconds, up to 30s. A policy can ask for longer.")
+	flags.BoolVar(&o.ForceFailOpen, "force-failure-policy-ignore", false, "Have the API server admit requests when Sluice does not answer, whatever the policies say.")
+	flags.StringSliceVar(&o.ExemptNamespaces, "webhook-exempt-namespaces", []string{metav1.NamespaceSystem}, "Namespaces whose requests are never sent to Sluice. Its own is always one of them.")
+	flags.StringVar(&o.NamespaceSelector, "webhook-namespace-selector", "", "Send only requests in namespaces with these labels, written as for kubectl --selector.")
+	flags.StringVar(&o.ObjectSelector, "webhook-object-selector", "", "Send only requests for objects with these labels, written as for kubectl --selector.")
+	flags.StringVar(&o.MatchConditions, "webhook-match-conditions", "", "Send only requests that meet these CEL conditions, a JSON list of {name, expression}. A policy's own conditions replace them.")
+	flags.DurationVar(&o.Debounce, "webhook-debounce", 100*time.Millisecond, "Shortest time between updates of the webhook configurations.")
+}
+
+// settings are checked options.
+type settings struct {
+	Options
+	// exempt leaves out the exempt namespaces, and namespaces adds the user's selector.
+	exempt, namespaces, objects *metav1.LabelSelector
+	conditions                  []registrationv1.MatchCondition
+}
+
+func (o Options) check() (*settings, error) {
+	if o.Namespace == "" {
+		return nil, errors.New("the webhooks cannot be registered without Sluice's own namespace")
+	}
+	if o.Timeout < time.Second || o.Timeout > maxTimeout || o.Timeout%time.Second != 0 {
+		return nil, fmt.Errorf("--webhook-timeout must be whole seconds from 1s to %s, not %s", maxTimeout, o.Timeout)
+	}
+	if o.URL != "" {
+		u, err := url.Parse(o.URL)
+		if err != nil || u.Scheme != "https" || u.Host == "" || u.User != nil || strings.ContainsAny(o.URL, "?#") {
+			return nil, fmt.Errorf("--webhook-url must be https://HOST[:PORT][/PATH], not %q", o.URL)
+		}
+	}
+	s := &settings{Options: o, exempt: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{
+		Key:      corev1.LabelMetadataName,
+		Operator: metav1.LabelSelectorOpNotIn,
+		Values:   sets.List(sets.New(o.ExemptNamespaces...).Insert(o.Namespace)),
+	}}}}
+	if _, err := metav1.LabelSelectorAsSelector(s.exempt); err != nil {
+		return nil, fmt.Errorf("--webhook-exempt-namespaces: %w", err)
+	}
+	var err error
+	if s.namespaces, err = parseSelector(o.NamespaceSelector); err != nil {
+		return nil, fmt.Errorf("--webhook-namespace-selector: %w", err)
+	}
+	s.namespaces.MatchExpressions = append(s.namespaces.MatchExpressions, s.exempt.MatchExpressions...)
+	if s.objects, err = parseSelector(o.ObjectSelector); err != nil {
+		return nil, fmt.Errorf("--webhook-object-selector: %w", err)
+	}
+	if o.MatchConditions != "" {
+		decoder := json.NewDecoder(strings.NewReader(o.MatchConditions))
+		decoder.DisallowUnknownFields()
+		if err := decoder.Decode(&s.conditions); err != nil {
+			return nil, fmt.Errorf("--webhook-match-conditions must be a JSON list of {name, expression}: %w", err)
+		}
+	}
+	return s, nil
+}
+
+var selectorOperators = map[selection.Operator]metav1.LabelSelectorOperator{
+	selection.Equals:       metav1.LabelSelectorOpIn,
+	selection.DoubleEquals: metav1.LabelSelectorOpIn,
+	selection.In:           metav1.LabelSelectorOpIn,
+	selection.NotEquals:    metav1.LabelSelectorOpNotIn,
+	selection.NotIn:        metav1.LabelSelectorOpNotIn,
+	selection.Exists:       metav1.LabelSelectorOpExists,
+	selection.DoesNotExist: metav1.LabelSelectorOpDoesNotExist,
+}
+
+// parseSelector is metav1.ParseToLabelSelector, which refuses "!=".
+func parseSelector(text string) (*metav1.LabelSelector, error) {
+	requirements, err := labels.ParseToRequirements(text)
+	if err != nil {
+		return nil, err
+	}
+	selector := &metav1.LabelSelector{}
+	for _, r := range requirements {
+		operator, ok := selectorOperators[r.Operator()]
+		if !ok {
+			return nil, fmt.Errorf("a webhook cannot select by %q", r.String())
+		}
+		selector.MatchExpressions = append(selector.MatchExpressions, metav1.LabelSelectorRequirement{
+			Key: r.Key(), Operator: operator, Values: slices.Sorted(slices.Values(r.ValuesUnsorted())),
+		})
+	}
+	return selector, nil
+}

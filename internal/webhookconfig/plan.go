@@ -1,0 +1,179 @@
+package webhookconfig
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	registrationv1 "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"sluice.dev/sluice/internal/cluster"
+	"sluice.dev/sluice/internal/policycache"
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// PolicyPath is where submitted policies are checked.
+const PolicyPath = "/policyvalidate"
+
+var (
+	notOwnKind = registrationv1.MatchCondition{
+		Name:       "sluice.dev/not-own-kind",
+		Expression: "request.resource.group != '" + ownGroup + "'",
+	}
+	// The API server decides this itself, so a finalizer can be removed from a
+	// policy that is invalid, or while Sluice is down.
+	policyChanged = registrationv1.MatchCondition{
+		Name: "sluice.dev/policy-changed",
+		Expression: "oldObject == null || object.?spec != oldObject.?spec || " +
+			"object.metadata.?annotations != oldObject.metadata.?annotations",
+	}
+)
+
+// webhook stands for a mutating webhook too, which has only one field more.
+type webhook = registrationv1.ValidatingWebhook
+
+// planned is a webhook, without its CA bundle.
+type planned struct {
+	webhook
+	// owner is the policy that has the webhook to itself, if any.
+	owner *engine.Program
+}
+
+// resourceWebhooks returns the mutating or the validating webhooks that
+// programs need, sorted by name. stored are those that are registered now.
+func (s *settings) resourceWebhooks(mutating bool, programs []*engine.Program, catalog *cluster.Catalog, stored []webhook) []planned {
+	storedRules := map[string][]registrationv1.RuleWithOperations{}
+	for _, w := range stored {
+		storedRules[w.Name] = w.Rules
+	}
+	var webhooks []planned
+	taken := map[string]bool{}
+	for _, m := range gather(mutating, programs, catalog) {
+		p := planned{webhook: s.newWebhook(m.route.Path())}
+		p.Name = s.name(m, taken)
+		m.demand.keepUnavailable(storedRules[p.Name], catalog)
+		if p.Rules = m.demand.rules(); len(p.Rules) == 0 {
+			continue
+		}
+		p.SideEffects = new(registrationv1.SideEffectClassNoneOnDryRun)
+		p.NamespaceSelector, p.ObjectSelector, p.MatchConditions = s.namespaces, s.objects, s.conditions
+		p.TimeoutSeconds = new(min(max(*p.TimeoutSeconds, m.timeoutSeconds), int32(maxTimeout/time.Second)))
+		if m.route.FailOpen {
+			p.FailurePolicy = new(registrationv1.Ignore)
+		}
+		if m.route.Group != "" {
+			p.owner, p.MatchConditions = m.first, m.first.MatchConditions
+		}
+		if slices.ContainsFunc(p.Rules, func(r registrationv1.RuleWithOperations) bool { return r.APIGroups[0] == "*" }) {
+			p.MatchConditions = append(slices.Clip(p.MatchConditions), notOwnKind)
+		}
+		webhooks = append(webhooks, p)
+	}
+	slices.SortFunc(webhooks, func(a, b planned) int { return cmp.Compare(a.Name, b.Name) })
+	return webhooks
+}
+
+// membership is what the policies of one route ask for.
+type membership struct {
+	route          policycache.Route
+	first          *engine.Program
+	demand         demand
+	timeoutSeconds int32
+}
+
+// gather groups programs by route, in the order of their first members.
+func gather(mutating bool, programs []*engine.Program, catalog *cluster.Catalog) []*membership {
+	type query struct {
+		selector   engine.KindSelector
+		namespaced bool
+	}
+	resolved := map[query][]target{}
+	byRoute := map[policycache.Route]*membership{}
+	var ordered []*membership
+	for _, program := range programs {
+		for _, rule := range program.Rules {
+			route := policycache.RouteOf(rule)
+			if !program.Admission || route.Mutating != mutating {
+				continue
+			}
+			m := byRoute[route]
+			if m == nil {
+				m = &membership{route: route, first: program, demand: demand{}}
+				byRoute[route], ordered = m, append(ordered, m)
+			}
+			m.timeoutSeconds = max(m.timeoutSeconds, program.TimeoutSeconds)
+			for _, subscription := range rule.Subscriptions {
+				q := query{subscription.KindSelector, program.Key.Namespace != ""}
+				if _, done := resolved[q]; !done {
+					resolved[q] = targetsOf(q.selector, q.namespaced, catalog)
+				}
+				for _, t := range resolved[q] {
+					m.demand[t] |= operationsOf(subscription.Operations)
+				}
+			}
+		}
+	}
+	return ordered
+}
+
+// name returns a webhook's name, which users see in every denial. Kyverno's way
+// of naming a policy's own webhook can collide or be too long, and then the
+// route's group stands in.
+func (s *settings) name(m *membership, taken map[string]bool) string {
+	name := m.route.Verb() + "." + s.domain() + "-" + m.route.OnFailure()
+	if m.route.Group == "" {
+		return name
+	}
+	readable := name + "-finegrained-" + strings.ReplaceAll(m.first.Key.String(), "/", "-")
+	if taken[readable] || len(readable) > validation.DNS1123SubdomainMaxLength {
+		return name + "-" + m.route.Group
+	}
+	taken[readable] = true
+	return readable
+}
+
+func (s *settings) domain() string {
+	if s.KyvernoNames {
+		return "kyverno.svc"
+	}
+	return "sluice.svc"
+}
+
+// policyWebhook returns the webhook that checks submitted policies.
+func (s *settings) policyWebhook() planned {
+	d := demand{}
+	for _, kind := range policycache.Kinds() {
+		t := target{group: kind.Resource.Group, version: kind.Resource.Version, resource: kind.Resource.Resource, scope: registrationv1.AllScopes}
+		d[t] = operationsOf([]registrationv1.OperationType{registrationv1.Create, registrationv1.Update})
+	}
+	w := s.newWebhook(PolicyPath)
+	w.Name, w.Rules = "validate-policy."+s.domain(), d.rules()
+	w.MatchConditions = []registrationv1.MatchCondition{policyChanged}
+	return planned{webhook: w}
+}
+
+// newWebhook sets every field that the API server would default, so that a
+// stored webhook compares equal to the one that was written.
+func (s *settings) newWebhook(path string) webhook {
+	w := webhook{
+		FailurePolicy:           new(registrationv1.Fail),
+		MatchPolicy:             new(registrationv1.Equivalent),
+		NamespaceSelector:       s.exempt,
+		ObjectSelector:          &metav1.LabelSelector{},
+		SideEffects:             new(registrationv1.SideEffectClassNone),
+		TimeoutSeconds:          new(int32(s.Timeout / time.Second)),
+		AdmissionReviewVersions: []string{"v1"},
+	}
+	if s.ForceFailOpen {
+		w.FailurePolicy = new(registrationv1.Ignore)
+	}
+	if s.URL != "" {
+		w.ClientConfig.URL = new(strings.TrimSuffix(s.URL, "/") + path)
+	} else {
+		w.ClientConfig.Service = &registrationv1.ServiceReference{Namespace: s.Namespace, Name: s.Service, Path: &path, Port: new(s.ServicePort)}
+	}
+	return w
+}
