@@ -1,0 +1,118 @@
+// Package status adds up what policies do, and writes it to their status
+// together with their conditions.
+//
+// Results are tallied in memory (tally.go). A scheduler decides which policy is
+// written next (schedule.go). A write reads the policy, computes its new status
+// purely (merge.go), and stores it if the policy is unchanged (write.go).
+package status
+
+import (
+	"crypto/rand"
+	"errors"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+
+	"sluice.dev/sluice/internal/policycache"
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// Options configure an Aggregator. All must be positive.
+type Options struct {
+	// Interval is the least time between two additions to one policy's counts.
+	Interval time.Duration
+	// QPS and Burst are the budget of all writes. Counts may use a tenth of
+	// Burst; the rest is kept for conditions and for shutdown.
+	QPS   float64
+	Burst int
+	// Workers is how many policies are written at once.
+	Workers int
+	// Timeout bounds one write, and all the writes at shutdown together.
+	Timeout time.Duration
+	// Recheck is how long a written condition is taken to be still stored.
+	// Setting it again within that time costs no API call.
+	Recheck time.Duration
+}
+
+// DefaultOptions let about a thousand new policies become Ready at once, and
+// five hundred busy ones be written in every interval.
+func DefaultOptions() Options {
+	return Options{Interval: 10 * time.Second, QPS: 50, Burst: 1000, Workers: 8, Timeout: 10 * time.Second, Recheck: 5 * time.Minute}
+}
+
+// Aggregator is the one writer of policy status in a process. Its methods are
+// safe for concurrent use, and only Run waits for the API server.
+type Aggregator struct {
+	client  dynamic.Interface
+	lookup  func(engine.Key) (policycache.Entry, bool)
+	options Options
+	id      string
+	budget  *rate.Limiter
+	wake    chan struct{}
+
+	// tallies maps *engine.Program to *tally.
+	tallies sync.Map
+
+	// mu guards what follows. Recording never takes it, and no I/O holds it.
+	mu       sync.Mutex
+	policies map[types.UID]*policy
+	// urgent and routine queue policies for their conditions and their counts.
+	urgent, routine []*policy
+	sequence        int64
+	writing         int
+}
+
+// New returns an Aggregator for the policies in a cache.
+func New(client dynamic.Interface, policies *policycache.Cache, options Options) (*Aggregator, error) {
+	return newAggregator(client, func(key engine.Key) (policycache.Entry, bool) { return policies.Snapshot().Entry(key) }, options)
+}
+
+func newAggregator(client dynamic.Interface, lookup func(engine.Key) (policycache.Entry, bool), o Options) (*Aggregator, error) {
+	if o.Interval <= 0 || o.QPS <= 0 || o.Burst <= 0 || o.Workers <= 0 || o.Timeout <= 0 || o.Recheck <= 0 {
+		return nil, errors.New("the status interval, QPS, burst, workers, timeout and recheck time must all be positive")
+	}
+	return &Aggregator{
+		client: client, lookup: lookup, options: o,
+		id:       rand.Text()[:12],
+		budget:   rate.NewLimiter(rate.Limit(o.QPS), o.Burst),
+		wake:     make(chan struct{}, 1),
+		policies: map[types.UID]*policy{},
+	}, nil
+}
+
+// SetCondition has a condition written at once, with the fields of status that
+// follow from the spec. Nothing is written if status says so already, or if the
+// policy has moved past the condition's ObservedGeneration, which defaults to
+// the generation in the cache. LastTransitionTime is ignored.
+func (a *Aggregator) SetCondition(key engine.Key, uid types.UID, condition metav1.Condition) {
+	if entry, ok := a.lookup(key); ok && condition.ObservedGeneration == 0 {
+		condition.ObservedGeneration = entry.Generation
+	}
+	condition.LastTransitionTime = metav1.Time{}
+	condition.Message = cutMessage(condition.Message)
+	a.changeCondition(key, uid, conditionChange{Condition: condition})
+}
+
+// RemoveCondition has a condition removed at once, if it is there.
+func (a *Aggregator) RemoveCondition(key engine.Key, uid types.UID, conditionType string) {
+	a.changeCondition(key, uid, conditionChange{Condition: metav1.Condition{Type: conditionType}, remove: true})
+}
+
+func (a *Aggregator) changeCondition(key engine.Key, uid types.UID, change conditionChange) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	p := a.policy(key, uid)
+	known := p.conditions[change.Type]
+	switch {
+	case known == nil || known.conditionChange != change:
+		p.conditions[change.Type] = &wantedCondition{conditionChange: change}
+		a.enqueue(p, urgent)
+	case !known.stored.IsZero() && time.Since(known.stored) >= a.options.Recheck:
+		known.stored = time.Time{}
+		a.enqueue(p, routine)
+	}
+}
