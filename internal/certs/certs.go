@@ -12,7 +12,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -20,6 +19,8 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/kubernetes"
 	certutil "k8s.io/client-go/util/cert"
+
+	"sluice.dev/sluice/internal/notify"
 )
 
 // Options configure a Manager.
@@ -82,9 +83,7 @@ type Manager struct {
 	run     func(context.Context)
 	current atomic.Pointer[material]
 	loaded  chan struct{}
-
-	mu          sync.Mutex
-	subscribers []chan struct{}
+	changes notify.Hub
 }
 
 // material is a serving certificate and the bundle that verifies it.
@@ -152,15 +151,9 @@ func (m *Manager) Expiry() time.Time {
 
 // Subscribe returns a channel that receives after the certificate or the bundle
 // changes. Changes that come before a receive are merged.
-func (m *Manager) Subscribe() <-chan struct{} {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	changed := make(chan struct{}, 1)
-	m.subscribers = append(m.subscribers, changed)
-	return changed
-}
+func (m *Manager) Subscribe() <-chan struct{} { return m.changes.Subscribe() }
 
-// publish puts PEM material into use, unless it is broken.
+// publish puts PEM material into use, unless it is broken. Only the source calls it.
 func (m *Manager) publish(ctx context.Context, cert, key, bundle []byte) error {
 	pair, err := tls.X509KeyPair(cert, key)
 	if err != nil {
@@ -178,8 +171,6 @@ func (m *Manager) publish(ctx context.Context, cert, key, bundle []byte) error {
 		return fmt.Errorf("CA bundle: %w", err)
 	}
 
-	m.mu.Lock()
-	defer m.mu.Unlock()
 	old := m.current.Load()
 	if old != nil && bytes.Equal(old.bundle, bundle) && slices.EqualFunc(old.pair.Certificate, pair.Certificate, bytes.Equal) {
 		return nil
@@ -188,16 +179,7 @@ func (m *Manager) publish(ctx context.Context, cert, key, bundle []byte) error {
 	if old == nil {
 		close(m.loaded)
 	}
-	for _, changed := range m.subscribers {
-		signal(changed)
-	}
+	m.changes.Notify()
 	logr.FromContextOrDiscard(ctx).Info("Loaded the serving certificate", "expires", pair.Leaf.NotAfter, "authorities", len(cas))
 	return nil
-}
-
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }

@@ -15,6 +15,8 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/retry"
+
+	"sluice.dev/sluice/internal/notify"
 )
 
 // secretSource keeps the keyring in a Secret. Any replica may write it: each
@@ -39,9 +41,9 @@ func (s *secretSource) run(ctx context.Context) {
 			fields.OneTermEqualSelector(metav1.ObjectNameField, s.options.SecretName)),
 		ObjectType: &corev1.Secret{},
 		Handler: cache.ResourceEventHandlerFuncs{
-			AddFunc:    func(any) { signal(changed) },
-			UpdateFunc: func(_, _ any) { signal(changed) },
-			DeleteFunc: func(any) { signal(changed) },
+			AddFunc:    func(any) { notify.Send(changed) },
+			UpdateFunc: func(_, _ any) { notify.Send(changed) },
+			DeleteFunc: func(any) { notify.Send(changed) },
 		},
 	})
 	var wg sync.WaitGroup

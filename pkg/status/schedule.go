@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
+	"sluice.dev/sluice/internal/notify"
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -218,7 +219,7 @@ func (a *Aggregator) finish(p *policy, counts *batch, conditions []*wantedCondit
 		p.retryAt = now.Add(p.backoff - a.tick()/2)
 	}
 	a.enqueue(p, again)
-	a.signal()
+	notify.Send(a.wake)
 }
 
 // policy returns the record of a policy, which it adds if need be. The caller holds a.mu.
@@ -245,12 +246,5 @@ func (a *Aggregator) enqueue(p *policy, level priority) {
 	} else {
 		a.routine = append(a.routine, p)
 	}
-	a.signal()
-}
-
-func (a *Aggregator) signal() {
-	select {
-	case a.wake <- struct{}{}:
-	default:
-	}
+	notify.Send(a.wake)
 }
