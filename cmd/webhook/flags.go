@@ -1,0 +1,106 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"sluice.dev/sluice/internal/certs"
+	"sluice.dev/sluice/internal/cluster"
+	"sluice.dev/sluice/internal/events"
+	"sluice.dev/sluice/internal/filter"
+	"sluice.dev/sluice/internal/readiness"
+	"sluice.dev/sluice/internal/replica"
+	"sluice.dev/sluice/internal/webhookconfig"
+	"sluice.dev/sluice/pkg/admission"
+	"sluice.dev/sluice/pkg/engine"
+	"sluice.dev/sluice/pkg/status"
+)
+
+// options hold every flag.
+type options struct {
+	version            bool
+	namespace          string
+	kyvernoNames       bool
+	exceptionNamespace string
+
+	log     logOptions
+	connect connectOptions
+	server  serverOptions
+
+	admission admission.Options
+	certs     certs.Options
+	cluster   cluster.Options
+	engine    engine.Options
+	events    events.Options
+	filter    filter.Options
+	readiness readiness.Options
+	replica   replica.Options
+	status    status.Options
+	webhooks  webhookconfig.Options
+}
+
+func (o *options) flagSet() *pflag.FlagSet {
+	flags := pflag.NewFlagSet("sluice-webhook", pflag.ContinueOnError)
+	flags.BoolVar(&o.version, "version", false, "Print the version and exit.")
+	flags.StringVar(&o.namespace, "namespace", cmp.Or(os.Getenv("POD_NAMESPACE"), "sluice"),
+		"Namespace that Sluice is installed in. POD_NAMESPACE sets the default.")
+	flags.BoolVar(&o.kyvernoNames, "kyverno-names", false, "Name webhooks, Event components, reports and metrics as Kyverno does, for tools that match on them.")
+	flags.StringVar(&o.exceptionNamespace, "exception-namespace", "", "Namespace whose PolicyExceptions are honoured: * for all, empty for none.")
+
+	o.log.addFlags(flags)
+	o.connect.addFlags(flags)
+	o.server.addFlags(flags)
+	o.certs.AddFlags(flags)
+	o.cluster.AddFlags(flags)
+	o.events.AddFlags(flags)
+	o.filter.AddFlags(flags)
+	o.readiness.AddFlags(flags)
+	o.replica.AddFlags(flags)
+	o.webhooks.AddFlags(flags)
+	addAdmissionFlags(flags, &o.admission)
+	addEngineFlags(flags, &o.engine)
+	addStatusFlags(flags, &o.status)
+	return flags
+}
+
+func parseFlags(args []string) (*options, error) {
+	o := &options{}
+	flags := o.flagSet()
+	flags.Usage = func() { fmt.Printf("Usage: sluice-webhook [flags]\n\n%s", flags.FlagUsagesWrapped(120)) }
+	if err := flags.Parse(args); err != nil {
+		return nil, err
+	}
+	if flags.NArg() > 0 {
+		return nil, fmt.Errorf("unexpected argument %q", flags.Arg(0))
+	}
+	if err := refuseNegative(flags); err != nil {
+		return nil, err
+	}
+	if problems := validation.IsDNS1123Label(o.namespace); len(problems) > 0 {
+		return nil, fmt.Errorf("--namespace %q: %s", o.namespace, strings.Join(problems, "; "))
+	}
+	if o.webhooks.URL != "" && !flags.Changed("shutdown-delay") {
+		o.server.shutdownDelay = 0 // there is no Service to wait for
+	}
+
+	o.certs.Namespace, o.certs.Service, o.certs.WebhookURL = o.namespace, o.webhooks.Service, o.webhooks.URL
+	o.events.KyvernoNames = o.kyvernoNames
+	o.replica.Namespace, o.replica.Listen = o.namespace, o.server.listen
+	o.webhooks.Namespace, o.webhooks.KyvernoNames = o.namespace, o.kyvernoNames
+	return o, nil
+}
+
+// refuseNegative checks all limits and intervals, none of which can be negative.
+func refuseNegative(flags *pflag.FlagSet) (err error) {
+	flags.Visit(func(flag *pflag.Flag) {
+		if !strings.HasPrefix(flag.Value.Type(), "string") && strings.HasPrefix(flag.Value.String(), "-") {
+			err = fmt.Errorf("--%s must not be negative", flag.Name)
+		}
+	})
+	return err
+}

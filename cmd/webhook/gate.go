@@ -1,0 +1,86 @@
+package main
+
+import (
+	"context"
+	"crypto/tls"
+	"net"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+
+	"sluice.dev/sluice/internal/certs"
+	"sluice.dev/sluice/internal/policycache"
+	"sluice.dev/sluice/internal/replica"
+)
+
+// gate decides when this replica takes reviews.
+type gate struct {
+	policies *policycache.Cache
+	certs    *certs.Manager
+	replica  *replica.Replica
+	options  serverOptions
+
+	serving, stopping atomic.Bool
+}
+
+// unready returns why the replica should be sent no reviews, or "".
+func (g *gate) unready() string {
+	switch {
+	case g.stopping.Load():
+		return "shutting down"
+	case !g.policies.Synced():
+		return "policies are not compiled yet"
+	case !g.serving.Load():
+		return "the certificate is not loaded yet"
+	case !g.replica.Announced():
+		return "the replica's Lease is not written yet"
+	default:
+		return ""
+	}
+}
+
+// serveReviews accepts no connection until the replica can judge a review, and
+// then serves HTTP/1.1, which is all that the API server speaks to a Service.
+func (g *gate) serveReviews(ctx context.Context, listener net.Listener, handler http.Handler) error {
+	for changed := g.policies.Subscribe(); !g.policies.Synced(); {
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return nil
+		}
+	}
+	select {
+	case <-g.certs.Loaded():
+	case <-ctx.Done():
+		return nil
+	}
+	g.serving.Store(true)
+	logr.FromContextOrDiscard(ctx).Info("Serving reviews", "address", listener.Addr().String(), "policies", len(g.policies.Snapshot().Entries()))
+
+	listener = tls.NewListener(listener, &tls.Config{
+		MinVersion:     tls.VersionTLS12,
+		GetCertificate: g.certs.GetCertificate,
+		NextProtos:     []string{"http/1.1"},
+	})
+	return serve(ctx, listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if g.stopping.Load() {
+			// The API server then dials another replica, instead of meeting a reset here later.
+			w.Header().Set("Connection", "close")
+		}
+		handler.ServeHTTP(w, r)
+	}), g.options)
+}
+
+// linger turns the replica unready when ctx ends, and returns once the Service
+// has had time to notice.
+func (g *gate) linger(ctx context.Context) error {
+	<-ctx.Done()
+	g.stopping.Store(true)
+	logr.FromContextOrDiscard(ctx).Info("Shutting down")
+	if g.serving.Load() {
+		time.Sleep(g.options.shutdownDelay)
+	}
+	return nil
+}

@@ -1,0 +1,46 @@
+// Command sluice-webhook is Sluice's server: the admission webhook, the
+// background controller and the status aggregator, in one process.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/pflag"
+	"k8s.io/klog/v2"
+
+	"sluice.dev/sluice/internal/version"
+)
+
+func main() {
+	o, err := parseFlags(os.Args[1:])
+	if errors.Is(err, pflag.ErrHelp) {
+		return
+	}
+	var log logr.Logger
+	if err == nil {
+		log, err = newLogger(os.Stderr, o.log)
+	}
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "sluice-webhook: %v\nSee sluice-webhook --help.\n", err)
+		os.Exit(2)
+	}
+	if o.version {
+		fmt.Println("sluice-webhook", version.String())
+		return
+	}
+	klog.SetLoggerWithOptions(log, klog.ContextualLogger(true))
+
+	ctx, stop := signal.NotifyContext(logr.NewContext(context.Background(), log), syscall.SIGTERM, os.Interrupt)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	if err := run(ctx, o); err != nil {
+		log.Error(err, "Stopped")
+		os.Exit(1)
+	}
+	log.Info("Stopped")
+}

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"golang.org/x/sync/singleflight"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/metadata"
+
+	"sluice.dev/sluice/internal/policycache"
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// routes finds the policies of each webhook for the admission handler.
+type routes struct {
+	snapshot func() *policycache.Snapshot
+	client   metadata.Interface
+	checks   singleflight.Group
+}
+
+// Route tells a webhook whose policy has gone, which the API server may call a
+// moment longer, from one whose policy this replica has yet to load.
+func (r *routes) Route(ctx context.Context, path string) (*engine.Set, error) {
+	if set := r.snapshot().Route(path); set != nil {
+		return set, nil
+	}
+	_, err, _ := r.checks.Do("", func() (any, error) { return nil, r.checkCurrent(ctx) })
+	if set := r.snapshot().Route(path); set != nil {
+		return set, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the policies of %.256q are unknown: %w", path, err)
+	}
+	return engine.NewSet(), nil
+}
+
+// checkCurrent returns nil if every stored policy is loaded as it is now.
+func (r *routes) checkCurrent(ctx context.Context) error {
+	for _, kind := range policycache.Kinds() {
+		list, err := r.client.Resource(kind.Resource).List(ctx, metav1.ListOptions{})
+		if apierrors.IsNotFound(err) {
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		snapshot := r.snapshot()
+		for i := range list.Items {
+			stored := &list.Items[i]
+			entry, _ := snapshot.Entry(engine.Key{Kind: kind.Name, Namespace: stored.Namespace, Name: stored.Name})
+			if entry.UID != stored.UID || entry.Generation < stored.Generation {
+				return fmt.Errorf("this replica has yet to load a change to a %s", kind.Name)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,154 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+
+	"github.com/go-logr/logr"
+
+	"sluice.dev/sluice/internal/certs"
+	"sluice.dev/sluice/internal/cluster"
+	"sluice.dev/sluice/internal/events"
+	"sluice.dev/sluice/internal/filter"
+	"sluice.dev/sluice/internal/policycache"
+	"sluice.dev/sluice/internal/readiness"
+	"sluice.dev/sluice/internal/replica"
+	"sluice.dev/sluice/internal/version"
+	"sluice.dev/sluice/internal/webhookconfig"
+	"sluice.dev/sluice/pkg/admission"
+	"sluice.dev/sluice/pkg/engine"
+	"sluice.dev/sluice/pkg/status"
+)
+
+// server holds the parts of the process, connected to each other.
+type server struct {
+	cluster  *cluster.Client
+	engine   *engine.Engine
+	policies *policycache.Cache
+	filter   *filter.Filter
+	certs    *certs.Manager
+	events   *events.Recorder
+	status   *status.Aggregator
+	replica  *replica.Replica
+
+	// Only the leader runs these.
+	webhooks  *webhookconfig.Registrar
+	readiness *readiness.Judge
+}
+
+func newServer(ctx context.Context, o *options) (*server, error) {
+	config, err := restConfig(o.connect)
+	if err != nil {
+		return nil, err
+	}
+	s := &server{}
+	if s.cluster, err = cluster.New(config, o.cluster); err != nil {
+		return nil, err
+	}
+	if s.filter, err = filter.New(s.cluster, o.namespace, o.filter); err != nil {
+		return nil, err
+	}
+	if s.certs, err = certs.New(s.cluster.Typed(), o.certs); err != nil {
+		return nil, err
+	}
+	if s.events, err = events.New(s.cluster.Typed(), o.events); err != nil {
+		return nil, err
+	}
+
+	username, err := whoAmI(ctx, s.cluster.Typed(), o.connect.timeout)
+	if err != nil {
+		return nil, err
+	}
+	logr.FromContextOrDiscard(ctx).Info("Starting", "version", version.String(), "server", config.Host, "username", username)
+	o.engine.Username = username
+
+	s.engine = engine.New(s.cluster, o.engine)
+	s.policies = policycache.New(s.cluster, s.engine)
+	if s.status, err = status.New(s.cluster.Dynamic(), s.policies, o.status); err != nil {
+		return nil, err
+	}
+	if s.replica, err = replica.New(s.cluster.Typed(), s.policies, o.replica); err != nil {
+		return nil, err
+	}
+	if s.webhooks, err = webhookconfig.New(s.cluster, s.policies, s.certs, o.webhooks); err != nil {
+		return nil, err
+	}
+	s.readiness = readiness.New(s.policies, s.webhooks, s.replica.Peers(), s.status, o.readiness)
+	return s, nil
+}
+
+// lead does what only one replica may, until ctx ends.
+func (s *server) lead(ctx context.Context) error {
+	select {
+	case <-s.certs.Loaded(): // webhooks without a CA would fail every call
+	case <-ctx.Done():
+		return nil
+	}
+	return runStages(ctx, []part{
+		{"webhooks", s.webhooks.Run},
+		{"peers", s.replica.Peers().Run},
+		{"readiness", s.readiness.Run},
+	})
+}
+
+// run serves until ctx ends or a part fails, and then shuts down in order.
+func run(ctx context.Context, o *options) error {
+	s, err := newServer(ctx, o)
+	if err != nil {
+		return err
+	}
+	reviews, err := net.Listen("tcp", o.server.listen)
+	if err != nil {
+		return fmt.Errorf("--listen: %w", err)
+	}
+	defer func() { _ = reviews.Close() }()
+	probes, err := net.Listen("tcp", o.server.healthListen)
+	if err != nil {
+		return fmt.Errorf("--health-listen: %w", err)
+	}
+
+	gate := &gate{policies: s.policies, certs: s.certs, replica: s.replica, options: o.server}
+	handler := admission.NewHandler(admission.Backend{
+		Engine:     s.engine,
+		Policies:   &routes{snapshot: s.policies.Snapshot, client: s.cluster.Metadata()},
+		Filter:     s.filter,
+		Dispatcher: noDispatcher{},
+		Observers:  []admission.Observer{statusObserver{s.status}},
+	}, o.admission)
+	health := healthHandler(gate.unready, newRegistry())
+
+	return runStages(ctx,
+		[]part{{"gate", gate.linger}},
+		[]part{{"admission", func(ctx context.Context) error { return gate.serveReviews(ctx, reviews, handler) }}},
+		[]part{
+			{"replica", s.replica.Run},
+			{"leader", func(ctx context.Context) error { return s.replica.Lead(ctx, s.lead) }},
+		},
+		[]part{{"status", s.status.Run}},
+		[]part{
+			{"events", s.events.Run},
+			{"policies", s.policies.Run},
+			{"certs", s.certs.Run},
+			{"cluster", s.cluster.Run},
+			{"health", func(ctx context.Context) error { return serve(ctx, probes, health, o.server) }},
+		},
+	)
+}
+
+// statusObserver counts every review but dry runs.
+type statusObserver struct{ status *status.Aggregator }
+
+func (o statusObserver) Observe(_ context.Context, request *engine.Request, response engine.Response) {
+	if !request.Attributes().DryRun {
+		o.status.Record(response.Results, response.Denied())
+	}
+}
+
+// noDispatcher refuses requests whose background work would be lost.
+type noDispatcher struct{}
+
+func (noDispatcher) Dispatch(context.Context, *engine.Request, []engine.Work) ([]string, error) {
+	return nil, errors.New("this build cannot store background work")
+}

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/go-chi/chi/v5"
+	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/spf13/pflag"
+)
+
+type serverOptions struct {
+	listen, healthListen     string
+	readTimeout, idleTimeout time.Duration
+	shutdownDelay            time.Duration
+	drainTimeout             time.Duration
+}
+
+func (o *serverOptions) addFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&o.listen, "listen", ":9443", "Address that reviews are served on, over HTTPS.")
+	flags.StringVar(&o.healthListen, "health-listen", ":8000", "Address that /healthz, /readyz and /metrics are served on, over HTTP.")
+	flags.DurationVar(&o.readTimeout, "read-timeout", 10*time.Second, "Longest time that a client may take to send a request.")
+	flags.DurationVar(&o.idleTimeout, "idle-timeout", 2*time.Minute,
+		"How long an unused connection stays open. Keep it above the API server's 90s: a review that meets a closing connection is not sent again.")
+	flags.DurationVar(&o.shutdownDelay, "shutdown-delay", 5*time.Second,
+		"How long to go on serving after SIGTERM, unready, while the Service stops sending here. With --webhook-url the default is 0.")
+	flags.DurationVar(&o.drainTimeout, "drain-timeout", 30*time.Second, "Longest wait at shutdown for the requests in progress.")
+}
+
+// serve answers on listener until ctx ends, then waits for the requests in
+// progress. Those get ctx's values, but do not end with it.
+func serve(ctx context.Context, listener net.Listener, handler http.Handler, o serverOptions) error {
+	base, log := context.WithoutCancel(ctx), logr.FromContextOrDiscard(ctx)
+	server := &http.Server{
+		Handler:     handler,
+		ReadTimeout: o.readTimeout,
+		IdleTimeout: o.idleTimeout,
+		BaseContext: func(net.Listener) context.Context { return base },
+		ErrorLog:    slog.NewLogLogger(logr.ToSlogHandler(log), slog.LevelInfo),
+	}
+	served := make(chan error, 1)
+	go func() { served <- server.Serve(listener) }()
+	select {
+	case err := <-served:
+		return errors.Join(err, server.Close())
+	case <-ctx.Done():
+	}
+
+	drain, cancel := context.WithTimeout(base, o.drainTimeout)
+	defer cancel()
+	err := server.Shutdown(drain)
+	if err != nil {
+		err = errors.Join(fmt.Errorf("draining %s: %w", listener.Addr(), err), server.Close())
+	}
+	<-served
+	return err
+}
+
+// healthHandler serves probes and metrics. unready says why the replica should
+// get no reviews, or returns "".
+func healthHandler(unready func() string, metrics prometheus.Gatherer) http.Handler {
+	router := chi.NewRouter()
+	router.Get("/healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") })
+	router.Get("/readyz", func(w http.ResponseWriter, _ *http.Request) {
+		if reason := unready(); reason != "" {
+			http.Error(w, reason, http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = fmt.Fprintln(w, "ok")
+	})
+	router.Method(http.MethodGet, "/metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}))
+	return router
+}
+
+func newRegistry() *prometheus.Registry {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return registry
+}
