@@ -1,0 +1,168 @@
+// Package updaterequest turns the background work of admitted requests into
+// stored UpdateRequests.
+//
+// Work for one policy shares a lane, and a lane has one create in flight. A
+// lone trigger is therefore sent at once, and those that arrive meanwhile go
+// together in the next request.
+package updaterequest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	"k8s.io/client-go/rest"
+
+	"sluice.dev/sluice/internal/records"
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// Events tells a policy's owner about work that could not be stored. It must not block.
+type Events interface {
+	PolicyError(program *engine.Program, trigger engine.Ref, note string)
+}
+
+// Dispatcher stores background work. It runs on every replica.
+type Dispatcher struct {
+	options Options
+	client  *records.Client
+	events  Events
+	queue   *queue
+	backlog *backlog
+}
+
+// New returns a dispatcher, which stores nothing until it is run.
+func New(config *rest.Config, events Events, options Options) (*Dispatcher, error) {
+	if err := options.validate(); err != nil {
+		return nil, fmt.Errorf("dispatch options: %w", err)
+	}
+	client, err := records.NewClient(config, options.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	return &Dispatcher{options: options, client: client, events: events, queue: newQueue(options), backlog: newBacklog()}, nil
+}
+
+// Run stores work until ctx ends, and then for up to DrainTimeout while any is
+// left. End ctx only once no more requests are served. Run is called once.
+func (d *Dispatcher) Run(ctx context.Context) error {
+	working, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
+	var group sync.WaitGroup
+	group.Go(func() { d.client.WatchUnfinished(d.backlog, summarize).RunWithContext(working) })
+	for range d.options.Workers {
+		group.Go(func() {
+			for d.storeNext(working) {
+			}
+		})
+	}
+	<-ctx.Done()
+	select {
+	case <-d.queue.close():
+	case <-time.After(d.options.DrainTimeout):
+	}
+	stop()
+	d.queue.ready.ShutDown()
+	group.Wait()
+	for _, it := range d.queue.remaining() {
+		d.lose(ctx, it, errStopping)
+	}
+	return nil
+}
+
+var (
+	errStopping  = errors.New("this replica is shutting down")
+	errQueueFull = errors.New("too much work is waiting to be stored")
+	errSlow      = errors.New("the API server did not store it in time")
+)
+
+// Dispatch returns once the work of an allowed request is stored. An error means
+// that the request must be refused, and can be sent again. A policy with
+// failurePolicy: Ignore gives a warning instead, and its work is stored later.
+// A dry run dispatches nothing.
+func (d *Dispatcher) Dispatch(ctx context.Context, req *engine.Request, work []engine.Work) (warnings []string, err error) {
+	if len(work) == 0 || req.Attributes().DryRun {
+		return nil, nil
+	}
+	items := make([]*item, 0, len(work))
+	defer func() {
+		if err != nil {
+			for _, it := range items {
+				it.withdrawn.Store(true)
+			}
+		}
+	}()
+	// trouble settles what it means for the request that an item is not stored.
+	trouble := func(it *item, cause error, retried bool) {
+		note := "background work could not be stored"
+		switch {
+		case !it.program.FailOpen:
+			note += ", so the request was refused; try again"
+		case retried:
+			note = "background work is delayed"
+		default:
+			note += ", and is lost"
+		}
+		note += ": " + strings.Join(strings.Fields(cause.Error()), " ") // a warning with a newline vanishes
+		d.report(ctx, it, note)
+		if it.program.FailOpen {
+			warnings = append(warnings, fmt.Sprintf("policy %s: %s", it.program.Key, note))
+		} else {
+			err = fmt.Errorf("policy %s: %s", it.program.Key, note)
+		}
+	}
+
+	var awaited []*item
+	for _, w := range work {
+		it := newItem(req, w)
+		items = append(items, it)
+		if queued, cause := d.enqueue(req, it); cause == nil {
+			awaited = append(awaited, it)
+		} else if trouble(it, cause, queued); err != nil {
+			return nil, err
+		}
+	}
+	if d.options.Wait == 0 {
+		return warnings, nil
+	}
+	waiting, cancel := context.WithTimeout(ctx, d.options.Wait)
+	defer cancel()
+	for _, it := range awaited {
+		if result := it.await(waiting); result.err != nil {
+			if trouble(it, result.err, result.retried); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return warnings, nil
+}
+
+// enqueue returns an error if an item cannot be stored now, and says whether it
+// was queued all the same.
+func (d *Dispatcher) enqueue(req *engine.Request, it *item) (queued bool, err error) {
+	if it.size > maxTriggerBytes {
+		return false, fmt.Errorf("its rules read %d bytes of the request, and at most %d can be kept", it.size, maxTriggerBytes)
+	}
+	key := laneKey{program: it.program, requestType: it.requestType, persistent: it.program.FailOpen || d.options.Wait == 0}
+	// Refusing these could keep the backlog from ever shrinking.
+	exempt := it.trigger.Operation == admissionv1.Delete || d.options.Username != "" && req.Attributes().User.Username == d.options.Username
+	if scope := (scope{it.program.UID, it.trigger.Namespace}); !exempt && d.atCap(scope) {
+		err = fmt.Errorf("the policy has reached its cap of %d pending triggers here", d.options.MaxPending)
+		if !it.program.FailOpen {
+			return false, err
+		}
+		key.held, key.scope = true, scope
+		it.answered.Store(true)
+	}
+	it.unattended = d.options.Wait == 0
+	if err := d.queue.add(key, it); err != nil {
+		return false, err
+	}
+	return true, err
+}
+
+func (d *Dispatcher) atCap(s scope) bool { return d.backlog.pending(s) >= d.options.MaxPending }

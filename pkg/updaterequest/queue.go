@@ -1,0 +1,157 @@
+package updaterequest
+
+import (
+	"slices"
+	"sync"
+
+	"k8s.io/client-go/util/workqueue"
+
+	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// laneKey says which items may share an UpdateRequest.
+type laneKey struct {
+	program     *engine.Program
+	requestType sluicev1.RequestType
+	// persistent lanes hold the work of admitted requests, and never give up.
+	persistent bool
+	// held lanes wait for scope to fall below the cap.
+	held  bool
+	scope scope
+}
+
+type lane struct {
+	// current keeps its name and content through all attempts, so that one whose
+	// answer was lost makes no second object.
+	current *batch
+	waiting []*item
+}
+
+// queue holds the items that are not stored yet, within a bound.
+type queue struct {
+	options Options
+	// ready hands each lane to one worker at a time.
+	ready workqueue.TypedDelayingInterface[laneKey]
+
+	mu          sync.Mutex
+	lanes       map[laneKey]*lane
+	size, bytes int
+	// drained is nil until the queue is closed.
+	drained chan struct{}
+}
+
+func newQueue(options Options) *queue {
+	return &queue{options: options, ready: workqueue.NewTypedDelayingQueue[laneKey](), lanes: map[laneKey]*lane{}}
+}
+
+func (q *queue) add(key laneKey, it *item) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	share := 1
+	if key.held {
+		share = 2 // a namespace at its cap leaves half of the queue to the others
+	}
+	switch {
+	case q.drained != nil:
+		return errStopping
+	case q.size >= q.options.QueueSize/share || q.bytes >= q.options.QueueBytes/share:
+		return errQueueFull
+	}
+	l := q.lanes[key]
+	if l == nil {
+		l = &lane{}
+		q.lanes[key] = l
+	}
+	l.waiting = append(l.waiting, it)
+	q.size, q.bytes = q.size+1, q.bytes+it.size
+	q.ready.Add(key)
+	return nil
+}
+
+// next returns the batch that a lane must store next, or nil.
+func (q *queue) next(key laneKey) *batch {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	l := q.lanes[key]
+	if l == nil {
+		return nil
+	}
+	if l.current != nil {
+		return l.current
+	}
+	var items []*item
+	for bytes := 0; len(l.waiting) > 0 && len(items) < q.options.BatchSize; {
+		it := l.waiting[0]
+		if bytes += it.size; len(items) > 0 && bytes > q.options.BatchBytes {
+			break
+		}
+		l.waiting[0], l.waiting = nil, l.waiting[1:]
+		if it.withdrawn.Load() {
+			q.release(it)
+		} else {
+			items = append(items, it)
+		}
+	}
+	if len(items) == 0 {
+		delete(q.lanes, key)
+		return nil
+	}
+	l.current = newBatch(items)
+	return l.current
+}
+
+// finish forgets a lane's current batch.
+func (q *queue) finish(key laneKey) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	l := q.lanes[key]
+	for _, it := range l.current.items {
+		q.release(it)
+	}
+	if l.current = nil; len(l.waiting) == 0 {
+		delete(q.lanes, key)
+	} else {
+		q.ready.Add(key)
+	}
+}
+
+func (q *queue) release(it *item) {
+	q.size, q.bytes = q.size-1, q.bytes-it.size
+	if q.size == 0 && q.drained != nil {
+		close(q.drained)
+	}
+}
+
+// close refuses further items. The channel is closed once none is left.
+func (q *queue) close() <-chan struct{} {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.drained = make(chan struct{}); q.size == 0 {
+		close(q.drained)
+	}
+	for key := range q.lanes {
+		q.ready.Add(key)
+	}
+	return q.drained
+}
+
+func (q *queue) closed() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.drained != nil
+}
+
+// remaining returns the items that are wanted and not stored.
+func (q *queue) remaining() []*item {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	var items []*item
+	for _, l := range q.lanes {
+		if l.current != nil {
+			items = append(items, l.current.items...)
+		}
+		items = append(items, l.waiting...)
+	}
+	return slices.DeleteFunc(items, func(it *item) bool { return it.withdrawn.Load() })
+}
