@@ -1,0 +1,124 @@
+// Package background carries out generate and mutate-existing work.
+//
+// The unit of work is a policy and a trigger, and one worker at a time holds
+// it. The worker confirms the pair's requests against the stored trigger,
+// coalesces them into steps, runs those as one pass, and settles each request.
+package background
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/go-logr/logr"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/workqueue"
+
+	"sluice.dev/sluice/internal/policycache"
+	"sluice.dev/sluice/internal/records"
+	"sluice.dev/sluice/pkg/background/internal/inventory"
+	"sluice.dev/sluice/pkg/background/internal/ledger"
+	"sluice.dev/sluice/pkg/background/internal/pass"
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// Cluster is what rules read and write.
+type Cluster interface {
+	engine.Cluster
+	Dynamic() dynamic.Interface
+}
+
+// Policies gives the policies in force.
+type Policies interface {
+	Snapshot() *policycache.Snapshot
+}
+
+// Recorder counts an evaluation of a rule, and the objects that it made or patched.
+type Recorder interface {
+	RecordBackground(result engine.Result, generated, mutated int)
+}
+
+// Events tells a policy's owner about work that failed. It must not block.
+type Events interface {
+	PolicyError(program *engine.Program, trigger engine.Ref, note string)
+}
+
+// Dependencies are the parts that a Controller works with. All are required.
+type Dependencies struct {
+	Engine   *engine.Engine
+	Cluster  Cluster
+	Policies Policies
+	Recorder Recorder
+	Events   Events
+}
+
+// Controller carries out UpdateRequests. Only one may run in a cluster.
+type Controller struct {
+	deps    Dependencies
+	options Options
+	client  *records.Client
+	runner  pass.Runner
+}
+
+// New returns a controller, which does nothing until it is run.
+func New(config *rest.Config, deps Dependencies, options Options) (*Controller, error) {
+	if err := options.validate(); err != nil {
+		return nil, fmt.Errorf("background options: %w", err)
+	}
+	client, err := records.NewClient(config, options.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	return &Controller{
+		deps: deps, options: options, client: client,
+		runner: pass.Runner{Engine: deps.Engine, Cluster: deps.Cluster, Inventories: inventory.Store{Client: client}},
+	}, nil
+}
+
+// term is the state of one Run. None of it outlives the Lease.
+type term struct {
+	*Controller
+	queue  workqueue.TypedDelayingInterface[inventory.Key]
+	ledger *ledger.Ledger
+}
+
+// Run works until ctx ends, and waits for its goroutines. It may then be called again.
+func (c *Controller) Run(ctx context.Context) error {
+	t := &term{Controller: c, queue: workqueue.NewTypedDelayingQueue[inventory.Key]()}
+	t.ledger = ledger.New(c.client, ledger.Options{
+		Workers: (c.options.Workers + 1) / 2, StatusDelay: c.options.StatusDelay, Retention: c.options.Retention,
+		RetryInitial: c.options.RetryInitial, RetryMax: c.options.RetryMax,
+	}, t.queue.Add)
+
+	// The ledger outlasts the workers, to write what they settle last.
+	recording, stopRecording := context.WithCancel(context.WithoutCancel(ctx))
+	var recorder, workers sync.WaitGroup
+	recorder.Go(func() { t.ledger.Run(recording) })
+	for range c.options.Workers {
+		workers.Go(func() {
+			for t.workNext(ctx) {
+			}
+		})
+	}
+	<-ctx.Done()
+	t.queue.ShutDown()
+	workers.Wait()
+	stopRecording()
+	recorder.Wait()
+	return nil
+}
+
+func (t *term) workNext(ctx context.Context) bool {
+	key, shutdown := t.queue.Get()
+	if shutdown || ctx.Err() != nil {
+		return false
+	}
+	defer t.queue.Done(key)
+	trigger := engine.Ref{Kind: key.Kind, Namespace: key.Namespace, Name: key.Name}
+	ctx = logr.NewContext(ctx, logr.FromContextOrDiscard(ctx).WithValues("policy", key.Policy.String(), "trigger", trigger.String()))
+	ctx, cancel := context.WithTimeout(ctx, t.options.PassTimeout)
+	defer cancel()
+	t.reconcile(ctx, key)
+	return true
+}

@@ -1,0 +1,226 @@
+// Package ledger keeps track of the triggers in unfinished UpdateRequests, and
+// writes their state back.
+//
+// The leader is the only writer of that state, so what the ledger holds is
+// never older than what is stored, and finished work is not started again.
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/util/workqueue"
+
+	"sluice.dev/sluice/internal/records"
+	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
+	"sluice.dev/sluice/pkg/background/internal/inventory"
+)
+
+// Options configure a Ledger.
+type Options struct {
+	// Workers is the number of requests whose state is written at once.
+	Workers int
+	// StatusDelay is how long the state of an unfinished request waits for more changes.
+	StatusDelay time.Duration
+	// Retention is how long a finished request is kept.
+	Retention time.Duration
+	// RetryInitial and RetryMax bound the waits after a failed write.
+	RetryInitial, RetryMax time.Duration
+}
+
+// Item is a copy of one trigger's work. What it points to is read-only.
+type Item struct {
+	Spec    *sluicev1.UpdateRequestSpec
+	Trigger *sluicev1.Trigger
+	Progress
+
+	request *request
+	index   int
+}
+
+// Progress is the part of an item that changes.
+type Progress struct {
+	Status sluicev1.TriggerStatus
+	// NotBefore is when failed work is due again.
+	NotBefore time.Time
+	// Unrecorded says that the work may have made objects that its inventory lacks.
+	Unrecorded bool
+}
+
+type request struct {
+	name     string
+	uid      types.UID
+	spec     *sluicev1.UpdateRequestSpec
+	progress []Progress
+	// dirty says that progress differs from what is stored.
+	dirty bool
+}
+
+func (r *request) key(index int) inventory.Key {
+	return inventory.KeyOf(r.spec.Policy, r.spec.Triggers[index].ObjectReference)
+}
+
+func (r *request) finished() bool {
+	return !slices.ContainsFunc(r.progress, func(p Progress) bool { return !p.Status.State.Final() })
+}
+
+// slot is a trigger's place in a request.
+type slot struct {
+	request *request
+	index   int
+}
+
+// Ledger is good for one Run.
+type Ledger struct {
+	client  *records.Client
+	options Options
+	wake    func(inventory.Key)
+	writes  workqueue.TypedRateLimitingInterface[*request]
+
+	mu       sync.Mutex
+	requests map[string]*request
+	open     map[inventory.Key][]slot
+}
+
+// New returns a ledger that calls wake when a key has new work.
+func New(client *records.Client, options Options, wake func(inventory.Key)) *Ledger {
+	return &Ledger{
+		client: client, options: options, wake: wake,
+		writes: workqueue.NewTypedRateLimitingQueue(
+			workqueue.NewTypedItemExponentialFailureRateLimiter[*request](options.RetryInitial, options.RetryMax)),
+		requests: map[string]*request{},
+		open:     map[inventory.Key][]slot{},
+	}
+}
+
+// Run follows, updates and removes UpdateRequests until ctx ends. It then writes
+// what state it still can, so end ctx only once nothing more is settled.
+func (l *Ledger) Run(ctx context.Context) {
+	var group sync.WaitGroup
+	group.Go(func() {
+		l.client.WatchUnfinished(cache.ResourceEventHandlerDetailedFuncs{
+			AddFunc:    l.add,
+			UpdateFunc: func(_, object any) { l.add(object, false) },
+			DeleteFunc: l.remove,
+		}, nil).RunWithContext(ctx)
+	})
+	group.Go(func() { l.sweep(ctx) })
+	for range l.options.Workers {
+		group.Go(func() {
+			for l.writeNext(ctx) {
+			}
+		})
+	}
+	<-ctx.Done()
+	l.writes.ShutDown()
+	group.Wait()
+	l.flush(ctx)
+}
+
+// add takes in a request. One that was there at the start may be half done.
+func (l *Ledger) add(object any, atStart bool) {
+	stored, ok := object.(*sluicev1.UpdateRequest)
+	if !ok {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if known := l.requests[stored.Name]; known != nil && known.uid == stored.UID {
+		return
+	}
+	l.forget(stored.Name)
+	r := &request{name: stored.Name, uid: stored.UID, spec: &stored.Spec, progress: make([]Progress, len(stored.Spec.Triggers))}
+	l.requests[r.name] = r
+	for i := range r.progress {
+		p := &r.progress[i]
+		if i < len(stored.Status.Triggers) {
+			p.Status = stored.Status.Triggers[i]
+		}
+		if p.Status.State, p.Unrecorded = cmp.Or(p.Status.State, sluicev1.Pending), atStart; !p.Status.State.Final() {
+			key := r.key(i)
+			l.open[key] = append(l.open[key], slot{r, i})
+			l.wake(key)
+		}
+	}
+	if r.dirty = r.finished(); r.dirty {
+		l.writes.Add(r)
+	}
+}
+
+func (l *Ledger) remove(object any) {
+	if name, err := cache.DeletionHandlingObjectToName(object); err == nil {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.forget(name.Name)
+	}
+}
+
+func (l *Ledger) forget(name string) {
+	if r := l.requests[name]; r != nil {
+		for i := range r.progress {
+			l.close(slot{r, i})
+		}
+		r.dirty = false
+		delete(l.requests, name)
+	}
+}
+
+func (l *Ledger) close(s slot) {
+	key := s.request.key(s.index)
+	if l.open[key] = slices.DeleteFunc(l.open[key], func(other slot) bool { return other == s }); len(l.open[key]) == 0 {
+		delete(l.open, key)
+	}
+}
+
+// Open returns a key's unfinished work, oldest first.
+func (l *Ledger) Open(key inventory.Key) []*Item {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var items []*Item
+	for _, s := range l.open[key] {
+		r := s.request
+		items = append(items, &Item{Spec: r.spec, Trigger: &r.spec.Triggers[s.index], Progress: r.progress[s.index], request: r, index: s.index})
+	}
+	slices.SortStableFunc(items, func(a, b *Item) int { return a.Trigger.AdmittedAt.Compare(b.Trigger.AdmittedAt.Time) })
+	return items
+}
+
+// Settle records an item's new Progress. It is written soon after.
+func (l *Ledger) Settle(item *Item) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	r := item.request
+	if l.requests[r.name] != r {
+		return
+	}
+	r.progress[item.index], r.dirty = item.Progress, true
+	if item.Status.State.Final() {
+		l.close(slot{r, item.index})
+	}
+	if r.finished() {
+		l.writes.Add(r)
+	} else {
+		l.writes.AddAfter(r, l.options.StatusDelay)
+	}
+}
+
+// Secret returns the Secret values of an item's request, if it has any. They are
+// stored a moment after the UpdateRequest.
+func (l *Ledger) Secret(ctx context.Context, item *Item) ([]byte, error) {
+	key := item.Trigger.Request.SecretKey
+	if key == "" {
+		return nil, nil
+	}
+	secret, err := l.client.Secrets.Get(ctx, item.request.name, metav1.GetOptions{})
+	if err != nil {
+		return nil, fmt.Errorf("reading the request's Secret values: %w", err)
+	}
+	return secret.Data[key], nil
+}

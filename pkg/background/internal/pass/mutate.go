@@ -1,0 +1,34 @@
+package pass
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// mutate patches every target that no earlier attempt has. A patch need not be
+// idempotent: it may append to a list.
+func (w *run) mutate(ctx context.Context, step Step, task *engine.Task, result *StepResult) {
+	var failed failures
+	targets, err := task.Targets()
+	failed.add(err)
+	done := sets.New(step.Patched...)
+	for _, target := range targets {
+		id := string(target.Object.GetUID())
+		if target.Ref.Subresource != "" {
+			id += "/" + target.Ref.Subresource
+		}
+		if done.Has(id) {
+			continue
+		}
+		mutation := w.applier.Mutate(ctx, task, target)
+		result.Mutations = append(result.Mutations, mutation)
+		result.Evaluation += mutation.Result.Duration
+		if failed.add(mutation.Err); mutation.Changed {
+			result.Patched = append(result.Patched, id)
+		}
+	}
+	result.Err = failed.err()
+}

@@ -1,0 +1,68 @@
+package background
+
+import (
+	"errors"
+	"time"
+)
+
+// Options configure a Controller. Start from DefaultOptions.
+type Options struct {
+	// Namespace is where UpdateRequests and Inventories are stored.
+	Namespace string
+	// Workers is the number of triggers that are worked on at once.
+	Workers int
+	// PassTimeout bounds one attempt at a trigger's work. The next one goes on from there.
+	PassTimeout time.Duration
+
+	// ConfirmTimeout is how long after admission a write may still be stored.
+	ConfirmTimeout time.Duration
+	// ConfirmInitial and ConfirmMax bound the waits between looks for that write.
+	ConfirmInitial, ConfirmMax time.Duration
+	// RetryInitial and RetryMax bound the waits between attempts at failed work.
+	RetryInitial, RetryMax time.Duration
+	// GiveUpAfter ends the retries of work whose trigger was deleted or never
+	// stored. Removing a trigger's objects is never given up.
+	GiveUpAfter time.Duration
+
+	// StatusDelay is how long the state of an unfinished UpdateRequest waits for more changes.
+	StatusDelay time.Duration
+	// Retention is how long a finished UpdateRequest is kept.
+	Retention time.Duration
+}
+
+// DefaultOptions returns the defaults.
+func DefaultOptions() Options {
+	return Options{
+		Namespace: "sluice",
+		// A worker mostly waits for the API server, and has one call in flight.
+		Workers: 16,
+		// Enough for a rule that writes to each of ten thousand namespaces.
+		PassTimeout: 5 * time.Minute,
+		// The API server gives a write 34 s, and a deletecollection 60 s.
+		ConfirmTimeout: 65 * time.Second,
+		// About the time of one etcd commit.
+		ConfirmInitial: 2 * time.Millisecond,
+		ConfirmMax:     5 * time.Second,
+		RetryInitial:   200 * time.Millisecond,
+		// A restored right or a new namespace takes effect within a minute.
+		RetryMax:    time.Minute,
+		GiveUpAfter: time.Hour,
+		StatusDelay: time.Second,
+		// Long enough to be seen with kubectl get.
+		Retention: 30 * time.Second,
+	}
+}
+
+func (o Options) validate() error {
+	switch {
+	case o.Namespace == "":
+		return errors.New("the namespace is required")
+	case o.Workers < 1:
+		return errors.New("the workers must be at least 1")
+	case min(o.PassTimeout, o.ConfirmTimeout, o.ConfirmInitial, o.ConfirmMax, o.RetryInitial, o.RetryMax, o.GiveUpAfter) <= 0:
+		return errors.New("the timeouts and the confirm and retry waits must be positive")
+	case min(o.StatusDelay, o.Retention) < 0:
+		return errors.New("the status delay and the retention must not be negative")
+	}
+	return nil
+}
