@@ -23,15 +23,16 @@ const maxTimeout = 30 * time.Second
 
 // Options configure a Registrar.
 type Options struct {
-	// Other parts share these four, so they have no flags here. Namespace is
-	// Sluice's own. The API server calls URL, or without one the Service.
-	// KyvernoNames gives the webhooks Kyverno's names.
+	// Namespace is Sluice's own, and KyvernoNames gives the webhooks Kyverno's
+	// names. Other parts share both, so they have no flags here.
 	Namespace    string
-	Service      string
-	URL          string
 	KyvernoNames bool
 
-	ServicePort       int32
+	// URL is where the API server reaches Sluice. Without one it uses the Service.
+	URL         string
+	Service     string
+	ServicePort int32
+
 	Timeout           time.Duration
 	ForceFailOpen     bool
 	ExemptNamespaces  []string
@@ -43,7 +44,9 @@ type Options struct {
 
 // AddFlags declares the options as flags, with their defaults.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
-	flags.Int32Var(&o.ServicePort, "service-port", 443, "Port of the Service that the API server sends reviews to.")
+	flags.StringVar(&o.URL, "webhook-url", "", "HTTPS URL that the API server sends reviews to instead of the Service, for running outside the cluster.")
+	flags.StringVar(&o.Service, "service-name", "sluice", "Service, in Sluice's namespace, that the API server sends reviews to.")
+	flags.Int32Var(&o.ServicePort, "service-port", 443, "Port of that Service.")
 	flags.DurationVar(&o.Timeout, "webhook-timeout", 10*time.Second, "How long the API server waits for a review: whole seconds, up to 30s. A policy can ask for longer.")
 	flags.BoolVar(&o.ForceFailOpen, "force-failure-policy-ignore", false, "Have the API server admit requests when Sluice does not answer, whatever the policies say.")
 	flags.StringSliceVar(&o.ExemptNamespaces, "webhook-exempt-namespaces", []string{metav1.NamespaceSystem}, "Namespaces whose requests are never sent to Sluice. Its own is always one of them.")

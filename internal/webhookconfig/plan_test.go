@@ -62,10 +62,9 @@ func policy(key string, ruleType engine.RuleType, subscriptions ...string) *engi
 }
 
 func parse(args ...string) (*settings, error) {
-	options := Options{Namespace: "sluice", Service: "sluice"}
+	options := Options{Namespace: "sluice"}
 	flags := pflag.NewFlagSet("test", pflag.ContinueOnError)
 	options.AddFlags(flags)
-	flags.StringVar(&options.URL, "webhook-url", "", "")
 	flags.BoolVar(&options.KyvernoNames, "kyverno-names", false, "")
 	if err := flags.Parse(args); err != nil {
 		return nil, err
