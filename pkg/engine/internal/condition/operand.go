@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"math"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/blang/semver/v4"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"sluice.dev/sluice/pkg/engine/internal/numeric"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
@@ -50,30 +50,16 @@ func prepare(v value.Value) operand {
 	return operand{v, known}
 }
 
-// maxNumericLength is far above any real number, quantity, duration or version.
-// Parsing a quantity takes quadratic time.
-const maxNumericLength = 256
-
-// numeric reports whether o is a string that starts like a number. It spares
-// ordinary text the parsers, whose errors allocate.
-func (o operand) numeric() bool {
-	text := strings.TrimLeft(o.Str(), "+-.")
-	return text != "" && '0' <= text[0] && text[0] <= '9' && len(text) <= maxNumericLength
-}
-
 // duration reads a duration string, or a number as whole seconds.
 func (o operand) duration() (time.Duration, bool) {
 	const maxSeconds = float64(math.MaxInt64 / time.Second)
-	switch text := o.Str(); {
+	switch {
 	case o.known != nil:
 		return o.known.duration.get()
 	case o.Kind() == value.KindNumber:
 		return time.Duration(max(-maxSeconds, min(o.Float(), maxSeconds))) * time.Second, true
-	case !o.numeric() || text != "0" && !strings.ContainsAny(text, "smh"):
-		return 0, false
 	default:
-		d, err := time.ParseDuration(text)
-		return d, err == nil
+		return numeric.Duration(o.Str())
 	}
 }
 
@@ -83,18 +69,7 @@ func (o operand) quantity() (resource.Quantity, bool) {
 		q, ok := o.known.quantity.get()
 		return q.DeepCopy(), ok // comparing a quantity may rewrite it
 	}
-	if !o.numeric() || hugeExponent(o.Str()) {
-		return resource.Quantity{}, false
-	}
-	q, err := resource.ParseQuantity(o.Str())
-	return q, err == nil
-}
-
-// hugeExponent spots text such as 1e999999999, which as a quantity would be
-// expanded to all its digits.
-func hugeExponent(text string) bool {
-	i := strings.IndexAny(text, "eE")
-	return i >= 0 && len(strings.TrimLeft(text[i+1:], "+-0")) > 3
+	return numeric.Quantity(o.Str())
 }
 
 // number reads a number, or a string that holds one.
@@ -102,7 +77,7 @@ func (o operand) number() (value.Value, bool) {
 	switch {
 	case o.known != nil:
 		return o.known.number.get()
-	case !o.numeric():
+	case !numeric.Plausible(o.Str()):
 		return o.Value, o.Kind() == value.KindNumber
 	}
 	if n, err := strconv.ParseInt(o.Str(), 10, 64); err == nil {
@@ -114,14 +89,10 @@ func (o operand) number() (value.Value, bool) {
 
 // version reads a strict semantic version.
 func (o operand) version() (semver.Version, bool) {
-	switch {
-	case o.known != nil:
+	if o.known != nil {
 		return o.known.version.get()
-	case !o.numeric():
-		return semver.Version{}, false
 	}
-	v, err := semver.Parse(o.Str())
-	return v, err == nil
+	return numeric.Version(o.Str())
 }
 
 // The comparisons below return the sign of key - val, and whether both can be

@@ -3,21 +3,14 @@ package pattern
 import (
 	"cmp"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/blang/semver/v4"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"sluice.dev/sluice/internal/glob"
+	"sluice.dev/sluice/pkg/engine/internal/numeric"
 	"sluice.dev/sluice/pkg/engine/internal/value"
-)
-
-// Quantities are exact, so comparing 1e999999999 would take minutes. Beyond
-// these limits, which every float64 is within, a value is only text.
-const (
-	maxQuantityLen    = 64
-	maxExponentDigits = 3
 )
 
 // operand is what a term compares values with.
@@ -36,13 +29,13 @@ type measure struct {
 }
 
 func parseOperand(text string) operand {
-	if !startsAsNumber(text) {
+	if !numeric.Plausible(text) {
 		return operand{text: text}
 	}
 	m := &measure{}
-	m.duration, m.isDuration = parseDuration(text)
-	m.quantity, m.isQuantity = parseQuantity(text)
-	m.version, m.isVersion = parseVersion(text)
+	m.duration, m.isDuration = numeric.Duration(text)
+	m.quantity, m.isQuantity = numeric.Quantity(text)
+	m.version, m.isVersion = numeric.Version(text)
 	return operand{text: text, measure: m}
 }
 
@@ -91,60 +84,25 @@ func (m *measure) compare(v value.Value, asVersion bool) (order int, ok bool) {
 		return resource.NewQuantity(n, resource.DecimalSI).Cmp(m.quantity), m.isQuantity
 	}
 	text := v.Text()
-	if !startsAsNumber(text) {
+	if !numeric.Plausible(text) {
 		return 0, false
 	}
 	if m.isDuration {
-		if d, ok := parseDuration(text); ok {
+		if d, ok := numeric.Duration(text); ok {
 			return cmp.Compare(d, m.duration), true
 		}
 	}
 	if m.isQuantity {
-		if q, ok := parseQuantity(text); ok {
+		if q, ok := numeric.Quantity(text); ok {
 			return q.Cmp(m.quantity), true
 		}
 	}
 	if m.isVersion && asVersion {
-		if version, ok := parseVersion(text); ok {
+		if version, ok := numeric.Version(text); ok {
 			return version.Compare(m.version), true
 		}
 	}
 	return 0, false
-}
-
-// The parsers rule out what they cheaply can, as a library's error allocates.
-
-func parseDuration(text string) (time.Duration, bool) {
-	if last := text[len(text)-1]; text != "0" && last != 's' && last != 'm' && last != 'h' {
-		return 0, false
-	}
-	d, err := time.ParseDuration(text)
-	return d, err == nil
-}
-
-func parseQuantity(text string) (resource.Quantity, bool) {
-	if len(text) > maxQuantityLen {
-		return resource.Quantity{}, false
-	}
-	if i := strings.IndexAny(text, "eE"); i >= 0 && len(trimSign(text[i+1:])) > maxExponentDigits {
-		return resource.Quantity{}, false
-	}
-	q, err := resource.ParseQuantity(text)
-	return q, err == nil
-}
-
-func parseVersion(text string) (semver.Version, bool) {
-	if strings.Count(text, ".") < 2 {
-		return semver.Version{}, false
-	}
-	version, err := semver.Parse(text)
-	return version, err == nil
-}
-
-// startsAsNumber also keeps out a bare unit, which ParseQuantity reads as 0.
-func startsAsNumber(text string) bool {
-	text = strings.TrimPrefix(trimSign(text), ".")
-	return text != "" && isDigit(text[0])
 }
 
 func trimSign(text string) string {
