@@ -99,7 +99,7 @@ func compileClassicRule(b *build.Builder, spec *kyvernov1.Spec, in *kyvernov1.Ru
 		b.Unsupported(path.Child("celPreconditions"))
 	}
 	rule.Subscriptions = matcher.Subscriptions(compileClassicBody(b, spec, in, rule, path))
-	rule.reads = readsOf(b.Uses, matcher.SelectsUsers())
+	rule.reads = readsOf(b.Uses, matcher)
 	return rule
 }
 

@@ -23,3 +23,50 @@ func TestCompileNamesTheFault(t *testing.T) {
 		}
 	}
 }
+
+func TestCompileSurvivesAFaultInAnyField(t *testing.T) {
+	const (
+		context    = `context: [{name: v, variable: {value: a, jmesPath: a, default: a}}, {name: w, variable: {jmesPath: a}}]`
+		conditions = `{all: [{key: a, operator: In, value: [a], message: a}]}`
+		header     = `list: a, ` + context + `, preconditions: ` + conditions
+		identity   = `apiVersion: v1, kind: Secret, namespace: a, name: a`
+	)
+	e := newEngine(t)
+	for _, body := range []string{
+		`validate: {message: a, foreach: [{` + header + `, pattern: {a: b}}, {list: a, anyPattern: [{a: b}]}, {list: a, foreach: [{list: a, deny: {conditions: ` + conditions + `}}]}]}`,
+		`mutate: {targets: [{` + identity + `, selector: {matchLabels: {a: b}}}], foreach: [{list: a, foreach: [{` + header + `, patchStrategicMerge: {a: [{b: c}]}}]}]}`,
+		`generate: {foreach: [{list: a, ` + identity + `, data: {a: b}}, {list: a, ` + identity + `, clone: {name: a}}, {list: a, cloneList: {kinds: [v1/Secret]}}]}`,
+	} {
+		policy := object(t, clusterPolicy(`rules: [{name: r, `+onConfigMaps+`, reportProperties: {a: b}, `+body+`}]`))
+		if _, err := e.Compile(policy); err != nil {
+			t.Fatal(err)
+		}
+		eachField(policy.Object["spec"], func(set func(any)) {
+			for _, fault := range []any{nil, "", "{{ a[ }}", "{{}}", "{{-}}", "{{-{{a}}}}", "$(./../no)", true, []any{nil}, map[string]any{}} {
+				set(fault)
+				if program, err := e.Compile(policy); (program == nil) == (err == nil) {
+					t.Errorf("got %v, %v for %v", program, err, policy)
+				}
+			}
+		})
+	}
+}
+
+// eachField lets visit overwrite each value below v in turn, and puts it back.
+func eachField(v any, visit func(set func(any))) {
+	try := func(original any, set func(any)) {
+		visit(set)
+		set(original)
+		eachField(original, visit)
+	}
+	switch v := v.(type) {
+	case map[string]any:
+		for key, member := range v {
+			try(member, func(x any) { v[key] = x })
+		}
+	case []any:
+		for i, item := range v {
+			try(item, func(x any) { v[i] = x })
+		}
+	}
+}

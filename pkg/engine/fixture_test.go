@@ -134,6 +134,11 @@ func configMap(metadata, data string) string {
 	return `{apiVersion: v1, kind: ConfigMap, data: {` + data + `}, metadata: {name: cart, namespace: shop, uid: u1, ` + metadata + `}}`
 }
 
+// pod returns the Pod shop/cart, whose container "app" runs image.
+func pod(image string) string {
+	return `{apiVersion: v1, kind: Pod, metadata: {name: cart, namespace: shop}, spec: {containers: [{name: app, image: "` + image + `"}]}}`
+}
+
 const onConfigMaps = `match: {any: [{resources: {kinds: [ConfigMap]}}]}`
 
 func compile(t testing.TB, e *engine.Engine, policies ...string) *engine.Set {

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"sluice.dev/sluice/pkg/engine/internal/build"
+	"sluice.dev/sluice/pkg/engine/internal/match"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
@@ -19,7 +20,7 @@ type reads struct {
 	roles, serviceAccount, images bool
 }
 
-func readsOf(uses []build.Use, selectsUsers bool) (r reads) {
+func readsOf(uses []build.Use, matcher *match.Rule) (r reads) {
 	for _, use := range uses {
 		for _, path := range use.Reads {
 			covers := func(keys ...string) bool {
@@ -34,7 +35,10 @@ func readsOf(uses []build.Use, selectsUsers bool) (r reads) {
 			}
 		}
 	}
-	if selectsUsers || r.roles || r.serviceAccount {
+	for _, key := range matcher.Metadata() {
+		r.paths = append(r.paths, []string{"object", "metadata", key})
+	}
+	if matcher.SelectsUsers() || r.roles || r.serviceAccount {
 		r.paths = append(r.paths, []string{"userInfo", "username"}, []string{"userInfo", "groups"})
 	}
 	if r.images {
@@ -75,9 +79,13 @@ func (r *Request) Retain(rules []*Rule) Retained {
 	default:
 		doc = doc.Without("object")
 	}
-	for _, key := range []string{"object", "oldObject"} {
-		if metadata := doc.At(key, "metadata"); !metadata.IsNull() {
-			doc = doc.WithAt([]string{key, "metadata"}, metadata.Without("managedFields"))
+	paths := readPaths(rules, doc)
+	// managedFields are large, and kept only for a rule that names them.
+	if !slices.ContainsFunc(paths, func(path []string) bool { return slices.Contains(path, "managedFields") }) {
+		for _, key := range []string{"object", "oldObject"} {
+			if metadata := doc.At(key, "metadata"); !metadata.IsNull() {
+				doc = doc.WithAt([]string{key, "metadata"}, metadata.Without("managedFields"))
+			}
 		}
 	}
 	var fields, secret value.Value
@@ -88,7 +96,7 @@ func (r *Request) Retain(rules []*Rule) Retained {
 		fields = pick(fields, doc, append([]string{lost}, path...))
 	}
 	isSecret := r.data.Kind.Kind == "Secret" && r.data.Kind.Group == ""
-	for _, path := range readPaths(rules, doc) {
+	for _, path := range paths {
 		if path[0] == "object" && lost == "oldObject" {
 			path = append([]string{lost}, path[1:]...)
 		}

@@ -136,11 +136,16 @@ func (r *run) bind(rule *Rule) eval.Outcome {
 	if rule.reads.serviceAccount {
 		lookup.BindServiceAccount(&r.State)
 	}
+	r.bindDerived(rule, r.arrived)
+	return eval.Outcome{}
+}
+
+// bindDerived declares the variables that depend on the object.
+func (r *run) bindDerived(rule *Rule, object value.Value) {
 	if rule.reads.images {
-		lookup.BindImages(&r.State, r.arrived)
+		lookup.BindImages(&r.State, object)
 	}
 	rule.context.Bind(&r.State)
-	return eval.Outcome{}
 }
 
 func lookupFailed(err error) eval.Outcome {
@@ -153,6 +158,9 @@ func (r *run) annotate(rule *Rule, outcome *eval.Outcome) {
 		return
 	}
 	resolved, err := rule.properties.Eval(&r.Scope)
+	if err == nil {
+		err = r.Spend(resolved.Size(r.Remaining()))
+	}
 	if err != nil {
 		resolved = value.FromStringMap(rule.rawProperties)
 	}

@@ -80,7 +80,11 @@ func (r *run) violatedBefore(rule *Rule) bool {
 	}
 	defer r.Restore(r.Save())
 	r.SetRequest(r.AsCreationOfOld())
-	matched, _ := r.matches(rule)
-	return matched && r.Preconditions(rule.preconditions).Status == eval.None &&
+	if matched, _ := r.matches(rule); !matched {
+		return false
+	}
+	// Variables computed from the new object would make any new violation look old.
+	r.bindDerived(rule, r.Object)
+	return r.Preconditions(rule.preconditions).Status == eval.None &&
 		rule.validate.Validate(&r.State, r.Object).Status == Fail
 }

@@ -1,10 +1,14 @@
 package engine_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 )
+
+// huge is an expression whose result is small in memory, and terabytes as text.
+var huge = "request.object" + strings.Repeat(" | [@, @]", 36)
 
 func TestValidateMessages(t *testing.T) {
 	cart := configMap(`labels: {app: cart}`, `size: "3", sizes: "1,5", trap: "{{ request.userInfo.username }}"`)
@@ -60,6 +64,18 @@ func TestValidateMessages(t *testing.T) {
 		"foreach stops at the first failure": {
 			`validate: {message: "{{ element }} at {{ elementIndex }}", foreach: [{list: "split(request.object.data.sizes, ',')", deny: {conditions: {all: [{key: "{{ element }}", operator: GreaterThan, value: 2}]}}}]}`,
 			"fail: validation failure: 5 at 1",
+		},
+		"foreach passes over an element whose variable has no value": {
+			`validate: {foreach: [{list: "[request.object]", context: [{name: v, variable: {jmesPath: element.no}}], preconditions: {all: [{key: "{{ v }}", operator: Equals, value: a}]}, deny: {}}]}`,
+			"",
+		},
+		"a message is bounded": {
+			`validate: {message: "{{ ` + huge + ` }}", pattern: {data: {size: "<2"}}}`,
+			"fail: validation error: variables substitution error in rule r execution error: resource value '3' does not match '<2' at path /data/size/",
+		},
+		"so are report properties": {
+			`reportProperties: {a: "{{ ` + huge + ` }}"}, validate: {pattern: {data: {}}}`,
+			"pass: validation rule 'r' passed.",
 		},
 		"foreach over a missing list has no result": {
 			`validate: {foreach: [{list: request.object.spec.ports, deny: {}}]}`,
@@ -130,5 +146,18 @@ func TestAllowExistingViolations(t *testing.T) {
 				t.Errorf("got %q, want %s", describe(response.Results), c.want)
 			}
 		})
+	}
+}
+
+func TestVariablesDoNotExcuseANewViolation(t *testing.T) {
+	for _, key := range []string{"images.containers.app.tag", "tag"} {
+		policy := clusterPolicy(`rules: [{name: r, match: {resources: {kinds: [Pod]}},
+			context: [{name: tag, variable: {jmesPath: "split(request.object.spec.containers[0].image, ':')[1]"}}],
+			validate: {failureAction: Enforce, deny: {conditions: [{key: "{{ ` + key + ` }}", operator: Equals, value: latest}]}}}]`)
+		for old, denied := range map[string]bool{"app:stable": true, "app:latest": false} {
+			if response := validate(t, newEngine(t), review{object: pod("app:latest"), old: pod(old)}, policy); response.Denied() != denied {
+				t.Errorf("%s, updated from %s: got %s", key, old, describe(response.Results))
+			}
+		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 
 	"sluice.dev/sluice/pkg/engine/internal/eval"
+	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
 // Work is the background work of one type that a request causes for one policy.
@@ -39,7 +40,7 @@ func (e *Engine) Triggered(ctx context.Context, set *Set, request *Request) (wor
 		for _, position := range positions {
 			rule := set.rules[position]
 			w := byType[rule.Type]
-			if own && rule.skipOwn || program.applyOne && len(w.Rules) > 0 {
+			if own && rule.skipOwn {
 				continue
 			}
 			fires, outcome := r.fires(rule)
@@ -50,6 +51,7 @@ func (e *Engine) Triggered(ctx context.Context, set *Set, request *Request) (wor
 			switch {
 			case retracts:
 				w.Retract = append(w.Retract, rule)
+			case program.applyOne && len(w.Rules) > 0: // an earlier rule has fired
 			// The controller decides again from the stored object, and retries a failed lookup.
 			case fires, outcome.Transient && request.Stored() && r.Operation != admissionv1.Delete:
 				w.Rules = append(w.Rules, rule)
@@ -101,6 +103,8 @@ func (r *run) retracts(rule *Rule, sofar eval.Outcome) (retracts bool, _ eval.Ou
 		case r.Operation == admissionv1.Delete && !rule.onDelete:
 			retracts, outcome = r.matches(rule)
 		case r.Operation == admissionv1.Update && !r.OldObject.IsNull():
+			defer func(arrived value.Value) { r.arrived = arrived }(r.arrived)
+			r.arrived = r.OldObject
 			r.SetRequest(r.WithObject(r.OldObject))
 			retracts, outcome = r.admits(rule)
 		}

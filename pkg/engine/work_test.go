@@ -43,6 +43,14 @@ func TestTriggered(t *testing.T) {
 		"unless the object is terminating":     {labelled + stampTargets, review{object: terminating, old: terminating}, ""},
 		"a deletion patches none":              {labelled + stampTargets, review{old: in}, ""},
 		"unless it is listed":                  {deletion + stampTargets, review{old: in}, "fire"},
+		"a variable that has no value neither fires nor blocks": {
+			deletion + `context: [{name: v, variable: {jmesPath: request.object.data.no}}], preconditions: {all: [{key: "{{ v }}", operator: Equals, value: b}]}, ` + once,
+			review{old: in}, "",
+		},
+		"a change of image retracts": {
+			`match: {resources: {kinds: [Pod]}}, preconditions: {all: [{key: "{{ images.containers.app.tag }}", operator: Equals, value: old}]}, ` + synced,
+			review{object: pod("app:new"), old: pod("app:old")}, "retract",
+		},
 		"a failed lookup is left to a retry": {
 			`match: {any: [{resources: {kinds: [ConfigMap], namespaceSelector: {matchLabels: {a: b}}}}]}, ` + once,
 			review{object: strings.Replace(in, "shop", "broken", 1)}, "fire",
@@ -50,10 +58,15 @@ func TestTriggered(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := newEngine(t)
-			work, _, err := e.Triggered(t.Context(), compile(t, e, clusterPolicy(`rules: [{name: r, `+c.rule+`}]`)), c.review.decode(t, e))
+			work, results, err := e.Triggered(t.Context(), compile(t, e, clusterPolicy(`rules: [{name: r, `+c.rule+`}]`)), c.review.decode(t, e))
 			got := ""
 			for _, w := range work {
 				got += strings.Repeat("fire", len(w.Rules)) + strings.Repeat("retract", len(w.Retract))
+			}
+			for _, result := range results {
+				if result.Blocks {
+					got += "block"
+				}
 			}
 			if err != nil || got != c.want {
 				t.Errorf("got %q, %v; want %q", got, err, c.want)
@@ -98,5 +111,37 @@ func TestRetainKeepsOnlyWhatRulesRead(t *testing.T) {
 				t.Error(diff)
 			}
 		})
+	}
+}
+
+func TestApplyOneStillRetractsLaterRules(t *testing.T) {
+	rule := func(name, size string) string {
+		return `{name: ` + name + `, match: {resources: {kinds: [ConfigMap], selector: {matchLabels: {size: "` + size + `"}}}}, generate: {synchronize: true, ` + generateEcho + `}}`
+	}
+	e := newEngine(t)
+	set := compile(t, e, clusterPolicy(`applyRules: One, rules: [`+rule("big", "big")+`, `+rule("small", "small")+`, `+rule("any", "*")+`]`))
+	work, _, err := e.Triggered(t.Context(), set, review{object: configMap("labels: {size: big}", ""), old: configMap("labels: {size: small}", "")}.decode(t, e))
+	if err != nil || len(work) != 1 || len(work[0].Rules) != 1 || len(work[0].Retract) != 1 || work[0].Retract[0].Name != "small" {
+		t.Errorf("got %+v, %v", work, err)
+	}
+}
+
+func TestReplayedDeletionStillApplies(t *testing.T) {
+	e := newEngine(t)
+	set := compile(t, e, clusterPolicy(`rules: [{name: r, generate: {`+generateEcho+`},
+		match: {resources: {kinds: [Secret], operations: [DELETE], selector: {matchLabels: {a: b}}, annotations: {c: d}}},
+		preconditions: [{key: "{{ request.object.metadata.managedFields[0].manager }}", operator: Equals, value: helm}]}]`))
+	rules := set.Programs()[0].Rules
+	retained := review{old: `{apiVersion: v1, kind: Secret, metadata: {name: db, namespace: shop,
+		labels: {a: b}, annotations: {c: d, copy: PASSWORD}, managedFields: [{manager: helm}]}}`}.decode(t, e).Retain(rules)
+	if strings.Contains(string(retained.Fields), "PASSWORD") {
+		t.Errorf("too much is retained: %s", retained.Fields)
+	}
+	request, err := engine.Replay(retained, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, err := e.NewTask(t.Context(), set, rules[0], request).Applies(); got != engine.Applicable {
+		t.Errorf("got %v, %v from %s", got, err, retained.Fields)
 	}
 }

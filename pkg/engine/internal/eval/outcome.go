@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"errors"
 	"fmt"
 
 	"sluice.dev/sluice/pkg/engine/internal/condition"
@@ -37,12 +38,26 @@ func Errorf(format string, args ...any) Outcome {
 	return Outcome{Status: Error, Message: fmt.Sprintf(format, args...)}
 }
 
+// ExpressionError is the failure of a variable whose expression does not suit
+// the request. Unlike a failed lookup, it is the same on every try.
+type ExpressionError struct{ Err error }
+
+func (e *ExpressionError) Error() string { return e.Err.Error() }
+func (e *ExpressionError) Unwrap() error { return e.Err }
+
+// Undecided reports whether err cut an evaluation short, as a failed lookup or
+// an exhausted budget does, rather than being an expression's own result.
+func Undecided(err error) bool {
+	_, own := errors.AsType[*ExpressionError](err)
+	return !own && scope.IsAbort(err)
+}
+
 // Preconditions returns the outcome of a rule that they stop, or none if they hold.
 func (s *State) Preconditions(block *condition.Block) Outcome {
 	holds, message, err := block.Eval(&s.Scope)
 	switch {
 	case err != nil:
-		return Outcome{Status: Error, Message: "failed to evaluate preconditions: " + err.Error(), Transient: scope.IsAbort(err)}
+		return Outcome{Status: Error, Message: "failed to evaluate preconditions: " + err.Error(), Transient: Undecided(err)}
 	case holds:
 		return Outcome{}
 	case message == "":

@@ -68,6 +68,9 @@ func CompileSelector(b *build.Builder, in *metav1.LabelSelector, path *field.Pat
 // Eval substitutes the variables.
 func (l Selector) Eval(s *eval.State) (labels.Selector, error) {
 	v, err := l.template.Eval(&s.Scope)
+	if err == nil {
+		err = s.Spend(v.Size(s.Remaining()))
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -39,6 +39,14 @@ func compileVariable(b *build.Builder, name string, in *kyvernov1.Variable, path
 }
 
 func (v *variable) load(s *eval.State) (value.Value, error) {
+	result, err := v.compute(s)
+	if err != nil && !scope.IsAbort(err) {
+		err = &eval.ExpressionError{Err: err}
+	}
+	return result, err
+}
+
+func (v *variable) compute(s *eval.State) (value.Value, error) {
 	result, err := v.value.Eval(&s.Scope)
 	if err != nil {
 		return result, err

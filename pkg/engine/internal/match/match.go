@@ -151,6 +151,23 @@ func (r *Rule) Lists(operation admissionv1.Operation) bool {
 	return slices.ContainsFunc(r.match.filters, func(f filter) bool { return slices.Contains(f.operations, operation) })
 }
 
+// Metadata names the fields of an object's metadata that Check may read,
+// besides its name.
+func (r *Rule) Metadata() (keys []string) {
+	for _, f := range slices.Concat(r.match.filters, r.exclude.filters) {
+		if len(f.names) > 0 {
+			keys = append(keys, "generateName")
+		}
+		if len(f.annotations) > 0 {
+			keys = append(keys, "annotations")
+		}
+		if f.selector != nil {
+			keys = append(keys, "labels")
+		}
+	}
+	return keys
+}
+
 // SelectsUsers reports whether the outcome depends on who asks.
 func (r *Rule) SelectsUsers() bool {
 	return slices.ContainsFunc(slices.Concat(r.match.filters, r.exclude.filters), func(f filter) bool { return f.selectsUsers() })

@@ -72,7 +72,7 @@ func (f *forEach) judge(s *eval.State, elements loop.Elements, i int, subject va
 	// Policies rely on a broken precondition passing its element over. A failed
 	// lookup or an exhausted budget must not admit the element, though.
 	if applies, err := f.Enter(s, elements, i); !applies {
-		if scope.IsAbort(err) {
+		if eval.Undecided(err) {
 			return eval.Errorf("failed to evaluate preconditions: %v", err)
 		}
 		return eval.Outcome{}

@@ -79,6 +79,9 @@ func (p *onePattern) Validate(s *eval.State, subject value.Value) eval.Outcome {
 func (w *wording) violation(s *eval.State, status eval.Status, text string, detail func() string) eval.Outcome {
 	if w.message != nil {
 		message, err := w.message.Eval(&s.Scope)
+		if err == nil {
+			err = s.Spend(message.Size(s.Remaining()))
+		}
 		if err != nil {
 			text = "variables substitution error in rule " + w.rule + " execution error: " + detail()
 		} else {
