@@ -17,8 +17,10 @@ import (
 	"sluice.dev/sluice/internal/replica"
 	"sluice.dev/sluice/internal/webhookconfig"
 	"sluice.dev/sluice/pkg/admission"
+	"sluice.dev/sluice/pkg/background"
 	"sluice.dev/sluice/pkg/engine"
 	"sluice.dev/sluice/pkg/status"
+	"sluice.dev/sluice/pkg/updaterequest"
 )
 
 // options hold every flag.
@@ -32,16 +34,18 @@ type options struct {
 	connect connectOptions
 	server  serverOptions
 
-	admission admission.Options
-	certs     certs.Options
-	cluster   cluster.Options
-	engine    engine.Options
-	events    events.Options
-	filter    filter.Options
-	readiness readiness.Options
-	replica   replica.Options
-	status    status.Options
-	webhooks  webhookconfig.Options
+	admission  admission.Options
+	background background.Options
+	certs      certs.Options
+	cluster    cluster.Options
+	dispatch   updaterequest.Options
+	engine     engine.Options
+	events     events.Options
+	filter     filter.Options
+	readiness  readiness.Options
+	replica    replica.Options
+	status     status.Options
+	webhooks   webhookconfig.Options
 }
 
 func (o *options) flagSet() *pflag.FlagSet {
@@ -63,6 +67,8 @@ func (o *options) flagSet() *pflag.FlagSet {
 	o.replica.AddFlags(flags)
 	o.webhooks.AddFlags(flags)
 	addAdmissionFlags(flags, &o.admission)
+	addBackgroundFlags(flags, &o.background)
+	addDispatchFlags(flags, &o.dispatch)
 	addEngineFlags(flags, &o.engine)
 	addStatusFlags(flags, &o.status)
 	return flags
@@ -89,6 +95,7 @@ func parseFlags(args []string) (*options, error) {
 	}
 
 	o.certs.Namespace, o.certs.Service, o.certs.WebhookURL = o.namespace, o.webhooks.Service, o.webhooks.URL
+	o.background.Namespace, o.dispatch.Namespace = o.namespace, o.namespace
 	o.events.KyvernoNames = o.kyvernoNames
 	o.replica.Namespace, o.replica.Listen = o.namespace, o.server.listen
 	o.webhooks.Namespace, o.webhooks.KyvernoNames = o.namespace, o.kyvernoNames

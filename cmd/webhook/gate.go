@@ -41,19 +41,27 @@ func (g *gate) unready() string {
 	}
 }
 
-// serveReviews accepts no connection until the replica can judge a review, and
-// then serves HTTP/1.1, which is all that the API server speaks to a Service.
-func (g *gate) serveReviews(ctx context.Context, listener net.Listener, handler http.Handler) error {
+// awaitLoaded waits for the policies and the certificate, and is false if ctx ends first.
+func (g *gate) awaitLoaded(ctx context.Context) bool {
 	for changed := g.policies.Subscribe(); !g.policies.Synced(); {
 		select {
 		case <-changed:
 		case <-ctx.Done():
-			return nil
+			return false
 		}
 	}
 	select {
 	case <-g.certs.Loaded():
+		return true
 	case <-ctx.Done():
+		return false
+	}
+}
+
+// serveReviews accepts no connection until the replica can judge a review, and
+// then serves HTTP/1.1, which is all that the API server speaks to a Service.
+func (g *gate) serveReviews(ctx context.Context, listener net.Listener, handler http.Handler) error {
+	if !g.awaitLoaded(ctx) {
 		return nil
 	}
 	g.serving.Store(true)

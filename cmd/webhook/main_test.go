@@ -39,6 +39,22 @@ func TestBadFlags(t *testing.T) {
 	}
 }
 
+func TestSharedFlagsReachEveryPart(t *testing.T) {
+	t.Setenv("POD_NAMESPACE", "policy")
+	o, err := parseFlags(strings.Fields("--kubeconfig=k --listen=:1 --webhook-url=https://host --kyverno-names --exception-namespace=* --omit-events="))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, namespace := range []string{o.background.Namespace, o.certs.Namespace, o.dispatch.Namespace, o.replica.Namespace, o.webhooks.Namespace} {
+		if namespace != "policy" {
+			t.Errorf("a part has the namespace %q", namespace)
+		}
+	}
+	if o.certs.WebhookURL != "https://host" || o.certs.Service != "sluice" || o.replica.Listen != ":1" || !o.events.KyvernoNames || !o.webhooks.KyvernoNames {
+		t.Errorf("got %+v", o)
+	}
+}
+
 func TestNoAmbientCluster(t *testing.T) {
 	dir := t.TempDir()
 	ambient, empty := filepath.Join(dir, "ambient"), filepath.Join(dir, "empty")
@@ -92,11 +108,14 @@ func TestUnknownRoute(t *testing.T) {
 	} {
 		client := metadatafake.NewSimpleMetadataClient(runtime.NewScheme())
 		client.PrependReactor("list", "*", func(action clienttesting.Action) (bool, runtime.Object, error) {
+			if test.listErr != nil {
+				return true, nil, test.listErr
+			}
 			list := &metav1.List{}
 			if action.GetResource().Resource == "clusterpolicies" {
 				list.Items = []runtime.RawExtension{{Object: &metav1.PartialObjectMetadata{ObjectMeta: test.stored}}}
 			}
-			return true, list, test.listErr
+			return true, list, nil
 		})
 		r := &routes{snapshot: func() *policycache.Snapshot { return loaded }, client: client}
 		if set, err := r.Route(t.Context(), "/validate/fail/other"); (set != nil) != test.gone || (err == nil) != test.gone {

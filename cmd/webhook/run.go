@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 
@@ -18,24 +17,28 @@ import (
 	"sluice.dev/sluice/internal/version"
 	"sluice.dev/sluice/internal/webhookconfig"
 	"sluice.dev/sluice/pkg/admission"
+	"sluice.dev/sluice/pkg/background"
 	"sluice.dev/sluice/pkg/engine"
 	"sluice.dev/sluice/pkg/status"
+	"sluice.dev/sluice/pkg/updaterequest"
 )
 
 // server holds the parts of the process, connected to each other.
 type server struct {
-	cluster  *cluster.Client
-	engine   *engine.Engine
-	policies *policycache.Cache
-	filter   *filter.Filter
-	certs    *certs.Manager
-	events   *events.Recorder
-	status   *status.Aggregator
-	replica  *replica.Replica
+	cluster    *cluster.Client
+	engine     *engine.Engine
+	policies   *policycache.Cache
+	filter     *filter.Filter
+	certs      *certs.Manager
+	events     *events.Recorder
+	status     *status.Aggregator
+	dispatcher *updaterequest.Dispatcher
+	replica    *replica.Replica
 
 	// Only the leader runs these.
-	webhooks  *webhookconfig.Registrar
-	readiness *readiness.Judge
+	webhooks   *webhookconfig.Registrar
+	readiness  *readiness.Judge
+	background *background.Controller
 }
 
 func newServer(ctx context.Context, o *options) (*server, error) {
@@ -62,11 +65,14 @@ func newServer(ctx context.Context, o *options) (*server, error) {
 		return nil, err
 	}
 	logr.FromContextOrDiscard(ctx).Info("Starting", "version", version.String(), "server", config.Host, "username", username)
-	o.engine.Username = username
+	o.engine.Username, o.dispatch.Username = username, username
 
 	s.engine = engine.New(s.cluster, o.engine)
 	s.policies = policycache.New(s.cluster, s.engine)
 	if s.status, err = status.New(s.cluster.Dynamic(), s.policies, o.status); err != nil {
+		return nil, err
+	}
+	if s.dispatcher, err = updaterequest.New(config, s.events, o.dispatch); err != nil {
 		return nil, err
 	}
 	if s.replica, err = replica.New(s.cluster.Typed(), s.policies, o.replica); err != nil {
@@ -76,20 +82,19 @@ func newServer(ctx context.Context, o *options) (*server, error) {
 		return nil, err
 	}
 	s.readiness = readiness.New(s.policies, s.webhooks, s.replica.Peers(), s.status, o.readiness)
-	return s, nil
+	s.background, err = background.New(config, background.Dependencies{
+		Engine: s.engine, Cluster: s.cluster, Policies: s.policies, Recorder: s.status, Events: s.events,
+	}, o.background)
+	return s, err
 }
 
 // lead does what only one replica may, until ctx ends.
 func (s *server) lead(ctx context.Context) error {
-	select {
-	case <-s.certs.Loaded(): // webhooks without a CA would fail every call
-	case <-ctx.Done():
-		return nil
-	}
 	return runStages(ctx, []part{
 		{"webhooks", s.webhooks.Run},
 		{"peers", s.replica.Peers().Run},
 		{"readiness", s.readiness.Run},
+		{"background", s.background.Run},
 	})
 }
 
@@ -114,7 +119,7 @@ func run(ctx context.Context, o *options) error {
 		Engine:     s.engine,
 		Policies:   &routes{snapshot: s.policies.Snapshot, client: s.cluster.Metadata()},
 		Filter:     s.filter,
-		Dispatcher: noDispatcher{},
+		Dispatcher: s.dispatcher,
 		Observers:  []admission.Observer{statusObserver{s.status}},
 	}, o.admission)
 	health := healthHandler(gate.unready, newRegistry())
@@ -123,8 +128,14 @@ func run(ctx context.Context, o *options) error {
 		[]part{{"gate", gate.linger}},
 		[]part{{"admission", func(ctx context.Context) error { return gate.serveReviews(ctx, reviews, handler) }}},
 		[]part{
+			{"dispatch", s.dispatcher.Run},
 			{"replica", s.replica.Run},
-			{"leader", func(ctx context.Context) error { return s.replica.Lead(ctx, s.lead) }},
+			{"leader", func(ctx context.Context) error {
+				if !gate.awaitLoaded(ctx) {
+					return nil // a replica that cannot serve must not hold the Lease
+				}
+				return s.replica.Lead(ctx, s.lead)
+			}},
 		},
 		[]part{{"status", s.status.Run}},
 		[]part{
@@ -144,11 +155,4 @@ func (o statusObserver) Observe(_ context.Context, request *engine.Request, resp
 	if !request.Attributes().DryRun {
 		o.status.Record(response.Results, response.Denied())
 	}
-}
-
-// noDispatcher refuses requests whose background work would be lost.
-type noDispatcher struct{}
-
-func (noDispatcher) Dispatch(context.Context, *engine.Request, []engine.Work) ([]string, error) {
-	return nil, errors.New("this build cannot store background work")
 }

@@ -4,8 +4,10 @@ import (
 	"github.com/spf13/pflag"
 
 	"sluice.dev/sluice/pkg/admission"
+	"sluice.dev/sluice/pkg/background"
 	"sluice.dev/sluice/pkg/engine"
 	"sluice.dev/sluice/pkg/status"
+	"sluice.dev/sluice/pkg/updaterequest"
 )
 
 // The packages under pkg/ know nothing of flags, so theirs are declared here.
@@ -21,6 +23,37 @@ func addEngineFlags(flags *pflag.FlagSet, o *engine.Options) {
 	flags.StringVar(&o.Registry, "default-registry", engine.DefaultRegistry, "Registry of the image references that name none.")
 	flags.IntVar(&o.MaxDepth, "max-nesting", engine.DefaultMaxDepth, "Deepest nesting of JSON in a review.")
 	flags.IntVar(&o.MaxBytes, "max-rule-bytes", engine.DefaultMaxBytes, "Most data that one rule may load and compute.")
+}
+
+func addDispatchFlags(flags *pflag.FlagSet, o *updaterequest.Options) {
+	*o = updaterequest.DefaultOptions()
+	flags.DurationVar(&o.Wait, "dispatch-wait", o.Wait, "Longest that a review waits for its background work to be stored. With 0 it never waits, and a crash can lose work.")
+	flags.IntVar(&o.Workers, "dispatch-workers", o.Workers, "UpdateRequests that are created at once.")
+	flags.IntVar(&o.QueueSize, "dispatch-queue-size", o.QueueSize, "Most triggers waiting to be stored.")
+	flags.IntVar(&o.QueueBytes, "dispatch-queue-bytes", o.QueueBytes, "Most bytes of triggers waiting to be stored.")
+	flags.IntVar(&o.BatchSize, "dispatch-batch-size", o.BatchSize, "Most triggers in one UpdateRequest.")
+	flags.IntVar(&o.BatchBytes, "dispatch-batch-bytes", o.BatchBytes, "Most bytes of triggers that are batched into one UpdateRequest.")
+	flags.IntVar(&o.MaxPending, "max-pending-triggers", o.MaxPending, "Most stored, pending triggers of one policy in one namespace.")
+	flags.DurationVar(&o.DrainTimeout, "dispatch-drain-timeout", o.DrainTimeout, "Longest wait at shutdown for queued work to be stored.")
+	flags.DurationVar(&o.BackoffInitial, "dispatch-backoff-initial", o.BackoffInitial, "First wait after an UpdateRequest could not be created.")
+	flags.Float64Var(&o.BackoffFactor, "dispatch-backoff-factor", o.BackoffFactor, "Growth of that wait from one attempt to the next.")
+	flags.Float64Var(&o.BackoffJitter, "dispatch-backoff-jitter", o.BackoffJitter, "Share of that wait that is random, from 0 to 1.")
+	flags.DurationVar(&o.BackoffMax, "dispatch-backoff-max", o.BackoffMax, "Longest wait between two attempts.")
+	flags.DurationVar(&o.BackoffTotal, "dispatch-backoff-total", o.BackoffTotal, "Time for all attempts to create one UpdateRequest.")
+}
+
+func addBackgroundFlags(flags *pflag.FlagSet, o *background.Options) {
+	*o = background.DefaultOptions()
+	flags.IntVar(&o.Workers, "background-workers", o.Workers, "Triggers that are worked on at once.")
+	flags.DurationVar(&o.PassTimeout, "background-pass-timeout", o.PassTimeout, "Longest attempt at one trigger's work. The next goes on from there.")
+	flags.DurationVar(&o.ConfirmTimeout, "confirm-timeout", o.ConfirmTimeout, "How long after admission a write may still be stored. After that its work is skipped.")
+	flags.DurationVar(&o.ConfirmInitial, "confirm-backoff-initial", o.ConfirmInitial, "First wait between looks for an admitted write.")
+	flags.DurationVar(&o.ConfirmMax, "confirm-backoff-max", o.ConfirmMax, "Longest wait between looks for an admitted write.")
+	flags.DurationVar(&o.RetryInitial, "background-backoff-initial", o.RetryInitial, "First wait before failed work is tried again.")
+	flags.DurationVar(&o.RetryMax, "background-backoff-max", o.RetryMax, "Longest wait before failed work is tried again.")
+	flags.DurationVar(&o.GiveUpAfter, "background-give-up-after", o.GiveUpAfter, "How long failed work is retried if its trigger was deleted or never stored.")
+	flags.DurationVar(&o.StatusDelay, "update-request-status-delay", o.StatusDelay, "How long the status of an unfinished UpdateRequest waits for more changes.")
+	flags.DurationVar(&o.Retention, "update-request-retention", o.Retention, "How long a finished UpdateRequest is kept.")
 }
 
 func addStatusFlags(flags *pflag.FlagSet, o *status.Options) {
