@@ -35,7 +35,8 @@ func (v *verdict) write(w http.ResponseWriter, uid string) {
 	buffer := buffers.Get().(*[1024]byte)
 	defer buffers.Put(buffer)
 
-	b := append(buffer[:0], `{"kind":"AdmissionReview","apiVersion":"admission.k8s.io/v1","response":{"uid":`...)
+	b := buffer[:0]
+	b = append(b, `{"kind":"AdmissionReview","apiVersion":"admission.k8s.io/v1","response":{"uid":`...)
 	b = appendString(b, uid)
 	if v.denial == "" {
 		b = append(b, `,"allowed":true`...)

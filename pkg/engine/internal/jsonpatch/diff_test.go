@@ -41,10 +41,10 @@ func TestDiffApplies(t *testing.T) {
 
 // randomValue gives an object at the top, and few enough keys that two values overlap.
 func randomValue(random *rand.Rand, depth int) value.Value {
-	switch {
-	case depth == 0:
+	switch depth {
+	case 0:
 		return value.String([]string{"a", "b", "c"}[random.IntN(3)])
-	case depth == 2:
+	case 2:
 		items := make([]value.Value, random.IntN(5))
 		for i := range items {
 			items[i] = randomValue(random, random.IntN(2))
