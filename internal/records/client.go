@@ -29,6 +29,12 @@ type Client struct {
 
 // NewClient returns a client for the records in namespace.
 func NewClient(config *rest.Config, namespace string) (*Client, error) {
+	config = rest.CopyConfig(config)
+	if config.QPS == 0 {
+		// Admission waits for these calls, so client-go's default of 5 a second
+		// would throttle the cluster's writes. The workers bound how many are in flight.
+		config.QPS = -1
+	}
 	core, err := corev1client.NewForConfig(config)
 	if err != nil {
 		return nil, fmt.Errorf("making a client for Secrets: %w", err)
@@ -37,7 +43,6 @@ func NewClient(config *rest.Config, namespace string) (*Client, error) {
 	if err := sluicev1.AddToScheme(scheme); err != nil {
 		return nil, err
 	}
-	config = rest.CopyConfig(config)
 	config.APIPath, config.GroupVersion = "/apis", &sluicev1.SchemeGroupVersion
 	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeJSON, runtime.ContentTypeJSON
 	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()

@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/util/retry"
-	"k8s.io/utils/ptr"
 
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/background/internal/inventory"
@@ -45,10 +44,11 @@ func (a Applier) dispose(ctx context.Context, owner Owner, entry inventory.Entry
 		}
 		held := owner.claimOn(entry, live)
 		if held == owned && mayDelete {
+			uid, version, propagation := live.GetUID(), live.GetResourceVersion(), metav1.DeletePropagationBackground
 			return objects.Delete(ctx, entry.Name, metav1.DeleteOptions{
 				// The version too, since labels had a say.
-				Preconditions:     &metav1.Preconditions{UID: ptr.To(live.GetUID()), ResourceVersion: ptr.To(live.GetResourceVersion())},
-				PropagationPolicy: ptr.To(metav1.DeletePropagationBackground),
+				Preconditions:     &metav1.Preconditions{UID: &uid, ResourceVersion: &version},
+				PropagationPolicy: &propagation,
 				DryRun:            a.dryRun(),
 			})
 		}

@@ -39,7 +39,7 @@ func (w *run) generate(ctx context.Context, step Step, task *engine.Task, result
 	known := inventory.Index(w.entries(rule))
 	wanted := map[inventory.ID]bool{}
 	for _, object := range generation.Objects {
-		entry := entryFor(step, object, generation.Sources)
+		entry := entryFor(step, object)
 		id := inventory.IDOf(entry)
 		wanted[id] = true
 		before, exists := known[id]
@@ -102,7 +102,7 @@ func (w *run) deselected(ctx context.Context, entry inventory.Entry, generation 
 	}
 	source := engine.Ref(*entry.Source)
 	stillListed := slices.ContainsFunc(generation.Sources, func(s engine.Source) bool {
-		return s.Ref.Name == "" && s.Ref.Kind == source.Kind && s.Ref.Namespace == source.Namespace
+		return s.Selector != nil && s.Ref.Kind == source.Kind && s.Ref.Namespace == source.Namespace
 	})
 	copiedElsewhere := slices.ContainsFunc(generation.Objects, func(o engine.Generated) bool {
 		return o.Source != nil && sameObject(*o.Source, source)
@@ -199,7 +199,7 @@ func (w *run) entries(rule *engine.Rule) []inventory.Entry {
 	return slices.DeleteFunc(slices.Clone(w.inventory.Spec.Objects), func(e inventory.Entry) bool { return e.Rule != rule.Name })
 }
 
-func entryFor(step Step, object engine.Generated, sources []engine.Source) inventory.Entry {
+func entryFor(step Step, object engine.Generated) inventory.Entry {
 	entry := inventory.Entry{
 		ObjectReference: apply.ReferenceTo(object.Object),
 		Rule:            step.Rule.Name, RuleIdentity: step.Rule.Identity, TriggerUID: step.Trigger.UID,
@@ -207,8 +207,7 @@ func entryFor(step Step, object engine.Generated, sources []engine.Source) inven
 	entry.UID = ""
 	if object.Source != nil {
 		source := sluicev1.ObjectReference(*object.Source)
-		entry.Source = &source
-		entry.Listed = !slices.ContainsFunc(sources, func(s engine.Source) bool { return sameObject(s.Ref, *object.Source) })
+		entry.Source, entry.Listed = &source, object.Listed
 	}
 	return entry
 }

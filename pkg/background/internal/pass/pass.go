@@ -21,8 +21,8 @@ import (
 	"sluice.dev/sluice/pkg/engine"
 )
 
-// saveTimeout is the time for recording what an interrupted pass did.
-const saveTimeout = 5 * time.Second
+// saveGrace is the time for recording what an interrupted pass did.
+const saveGrace = 5 * time.Second
 
 // Runner runs passes. It is safe for concurrent use.
 type Runner struct {
@@ -105,9 +105,10 @@ func (r Runner) Run(ctx context.Context, p Pass) ([]StepResult, error) {
 	if w.inventory == nil || p.DryRun {
 		return results, nil
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), saveTimeout)
+	saving, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
-	return results, r.Inventories.Save(ctx, w.inventory)
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(saveGrace, cancel) })()
+	return results, r.Inventories.Save(saving, w.inventory)
 }
 
 // run is a pass under way.

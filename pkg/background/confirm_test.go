@@ -1,0 +1,93 @@
+package background
+
+import (
+	"strings"
+	"testing"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
+	"sluice.dev/sluice/pkg/background/internal/ledger"
+)
+
+func TestConfirm(t *testing.T) {
+	object := func(uid types.UID, version string, deleted *metav1.Time) *unstructured.Unstructured {
+		o := &unstructured.Unstructured{}
+		o.SetUID(uid)
+		o.SetResourceVersion(version)
+		o.SetDeletionTimestamp(deleted)
+		return o
+	}
+	now := metav1.Now()
+	for name, c := range map[string]struct {
+		stored *unstructured.Unstructured
+		want   [3]verdict // for CREATE, UPDATE and DELETE
+	}{
+		"absent":      {nil, [3]verdict{unconfirmed, outlived, confirmed}},
+		"a namesake":  {object("other", "1", nil), [3]verdict{unconfirmed, outlived, confirmed}},
+		"unchanged":   {object("it", "1", nil), [3]verdict{confirmed, unconfirmed, unconfirmed}},
+		"changed":     {object("it", "2", nil), [3]verdict{confirmed, confirmed, unconfirmed}},
+		"terminating": {object("it", "2", &now), [3]verdict{confirmed, confirmed, confirmed}},
+	} {
+		for i, operation := range []admissionv1.Operation{admissionv1.Create, admissionv1.Update, admissionv1.Delete} {
+			trigger := &sluicev1.Trigger{Operation: operation, OldResourceVersion: "1"}
+			trigger.UID = "it"
+			if got := confirm(trigger, c.stored); got != c.want[i] {
+				t.Errorf("%s, %s: got verdict %d, want %d", name, operation, got, c.want[i])
+			}
+			if trigger.Unstored = true; confirm(trigger, c.stored) != confirmed {
+				t.Errorf("%s, %s: an unstored trigger waits to be confirmed", name, operation)
+			}
+		}
+	}
+}
+
+func TestCoalesce(t *testing.T) {
+	// An item is an operation, and then rules to fire or, after a dash, to retract.
+	for name, c := range map[string]struct {
+		items []string
+		want  string
+	}{
+		"the newest update wins":            {[]string{"UPDATE a", "UPDATE a", "UPDATE a"}, "a@2"},
+		"rule by rule":                      {[]string{"UPDATE a b", "UPDATE a"}, "b@0 a@1"},
+		"other operations stay":             {[]string{"CREATE a", "UPDATE a"}, "a@0 a@1"},
+		"unless they failed":                {[]string{"CREATE a failed", "UPDATE a"}, "a@1"},
+		"a render never hides a retraction": {[]string{"UPDATE -a", "UPDATE a"}, "-a@0 a@1"},
+		"a namesake is another trigger":     {[]string{"DELETE -a", "DELETE -a namesake"}, "-a@0 -a@1"},
+		"a retry omits what is done":        {[]string{"CREATE a done b failed"}, "b@0"},
+	} {
+		var items []*ledger.Item
+		position := map[*ledger.Item]string{}
+		for i, text := range c.items {
+			words := strings.Fields(text)
+			item := &ledger.Item{Trigger: &sluicev1.Trigger{Operation: admissionv1.Operation(words[0])}}
+			for n, word := range words[1:] {
+				switch {
+				case word == "failed":
+					item.Status.State = sluicev1.Failed
+				case word == "done":
+					item.Status.Progress = []sluicev1.RuleProgress{{Rule: words[n], Done: true}}
+				case word == "namesake":
+					item.Trigger.UID = "other"
+				case word[0] == '-':
+					item.Trigger.Retract = append(item.Trigger.Retract, word[1:])
+				default:
+					item.Trigger.Rules = append(item.Trigger.Rules, word)
+				}
+			}
+			items, position[item] = append(items, item), string(rune('0'+i))
+		}
+		var got []string
+		for _, j := range coalesce(items) {
+			if !j.superseded {
+				got = append(got, map[bool]string{true: "-"}[j.retract]+j.rule+"@"+position[j.item])
+			}
+		}
+		if got := strings.Join(got, " "); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
