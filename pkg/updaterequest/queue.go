@@ -101,6 +101,13 @@ func (q *queue) next(key laneKey) *batch {
 	return l.current
 }
 
+// behind returns the items that wait for a lane's current batch.
+func (q *queue) behind(key laneKey) []*item {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return slices.Clone(q.lanes[key].waiting)
+}
+
 // finish forgets a lane's current batch.
 func (q *queue) finish(key laneKey) {
 	q.mu.Lock()

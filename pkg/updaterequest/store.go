@@ -76,6 +76,9 @@ func (d *Dispatcher) storeNext(ctx context.Context) bool {
 			}
 		}
 		b.reported = true
+		for _, it := range d.queue.behind(key) {
+			it.answer(result{err: err, retried: true}) // their requests need not wait to learn the same
+		}
 		d.queue.ready.AddAfter(key, d.options.BackoffInitial)
 		return true
 	}

@@ -291,11 +291,12 @@ func TestARetryDoesNotPatchATargetTwice(t *testing.T) {
 	e.awaitTriggers(1, sluicev1.Failed, "out-frozen")
 
 	e.must(webhook.Stop())
-	e.dropValue("out-frozen")
-	e.putValue("out-frozen", "new")
 	e.must(webhook.Start(e.ctx))
+	e.putValue("out-late", "new")
+	e.awaitOutputs("easy=start CREATE:1", "frozen=old", "late=new CREATE:1")
+	e.dropValue("out-frozen")
 	e.awaitTriggers(1, sluicev1.Completed, "")
-	e.awaitOutputs("easy=start CREATE:1", "frozen=new CREATE:1")
+	e.awaitOutputs("easy=start CREATE:1", "late=new CREATE:1")
 }
 
 func TestARefusedTriggerHasNoEffect(t *testing.T) {
