@@ -46,6 +46,7 @@ func newServer(ctx context.Context, o *options) (*server, error) {
 	if err != nil {
 		return nil, err
 	}
+	config.QPS, config.Burst = o.cluster.QPS, o.cluster.Burst
 	s := &server{}
 	if s.cluster, err = cluster.New(config, o.cluster); err != nil {
 		return nil, err
