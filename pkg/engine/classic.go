@@ -18,6 +18,7 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/lookup"
 	"sluice.dev/sluice/pkg/engine/internal/match"
 	"sluice.dev/sluice/pkg/engine/internal/mutate"
+	"sluice.dev/sluice/pkg/engine/internal/submission"
 	"sluice.dev/sluice/pkg/engine/internal/validate"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
@@ -49,11 +50,14 @@ func compileClassic(b *build.Builder, policy *unstructured.Unstructured, program
 	program.emitWarning = ptr.Deref(spec.EmitWarning, false)
 	program.applyOne = spec.ApplyRules == kyvernov1.ApplyOne
 	if len(webhook.MatchConditions) > 0 {
-		b.Unsupported(path.Child("webhookConfiguration", "matchConditions"))
+		program.MatchConditions = webhook.MatchConditions
+		program.conditions = validate.CompileMatchConditions(b, webhook.MatchConditions, path.Child("webhookConfiguration", "matchConditions"))
 	}
 	if spec.GenerateExistingOnPolicyUpdate != nil {
 		b.Add(field.Forbidden(path.Child("generateExistingOnPolicyUpdate"), "remove the deprecated field and use generate.generateExisting instead"))
 	}
+
+	submission.CheckPolicy(b, policy, &spec)
 
 	var counts [MutateExisting + 1]int64
 	for i := range spec.Rules {
@@ -64,7 +68,7 @@ func compileClassic(b *build.Builder, policy *unstructured.Unstructured, program
 		case program.Rule(in.Name) != nil:
 			b.Invalid(at.Child("name"), "Duplicate rule name: '%s'", in.Name)
 		}
-		rule := compileClassicRule(b, &spec, in, at)
+		rule := compileClassicRule(b, program.Key, &spec, in, at)
 		program.add(rule)
 		counts[rule.Type]++
 	}
@@ -78,10 +82,10 @@ func compileClassic(b *build.Builder, policy *unstructured.Unstructured, program
 	}
 }
 
-func compileClassicRule(b *build.Builder, spec *kyvernov1.Spec, in *kyvernov1.Rule, path *field.Path) *Rule {
+func compileClassicRule(b *build.Builder, key Key, spec *kyvernov1.Spec, in *kyvernov1.Rule, path *field.Path) *Rule {
 	b.Uses = nil
 	matcher := match.Compile(b, &in.Match, in.Exclude, path)
-	rule := &Rule{Name: in.Name, code: code{
+	rule := &Rule{Name: in.Name, Written: in.Name, code: code{
 		match:         matcher,
 		context:       lookup.Compile(b, in.Context, path.Child("context")),
 		preconditions: b.Conditions(in.Preconditions, path.Child("preconditions")),
@@ -95,10 +99,8 @@ func compileClassicRule(b *build.Builder, spec *kyvernov1.Spec, in *kyvernov1.Ru
 	if len(in.ImageExtractors) > 0 {
 		b.Unsupported(path.Child("imageExtractors"))
 	}
-	if len(in.CELPreconditions) > 0 {
-		b.Unsupported(path.Child("celPreconditions"))
-	}
 	rule.Subscriptions = matcher.Subscriptions(compileClassicBody(b, spec, in, rule, path))
+	submission.CheckRule(b, key.Namespace, spec, in, path)
 	rule.reads = readsOf(b.Uses, matcher)
 	return rule
 }

@@ -1,9 +1,7 @@
 package engine
 
 import (
-	"context"
 	"fmt"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -24,7 +22,7 @@ func (e *Engine) Compile(policy *unstructured.Unstructured) (*Program, error) {
 		Labels:      policy.GetLabels(),
 		Annotations: policy.GetAnnotations(),
 	}
-	var b build.Builder
+	b := build.Builder{Mocked: e.options.Mocked}
 	switch kind := policy.GroupVersionKind(); {
 	case kind.Group == kyvernov1.GroupName && (kind.Kind == "ClusterPolicy" || kind.Kind == "Policy"):
 		compileClassic(&b, policy, program)
@@ -36,16 +34,6 @@ func (e *Engine) Compile(policy *unstructured.Unstructured) (*Program, error) {
 	}
 	program.Warnings = b.Warnings
 	return program, nil
-}
-
-// Review checks a policy that is being submitted, and returns warnings for its
-// author. oldPolicy is nil unless this is an update.
-func (e *Engine) Review(_ context.Context, policy, _ *unstructured.Unstructured) (warnings []string, err error) {
-	program, err := e.Compile(policy)
-	if err != nil {
-		return nil, err
-	}
-	return slices.Clone(program.Warnings), nil
 }
 
 func (p *Program) add(rule *Rule) {

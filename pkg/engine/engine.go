@@ -35,6 +35,8 @@ type Options struct {
 	MaxDepth int
 	// MaxBytes bounds the data that one rule loads and computes.
 	MaxBytes int
+	// Mocked accepts policies with lookups that only Input.Mocks can answer.
+	Mocked bool
 }
 
 // Engine compiles and evaluates policies. It is safe for concurrent use.

@@ -17,13 +17,13 @@ func (e *Engine) Mutate(ctx context.Context, set *Set, request *Request) (Respon
 	if request.data.Object.IsNull() {
 		return response, nil
 	}
-	r, err := e.start(ctx, set, &request.data)
+	r, err := e.start(ctx, set, &request.data, request.explain)
 	if err != nil {
 		return response, err
 	}
 	defer r.finish()
 	unchanged := r.Request
-	for positions := range set.byProgram(set.candidates(Mutate, r.Request)) {
+	for positions := range set.byProgram(r.candidates(Mutate)) {
 		saved, first := r.Save(), len(response.Results)
 		response.Results = r.mutate(positions, response.Results)
 		results := response.Results[first:]
@@ -45,7 +45,7 @@ func (e *Engine) Mutate(ctx context.Context, set *Set, request *Request) (Respon
 		}
 	}
 	if r.Request != unchanged {
-		response.Mutated = &Request{*r.Request}
+		response.Mutated = &Request{*r.Request, request.explain}
 	}
 	if !response.Denied() {
 		response.Patch, response.Warnings = jsonpatch.Diff(r.arrived, r.Object), warnings(response.Results)

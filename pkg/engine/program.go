@@ -5,6 +5,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/match"
 )
 
@@ -49,6 +50,9 @@ type Program struct {
 
 	emitWarning bool
 	applyOne    bool
+	conditions  interface {
+		Holds(s *eval.State) (bool, error)
+	}
 }
 
 // Rule returns the rule of that name, or nil.
@@ -82,7 +86,9 @@ type Rule struct {
 	// Index is the rule's position in Program.Rules.
 	Index int
 	Name  string
-	Type  RuleType
+	// Written is Name, except in a copy for Pod controllers, where it names the original.
+	Written string
+	Type    RuleType
 	// Subscriptions are the requests that the rule needs to be sent.
 	Subscriptions []Subscription
 

@@ -21,7 +21,8 @@ type Attributes = eval.Attributes
 
 // Request is what policies are evaluated on. It is immutable.
 type Request struct {
-	data eval.Request
+	data    eval.Request
+	explain func(rule *Rule, step string)
 }
 
 // Attributes returns the request's description, which is read-only.
@@ -81,6 +82,10 @@ type Input struct {
 	// User, Roles and ClusterRoles describe the requester, if there is one.
 	User                authenticationv1.UserInfo
 	Roles, ClusterRoles []string
+	// Mocks, if set, stand in for what context entries would load.
+	Mocks *Mocks
+	// Explain, if set, is told of each step that each rule takes, in words.
+	Explain func(rule *Rule, step string)
 }
 
 // NewRequest builds a request. It keeps no reference to the objects.
@@ -91,6 +96,9 @@ func NewRequest(in Input) (*Request, error) {
 		return nil, fmt.Errorf("the object is not JSON: %w", err)
 	}
 	r := eval.Request{Object: object, OldObject: oldObject, Parent: in.Parent, Offline: true}
+	if r.Mocks, err = in.Mocks.convert(); err != nil {
+		return nil, err
+	}
 	subject := r.Matched()
 	if subject.IsNull() {
 		return nil, errors.New("a request needs an object or an old object")
@@ -123,5 +131,8 @@ func NewRequest(in Input) (*Request, error) {
 		}
 	}
 	r.Doc = value.Object(members...)
-	return &Request{r}, nil
+	if r.Mocks != nil {
+		r = *r.WithMocked(r.Mocks.Variables)
+	}
+	return &Request{r, in.Explain}, nil
 }

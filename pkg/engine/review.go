@@ -55,7 +55,7 @@ func decodeRequest(doc value.Value) (*Request, error) {
 		return nil, fmt.Errorf("request must be an object, not %s", doc.Kind())
 	}
 	f := fields{doc: doc}
-	r := &Request{eval.Request{
+	r := &Request{data: eval.Request{
 		Attributes: Attributes{
 			UID: f.text("uid"),
 			Kind: schema.GroupVersionKind{

@@ -55,7 +55,8 @@ type run struct {
 	// arrived is the object before any mutation.
 	arrived value.Value
 	// lap is when the last rule ended.
-	lap time.Duration
+	lap     time.Duration
+	explain func(rule *Rule, step string)
 }
 
 var (
@@ -64,7 +65,7 @@ var (
 	epoch = time.Now()
 )
 
-func (e *Engine) start(ctx context.Context, set *Set, request *eval.Request) (*run, error) {
+func (e *Engine) start(ctx context.Context, set *Set, request *eval.Request, explain func(*Rule, string)) (*run, error) {
 	if request.Parent.Empty() {
 		parent, err := e.cluster.KindFor(ctx, request.Resource)
 		if err != nil {
@@ -77,7 +78,7 @@ func (e *Engine) start(ctx context.Context, set *Set, request *eval.Request) (*r
 	r.Reset(ctx, e.options.MaxBytes)
 	r.DefaultRegistry = e.options.Registry
 	r.Start(e.cluster, request)
-	r.set, r.arrived, r.lap = set, request.Object, time.Since(epoch)
+	r.set, r.arrived, r.explain, r.lap = set, request.Object, explain, time.Since(epoch)
 	return r, nil
 }
 
@@ -99,6 +100,9 @@ func (r *run) guarded(rule *Rule, evaluate func() eval.Outcome) (outcome eval.Ou
 	}()
 	r.PolicyNamespace = rule.Program.Key.Namespace
 	r.Refund()
+	if r.explain != nil {
+		r.narrate(rule)
+	}
 	return evaluate()
 }
 
@@ -112,18 +116,35 @@ func (r *run) admits(rule *Rule) (bool, eval.Outcome) {
 	if outcome.Status == eval.None && rule.preconditions != nil {
 		outcome = r.Preconditions(rule.preconditions)
 	}
+	if outcome.Status == eval.None {
+		outcome = r.excepted(rule)
+	}
 	return outcome.Status == eval.None, outcome
 }
 
 func (r *run) matches(rule *Rule) (bool, eval.Outcome) {
-	if r.PolicyNamespace != "" && r.PolicyNamespace != r.ObjectNamespace() {
-		return false, eval.Outcome{}
-	}
-	why, err := rule.match.Check(&r.State)
+	why, err := r.mismatch(rule)
 	if err != nil {
 		return false, lookupFailed(err)
 	}
+	if r.Explain != nil {
+		r.Explain(describeMatch(why))
+	}
 	return why == "", eval.Outcome{}
+}
+
+func (r *run) mismatch(rule *Rule) (match.Mismatch, error) {
+	if r.PolicyNamespace != "" && r.PolicyNamespace != r.ObjectNamespace() {
+		return "the object is outside the policy's namespace", nil
+	}
+	why, err := rule.match.Check(&r.State)
+	// The API server has checked the conditions of the requests that it sends.
+	if conditions := rule.Program.conditions; why == "" && err == nil && conditions != nil && r.Offline {
+		if holds, err := conditions.Holds(&r.State); !holds {
+			return "a match condition does not hold", err
+		}
+	}
+	return why, err
 }
 
 // bind declares the variables that a rule reads. It has an outcome only on error.
@@ -144,6 +165,9 @@ func (r *run) bind(rule *Rule) eval.Outcome {
 func (r *run) bindDerived(rule *Rule, object value.Value) {
 	if rule.reads.images {
 		lookup.BindImages(&r.State, object)
+	}
+	if r.Mocks != nil {
+		r.bindMocks(rule)
 	}
 	rule.context.Bind(&r.State)
 }

@@ -48,7 +48,7 @@ type Task struct {
 // NewTask prepares a generate or mutate-existing rule of set.
 func (e *Engine) NewTask(ctx context.Context, set *Set, rule *Rule, request *Request) *Task {
 	t := &Task{rule: rule}
-	if t.run, t.err = e.start(ctx, set, asTrigger(&request.data)); t.err == nil {
+	if t.run, t.err = e.start(ctx, set, asTrigger(&request.data), request.explain); t.err == nil {
 		t.run.PolicyNamespace = rule.Program.Key.Namespace
 		t.err = errorOf(t.run.bind(rule))
 	}
@@ -82,8 +82,14 @@ func (t *Task) Applies() (applicability Applicability, err error) {
 		if !matched {
 			return errorOf(outcome)
 		}
-		if outcome = s.Preconditions(t.rule.preconditions); outcome.Status == eval.None {
+		if outcome = s.Preconditions(t.rule.preconditions); outcome.Status != eval.None {
+			return errorOf(outcome)
+		}
+		switch outcome = t.run.excepted(t.rule); outcome.Status {
+		case eval.None:
 			applicability = Applicable
+		case Skip:
+			applicability = Excepted
 		}
 		return errorOf(outcome)
 	})

@@ -11,12 +11,12 @@ import (
 // Validate evaluates every validate rule that matches. A rule that cannot be
 // evaluated is a result; the error is for a request that none could be.
 func (e *Engine) Validate(ctx context.Context, set *Set, request *Request) (Response, error) {
-	r, err := e.start(ctx, set, &request.data)
+	r, err := e.start(ctx, set, &request.data, request.explain)
 	if err != nil {
 		return Response{}, err
 	}
 	defer r.finish()
-	candidates := set.candidates(Validate, r.Request)
+	candidates := r.candidates(Validate)
 	results := make([]Result, 0, len(candidates))
 	// Under applyRules: One, the policies whose audited and enforced rules are settled.
 	var audited, enforcedOne *Program

@@ -18,6 +18,9 @@ import (
 
 // Builder compiles the expressions of one policy.
 type Builder struct {
+	// Mocked accepts lookups that only a mock can answer.
+	Mocked bool
+
 	Errors   field.ErrorList
 	Warnings []string
 	// Uses are the expressions compiled so far.

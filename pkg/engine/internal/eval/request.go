@@ -34,6 +34,17 @@ type Request struct {
 	Doc, Object, OldObject value.Value
 	// Offline says that Doc holds the requester's roles, if there are any.
 	Offline bool
+	// Mocks is nil unless a test stands in for the cluster.
+	Mocks *Mocks
+}
+
+// Mocks stand in for variables.
+type Mocks struct {
+	// Variables is an object of them, and ByRule holds more for some rules.
+	Variables value.Value
+	ByRule    map[string]value.Value
+	// Live names the sources of context entries that are loaded all the same.
+	Live []string
 }
 
 // Matched is the object that rules match on: the new one, or else the old.
@@ -79,4 +90,13 @@ func (r Request) AsCreationOfOld() *Request {
 	object := r.OldObject
 	r.OldObject = value.Value{}
 	return r.WithObject(object)
+}
+
+// WithMocked returns the request with what mocked variables say of it merged in.
+func (r Request) WithMocked(variables value.Value) *Request {
+	if mocked, found := variables.Get("request"); found {
+		r.Doc = value.Overlay(r.Doc, mocked)
+		r.Object, r.OldObject = r.Doc.At("object"), r.Doc.At("oldObject")
+	}
+	return &r
 }

@@ -3,6 +3,7 @@
 package loop
 
 import (
+	"fmt"
 	"strconv"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -70,6 +71,9 @@ func (h *Header) Enter(s *eval.State, elements Elements, i int) (bool, error) {
 	element, index := elements.Items[i], value.Int(int64(i))
 	if err := s.Step(); err != nil || element.IsNull() {
 		return false, err
+	}
+	if s.Explain != nil {
+		s.Explain(fmt.Sprintf("element %d of %s", i, h))
 	}
 	s.Bind(h.element, element, elements.origin)
 	s.Bind(h.index, index, scope.FromPolicy)

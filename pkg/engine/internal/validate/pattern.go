@@ -44,6 +44,14 @@ func (p source) resolve(s *eval.State) (*pattern.Pattern, error) {
 	return pattern.Compile(v), nil
 }
 
+func compare(s *eval.State, p *pattern.Pattern, subject value.Value) pattern.Result {
+	result := p.Match(subject)
+	if s.Explain != nil && result.Outcome != pattern.Holds {
+		s.Explain(result.Detail())
+	}
+	return result
+}
+
 // onePattern passes if the subject matches.
 type onePattern struct {
 	*wording
@@ -62,7 +70,7 @@ func (p *onePattern) Validate(s *eval.State, subject value.Value) eval.Outcome {
 	if err != nil {
 		return eval.Errorf("variable substitution failed: %v", err)
 	}
-	switch result := compiled.Match(subject); result.Outcome {
+	switch result := compare(s, compiled, subject); result.Outcome {
 	case pattern.Holds:
 		return p.passed
 	case pattern.NotApplicable:
@@ -130,7 +138,7 @@ func (p *anyPattern) Validate(s *eval.State, subject value.Value) eval.Outcome {
 	}
 	var failed, skipped []string
 	for i, compiled := range patterns {
-		switch result := compiled.Match(subject); result.Outcome {
+		switch result := compare(s, compiled, subject); result.Outcome {
 		case pattern.NotApplicable:
 			skipped = append(skipped, fmt.Sprintf("rule %s[%d] skipped: %s", p.rule, i, result.Detail()))
 		case pattern.Fails:

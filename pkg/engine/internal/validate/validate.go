@@ -30,11 +30,9 @@ func Compile(b *build.Builder, rule *kyvernov1.Rule, rulePath *field.Path) Body 
 		b.Unsupported(path.Child("manifests"))
 		return nil
 	case in.PodSecurity != nil:
-		b.Unsupported(path.Child("podSecurity"))
-		return nil
+		return compilePodSecurity(b, rule.Name, in.PodSecurity, path.Child("podSecurity"))
 	case in.CEL != nil:
-		b.Unsupported(path.Child("cel"))
-		return nil
+		return compileCEL(b, rule, rulePath)
 	}
 	// A message may use the element of any loop, and an error in it changes no status.
 	b.Loops++

@@ -1,0 +1,45 @@
+package engine
+
+import (
+	"fmt"
+
+	"sluice.dev/sluice/pkg/engine/internal/match"
+	"sluice.dev/sluice/pkg/engine/internal/value"
+)
+
+// candidates returns the positions of the rules to evaluate. An explanation
+// also covers those that the index would leave out.
+func (r *run) candidates(phase RuleType) (positions []int32) {
+	if r.explain == nil {
+		return r.set.candidates(phase, r.Request)
+	}
+	for i, rule := range r.set.rules {
+		if rule.Type.phase() == phase {
+			positions = append(positions, int32(i))
+		}
+	}
+	return positions
+}
+
+// narrate has the steps that follow explained as a rule's.
+func (r *run) narrate(rule *Rule) {
+	const longest = 500
+	r.Explain = func(step string) { r.explain(rule, step) }
+	r.Trace = func(expression string, result value.Value, err error) {
+		switch {
+		case err != nil:
+			r.Explain(fmt.Sprintf("%s → error: %v", expression, err))
+		case result.Size(longest) > longest:
+			r.Explain(fmt.Sprintf("%s → a long %s", expression, result.Kind()))
+		default:
+			r.Explain(fmt.Sprintf("%s → %s", expression, result))
+		}
+	}
+}
+
+func describeMatch(why match.Mismatch) string {
+	if why == "" {
+		return "matched"
+	}
+	return "not matched: " + string(why)
+}
