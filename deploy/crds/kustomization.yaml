@@ -4,5 +4,6 @@ kind: Kustomization
 resources:
   - kyverno.io_clusterpolicies.yaml
   - kyverno.io_policies.yaml
+  - kyverno.io_policyexceptions.yaml
   - sluice.dev_inventories.yaml
   - sluice.dev_updaterequests.yaml
