@@ -14,7 +14,4 @@ func CheckPolicy(*build.Builder, *unstructured.Unstructured, *kyvernov1.Spec) {}
 
 // CheckRule checks a rule whose expressions are in b.Uses. namespace is its policy's.
 func CheckRule(b *build.Builder, namespace string, spec *kyvernov1.Spec, rule *kyvernov1.Rule, path *field.Path) {
-	if len(rule.CELPreconditions) > 0 {
-		b.Unsupported(path.Child("celPreconditions"))
-	}
 }
