@@ -5,6 +5,8 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"slices"
+	"strings"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,6 +15,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
+	"sluice.dev/sluice/pkg/engine/internal/autogen"
 	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/generate"
 	"sluice.dev/sluice/pkg/engine/internal/lookup"
@@ -59,27 +62,62 @@ func compileClassic(b *build.Builder, policy *unstructured.Unstructured, program
 
 	submission.CheckPolicy(b, policy, &spec)
 
+	rules := make([]*Rule, len(spec.Rules))
 	var counts [MutateExisting + 1]int64
 	for i := range spec.Rules {
 		in, at := &spec.Rules[i], path.Child("rules").Index(i)
 		switch {
 		case in.Name == "":
 			b.Add(field.Required(at.Child("name"), "a rule needs a name"))
-		case program.Rule(in.Name) != nil:
+		case slices.ContainsFunc(rules[:i], func(r *Rule) bool { return r.Name == in.Name }):
 			b.Invalid(at.Child("name"), "Duplicate rule name: '%s'", in.Name)
 		}
-		rule := compileClassicRule(b, program.Key, &spec, in, at)
+		rules[i] = compileClassicRule(b, program.Key, &spec, in, at)
+		counts[rules[i].Type]++
+	}
+	if len(b.Errors) > 0 {
+		return // the copies would only repeat the faults
+	}
+	copies, status := compileCopies(b, program, &spec, path.Child("rules"))
+	if len(copies) > 0 {
+		// Older releases of Kyverno wrote their copies into the spec.
+		rules = slices.DeleteFunc(rules, func(r *Rule) bool { return strings.HasPrefix(r.Name, autogen.Prefix) })
+	}
+	for _, rule := range append(rules, copies...) {
 		program.add(rule)
-		counts[rule.Type]++
 	}
 	program.Status = map[string]any{
-		"autogen": map[string]any{},
+		"autogen": status,
 		"rulecount": map[string]any{
 			"validate": counts[Validate], "mutate": counts[Mutate] + counts[MutateExisting],
 			"generate": counts[Generate], "verifyimages": int64(0),
 		},
 		"validatingadmissionpolicy": map[string]any{"generated": false, "message": ""},
 	}
+}
+
+// compileCopies returns the rules for Pod controllers, and status.autogen.
+func compileCopies(b *build.Builder, program *Program, spec *kyvernov1.Spec, path *field.Path) (rules []*Rule, status json.RawMessage) {
+	copies, err := autogen.Rules(spec.Rules, program.Annotations)
+	var written kyvernov1.AutogenStatus
+	for _, c := range copies {
+		// A copy has its original's warnings, so only its faults are kept.
+		own := build.Builder{Mocked: b.Mocked}
+		rule := compileClassicRule(&own, program.Key, spec, &c.Rule, path.Index(c.Of))
+		for _, fault := range own.Errors {
+			fault.Detail += " (in " + rule.Name + ", the copy for Pod controllers)"
+			b.Add(fault)
+		}
+		rule.Written = spec.Rules[c.Of].Name
+		rules, written.Rules = append(rules, rule), append(written.Rules, c.Rule)
+	}
+	if err == nil {
+		status, err = json.Marshal(written)
+	}
+	if err != nil {
+		b.Invalid(path, "cannot copy the rules for Pod controllers: %v", err)
+	}
+	return rules, status
 }
 
 func compileClassicRule(b *build.Builder, key Key, spec *kyvernov1.Spec, in *kyvernov1.Rule, path *field.Path) *Rule {
@@ -122,9 +160,7 @@ func compileClassicBody(b *build.Builder, spec *kyvernov1.Spec, in *kyvernov1.Ru
 		return allOperations
 	case in.Mutate != nil && len(in.Mutate.Targets) > 0:
 		rule.Type, rule.existing = MutateExisting, mutate.CompileExisting(b, in, path)
-		if rule.Backfill = ptr.Deref(in.Mutate.MutateExistingOnPolicyUpdate, spec.MutateExistingOnPolicyUpdate); rule.Backfill {
-			b.Unsupported(path.Child("mutate", "mutateExistingOnPolicyUpdate"))
-		}
+		rule.Backfill = ptr.Deref(in.Mutate.MutateExistingOnPolicyUpdate, spec.MutateExistingOnPolicyUpdate)
 		return bodyOperations
 	case in.Mutate != nil:
 		rule.Type, rule.mutate = Mutate, mutate.Compile(b, in, path)
@@ -133,9 +169,7 @@ func compileClassicBody(b *build.Builder, spec *kyvernov1.Spec, in *kyvernov1.Ru
 		rule.Type, rule.generate = Generate, generate.Compile(b, in.Generate, path.Child("generate"))
 		rule.Synchronize, rule.Orphan = in.Generate.Synchronize, in.Generate.OrphanDownstreamOnPolicyDelete
 		rule.ServerSideApply, rule.Identity = spec.UseServerSideApply, downstreamIdentity(in.Generate.GeneratePattern)
-		if rule.Backfill = ptr.Deref(in.Generate.GenerateExisting, spec.GenerateExisting); rule.Backfill {
-			b.Unsupported(path.Child("generate", "generateExisting"))
-		}
+		rule.Backfill = ptr.Deref(in.Generate.GenerateExisting, spec.GenerateExisting)
 		if rule.Synchronize {
 			return allOperations
 		}

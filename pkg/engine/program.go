@@ -45,7 +45,7 @@ type Program struct {
 	// Warnings are for the policy's author.
 	Warnings []string
 	// Status holds the fields of the policy's status that follow from its spec,
-	// as JSON values.
+	// ready for encoding/json.
 	Status map[string]any
 
 	emitWarning bool

@@ -1,0 +1,116 @@
+// Package autogen copies rules that were written for Pods, so that they also
+// judge the Pod templates of controllers.
+package autogen
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
+	"sluice.dev/sluice/pkg/engine/internal/match"
+)
+
+const (
+	// Annotation narrows or widens the controllers that rules are copied for.
+	Annotation = "pod-policies.kyverno.io/autogen-controllers"
+	// Prefix starts the name of every copy.
+	Prefix = "autogen-"
+)
+
+// controllers maps each built-in controller to its full kind.
+var controllers = map[string]string{
+	"CronJob":               "batch/v1/CronJob",
+	"DaemonSet":             "apps/v1/DaemonSet",
+	"Deployment":            "apps/v1/Deployment",
+	"Job":                   "batch/v1/Job",
+	"ReplicaSet":            "apps/v1/ReplicaSet",
+	"ReplicationController": "v1/ReplicationController",
+	"StatefulSet":           "apps/v1/StatefulSet",
+}
+
+// Copy is a rule for controllers.
+type Copy struct {
+	Rule kyvernov1.Rule
+	// Of is the position of the original.
+	Of int
+}
+
+// Rules returns the copies for a policy, in the order of evaluation.
+func Rules(rules []kyvernov1.Rule, annotations map[string]string) ([]Copy, error) {
+	if slices.ContainsFunc(rules, forbids) || !slices.ContainsFunc(rules, namesWorkload) {
+		return nil, nil
+	}
+	variants := variantsFor(annotations)
+	var copies []Copy
+	for i := range rules {
+		if !copyable(&rules[i]) {
+			continue
+		}
+		for _, v := range variants {
+			rule, err := v.copy(&rules[i])
+			if err != nil {
+				return nil, err
+			}
+			copies = append(copies, Copy{rule, i})
+		}
+	}
+	return copies, nil
+}
+
+// forbids reports a rule that turns copying off for its whole policy: one that
+// selects Pods by what their controllers do not share, or that addresses them
+// by absolute paths.
+func forbids(rule kyvernov1.Rule) bool {
+	if rule.Generate != nil || rule.Mutate != nil && (rule.Mutate.PatchesJSON6902 != "" || patchesByPath(rule.Mutate.ForEach)) {
+		return true
+	}
+	return slices.ContainsFunc(filters(&rule.Match, rule.Exclude), func(f *kyvernov1.ResourceDescription) bool {
+		return f.Name != "" || len(f.Names) > 0 || f.Selector != nil || len(f.Annotations) > 0 || len(f.Kinds) > 1 && selectsPods(f)
+	})
+}
+
+func patchesByPath(entries []kyvernov1.ForEachMutation) bool {
+	return slices.ContainsFunc(entries, func(entry kyvernov1.ForEachMutation) bool {
+		var inner []kyvernov1.ForEachMutation
+		return entry.PatchesJSON6902 != "" || entry.ForEach != nil && json.Unmarshal(entry.ForEach.Raw, &inner) == nil && patchesByPath(inner)
+	})
+}
+
+func namesWorkload(rule kyvernov1.Rule) bool {
+	return slices.ContainsFunc(filters(&rule.Match, rule.Exclude), func(f *kyvernov1.ResourceDescription) bool {
+		return slices.ContainsFunc(f.Kinds, func(kind string) bool { return kind == "Pod" || controllers[kind] != "" })
+	})
+}
+
+func copyable(rule *kyvernov1.Rule) bool {
+	// A rule with targets patches other objects, and would do so once more for each controller.
+	if strings.HasPrefix(rule.Name, Prefix) || rule.Mutate != nil && len(rule.Mutate.Targets) > 0 {
+		return false
+	}
+	excluded := filters(rule.Exclude)
+	excludesKinds := slices.ContainsFunc(excluded, func(f *kyvernov1.ResourceDescription) bool { return len(f.Kinds) > 0 })
+	return slices.ContainsFunc(filters(&rule.Match), selectsPods) && (!excludesKinds || slices.ContainsFunc(excluded, selectsPods))
+}
+
+func selectsPods(f *kyvernov1.ResourceDescription) bool {
+	return slices.ContainsFunc(f.Kinds, func(kind string) bool { return match.ParseKind(kind).Kind == "Pod" })
+}
+
+// filters returns the filters that are in force in each block, for editing.
+func filters(blocks ...*kyvernov1.MatchResources) (all []*kyvernov1.ResourceDescription) {
+	for _, block := range blocks {
+		if block == nil {
+			continue
+		}
+		if len(block.Any)+len(block.All) == 0 {
+			all = append(all, &block.Resources)
+		}
+		for _, list := range [][]kyvernov1.ResourceFilter{block.Any, block.All} {
+			for i := range list {
+				all = append(all, &list[i].Resources)
+			}
+		}
+	}
+	return all
+}

@@ -1,0 +1,118 @@
+package autogen
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
+	"sluice.dev/sluice/pkg/engine/internal/value"
+)
+
+// variant is the controllers that keep their Pod template at one path.
+type variant struct {
+	prefix   string
+	kinds    []string
+	template []string
+	// everyFilter puts the kinds also into filters that select no Pod.
+	everyFilter bool
+}
+
+func variantsFor(annotations map[string]string) (variants []variant) {
+	names := slices.Collect(maps.Keys(controllers))
+	if list, set := annotations[Annotation]; set {
+		names = strings.Split(list, ",")
+	}
+	slices.Sort(names)
+	var kinds []string
+	for _, name := range slices.Compact(names) {
+		if name != "CronJob" && name != "none" && name != "" {
+			kinds = append(kinds, cmp.Or(controllers[name], name))
+		}
+	}
+	if len(kinds) > 0 {
+		variants = append(variants, variant{Prefix, kinds, []string{"spec", "template"}, false})
+	}
+	if slices.Contains(names, "CronJob") {
+		variants = append(variants, variant{Prefix + "cronjob-", []string{controllers["CronJob"]}, []string{"spec", "jobTemplate", "spec", "template"}, true})
+	}
+	return variants
+}
+
+func (v variant) copy(original *kyvernov1.Rule) (kyvernov1.Rule, error) {
+	rule := original.DeepCopy()
+	rule.Name = v.prefix + rule.Name
+	rule.Name = rule.Name[:min(len(rule.Name), validation.LabelValueMaxLength)]
+	for _, block := range []*kyvernov1.MatchResources{&rule.Match, rule.Exclude} {
+		for _, f := range filters(block) {
+			if selectsPods(f) || v.everyFilter && f != &block.Resources {
+				f.Kinds = v.kinds
+			}
+		}
+	}
+	root := "request."
+	if in := rule.Validate; in != nil {
+		edit(in.Pattern, v.nest)
+		edit(in.AnyPattern, eachItem(v.nest))
+		if in.CEL != nil {
+			root = ""
+		}
+	}
+	if in := rule.Mutate; in != nil {
+		edit(in.PatchStrategicMerge, v.nest)
+		for _, entry := range in.ForEach {
+			edit(entry.PatchStrategicMerge, v.nest)
+			edit(entry.ForEach, eachItem(v.nestLoop))
+		}
+	}
+	return v.redirect(rule, root)
+}
+
+// redirect points reads of the Pod at the template. It replaces plain text,
+// because policies choose other spellings for what must still read the controller.
+func (v variant) redirect(rule *kyvernov1.Rule, root string) (redirected kyvernov1.Rule, _ error) {
+	var pairs []string
+	for _, object := range []string{root + "object.", root + "oldObject."} {
+		for _, part := range []string{"spec", "metadata"} {
+			pairs = append(pairs, object+part, object+strings.Join(v.template, ".")+"."+part)
+		}
+	}
+	text, err := json.Marshal(rule)
+	if err == nil {
+		err = json.Unmarshal([]byte(strings.NewReplacer(pairs...).Replace(string(text))), &redirected)
+	}
+	return redirected, err
+}
+
+func (v variant) nest(pattern value.Value) value.Value {
+	return value.Value{}.WithAt(v.template, pattern)
+}
+
+func (v variant) nestLoop(entry value.Value) value.Value {
+	if patch, found := entry.Get("patchStrategicMerge"); found {
+		return entry.With("patchStrategicMerge", v.nest(patch))
+	}
+	return entry.With("foreach", eachItem(v.nestLoop)(entry.At("foreach")))
+}
+
+func eachItem(change func(value.Value) value.Value) func(value.Value) value.Value {
+	return func(list value.Value) value.Value {
+		items := slices.Clone(list.Items())
+		for i := range items {
+			items[i] = change(items[i])
+		}
+		return value.Array(items...)
+	}
+}
+
+// edit changes a free-form field, which has compiled and so is JSON.
+func edit(field *apiextensionsv1.JSON, change func(value.Value) value.Value) {
+	if field != nil {
+		field.Raw = change(value.MustParse(string(field.Raw))).AppendJSON(nil)
+	}
+}
