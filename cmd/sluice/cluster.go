@@ -1,0 +1,44 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/pflag"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"sluice.dev/sluice/internal/cluster"
+	"sluice.dev/sluice/internal/version"
+)
+
+// clusterFlags choose a cluster as kubectl does.
+type clusterFlags struct {
+	kubeconfig, context string
+	timeout             time.Duration
+}
+
+func (f *clusterFlags) addFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "Kubeconfig file for --cluster. The default is $KUBECONFIG, or else ~/.kube/config.")
+	flags.StringVar(&f.context, "context", "", "Kubeconfig context for --cluster. The default is the current one.")
+	// The API server gives up on a request after a minute too.
+	flags.DurationVar(&f.timeout, "request-timeout", time.Minute, "Longest wait for one answer from the cluster.")
+}
+
+// client returns a client of the chosen cluster. It makes no request.
+func (f *clusterFlags) client() (*cluster.Client, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = f.kubeconfig
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: f.context}).ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("no cluster is configured; give --kubeconfig or set KUBECONFIG")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read the kubeconfig: %w", err)
+	}
+	config.UserAgent = "sluice-cli/" + version.String()
+	config.Timeout = f.timeout
+	config.WarningHandler = rest.NoWarnings{}
+	return cluster.New(config, cluster.Options{})
+}
