@@ -1,0 +1,112 @@
+package podsecurity
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/pod-security-admission/api"
+	"k8s.io/pod-security-admission/policy"
+
+	"sluice.dev/sluice/internal/glob"
+	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
+	"sluice.dev/sluice/pkg/engine/internal/build"
+)
+
+// Exclusions pick findings to overlook.
+type Exclusions []exclusion
+
+type exclusion kyvernov1.PodSecurityStandard
+
+// CompileExclusions checks the list at path. The level is the rule's, or empty for an exception.
+func CompileExclusions(b *build.Builder, in []kyvernov1.PodSecurityStandard, level string, path *field.Path) Exclusions {
+	var exclusions Exclusions
+	for i := range in {
+		e := exclusion(in[i])
+		e.validate(b, api.Level(level), path.Index(i))
+		exclusions = append(exclusions, e)
+	}
+	return exclusions
+}
+
+func (e *exclusion) validate(b *build.Builder, level api.Level, path *field.Path) {
+	var (
+		names      []string
+		named      control
+		inBaseline bool
+	)
+	for _, check := range policy.DefaultChecks() {
+		c, excludable := controls[check.ID]
+		if excludable && !slices.Contains(names, c.name) {
+			names = append(names, c.name)
+		}
+		if excludable && c.name == e.ControlName {
+			named, inBaseline = c, inBaseline || check.Level == api.LevelBaseline
+		}
+	}
+	switch {
+	case named.name == "":
+		b.Add(field.NotSupported(path.Child("controlName"), e.ControlName, names))
+	case level == api.LevelBaseline && !inBaseline:
+		b.Add(field.Invalid(path.Child("controlName"), e.ControlName, "the control is not part of the baseline level"))
+	case named.reach == containersOnly && len(e.Images) == 0:
+		b.Add(field.Required(path.Child("images"), e.ControlName+" is a container level control"))
+	case named.reach == podOnly && len(e.Images) > 0:
+		b.Add(field.Forbidden(path.Child("images"), e.ControlName+" is a pod level control"))
+	}
+	if e.RestrictedField != "" && len(e.Values) == 0 {
+		b.Add(field.Required(path.Child("values"), "values is required with restrictedField"))
+	}
+	if e.RestrictedField == "" && len(e.Values) > 0 {
+		b.Add(field.Required(path.Child("restrictedField"), "restrictedField is required with values"))
+	}
+}
+
+// Without removes the findings that the exclusions cover, and the violations
+// that this leaves empty. It reuses the memory of vs.
+func (vs Violations) Without(exclusions Exclusions, pod *Pod) Violations {
+	left := vs[:0]
+	for _, v := range vs {
+		excludable := len(v.findings) > 0
+		for i := range exclusions {
+			if e := &exclusions[i]; e.ControlName == v.name {
+				v.findings = e.remove(v, pod)
+			}
+		}
+		if len(v.findings) > 0 || !excludable {
+			left = append(left, v)
+		}
+	}
+	return left
+}
+
+func (e *exclusion) remove(v violation, pod *Pod) []finding {
+	// Where the Pod could have supplied the setting, an entry for the Pod also
+	// covers one container. Policies written for Kyverno rely on that.
+	spare := len(e.Images) == 0 && v.notInherited != nil && v.notInherited(pod.podContext())
+	return slices.DeleteFunc(v.findings, func(f finding) bool {
+		switch {
+		case !e.coversField(f):
+			return false
+		case f.container == nil:
+			return len(e.Images) == 0
+		case spare && strings.HasPrefix(f.field, "spec.containers["):
+			spare = false
+			return true
+		default:
+			return matchesAny(e.Images, f.container.Image)
+		}
+	})
+}
+
+var digits = regexp.MustCompile(`[0-9]+`)
+
+func (e *exclusion) coversField(f finding) bool {
+	return e.RestrictedField == "" || e.RestrictedField == digits.ReplaceAllLiteralString(f.field, "*") &&
+		!slices.ContainsFunc(f.values, func(v string) bool { return !matchesAny(e.Values, v) })
+}
+
+func matchesAny(globs []string, text string) bool {
+	return slices.ContainsFunc(globs, func(pattern string) bool { return glob.Match(pattern, text) })
+}
