@@ -31,6 +31,8 @@ type Result struct {
 	Message string
 	// Properties are for reports. They may be shared, and are read-only.
 	Properties map[string]string
+	// Exceptions are those that made this result a Skip, by namespace and name.
+	Exceptions []*Exception
 	Duration   time.Duration
 }
 

@@ -57,6 +57,10 @@ type run struct {
 	// lap is when the last rule ended.
 	lap     time.Duration
 	explain func(rule *Rule, step string)
+	// applied holds the lists that Outcome.Exceptions stands for.
+	applied [][]*Exception
+	// replayed says that the request may hold no more than Retain kept of it.
+	replayed bool
 }
 
 var (
@@ -202,5 +206,5 @@ func (r *run) annotate(rule *Rule, outcome *eval.Outcome) {
 func (r *run) result(rule *Rule, outcome eval.Outcome) Result {
 	since := r.lap
 	r.lap = time.Since(epoch)
-	return Result{Rule: rule, Status: outcome.Status, Message: outcome.Message, Properties: outcome.Properties, Duration: r.lap - since}
+	return Result{Rule: rule, Status: outcome.Status, Message: outcome.Message, Properties: outcome.Properties, Exceptions: r.exceptionsOf(outcome), Duration: r.lap - since}
 }

@@ -7,6 +7,7 @@ import (
 
 	admissionv1 "k8s.io/api/admission/v1"
 
+	"sluice.dev/sluice/internal/glob"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 )
 
@@ -20,6 +21,10 @@ type Set struct {
 	index map[indexKey][]int32
 
 	hasBackground bool
+
+	exceptions []*Exception
+	// excepting holds, for each rule that has any, the exceptions that name it.
+	excepting map[*Rule][]*Exception
 }
 
 // indexKey has an empty kind or namespace for rules that name none literally.
@@ -40,9 +45,7 @@ func (t RuleType) phase() RuleType { return min(t, Generate) }
 // NewSet indexes programs. Cluster-wide policies go first, then each group by name.
 func NewSet(programs ...*Program) *Set {
 	s := &Set{programs: slices.Clone(programs), byKey: map[Key]*Program{}, index: map[indexKey][]int32{}}
-	slices.SortStableFunc(s.programs, func(a, b *Program) int {
-		return cmp.Or(cmp.Compare(a.Key.Namespace, b.Key.Namespace), cmp.Compare(a.Key.Name, b.Key.Name), cmp.Compare(a.Key.Kind, b.Key.Kind))
-	})
+	slices.SortStableFunc(s.programs, func(a, b *Program) int { return compareKeys(a.Key, b.Key) })
 	for _, program := range s.programs {
 		s.byKey[program.Key] = program
 		for _, rule := range program.Rules {
@@ -51,6 +54,37 @@ func NewSet(programs ...*Program) *Set {
 	}
 	return s
 }
+
+func compareKeys(a, b Key) int {
+	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
+}
+
+// WithExceptions returns a set of the same programs with these exceptions, in
+// place of any that s has. The two share their index.
+func (s *Set) WithExceptions(exceptions ...*Exception) *Set {
+	with := *s
+	with.exceptions, with.excepting = slices.Clone(exceptions), map[*Rule][]*Exception{}
+	slices.SortStableFunc(with.exceptions, func(a, b *Exception) int { return compareKeys(a.Key, b.Key) })
+	for _, exception := range with.exceptions {
+		for _, target := range exception.targets {
+			program := s.byKey[target.policy]
+			if program == nil {
+				continue
+			}
+			for _, rule := range program.Rules {
+				sofar := with.excepting[rule]
+				if glob.MatchAny(target.names, rule.Name) && (len(sofar) == 0 || sofar[len(sofar)-1] != exception) {
+					with.excepting[rule] = append(sofar, exception)
+				}
+			}
+		}
+	}
+	return &with
+}
+
+// Exceptions returns the set's exceptions by namespace and name, those that name
+// none of its rules included. The slice is read-only.
+func (s *Set) Exceptions() []*Exception { return s.exceptions }
 
 func (s *Set) add(rule *Rule) {
 	position := int32(len(s.rules))

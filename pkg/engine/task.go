@@ -43,13 +43,15 @@ type Task struct {
 	run  *run
 	// err is why the task could not start.
 	err error
+	// exceptions are those that Applies found.
+	exceptions []*Exception
 }
 
 // NewTask prepares a generate or mutate-existing rule of set.
 func (e *Engine) NewTask(ctx context.Context, set *Set, rule *Rule, request *Request) *Task {
 	t := &Task{rule: rule}
 	if t.run, t.err = e.start(ctx, set, asTrigger(&request.data), request.explain); t.err == nil {
-		t.run.PolicyNamespace = rule.Program.Key.Namespace
+		t.run.PolicyNamespace, t.run.replayed = rule.Program.Key.Namespace, !request.data.Offline
 		t.err = errorOf(t.run.bind(rule))
 	}
 	return t
@@ -74,8 +76,8 @@ func (t *Task) do(step func(s *eval.State) error) (err error) {
 	return errors.Join(err, errorOf(outcome))
 }
 
-// Applies evaluates the rule's match and preconditions. The other methods do
-// not, so that a caller can rely on an earlier decision.
+// Applies evaluates the rule's match, preconditions and exceptions. The other
+// methods do not, so that a caller can rely on an earlier decision.
 func (t *Task) Applies() (applicability Applicability, err error) {
 	err = t.do(func(s *eval.State) error {
 		matched, outcome := t.run.matches(t.rule)
@@ -89,12 +91,15 @@ func (t *Task) Applies() (applicability Applicability, err error) {
 		case eval.None:
 			applicability = Applicable
 		case Skip:
-			applicability = Excepted
+			applicability, t.exceptions = Excepted, t.run.exceptionsOf(outcome)
 		}
 		return errorOf(outcome)
 	})
 	return applicability, err
 }
+
+// Exceptions returns those that cover the trigger, once Applies has said Excepted.
+func (t *Task) Exceptions() []*Exception { return t.exceptions }
 
 // Generate renders the objects of a generate rule.
 func (t *Task) Generate() Generation {

@@ -28,7 +28,10 @@ type Outcome struct {
 	// Transient marks an error before the rule's body that another try might
 	// not meet, such as a failed lookup.
 	Transient bool
-	Message   string
+	// Exceptions stands for the exceptions that bear on the rule, if it is not 0.
+	// Only the evaluation that set it can tell which.
+	Exceptions int32
+	Message    string
 	// Properties go into reports. They may be shared, and are read-only.
 	Properties map[string]string
 }

@@ -29,6 +29,8 @@ type filter struct {
 	roles, clusterRoles []string
 	// needsRequester makes the fields above fail where nobody asked, rather than drop out.
 	needsRequester bool
+	// admitsNamespaces makes namespaceSelector drop out for a Namespace, rather than fail.
+	admitsNamespaces bool
 }
 
 func compileFilter(b *build.Builder, in *kyvernov1.ResourceFilter, path *field.Path) filter {
@@ -128,7 +130,7 @@ func (f *filter) checkObject(s *eval.State) (Mismatch, error) {
 		return "annotations does not match the object's annotations", nil
 	case !f.selector.Matches(metadata.At("labels")):
 		return "selector does not match the object's labels", nil
-	case f.namespaceSelector == nil:
+	case f.namespaceSelector == nil, f.admitsNamespaces && s.IsNamespace():
 		return "", nil
 	case s.IsNamespace():
 		return "namespaceSelector never matches a Namespace", nil
