@@ -41,6 +41,7 @@ type Options struct {
 	QPS               float32
 	Burst             int
 	DiscoveryInterval time.Duration
+	Calls             CallOptions
 }
 
 // AddFlags declares the options as flags, with their defaults.
@@ -48,6 +49,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.Float32Var(&o.QPS, "client-qps", defaultQPS, "Sustained requests per second to the API server, for each client.")
 	flags.IntVar(&o.Burst, "client-burst", defaultBurst, "Requests to the API server that may exceed --client-qps in a burst.")
 	flags.DurationVar(&o.DiscoveryInterval, "discovery-interval", defaultDiscoveryInterval, "Longest time between reads of the kinds that the cluster serves. A change of CRDs is seen at once.")
+	o.Calls.addFlags(flags)
 }
 
 // Client reads a cluster for policies, and holds the clients for everything
@@ -60,6 +62,8 @@ type Client struct {
 	metadata   metadata.Interface
 	namespaces cache.SharedIndexInformer
 	bindings   *bindings
+	caller     *caller
+	globals    Globals
 }
 
 var _ engine.Cluster = (*Client)(nil)
@@ -76,6 +80,9 @@ func New(config *rest.Config, options Options) (*Client, error) {
 	c := &Client{discoverer: newDiscoverer(fetchFrom(config, httpClient), cmp.Or(options.DiscoveryInterval, defaultDiscoveryInterval))}
 	if err := c.connect(config, httpClient); err != nil {
 		return nil, fmt.Errorf("configure the API client: %w", err)
+	}
+	if c.caller, err = newCaller(config, httpClient, options.Calls); err != nil {
+		return nil, err
 	}
 	c.namespaces = NewInformer(c.typed.CoreV1().Namespaces(), &corev1.Namespace{}, nil)
 	c.bindings = newBindings(c.typed.RbacV1())

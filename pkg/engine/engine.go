@@ -14,13 +14,21 @@ type (
 	Ref = eval.Ref
 	// APIResource is how a cluster serves a kind.
 	APIResource = eval.APIResource
+	// Call is an HTTP request, to the API server or to a service.
+	Call = eval.Call
+	// Reply is the answer to a Call.
+	Reply = eval.Reply
 )
+
+// ErrRefused marks a read that a policy is not permitted to make. No default
+// stands in for it.
+var ErrRefused = eval.ErrRefused
 
 // The defaults of Options.
 const (
 	DefaultMaxDepth = value.DefaultMaxDepth
 	// DefaultMaxBytes leaves room to copy the largest stored object ten times.
-	DefaultMaxBytes = 16 << 20
+	DefaultMaxBytes = eval.DefaultMaxBytes
 	DefaultRegistry = "docker.io"
 )
 

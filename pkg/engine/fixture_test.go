@@ -24,6 +24,8 @@ import (
 // fakeCluster serves a few kinds and objects. Its namespace "shop" is labelled
 // tier=gold, reading the namespace "broken" fails, and ann is an admin.
 type fakeCluster struct {
+	engine.Cluster // for the methods that a test does not reach
+
 	objects []*unstructured.Unstructured
 }
 

@@ -2,10 +2,10 @@ package eval
 
 import (
 	"context"
-	"fmt"
-	"strings"
+	"errors"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
@@ -61,45 +61,38 @@ type Cluster interface {
 	// Roles returns, sorted, the Roles (namespace:name) bound to a user anywhere,
 	// and the ClusterRoles bound cluster-wide or in one namespace.
 	Roles(ctx context.Context, user authenticationv1.UserInfo, namespace string) (roles, clusterRoles []string, err error)
+	// Call makes an HTTP request. A status other than 2xx is a Reply, not an
+	// error. A call that is not permitted fails with ErrRefused.
+	Call(ctx context.Context, call Call) (Reply, error)
+	// ConfigMap reads a ConfigMap live.
+	ConfigMap(ctx context.Context, namespace, name string) (*unstructured.Unstructured, error)
+	// Global returns the data of a GlobalContextEntry, or of one of its
+	// projections. An entry that does not exist is a NotFound.
+	Global(ctx context.Context, name, projection string) (Data, error)
+	// Allowed asks the cluster's authorizers.
+	Allowed(ctx context.Context, review authorizationv1.SubjectAccessReviewSpec) (authorizationv1.SubjectAccessReviewStatus, error)
 }
 
-// confined is the only Cluster that a namespaced policy reads through.
-type confined struct {
-	Cluster
-	namespace string
+// ErrRefused marks a read that a policy is not permitted to make. Unlike one
+// that failed, it is not worth another try, and no default stands in for it.
+var ErrRefused = errors.New("refused")
+
+// Call is an HTTP request. It has either a Path or a URL.
+type Call struct {
+	// Method is GET if it is empty.
+	Method string
+	// Path is on the API server, and may have a query.
+	Path string
+	// URL is that of any other service. Headers and CABundle, which holds the
+	// only PEM certificates to trust, go with it.
+	URL      string
+	Headers  map[string]string
+	CABundle string
+	Body     []byte
 }
 
-// Confine returns an error unless ref lies within a policy's namespace. The
-// namespace of a cluster-wide policy is empty, and confines nothing.
-func Confine(ctx context.Context, cluster Cluster, namespace string, ref Ref) error {
-	if namespace == "" {
-		return nil
-	}
-	if ref.Namespace != namespace {
-		return fmt.Errorf("a policy in namespace %s cannot reach %s in namespace %q", namespace, ref.Kind, ref.Namespace)
-	}
-	for _, segment := range []string{ref.Name, ref.Subresource} {
-		if segment == "." || segment == ".." || strings.ContainsAny(segment, "/%") {
-			return fmt.Errorf("%q is not a valid name", segment)
-		}
-	}
-	resource, err := cluster.ResourceFor(ctx, ref.APIVersion, ref.Kind)
-	if err == nil && !resource.Namespaced {
-		return fmt.Errorf("a policy in namespace %s cannot reach the cluster-wide kind %s", namespace, ref.Kind)
-	}
-	return err
-}
-
-func (c confined) Get(ctx context.Context, ref Ref) (*unstructured.Unstructured, error) {
-	if err := Confine(ctx, c.Cluster, c.namespace, ref); err != nil {
-		return nil, err
-	}
-	return c.Cluster.Get(ctx, ref)
-}
-
-func (c confined) List(ctx context.Context, ref Ref, selector labels.Selector) ([]unstructured.Unstructured, error) {
-	if err := Confine(ctx, c.Cluster, c.namespace, ref); err != nil {
-		return nil, err
-	}
-	return c.Cluster.List(ctx, ref, selector)
+// Reply is the answer to a Call.
+type Reply struct {
+	StatusCode int
+	Body       []byte
 }

@@ -40,10 +40,7 @@ func compileVariable(b *build.Builder, name string, in *kyvernov1.Variable, path
 
 func (v *variable) load(s *eval.State) (value.Value, error) {
 	result, err := v.compute(s)
-	if err != nil && !scope.IsAbort(err) {
-		err = &eval.ExpressionError{Err: err}
-	}
-	return result, err
+	return result, permanent(err)
 }
 
 func (v *variable) compute(s *eval.State) (value.Value, error) {
@@ -112,4 +109,16 @@ func (q *query) expr(s *eval.State) (*jmespath.Expr, error) {
 		return nil, err
 	}
 	return jmespath.Compile(text)
+}
+
+// apply runs the query on loaded data. A nil query gives the data.
+func (q *query) apply(s *eval.State, data value.Value) (value.Value, error) {
+	if q == nil {
+		return data, nil
+	}
+	expr, err := q.expr(s)
+	if err == nil {
+		data, err = expr.Search(&s.Scope, data)
+	}
+	return data, permanent(err)
 }

@@ -1,0 +1,151 @@
+package lookup
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
+	"sluice.dev/sluice/pkg/engine/internal/build"
+	"sluice.dev/sluice/pkg/engine/internal/eval"
+	"sluice.dev/sluice/pkg/engine/internal/jmespath"
+	"sluice.dev/sluice/pkg/engine/internal/scope"
+	"sluice.dev/sluice/pkg/engine/internal/template"
+	"sluice.dev/sluice/pkg/engine/internal/value"
+)
+
+// apiCall gives the reply of the API server or of a service.
+type apiCall struct {
+	method              string
+	path, url, caBundle *template.Template
+	headers, data       []pair
+	query               *query
+	fallback            value.Value
+}
+
+type pair struct{ key, value *template.Template }
+
+func compileAPICall(b *build.Builder, in *kyvernov1.APICall, path *field.Path) *apiCall {
+	c := &apiCall{
+		method:   cmp.Or(in.Method, http.MethodGet),
+		path:     b.Text(in.URLPath, path.Child("urlPath")),
+		query:    compileQuery(b, in.JMESPath, false, path.Child("jmesPath")),
+		fallback: b.JSON(in.Default, path.Child("default")),
+	}
+	if c.method != http.MethodGet && c.method != http.MethodPost {
+		b.Add(field.NotSupported(path.Child("method"), in.Method, []string{http.MethodGet, http.MethodPost}))
+	}
+	if (in.URLPath == "") == (in.Service == nil) {
+		b.Invalid(path, "exactly one of urlPath and service is required")
+	}
+	for i, member := range in.Data {
+		at := path.Child("data").Index(i)
+		c.data = append(c.data, pair{b.Text(member.Key, at.Child("key")), b.Template(b.JSON(member.Value, at.Child("value")), "", at.Child("value"))})
+	}
+	if service, path := in.Service, path.Child("service"); service != nil {
+		c.url = requiredText(b, service.URL, path.Child("url"))
+		c.caBundle = b.Text(service.CABundle, path.Child("caBundle"))
+		for i, header := range service.Headers {
+			at := path.Child("headers").Index(i)
+			c.headers = append(c.headers, pair{requiredText(b, header.Key, at.Child("key")), b.Text(header.Value, at.Child("value"))})
+		}
+	}
+	return c
+}
+
+func (c *apiCall) load(s *eval.State) (value.Value, error) {
+	call, err := c.substitute(s)
+	if err != nil {
+		return value.Value{}, permanent(err)
+	}
+	reply, err := s.Cluster().Call(s.Context(), call)
+	if err == nil && reply.StatusCode/100 != 2 {
+		err = statusError(call, reply)
+	}
+	if err != nil {
+		if !c.fallback.IsNull() && !errors.Is(err, eval.ErrRefused) && s.Context().Err() == nil {
+			return c.fallback, nil
+		}
+		return value.Value{}, fmt.Errorf("failed to fetch data for APICall: %s: %w", describe(call), err)
+	}
+	if err := charge(s, len(reply.Body)); err != nil {
+		return value.Value{}, err
+	}
+	data, err := value.Parse(string(reply.Body))
+	if err != nil {
+		return value.Value{}, fmt.Errorf("%s: the reply is not JSON", describe(call))
+	}
+	result, err := c.query.apply(s, data)
+	// A function's error may quote its arguments.
+	if err != nil && holdsSecrets(data) && !scope.IsAbort(err) && !jmespath.IsMissingKey(err) {
+		err = permanent(errors.New("jmesPath failed on a Secret; the cause is withheld, since it may quote a value"))
+	}
+	return result, err
+}
+
+func (c *apiCall) substitute(s *eval.State) (_ eval.Call, err error) {
+	text := func(t *template.Template) (result string) {
+		if err == nil {
+			result, err = s.Text(t)
+		}
+		return result
+	}
+	call := eval.Call{Method: c.method, Path: text(c.path), URL: text(c.url), CABundle: text(c.caBundle)}
+	if c.url != nil {
+		call.Headers = map[string]string{}
+		if c.method == http.MethodPost {
+			call.Headers["Content-Type"] = "application/json"
+		}
+		for _, header := range c.headers {
+			call.Headers[http.CanonicalHeaderKey(text(header.key))] = text(header.value)
+		}
+	}
+	if c.method != http.MethodPost {
+		return call, err
+	}
+	members := make([]value.Member, len(c.data))
+	for i, member := range c.data {
+		if members[i].Key = text(member.key); err == nil {
+			members[i].Value, err = member.value.Eval(&s.Scope)
+		}
+	}
+	body := value.Object(members...)
+	if err == nil {
+		err = s.Spend(body.Size(s.Remaining()))
+	}
+	if err == nil {
+		call.Body = body.AppendJSON(nil)
+	}
+	return call, err
+}
+
+// describe names a call without the parts that may hold a credential: the
+// query, and all of a service's URL but its host.
+func describe(call eval.Call) string {
+	target, _, _ := strings.Cut(call.Path, "?")
+	if u, err := url.Parse(call.URL); err == nil && u.Host != "" {
+		target = u.Scheme + "://" + u.Host
+	}
+	return strings.TrimSpace(fmt.Sprintf("%s %.300s", call.Method, target))
+}
+
+// statusError quotes only the API server, and only about a read: other replies
+// may repeat what was sent.
+func statusError(call eval.Call, reply eval.Reply) error {
+	if call.URL == "" && call.Method == http.MethodGet {
+		if status, err := value.Parse(string(reply.Body)); err == nil && status.At("kind").Str() == "Status" {
+			return fmt.Errorf("%.500s", status.At("message").Str())
+		}
+	}
+	return fmt.Errorf("HTTP %d %s", reply.StatusCode, http.StatusText(reply.StatusCode))
+}
+
+func holdsSecrets(data value.Value) bool {
+	kind := data.At("kind").Str()
+	return kind == "Secret" || kind == "SecretList"
+}

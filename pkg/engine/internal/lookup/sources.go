@@ -1,0 +1,95 @@
+package lookup
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
+	"sluice.dev/sluice/pkg/engine/internal/build"
+	"sluice.dev/sluice/pkg/engine/internal/eval"
+	"sluice.dev/sluice/pkg/engine/internal/template"
+	"sluice.dev/sluice/pkg/engine/internal/value"
+)
+
+func requiredText(b *build.Builder, text string, path *field.Path) *template.Template {
+	if text == "" {
+		b.Add(field.Required(path, ""))
+	}
+	return b.Text(text, path)
+}
+
+// configMap gives the data and metadata of a ConfigMap.
+type configMap struct {
+	entry           string
+	name, namespace *template.Template
+}
+
+func compileConfigMap(b *build.Builder, entry string, in *kyvernov1.ConfigMapReference, path *field.Path) *configMap {
+	return &configMap{entry, requiredText(b, in.Name, path.Child("name")), requiredText(b, in.Namespace, path.Child("namespace"))}
+}
+
+func (c *configMap) load(s *eval.State) (value.Value, error) {
+	name, err := s.Text(c.name)
+	if err != nil {
+		return value.Value{}, permanent(err)
+	}
+	namespace, err := s.Text(c.namespace)
+	if err != nil {
+		return value.Value{}, permanent(err)
+	}
+	object, err := s.Cluster().ConfigMap(s.Context(), cmp.Or(namespace, s.PolicyNamespace, metav1.NamespaceDefault), name)
+	if err != nil {
+		return value.Value{}, fmt.Errorf("failed to retrieve config map for context entry %s: %w", c.entry, err)
+	}
+	v, err := value.From(map[string]any{"data": object.Object["data"], "metadata": object.Object["metadata"]})
+	if err != nil {
+		return value.Value{}, err
+	}
+	return v, charge(s, v.Size(s.Remaining()))
+}
+
+// global gives the data of a GlobalContextEntry. That is shared, and so costs
+// the rule nothing.
+type global struct {
+	name  *template.Template
+	query *query
+}
+
+func compileGlobal(b *build.Builder, in *kyvernov1.GlobalReference, path *field.Path) *global {
+	return &global{requiredText(b, in.Name, path.Child("name")), compileQuery(b, in.JMESPath, false, path.Child("jmesPath"))}
+}
+
+func (g *global) load(s *eval.State) (value.Value, error) {
+	written, err := s.Text(g.name)
+	if err != nil {
+		return value.Value{}, permanent(err)
+	}
+	name, projection, _ := strings.Cut(written, ".")
+	data, err := s.Cluster().Global(s.Context(), name, projection)
+	if err != nil {
+		return value.Value{}, err
+	}
+	return g.query.apply(s, eval.ValueOf(data))
+}
+
+// registry is an imageRegistry entry, which only a mock can answer.
+type registry struct{}
+
+func compileRegistry(b *build.Builder, in *kyvernov1.ImageRegistry, path *field.Path) registry {
+	if !b.Mocked {
+		b.Unsupported(path)
+		return registry{}
+	}
+	requiredText(b, in.Reference, path.Child("reference"))
+	compileQuery(b, in.JMESPath, false, path.Child("jmesPath"))
+	return registry{}
+}
+
+func (registry) load(*eval.State) (value.Value, error) {
+	return value.Value{}, permanent(errors.New("an imageRegistry entry needs a mocked value"))
+}
