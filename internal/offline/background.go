@@ -1,0 +1,108 @@
+package offline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// background computes what the current policy's rules of one type would write.
+func (p *passage) background(ctx context.Context, request *engine.Request, ruleType engine.RuleType) error {
+	policy := p.current.Policy
+	if ruleType == engine.Generate && request.Attributes().Operation == admissionv1.Delete {
+		p.deleteTrigger(ctx, request)
+		return nil
+	}
+	if !slices.ContainsFunc(policy.Program.Rules, func(r *engine.Rule) bool { return r.Type == ruleType }) {
+		return nil
+	}
+	work, results, err := p.engine.Triggered(ctx, policy.set, request)
+	p.add(results...)
+	for _, w := range work {
+		if w.Type != ruleType {
+			continue
+		}
+		for _, rule := range w.Rules {
+			task := newEngine(p.clusterFor(rule)).NewTask(ctx, policy.set, rule, request)
+			// A rule whose lookup failed is among the work, to be decided again.
+			p.muted = true
+			applicability, err := task.Applies()
+			p.muted = false
+			switch {
+			case err != nil:
+				p.add(engine.Result{Rule: rule, Status: engine.Error, Message: err.Error()})
+			case applicability != engine.Applicable:
+			case ruleType == engine.Generate:
+				p.generate(rule, task)
+			default:
+				p.patchTargets(rule, task)
+			}
+		}
+	}
+	return err
+}
+
+// deleteTrigger fails the generate rules that match a deleted resource, which
+// is what test suites written for Kyverno expect.
+func (p *passage) deleteTrigger(ctx context.Context, request *engine.Request) {
+	for _, rule := range p.current.Policy.Program.Rules {
+		if rule.Type != engine.Generate {
+			continue
+		}
+		switch applicability, err := p.engine.NewTask(ctx, p.current.Policy.set, rule, request).Applies(); {
+		case err != nil:
+			p.add(engine.Result{Rule: rule, Status: engine.Error, Message: err.Error()})
+		case applicability == engine.Applicable:
+			p.add(engine.Result{Rule: rule, Status: engine.Fail, Message: "the trigger is being deleted"})
+		}
+	}
+}
+
+// clusterFor returns the cluster in which a rule finds its sources or targets.
+func (p *passage) clusterFor(rule *engine.Rule) engine.Cluster {
+	switch {
+	case rule.Type == engine.MutateExisting && p.Targets != nil:
+		return withObjects{p.Cluster, p.Targets}
+	case rule.Type == engine.Generate && p.Sources != nil:
+		return withObjects{p.Cluster, slices.Concat(p.Sources(rule), []*unstructured.Unstructured{p.object})}
+	default:
+		return p.Cluster
+	}
+}
+
+func (p *passage) generate(rule *engine.Rule, task *engine.Task) {
+	generation := task.Generate()
+	result := Result{Result: engine.Result{Rule: rule, Status: engine.Pass}, Err: generation.Err}
+	for _, source := range generation.Sources {
+		if source.Missing {
+			result.Err = errors.Join(result.Err, fmt.Errorf("the source %s was not found", source.Ref))
+		}
+	}
+	for _, generated := range generation.Objects {
+		result.Generated = append(result.Generated, generated.Object)
+	}
+	p.current.Results = append(p.current.Results, result)
+}
+
+func (p *passage) patchTargets(rule *engine.Rule, task *engine.Task) {
+	targets, err := task.Targets()
+	switch {
+	case err != nil:
+		p.add(engine.Result{Rule: rule, Status: engine.Error, Message: err.Error()})
+	case len(targets) == 0:
+		p.add(engine.Result{Rule: rule, Status: engine.Skip, Message: "no target was found"})
+	}
+	for _, target := range targets {
+		if p.Explain {
+			p.explain(rule, "target "+target.Ref.String())
+		}
+		patched, result := task.Patch(target)
+		p.current.Results = append(p.current.Results, Result{Result: result, Target: target.Object, Patched: patched})
+	}
+}

@@ -1,0 +1,141 @@
+package offline
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// Cluster answers policies from memory, and never uses the network. Fill it
+// first; after that it is safe for concurrent use.
+type Cluster struct {
+	kinds     []engine.APIResource
+	objects   objects
+	responses []Response
+	globals   map[string]global
+}
+
+var _ engine.Cluster = (*Cluster)(nil)
+
+// NewCluster returns a cluster that knows the built-in kinds and holds nothing.
+func NewCluster() *Cluster {
+	return &Cluster{kinds: slices.Clone(builtInKinds()), globals: map[string]global{}}
+}
+
+// Add prepares objects and stores them. Of two with one identity, the first is read.
+func (c *Cluster) Add(objects ...*unstructured.Unstructured) {
+	c.Define(objects...)
+	for _, object := range objects {
+		c.Prepare(object)
+	}
+	c.objects = append(c.objects, objects...)
+}
+
+// Get reads an object, whatever version it was written in.
+func (c *Cluster) Get(ctx context.Context, ref engine.Ref) (*unstructured.Unstructured, error) {
+	return c.objects.get(ctx, c, ref)
+}
+
+// List reads the objects of ref's kind in ref's namespace, or in all.
+func (c *Cluster) List(ctx context.Context, ref engine.Ref, selector labels.Selector) ([]unstructured.Unstructured, error) {
+	return c.objects.list(ctx, c, ref, selector)
+}
+
+// Namespace returns the metadata of a stored namespace.
+func (c *Cluster) Namespace(ctx context.Context, name string) (*corev1.Namespace, error) {
+	object, err := c.Get(ctx, engine.Ref{APIVersion: "v1", Kind: "Namespace", Name: name})
+	if err != nil {
+		return nil, err
+	}
+	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: object.GetLabels(), Annotations: object.GetAnnotations()}}, nil
+}
+
+// Roles returns none: a made-up request carries its own.
+func (c *Cluster) Roles(context.Context, authenticationv1.UserInfo, string) (roles, clusterRoles []string, _ error) {
+	return nil, nil, nil
+}
+
+// objects are prepared objects, in the order of loading.
+type objects []*unstructured.Unstructured
+
+func holds(object *unstructured.Unstructured, resource engine.APIResource, namespace string) bool {
+	return object.GetKind() == resource.Kind.Kind && object.GroupVersionKind().Group == resource.Kind.Group &&
+		(!resource.Namespaced || namespace == "" || object.GetNamespace() == namespace)
+}
+
+func (all objects) get(ctx context.Context, kinds engine.Cluster, ref engine.Ref) (*unstructured.Unstructured, error) {
+	resource, err := kinds.ResourceFor(ctx, ref.APIVersion, ref.Kind)
+	if err != nil {
+		return nil, err
+	}
+	// The status subresource is the object itself. Others take an API server to compute.
+	if ref.Subresource != "" && ref.Subresource != "status" {
+		return nil, fmt.Errorf("the subresource %s of %s cannot be read without a cluster", ref.Subresource, ref)
+	}
+	for _, object := range all {
+		if object.GetName() == ref.Name && holds(object, resource, ref.Namespace) {
+			return object, nil
+		}
+	}
+	return nil, apierrors.NewNotFound(resource.Resource.GroupResource(), ref.Name)
+}
+
+func (all objects) list(ctx context.Context, kinds engine.Cluster, ref engine.Ref, selector labels.Selector) (found []unstructured.Unstructured, _ error) {
+	resource, err := kinds.ResourceFor(ctx, ref.APIVersion, ref.Kind)
+	if err != nil {
+		return nil, err
+	}
+	seen := map[[2]string]bool{}
+	for _, object := range all {
+		if !holds(object, resource, ref.Namespace) {
+			continue
+		}
+		key := [2]string{object.GetNamespace(), object.GetName()}
+		if !seen[key] && (selector == nil || selector.Matches(labels.Set(object.GetLabels()))) {
+			found = append(found, *object)
+		}
+		seen[key] = true
+	}
+	return found, nil
+}
+
+// withObjects is a cluster in which sources and targets are found among some objects only.
+type withObjects struct {
+	engine.Cluster
+	objects objects
+}
+
+func (w withObjects) Get(ctx context.Context, ref engine.Ref) (*unstructured.Unstructured, error) {
+	return w.objects.get(ctx, w, ref)
+}
+
+func (w withObjects) List(ctx context.Context, ref engine.Ref, selector labels.Selector) ([]unstructured.Unstructured, error) {
+	return w.objects.list(ctx, w, ref, selector)
+}
+
+// withNamespaces is a cluster whose namespaces are first looked up in values.
+// One that is nowhere has only a name.
+type withNamespaces struct {
+	engine.Cluster
+	values *Values
+}
+
+func (w withNamespaces) Namespace(ctx context.Context, name string) (*corev1.Namespace, error) {
+	if namespace := w.values.namespace(name); namespace != nil {
+		return namespace, nil
+	}
+	namespace, err := w.Cluster.Namespace(ctx, name)
+	if apierrors.IsNotFound(err) {
+		return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, nil
+	}
+	return namespace, err
+}

@@ -1,0 +1,135 @@
+package offline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"sluice.dev/sluice/internal/manifest"
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// Policy is a policy from a file, compiled or set aside.
+type Policy struct {
+	Source manifest.Document
+	Key    engine.Key
+	// Program is nil if the policy is invalid, and Err then says why.
+	Program *engine.Program
+	Err     error
+
+	// set holds this policy alone, since policies go in the order of loading.
+	set *engine.Set
+}
+
+// Unsupported reports whether the policy was set aside for using something that
+// Sluice lacks, rather than only for faults.
+func (p *Policy) Unsupported() bool {
+	invalid, ok := errors.AsType[*engine.InvalidError](p.Err)
+	return ok && slices.ContainsFunc(invalid.Errors, func(e *field.Error) bool { return strings.Contains(e.Detail, "Sluice does not support") })
+}
+
+// Problems says why the policy was set aside, each as "file:line: field: cause".
+func (p *Policy) Problems() []string { return problems(p.Source, p.Err) }
+
+func problems(source manifest.Document, err error) (found []string) {
+	if invalid, ok := errors.AsType[*engine.InvalidError](err); ok {
+		for _, e := range invalid.Errors {
+			found = append(found, (&manifest.Error{Path: source.Path, Line: source.LineOf(e.Field), Err: e}).Error())
+		}
+	} else if err != nil {
+		found = append(found, faultOf(source, "%w", err).Error())
+	}
+	return found
+}
+
+func faultOf(source manifest.Document, format string, args ...any) error {
+	return &manifest.Error{Path: source.Path, Line: source.Line, Err: fmt.Errorf(format, args...)}
+}
+
+// Library is the policies and exceptions of one run.
+type Library struct {
+	// Policies are in the order of loading, invalid ones included.
+	Policies   []*Policy
+	Exceptions []*engine.Exception
+	// Warnings name what was passed over.
+	Warnings []string
+}
+
+func newEngine(cluster engine.Cluster) *engine.Engine {
+	return engine.New(cluster, engine.Options{Mocked: true})
+}
+
+// IsException reports whether a document is a policy exception.
+func IsException(d manifest.Document) bool {
+	kind := d.Object.GroupVersionKind()
+	return kind.Kind == "PolicyException" && strings.HasSuffix(kind.Group, "kyverno.io")
+}
+
+// isPolicy includes the kinds that the engine refuses, so that none is passed over.
+func isPolicy(d manifest.Document) bool {
+	kind := d.Object.GroupVersionKind()
+	return strings.HasSuffix(kind.Kind, "Policy") &&
+		(kind.Group == "" || strings.HasSuffix(kind.Group, "kyverno.io") || kind.Group == "admissionregistration.k8s.io")
+}
+
+// Load compiles policies and exceptions. An invalid policy is set aside, and an
+// invalid exception is an error. Documents of other kinds are passed over.
+func Load(ctx context.Context, policies, exceptions []manifest.Document) (*Library, error) {
+	library, compiler := &Library{}, newEngine(NewCluster())
+	var faults []string
+	for _, d := range exceptions {
+		if !library.accept(d, IsException(d), "a PolicyException") {
+			continue
+		}
+		exception, err := compiler.CompileException(d.Object)
+		if faults = append(faults, problems(d, err)...); err == nil {
+			library.Exceptions = append(library.Exceptions, exception)
+		}
+	}
+	if len(faults) > 0 {
+		return nil, fmt.Errorf("invalid exception: %s", strings.Join(faults, "\n"))
+	}
+	for _, d := range policies {
+		if IsException(d) && slices.ContainsFunc(exceptions, func(e manifest.Document) bool { return e.Path == d.Path && e.Line == d.Line }) {
+			continue
+		}
+		if library.accept(d, isPolicy(d), "a policy") {
+			library.add(ctx, compiler, d)
+		}
+	}
+	return library, nil
+}
+
+func (l *Library) accept(d manifest.Document, wanted bool, what string) bool {
+	if !wanted {
+		l.Warnings = append(l.Warnings, faultOf(d, "passed over a document of kind %q, which is not %s", d.Object.GetKind(), what).Error())
+		return false
+	}
+	for _, warning := range d.Warnings {
+		l.Warnings = append(l.Warnings, warning.Error())
+	}
+	return true
+}
+
+func (l *Library) add(ctx context.Context, compiler *engine.Engine, d manifest.Document) {
+	object := d.Object
+	switch kind := object.GetKind(); {
+	case kind != "Policy" && !strings.HasPrefix(kind, "Namespaced"):
+		object.SetNamespace("")
+	case object.GetNamespace() == "":
+		object.SetNamespace(metav1.NamespaceDefault)
+	}
+	policy := &Policy{Source: d, Key: engine.Key{Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: object.GetName()}}
+	l.Policies = append(l.Policies, policy)
+	if _, policy.Err = compiler.Review(ctx, object, nil); policy.Err != nil {
+		return
+	}
+	if policy.Program, policy.Err = compiler.Compile(object); policy.Err == nil {
+		policy.set = engine.NewSet(policy.Program).WithExceptions(l.Exceptions...)
+	}
+}
