@@ -60,6 +60,7 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(newCheckCommand())
+	root.AddCommand(newJPCommand())
 	root.AddCommand(newVersionCommand())
 	return root
 }

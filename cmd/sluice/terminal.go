@@ -15,8 +15,12 @@ type palette bool
 
 // paletteFor colours only a terminal, and honours NO_COLOR.
 func paletteFor(w io.Writer) palette {
-	file, ok := w.(*os.File)
-	return palette(ok && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb")
+	return palette(isTerminal(w) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb")
+}
+
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
 }
 
 func (p palette) red(text string) string    { return p.paint("31", text) }

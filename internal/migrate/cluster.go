@@ -64,7 +64,7 @@ func CheckCluster(ctx context.Context, client *cluster.Client, configMap types.N
 func (r *Report) noteExceptions() {
 	namespaces := sets.New[string]()
 	for _, o := range r.Objects {
-		if o.Kind == exceptionKind.Kind {
+		if o.Kind == exceptionKind {
 			namespaces.Insert(o.Namespace)
 		}
 	}

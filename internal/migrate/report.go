@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"sluice.dev/sluice/internal/manifest"
 	"sluice.dev/sluice/pkg/engine"
@@ -132,7 +131,7 @@ func enforced(apiVersion, kind string) bool {
 	group, _, _ := strings.Cut(apiVersion, "/")
 	switch {
 	case apiVersion == "":
-		return kind == "ClusterPolicy" || kind == "PolicyException"
+		return kind == "ClusterPolicy" || kind == exceptionKind
 	case group == "cli.kyverno.io", group == "chainsaw.kyverno.io":
 		return false
 	}
@@ -140,11 +139,15 @@ func enforced(apiVersion, kind string) bool {
 	return strings.Contains(group, "kyverno") && !strings.HasSuffix(kind, "Report") && !strings.HasSuffix(kind, "Request")
 }
 
-var exceptionKind = schema.GroupKind{Group: "kyverno.io", Kind: "PolicyException"}
+const exceptionKind = "PolicyException"
 
 // compile makes the checks that the webhook makes without reading the cluster.
 func compile(object *unstructured.Unstructured) (warnings []string, err error) {
 	e := engine.New(nil, engine.Options{})
+	if object.GetKind() == exceptionKind {
+		_, err := e.CompileException(object)
+		return nil, err
+	}
 	program, err := e.Compile(object)
 	if err != nil {
 		return nil, err
