@@ -46,7 +46,7 @@ func compileLoops(b *build.Builder, entries []kyvernov1.ForEachMutation, ofReque
 			case patches != 1:
 				b.Invalid(at, "exactly one of patchStrategicMerge and patchesJson6902 must be specified")
 			case in.PatchesJSON6902 != "":
-				b.Unsupported(at.Child("patchesJson6902"))
+				out.patch = compileJSONPatch(b, in.PatchesJSON6902, at.Child("patchesJson6902"))
 			default:
 				out.patch = compileMerge(b, in.PatchStrategicMerge, at.Child("patchStrategicMerge"))
 			}

@@ -36,8 +36,7 @@ func Compile(b *build.Builder, rule *kyvernov1.Rule, rulePath *field.Path) Body 
 	case len(in.ForEach) > 0:
 		return body{compileLoops(b, in.ForEach, len(in.Targets) == 0, path.Child("foreach")), "0 elements processed"}
 	case in.PatchesJSON6902 != "":
-		b.Unsupported(path.Child("patchesJson6902"))
-		return nil
+		return body{compileJSONPatch(b, in.PatchesJSON6902, path.Child("patchesJson6902")), "no patches applied"}
 	case in.PatchStrategicMerge == nil:
 		b.Add(field.Required(path, "one of patchStrategicMerge, patchesJson6902 and foreach must be specified"))
 		return nil

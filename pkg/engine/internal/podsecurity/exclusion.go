@@ -95,7 +95,7 @@ func (e *exclusion) remove(v violation, pod *Pod) []finding {
 			spare = false
 			return true
 		default:
-			return matchesAny(e.Images, f.container.Image)
+			return glob.MatchAny(e.Images, f.container.Image)
 		}
 	})
 }
@@ -104,9 +104,5 @@ var digits = regexp.MustCompile(`[0-9]+`)
 
 func (e *exclusion) coversField(f finding) bool {
 	return e.RestrictedField == "" || e.RestrictedField == digits.ReplaceAllLiteralString(f.field, "*") &&
-		!slices.ContainsFunc(f.values, func(v string) bool { return !matchesAny(e.Values, v) })
-}
-
-func matchesAny(globs []string, text string) bool {
-	return slices.ContainsFunc(globs, func(pattern string) bool { return glob.Match(pattern, text) })
+		!slices.ContainsFunc(f.values, func(v string) bool { return !glob.MatchAny(e.Values, v) })
 }

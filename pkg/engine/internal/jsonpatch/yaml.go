@@ -1,0 +1,96 @@
+package jsonpatch
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	yamltree "go.yaml.in/yaml/v3"
+	"sigs.k8s.io/yaml"
+
+	"sluice.dev/sluice/pkg/engine/internal/value"
+)
+
+// maxYAMLBytes bounds a document with its aliases expanded. It is more than the
+// API server stores for one object.
+const maxYAMLBytes = 4 << 20
+
+// parse reads JSON, or YAML 1.1. It also returns the texts of the plain scalars:
+// those without quotes or a tag, whose type depends on their text.
+func parse(text string) (v value.Value, plain map[string]bool, err error) {
+	if v, err = value.Parse(text); err == nil {
+		return v, nil, nil
+	}
+	// Only the newer library shows styles, and only the older one types scalars as Kubernetes does.
+	var root yamltree.Node
+	if err := yamltree.Unmarshal([]byte(text), &root); err != nil {
+		return value.Value{}, nil, err
+	}
+	s := survey{plain: map[string]bool{}, sizes: map[*yamltree.Node]int{}}
+	if s.size(&root) > maxYAMLBytes {
+		return value.Value{}, nil, fmt.Errorf("the YAML expands to more than %d bytes", maxYAMLBytes)
+	}
+	encoded, err := yaml.YAMLToJSON([]byte(text))
+	if err != nil {
+		return value.Value{}, nil, err
+	}
+	v, err = value.Parse(string(encoded))
+	return v, s.plain, err
+}
+
+// survey visits each node of a YAML tree once.
+type survey struct {
+	plain map[string]bool
+	sizes map[*yamltree.Node]int
+}
+
+func (s *survey) size(n *yamltree.Node) int {
+	if n.Alias != nil {
+		n = n.Alias
+	}
+	if size, seen := s.sizes[n]; seen {
+		return size
+	}
+	s.sizes[n] = maxYAMLBytes + 1 // what a node that contains itself comes to
+	if n.Kind == yamltree.ScalarNode && n.Style == 0 {
+		s.plain[n.Value] = true
+	}
+	size := len(n.Value) + 1
+	for _, inner := range n.Content {
+		size = min(size+s.size(inner), maxYAMLBytes+1)
+	}
+	s.sizes[n] = size
+	return size
+}
+
+var numberLike = regexp.MustCompile(`^[-+.0-9][-+._0-9a-fA-FxXoO]{0,64}$`)
+
+// retype gives text the type of a plain scalar: null, a boolean, a number, or
+// else a string. No character in it is taken for syntax.
+func retype(text string) value.Value {
+	switch text = strings.TrimSpace(text); text {
+	case "", "~", "null", "Null", "NULL":
+		return value.Value{}
+	case "y", "Y", "yes", "Yes", "YES", "on", "On", "ON", "true", "True", "TRUE":
+		return value.Bool(true)
+	case "n", "N", "no", "No", "NO", "off", "Off", "OFF", "false", "False", "FALSE":
+		return value.Bool(false)
+	}
+	if numberLike.MatchString(text) {
+		if v, _, err := parse(text); err == nil && v.Kind() == value.KindNumber {
+			return v
+		}
+	}
+	return value.String(text)
+}
+
+// retypeWhole is retype for the text of a single variable, which may also hold
+// a map, a list or a string in the style of JSON.
+func retypeWhole(text string) value.Value {
+	if text = strings.TrimSpace(text); text != "" && strings.Contains(`{["'`, text[:1]) {
+		if v, _, err := parse(text); err == nil {
+			return v
+		}
+	}
+	return retype(text)
+}
