@@ -37,7 +37,7 @@ metadata:
   name: sluice:core
 rules:
   - apiGroups: [kyverno.io]
-    resources: [clusterpolicies, policies]
+    resources: [clusterpolicies, policies, policyexceptions]
     verbs: [get, list, watch]
   - apiGroups: [kyverno.io]
     resources: [clusterpolicies/status, policies/status]

@@ -1,5 +1,6 @@
 # These extend the built-in view and admin roles. A namespace's admin can thus
-# write its Policies, but no ClusterPolicy.
+# write its Policies, but no ClusterPolicy, and no PolicyException, which reaches
+# beyond its namespace.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -8,7 +9,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [kyverno.io]
-    resources: [clusterpolicies, policies]
+    resources: [clusterpolicies, policies, policyexceptions]
     verbs: [get, list, watch]
   - apiGroups: [sluice.dev]
     resources: [inventories, updaterequests]

@@ -90,12 +90,16 @@ func parseFlags(args []string) (*options, error) {
 	if problems := validation.IsDNS1123Label(o.namespace); len(problems) > 0 {
 		return nil, fmt.Errorf("--namespace %q: %s", o.namespace, strings.Join(problems, "; "))
 	}
+	if problems := validation.IsDNS1123Label(o.exceptionNamespace); len(problems) > 0 && o.exceptionNamespace != "" && o.exceptionNamespace != "*" {
+		return nil, fmt.Errorf("--exception-namespace must be one namespace, * or empty, not %q", o.exceptionNamespace)
+	}
 	if o.webhooks.URL != "" && !flags.Changed("shutdown-delay") {
 		o.server.shutdownDelay = 0 // there is no Service to wait for
 	}
 
 	o.certs.Namespace, o.certs.Service, o.certs.WebhookURL = o.namespace, o.webhooks.Service, o.webhooks.URL
 	o.background.Namespace, o.dispatch.Namespace = o.namespace, o.namespace
+	o.admission.ExceptionNamespace = o.exceptionNamespace
 	o.events.KyvernoNames = o.kyvernoNames
 	o.replica.Namespace, o.replica.Listen = o.namespace, o.server.listen
 	o.webhooks.Namespace, o.webhooks.KyvernoNames = o.namespace, o.kyvernoNames

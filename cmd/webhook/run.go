@@ -69,7 +69,7 @@ func newServer(ctx context.Context, o *options) (*server, error) {
 	o.engine.Username, o.dispatch.Username = username, username
 
 	s.engine = engine.New(s.cluster, o.engine)
-	s.policies = policycache.New(s.cluster, s.engine)
+	s.policies = policycache.New(s.cluster, s.engine, o.exceptionNamespace)
 	if s.status, err = status.New(s.cluster.Dynamic(), s.policies, o.status); err != nil {
 		return nil, err
 	}

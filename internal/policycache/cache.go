@@ -1,5 +1,5 @@
-// Package policycache watches the cluster's policies, compiles each once, and
-// publishes them as immutable snapshots.
+// Package policycache watches the cluster's policies and exceptions, compiles
+// each once, and publishes them as immutable snapshots.
 package policycache
 
 import (
@@ -32,9 +32,10 @@ type Cluster interface {
 	Subscribe() <-chan struct{}
 }
 
-// Compiler compiles policies.
+// Compiler compiles policies and exceptions.
 type Compiler interface {
 	Compile(*unstructured.Unstructured) (*engine.Program, error)
+	CompileException(*unstructured.Unstructured) (*engine.Exception, error)
 }
 
 // Cache holds the compiled policies.
@@ -54,11 +55,21 @@ type Cache struct {
 	edits, published int
 }
 
-// New returns an empty cache, which Run fills.
-func New(cluster Cluster, compiler Compiler) *Cache {
+// New returns an empty cache, which Run fills. It holds the exceptions of
+// exceptionNamespace: of every namespace for "*", and of none for "".
+func New(cluster Cluster, compiler Compiler, exceptionNamespace string) *Cache {
 	c := &Cache{cluster: cluster, compiler: compiler, wake: make(chan struct{}, 1)}
 	for _, kind := range Kinds() {
 		c.stores = append(c.stores, newStore(c, kind))
+	}
+	if exceptionNamespace != "" {
+		for _, kind := range ExceptionKinds() {
+			s := newStore(c, kind)
+			if s.exceptions = true; exceptionNamespace != "*" {
+				s.namespace = exceptionNamespace
+			}
+			c.stores = append(c.stores, s)
+		}
 	}
 	c.snapshot.Store(NewSnapshot())
 	return c
@@ -67,8 +78,8 @@ func New(cluster Cluster, compiler Compiler) *Cache {
 // Snapshot returns the current policies. It is empty until Synced.
 func (c *Cache) Snapshot() *Snapshot { return c.snapshot.Load() }
 
-// Synced reports whether every policy that existed at the start is in the
-// snapshot, compiled or failed. It then stays true.
+// Synced reports whether every policy and exception that existed at the start is
+// in the snapshot, compiled or failed. It then stays true.
 func (c *Cache) Synced() bool { return c.synced.Load() }
 
 // Subscribe returns a channel that signals each later snapshot, the first synced
@@ -124,6 +135,7 @@ func (c *Cache) edited() {
 
 func (c *Cache) publish() {
 	var entries []Entry
+	var exceptions []*engine.Exception
 	definitions, vanished := map[string]types.UID{}, map[engine.Key]bool{}
 	seen := make([]string, len(c.stores))
 
@@ -135,7 +147,12 @@ func (c *Cache) publish() {
 			return
 		}
 		for _, r := range s.records {
-			entries = append(entries, r.Entry)
+			switch {
+			case !s.exceptions:
+				entries = append(entries, r.Entry)
+			case r.exception != nil:
+				exceptions = append(exceptions, r.exception)
+			}
 		}
 		seen[i], definitions[s.kind.Name] = s.seen, s.definition
 		maps.Copy(vanished, s.vanished)
@@ -146,6 +163,7 @@ func (c *Cache) publish() {
 	c.mu.Unlock()
 
 	snapshot := NewSnapshot(entries...)
+	snapshot.except(exceptions)
 	snapshot.definitions, snapshot.vanished = definitions, vanished
 	c.snapshot.Store(snapshot)
 

@@ -49,6 +49,14 @@ func (f *fixture) Compile(policy *unstructured.Unstructured) (*engine.Program, e
 	return &engine.Program{Key: keyOf(policy.GetName())}, nil
 }
 
+func (f *fixture) CompileException(object *unstructured.Unstructured) (*engine.Exception, error) {
+	program, err := f.Compile(object)
+	if err != nil {
+		return nil, err
+	}
+	return &engine.Exception{Key: program.Key}, nil
+}
+
 func (f *fixture) must(err error) {
 	f.t.Helper()
 	if err != nil {
@@ -69,7 +77,7 @@ func (f *fixture) policy(name string) *unstructured.Unstructured {
 func newFixture(t *testing.T, names ...string) *fixture {
 	f := &fixture{t: t}
 	f.crd.UID = "first"
-	f.cache = New(f, f)
+	f.cache = New(f, f, "*")
 	f.store = f.cache.stores[0]
 	f.store.define(f.crd.UID)
 	var policies []any

@@ -1,8 +1,12 @@
 package policycache
 
-import "k8s.io/apimachinery/pkg/runtime/schema"
+import (
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
-// Kind is a kind of policy, in the version that the cache reads.
+	kyvernov2 "sluice.dev/sluice/pkg/apis/kyverno/v2"
+)
+
+// Kind is a kind of policy or exception, in the version that the cache reads.
 type Kind struct {
 	Name     string
 	Resource schema.GroupVersionResource
@@ -15,4 +19,9 @@ func Kinds() []Kind {
 		{"ClusterPolicy", kyverno.WithResource("clusterpolicies")},
 		{"Policy", kyverno.WithResource("policies")},
 	}
+}
+
+// ExceptionKinds returns the kinds of exception.
+func ExceptionKinds() []Kind {
+	return []Kind{{kyvernov2.PolicyExceptionKind, kyvernov2.PolicyExceptionResource}}
 }

@@ -25,7 +25,7 @@ type Entry struct {
 	Err     error
 }
 
-// Snapshot is all policies at one moment. It is immutable.
+// Snapshot is all policies and exceptions at one moment. It is immutable.
 type Snapshot struct {
 	entries []Entry
 	byKey   map[engine.Key]int
@@ -56,6 +56,14 @@ func NewSnapshot(entries ...Entry) *Snapshot {
 		s.routes[route.Path()] = engine.NewSet(programs...)
 	}
 	return s
+}
+
+// except gives every set the exceptions, before the snapshot is published.
+func (s *Snapshot) except(exceptions []*engine.Exception) {
+	s.all = s.all.WithExceptions(exceptions...)
+	for path, set := range s.routes {
+		s.routes[path] = set.WithExceptions(s.all.Exceptions()...)
+	}
 }
 
 // members returns the policies of each route. The shared routes are always there.

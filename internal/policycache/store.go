@@ -12,12 +12,16 @@ import (
 	"sluice.dev/sluice/pkg/engine"
 )
 
-// store holds the policies of one kind. A reflector feeds it directly, since an
-// informer would keep every raw object beside its program.
+// store holds the policies or exceptions of one kind. A reflector feeds it
+// directly, since an informer would keep every raw object beside its program.
 type store struct {
 	cache *Cache
 	kind  Kind
-	log   logr.Logger
+	// exceptions says that the kind is one of exception.
+	exceptions bool
+	// namespace is the only one that is watched, unless it is empty.
+	namespace string
+	log       logr.Logger
 
 	listed  bool
 	records map[engine.Key]record
@@ -34,6 +38,8 @@ type store struct {
 
 type record struct {
 	Entry
+	// exception takes the place of Program in a store of exceptions.
+	exception *engine.Exception
 	// inputs is a digest of all that makes a policy compile differently.
 	inputs [sha256.Size]byte
 }
@@ -113,7 +119,9 @@ func (s *store) put(r record) {
 
 func (s *store) remove(key engine.Key) {
 	delete(s.records, key)
-	s.removed[key] = s.definition
+	if !s.exceptions { // nothing is cleaned up after one, so why it went does not matter
+		s.removed[key] = s.definition
+	}
 	s.cache.edited()
 }
 
@@ -146,21 +154,32 @@ func (s *store) recordOf(policy *unstructured.Unstructured) (r record, changed b
 		Resource:        s.kind.Resource,
 		ResourceVersion: policy.GetResourceVersion(),
 	}}
-	if r.Program, r.Err = s.compile(policy); r.Err != nil {
+	switch r.Err = s.compile(policy, &r); {
+	case s.exceptions && r.Err != nil:
+		r.exception = nil
+		s.log.Error(r.Err, "An exception does not compile, and excepts nothing", "exception", key.String(), "generation", r.Generation)
+	case s.exceptions:
+		s.log.V(1).Info("Compiled an exception", "exception", key.String(), "generation", r.Generation)
+	case r.Err != nil:
 		r.Program = nil
 		s.log.Error(r.Err, "A policy does not compile, and is not enforced", "policy", key.String(), "generation", r.Generation)
-	} else {
+	default:
 		s.log.V(1).Info("Compiled a policy", "policy", key.String(), "generation", r.Generation)
 	}
 	return r, true
 }
 
-func (s *store) compile(policy *unstructured.Unstructured) (program *engine.Program, err error) {
+func (s *store) compile(object *unstructured.Unstructured, into *record) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("internal error while compiling: %v", cause)
 			s.log.Error(err, "The compiler panicked", "stack", string(debug.Stack()))
 		}
 	}()
-	return s.cache.compiler.Compile(policy)
+	if s.exceptions {
+		into.exception, err = s.cache.compiler.CompileException(object)
+	} else {
+		into.Program, err = s.cache.compiler.Compile(object)
+	}
+	return err
 }

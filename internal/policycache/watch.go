@@ -26,10 +26,10 @@ const (
 	definitionTimeout = 2 * time.Second
 )
 
-// watch feeds the store until ctx ends. A kind without a CRD has no policies.
+// watch feeds the store until ctx ends. A kind without a CRD has no objects.
 func (s *store) watch(ctx context.Context) {
 	kindsChanged := s.cache.cluster.Subscribe()
-	source := cluster.ListWatch(s.cache.cluster.Dynamic().Resource(s.kind.Resource), nil)
+	source := cluster.ListWatch(s.cache.cluster.Dynamic().Resource(s.kind.Resource).Namespace(s.namespace), nil)
 	reflector := cache.NewReflectorWithOptions(source, &unstructured.Unstructured{}, s, cache.ReflectorOptions{
 		Name:    s.kind.Name,
 		Backoff: &wait.Backoff{Duration: retryDelay, Factor: 1, Jitter: 0.5, Steps: math.MaxInt32, Cap: retryDelay},
@@ -49,7 +49,7 @@ func (s *store) watch(ctx context.Context) {
 			err, delay = s.Replace(nil, ""), absentDelay
 		}
 		if err != nil && ctx.Err() == nil {
-			s.log.Error(err, "Cannot watch policies")
+			s.log.Error(err, "Cannot watch the kind")
 		}
 		select {
 		case <-ctx.Done():

@@ -142,10 +142,10 @@ func (s *settings) domain() string {
 	return "sluice.svc"
 }
 
-// policyWebhook returns the webhook that checks submitted policies.
+// policyWebhook returns the webhook that checks submitted policies and exceptions.
 func (s *settings) policyWebhook() planned {
 	d := demand{}
-	for _, kind := range policycache.Kinds() {
+	for _, kind := range slices.Concat(policycache.Kinds(), policycache.ExceptionKinds()) {
 		t := target{group: kind.Resource.Group, version: kind.Resource.Version, resource: kind.Resource.Resource, scope: registrationv1.AllScopes}
 		d[t] = operationsOf([]registrationv1.OperationType{registrationv1.Create, registrationv1.Update})
 	}

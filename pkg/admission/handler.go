@@ -26,6 +26,7 @@ type Engine interface {
 	Mutate(ctx context.Context, set *engine.Set, request *engine.Request) (engine.Response, error)
 	Triggered(ctx context.Context, set *engine.Set, request *engine.Request) ([]engine.Work, []engine.Result, error)
 	Review(ctx context.Context, policy, oldPolicy *unstructured.Unstructured) (warnings []string, err error)
+	CompileException(exception *unstructured.Unstructured) (*engine.Exception, error)
 }
 
 // Policies knows the policies in force.
@@ -74,7 +75,7 @@ const (
 	DefaultTimeoutMargin = 500 * time.Millisecond
 )
 
-// Options are the handler's limits. A zero field takes its default.
+// Options configure the handler. A zero field takes its default.
 type Options struct {
 	// MaxBodyBytes bounds one review.
 	MaxBodyBytes int64
@@ -86,6 +87,9 @@ type Options struct {
 	// TimeoutMargin is how long before the API server's timeout evaluation
 	// stops, but never more than half of that timeout.
 	TimeoutMargin time.Duration
+	// ExceptionNamespace is where exceptions are honoured: "*" for everywhere, and
+	// empty for nowhere. One submitted elsewhere draws a warning.
+	ExceptionNamespace string
 }
 
 type handler struct {
@@ -98,7 +102,8 @@ type handler struct {
 type judge func(ctx context.Context, path string, request *engine.Request) (verdict, error)
 
 // NewHandler serves /{validate,mutate}/{fail,ignore}[/GROUP] for resources and
-// /policyvalidate for policies. It logs to the logger in each request's context.
+// /policyvalidate for policies and exceptions. It logs to the logger in each
+// request's context.
 func NewHandler(backend Backend, options Options) http.Handler {
 	options.MaxBodyBytes = cmp.Or(options.MaxBodyBytes, DefaultMaxBodyBytes)
 	options.MaxConcurrent = cmp.Or(options.MaxConcurrent, DefaultMaxConcurrent)

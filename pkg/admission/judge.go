@@ -9,6 +9,7 @@ import (
 	"github.com/go-logr/logr"
 	admissionv1 "k8s.io/api/admission/v1"
 
+	kyvernov2 "sluice.dev/sluice/pkg/apis/kyverno/v2"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -105,11 +106,14 @@ func (h *handler) conclude(ctx context.Context, request *engine.Request, respons
 	return verdict{warnings: response.Warnings, patch: response.Patch}
 }
 
-// reviewPolicy checks a submitted policy. No filter applies: a policy is in
-// force whoever wrote it, and wherever.
+// reviewPolicy checks a submitted policy or exception. No filter applies: it is
+// in force whoever wrote it, and wherever.
 func (h *handler) reviewPolicy(ctx context.Context, _ string, request *engine.Request) (verdict, error) {
 	if attributes := request.Attributes(); attributes.Operation == admissionv1.Delete || attributes.Subresource != "" {
 		return verdict{}, nil
+	}
+	if request.Attributes().Kind.Kind == kyvernov2.PolicyExceptionKind {
+		return h.reviewException(request), nil
 	}
 	warnings, err := h.Engine.Review(ctx, request.Object(), request.OldObject())
 	result := verdict{warnings: warnings}

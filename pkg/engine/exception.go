@@ -11,6 +11,7 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/lookup"
 	"sluice.dev/sluice/pkg/engine/internal/match"
+	"sluice.dev/sluice/pkg/engine/internal/podsecurity"
 )
 
 // Exception is a compiled PolicyException. It is shared, and all its fields are read-only.
@@ -28,6 +29,8 @@ type Exception struct {
 	// conditions must each hold, and are evaluated in order.
 	conditions []*condition.Block
 	reads      reads
+	// podSecurity, unless empty, is all that is excepted of a podSecurity rule.
+	podSecurity podsecurity.Exclusions
 }
 
 // exceptedRules are the rules of a policy whose names match one of the globs.
@@ -57,7 +60,9 @@ func (r *run) excepted(rule *Rule) eval.Outcome {
 			r.Explain(describeException(exception, why))
 		}
 	}
-	switch {
+	switch _, partial := rule.validate.(podSecurityBody); {
+	case len(applied) > 0 && partial:
+		return r.exceptPodSecurity(rule, applied)
 	case len(applied) > 0:
 		return r.skipFor(rule, "rule is skipped due to policy exceptions", applied)
 	case rule.Type == Validate:

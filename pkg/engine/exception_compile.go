@@ -15,6 +15,7 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/condition"
 	"sluice.dev/sluice/pkg/engine/internal/match"
+	"sluice.dev/sluice/pkg/engine/internal/podsecurity"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
@@ -69,6 +70,7 @@ func compileClassicException(b *build.Builder, object *unstructured.Unstructured
 	}
 	exception.match = matcher
 	exception.conditions = compileExceptionConditions(b, spec.Conditions, path.Child("conditions"))
+	exception.podSecurity = podsecurity.CompileExclusions(b, spec.PodSecurity, "", path.Child("podSecurity"))
 	exception.reads = readsOf(b.Uses, matcher)
 }
 

@@ -65,8 +65,9 @@ func (r *run) validate(rule *Rule, enforced *bool, audited, enforcedOne *Program
 	if !admitted {
 		return outcome
 	}
-	outcome = rule.validate.Validate(&r.State, r.Object)
-	if outcome.Status == Fail && rule.allowExisting && r.violatedBefore(rule) {
+	partial := r.exceptionsOf(outcome)
+	outcome = r.judge(rule, partial)
+	if outcome.Status == Fail && rule.allowExisting && r.violatedBefore(rule, partial) {
 		outcome = eval.Outcome{Status: Skip, Message: "skipping the rule evaluation as pre-existing violations are allowed"}
 	}
 	r.annotate(rule, &outcome)
@@ -74,7 +75,8 @@ func (r *run) validate(rule *Rule, enforced *bool, audited, enforcedOne *Program
 }
 
 // violatedBefore reports whether the old object of an UPDATE fails the rule too.
-func (r *run) violatedBefore(rule *Rule) bool {
+// A finding that a partial exception allows is no violation, and excuses no new one.
+func (r *run) violatedBefore(rule *Rule, partial []*Exception) bool {
 	if r.Operation != admissionv1.Update || r.OldObject.IsNull() {
 		return false
 	}
@@ -85,6 +87,5 @@ func (r *run) violatedBefore(rule *Rule) bool {
 	}
 	// Variables computed from the new object would make any new violation look old.
 	r.bindDerived(rule, r.Object)
-	return r.Preconditions(rule.preconditions).Status == eval.None &&
-		rule.validate.Validate(&r.State, r.Object).Status == Fail
+	return r.Preconditions(rule.preconditions).Status == eval.None && r.judge(rule, partial).Status == Fail
 }

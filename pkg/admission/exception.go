@@ -1,0 +1,20 @@
+package admission
+
+import (
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// reviewException checks a submitted exception, and warns if it will not count.
+func (h *handler) reviewException(request *engine.Request) verdict {
+	if _, err := h.Engine.CompileException(request.Object()); err != nil {
+		return verdict{denial: err.Error()}
+	}
+	switch h.options.ExceptionNamespace {
+	case "":
+		return verdict{warnings: []string{"PolicyException resources would not be processed until it is enabled."}}
+	case "*", request.Attributes().Namespace:
+		return verdict{}
+	default:
+		return verdict{warnings: []string{"PolicyException resource namespace must match the defined namespace."}}
+	}
+}
