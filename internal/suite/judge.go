@@ -1,0 +1,157 @@
+package suite
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"sluice.dev/sluice/internal/finding"
+	"sluice.dev/sluice/internal/offline"
+)
+
+// judge adds the rows of one expectation.
+func (r *run) judge(e *expectation, all []*subject) {
+	var valid, refused []*offline.Policy
+	for _, policy := range r.evaluator.Library.Policies {
+		switch {
+		case policy.Key.Name != bare(e.Policy):
+		case policy.Program != nil:
+			valid = append(valid, policy)
+		default:
+			refused = append(refused, policy)
+		}
+	}
+	if len(valid) == 0 && len(refused) > 0 {
+		r.judgeRefused(e, refused[0])
+		return
+	}
+	if len(all) == 0 {
+		r.unchecked(e.row(strings.Join(e.Resources, ", ")), "no resources were loaded")
+		return
+	}
+	if e.Policy != bare(e.Policy) && len(valid) > 0 && !slices.ContainsFunc(valid, func(p *offline.Policy) bool { return p.Key.String() == e.Policy }) {
+		r.warn(e.line, "the namespace in %s is ignored: the policy is %s", e.Policy, valid[0].Key)
+	}
+	chosen := r.choose(e, all)
+	for _, s := range chosen {
+		if s.patches != nil {
+			r.judgeTarget(e, s)
+		} else if evaluated, judged := r.judgeResource(e, s); !evaluated {
+			r.add(e.row(identify(s.object)), Failed, reasonNotFound, r.whyNotFound(e, valid))
+		} else if !judged {
+			r.judgeExcluded(e, s, valid, chosen)
+		}
+	}
+}
+
+// judgeRefused handles a policy that did not load. An invalid one passes, as it
+// does under Kyverno. One that Kyverno would have run must not.
+func (r *run) judgeRefused(e *expectation, policy *offline.Policy) {
+	problems := strings.Join(policy.Problems(), "; ")
+	names := e.Resources
+	if len(names) == 0 {
+		names = []string{""}
+	}
+	for _, name := range names {
+		if policy.Unsupported() {
+			r.add(e.row(name), Failed, reasonUnsupported, problems)
+		} else if r.unchecked(e.row(name), "policy %s is invalid: %s", e.Policy, problems) {
+			r.add(e.row(name), Skipped, reasonInvalid, problems)
+		}
+	}
+}
+
+// judgeResource adds a row for each result of the expectation's rule. It reports
+// whether the policy was evaluated at all, and whether the rule gave a result.
+func (r *run) judgeResource(e *expectation, s *subject) (evaluated, judged bool) {
+	for i := range s.evaluations {
+		evaluation := &s.evaluations[i]
+		if evaluation.Policy.Key.Name != bare(e.Policy) || evaluation.Phase == offline.Generate && len(evaluation.Results) == 0 {
+			continue
+		}
+		evaluated = true
+		for _, result := range evaluation.Results {
+			if !e.names(result.Rule) {
+				continue
+			}
+			judged = true
+			if evaluation.Phase == offline.Generate {
+				r.judgeGenerated(e, e.row(identify(s.object)), evaluation, result)
+			} else {
+				r.judgeObject(e, evaluation.Object, result)
+			}
+		}
+	}
+	return evaluated, judged
+}
+
+// judgeExcluded handles a rule that gave no result, which passes whatever was expected.
+func (r *run) judgeExcluded(e *expectation, s *subject, policies []*offline.Policy, chosen []*subject) {
+	var known []string
+	exists := false
+	for _, policy := range policies {
+		for _, rule := range policy.Program.Rules {
+			known, exists = append(known, rule.Name), exists || e.names(rule)
+		}
+	}
+	row, tolerated := e.row(identify(s.object)), true
+	switch {
+	case !exists:
+		tolerated = r.unchecked(row, "policy %s has no rule %s%s", e.Policy, e.Rule, suggest(e.Rule, known))
+	case e.Result == "skip":
+		// This is how a suite says "does not match", and it fails if the rule judges the resource.
+	case !e.bystander(s, chosen):
+		tolerated = r.unchecked(row, "%s gave no result for %s, so %q was not tested; expect skip if it should not apply", e.subjectName(), row.Resource, e.Result)
+	}
+	if tolerated {
+		r.add(row, Passed, reasonExcluded, "")
+	}
+}
+
+func (e *expectation) subjectName() string {
+	if e.Rule == "" {
+		return "policy " + e.Policy
+	}
+	return "rule " + e.Rule
+}
+
+func (r *run) whyNotFound(e *expectation, policies []*offline.Policy) string {
+	if len(policies) > 0 {
+		return fmt.Sprintf("no rule of policy %s applies to the resource", e.Policy)
+	}
+	var known []string
+	for _, policy := range r.evaluator.Library.Policies {
+		known = append(known, policy.Key.Name)
+	}
+	return fmt.Sprintf("no policy is named %q%s", e.Policy, suggest(bare(e.Policy), known))
+}
+
+// judgeTarget judges a target as the first rule that changed it left it, whatever
+// rule is named. The named rule's own patch is accepted too.
+func (r *run) judgeTarget(e *expectation, s *subject) {
+	result := s.patches[0]
+	for _, patch := range s.patches {
+		if e.names(patch.Rule) && r.agrees(e, patch.Patched) {
+			result = patch
+			break
+		}
+	}
+	if rule := result.Rule; !e.names(rule) && !r.unchecked(e.row(identify(s.object)),
+		"%s was not tested: %s is judged as rule %s of policy %s patched it", e.subjectName(), identify(s.object), rule.Name, rule.Program.Key) {
+		return
+	}
+	r.judgeObject(e, result.Patched, result)
+}
+
+func (r *run) judgeStatus(e *expectation, row Row, result offline.Result) {
+	got := string(finding.Status(result.Result))
+	if got == e.Result {
+		r.add(row, Passed, reasonOK, result.Message)
+		return
+	}
+	message := result.Message
+	if !slices.Contains(results, e.Result) {
+		message = "result must be one of " + strings.Join(results, ", ")
+	}
+	r.add(row, Failed, fmt.Sprintf("Want %s, got %s", e.Result, got), message)
+}

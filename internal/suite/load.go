@@ -1,0 +1,167 @@
+package suite
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"sluice.dev/sluice/internal/manifest"
+	"sluice.dev/sluice/internal/offline"
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// load reads all that the test names, except the expected objects.
+func (r *run) load(ctx context.Context) (err error) {
+	spec, e := &r.test.spec, &r.evaluator
+	e.Cluster, e.Values = r.cluster, spec.Values
+	if e.Live, err = r.mock(); err != nil {
+		return err
+	}
+	policies, err := r.documents(spec.Policies...)
+	if err != nil {
+		return fmt.Errorf("policies: %w", err)
+	}
+	exceptions, err := r.documents(spec.Exceptions...)
+	if err != nil {
+		return fmt.Errorf("exceptions: %w", err)
+	}
+	if e.Library, err = offline.Load(ctx, policies, exceptions); err != nil {
+		return err
+	}
+	r.note(e.Library.Warnings...)
+
+	var warnings []string
+	if e.Values == nil && spec.Variables != "" {
+		if e.Values, warnings, err = offline.ReadValues(r.test.resolve(spec.Variables)); err != nil {
+			return fmt.Errorf("variables: %w", err)
+		}
+		r.note(warnings...)
+	} else if spec.Variables != "" {
+		r.warn(r.test.source.LineOf("variables"), "%s is not read, since the test has inline values", spec.Variables)
+	}
+	if spec.UserInfo != "" {
+		if e.User, warnings, err = offline.ReadUserInfo(r.test.resolve(spec.UserInfo)); err != nil {
+			return fmt.Errorf("userinfo: %w", err)
+		}
+		r.note(warnings...)
+	}
+	if err := r.loadResources(); err != nil {
+		return fmt.Errorf("resources: %w", err)
+	}
+	targets, err := r.objects(spec.TargetResources...)
+	if err != nil {
+		return fmt.Errorf("targetResources: %w", err)
+	}
+	e.Targets = slices.Concat(targets, r.resources)
+	return r.loadSources()
+}
+
+func (r *run) documents(paths ...string) (all []manifest.Document, _ error) {
+	for _, path := range paths {
+		documents, err := read(r.test.resolve(path))
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, documents...)
+	}
+	return all, nil
+}
+
+// objects reads files of Kubernetes objects. The objects are shared and read-only.
+func (r *run) objects(paths ...string) (all []*unstructured.Unstructured, _ error) {
+	for _, path := range paths {
+		objects, found := r.files[path]
+		if !found {
+			documents, err := r.documents(path)
+			if err != nil {
+				return nil, err
+			}
+			if objects, err = r.cluster.Resources(documents); err != nil {
+				return nil, err
+			}
+			r.files[path] = objects
+		}
+		all = append(all, objects...)
+	}
+	return all, nil
+}
+
+func (r *run) loadResources() error {
+	paths, err := r.resourcePaths()
+	if err != nil {
+		return err
+	}
+	line, seen := r.test.source.LineOf("resources"), map[[4]string]bool{}
+	for i, path := range paths {
+		objects, err := r.objects(path)
+		if i > 0 && errors.Is(err, fs.ErrNotExist) {
+			r.unchecked(Row{Line: line, Resource: path}, "the resource file %s does not exist", path)
+		} else if err != nil {
+			return err
+		}
+		for _, object := range objects {
+			key := [4]string{object.GroupVersionKind().Group, object.GetKind(), object.GetNamespace(), object.GetName()}
+			if seen[key] {
+				r.warn(line, "%s is defined again in %s; only the first is tested", identify(object), path)
+				continue
+			}
+			seen[key] = true
+			r.resources = append(r.resources, object)
+		}
+	}
+	return nil
+}
+
+// resourcePaths lets the files of a leading directory replace the list, as Kyverno does.
+func (r *run) resourcePaths() ([]string, error) {
+	listed := r.test.spec.Resources
+	if len(listed) == 0 {
+		return nil, nil
+	}
+	dir := r.test.resolve(listed[0])
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return listed, nil //nolint:nilerr // Reading the file reports the error.
+	}
+	if len(listed) > 1 {
+		r.warn(r.test.source.LineOf("resources"), "the resources after the directory %s are not read", listed[0])
+	}
+	entries, err := os.ReadDir(dir)
+	var paths []string
+	for _, entry := range entries {
+		if extension := filepath.Ext(entry.Name()); !entry.IsDir() && (extension == ".yaml" || extension == ".yml") {
+			paths = append(paths, filepath.Join(listed[0], entry.Name()))
+		}
+	}
+	return paths, err
+}
+
+// loadSources gives each generate rule the clone sources of the first
+// expectation that names it and has any.
+func (r *run) loadSources() error {
+	all := r.test.spec.Results
+	sources := make([][]*unstructured.Unstructured, len(all))
+	for i := range all {
+		if all[i].CloneSourceResource == "" {
+			continue
+		}
+		var err error
+		if sources[i], err = r.objects(all[i].CloneSourceResource); err != nil {
+			return fmt.Errorf("results[%d].cloneSourceResource: %w", i, err)
+		}
+	}
+	r.evaluator.Sources = func(rule *engine.Rule) []*unstructured.Unstructured {
+		for i := range all {
+			if sources[i] != nil && all[i].names(rule) {
+				return sources[i]
+			}
+		}
+		return nil
+	}
+	return nil
+}

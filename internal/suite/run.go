@@ -1,0 +1,144 @@
+package suite
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"sluice.dev/sluice/internal/offline"
+)
+
+// Options adjust a run.
+type Options struct {
+	Selector Selector
+	// Strict fails each expectation that checked nothing.
+	Strict bool
+}
+
+// run is one run of one test.
+type run struct {
+	Options
+	test   *Test
+	report Report
+
+	cluster   *offline.Cluster
+	evaluator offline.Evaluator
+	resources []*unstructured.Unstructured
+	files     map[string][]*unstructured.Unstructured
+	subjects  map[admissionv1.Operation][]*subject
+}
+
+// subject is an object that an expectation can name: a resource with its
+// evaluations, or a target with the results that patched it.
+type subject struct {
+	object      *unstructured.Unstructured
+	evaluations []offline.Evaluation
+	patches     []offline.Result
+}
+
+// Run judges the test's expectations. It returns nil if the selector leaves none.
+// If the test cannot be run, the report ends with a failed row that holds the error.
+func (t *Test) Run(ctx context.Context, options Options) (*Report, error) {
+	expectations := options.Selector.pick(t.spec.Results)
+	if len(expectations) == 0 && options.Selector != (Selector{}) {
+		return nil, nil
+	}
+	r := &run{
+		Options:  options,
+		test:     t,
+		report:   Report{Name: t.name(), File: t.source.Path, Warnings: slices.Clone(t.warnings)},
+		cluster:  offline.NewCluster(),
+		files:    map[string][]*unstructured.Unstructured{},
+		subjects: map[admissionv1.Operation][]*subject{},
+	}
+	if err := r.judgeAll(ctx, expectations); err != nil {
+		r.add(Row{Line: t.source.Line}, Failed, reasonNotRun, err.Error())
+		return &r.report, fmt.Errorf("%s: %w", t.source.Path, err)
+	}
+	return &r.report, nil
+}
+
+func (r *run) judgeAll(ctx context.Context, expectations []expectation) error {
+	if err := r.load(ctx); err != nil {
+		return err
+	}
+	if len(expectations) == 0 {
+		r.unchecked(Row{Line: r.test.source.Line}, "the test has no results")
+	}
+	for i := range expectations {
+		subjects, err := r.evaluate(ctx, expectations[i].Operation)
+		if err != nil {
+			return err
+		}
+		r.judge(&expectations[i], subjects)
+	}
+	r.checkAllGenerated(expectations)
+	return nil
+}
+
+// evaluate returns the resources as evaluated for an operation, and then the patched targets.
+func (r *run) evaluate(ctx context.Context, operation admissionv1.Operation) ([]*subject, error) {
+	if subjects, found := r.subjects[operation]; found {
+		return subjects, nil
+	}
+	var subjects, targets []*subject
+	byIdentity := map[string]*subject{}
+	for _, resource := range r.resources {
+		evaluations, err := r.evaluator.Evaluate(ctx, resource, operation)
+		if err != nil {
+			return nil, fmt.Errorf("evaluating %s: %w", identify(resource), err)
+		}
+		subjects = append(subjects, &subject{object: resource, evaluations: evaluations})
+		for _, evaluation := range evaluations {
+			for _, result := range evaluation.Results {
+				if result.Patched == nil {
+					continue
+				}
+				target := byIdentity[identify(result.Patched)]
+				if target == nil {
+					target = &subject{object: result.Patched}
+					byIdentity[identify(result.Patched)], targets = target, append(targets, target)
+				}
+				target.patches = append(target.patches, result)
+			}
+		}
+	}
+	r.subjects[operation] = slices.Concat(subjects, targets)
+	return r.subjects[operation], nil
+}
+
+func (r *run) add(row Row, verdict Verdict, reason, message string) {
+	row.ID, row.Test, row.File = len(r.report.Rows)+1, r.report.Name, r.report.File
+	row.Verdict, row.Reason, row.Message = verdict, reason, message
+	r.report.Rows = append(r.report.Rows, row)
+}
+
+// unchecked records that something passes without having been checked. It reports
+// whether that is tolerated; if not, it has added a failed row.
+func (r *run) unchecked(row Row, format string, args ...any) (tolerated bool) {
+	why := fmt.Sprintf(format, args...)
+	if r.Strict {
+		r.add(row, Failed, reasonUnchecked, why)
+		return false
+	}
+	before := len(r.report.Warnings)
+	r.warn(row.Line, "checked nothing: %s", why)
+	r.report.Unchecked += len(r.report.Warnings) - before
+	return true
+}
+
+func (r *run) warn(line int, format string, args ...any) {
+	r.note(fmt.Sprintf("%s:%d: %s", r.report.File, line, fmt.Sprintf(format, args...)))
+}
+
+// note adds the warnings that are new.
+func (r *run) note(warnings ...string) {
+	for _, warning := range warnings {
+		if !slices.Contains(r.report.Warnings, warning) {
+			r.report.Warnings = append(r.report.Warnings, warning)
+		}
+	}
+}
