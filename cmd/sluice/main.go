@@ -61,6 +61,7 @@ func newRootCommand() *cobra.Command {
 	})
 	root.AddCommand(newCheckCommand())
 	root.AddCommand(newJPCommand())
+	root.AddCommand(newTestCommand())
 	root.AddCommand(newVersionCommand())
 	return root
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -23,7 +24,7 @@ func (r *run) load(ctx context.Context) (err error) {
 	if e.Live, err = r.mock(); err != nil {
 		return err
 	}
-	policies, err := r.documents(spec.Policies...)
+	policies, err := r.policyDocuments()
 	if err != nil {
 		return fmt.Errorf("policies: %w", err)
 	}
@@ -62,9 +63,25 @@ func (r *run) load(ctx context.Context) (err error) {
 	return r.loadSources()
 }
 
+// policyDocuments passes over a document that does not parse, if others beside
+// it do. An expectation of a policy that is lost that way fails.
+func (r *run) policyDocuments() (all []manifest.Document, _ error) {
+	for _, path := range r.test.spec.Policies {
+		documents, err := r.read(path)
+		if err != nil && len(documents) == 0 {
+			return nil, err
+		}
+		if err != nil {
+			r.note(strings.Split(err.Error(), "\n")...)
+		}
+		all = append(all, documents...)
+	}
+	return all, nil
+}
+
 func (r *run) documents(paths ...string) (all []manifest.Document, _ error) {
 	for _, path := range paths {
-		documents, err := read(r.test.resolve(path))
+		documents, err := r.read(path)
 		if err != nil {
 			return nil, err
 		}

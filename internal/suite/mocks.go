@@ -14,6 +14,7 @@ import (
 
 	"sluice.dev/sluice/internal/manifest"
 	"sluice.dev/sluice/internal/offline"
+	"sluice.dev/sluice/pkg/engine"
 )
 
 // apiResponse is an entry of apiCallResponses.
@@ -87,7 +88,7 @@ func (r *run) mock() (live []string, err error) {
 	if len(spec.ClusterResources) > 0 {
 		live = append(live, "configMap")
 	}
-	// No kyverno.io/v1 policy reads these, as they are not made live.
+	// A Context is for CEL policies, so it makes no source of entries live.
 	if spec.Context != "" {
 		if err := r.addClusterFile(spec.Context); err != nil {
 			return nil, fmt.Errorf("context: %w", err)
@@ -139,7 +140,6 @@ func (r *run) addClusterFile(path string) error {
 				return located(document, field.ErrorList{field.Required(field.NewPath("spec", "resources").Index(i), "an object needs an apiVersion and a kind")})
 			}
 		}
-		r.cluster.Define(objects...)
 		r.cluster.Add(objects...)
 	}
 	return nil
@@ -162,10 +162,14 @@ func (r *run) addGlobal(entry *globalEntry) error {
 		data = list
 	}
 	if entry.FieldPath != "" {
-		var err error
-		if data, err = search(entry.FieldPath, data); err != nil {
+		root, err := engine.NewData(data)
+		if err == nil {
+			root, err = root.Query(entry.FieldPath)
+		}
+		if err != nil {
 			return fmt.Errorf("fieldPath: %w", err)
 		}
+		data = root.Any()
 	}
 	projections := map[string]string{}
 	for _, projection := range entry.Projections {

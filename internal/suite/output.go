@@ -26,6 +26,9 @@ type Output struct {
 	Detailed bool
 }
 
+// HasSummary reports whether the document ends with the summary line.
+func (o Output) HasSummary() bool { return o.Format == "table" || o.Format == "markdown" }
+
 // Write writes all reports as one document.
 func (o Output) Write(w io.Writer, reports []Report) error {
 	summary := Summarize(reports).Line(o.FailOnly)

@@ -3,11 +3,14 @@ package suite
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
+	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"sluice.dev/sluice/internal/manifest"
 	"sluice.dev/sluice/internal/offline"
 )
 
@@ -16,6 +19,8 @@ type Options struct {
 	Selector Selector
 	// Strict fails each expectation that checked nothing.
 	Strict bool
+	// FetchTimeout bounds the download of each file that is named by URL.
+	FetchTimeout time.Duration
 }
 
 // run is one run of one test.
@@ -23,6 +28,7 @@ type run struct {
 	Options
 	test   *Test
 	report Report
+	fetch  func(url string) ([]manifest.Document, error)
 
 	cluster   *offline.Cluster
 	evaluator offline.Evaluator
@@ -39,26 +45,28 @@ type subject struct {
 	patches     []offline.Result
 }
 
-// Run judges the test's expectations. It returns nil if the selector leaves none.
+// Selected reports whether a selector leaves any reason to run the test.
+func (t *Test) Selected(selector Selector) bool {
+	return selector == Selector{} || len(selector.pick(t.spec.Results)) > 0
+}
+
+// Run judges the selected expectations.
 // If the test cannot be run, the report ends with a failed row that holds the error.
-func (t *Test) Run(ctx context.Context, options Options) (*Report, error) {
-	expectations := options.Selector.pick(t.spec.Results)
-	if len(expectations) == 0 && options.Selector != (Selector{}) {
-		return nil, nil
-	}
+func (t *Test) Run(ctx context.Context, options Options) (Report, error) {
 	r := &run{
 		Options:  options,
 		test:     t,
 		report:   Report{Name: t.name(), File: t.source.Path, Warnings: slices.Clone(t.warnings)},
+		fetch:    fetcher(ctx, &http.Client{Timeout: options.FetchTimeout}),
 		cluster:  offline.NewCluster(),
 		files:    map[string][]*unstructured.Unstructured{},
 		subjects: map[admissionv1.Operation][]*subject{},
 	}
-	if err := r.judgeAll(ctx, expectations); err != nil {
+	if err := r.judgeAll(ctx, options.Selector.pick(t.spec.Results)); err != nil {
 		r.add(Row{Line: t.source.Line}, Failed, reasonNotRun, err.Error())
-		return &r.report, fmt.Errorf("%s: %w", t.source.Path, err)
+		return r.report, fmt.Errorf("%s: %w", t.source.Path, err)
 	}
-	return &r.report, nil
+	return r.report, nil
 }
 
 func (r *run) judgeAll(ctx context.Context, expectations []expectation) error {

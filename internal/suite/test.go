@@ -116,13 +116,17 @@ func parse(source manifest.Document) (*Test, error) {
 
 // decode reads a document of one of the CLI's own formats.
 func decode[T any](source manifest.Document, into *T) error {
-	return located(source, strict.Decode(source.JSON(), into, nil, strict.Options{IgnoreCase: true}))
+	errs := []error{located(source, strict.Decode(source.JSON(), into, nil, strict.Options{IgnoreCase: true}))}
+	for _, repeated := range source.Warnings {
+		errs = append(errs, repeated)
+	}
+	return errors.Join(errs...)
 }
 
 func located(source manifest.Document, problems field.ErrorList) error {
 	errs := make([]error, len(problems))
 	for i, problem := range problems {
-		errs[i] = fmt.Errorf("%s:%d: %w", source.Path, source.LineOf(problem.Field), problem)
+		errs[i] = &manifest.Error{Path: source.Path, Line: source.LineOf(problem.Field), Err: problem}
 	}
 	return errors.Join(errs...)
 }

@@ -1,0 +1,125 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"sluice.dev/sluice/internal/suite"
+)
+
+// testCommand holds the flags of sluice test.
+type testCommand struct {
+	options                   suite.Options
+	output                    suite.Output
+	fileName, selector        string
+	requireTests, removeColor bool
+	registry                  bool
+	gitBranch                 string
+}
+
+func newTestCommand() *cobra.Command {
+	var c testCommand
+	cmd := &cobra.Command{
+		Use:   "test DIR...",
+		Short: "Run kyverno-test.yaml suites, without a cluster",
+		Long: `Test finds the kyverno-test.yaml files below each directory, evaluates their
+policies on their resources, and compares the outcome with their results.
+
+An expectation that checked nothing, such as one for a misspelt rule, passes with
+a warning, as existing suites need. With --strict it fails.`,
+		Example: `  sluice test .
+  sluice test policies/ --strict --fail-only
+  sluice test policies/ -t 'policy=require-*, resource=web'
+  sluice test policies/ -o junit > report.xml`,
+		RunE: c.run,
+	}
+	flags := cmd.Flags()
+	flags.StringVarP(&c.fileName, "file-name", "f", suite.DefaultFileName, "the name of the test files")
+	flags.StringVarP(&c.selector, "test-case-selector", "t", "policy=*,rule=*,resource=*", "judge only these expectations; wildcards are allowed")
+	flags.StringVarP(&c.output.Format, "output-format", "o", suite.Formats[0], "one of "+strings.Join(suite.Formats, ", "))
+	flags.BoolVar(&c.options.Strict, "strict", false, "fail each expectation that checked nothing, and a run without any")
+	flags.BoolVar(&c.output.FailOnly, "fail-only", false, "show only the rows that failed")
+	flags.BoolVar(&c.output.Detailed, "detailed-results", false, "add each rule's message to the table")
+	flags.BoolVar(&c.requireTests, "require-tests", false, "fail if no test is found")
+	flags.BoolVar(&c.removeColor, "remove-color", false, "do not colour the output")
+	flags.DurationVar(&c.options.FetchTimeout, "fetch-timeout", 30*time.Second, "how long to wait for a file that a test names by URL")
+	flags.BoolVar(&c.registry, "registry", false, "not supported: mock imageRegistry entries in the test's values")
+	flags.StringVarP(&c.gitBranch, "git-branch", "b", "", "not supported: clone the repository, and name its directory")
+	_ = cmd.RegisterFlagCompletionFunc("output-format", cobra.FixedCompletions(suite.Formats, cobra.ShellCompDirectiveNoFileComp))
+	return cmd
+}
+
+func (c *testCommand) checkFlags(args []string) (err error) {
+	switch {
+	case len(args) == 0:
+		return errors.New("name a directory to search for tests, as in: sluice test policies/")
+	case c.registry:
+		return errors.New("--registry is not supported: mock imageRegistry entries in the test's values")
+	case c.gitBranch != "":
+		return errors.New("--git-branch is not supported: clone the repository, and name its directory")
+	case !slices.Contains(suite.Formats, c.output.Format):
+		return fmt.Errorf("--output-format: %q is not one of %s", c.output.Format, strings.Join(suite.Formats, ", "))
+	}
+	if c.options.Selector, err = suite.ParseSelector(c.selector); err != nil {
+		return fmt.Errorf("--test-case-selector: %w", err)
+	}
+	return nil
+}
+
+func (c *testCommand) run(cmd *cobra.Command, args []string) error {
+	if err := c.checkFlags(args); err != nil {
+		return err
+	}
+	tests, err := suite.Find(args, c.fileName)
+	if err != nil {
+		return err
+	}
+	colors := paletteFor(cmd.ErrOrStderr()) && palette(!c.removeColor)
+	warn := func(text string) { cmd.PrintErrln(colors.yellow("Warning:"), printable(text)) }
+
+	var reports []suite.Report
+	for _, test := range tests {
+		if !test.Selected(c.options.Selector) {
+			continue
+		}
+		report, err := test.Run(cmd.Context(), c.options)
+		for _, warning := range report.Warnings {
+			warn(warning)
+		}
+		if err != nil {
+			cmd.PrintErrln(colors.red("Error:"), printableLines(err.Error()))
+		}
+		reports = append(reports, report)
+	}
+	if err := c.output.Write(cmd.OutOrStdout(), reports); err != nil {
+		return err
+	}
+	summary := suite.Summarize(reports)
+	if !c.output.HasSummary() {
+		cmd.PrintErrln(summary.Line(c.output.FailOnly))
+	}
+
+	var empty error
+	if len(tests) == 0 {
+		empty = fmt.Errorf("no test was found: no file below %s is named %s and holds one", strings.Join(args, ", "), c.fileName)
+	} else if len(reports) == 0 {
+		empty = fmt.Errorf("no expectation matches the selector %q", c.selector)
+	}
+	switch {
+	case empty != nil && (c.options.Strict || c.requireTests && len(tests) == 0):
+		return empty
+	case empty != nil:
+		warn(empty.Error())
+	case summary.Unchecked > 0:
+		warn(fmt.Sprintf("--strict would fail this run: %d of the warnings are about something that was not checked", summary.Unchecked))
+	}
+	if summary.Failed > 0 {
+		return fmt.Errorf("%d tests failed", summary.Failed)
+	}
+	return nil
+}
