@@ -1,26 +1,139 @@
 package validate
 
 import (
-	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	apiservercel "k8s.io/apiserver/pkg/cel"
+	"k8s.io/utils/ptr"
 
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine/internal/build"
+	"sluice.dev/sluice/pkg/engine/internal/cel"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
+	"sluice.dev/sluice/pkg/engine/internal/scope"
+	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
-func compileCEL(b *build.Builder, _ *kyvernov1.Rule, rulePath *field.Path) Body {
-	b.Unsupported(rulePath.Child("validate", "cel"))
-	return nil
+var (
+	admissionEnv = cel.Lazy(func() cel.Dialect { return admissionDialect() })
+	paramsEnv    = cel.Lazy(func() cel.Dialect { return admissionDialect(cel.Params) })
+)
+
+func admissionDialect(more ...cel.Input) cel.Dialect {
+	return cel.Dialect{
+		Inputs: append([]cel.Input{cel.Object, cel.OldObject, cel.Request, cel.NamespaceObject, cel.Authorizer, cel.RequestResource}, more...),
+		Types:  []*apiservercel.DeclType{cel.RequestType(nil), cel.NamespaceType()},
+	}
 }
 
-// MatchConditions are a policy's webhookConfiguration.matchConditions.
-type MatchConditions interface {
-	Holds(s *eval.State) (bool, error)
+// celRule is validate.cel, with the rule's celPreconditions.
+type celRule struct {
+	unit          *cel.Unit
+	params        *params
+	preconditions []*cel.Expr
+	validations   []cel.Validation
+	// messages are for the validations whose messageExpression gives none.
+	messages []string
+	passed   eval.Outcome
 }
 
-// CompileMatchConditions compiles the conditions at path.
-func CompileMatchConditions(b *build.Builder, _ []admissionregistrationv1.MatchCondition, path *field.Path) MatchConditions {
-	b.Unsupported(path)
-	return nil
+// compileCEL accepts an expression that does not compile, with a warning. It
+// fails the requests that reach it, and the policy's other rules still apply.
+func compileCEL(b *build.Builder, rule *kyvernov1.Rule, rulePath *field.Path) Body {
+	in, path := rule.Validate.CEL, rulePath.Child("validate", "cel")
+	if ptr.Deref(in.Generate, false) {
+		b.Warn("validate.cel.generate has no effect: Sluice evaluates the rule itself, and generates no ValidatingAdmissionPolicy")
+	}
+	r := &celRule{passed: eval.Outcome{Status: eval.Pass, Message: "Validation rule '" + rule.Name + "' passed."}}
+	env := admissionEnv
+	if in.ParamKind != nil && in.ParamRef != nil {
+		env, r.params = paramsEnv, compileParams(b, in.ParamKind, in.ParamRef, path)
+	}
+	c := env().NewCompilerWithVariables()
+	r.unit = c.Unit
+	warn := func(e *cel.Expr, at *field.Path) {
+		if e != nil && e.Err != nil {
+			// The lines after the first draw the position, and a warning has only one.
+			detail, _, _ := strings.Cut(e.Err.Detail, "\n")
+			b.Warn(fmt.Sprintf("%s: %s", at, detail))
+		}
+	}
+	for i, v := range in.Variables {
+		warn(c.Declare(v.Name, v.Expression), path.Child("variables").Index(i).Child("expression"))
+	}
+	for i, condition := range rule.CELPreconditions {
+		r.preconditions = append(r.preconditions, c.Condition(condition.Expression))
+		warn(r.preconditions[i], rulePath.Child("celPreconditions").Index(i).Child("expression"))
+	}
+	for i, e := range in.Expressions {
+		v, at := c.Validation(e.Expression, e.MessageExpression), path.Child("expressions").Index(i)
+		warn(v.Condition, at.Child("expression"))
+		warn(v.Message, at.Child("messageExpression"))
+		r.validations = append(r.validations, v)
+		r.messages = append(r.messages, cmp.Or(strings.TrimSpace(e.Message), strings.TrimSpace(rule.Validate.Message),
+			"failed expression: "+strings.TrimSpace(e.Expression)))
+	}
+	return r
+}
+
+func (r *celRule) Validate(s *eval.State, _ value.Value) eval.Outcome {
+	a := r.unit.Activate(s)
+	defer a.Release()
+	if r.params == nil {
+		return r.judge(s, a)
+	}
+	found, err := r.params.load(s)
+	if err != nil {
+		return eval.Errorf("error in parameterized resource: %v", err)
+	}
+	for i := range found {
+		if s.Explain != nil {
+			s.Explain("params is " + r.params.ref.Kind + " " + found[i].At("metadata", "name").Str())
+		}
+		a.Set(cel.Params.Name, cel.View(&found[i]))
+		if outcome := r.judge(s, a); outcome.Status != eval.Pass {
+			return outcome
+		}
+	}
+	return r.passed
+}
+
+func (r *celRule) judge(s *eval.State, a *cel.Activation) eval.Outcome {
+	switch holds, culprit, err := a.All(r.preconditions); {
+	case err != nil:
+		return celFailure(culprit, err)
+	case !holds:
+		return eval.Outcome{Status: eval.Skip, Message: "cel preconditions not met"}
+	}
+	i, err := a.FirstFailure(r.validations)
+	switch {
+	case i < 0:
+		return r.passed
+	case err != nil:
+		return celFailure(r.validations[i].Condition, err)
+	}
+	message, err := a.Message(r.validations[i])
+	if s.Explain != nil {
+		s.Explain(fmt.Sprintf("expressions[%d] is false: %s", i, strings.Join(strings.Fields(r.validations[i].Condition.Text), " ")))
+		if err != nil {
+			s.Explain("its messageExpression failed: " + err.Error())
+		}
+	}
+	return eval.Outcome{Status: eval.Fail, Message: cmp.Or(message, r.messages[i])}
+}
+
+// celFailure makes an expression's own error a violation, so that failurePolicy:
+// Ignore does not admit an object for lacking the field that is checked.
+func celFailure(e *cel.Expr, err error) eval.Outcome {
+	if scope.IsAbort(err) {
+		return eval.Errorf("%v", err)
+	}
+	if _, broken := errors.AsType[*cel.CompileError](err); broken {
+		return eval.Outcome{Status: eval.Fail, Message: "compilation error: " + err.Error()}
+	}
+	return eval.Outcome{Status: eval.Fail, Message: fmt.Sprintf("expression '%s' resulted in error: %v", e.Text, err)}
 }

@@ -1,0 +1,138 @@
+package cel
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+	"github.com/google/cel-go/interpreter"
+
+	"sluice.dev/sluice/pkg/engine/internal/eval"
+	"sluice.dev/sluice/pkg/engine/internal/scope"
+)
+
+// Activation evaluates a unit's expressions on one request, and remembers the
+// inputs and variables that they have read. It belongs to one goroutine.
+type Activation struct {
+	unit           *Unit
+	state          *eval.State
+	inputs, values []ref.Val
+	// spent is the cost of the expression at hand, and unchecked is the cost
+	// since the deadline was last looked at.
+	spent, unchecked int
+	// aborted outlasts the expression that met it, so that no || can absorb it.
+	aborted error
+}
+
+var activations = sync.Pool{New: func() any { return new(Activation) }}
+
+// Activate returns an activation, which the caller must Release.
+func (u *Unit) Activate(s *eval.State) *Activation {
+	a := activations.Get().(*Activation)
+	a.unit, a.state = u, s
+	a.inputs = slices.Grow(a.inputs, len(u.env.inputs))[:len(u.env.inputs)]
+	a.values = slices.Grow(a.values, len(u.variables))[:len(u.variables)]
+	return a
+}
+
+// Release ends the use of the activation.
+func (a *Activation) Release() {
+	clear(a.inputs)
+	clear(a.values)
+	*a = Activation{inputs: a.inputs[:0], values: a.values[:0]}
+	activations.Put(a)
+}
+
+// Set gives an input its value, and forgets the variables' values.
+func (a *Activation) Set(name string, v ref.Val) {
+	a.inputs[a.unit.env.find(name)] = v
+	clear(a.values)
+}
+
+func (e *Env) find(name string) int {
+	for i := range e.inputs {
+		if e.inputs[i].Name == name {
+			return i
+		}
+	}
+	return -1
+}
+
+// Eval evaluates an expression of the activation's unit. The error is a
+// *CompileError, a *scope.Abort if an input failed to load or time ran out, or
+// else the expression's own.
+func (a *Activation) Eval(e *Expr) (result ref.Val, err error) {
+	if e.Err != nil {
+		return nil, e.Err
+	}
+	outer := a.spent
+	a.spent = 0
+	defer func() {
+		a.spent = outer
+		switch p := recover().(type) {
+		case nil:
+		case halt:
+			result, err = nil, p.error
+		default:
+			result, err = nil, fmt.Errorf("internal error: %v", p)
+		}
+		if a.aborted != nil {
+			result, err = nil, a.aborted
+		}
+	}()
+	result = e.plan.Eval(a)
+	if failure, failed := result.(*types.Err); failed {
+		return nil, failure
+	}
+	return result, nil
+}
+
+// halt is the panic that unwinds the interpreter, which has no other way to stop.
+type halt struct{ error }
+
+func (a *Activation) abort(err error) {
+	a.aborted = &scope.Abort{Err: err}
+	panic(halt{a.aborted})
+}
+
+// ResolveName implements interpreter.Activation.
+func (a *Activation) ResolveName(name string) (any, bool) {
+	switch name {
+	case "#interrupted": // asked after each turn of a comprehension
+		a.charge(turnCost)
+		return nil, false
+	case variablesName:
+		return (*variables)(a), true
+	}
+	i := a.unit.env.find(name)
+	if i < 0 {
+		return nil, false
+	}
+	if a.inputs[i] == nil {
+		load := a.unit.env.inputs[i].Load
+		if load == nil {
+			return types.NullValue, true
+		}
+		v, err := load(a.state)
+		if err != nil {
+			a.abort(err)
+		}
+		a.inputs[i] = v
+	}
+	return a.inputs[i], true
+}
+
+// Parent implements interpreter.Activation.
+func (a *Activation) Parent() interpreter.Activation { return nil }
+
+// root returns the activation below those of the comprehensions in progress.
+func root(vars interpreter.Activation) *Activation {
+	for {
+		if a, ok := vars.(*Activation); ok {
+			return a
+		}
+		vars = vars.Parent()
+	}
+}

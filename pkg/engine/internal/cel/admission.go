@@ -1,0 +1,120 @@
+package cel
+
+import (
+	"cmp"
+
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+	admissionv1 "k8s.io/api/admission/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	apiservercel "k8s.io/apiserver/pkg/cel"
+
+	"sluice.dev/sluice/pkg/engine/internal/eval"
+	"sluice.dev/sluice/pkg/engine/internal/value"
+)
+
+// The inputs of a ValidatingAdmissionPolicy.
+var (
+	Object    = Input{"object", types.DynType, func(s *eval.State) (ref.Val, error) { return View(&s.Object), nil }}
+	OldObject = Input{"oldObject", types.DynType, func(s *eval.State) (ref.Val, error) { return View(&s.OldObject), nil }}
+	Params    = Input{Name: "params", Type: types.DynType}
+	// Request needs RequestType among the dialect's types.
+	Request = Input{"request", types.NewObjectType(requestTypeName), loadRequest}
+	// NamespaceObject needs NamespaceType among the dialect's types.
+	NamespaceObject = Input{"namespaceObject", types.NewObjectType(namespaceTypeName), loadNamespace}
+)
+
+const (
+	requestTypeName   = "kubernetes.AdmissionRequest"
+	namespaceTypeName = "kubernetes.Namespace"
+)
+
+// Fields are the fields of an object type.
+type Fields map[string]*apiservercel.DeclType
+
+func objectType(name string, sets ...Fields) *apiservercel.DeclType {
+	declared := map[string]*apiservercel.DeclField{}
+	for _, fields := range sets {
+		for field, t := range fields {
+			declared[field] = apiservercel.NewDeclField(field, t, false, nil, nil)
+		}
+	}
+	return apiservercel.NewObjectType(name, declared)
+}
+
+// RequestType is Kubernetes' type for `request`, with more fields. The API
+// server's own declaration is in a package that depends on client-go.
+func RequestType(more Fields) *apiservercel.DeclType {
+	text := apiservercel.StringType
+	texts := apiservercel.NewListType(text, -1)
+	kind := objectType("kubernetes.GroupVersionKind", Fields{"group": text, "version": text, "kind": text})
+	resource := objectType("kubernetes.GroupVersionResource", Fields{"group": text, "version": text, "resource": text})
+	return objectType(requestTypeName, more, Fields{
+		"kind": kind, "resource": resource, "subResource": text,
+		"requestKind": kind, "requestResource": resource, "requestSubResource": text,
+		"name": text, "namespace": text, "operation": text,
+		"dryRun": apiservercel.BoolType, "options": apiservercel.DynType,
+		"userInfo": objectType("kubernetes.UserInfo", Fields{
+			"username": text, "uid": text, "groups": texts, "extra": apiservercel.NewMapType(text, texts, -1),
+		}),
+	})
+}
+
+// NamespaceType is Kubernetes' type for `namespaceObject`.
+func NamespaceType() *apiservercel.DeclType {
+	text, number, instant := apiservercel.StringType, apiservercel.IntType, apiservercel.TimestampType
+	texts, textMap := apiservercel.NewListType(text, -1), apiservercel.NewMapType(text, text, -1)
+	condition := objectType("kubernetes.NamespaceCondition", Fields{
+		"type": text, "status": text, "reason": text, "message": text, "lastTransitionTime": instant,
+	})
+	return objectType(namespaceTypeName, Fields{
+		"metadata": objectType("kubernetes.NamespaceMetadata", Fields{
+			"name": text, "generateName": text, "namespace": text, "UID": text, "resourceVersion": text,
+			"labels": textMap, "annotations": textMap, "finalizers": texts, "generation": number,
+			"creationTimestamp": instant, "deletionTimestamp": instant, "deletionGracePeriodSeconds": number,
+		}),
+		"spec":   objectType("kubernetes.NamespaceSpec", Fields{"finalizers": texts}),
+		"status": objectType("kubernetes.NamespaceStatus", Fields{"phase": text, "conditions": apiservercel.NewListType(condition, -1)}),
+	})
+}
+
+// loadRequest completes a request that no API server sent. One without an
+// operation, as in a scan, counts as a creation.
+func loadRequest(s *eval.State) (ref.Val, error) {
+	if !s.Offline {
+		return View(&s.Doc), nil
+	}
+	described := admissionv1.AdmissionRequest{
+		Kind: metav1.GroupVersionKind(s.Kind), Resource: metav1.GroupVersionResource(resourceOf(s)), SubResource: s.Subresource,
+		RequestSubResource: s.Subresource, Name: s.Name, DryRun: &s.DryRun,
+	}
+	described.RequestKind, described.RequestResource = &described.Kind, &described.Resource
+	base, err := value.From(described)
+	operation := cmp.Or(s.Doc.At("operation").Str(), string(admissionv1.Create))
+	doc := value.Overlay(base, s.Doc).With("operation", value.String(operation))
+	return View(&doc), err
+}
+
+// resourceOf has no resource name for a kind that the cluster does not know.
+// That is common offline, and must not fail expressions that never read it.
+func resourceOf(s *eval.State) schema.GroupVersionResource {
+	if !s.Resource.Empty() {
+		return s.Resource
+	}
+	if served, err := s.Cluster().ResourceFor(s.Context(), s.Parent.GroupVersion().String(), s.Parent.Kind); err == nil {
+		return served.Resource
+	}
+	return s.Parent.GroupVersion().WithResource("")
+}
+
+func loadNamespace(s *eval.State) (ref.Val, error) {
+	namespace, err := s.NamespaceObject()
+	if namespace == nil {
+		return types.NullValue, err
+	}
+	trimmed := *namespace
+	trimmed.ManagedFields = nil
+	v, err := value.From(&trimmed)
+	return View(&v), err
+}

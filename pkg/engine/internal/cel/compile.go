@@ -1,0 +1,78 @@
+package cel
+
+import (
+	"fmt"
+	"slices"
+
+	celgo "github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/interpreter"
+)
+
+// Expr is a compiled expression. It is immutable.
+type Expr struct {
+	Text string
+	// Type is what the checker knows of the result.
+	Type *types.Type
+	// Err says why the text does not compile. Evaluating it then gives Err too.
+	Err *CompileError
+
+	plan interpreter.Interpretable
+}
+
+// CompileError is the fault in an expression's text.
+type CompileError struct{ Detail string }
+
+func (e *CompileError) Error() string { return e.Detail }
+
+// Unit is what expressions that were compiled together share: an environment
+// and variables. It is immutable once its Compiler is done with.
+type Unit struct {
+	env       *Env
+	variables []variable
+}
+
+// Compiler compiles the expressions of one Unit. It is large, so keep only the Unit.
+type Compiler struct {
+	Unit    *Unit
+	checker *celgo.Env
+}
+
+// NewCompiler returns a compiler for expressions that have no `variables`.
+func (e *Env) NewCompiler() *Compiler { return &Compiler{&Unit{env: e}, e.checker} }
+
+// NewCompilerWithVariables returns a compiler whose expressions can read, as
+// fields of `variables`, what Declare has been given before them.
+func (e *Env) NewCompilerWithVariables() *Compiler {
+	unit := &Unit{env: e}
+	checker, err := e.checker.Extend(
+		celgo.CustomTypeProvider(variableTypes{e.checker.CELTypeProvider(), unit}),
+		celgo.Variable(variablesName, variablesType))
+	if err != nil {
+		panic(fmt.Errorf("invalid CEL dialect: %w", err)) // it has an input of that name
+	}
+	return &Compiler{unit, checker}
+}
+
+// Compile compiles an expression whose result has one of the wanted types, or
+// any if there are none. A result of type dyn is left for the caller to check.
+func (c *Compiler) Compile(text string, want ...*types.Type) *Expr {
+	failed := func(format string, args ...any) *Expr {
+		return &Expr{Text: text, Type: types.DynType, Err: &CompileError{fmt.Sprintf(format, args...)}}
+	}
+	checked, issues := c.checker.Compile(text)
+	if issues.Err() != nil {
+		return failed("compilation failed: %s", issues)
+	}
+	got := checked.OutputType()
+	if len(want) > 0 && got.Kind() != types.DynKind && !slices.ContainsFunc(want, got.IsExactType) {
+		return failed("must evaluate to %v but got %v", want[0], got)
+	}
+	plan, err := c.Unit.env.planner.NewInterpretable(checked.NativeRep(),
+		interpreter.InterruptableEval(), interpreter.Optimize(),
+		interpreter.CustomDecorator(planOptionalOr), interpreter.CustomDecorator(c.Unit.env.planMetered))
+	if err != nil {
+		return failed("program instantiation failed: %v", err)
+	}
+	return &Expr{Text: text, Type: got, plan: plan}
+}

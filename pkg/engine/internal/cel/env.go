@@ -1,0 +1,100 @@
+// Package cel compiles and evaluates CEL expressions over the engine's values.
+//
+// Expressions are parsed and checked in the environment of a Kubernetes API
+// server, and run on cel-go's interpreter. They read JSON through views
+// (view.go), and a meter of this package bounds their cost (cost.go).
+package cel
+
+import (
+	"fmt"
+	"sync"
+
+	celgo "github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+	"github.com/google/cel-go/interpreter"
+	"k8s.io/apimachinery/pkg/util/version"
+	apiservercel "k8s.io/apiserver/pkg/cel"
+	"k8s.io/apiserver/pkg/cel/environment"
+
+	"sluice.dev/sluice/pkg/engine/internal/eval"
+)
+
+// Input is a name that expressions may read.
+type Input struct {
+	Name string
+	Type *types.Type
+	// Load is called when an activation first reads the name. Its error aborts
+	// the evaluation. Without Load, the value comes from Activation.Set.
+	Load func(s *eval.State) (ref.Val, error)
+}
+
+// Dialect is what a kind of policy adds to Kubernetes' base environment.
+type Dialect struct {
+	Inputs []Input
+	// Types are the object types that the inputs refer to.
+	Types []*apiservercel.DeclType
+	// Libraries declare more functions. Their program options have no effect.
+	Libraries []celgo.EnvOption
+}
+
+// Env is a dialect, ready to compile. It is safe for concurrent use.
+type Env struct {
+	inputs  []Input
+	checker *celgo.Env
+	// All expressions share these two. A cel.Program has a table of every
+	// function to itself.
+	functions interpreter.Dispatcher
+	planner   interpreter.Interpreter
+}
+
+// Lazy returns a function that builds an environment when it is first called,
+// so that a process with no CEL policy never does. It panics on a dialect that
+// contradicts itself.
+func Lazy(dialect func() Dialect) func() *Env {
+	return sync.OnceValue(func() *Env {
+		env, err := newEnv(dialect())
+		if err != nil {
+			panic(fmt.Errorf("invalid CEL dialect: %w", err))
+		}
+		return env
+	})
+}
+
+func newEnv(d Dialect) (*Env, error) {
+	options := append([]celgo.EnvOption(nil), d.Libraries...)
+	for _, input := range d.Inputs {
+		options = append(options, celgo.Variable(input.Name, input.Type))
+	}
+	set, err := environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()).Extend(environment.VersionedOptions{
+		IntroducedVersion: version.MajorMinor(1, 0), EnvOptions: options, DeclTypes: d.Types,
+	})
+	if err != nil {
+		return nil, err
+	}
+	e := &Env{inputs: d.Inputs, checker: set.StoredExpressionsEnv(), functions: interpreter.NewDispatcher()}
+	for _, function := range e.checker.Functions() {
+		bindings, err := function.Bindings()
+		if err == nil {
+			err = e.functions.Add(bindings...)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	container, provider, adapter := e.checker.Container, e.checker.CELTypeProvider(), quickAdapter{e.checker.CELTypeAdapter()}
+	e.planner = interpreter.NewInterpreter(e.functions, container, provider, adapter,
+		interpreter.NewAttributeFactory(container, adapter, provider))
+	return e, nil
+}
+
+// quickAdapter spares what is a CEL value already, as nearly all are, the
+// search through the types that could be converted.
+type quickAdapter struct{ types.Adapter }
+
+func (a quickAdapter) NativeToValue(native any) ref.Val {
+	if v, ok := native.(ref.Val); ok {
+		return v
+	}
+	return a.Adapter.NativeToValue(native)
+}

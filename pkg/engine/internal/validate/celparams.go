@@ -1,0 +1,80 @@
+package validate
+
+import (
+	"errors"
+
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+
+	"sluice.dev/sluice/pkg/engine/internal/build"
+	"sluice.dev/sluice/pkg/engine/internal/eval"
+	"sluice.dev/sluice/pkg/engine/internal/value"
+)
+
+// params finds the parameter objects of a CEL rule.
+type params struct {
+	ref eval.Ref
+	// selector applies if ref has no name.
+	selector labels.Selector
+	optional bool
+}
+
+func compileParams(b *build.Builder, kind *admissionregistrationv1.ParamKind, ref *admissionregistrationv1.ParamRef, path *field.Path) *params {
+	selector, err := metav1.LabelSelectorAsSelector(ref.Selector)
+	if err != nil {
+		b.Invalid(path.Child("paramRef", "selector"), "%v", err)
+	}
+	return &params{
+		ref:      eval.Ref{APIVersion: kind.APIVersion, Kind: kind.Kind, Namespace: ref.Namespace, Name: ref.Name},
+		selector: selector,
+		optional: ptr.Deref(ref.ParameterNotFoundAction, "") == admissionregistrationv1.AllowAction,
+	}
+}
+
+func (p *params) load(s *eval.State) ([]value.Value, error) {
+	objects, err := p.read(s)
+	if err != nil {
+		return nil, err
+	}
+	if len(objects) == 0 && !p.optional {
+		return nil, errors.New("no params found")
+	}
+	found := make([]value.Value, len(objects))
+	for i := range objects {
+		if found[i], err = value.From(objects[i].Object); err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+func (p *params) read(s *eval.State) ([]unstructured.Unstructured, error) {
+	ref, cluster := p.ref, s.Cluster()
+	resource, err := cluster.ResourceFor(s.Context(), ref.APIVersion, ref.Kind)
+	switch {
+	case err != nil:
+		return nil, err
+	case !resource.Namespaced && ref.Namespace != "":
+		return nil, errors.New("paramRef.namespace must not be provided for a cluster-scoped `paramKind`")
+	case resource.Namespaced && ref.Namespace == "":
+		if ref.Namespace = s.ObjectNamespace(); ref.Namespace == "" {
+			return nil, errors.New("can't use namespaced paramRef to match cluster-scoped resources")
+		}
+	}
+	if ref.Name == "" {
+		return cluster.List(s.Context(), ref, p.selector)
+	}
+	switch object, err := cluster.Get(s.Context(), ref); {
+	case apierrors.IsNotFound(err):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	default:
+		return []unstructured.Unstructured{*object}, nil
+	}
+}
