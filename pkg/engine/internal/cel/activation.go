@@ -74,7 +74,9 @@ func (a *Activation) Eval(e *Expr) (result ref.Val, err error) {
 		switch p := recover().(type) {
 		case nil:
 		case halt:
-			result, err = nil, p.error
+			if result, err = nil, p.error; scope.IsAbort(err) {
+				a.aborted = err
+			}
 		default:
 			result, err = nil, fmt.Errorf("internal error: %v", p)
 		}
@@ -92,10 +94,8 @@ func (a *Activation) Eval(e *Expr) (result ref.Val, err error) {
 // halt is the panic that unwinds the interpreter, which has no other way to stop.
 type halt struct{ error }
 
-func (a *Activation) abort(err error) {
-	a.aborted = &scope.Abort{Err: err}
-	panic(halt{a.aborted})
-}
+// abort ends the evaluation in progress with an error that no expression can absorb.
+func abort(err error) { panic(halt{&scope.Abort{Err: err}}) }
 
 // ResolveName implements interpreter.Activation.
 func (a *Activation) ResolveName(name string) (any, bool) {
@@ -117,7 +117,7 @@ func (a *Activation) ResolveName(name string) (any, bool) {
 		}
 		v, err := load(a.state)
 		if err != nil {
-			a.abort(err)
+			abort(err)
 		}
 		a.inputs[i] = v
 	}

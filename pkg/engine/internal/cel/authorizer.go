@@ -3,6 +3,7 @@ package cel
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/google/cel-go/common/types/ref"
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -59,7 +60,8 @@ func (r reviewer) Authorize(_ context.Context, a authorizer.Attributes) (authori
 	}
 	status, err := r.s.Cluster().Allowed(r.s.Context(), spec)
 	if err != nil {
-		return authorizer.DecisionNoOpinion, "", err
+		// As a decision it would read as "not allowed", and could skip the rule.
+		abort(fmt.Errorf("failed to ask the authorizer: %w", err))
 	}
 	if status.EvaluationError != "" {
 		err = errors.New(status.EvaluationError)

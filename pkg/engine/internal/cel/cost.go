@@ -41,7 +41,7 @@ func (a *Activation) charge(cost int) {
 	if a.unchecked += cost; a.unchecked >= deadlineEvery {
 		a.unchecked = 0
 		if err := a.state.Context().Err(); err != nil {
-			a.abort(fmt.Errorf("evaluation stopped: %w", err))
+			abort(fmt.Errorf("evaluation stopped: %w", err))
 		}
 	}
 }
