@@ -37,6 +37,18 @@ var (
 	unknownAlias = regexp.MustCompile(`^unknown anchor '(.*)' referenced$`)
 )
 
+// hints explain the common mistakes for which the library's words are obscure.
+var hints = []struct {
+	mistake *regexp.Regexp
+	advice  string
+}{
+	{regexp.MustCompile(`(?m)^ *\t`), "indent with spaces, not tabs"},
+	{regexp.MustCompile(`\x{a0}`), "replace the no-break space (U+00A0) with a space"},
+	{regexp.MustCompile("(?m)^```"), "remove the Markdown fence"},
+	{regexp.MustCompile(`(?m)^\s*//`), "a comment starts with #, not //"},
+	{regexp.MustCompile(`(?m)(^|: |- )\s*\{\{`), "quote a value that starts with {{, or render the template first"},
+}
+
 func parseYAML(path, text string) ([]*node, error) {
 	var roots []*node
 	c := converter{path: path}
@@ -71,7 +83,18 @@ func locateSyntaxError(path, text string, err error) error {
 		cause += "; quote a value that starts with *"
 	} else if parserError.MatchString(cause) {
 		line++
-		cause += ", in the block that starts here"
+		cause += ", on this line or below"
+	} else if line == 0 && !strings.Contains(cause, "control characters") {
+		line = 1 // the library leaves the first line out
+	}
+	// What the parser stumbles on is often just after the mistake.
+	lines := strings.SplitN(text, "\n", line+2)
+	near := strings.Join(lines[min(max(line-3, 0), len(lines)):min(line+1, len(lines))], "\n")
+	for _, hint := range hints {
+		if hint.mistake.MatchString(near) {
+			cause += "; " + hint.advice
+			break
+		}
 	}
 	return errorAt(path, line, "not valid YAML: %s", cause)
 }
