@@ -59,6 +59,7 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
+	root.AddCommand(newApplyCommand())
 	root.AddCommand(newCheckCommand())
 	root.AddCommand(newJPCommand())
 	root.AddCommand(newTestCommand())

@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
+	"regexp"
 
 	"sluice.dev/sluice/pkg/engine/internal/match"
 	"sluice.dev/sluice/pkg/engine/internal/value"
@@ -24,8 +26,24 @@ func (r *run) candidates(phase RuleType) (positions []int32) {
 // narrate has the steps that follow explained as a rule's.
 func (r *run) narrate(rule *Rule) {
 	const longest = 500
+	// hiding says that the rule has read something that may be a Secret's content.
+	hiding := false
 	r.Explain = func(step string) { r.explain(rule, step) }
 	r.Trace = func(expression string, result value.Value, err error) {
+		if (isSecret(r.Matched()) || isSecret(r.Subject)) && !publicPath.MatchString(expression) {
+			// A condition, or a nested variable, has the values so far in its text.
+			if hiding && !plainPath.MatchString(expression) {
+				expression = "(an expression on hidden values)"
+			}
+			switch {
+			case err != nil && hiding:
+				err = errors.New("hidden")
+			case err == nil && result.Kind() != value.KindBool:
+				hiding = true
+				r.Explain(fmt.Sprintf("%s → a hidden %s", expression, result.Kind()))
+				return
+			}
+		}
 		switch {
 		case err != nil:
 			r.Explain(fmt.Sprintf("%s → error: %v", expression, err))
@@ -35,6 +53,18 @@ func (r *run) narrate(rule *Rule) {
 			r.Explain(fmt.Sprintf("%s → %s", expression, result))
 		}
 	}
+}
+
+var (
+	plainPath = regexp.MustCompile(`^[\w.]+$`)
+	// publicPath matches the variables that cannot hold any of a Secret's content.
+	// Annotations can: kubectl keeps a copy of the object there.
+	publicPath = regexp.MustCompile(`^(request\.(operation|namespace|userInfo[\w.]*)|` +
+		`(request\.(object|oldObject)|target)\.(kind|type|metadata\.(name|namespace|labels[\w."/-]*)))( *\|\| *'[^']*')?$`)
+)
+
+func isSecret(object value.Value) bool {
+	return object.At("kind").Str() == "Secret" && object.At("apiVersion").Str() == "v1"
 }
 
 func describeMatch(why match.Mismatch) string {

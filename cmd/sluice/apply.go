@@ -1,0 +1,254 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"sluice.dev/sluice/internal/preview"
+	wgpolicy "sluice.dev/sluice/pkg/apis/wgpolicy/v1alpha2"
+)
+
+type applyOptions struct {
+	inputs    preview.Inputs
+	inCluster bool
+	cluster   clusterFlags
+	scope     preview.Cluster
+
+	output, reportFormat              string
+	report, table, detailed, piped    bool
+	noColour, kyvernoNames, keepGoing bool
+	warnNoPass                        bool
+	warnExitCode                      int
+}
+
+// applyAliases are the other spellings of flags that Kyverno accepts.
+var applyAliases = map[string]string{
+	"resources":                 "resource",
+	"exceptions":                "exception",
+	"target-resources":          "target-resource",
+	"exceptions-with-resources": "exceptions-within-resources",
+}
+
+// applyRefusals are Kyverno's flags that Sluice lacks, with what to do instead.
+var applyRefusals = []struct{ name, shorthand, advice string }{
+	{"registry", "", "mock imageRegistry entries with --values-file"},
+	{"context-file", "", "give the objects with --target-resource"},
+	{"generate-exceptions", "", "write exceptions from the results of --policy-report"},
+	{"generated-exception-ttl", "", "write exceptions from the results of --policy-report"},
+	{"git-branch", "b", "clone the repository first"},
+	{"username", "", "clone the repository first"},
+	{"password", "", "clone the repository first"},
+	{"concurrent", "", "kinds are listed one at a time"},
+	{"batch-size", "", "lists are always read in pages"},
+	{"continue-on-error", "", "a kind that cannot be listed is an error"},
+	{"show-performance", "", "time the command instead"},
+}
+
+func newApplyCommand() *cobra.Command {
+	var o applyOptions
+	cmd := &cobra.Command{
+		Use:   "apply POLICY... {--resource PATH | --cluster}",
+		Short: "Show what policies would make of resources",
+		Long: `Apply evaluates policies on resources, and prints the violations, the mutated
+resources and the generated ones. A path is a file, a directory, or - for standard
+input. It uses the network only with --cluster, and never writes to a cluster.
+
+The exit code is 1 if a rule fails or errs, or if an input is invalid.`,
+		Example: `  sluice apply policies/ -r pod.yaml
+  sluice apply policy.yaml -r pod.yaml --explain
+  helm template ./chart | sluice apply policies/ -r - --audit-warn --table
+  sluice apply policies/ --cluster -n shop --policy-report`,
+		RunE: o.run,
+	}
+	o.addFlags(cmd.Flags())
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output-format", cobra.FixedCompletions([]string{"yaml", "json"}, cobra.ShellCompDirectiveNoFileComp)))
+	return cmd
+}
+
+func (o *applyOptions) addFlags(flags *pflag.FlagSet) {
+	in := &o.inputs
+	flags.StringSliceVarP(&in.Resources, "resource", "r", nil, "Paths of the resources, or with --cluster their names.")
+	flags.StringSliceVarP(&in.Exceptions, "exception", "e", nil, "Paths of PolicyExceptions.")
+	flags.BoolVar(&in.ExceptionsInPolicies, "exceptions-within-policies", false, "Honour the PolicyExceptions among the policies.")
+	flags.BoolVar(&in.ExceptionsInResources, "exceptions-within-resources", false, "Honour the PolicyExceptions among the resources.")
+	flags.StringSliceVar(&in.Targets, "target-resource", nil, "Paths of objects that rules can patch, clone or look up, and that are not judged.")
+	flags.StringSliceVar(&in.Definitions, "crd-paths", nil, "Paths of CustomResourceDefinitions, which give kinds their scope and plural.")
+	flags.StringVarP(&in.ValuesFile, "values-file", "f", "", "Values file, with variables and namespace labels.")
+	flags.StringSliceVarP(&in.Variables, "set", "s", nil, "Variables as key=value, in place of --values-file.")
+	flags.StringVarP(&in.UserFile, "userinfo", "u", "", "UserInfo file, which describes the requester.")
+
+	flags.BoolVarP(&o.inCluster, "cluster", "c", false, "Read the resources from a cluster.")
+	flags.StringVarP(&o.scope.Namespace, "namespace", "n", "", "Read only this namespace, for --cluster.")
+	flags.BoolVar(&o.scope.ClusterWide, "cluster-wide-resources", false, "Read only cluster-wide resources, for --cluster.")
+	o.cluster.addFlags(flags)
+
+	flags.BoolVar(&in.Explain, "explain", false, "Say why each rule matched or not, what its variables were, and which field failed.")
+	flags.StringVarP(&o.output, "output", "o", "", "Write mutated and generated objects to this .yaml file or directory.")
+	flags.BoolVarP(&o.piped, "stdin", "i", false, "Leave out the banner and the headings of objects.")
+	flags.BoolVarP(&o.table, "table", "t", false, "Print the results as a table.")
+	flags.BoolVar(&o.detailed, "detailed-results", false, "Add messages to the table.")
+	flags.BoolVar(&o.noColour, "remove-color", false, "Use no colour, even on a terminal.")
+	flags.BoolVarP(&o.report, "policy-report", "p", false, "Print a policy report, and nothing else, on standard output.")
+	flags.StringVar(&o.reportFormat, "output-format", "yaml", "Format of the report: yaml or json.")
+	flags.BoolVar(&o.kyvernoNames, "kyverno-names", false, "Name kyverno as the source of the report's results.")
+
+	flags.BoolVar(&in.AuditWarn, "audit-warn", false, "Count violations of Audit rules as warnings.")
+	flags.IntVar(&o.warnExitCode, "warn-exit-code", 0, "Exit code for a run with warnings, and no failure or error.")
+	flags.BoolVar(&o.warnNoPass, "warn-no-pass", false, "Exit with --warn-exit-code if no rule passed.")
+	flags.BoolVar(&o.keepGoing, "continue-on-fail", false, "Go on after a resource that cannot be evaluated, and count it as an error.")
+
+	for _, refusal := range applyRefusals {
+		flag := flags.VarPF(new(anyValue), refusal.name, refusal.shorthand, "")
+		flag.Hidden, flag.NoOptDefVal = true, "true"
+	}
+	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		if usual, found := applyAliases[name]; found {
+			name = usual
+		}
+		return pflag.NormalizedName(name)
+	})
+}
+
+// anyValue takes the value of a flag that is refused, and keeps nothing: it may be a password.
+type anyValue struct{}
+
+func (*anyValue) Set(string) error { return nil }
+func (*anyValue) String() string   { return "" }
+func (*anyValue) Type() string     { return "" }
+
+func (o *applyOptions) checkFlags(flags *pflag.FlagSet) error {
+	for _, refusal := range applyRefusals {
+		if flags.Changed(refusal.name) {
+			return fmt.Errorf("--%s is not supported; %s", refusal.name, refusal.advice)
+		}
+	}
+	switch in := &o.inputs; {
+	case len(in.Policies) == 0:
+		return errors.New("give the path of at least one policy")
+	case len(in.Resources) == 0 && !o.inCluster:
+		return errors.New("give either --resource or --cluster")
+	case in.ValuesFile != "" && len(in.Variables) > 0:
+		return errors.New("give either --values-file or --set, not both")
+	case o.reportFormat != "yaml" && o.reportFormat != "json":
+		return fmt.Errorf("--output-format must be yaml or json, not %q", o.reportFormat)
+	case o.warnExitCode < 0 || o.warnExitCode > 255:
+		return fmt.Errorf("--warn-exit-code must be from 0 to 255, not %d", o.warnExitCode)
+	}
+	return nil
+}
+
+func (o *applyOptions) run(cmd *cobra.Command, policies []string) (err error) {
+	o.inputs.Policies, o.inputs.Stdin = policies, cmd.InOrStdin()
+	if err := o.checkFlags(cmd.Flags()); err != nil {
+		return err
+	}
+	if o.inCluster {
+		if o.scope.Client, err = o.cluster.client(); err != nil {
+			return err
+		}
+		o.inputs.Cluster = &o.scope
+	}
+	job, err := preview.Load(cmd.Context(), o.inputs)
+	if err != nil {
+		return err
+	}
+
+	// A report has standard output to itself.
+	text := cmd.OutOrStdout()
+	if o.report {
+		text = cmd.ErrOrStderr()
+	}
+	p := &applyPrinter{applyOptions: o, job: job, out: bufio.NewWriter(text), stderr: cmd.ErrOrStderr(), colour: paletteFor(text) && !palette(o.noColour)}
+	for _, name := range []string{"namespace", "cluster-wide-resources", "kubeconfig", "context"} {
+		if cmd.Flags().Changed(name) && !o.inCluster {
+			p.warn("--" + name + " has no effect without --cluster")
+		}
+	}
+	var reports preview.Reports
+	summary, err := o.evaluate(cmd.Context(), p, &reports)
+	if err := errors.Join(err, p.out.Flush()); err != nil {
+		return err
+	}
+	if o.report {
+		encode := reports.YAML
+		if o.reportFormat == "json" {
+			encode = reports.JSON
+		}
+		encoded, err := encode()
+		if err != nil {
+			return err
+		}
+		if _, err := cmd.OutOrStdout().Write(encoded); err != nil {
+			return err
+		}
+	}
+	return o.exit(summary)
+}
+
+// evaluate prints the outcome of each resource, and writes the objects for --output.
+func (o *applyOptions) evaluate(ctx context.Context, p *applyPrinter, reports *preview.Reports) (summary wgpolicy.Summary, _ error) {
+	source := "sluice"
+	if o.kyvernoNames {
+		source = "kyverno"
+	}
+	var files preview.Files
+	p.begin()
+	for _, policy := range p.job.Library.Policies {
+		if policy.Err != nil {
+			summary.Error++
+		}
+	}
+	for _, resource := range p.job.Resources {
+		outcome, err := p.job.Evaluate(ctx, resource)
+		if err != nil {
+			if !o.keepGoing {
+				return summary, err
+			}
+			p.warn(err.Error())
+			summary.Error++
+			continue
+		}
+		for _, e := range outcome.Evaluations {
+			for _, result := range e.Results {
+				summary.Add(p.job.Status(result))
+			}
+		}
+		if err := p.outcome(outcome); err != nil {
+			return summary, err
+		}
+		if o.report {
+			reports.Add(p.job, outcome, source)
+		}
+		if o.output != "" {
+			files.Add(outcome)
+		}
+	}
+	p.end(summary)
+	if o.output != "" {
+		if err := files.Write(o.output); err != nil {
+			return summary, fmt.Errorf("--output %s: %w", o.output, err)
+		}
+	}
+	return summary, nil
+}
+
+func (o *applyOptions) exit(summary wgpolicy.Summary) error {
+	switch {
+	case summary.Fail > 0:
+		return fmt.Errorf("found %d violation(s)", summary.Fail)
+	case summary.Error > 0:
+		return fmt.Errorf("found %d error(s)", summary.Error)
+	case o.warnExitCode == 0:
+		return nil
+	case summary.Warn > 0:
+		return &exitError{o.warnExitCode, fmt.Errorf("found %d warning(s)", summary.Warn)}
+	case summary.Pass == 0 && o.warnNoPass:
+		return &exitError{o.warnExitCode, errors.New("no rule passed")}
+	}
+	return nil
+}

@@ -1,0 +1,203 @@
+// Package preview works out what policies would make of resources, for
+// sluice apply. It reads files or a cluster, and never writes to one.
+package preview
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"sluice.dev/sluice/internal/manifest"
+	"sluice.dev/sluice/internal/offline"
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// Inputs say what to evaluate. A path is a file, a directory, or "-" for Stdin.
+type Inputs struct {
+	Policies, Exceptions, Targets, Definitions []string
+	// Resources are paths, or with a Cluster the names of the objects to read.
+	Resources []string
+	Stdin     io.Reader
+
+	ExceptionsInPolicies, ExceptionsInResources bool
+
+	ValuesFile, UserFile string
+	// Variables are key=value pairs, in place of a ValuesFile.
+	Variables []string
+
+	// Cluster is nil for a run on files alone.
+	Cluster *Cluster
+
+	// AuditWarn counts a violation that would not be denied as a warning.
+	AuditWarn bool
+	Explain   bool
+}
+
+// Job is the loaded inputs.
+type Job struct {
+	Library   *offline.Library
+	Resources []*unstructured.Unstructured
+	// Warnings are about the inputs.
+	Warnings []string
+
+	evaluator offline.Evaluator
+	auditWarn bool
+	// secrets masks the values of the Secrets that were loaded.
+	secrets *strings.Replacer
+}
+
+// Load reads the inputs. Whatever cannot be read is an error, and so is finding no policy.
+func Load(ctx context.Context, in Inputs) (*Job, error) {
+	if err := in.checkPaths(); err != nil {
+		return nil, err
+	}
+	var errs []error
+	read := func(paths []string) []manifest.Document {
+		documents, err := manifest.Read(paths, in.Stdin)
+		errs = append(errs, err)
+		return documents
+	}
+	policies, exceptions := read(in.Policies), read(in.Exceptions)
+	definitions, targets := read(in.Definitions), read(filesOf(in.Targets))
+	var resources []manifest.Document
+	if in.Cluster == nil {
+		resources = read(filesOf(in.Resources))
+	}
+	job := &Job{auditWarn: in.AuditWarn}
+	if err := errors.Join(append(errs, job.loadSettings(in))...); err != nil {
+		return nil, err
+	}
+
+	if in.ExceptionsInPolicies {
+		policies, exceptions = moveExceptions(policies, exceptions)
+	}
+	if in.ExceptionsInResources {
+		resources, exceptions = moveExceptions(resources, exceptions)
+	}
+	var err error
+	if job.Library, err = offline.Load(ctx, policies, exceptions); err != nil {
+		return nil, err
+	}
+	if len(job.Library.Policies) == 0 {
+		return nil, fmt.Errorf("found no policies in %s", strings.Join(in.Policies, ", "))
+	}
+	job.Warnings = append(job.Warnings, job.Library.Warnings...)
+	job.evaluator.Library, job.evaluator.Explain = job.Library, in.Explain
+	job.evaluator.Live = []string{"apiCall", "configMap"}
+	return job, job.loadObjects(ctx, in.Cluster, in.Resources, definitions, targets, resources)
+}
+
+func (in *Inputs) checkPaths() error {
+	fromStdin := false
+	for _, path := range slices.Concat(in.Policies, in.Exceptions, in.Targets, in.Definitions, in.Resources) {
+		switch {
+		case strings.HasPrefix(path, "https://"), strings.HasPrefix(path, "http://"):
+			return fmt.Errorf("%s: URLs are not supported; download it, or pipe it to -", path)
+		case path == "-" && fromStdin:
+			return errors.New("only one input can come from standard input")
+		case path == "-":
+			fromStdin = true
+		}
+	}
+	return nil
+}
+
+// filesOf replaces each directory by the manifests directly in it. A path that
+// cannot be listed stays, for its reader to report.
+func filesOf(paths []string) (files []string) {
+	for _, path := range paths {
+		entries, err := os.ReadDir(path)
+		if err != nil {
+			files = append(files, path)
+			continue
+		}
+		for _, entry := range entries {
+			name := entry.Name()
+			if !entry.IsDir() && name[0] != '.' && slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(name)) {
+				files = append(files, filepath.Join(path, name))
+			}
+		}
+	}
+	return files
+}
+
+func moveExceptions(from, to []manifest.Document) (rest, exceptions []manifest.Document) {
+	for _, d := range from {
+		if offline.IsException(d) {
+			to = append(to, d)
+		} else {
+			rest = append(rest, d)
+		}
+	}
+	return rest, to
+}
+
+func (j *Job) loadSettings(in Inputs) error {
+	var valuesErr, userErr error
+	var valuesWarnings, userWarnings []string
+	if in.ValuesFile != "" {
+		j.evaluator.Values, valuesWarnings, valuesErr = offline.ReadValues(in.ValuesFile)
+	} else {
+		j.evaluator.Values = &offline.Values{GlobalValues: map[string]any{}}
+	}
+	if in.UserFile != "" {
+		j.evaluator.User, userWarnings, userErr = offline.ReadUserInfo(in.UserFile)
+	}
+	j.Warnings = slices.Concat(valuesWarnings, userWarnings)
+	for _, pair := range in.Variables {
+		key, text, found := strings.Cut(pair, "=")
+		if key = strings.TrimSpace(key); !found || key == "" {
+			return fmt.Errorf("the variable %q is not key=value", pair)
+		}
+		j.evaluator.Values.GlobalValues[key] = strings.TrimSpace(text)
+	}
+	return errors.Join(valuesErr, userErr)
+}
+
+func (j *Job) loadObjects(ctx context.Context, live *Cluster, names []string, definitions, targets, resources []manifest.Document) error {
+	for _, d := range slices.Concat(targets, resources) {
+		for _, warning := range d.Warnings {
+			j.Warnings = append(j.Warnings, warning.Error())
+		}
+	}
+	memory := offline.NewCluster()
+	objects, err := memory.Resources(slices.Concat(definitions, targets, resources))
+	if err != nil {
+		return err
+	}
+	if live == nil {
+		memory.Add(objects...)
+		j.Resources, j.evaluator.Cluster = objects[len(objects)-len(resources):], files{memory}
+	} else {
+		if j.Resources, err = live.resources(ctx, j.Library, names); err != nil {
+			return err
+		}
+		j.evaluator.Cluster = readOnly{live.Client}
+		if len(targets) > 0 {
+			j.evaluator.Targets = objects[len(definitions):]
+		}
+	}
+	if len(j.Resources) == 0 {
+		j.Warnings = append(j.Warnings, "found no resources")
+	}
+	j.secrets = newMasker(slices.Concat(objects, j.Resources))
+	return nil
+}
+
+// files is the cluster of a run on files. Namespaces get their labels from the
+// values alone, so that resources do not affect each other's match.
+type files struct{ engine.Cluster }
+
+func (files) Namespace(_ context.Context, name string) (*corev1.Namespace, error) {
+	namespace := new(corev1.Namespace)
+	namespace.Name = name
+	return namespace, nil
+}
