@@ -32,3 +32,36 @@ func TestMutate(t *testing.T) {
 		})
 	}
 }
+
+func TestMutateLoops(t *testing.T) {
+	const (
+		finalizers = `list: request.object.metadata.finalizers, `
+		setOrder   = `patchesJson6902: '[{op: add, path: /data/order, value: "{{ element }}"}]'`
+		removeEach = `patchesJson6902: '[{op: remove, path: "/metadata/finalizers/{{ elementIndex }}"}]', ` +
+			`preconditions: {all: [{key: "{{ element }}", operator: NotEquals, value: c}]}`
+		mutated = "pass: mutated ConfigMap/cart in namespace shop"
+	)
+	for name, c := range map[string]struct{ entries, patch, result string }{
+		"JSON patches ascend": {`{` + finalizers + setOrder + `}`, `[{"op":"add","path":"/data/order","value":"c"}]`, mutated},
+		"merges descend":      {`{` + finalizers + `patchStrategicMerge: {data: {order: "{{ element }}"}}}`, `[{"op":"add","path":"/data/order","value":"a"}]`, mutated},
+		"removal by index": {`{order: Descending, ` + finalizers + removeEach + `}`,
+			`[{"op":"remove","path":"/metadata/finalizers/0"},{"op":"remove","path":"/metadata/finalizers/0"}]`, mutated},
+		"an entry sees the one before it": {`{` + finalizers + setOrder + `}, {list: request.object.data.order, patchStrategicMerge: {data: {order: "{{ element }}d"}}}`,
+			`[{"op":"add","path":"/data/order","value":"cd"}]`, mutated},
+		"no elements": {`{list: "request.object.data.none[]", ` + setOrder + `}`, "", "skip: 0 elements processed"},
+		"an error drops every change": {`{` + finalizers + setOrder + `}, {` + finalizers + `patchesJson6902: '[{op: test, path: /kind, value: Pod}]'}`,
+			"", "error: failed to mutate elements: failed to patch resource: testing value /kind failed: test failed"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			e := newEngine(t)
+			set := compile(t, e, clusterPolicy(`rules: [{name: r, `+onConfigMaps+`, mutate: {foreach: [`+c.entries+`]}}]`))
+			response, err := e.Mutate(t.Context(), set, review{object: configMap("finalizers: [a, b, c]", "")}.decode(t, e))
+			if err != nil {
+				t.Fatal(err)
+			}
+			if got := describe(response.Results); string(response.Patch) != c.patch || got != c.result {
+				t.Errorf("got patch %s, result %q", response.Patch, got)
+			}
+		})
+	}
+}

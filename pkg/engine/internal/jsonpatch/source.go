@@ -53,7 +53,7 @@ func nextVariable(text string) (start, end int) {
 			continue
 		}
 		depth := 2
-		for end = start + 2; end < len(text) && 0 < depth && depth < maxBraces; end++ {
+		for end = start + 2; end < len(text) && 1 < depth && depth < maxBraces; end++ {
 			switch text[end] {
 			case '{':
 				depth++
@@ -61,8 +61,8 @@ func nextVariable(text string) (start, end int) {
 				depth--
 			}
 		}
-		if depth == 0 && text[end-2] == '}' && !strings.HasPrefix(text[start:], "{{{") {
-			return len(strings.TrimSuffix(text[:start], `\`)), end
+		if depth == 1 && strings.HasPrefix(text[end:], "}") {
+			return len(strings.TrimSuffix(text[:start], `\`)), end + 1
 		}
 	}
 	return 0, 0
