@@ -2,17 +2,59 @@ package engine
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
+	"sluice.dev/sluice/pkg/engine/internal/build"
+	"sluice.dev/sluice/pkg/engine/internal/submission"
 )
 
 // Review checks a policy that is being submitted, and returns warnings for its
-// author. oldPolicy is nil unless this is an update.
-func (e *Engine) Review(_ context.Context, policy, _ *unstructured.Unstructured) (warnings []string, err error) {
+// author. Beyond Compile, it checks the policy against the cluster's kinds,
+// the rights of Options.Username, and oldPolicy, which is nil unless this is an
+// update. An error for faults wraps an *InvalidError; any other means that the
+// cluster did not answer.
+//
+// An update that leaves the spec alone is never refused, so that labels and
+// finalizers can be changed on a policy that would not be accepted today.
+func (e *Engine) Review(ctx context.Context, policy, oldPolicy *unstructured.Unstructured) (warnings []string, err error) {
+	sameSpec := oldPolicy != nil && equality.Semantic.DeepEqual(policy.Object["spec"], oldPolicy.Object["spec"])
 	program, err := e.Compile(policy)
-	if err != nil {
+	switch {
+	case err != nil && sameSpec:
+		return []string{fmt.Sprintf("This policy is invalid and has no effect: %q", err)}, nil
+	case err != nil:
+		return nil, err
+	case sameSpec || program.Key.Kind != kyvernov1.ClusterPolicyKind && program.Key.Kind != kyvernov1.PolicyKind:
+		return slices.Clone(program.Warnings), nil
+	}
+
+	b, spec := &build.Builder{Warnings: slices.Clone(program.Warnings)}, classicSpec(policy)
+	if oldPolicy != nil {
+		submission.CheckUpdate(b, classicSpec(oldPolicy), spec)
+	}
+	reviewer := submission.Reviewer{Builder: b, Cluster: e.cluster, Username: e.options.Username, Namespace: program.Key.Namespace}
+	if err := reviewer.Check(ctx, spec); err != nil {
 		return nil, err
 	}
-	return slices.Clone(program.Warnings), nil
+	if len(b.Errors) == 0 {
+		return b.Warnings, nil
+	}
+	err = &InvalidError{b.Errors}
+	if role := reviewer.Grant(program.Key.Name); role != "" {
+		err = fmt.Errorf("%w\n\nThis ClusterRole grants what is missing:\n\n%s", err, role)
+	}
+	return b.Warnings, err
+}
+
+// classicSpec decodes as much of a spec as it can: a stored one may have faults.
+func classicSpec(policy *unstructured.Unstructured) *kyvernov1.Spec {
+	raw, _ := json.Marshal(policy.Object["spec"]) // it came from JSON
+	spec := build.Decode[kyvernov1.Spec](new(build.Builder), raw, nil)
+	return &spec
 }

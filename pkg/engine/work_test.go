@@ -129,7 +129,7 @@ func TestApplyOneStillRetractsLaterRules(t *testing.T) {
 func TestReplayedDeletionStillApplies(t *testing.T) {
 	e := newEngine(t)
 	set := compile(t, e, clusterPolicy(`rules: [{name: r, generate: {`+generateEcho+`},
-		match: {resources: {kinds: [Secret], operations: [DELETE], selector: {matchLabels: {a: b}}, annotations: {c: d}}},
+		match: {any: [{resources: {kinds: [Secret], operations: [DELETE], selector: {matchLabels: {a: b}}, annotations: {c: d}}}]},
 		preconditions: [{key: "{{ request.object.metadata.managedFields[0].manager }}", operator: Equals, value: helm}]}]`))
 	rules := set.Programs()[0].Rules
 	retained := review{old: `{apiVersion: v1, kind: Secret, metadata: {name: db, namespace: shop,

@@ -1,0 +1,76 @@
+package submission
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+
+	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
+	"sluice.dev/sluice/pkg/engine/internal/build"
+)
+
+// CheckUpdate checks an edit of generate rules. What selects a rule's triggers
+// is fixed, unless the edit also lets go of generated objects, which is warned of.
+func CheckUpdate(b *build.Builder, old, spec *kyvernov1.Spec) {
+	synchronizes := slices.ContainsFunc(old.Rules, func(r kyvernov1.Rule) bool { return r.Generate != nil && r.Generate.Synchronize })
+	var faults field.ErrorList
+	released := false
+	for i := range old.Rules {
+		was := &old.Rules[i]
+		if was.Generate == nil {
+			continue
+		}
+		j := successor(was, old, spec)
+		if j < 0 {
+			released = true
+			b.Warn(fmt.Sprintf("no synchronization will be performed to the old target resource upon policy updates: rule %s was removed or generates something else", was.Name))
+			continue
+		}
+		for _, name := range fixedChanges(was, &spec.Rules[j], synchronizes) {
+			faults = append(faults, field.Forbidden(rulePath(j).Child(name), "changes of immutable fields of a rule spec in a generate rule is disallowed"))
+		}
+	}
+	if !released {
+		b.Add(faults...)
+	}
+}
+
+// successor returns the index of the rule that goes on generating what was did, or -1.
+func successor(was *kyvernov1.Rule, old, spec *kyvernov1.Spec) int {
+	named := func(name string) func(kyvernov1.Rule) bool {
+		return func(r kyvernov1.Rule) bool { return r.Name == name }
+	}
+	alike := func(r *kyvernov1.Rule) bool {
+		a, b := was.Generate, r.Generate
+		return b != nil && a.ResourceSpec == b.ResourceSpec && same(a.Clone, b.Clone) && same(a.CloneList, b.CloneList)
+	}
+	if i := slices.IndexFunc(spec.Rules, named(was.Name)); i >= 0 {
+		if alike(&spec.Rules[i]) {
+			return i
+		}
+		return -1
+	}
+	return slices.IndexFunc(spec.Rules, func(r kyvernov1.Rule) bool {
+		return alike(&r) && same(was.Generate.ForEach, r.Generate.ForEach) && !slices.ContainsFunc(old.Rules, named(r.Name))
+	})
+}
+
+// fixedChanges names the fields that differ and may not.
+func fixedChanges(was, now *kyvernov1.Rule, synchronizes bool) (names []string) {
+	note := func(name string, unchanged bool) {
+		if !unchanged {
+			names = append(names, name)
+		}
+	}
+	var none kyvernov1.MatchResources
+	note("name", was.Name == now.Name)
+	note("match", !synchronizes || same(was.Match, now.Match))
+	note("exclude", same(ptr.Deref(was.Exclude, none), ptr.Deref(now.Exclude, none)))
+	note("context", same(was.Context, now.Context))
+	note("preconditions", same(was.Preconditions, now.Preconditions))
+	note("reportProperties", same(was.ReportProperties, now.ReportProperties))
+	note("skipBackgroundRequests", ptr.Deref(was.SkipBackgroundRequests, true) == ptr.Deref(now.SkipBackgroundRequests, true))
+	return names
+}
