@@ -16,6 +16,7 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/condition"
 	"sluice.dev/sluice/pkg/engine/internal/match"
 	"sluice.dev/sluice/pkg/engine/internal/podsecurity"
+	"sluice.dev/sluice/pkg/engine/internal/submission"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
@@ -63,7 +64,9 @@ func compileClassicException(b *build.Builder, object *unstructured.Unstructured
 		exception.targets = append(exception.targets, exceptedRules{policy, in.RuleNames})
 	}
 
-	matcher := match.CompileException(b, &kyvernov1.MatchResources{Any: spec.Match.Any, All: spec.Match.All}, path.Child("match"))
+	block := &kyvernov1.MatchResources{Any: spec.Match.Any, All: spec.Match.All}
+	matcher := match.CompileException(b, block, path.Child("match"))
+	submission.CheckBlock(b, block, path.Child("match"))
 	if exception.Background {
 		refuseUserInfo(b, spec.Match.Any, path.Child("match", "any"))
 		refuseUserInfo(b, spec.Match.All, path.Child("match", "all"))
