@@ -18,7 +18,8 @@ import (
 // author. Beyond Compile, it checks the policy against the cluster's kinds,
 // the rights of Options.Username, and oldPolicy, which is nil unless this is an
 // update. An error for faults wraps an *InvalidError; any other means that the
-// cluster did not answer.
+// cluster did not answer. With Options.Mocked there is no real cluster, and
+// only Compile's checks are made.
 //
 // An update that leaves the spec alone is never refused, so that labels and
 // finalizers can be changed on a policy that would not be accepted today.
@@ -30,7 +31,7 @@ func (e *Engine) Review(ctx context.Context, policy, oldPolicy *unstructured.Uns
 		return []string{fmt.Sprintf("This policy is invalid and has no effect: %q", err)}, nil
 	case err != nil:
 		return nil, err
-	case sameSpec || program.Key.Kind != kyvernov1.ClusterPolicyKind && program.Key.Kind != kyvernov1.PolicyKind:
+	case sameSpec || e.options.Mocked || program.Key.Kind != kyvernov1.ClusterPolicyKind && program.Key.Kind != kyvernov1.PolicyKind:
 		return slices.Clone(program.Warnings), nil
 	}
 

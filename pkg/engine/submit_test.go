@@ -232,3 +232,11 @@ func TestSubmissionOfUpdates(t *testing.T) {
 	submitted{edit("Pod", "Secret", "name: p", "name: p, labels: {a: b}"), ""}.check(t, edit("Pod", "Secret"))
 	submitted{edit("data", "dta", "name: p", "name: p, labels: {a: b}"), "warning: This policy is invalid"}.check(t, edit("data", "dta"))
 }
+
+func TestSubmissionOfflineSkipsTheCluster(t *testing.T) {
+	e := engine.New(new(grudgingCluster), engine.Options{Mocked: true})
+	policy := clusterPolicy(oneRule(`match: {resources: {kinds: [Pod/exec, Widget]}}, validate: {deny: {}}`))
+	if warnings, err := e.Review(t.Context(), object(t, policy), nil); err != nil || len(warnings) > 0 {
+		t.Errorf("got %v, %v; want neither warnings nor an error", warnings, err)
+	}
+}
