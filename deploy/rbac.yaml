@@ -42,6 +42,12 @@ rules:
   - apiGroups: [kyverno.io]
     resources: [clusterpolicies/status, policies/status]
     verbs: [get, update, patch]
+  - apiGroups: [kyverno.io]
+    resources: [globalcontextentries]
+    verbs: [get, list, watch]
+  - apiGroups: [kyverno.io]
+    resources: [globalcontextentries/status]
+    verbs: [update]
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
     verbs: [get, list, watch, create, update, patch, delete]
@@ -62,6 +68,10 @@ rules:
   # To refuse a policy whose writes would be forbidden.
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews, selfsubjectaccessreviews]
+    verbs: [create]
+  # For a Policy that asks about rights in its own namespace.
+  - apiGroups: [authorization.k8s.io]
+    resources: [localsubjectaccessreviews]
     verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -13,6 +13,7 @@ import (
 	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/events"
 	"sluice.dev/sluice/internal/filter"
+	"sluice.dev/sluice/internal/globalcontext"
 	"sluice.dev/sluice/internal/readiness"
 	"sluice.dev/sluice/internal/replica"
 	"sluice.dev/sluice/internal/webhookconfig"
@@ -42,6 +43,7 @@ type options struct {
 	engine     engine.Options
 	events     events.Options
 	filter     filter.Options
+	globals    globalcontext.Options
 	readiness  readiness.Options
 	replica    replica.Options
 	status     status.Options
@@ -63,6 +65,7 @@ func (o *options) flagSet() *pflag.FlagSet {
 	o.cluster.AddFlags(flags)
 	o.events.AddFlags(flags)
 	o.filter.AddFlags(flags)
+	o.globals.AddFlags(flags)
 	o.readiness.AddFlags(flags)
 	o.replica.AddFlags(flags)
 	o.webhooks.AddFlags(flags)

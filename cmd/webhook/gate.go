@@ -11,6 +11,7 @@ import (
 	"github.com/go-logr/logr"
 
 	"sluice.dev/sluice/internal/certs"
+	"sluice.dev/sluice/internal/globalcontext"
 	"sluice.dev/sluice/internal/policycache"
 	"sluice.dev/sluice/internal/replica"
 )
@@ -18,6 +19,7 @@ import (
 // gate decides when this replica takes reviews.
 type gate struct {
 	policies *policycache.Cache
+	globals  *globalcontext.Store
 	certs    *certs.Manager
 	replica  *replica.Replica
 	options  serverOptions
@@ -33,7 +35,7 @@ func (g *gate) unready() string {
 	case !g.policies.Synced():
 		return "policies are not compiled yet"
 	case !g.serving.Load():
-		return "the certificate is not loaded yet"
+		return "the certificate or the GlobalContextEntries are not loaded yet"
 	case !g.replica.Announced():
 		return "the replica's Lease is not written yet"
 	default:
@@ -41,7 +43,8 @@ func (g *gate) unready() string {
 	}
 }
 
-// awaitLoaded waits for the policies and the certificate, and is false if ctx ends first.
+// awaitLoaded waits for the policies, the GlobalContextEntries and the
+// certificate, and is false if ctx ends first.
 func (g *gate) awaitLoaded(ctx context.Context) bool {
 	for changed := g.policies.Subscribe(); !g.policies.Synced(); {
 		select {
@@ -49,6 +52,11 @@ func (g *gate) awaitLoaded(ctx context.Context) bool {
 		case <-ctx.Done():
 			return false
 		}
+	}
+	select {
+	case <-g.globals.Loaded():
+	case <-ctx.Done():
+		return false
 	}
 	select {
 	case <-g.certs.Loaded():

@@ -11,6 +11,7 @@ import (
 	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/events"
 	"sluice.dev/sluice/internal/filter"
+	"sluice.dev/sluice/internal/globalcontext"
 	"sluice.dev/sluice/internal/policycache"
 	"sluice.dev/sluice/internal/readiness"
 	"sluice.dev/sluice/internal/replica"
@@ -29,6 +30,7 @@ type server struct {
 	engine     *engine.Engine
 	policies   *policycache.Cache
 	filter     *filter.Filter
+	globals    *globalcontext.Store
 	certs      *certs.Manager
 	events     *events.Recorder
 	status     *status.Aggregator
@@ -51,6 +53,8 @@ func newServer(ctx context.Context, o *options) (*server, error) {
 	if s.cluster, err = cluster.New(config, o.cluster); err != nil {
 		return nil, err
 	}
+	s.globals = globalcontext.New(s.cluster, o.globals)
+	s.cluster.SetGlobals(s.globals)
 	if s.filter, err = filter.New(s.cluster, o.namespace, o.filter); err != nil {
 		return nil, err
 	}
@@ -95,6 +99,7 @@ func (s *server) lead(ctx context.Context) error {
 		{"webhooks", s.webhooks.Run},
 		{"peers", s.replica.Peers().Run},
 		{"readiness", s.readiness.Run},
+		{"globalcontext", s.globals.WriteStatus},
 		{"background", s.background.Run},
 	})
 }
@@ -115,7 +120,7 @@ func run(ctx context.Context, o *options) error {
 		return fmt.Errorf("--health-listen: %w", err)
 	}
 
-	gate := &gate{policies: s.policies, certs: s.certs, replica: s.replica, options: o.server}
+	gate := &gate{policies: s.policies, globals: s.globals, certs: s.certs, replica: s.replica, options: o.server}
 	handler := admission.NewHandler(admission.Backend{
 		Engine:     s.engine,
 		Policies:   &routes{snapshot: s.policies.Snapshot, client: s.cluster.Metadata()},
@@ -142,6 +147,7 @@ func run(ctx context.Context, o *options) error {
 		[]part{
 			{"events", s.events.Run},
 			{"policies", s.policies.Run},
+			{"globalcontext", s.globals.Run},
 			{"certs", s.certs.Run},
 			{"cluster", s.cluster.Run},
 			{"health", func(ctx context.Context) error { return serve(ctx, probes, health, o.server) }},

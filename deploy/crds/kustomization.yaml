@@ -3,6 +3,7 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - kyverno.io_clusterpolicies.yaml
+  - kyverno.io_globalcontextentries.yaml
   - kyverno.io_policies.yaml
   - kyverno.io_policyexceptions.yaml
   - sluice.dev_inventories.yaml

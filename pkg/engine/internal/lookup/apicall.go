@@ -13,8 +13,6 @@ import (
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
-	"sluice.dev/sluice/pkg/engine/internal/jmespath"
-	"sluice.dev/sluice/pkg/engine/internal/scope"
 	"sluice.dev/sluice/pkg/engine/internal/template"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
@@ -80,12 +78,7 @@ func (c *apiCall) load(s *eval.State) (value.Value, error) {
 	if err != nil {
 		return value.Value{}, fmt.Errorf("%s: the reply is not JSON", describe(call))
 	}
-	result, err := c.query.apply(s, data)
-	// A function's error may quote its arguments.
-	if err != nil && holdsSecrets(data) && !scope.IsAbort(err) && !jmespath.IsMissingKey(err) {
-		err = permanent(errors.New("jmesPath failed on a Secret; the cause is withheld, since it may quote a value"))
-	}
-	return result, err
+	return c.query.apply(s, data)
 }
 
 func (c *apiCall) substitute(s *eval.State) (_ eval.Call, err error) {
@@ -143,9 +136,4 @@ func statusError(call eval.Call, reply eval.Reply) error {
 		}
 	}
 	return fmt.Errorf("HTTP %d %s", reply.StatusCode, http.StatusText(reply.StatusCode))
-}
-
-func holdsSecrets(data value.Value) bool {
-	kind := data.At("kind").Str()
-	return kind == "Secret" || kind == "SecretList"
 }

@@ -1,6 +1,7 @@
 package lookup
 
 import (
+	"errors"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -117,8 +118,20 @@ func (q *query) apply(s *eval.State, data value.Value) (value.Value, error) {
 		return data, nil
 	}
 	expr, err := q.expr(s)
-	if err == nil {
-		data, err = expr.Search(&s.Scope, data)
+	if err != nil {
+		return value.Value{}, permanent(err)
 	}
-	return data, permanent(err)
+	result, err := expr.Search(&s.Scope, data)
+	if err != nil && holdsSecrets(data) && !scope.IsAbort(err) && !jmespath.IsMissingKey(err) {
+		err = errors.New("jmesPath failed on a Secret; the cause is withheld, since it may quote a value")
+	}
+	return result, permanent(err)
+}
+
+func holdsSecrets(data value.Value) bool {
+	if items := data.Items(); len(items) > 0 {
+		data = items[0]
+	}
+	kind := data.At("kind").Str()
+	return kind == "Secret" || kind == "SecretList"
 }

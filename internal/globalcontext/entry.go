@@ -1,0 +1,130 @@
+package globalcontext
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+
+	"sluice.dev/sluice/internal/notify"
+	kyvernov2 "sluice.dev/sluice/pkg/apis/kyverno/v2"
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// entry is one generation of a GlobalContextEntry. Only its loader publishes.
+type entry struct {
+	name       string
+	uid        types.UID
+	generation int64
+	stop       context.CancelFunc
+	spec       kyvernov2.GlobalContextEntrySpec
+
+	// state is nil until tried is closed.
+	state   atomic.Pointer[state]
+	tried   chan struct{}
+	changed chan<- struct{}
+}
+
+// state is the result of one load.
+type state struct {
+	// views holds the data under "", and each projection that worked under its name.
+	views map[string]engine.Data
+	err   error
+}
+
+func newEntry(object *unstructured.Unstructured, changed chan<- struct{}) *entry {
+	return &entry{name: object.GetName(), uid: object.GetUID(), generation: object.GetGeneration(), tried: make(chan struct{}), changed: changed}
+}
+
+func (e *entry) isFor(object *unstructured.Unstructured) bool {
+	return e != nil && e.uid == object.GetUID() && e.generation == object.GetGeneration()
+}
+
+// load keeps e current until ctx ends.
+func (s *Store) load(ctx context.Context, e *entry, object *unstructured.Unstructured) {
+	err := e.decode(object)
+	switch {
+	case err != nil:
+	case e.spec.APICall != nil:
+		err = poll(ctx, e, s.cluster, s.options)
+	default:
+		err = follow(ctx, e, s.cluster.Dynamic(), s.options)
+	}
+	// This also releases the requests that wait for a first try.
+	if err != nil || e.state.Load() == nil {
+		e.fail(errors.Join(err, ctx.Err()))
+	}
+}
+
+func (e *entry) decode(object *unstructured.Unstructured) error {
+	spec, _ := object.Object["spec"].(map[string]any)
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(spec, &e.spec); err != nil {
+		return fmt.Errorf("spec: %w", err)
+	}
+	if (e.spec.APICall == nil) == (e.spec.KubernetesResource == nil) {
+		return errors.New("spec: exactly one of kubernetesResource and apiCall is required")
+	}
+	for i, projection := range e.spec.Projections {
+		if err := engine.CheckQuery(projection.JMESPath); err != nil {
+			return fmt.Errorf("spec.projections[%d].jmesPath: %w", i, err)
+		}
+	}
+	return nil
+}
+
+// succeed publishes data with its projections. One that fails spoils no other.
+func (e *entry) succeed(data engine.Data) {
+	next := &state{views: map[string]engine.Data{"": data}}
+	for i, projection := range e.spec.Projections {
+		view, err := data.Query(projection.JMESPath)
+		switch {
+		case err == nil:
+			next.views[projection.Name] = view
+		case e.mayHoldSecrets():
+			next.err = fmt.Errorf("spec.projections[%d].jmesPath failed; the cause is withheld, since it may quote a secret", i)
+		default:
+			next.err = fmt.Errorf("spec.projections[%d].jmesPath: %w", i, err)
+		}
+	}
+	e.publish(next)
+}
+
+func (e *entry) mayHoldSecrets() bool {
+	if call := e.spec.APICall; call != nil {
+		return call.Service != nil || strings.Contains(call.URLPath, "/secrets")
+	}
+	return e.spec.KubernetesResource.Resource == "secrets"
+}
+
+func (e *entry) fail(err error) { e.publish(&state{err: err}) }
+
+func (e *entry) publish(next *state) {
+	before := e.state.Swap(next)
+	if before == nil {
+		close(e.tried)
+	}
+	if before == nil || before.err != nil || next.err != nil {
+		notify.Send(e.changed)
+	}
+}
+
+func (e *entry) read(ctx context.Context, projection string) (engine.Data, error) {
+	if e.state.Load() == nil && !await(ctx, e.tried) {
+		return engine.Data{}, fmt.Errorf("GlobalContextEntry %s is still loading: %w", e.name, ctx.Err())
+	}
+	current := e.state.Load()
+	data, found := current.views[projection]
+	switch {
+	case found:
+		return data, nil
+	case current.err != nil:
+		return data, fmt.Errorf("GlobalContextEntry %s is not ready; its status says why", e.name)
+	default:
+		return data, fmt.Errorf("GlobalContextEntry %s has no projection %q", e.name, projection)
+	}
+}

@@ -1,0 +1,84 @@
+package globalcontext
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/cenkalti/backoff/v4"
+	"github.com/go-logr/logr"
+
+	"sluice.dev/sluice/internal/notify"
+	kyvernov2 "sluice.dev/sluice/pkg/apis/kyverno/v2"
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// poll repeats an entry's call until ctx ends. The last reply stays in use
+// through retryLimit retries. Tries go on after that, so that an entry with a
+// long interval recovers soon.
+func poll(ctx context.Context, e *entry, client Cluster, options Options) error {
+	spec := e.spec.APICall
+	if spec.RefreshInterval == nil || spec.RefreshInterval.Duration <= 0 {
+		return errors.New("spec.apiCall.refreshInterval must be a positive duration")
+	}
+	call, err := callOf(spec)
+	if err != nil {
+		return fmt.Errorf("spec.apiCall.data: %w", err)
+	}
+	waits := backoff.NewExponentialBackOff(backoff.WithInitialInterval(options.RetryWait),
+		backoff.WithMaxInterval(options.MaxRetryWait), backoff.WithMaxElapsedTime(0))
+	for retries := 0; ctx.Err() == nil; {
+		wait := spec.RefreshInterval.Duration
+		switch data, err := fetch(ctx, client, call); {
+		case err == nil:
+			e.succeed(data)
+			retries = spec.RetryLimit
+			waits.Reset()
+		case ctx.Err() == nil:
+			logr.FromContextOrDiscard(ctx).Error(err, "Failed to refresh a GlobalContextEntry")
+			if retries--; retries < 0 {
+				e.fail(fmt.Errorf("spec.apiCall: %w", err))
+			}
+			wait = min(wait, waits.NextBackOff())
+		}
+		notify.Pause(ctx, wait)
+	}
+	return nil
+}
+
+func callOf(spec *kyvernov2.ExternalAPICall) (call engine.Call, err error) {
+	call = engine.Call{Method: spec.Method, Path: spec.URLPath, Headers: map[string]string{}}
+	if spec.Method == http.MethodPost {
+		body := map[string]any{}
+		for _, member := range spec.Data {
+			body[member.Key] = member.Value
+		}
+		call.Headers["Content-Type"] = "application/json"
+		call.Body, err = json.Marshal(body)
+	}
+	if service := spec.Service; service != nil {
+		call.URL, call.CABundle = service.URL, service.CABundle
+		for _, header := range service.Headers {
+			call.Headers[http.CanonicalHeaderKey(header.Key)] = header.Value
+		}
+	}
+	return call, err
+}
+
+// fetch quotes nothing of a reply, since its error goes into the entry's status.
+func fetch(ctx context.Context, client Cluster, call engine.Call) (engine.Data, error) {
+	reply, err := client.Call(ctx, call)
+	if err != nil {
+		return engine.Data{}, err
+	}
+	if reply.StatusCode/100 != 2 {
+		return engine.Data{}, fmt.Errorf("HTTP %d %s", reply.StatusCode, http.StatusText(reply.StatusCode))
+	}
+	data, err := engine.ParseData(reply.Body)
+	if err != nil {
+		return engine.Data{}, errors.New("the reply is not JSON")
+	}
+	return data, nil
+}
