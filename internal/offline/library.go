@@ -33,6 +33,14 @@ func (p *Policy) Unsupported() bool {
 	return ok && slices.ContainsFunc(invalid.Errors, func(e *field.Error) bool { return strings.Contains(e.Detail, "Sluice does not support") })
 }
 
+// Malformed reports whether the policy has an unknown field, or a value of the wrong type.
+func (p *Policy) Malformed() bool {
+	invalid, ok := errors.AsType[*engine.InvalidError](p.Err)
+	return ok && slices.ContainsFunc(invalid.Errors, func(e *field.Error) bool {
+		return e.Type == field.ErrorTypeTypeInvalid || strings.HasPrefix(e.Detail, "unknown field")
+	})
+}
+
 // Problems says why the policy was set aside, each as "file:line: field: cause".
 func (p *Policy) Problems() []string { return problems(p.Source, p.Err) }
 

@@ -35,7 +35,9 @@ func (r *run) judge(e *expectation, all []*subject) {
 	chosen := r.choose(e, all)
 	for _, s := range chosen {
 		if s.patches != nil {
-			r.judgeTarget(e, s)
+			if !meansResource(e, s, chosen) {
+				r.judgeTarget(e, s)
+			}
 		} else if evaluated, judged := r.judgeResource(e, s); !evaluated {
 			r.add(e.row(identify(s.object)), Failed, reasonNotFound, r.whyNotFound(e, valid))
 		} else if !judged {
@@ -124,6 +126,16 @@ func (r *run) whyNotFound(e *expectation, policies []*offline.Policy) string {
 		known = append(known, policy.Key.Name)
 	}
 	return fmt.Sprintf("no policy is named %q%s", e.Policy, suggest(bare(e.Policy), known))
+}
+
+// meansResource reports whether a target is also a resource, and the expectation is
+// about a rule that judged it as one rather than about a rule that patched it.
+func meansResource(e *expectation, target *subject, chosen []*subject) bool {
+	named := func(result offline.Result) bool { return e.names(result.Rule) }
+	return !slices.ContainsFunc(target.patches, named) && slices.ContainsFunc(chosen, func(s *subject) bool {
+		return identify(s.object) == identify(target.object) &&
+			slices.ContainsFunc(s.evaluations, func(ev offline.Evaluation) bool { return slices.ContainsFunc(ev.Results, named) })
+	})
 }
 
 // judgeTarget judges a target as the first rule that changed it left it, whatever

@@ -35,7 +35,9 @@ func (r *run) load(ctx context.Context) (err error) {
 	if e.Library, err = offline.Load(ctx, policies, exceptions); err != nil {
 		return err
 	}
-	r.note(e.Library.Warnings...)
+	if err := r.checkPolicies(); err != nil {
+		return err
+	}
 
 	var warnings []string
 	if e.Values == nil && spec.Variables != "" {
@@ -61,6 +63,21 @@ func (r *run) load(ctx context.Context) (err error) {
 	}
 	e.Targets = slices.Concat(targets, r.resources)
 	return r.loadSources()
+}
+
+// checkPolicies fails on a policy that does not fit its schema, and warns of a
+// refused one that no expectation would reveal.
+func (r *run) checkPolicies() error {
+	r.note(r.evaluator.Library.Warnings...)
+	for _, policy := range r.evaluator.Library.Policies {
+		named := func(e expectation) bool { return bare(e.Policy) == policy.Key.Name }
+		if policy.Malformed() {
+			return fmt.Errorf("policy %s: %s", policy.Key, strings.Join(policy.Problems(), "\n"))
+		} else if policy.Program == nil && !slices.ContainsFunc(r.test.spec.Results, named) {
+			r.warn(r.test.source.LineOf("policies"), "policy %s is left out: %s", policy.Key, strings.Join(policy.Problems(), "; "))
+		}
+	}
+	return nil
 }
 
 // policyDocuments passes over a document that does not parse, if others beside

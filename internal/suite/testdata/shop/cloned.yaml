@@ -1,0 +1,4 @@
+apiVersion: v1
+kind: Secret
+metadata: {name: pull, namespace: shop}
+stringData: {registry: one}

@@ -1,0 +1,8 @@
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: settings}
+data: {theme: dark}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: untouched}

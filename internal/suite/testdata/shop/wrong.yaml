@@ -1,0 +1,3 @@
+apiVersion: v1
+kind: Service
+metadata: {name: front, labels: {tier: back, zone: a}}
