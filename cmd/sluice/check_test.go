@@ -50,6 +50,21 @@ supported: 1, unsupported: 0, unreadable: 0, warnings: 1, other documents: 0
 
 supported: 0, unsupported: 1, unreadable: 0, warnings: 0, other documents: 0
 `},
+		"global context entries": {args: stdin, code: 1, stdin: `apiVersion: kyverno.io/v2alpha1
+kind: GlobalContextEntry
+metadata: {name: good}
+spec: {apiCall: {urlPath: /api/v1/nodes, refreshInterval: 1m}}
+---
+apiVersion: kyverno.io/v2
+kind: GlobalContextEntry
+metadata: {name: bad}
+spec: {}
+`, stdout: `supported    GlobalContextEntry good (<stdin>:1)
+unsupported  GlobalContextEntry bad (<stdin>:6)
+  error: <stdin>:9: spec: exactly one of kubernetesResource and apiCall is required
+
+supported: 1, unsupported: 1, unreadable: 0, warnings: 0, other documents: 0
+`},
 		"a missing file": {args: []string{"check", "absent.yaml", "-"}, stdin: checkedPolicy, code: 1, stdout: `supported    ClusterPolicy need-team (<stdin>:1)
 unreadable   absent.yaml: no such file or directory
 

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"sluice.dev/sluice/internal/globalcontext"
 	"sluice.dev/sluice/internal/manifest"
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -103,17 +104,13 @@ func (r *Report) add(d manifest.Document) {
 		}
 		slices.SortStableFunc(o.Errors, func(a, b Finding) int { return a.Line - b.Line })
 	} else if err != nil {
-		o.Errors = []Finding{{File: d.Path, Line: d.Line, Message: err.Error()}}
+		o.Errors = []Finding{locate(d, err.Error())}
 	}
 	for _, warning := range d.Warnings {
 		o.Warnings = append(o.Warnings, findingOf(warning))
 	}
 	for _, warning := range warnings {
-		found := Finding{File: d.Path, Line: d.Line, Message: warning}
-		if path, message, ok := strings.Cut(warning, ": "); ok && strings.HasPrefix(path, "spec.") && !strings.Contains(path, " ") {
-			found = Finding{File: d.Path, Line: d.LineOf(path), Field: path, Message: message}
-		}
-		o.Warnings = append(o.Warnings, found)
+		o.Warnings = append(o.Warnings, locate(d, warning))
 	}
 
 	r.Objects = append(r.Objects, o)
@@ -123,6 +120,14 @@ func (r *Report) add(d manifest.Document) {
 	} else {
 		r.Summary.Unsupported++
 	}
+}
+
+// locate places a message at the field that it starts with, if there is one.
+func locate(d manifest.Document, text string) Finding {
+	if path, message, ok := strings.Cut(text, ": "); ok && strings.HasPrefix(path, "spec") && !strings.Contains(path, " ") {
+		return Finding{File: d.Path, Line: d.LineOf(path), Field: path, Message: message}
+	}
+	return Finding{File: d.Path, Line: d.Line, Message: text}
 }
 
 // enforced reports whether Kyverno acts on a kind. It lists what to leave out,
@@ -144,9 +149,12 @@ const exceptionKind = "PolicyException"
 // compile makes the checks that the webhook makes without reading the cluster.
 func compile(object *unstructured.Unstructured) (warnings []string, err error) {
 	e := engine.New(nil, engine.Options{})
-	if object.GetKind() == exceptionKind {
+	switch object.GetKind() {
+	case exceptionKind:
 		_, err := e.CompileException(object)
 		return nil, err
+	case "GlobalContextEntry":
+		return nil, globalcontext.Check(object)
 	}
 	program, err := e.Compile(object)
 	if err != nil {
