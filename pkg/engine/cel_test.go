@@ -42,9 +42,21 @@ func TestCELRules(t *testing.T) {
 		"on a delete":   {rule: celCheck(`object == null && oldObject.data.size == '3'`), want: celPassed, review: review{old: cart}},
 		"the request":   {rule: celCheck(`request.userInfo.username == 'bob' && request.namespace == 'shop' && request.kind.kind == 'ConfigMap'`), want: celPassed},
 		"the libraries": {rule: celCheck(`quantity(object.data.size).isLessThan(quantity('1Ki')) && cidr('10.0.0.0/8').containsIP('10.1.1.1')`), want: celPassed},
-		"an old violation is no excuse": {
-			rule: `validate: {failureAction: Enforce, cel: {expressions: [{expression: "false"}]}}`, review: review{object: cart, old: cart},
-			want: "fail: failed expression: false",
+		"an old violation is allowed": {
+			rule:   `validate: {failureAction: Enforce, cel: {expressions: [{expression: "object.data.size == '1'"}]}}`,
+			review: review{object: cart, old: cart}, want: "skip: …pre-existing violations are allowed",
+		},
+		"a new violation is not": {
+			rule:   `validate: {failureAction: Enforce, cel: {expressions: [{expression: "object.data.size == '1'"}]}}`,
+			review: review{object: cart, old: configMap(``, `size: "1"`)}, want: "fail: …",
+		},
+		"a rule about the change has no old violations": {
+			rule:   `validate: {failureAction: Enforce, cel: {expressions: [{expression: "object.data == oldObject.data"}]}}`,
+			review: review{object: cart, old: configMap(``, `size: "1"`)}, want: "fail: failed expression: …",
+		},
+		"nor has a rule about the requester": {
+			rule:   `validate: {failureAction: Enforce, cel: {expressions: [{expression: "request.userInfo.username == 'ann'"}]}}`,
+			review: review{object: cart, old: cart}, want: "fail: failed expression: …",
 		},
 		"the rule's message, as written": {
 			rule: `validate: {message: "No {{ request.name }}", cel: {expressions: [{expression: "false"}]}}`,

@@ -153,7 +153,7 @@ func compileClassicBody(b *build.Builder, spec *kyvernov1.Spec, in *kyvernov1.Ru
 	case in.Validate != nil:
 		rule.Type, rule.validate = Validate, validate.Compile(b, in, path)
 		rule.action = validate.CompileAction(b, spec, in.Validate, path.Child("validate"))
-		rule.allowExisting = rule.action.Enforce && in.Validate.CEL == nil && ptr.Deref(in.Validate.AllowExistingViolations, true)
+		rule.allowExisting = rule.action.Enforce && !validate.JudgesChange(rule.validate) && ptr.Deref(in.Validate.AllowExistingViolations, true)
 		if in.Validate.Pattern != nil || in.Validate.AnyPattern != nil || in.Validate.PodSecurity != nil {
 			return bodyOperations
 		}

@@ -30,7 +30,11 @@ func (e *CompileError) Error() string { return e.Detail }
 type Unit struct {
 	env       *Env
 	variables []variable
+	reads     []string
 }
+
+// Reads reports whether any of the unit's expressions names an input.
+func (u *Unit) Reads(input Input) bool { return slices.Contains(u.reads, input.Name) }
 
 // Compiler compiles the expressions of one Unit. It is large, so keep only the Unit.
 type Compiler struct {
@@ -63,6 +67,11 @@ func (c *Compiler) Compile(text string, want ...*types.Type) *Expr {
 	checked, issues := c.checker.Compile(text)
 	if issues.Err() != nil {
 		return failed("compilation failed: %s", issues)
+	}
+	for _, reference := range checked.NativeRep().ReferenceMap() {
+		if name := reference.Name; c.Unit.env.find(name) >= 0 && !slices.Contains(c.Unit.reads, name) {
+			c.Unit.reads = append(c.Unit.reads, name)
+		}
 	}
 	got := checked.OutputType()
 	if len(want) > 0 && got.Kind() != types.DynKind && !slices.ContainsFunc(want, got.IsExactType) {

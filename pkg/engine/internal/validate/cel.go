@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -78,6 +79,14 @@ func compileCEL(b *build.Builder, rule *kyvernov1.Rule, rulePath *field.Path) Bo
 			"failed expression: "+strings.TrimSpace(e.Expression)))
 	}
 	return r
+}
+
+// JudgesChange reports whether body is a CEL rule about the request, rather than
+// about the object alone. That the old object would fail it too excuses nothing:
+// a rule that compares with oldObject fails every creation.
+func JudgesChange(body Body) bool {
+	r, ok := body.(*celRule)
+	return ok && slices.ContainsFunc([]cel.Input{cel.OldObject, cel.Request, cel.Authorizer, cel.RequestResource}, r.unit.Reads)
 }
 
 func (r *celRule) Validate(s *eval.State, _ value.Value) eval.Outcome {
