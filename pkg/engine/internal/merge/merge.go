@@ -79,7 +79,8 @@ func mergeMap(patch, current value.Value, s *schema) (value.Value, *patchError) 
 		if fault != nil {
 			return current, fault.under(m.Key)
 		}
-		if removesNull := found && m.Value.IsNull(); !removesNull && value.Equal(before, after) {
+		// A null also removes a stored null, and like any member creates its parent.
+		if writes := m.Value.IsNull() && (found || current.IsNull()); !writes && value.Equal(before, after) {
 			continue
 		}
 		if merged == nil {

@@ -54,7 +54,7 @@ func TestApplyToPodSpec(t *testing.T) {
 	for name, tc := range map[string]struct{ spec, patch, want string }{
 		"maps merge, parents are made":  {`a: {b: 1}`, `a: {c: 2}, d: {e: {f: 3}}`, `a: {b: 1, c: 2}, d: {e: {f: 3}}`},
 		"a string stays a string":       {`a: "5", b: 5, c: x`, `a: 3, b: "3", c: true`, `a: "3", b: "3", c: "true"`},
-		"null removes":                  {`a: 1, b: null, c: 1`, `a: null, b: null, d: {e: null}`, `c: 1`},
+		"null removes":                  {`a: 1, b: null, c: 1`, `a: null, b: null, d: {e: null}`, `c: 1, d: {}`},
 		"empty maps are dropped":        {`l: [1]`, `a: {b: {}}, l: [{}], volumes: [{name: t, emptyDir: {}}]`, `l: [1], volumes: [{name: t}]`},
 		"unkeyed lists are replaced":    {`tolerations: [{key: a}], l: [1]`, `tolerations: [{key: b}], l: []`, `tolerations: [{key: b}], l: []`},
 		"[] leaves a keyed list":        {abc, `containers: [], volumes: []`, unchanged},
