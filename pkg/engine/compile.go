@@ -1,10 +1,7 @@
 package engine
 
 import (
-	"fmt"
-
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine/internal/build"
@@ -27,7 +24,7 @@ func (e *Engine) Compile(policy *unstructured.Unstructured) (*Program, error) {
 	case kind.Group == kyvernov1.GroupName && (kind.Kind == "ClusterPolicy" || kind.Kind == "Policy"):
 		compileClassic(&b, policy, program)
 	default:
-		b.Add(field.Invalid(field.NewPath("kind"), kind.Kind, fmt.Sprintf("Sluice does not support this kind of %s", policy.GetAPIVersion())))
+		b.UnsupportedKind(kind.Kind, policy.GetAPIVersion())
 	}
 	if len(b.Errors) > 0 {
 		return nil, &InvalidError{b.Errors}

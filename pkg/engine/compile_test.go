@@ -1,8 +1,11 @@
 package engine_test
 
 import (
+	"errors"
 	"strings"
 	"testing"
+
+	"sluice.dev/sluice/pkg/engine"
 )
 
 func TestCompileNamesTheFault(t *testing.T) {
@@ -20,6 +23,23 @@ func TestCompileNamesTheFault(t *testing.T) {
 		_, err := newEngine(t).Compile(object(t, clusterPolicy(`rules: [{name: r, `+onConfigMaps+`, `+rule+`}]`)))
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s:\ngot  %v\nwant %s", rule, err, want)
+		}
+	}
+}
+
+func TestInvalidErrorTellsUnsupportedFromFaulty(t *testing.T) {
+	withRule := func(rule string) string {
+		return clusterPolicy(`rules: [{name: r, ` + onConfigMaps + `, ` + rule + `}]`)
+	}
+	for policy, want := range map[string]bool{
+		`{apiVersion: kyverno.io/v2, kind: CleanupPolicy, metadata: {name: p}}`: true,
+		withRule(`validate: {manifests: {}}`):                                   true,
+		withRule(`validate: {patern: {a: b}}`):                                  false,
+		withRule(`validate: {pattern: {a: "{{ Sluice does not support }}"}}`):   false,
+	} {
+		_, err := newEngine(t).Compile(object(t, policy))
+		if invalid, ok := errors.AsType[*engine.InvalidError](err); !ok || invalid.Unsupported() != want {
+			t.Errorf("%s:\ngot %v, want an InvalidError with Unsupported() = %v", policy, err, want)
 		}
 	}
 }

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"encoding/json"
-	"fmt"
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -35,7 +34,7 @@ func (e *Engine) CompileException(object *unstructured.Unstructured) (*Exception
 	case kind.Group == kyvernov1.GroupName && kind.Kind == kyvernov2.PolicyExceptionKind:
 		compileClassicException(&b, object, exception)
 	default:
-		b.Add(field.Invalid(field.NewPath("kind"), kind.Kind, fmt.Sprintf("Sluice does not support this kind of %s as an exception", exception.APIVersion)))
+		b.UnsupportedKind(kind.Kind, exception.APIVersion+" as an exception")
 	}
 	if len(b.Errors) > 0 {
 		return nil, &InvalidError{b.Errors}

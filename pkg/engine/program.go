@@ -1,10 +1,13 @@
 package engine
 
 import (
+	"slices"
+
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/match"
 )
@@ -125,3 +128,9 @@ type InvalidError struct {
 }
 
 func (e *InvalidError) Error() string { return e.Errors.ToAggregate().Error() }
+
+// Unsupported reports whether any of the errors is about a field or kind that
+// Sluice lacks, as opposed to a fault of the policy.
+func (e *InvalidError) Unsupported() bool {
+	return slices.ContainsFunc(e.Errors, func(err *field.Error) bool { return err.Origin == build.OriginUnsupported })
+}

@@ -48,9 +48,18 @@ func (b *Builder) Invalid(path *field.Path, format string, args ...any) {
 	b.Add(field.Invalid(path, field.OmitValueType{}, fmt.Sprintf(format, args...)))
 }
 
+// OriginUnsupported is the Origin of an error about something that Sluice lacks.
+const OriginUnsupported = "unsupported"
+
 // Unsupported records a field that Sluice cannot honour.
 func (b *Builder) Unsupported(path *field.Path) {
-	b.Add(field.Forbidden(path, "Sluice does not support this field"))
+	b.Add(field.Forbidden(path, "Sluice does not support this field").WithOrigin(OriginUnsupported))
+}
+
+// UnsupportedKind records a kind that Sluice cannot honour. Of ends the
+// sentence, and begins with the API version.
+func (b *Builder) UnsupportedKind(kind, of string) {
+	b.Add(field.Invalid(field.NewPath("kind"), kind, "Sluice does not support this kind of "+of).WithOrigin(OriginUnsupported))
 }
 
 // Warn records a warning, once.
