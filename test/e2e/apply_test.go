@@ -2,17 +2,13 @@ package e2e
 
 import (
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 )
 
 func TestApplyClusterReadsAndNeverWrites(t *testing.T) {
 	e := newEnv(t)
-	binary := filepath.Join(t.TempDir(), "sluice")
-	if out, err := exec.Command("go", "build", "-ldflags=-s -w", "-o", binary, repoRoot+"/cmd/sluice").CombinedOutput(); err != nil {
-		t.Fatalf("build the command line: %v\n%s", err, out)
-	}
+	binary := commandLine(t)
 	e.apply(`
 {apiVersion: v1, kind: ConfigMap, metadata: {name: small, namespace: $NS}, data: {size: s}}
 ---

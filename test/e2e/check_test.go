@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -15,10 +14,7 @@ import (
 
 func TestCheckClusterGivesVerdictsAndWorkingFlags(t *testing.T) {
 	e := newEnv(t)
-	binary := filepath.Join(t.TempDir(), "sluice")
-	if out, err := exec.Command("go", "build", "-ldflags=-s -w", "-o", binary, repoRoot+"/cmd/sluice").CombinedOutput(); err != nil {
-		t.Fatalf("build the command line: %v\n%s", err, out)
-	}
+	binary := commandLine(t)
 	e.apply(`
 apiVersion: v1
 kind: ConfigMap

@@ -52,20 +52,36 @@ func run(m *testing.M) (err error) {
 	return nil
 }
 
-// webhookBinary builds the webhook once, with the race detector if the tests have it.
-var webhookBinary = sync.OnceValues(func() (string, error) {
-	binary := filepath.Join(binDir, "sluice-webhook")
+// Each program is built once, when a test first needs it.
+var (
+	webhookBinary = sync.OnceValues(func() (string, error) { return buildProgram("sluice-webhook", "./cmd/webhook") })
+	sluiceBinary  = sync.OnceValues(func() (string, error) { return buildProgram("sluice", "./cmd/sluice") })
+)
+
+// buildProgram builds a main package, with the race detector if the tests have it.
+func buildProgram(name, pkg string) (string, error) {
+	binary := filepath.Join(binDir, name)
 	args := []string{"build", "-ldflags=-s -w", "-o", binary}
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		args = append(args, "-race")
 	}
-	cmd := exec.Command("go", append(args, "./cmd/webhook")...)
+	cmd := exec.Command("go", append(args, pkg)...)
 	cmd.Dir = repoRoot
 	if out, err := cmd.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("build the webhook: %w\n%s", err, out)
+		return "", fmt.Errorf("build %s: %w\n%s", name, err, out)
 	}
 	return binary, nil
-})
+}
+
+// commandLine returns the path of the sluice command.
+func commandLine(t *testing.T) string {
+	t.Helper()
+	binary, err := sluiceBinary()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return binary
+}
 
 // listSources lists what only child processes read. Otherwise go test would
 // not know of it, and would reuse a cached result after it changed.
