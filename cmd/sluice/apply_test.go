@@ -51,6 +51,10 @@ func TestApply(t *testing.T) {
 			args:   applyArgs("owner.yaml -r team.yaml --warn-no-pass --warn-exit-code 4"),
 			stdout: oneCart + applySummary(0, 0, 0, 0, 0), stderr: "Error: no rule passed\n", code: 4,
 		},
+		"an empty input is named": {
+			args: applyArgs("owner.yaml -r cart.yaml,-"), stdin: "# nothing was rendered\n---\n",
+			stdout: failed, stderr: "Warning: <stdin>: holds no resources\n" + violation, code: 1,
+		},
 		"an exception skips": {
 			args:   applyArgs("owner.yaml -r cart.yaml,exception.yaml --exceptions-with-resources"),
 			stdout: "\nApplying 3 policy rule(s) to 1 resource(s) with 1 exception(s)...\n" + applySummary(0, 0, 0, 0, 1),

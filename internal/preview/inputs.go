@@ -67,11 +67,13 @@ func Load(ctx context.Context, in Inputs) (*Job, error) {
 	}
 	policies, exceptions := read(in.Policies), read(in.Exceptions)
 	definitions, targets := read(in.Definitions), read(filesOf(in.Targets))
+	job := &Job{auditWarn: in.AuditWarn}
 	var resources []manifest.Document
 	if in.Cluster == nil {
-		resources = read(filesOf(in.Resources))
+		for _, path := range in.Resources {
+			resources = append(resources, job.readResources(path, read)...)
+		}
 	}
-	job := &Job{auditWarn: in.AuditWarn}
 	if err := errors.Join(append(errs, job.loadSettings(in))...); err != nil {
 		return nil, err
 	}
@@ -93,6 +95,26 @@ func Load(ctx context.Context, in Inputs) (*Job, error) {
 	job.evaluator.Library, job.evaluator.Explain = job.Library, in.Explain
 	job.evaluator.Live = []string{"apiCall", "configMap"}
 	return job, job.loadObjects(ctx, in.Cluster, in.Resources, definitions, targets, resources)
+}
+
+// readResources reads a path of resources, and warns of each input that holds
+// none: it is often the output of a step that failed.
+func (j *Job) readResources(path string, read func([]string) []manifest.Document) (resources []manifest.Document) {
+	files := filesOf([]string{path})
+	if len(files) == 0 {
+		j.Warnings = append(j.Warnings, path+": no YAML or JSON files directly in this directory")
+	}
+	for _, file := range files {
+		found := read([]string{file})
+		if len(found) == 0 {
+			if file == "-" {
+				file = manifest.Stdin
+			}
+			j.Warnings = append(j.Warnings, file+": holds no resources")
+		}
+		resources = append(resources, found...)
+	}
+	return resources
 }
 
 func (in *Inputs) checkPaths() error {
@@ -151,7 +173,7 @@ func (j *Job) loadSettings(in Inputs) error {
 	if in.UserFile != "" {
 		j.evaluator.User, userWarnings, userErr = offline.ReadUserInfo(in.UserFile)
 	}
-	j.Warnings = slices.Concat(valuesWarnings, userWarnings)
+	j.Warnings = slices.Concat(j.Warnings, valuesWarnings, userWarnings)
 	for _, pair := range in.Variables {
 		key, text, found := strings.Cut(pair, "=")
 		if key = strings.TrimSpace(key); !found || key == "" {
