@@ -131,6 +131,44 @@ resource shop/ConfigMap/team
 ` + applySummary(0, 1, 0, 0, 0),
 			stderr: "Error: found 1 violation(s)\n", code: 1,
 		},
+		"why a rule did nothing": {
+			args: applyArgs("- -r cart.yaml --explain -i"),
+			stdin: `
+apiVersion: kyverno.io/v1
+kind: ClusterPolicy
+metadata: {name: idle}
+spec:
+  rules:
+    - {name: anchor, match: &pods {resources: {kinds: [Pod]}}, mutate: {patchStrategicMerge: {metadata: {(name): web, labels: {a: b}}}}}
+    - {name: global, match: *pods, mutate: {patchStrategicMerge: {spec: {volumes: [{<(name): certs}], hostname: a}}}}
+    - {name: same, match: *pods, mutate: {patchStrategicMerge: {metadata: {(name): cart, namespace: shop}}}}
+    - {name: typo, match: *pods, validate: {foreach: [{list: request.object.metadta, deny: {}}]}}
+    - {name: empty, match: *pods, validate: {foreach: [{list: request.oldObject, deny: {}}]}}
+`,
+			stdout: `
+resource shop/Pod/cart
+  policy idle (<stdin>:2)
+    rule anchor
+      matched
+      the patch is cancelled: its anchor does not hold at path /metadata/name/
+      SKIP: no patches applied
+    rule global
+      matched
+      the patch is cancelled: its anchor does not hold at path /spec/volumes/
+      SKIP: no patches applied
+    rule same
+      matched
+      SKIP: no patches applied
+    rule typo
+      matched
+      request.object.metadta → error: JMESPath query failed: Unknown key "metadta" in path
+      no result
+    rule empty
+      matched
+      request.oldObject → null
+      no result
+` + applySummary(0, 0, 0, 0, 3),
+		},
 		"only the copy that matches": {
 			args:  applyArgs("owner.yaml -r - --explain -i"),
 			stdin: "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: sandbox}}",

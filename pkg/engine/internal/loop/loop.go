@@ -62,6 +62,10 @@ func (h *Header) Elements(s *eval.State) (Elements, error) {
 	if err == nil && list.Kind() != value.KindArray && !list.IsNull() {
 		elements.Items = []value.Value{list}
 	}
+	if s.Trace != nil && len(elements.Items) == 0 {
+		// No element will speak for the list, and validation ignores a missing one.
+		s.Trace(h.String(), list, err)
+	}
 	return elements, err
 }
 

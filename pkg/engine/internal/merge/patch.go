@@ -46,6 +46,10 @@ func (p *Patch) Apply(object value.Value) (value.Value, error) {
 	return patched, nil
 }
 
+// CancelledAt returns the path at which the object fails a condition that
+// cancels the whole patch, or "" if it fails none.
+func (p *Patch) CancelledAt(object value.Value) string { return p.root.cancelledAt(object, "/") }
+
 // node is one value of a patch.
 type node struct {
 	kind value.Kind

@@ -32,10 +32,37 @@ func (n *node) resolveParts(current value.Value) (value.Value, state) {
 	return n.resolveList(current.Items())
 }
 
+func (c condition) holds(object value.Value) bool {
+	v, found := object.Get(c.name)
+	return found && (c.pattern == nil || c.pattern.Holds(v))
+}
+
+// cancelledAt returns the path of a condition that cancels n, or of the list
+// that holds it. It is empty if there is none.
+func (n *node) cancelledAt(current value.Value, path string) string {
+	if _, s := n.resolve(current); s < mismatch {
+		return ""
+	}
+	for _, c := range n.conditions {
+		if !c.holds(current) {
+			return path + c.name + "/"
+		}
+	}
+	for i := range n.fields {
+		f := &n.fields[i]
+		if v, found := current.Get(f.name); !found || !f.ifAbsent {
+			if at := f.value.cancelledAt(v, path+f.name+"/"); at != "" {
+				return at
+			}
+		}
+	}
+	return path
+}
+
 func (n *node) resolveMap(current value.Value) (value.Value, state) {
 	worst := nothing
 	for _, c := range n.conditions {
-		if v, found := current.Get(c.name); !found || c.pattern != nil && !c.pattern.Holds(v) {
+		if !c.holds(current) {
 			worst = max(worst, c.mismatch)
 		}
 	}

@@ -100,6 +100,11 @@ func (m *strategicMerge) apply(s *eval.State, object value.Value) (value.Value, 
 		}
 		compiled = merge.Compile(v)
 	}
+	if s.Explain != nil {
+		if at := compiled.CancelledAt(object); at != "" {
+			s.Explain("the patch is cancelled: its anchor does not hold at path " + at)
+		}
+	}
 	patched, err := compiled.Apply(object)
 	if err != nil {
 		return object, fmt.Errorf("failed to patch resource: %w", err)
