@@ -55,6 +55,10 @@ func TestApply(t *testing.T) {
 			args: applyArgs("owner.yaml -r cart.yaml,-"), stdin: "# nothing was rendered\n---\n",
 			stdout: failed, stderr: "Warning: <stdin>: holds no resources\n" + violation, code: 1,
 		},
+		"a misspelt kind is named": {
+			args: applyArgs("owner.yaml -r - -i"), stdin: "apiVersion: v1\nkind: POD\nmetadata: {name: cart}\n",
+			stdout: applySummary(0, 0, 0, 0, 0), stderr: "Warning: <stdin>:2: unknown kind \"POD\", did you mean \"Pod\"?\n",
+		},
 		"an exception skips": {
 			args:   applyArgs("owner.yaml -r cart.yaml,exception.yaml --exceptions-with-resources"),
 			stdout: "\nApplying 3 policy rule(s) to 1 resource(s) with 1 exception(s)...\n" + applySummary(0, 0, 0, 0, 1),

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"sluice.dev/sluice/internal/strict"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -58,6 +59,23 @@ var builtInKinds = sync.OnceValue(func() (kinds []engine.APIResource) {
 	}
 	return kinds
 })
+
+// IntendedKind returns the built-in kind of the same group that kind seems to
+// misspell, or "" if there is none.
+func IntendedKind(kind schema.GroupKind) string {
+	// A greater difference in length marks another kind, such as NodeProxyOptions.
+	const slack = 2
+	var names []string
+	for _, known := range builtInKinds() {
+		switch name := known.Kind.Kind; {
+		case known.Kind.GroupKind() == kind:
+			return ""
+		case known.Kind.Group == kind.Group && max(len(name)-len(kind.Kind), len(kind.Kind)-len(name)) <= slack:
+			names = append(names, name)
+		}
+	}
+	return strict.Nearest(kind.Kind, names)
+}
 
 // guess describes a kind that has no definition: namespaced, with an English plural.
 func guess(kind schema.GroupVersionKind) engine.APIResource {

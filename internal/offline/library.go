@@ -30,7 +30,7 @@ type Policy struct {
 // Sluice lacks, rather than only for faults.
 func (p *Policy) Unsupported() bool {
 	invalid, ok := errors.AsType[*engine.InvalidError](p.Err)
-	return ok && slices.ContainsFunc(invalid.Errors, func(e *field.Error) bool { return strings.Contains(e.Detail, "Sluice does not support") })
+	return ok && invalid.Unsupported()
 }
 
 // Malformed reports whether the policy has an unknown field, or a value of the wrong type.

@@ -189,6 +189,9 @@ func (j *Job) loadObjects(ctx context.Context, live *Cluster, names []string, de
 		for _, warning := range d.Warnings {
 			j.Warnings = append(j.Warnings, warning.Error())
 		}
+		if intended := offline.IntendedKind(d.Object.GroupVersionKind().GroupKind()); intended != "" {
+			j.Warnings = append(j.Warnings, fmt.Sprintf("%s:%d: unknown kind %q, did you mean %q?", d.Path, d.LineOf("kind"), d.Object.GetKind(), intended))
+		}
 	}
 	memory := offline.NewCluster()
 	objects, err := memory.Resources(slices.Concat(definitions, targets, resources))

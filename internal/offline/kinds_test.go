@@ -1,0 +1,25 @@
+package offline_test
+
+import (
+	"testing"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"sluice.dev/sluice/internal/offline"
+)
+
+func TestIntendedKind(t *testing.T) {
+	for kind, want := range map[string]string{
+		"POD":                  "Pod",
+		"pods":                 "Pod",
+		"Deploymnet.apps":      "Deployment",
+		"Pod":                  "",
+		"Scale.autoscaling":    "",
+		"NodeProxyOptions":     "",
+		"Services.example.com": "",
+	} {
+		if got := offline.IntendedKind(schema.ParseGroupKind(kind)); got != want {
+			t.Errorf("%s: got %q, want %q", kind, got, want)
+		}
+	}
+}
