@@ -170,6 +170,7 @@ func compileClassicBody(b *build.Builder, spec *kyvernov1.Spec, in *kyvernov1.Ru
 		rule.Synchronize, rule.Orphan = in.Generate.Synchronize, in.Generate.OrphanDownstreamOnPolicyDelete
 		rule.ServerSideApply, rule.Identity = spec.UseServerSideApply, downstreamIdentity(in.Generate.GeneratePattern)
 		rule.Backfill = ptr.Deref(in.Generate.GenerateExisting, spec.GenerateExisting)
+		rule.Generates = generate.Kinds(in.Generate)
 		if rule.Synchronize {
 			return allOperations
 		}

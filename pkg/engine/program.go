@@ -107,6 +107,10 @@ type Rule struct {
 	// Identity changes when an edit makes a generate rule mean other objects:
 	// another kind, name, namespace or source.
 	Identity string
+	// Generates are the kinds that a generate rule makes, each once: API version
+	// and kind only, and only those known before substitution. The API version
+	// is empty for a cloneList kind written without one.
+	Generates []Ref
 
 	code
 }

@@ -3,7 +3,6 @@ package generate
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -66,10 +65,8 @@ func compileCloneList(b *build.Builder, in *kyvernov1.GeneratePattern, path *fie
 		selector: locate.CompileSelector(b, in.CloneList.Selector, at.Child("selector")),
 	}
 	for _, text := range in.CloneList.Kinds {
-		from := kyvernov1.ResourceSpec{Kind: text, Namespace: in.CloneList.Namespace}
-		if i := strings.LastIndexByte(text, '/'); i >= 0 {
-			from.APIVersion, from.Kind = text[:i], text[i+1:]
-		}
+		from := kyvernov1.ResourceSpec{Namespace: in.CloneList.Namespace}
+		from.APIVersion, from.Kind = splitKind(text)
 		c.from = append(c.from, locate.CompileRef(b, from, at))
 	}
 	return c
