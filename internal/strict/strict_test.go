@@ -60,7 +60,7 @@ func TestDecode(t *testing.T) {
 func TestNearest(t *testing.T) {
 	candidates := []string{"kinds", "name", "names", "namespaces", "validationFailureAction"}
 	for word, want := range map[string]string{
-		"kind": "kinds", "nmae": "name", "namespace": "namespaces", "NAMES": "names",
+		"kind": "kinds", "anme": "name", "namespace": "namespaces", "NAMES": "names",
 		"failureAction": "validationFailureAction", "selector": "", "": "",
 	} {
 		if got := Nearest(word, candidates); got != want {

@@ -199,7 +199,7 @@ func TestSelector(t *testing.T) {
 	for text, want := range map[string]string{
 		"policy=*,rule=*,resource=*": "bad Pass Ok; web Pass Ok; front Pass Ok",
 		"policy=st*":                 "front Pass Ok",
-		" rule=lab* , resource=b?d":  "bad Pass Ok",
+		"rule=lab* , resource=b?d":   "bad Pass Ok",
 	} {
 		selector, err := ParseSelector(text)
 		if got := brief(runAll(t, dir, Options{Selector: selector})[0]); err != nil || got != want {

@@ -87,7 +87,7 @@ func retype(text string) value.Value {
 // retypeWhole is retype for the text of a single variable, which may also hold
 // a map, a list or a string in the style of JSON.
 func retypeWhole(text string) value.Value {
-	if text = strings.TrimSpace(text); text != "" && strings.Contains(`{["'`, text[:1]) {
+	if text = strings.TrimSpace(text); text != "" && strings.ContainsAny(text[:1], `{["'`) {
 		if v, _, err := parse(text); err == nil {
 			return v
 		}

@@ -80,7 +80,7 @@ func (g *global) load(s *eval.State) (value.Value, error) {
 // registry is an imageRegistry entry, which only a mock can answer.
 type registry struct{}
 
-func compileRegistry(b *build.Builder, in *kyvernov1.ImageRegistry, path *field.Path) registry {
+func compileRegistry(b *build.Builder, in *kyvernov1.ImageRegistry, path *field.Path) source {
 	if !b.Mocked {
 		b.Unsupported(path)
 		return registry{}
