@@ -52,6 +52,10 @@ func addBackgroundFlags(flags *pflag.FlagSet, o *background.Options) {
 	flags.DurationVar(&o.RetryInitial, "background-backoff-initial", o.RetryInitial, "First wait before failed work is tried again.")
 	flags.DurationVar(&o.RetryMax, "background-backoff-max", o.RetryMax, "Longest wait before failed work is tried again.")
 	flags.DurationVar(&o.GiveUpAfter, "background-give-up-after", o.GiveUpAfter, "How long failed work is retried if its trigger was deleted or never stored.")
+	flags.DurationVar(&o.Interval, "background-interval", o.Interval, "Time between passes over every inventory, and over the triggers of rules that ask for existing ones.")
+	flags.IntVar(&o.SweepWorkers, "background-sweep-workers", o.SweepWorkers, "Policies whose triggers and inventories are gone through at once.")
+	flags.IntVar(&o.SweepBacklog, "background-sweep-backlog", o.SweepBacklog, "Most listed triggers waiting for a worker.")
+	flags.DurationVar(&o.BackfillRecheck, "backfill-recheck", o.BackfillRecheck, "How long after a backfill its triggers are listed again, for those written before the policy was Ready.")
 	flags.DurationVar(&o.StatusDelay, "update-request-status-delay", o.StatusDelay, "How long the status of an unfinished UpdateRequest waits for more changes.")
 	flags.DurationVar(&o.Retention, "update-request-retention", o.Retention, "How long a finished UpdateRequest is kept.")
 }

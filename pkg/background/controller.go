@@ -79,13 +79,18 @@ func New(config *rest.Config, deps Dependencies, options Options) (*Controller, 
 // term is the state of one Run. None of it outlives the Lease.
 type term struct {
 	*Controller
-	queue  workqueue.TypedDelayingInterface[inventory.Key]
-	ledger *ledger.Ledger
+	queue       workqueue.TypedDelayingInterface[inventory.Key]
+	ledger      *ledger.Ledger
+	asks        *asks
+	inventories *inventory.Cache
 }
 
 // Run works until ctx ends, and waits for its goroutines. It may then be called again.
 func (c *Controller) Run(ctx context.Context) error {
 	t := &term{Controller: c, queue: workqueue.NewTypedDelayingQueue[inventory.Key]()}
+	// A quarter of the workers is always free for requests.
+	t.asks = newAsks(max(c.options.Workers*3/4, 1), c.options.SweepBacklog)
+	t.inventories = inventory.NewCache(c.client)
 	t.ledger = ledger.New(c.client, ledger.Options{
 		Workers: (c.options.Workers + 1) / 2, StatusDelay: c.options.StatusDelay, Retention: c.options.Retention,
 		RetryInitial: c.options.RetryInitial, RetryMax: c.options.RetryMax,
@@ -95,6 +100,8 @@ func (c *Controller) Run(ctx context.Context) error {
 	recording, stopRecording := context.WithCancel(context.WithoutCancel(ctx))
 	var recorder, workers sync.WaitGroup
 	recorder.Go(func() { t.ledger.Run(recording) })
+	workers.Go(func() { t.inventories.Run(ctx) }) // add its handlers before this
+	workers.Go(func() { t.asks.run(ctx, t.queue.Add) })
 	for range c.options.Workers {
 		workers.Go(func() {
 			for t.workNext(ctx) {

@@ -24,6 +24,15 @@ type Options struct {
 	// stored. Removing a trigger's objects is never given up.
 	GiveUpAfter time.Duration
 
+	// Interval is the time between periodic passes.
+	Interval time.Duration
+	// SweepWorkers is the number of policies whose triggers are listed at once,
+	// and SweepBacklog that of the listed triggers that may wait for a worker.
+	SweepWorkers, SweepBacklog int
+	// BackfillRecheck is how long after a policy's backfill its triggers are listed
+	// again, for those that were written before its webhook was in force.
+	BackfillRecheck time.Duration
+
 	// StatusDelay is how long the state of an unfinished UpdateRequest waits for more changes.
 	StatusDelay time.Duration
 	// Retention is how long a finished UpdateRequest is kept.
@@ -47,7 +56,14 @@ func DefaultOptions() Options {
 		// A restored right or a new namespace takes effect within a minute.
 		RetryMax:    time.Minute,
 		GiveUpAfter: time.Hour,
-		StatusDelay: time.Second,
+		// Watches see most drift at once, and a pass reads every generated object.
+		Interval:     time.Hour,
+		SweepWorkers: 4,
+		// Enough to keep the workers busy while the next page is read.
+		SweepBacklog: 256,
+		// Several times what a policy takes to become Ready.
+		BackfillRecheck: 10 * time.Second,
+		StatusDelay:     time.Second,
 		// Long enough to be seen with kubectl get.
 		Retention: 30 * time.Second,
 	}
@@ -61,6 +77,10 @@ func (o Options) validate() error {
 		return errors.New("the workers must be at least 1")
 	case min(o.PassTimeout, o.ConfirmTimeout, o.ConfirmInitial, o.ConfirmMax, o.RetryInitial, o.RetryMax, o.GiveUpAfter) <= 0:
 		return errors.New("the timeouts and the confirm and retry waits must be positive")
+	case min(o.SweepWorkers, o.SweepBacklog) < 1:
+		return errors.New("the sweep workers and backlog must be at least 1")
+	case min(o.Interval, o.BackfillRecheck) <= 0:
+		return errors.New("the interval and the backfill recheck must be positive")
 	case min(o.StatusDelay, o.Retention) < 0:
 		return errors.New("the status delay and the retention must not be negative")
 	}
