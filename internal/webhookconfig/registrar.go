@@ -55,9 +55,10 @@ type Registrar struct {
 	cluster   *cluster.Client
 	policies  *policycache.Cache
 	authority Authority
+	hints     Hints
 
-	validating, mutating, submission             configuration
-	kindsChanged, policiesChanged, bundleChanged <-chan struct{}
+	validating, mutating, submission                           configuration
+	kindsChanged, policiesChanged, bundleChanged, hintsChanged <-chan struct{}
 
 	coverage atomic.Pointer[Coverage]
 	changes  notify.Hub
@@ -67,7 +68,7 @@ type Registrar struct {
 }
 
 // New returns a registrar, or an error that names a bad option.
-func New(client *cluster.Client, policies *policycache.Cache, authority Authority, options Options) (*Registrar, error) {
+func New(client *cluster.Client, policies *policycache.Cache, authority Authority, hints Hints, options Options) (*Registrar, error) {
 	s, err := options.check()
 	if err != nil {
 		return nil, err
@@ -78,12 +79,14 @@ func New(client *cluster.Client, policies *policycache.Cache, authority Authorit
 		cluster:         client,
 		policies:        policies,
 		authority:       authority,
+		hints:           hints,
 		validating:      newValidating(api, ResourceValidating),
 		mutating:        newMutating(api, ResourceMutating),
 		submission:      newValidating(api, PolicyValidating),
 		kindsChanged:    client.Subscribe(),
 		policiesChanged: policies.Subscribe(),
 		bundleChanged:   authority.Subscribe(),
+		hintsChanged:    hints.Subscribe(),
 	}
 	r.coverage.Store(&Coverage{})
 	return r, nil
@@ -130,6 +133,7 @@ func (r *Registrar) Run(ctx context.Context) error {
 		case <-r.policiesChanged:
 		case <-r.kindsChanged:
 		case <-r.bundleChanged:
+		case <-r.hintsChanged:
 		}
 	}
 	return nil
@@ -158,7 +162,12 @@ func (r *Registrar) pass(ctx context.Context) error {
 		side := func(mutating bool) func([]webhook) []planned {
 			return func(stored []webhook) []planned {
 				accepted := slices.DeleteFunc(slices.Clone(programs), func(p *engine.Program) bool { return next.Refused[p] != nil })
-				return r.settings.resourceWebhooks(mutating, accepted, catalog, stored)
+				webhooks := r.settings.resourceWebhooks(mutating, accepted, catalog, stored)
+				if mutating {
+					return webhooks
+				}
+				unwatched, known := r.hints.Requested()
+				return append(webhooks, r.settings.repairWebhooks(unwatched, known, stored)...)
 			}
 		}
 		err = errors.Join(r.sync(ctx, r.validating, side(false), next.Refused), r.sync(ctx, r.mutating, side(true), next.Refused))

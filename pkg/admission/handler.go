@@ -52,13 +52,20 @@ type Observer interface {
 	Observe(ctx context.Context, request *engine.Request, response engine.Response)
 }
 
-// Backend is what the handler relies on. All but Observers are required.
+// Hints is told of requests to change an object that Sluice keeps synchronized
+// and may not watch. It must not block.
+type Hints interface {
+	Hint(request *engine.Request)
+}
+
+// Backend is what the handler relies on. All but Observers and Hints are required.
 type Backend struct {
 	Engine     Engine
 	Policies   Policies
 	Filter     Filter
 	Dispatcher Dispatcher
 	Observers  []Observer
+	Hints      Hints
 }
 
 // The defaults of Options.
@@ -101,9 +108,9 @@ type handler struct {
 // judge gives the verdict on a request that was sent to path.
 type judge func(ctx context.Context, path string, request *engine.Request) (verdict, error)
 
-// NewHandler serves /{validate,mutate}/{fail,ignore}[/GROUP] for resources and
-// /policyvalidate for policies and exceptions. It logs to the logger in each
-// request's context.
+// NewHandler serves /{validate,mutate}/{fail,ignore}[/GROUP] for resources,
+// /policyvalidate for policies and exceptions, and /repair for hints. It logs to
+// the logger in each request's context.
 func NewHandler(backend Backend, options Options) http.Handler {
 	options.MaxBodyBytes = cmp.Or(options.MaxBodyBytes, DefaultMaxBodyBytes)
 	options.MaxConcurrent = cmp.Or(options.MaxConcurrent, DefaultMaxConcurrent)
@@ -117,6 +124,7 @@ func NewHandler(backend Backend, options Options) http.Handler {
 		router.Post("/mutate"+suffix, h.serve(h.mutate))
 	}
 	router.Post("/policyvalidate", h.serve(h.reviewPolicy))
+	router.Post("/repair", h.serve(h.hint))
 	router.NotFound(func(w http.ResponseWriter, r *http.Request) {
 		reject(r.Context(), w, failf(http.StatusNotFound, "no webhook is served at %.256q", r.URL.Path))
 	})

@@ -106,6 +106,15 @@ func (h *handler) conclude(ctx context.Context, request *engine.Request, respons
 	return verdict{warnings: response.Warnings, patch: response.Patch}
 }
 
+// hint passes a change on, and always allows it. No filter applies: drift is
+// drift, whoever caused it.
+func (h *handler) hint(_ context.Context, _ string, request *engine.Request) (verdict, error) {
+	if h.Hints != nil && !request.Attributes().DryRun {
+		h.Hints.Hint(request)
+	}
+	return verdict{}, nil
+}
+
 // reviewPolicy checks a submitted policy or exception. No filter applies: it is
 // in force whoever wrote it, and wherever.
 func (h *handler) reviewPolicy(ctx context.Context, _ string, request *engine.Request) (verdict, error) {
