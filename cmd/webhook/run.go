@@ -12,6 +12,7 @@ import (
 	"sluice.dev/sluice/internal/events"
 	"sluice.dev/sluice/internal/filter"
 	"sluice.dev/sluice/internal/globalcontext"
+	"sluice.dev/sluice/internal/hint"
 	"sluice.dev/sluice/internal/policycache"
 	"sluice.dev/sluice/internal/readiness"
 	"sluice.dev/sluice/internal/replica"
@@ -36,6 +37,7 @@ type server struct {
 	status     *status.Aggregator
 	dispatcher *updaterequest.Dispatcher
 	replica    *replica.Replica
+	hints      *hint.Relay
 
 	// Only the leader runs these.
 	webhooks   *webhookconfig.Registrar
@@ -83,12 +85,13 @@ func newServer(ctx context.Context, o *options) (*server, error) {
 	if s.replica, err = replica.New(s.cluster.Typed(), s.policies, o.replica); err != nil {
 		return nil, err
 	}
-	if s.webhooks, err = webhookconfig.New(s.cluster, s.policies, s.certs, o.webhooks); err != nil {
+	s.hints = hint.New(s.cluster.Typed().CoordinationV1().Leases(o.namespace), username)
+	if s.webhooks, err = webhookconfig.New(s.cluster, s.policies, s.certs, s.hints, o.webhooks); err != nil {
 		return nil, err
 	}
 	s.readiness = readiness.New(s.policies, s.webhooks, s.replica.Peers(), s.status, o.readiness)
 	s.background, err = background.New(config, background.Dependencies{
-		Engine: s.engine, Cluster: s.cluster, Policies: s.policies, Recorder: s.status, Events: s.events,
+		Engine: s.engine, Cluster: s.cluster, Policies: s.policies, Recorder: s.status, Events: s.events, Hints: s.hints,
 	}, o.background)
 	return s, err
 }
@@ -126,6 +129,7 @@ func run(ctx context.Context, o *options) error {
 		Policies:   &routes{snapshot: s.policies.Snapshot, client: s.cluster.Metadata()},
 		Filter:     s.filter,
 		Dispatcher: s.dispatcher,
+		Hints:      s.hints,
 		Observers:  []admission.Observer{statusObserver{s.status}},
 	}, o.admission)
 	health := healthHandler(gate.unready, newRegistry())
@@ -135,6 +139,7 @@ func run(ctx context.Context, o *options) error {
 		[]part{{"admission", func(ctx context.Context) error { return gate.serveReviews(ctx, reviews, handler) }}},
 		[]part{
 			{"dispatch", s.dispatcher.Run},
+			{"hints", s.hints.Run},
 			{"replica", s.replica.Run},
 			{"leader", func(ctx context.Context) error {
 				if !gate.awaitLoaded(ctx) {

@@ -56,6 +56,8 @@ func addBackgroundFlags(flags *pflag.FlagSet, o *background.Options) {
 	flags.IntVar(&o.SweepWorkers, "background-sweep-workers", o.SweepWorkers, "Policies whose triggers and inventories are gone through at once.")
 	flags.IntVar(&o.SweepBacklog, "background-sweep-backlog", o.SweepBacklog, "Most listed triggers waiting for a worker.")
 	flags.DurationVar(&o.BackfillRecheck, "backfill-recheck", o.BackfillRecheck, "How long after a backfill its triggers are listed again, for those written before the policy was Ready.")
+	flags.DurationVar(&o.RepairDelay, "repair-delay", o.RepairDelay, "Time from a change of a synchronized object or its source to the repair.")
+	flags.IntVar(&o.MaxSourceWatches, "max-source-watches", o.MaxSourceWatches, "Most sources and cloneList selectors that are watched. The rest are left to the periodic pass.")
 	flags.DurationVar(&o.StatusDelay, "update-request-status-delay", o.StatusDelay, "How long the status of an unfinished UpdateRequest waits for more changes.")
 	flags.DurationVar(&o.Retention, "update-request-retention", o.Retention, "How long a finished UpdateRequest is kept.")
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 
@@ -20,6 +21,7 @@ import (
 	"sluice.dev/sluice/pkg/background/internal/inventory"
 	"sluice.dev/sluice/pkg/background/internal/ledger"
 	"sluice.dev/sluice/pkg/background/internal/pass"
+	"sluice.dev/sluice/pkg/background/internal/watch"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -27,6 +29,7 @@ import (
 type Cluster interface {
 	engine.Cluster
 	Dynamic() dynamic.Interface
+	Metadata() metadata.Interface
 }
 
 // Policies gives the policies in force.
@@ -51,6 +54,7 @@ type Dependencies struct {
 	Policies Policies
 	Recorder Recorder
 	Events   Events
+	Hints    Hints
 }
 
 // Controller carries out UpdateRequests. Only one may run in a cluster.
@@ -72,7 +76,7 @@ func New(config *rest.Config, deps Dependencies, options Options) (*Controller, 
 	}
 	return &Controller{
 		deps: deps, options: options, client: client,
-		runner: pass.Runner{Engine: deps.Engine, Cluster: deps.Cluster, Inventories: inventory.Store{Client: client}},
+		runner: pass.Runner{Engine: deps.Engine, Cluster: witnessed{deps.Cluster}, Inventories: inventory.Store{Client: client}},
 	}, nil
 }
 
@@ -83,6 +87,7 @@ type term struct {
 	ledger      *ledger.Ledger
 	asks        *asks
 	inventories *inventory.Cache
+	watcher     *watch.Watcher
 }
 
 // Run works until ctx ends, and waits for its goroutines. It may then be called again.
@@ -91,6 +96,7 @@ func (c *Controller) Run(ctx context.Context) error {
 	// A quarter of the workers is always free for requests.
 	t.asks = newAsks(max(c.options.Workers*3/4, 1), c.options.SweepBacklog)
 	t.inventories = inventory.NewCache(c.client)
+	t.watcher = t.newWatcher()
 	t.ledger = ledger.New(c.client, ledger.Options{
 		Workers: (c.options.Workers + 1) / 2, StatusDelay: c.options.StatusDelay, Retention: c.options.Retention,
 		RetryInitial: c.options.RetryInitial, RetryMax: c.options.RetryMax,
@@ -102,6 +108,7 @@ func (c *Controller) Run(ctx context.Context) error {
 	recorder.Go(func() { t.ledger.Run(recording) })
 	workers.Go(func() { t.inventories.Run(ctx) }) // add its handlers before this
 	workers.Go(func() { t.asks.run(ctx, t.queue.Add) })
+	workers.Go(func() { t.watch(ctx) })
 	for range c.options.Workers {
 		workers.Go(func() {
 			for t.workNext(ctx) {
@@ -126,6 +133,6 @@ func (t *term) workNext(ctx context.Context) bool {
 	ctx = logr.NewContext(ctx, logr.FromContextOrDiscard(ctx).WithValues("policy", key.Policy.String(), "trigger", trigger.String()))
 	ctx, cancel := context.WithTimeout(ctx, t.options.PassTimeout)
 	defer cancel()
-	t.reconcile(ctx, key)
+	t.reconcile(t.watcher.Begin(ctx, key), key)
 	return true
 }

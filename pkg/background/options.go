@@ -33,6 +33,11 @@ type Options struct {
 	// again, for those that were written before its webhook was in force.
 	BackfillRecheck time.Duration
 
+	// RepairDelay is the time from a change of a synchronized object or its source to the repair.
+	RepairDelay time.Duration
+	// MaxSourceWatches bounds the sources and selectors that are watched.
+	MaxSourceWatches int
+
 	// StatusDelay is how long the state of an unfinished UpdateRequest waits for more changes.
 	StatusDelay time.Duration
 	// Retention is how long a finished UpdateRequest is kept.
@@ -64,6 +69,10 @@ func DefaultOptions() Options {
 		// Several times what a policy takes to become Ready.
 		BackfillRecheck: 10 * time.Second,
 		StatusDelay:     time.Second,
+		// Another tool's delete and re-create settles in this time.
+		RepairDelay: time.Second,
+		// A few for each policy is usual. Each costs the API server an open request.
+		MaxSourceWatches: 1000,
 		// Long enough to be seen with kubectl get.
 		Retention: 30 * time.Second,
 	}
@@ -81,6 +90,8 @@ func (o Options) validate() error {
 		return errors.New("the sweep workers and backlog must be at least 1")
 	case min(o.Interval, o.BackfillRecheck) <= 0:
 		return errors.New("the interval and the backfill recheck must be positive")
+	case o.RepairDelay < 0 || o.MaxSourceWatches < 0:
+		return errors.New("the repair delay and the limit of source watches must not be negative")
 	case min(o.StatusDelay, o.Retention) < 0:
 		return errors.New("the status delay and the retention must not be negative")
 	}
