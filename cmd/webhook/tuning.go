@@ -23,6 +23,8 @@ func addEngineFlags(flags *pflag.FlagSet, o *engine.Options) {
 	flags.StringVar(&o.Registry, "default-registry", engine.DefaultRegistry, "Registry of the image references that name none.")
 	flags.IntVar(&o.MaxDepth, "max-nesting", engine.DefaultMaxDepth, "Deepest nesting of JSON in a review.")
 	flags.IntVar(&o.MaxBytes, "max-rule-bytes", engine.DefaultMaxBytes, "Most data that one rule may load and compute.")
+	flags.IntVar(&o.MaxGeneratedObjects, "max-generated-objects", engine.DefaultMaxGeneratedObjects, "Most objects that one rule may generate for one trigger.")
+	flags.IntVar(&o.MaxGeneratedBytes, "max-generated-bytes", engine.DefaultMaxGeneratedBytes, "Most data that one rule may generate for one trigger, copies included.")
 }
 
 func addDispatchFlags(flags *pflag.FlagSet, o *updaterequest.Options) {

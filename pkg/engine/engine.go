@@ -29,7 +29,11 @@ const (
 	DefaultMaxDepth = value.DefaultMaxDepth
 	// DefaultMaxBytes leaves room to copy the largest stored object ten times.
 	DefaultMaxBytes = eval.DefaultMaxBytes
-	DefaultRegistry = "docker.io"
+	// DefaultMaxGeneratedObjects is five objects in each of ten thousand namespaces.
+	DefaultMaxGeneratedObjects = 50_000
+	// DefaultMaxGeneratedBytes is a 25 KiB copy in each of ten thousand namespaces.
+	DefaultMaxGeneratedBytes = 256 << 20
+	DefaultRegistry          = "docker.io"
 )
 
 // Options configure an Engine. A zero field takes its default.
@@ -43,6 +47,9 @@ type Options struct {
 	MaxDepth int
 	// MaxBytes bounds the data that one rule loads and computes.
 	MaxBytes int
+	// MaxGeneratedObjects and MaxGeneratedBytes bound what one rule renders and
+	// copies for one trigger.
+	MaxGeneratedObjects, MaxGeneratedBytes int
 	// Mocked accepts policies with lookups that only Input.Mocks can answer.
 	Mocked bool
 }
@@ -58,5 +65,7 @@ func New(cluster Cluster, options Options) *Engine {
 	options.Registry = cmp.Or(options.Registry, DefaultRegistry)
 	options.MaxDepth = cmp.Or(options.MaxDepth, DefaultMaxDepth)
 	options.MaxBytes = cmp.Or(options.MaxBytes, DefaultMaxBytes)
+	options.MaxGeneratedObjects = cmp.Or(options.MaxGeneratedObjects, DefaultMaxGeneratedObjects)
+	options.MaxGeneratedBytes = cmp.Or(options.MaxGeneratedBytes, DefaultMaxGeneratedBytes)
 	return &Engine{cluster: cluster, options: options}
 }

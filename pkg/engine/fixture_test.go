@@ -98,11 +98,15 @@ func (*fakeCluster) Roles(_ context.Context, user authenticationv1.UserInfo, _ s
 const self = "system:serviceaccount:sluice:sluice"
 
 func newEngine(t testing.TB, objects ...string) *engine.Engine {
+	return engine.New(newCluster(t, objects...), engine.Options{Username: self})
+}
+
+func newCluster(t testing.TB, objects ...string) *fakeCluster {
 	cluster := new(fakeCluster)
 	for _, text := range objects {
 		cluster.objects = append(cluster.objects, object(t, text))
 	}
-	return engine.New(cluster, engine.Options{Username: self})
+	return cluster
 }
 
 func object(t testing.TB, text string) *unstructured.Unstructured {

@@ -45,11 +45,12 @@ type Task struct {
 	err error
 	// exceptions are those that Applies found.
 	exceptions []*Exception
+	limits     generate.Limits
 }
 
 // NewTask prepares a generate or mutate-existing rule of set.
 func (e *Engine) NewTask(ctx context.Context, set *Set, rule *Rule, request *Request) *Task {
-	t := &Task{rule: rule}
+	t := &Task{rule: rule, limits: generate.Limits{Objects: e.options.MaxGeneratedObjects, Bytes: e.options.MaxGeneratedBytes}}
 	if t.run, t.err = e.start(ctx, set, asTrigger(&request.data), request.explain); t.err == nil {
 		t.run.PolicyNamespace, t.run.replayed = rule.Program.Key.Namespace, !request.data.Offline
 		t.err = errorOf(t.run.bind(rule))
@@ -103,7 +104,7 @@ func (t *Task) Exceptions() []*Exception { return t.exceptions }
 
 // Generate renders the objects of a generate rule.
 func (t *Task) Generate() Generation {
-	var g Generation
+	g := generate.NewGeneration(t.limits)
 	err := t.do(func(s *eval.State) error { return t.rule.generate.Generate(s, &g) })
 	g.Err = err
 	return g

@@ -63,7 +63,8 @@ func (a Applier) Apply(ctx context.Context, d Desired) Change {
 			return change.Err
 		})
 	}
-	if d.Entry.Source != nil && !sourceLabelled && change.Outcome == inventory.Created && !a.DryRun {
+	written := change.Outcome == inventory.Created || change.Outcome == inventory.Updated
+	if d.Entry.Source != nil && !sourceLabelled && written && !a.DryRun {
 		a.labelSource(ctx, engine.Ref(*d.Entry.Source))
 	}
 	return change
@@ -120,19 +121,23 @@ func (a Applier) update(ctx context.Context, objects dynamic.ResourceInterface, 
 			return a.failed(d.Entry, inventory.ApplyFailed, err)
 		}
 	}
-	if sum := digest(d, live); sum == d.Prior.Digest || reflect.DeepEqual(content(object), content(live)) {
+	if !d.ServerSide {
+		keepBookkeeping(object, live)
+	}
+	sum := digest(d, live)
+	current := sum == d.Prior.Digest || reflect.DeepEqual(content(object), content(live))
+	if !current && !a.DryRun && d.Prior.Digest == "" && d.Owner.marks(live) {
+		// An adopted object has no digest yet, and may differ only by its defaults.
+		probe := a
+		probe.DryRun = true
+		defaulted, err := probe.overwrite(ctx, objects, object, live, d.ServerSide)
+		current = err == nil && reflect.DeepEqual(content(defaulted), content(live))
+	}
+	if current {
 		d.Entry.Digest = sum
 		return a.changed(d.Entry, inventory.Unchanged, live, live)
 	}
-	object.SetUID(live.GetUID())
-	var stored *unstructured.Unstructured
-	var err error
-	if d.ServerSide {
-		stored, err = objects.Apply(ctx, d.Entry.Name, object, metav1.ApplyOptions{FieldManager: fieldManager, Force: true, DryRun: a.dryRun()})
-	} else {
-		object.SetResourceVersion(live.GetResourceVersion())
-		stored, err = objects.Update(ctx, object, metav1.UpdateOptions{DryRun: a.dryRun()})
-	}
+	stored, err := a.overwrite(ctx, objects, object, live, d.ServerSide)
 	if err != nil {
 		return a.writeFailed(d.Entry, err)
 	}
@@ -141,6 +146,17 @@ func (a Applier) update(ctx context.Context, objects dynamic.ResourceInterface, 
 		return a.changed(d.Entry, inventory.Unchanged, live, stored)
 	}
 	return a.changed(d.Entry, inventory.Updated, live, stored)
+}
+
+// overwrite writes object in the place of live, and of no namesake.
+func (a Applier) overwrite(ctx context.Context, objects dynamic.ResourceInterface, object, live *unstructured.Unstructured, serverSide bool) (*unstructured.Unstructured, error) {
+	object = object.DeepCopy()
+	object.SetUID(live.GetUID())
+	if serverSide {
+		return objects.Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: fieldManager, Force: true, DryRun: a.dryRun()})
+	}
+	object.SetResourceVersion(live.GetResourceVersion())
+	return objects.Update(ctx, object, metav1.UpdateOptions{DryRun: a.dryRun()})
 }
 
 func (a Applier) writeFailed(entry inventory.Entry, err error) Change {
@@ -193,6 +209,7 @@ func content(object *unstructured.Unstructured) map[string]any {
 	for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"} {
 		delete(metadata, field)
 	}
+	dropBookkeeping(metadata)
 	fields["metadata"] = metadata
 	return fields
 }

@@ -20,6 +20,7 @@ const (
 	labelPolicyNamespace = prefix + "policy-namespace"
 	labelRuleName        = prefix + "rule-name"
 	labelTriggerUID      = prefix + "trigger-uid"
+	labelTriggerName     = prefix + "trigger-name" // in place of the UID, from old releases of Kyverno
 	labelCloneSource     = prefix + "clone-source"
 )
 

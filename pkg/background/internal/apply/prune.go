@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
+	jsonpatch "github.com/evanphx/json-patch/v5"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -73,8 +74,26 @@ func (a Applier) dispose(ctx context.Context, owner Owner, entry inventory.Entry
 
 func (a Applier) patchMetadata(ctx context.Context, objects dynamic.ResourceInterface, name string, metadata map[string]any) error {
 	patch, err := json.Marshal(map[string]any{"metadata": metadata})
+	if err != nil {
+		return err
+	}
+	if _, err = objects.Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{DryRun: a.dryRun()}); !apierrors.IsForbidden(err) {
+		return err
+	}
+	// Rules need only the right to update, and roles written for Kyverno may grant no more.
+	live, err := objects.Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	text, err := live.MarshalJSON()
 	if err == nil {
-		_, err = objects.Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{DryRun: a.dryRun()})
+		text, err = jsonpatch.MergePatch(text, patch)
+	}
+	if err == nil {
+		err = live.UnmarshalJSON(text)
+	}
+	if err == nil {
+		_, err = objects.Update(ctx, live, metav1.UpdateOptions{DryRun: a.dryRun()})
 	}
 	return err
 }
@@ -104,6 +123,7 @@ func (a Applier) Find(ctx context.Context, owner Owner, kind engine.Ref) ([]inve
 		}
 		entries = append(entries, inventory.Entry{
 			ObjectReference: ReferenceTo(live), Rule: owner.Rule, TriggerUID: owner.Trigger.UID, Preexisting: preexisting(live),
+			Source: sourceOf(live),
 		})
 	}
 	return entries, nil

@@ -75,7 +75,9 @@ func compileCloneList(b *build.Builder, in *kyvernov1.GeneratePattern, path *fie
 func (c *cloneList) Generate(s *eval.State, into *Generation) error {
 	errs := make([]error, len(c.from))
 	for i := range c.from {
-		errs[i] = c.copyKind(s, &c.from[i], into)
+		if errs[i] = c.copyKind(s, &c.from[i], into); errors.Is(errs[i], errTooLarge) {
+			break
+		}
 	}
 	return errors.Join(errs...)
 }

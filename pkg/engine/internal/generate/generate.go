@@ -22,6 +22,9 @@ type Generation struct {
 	Sources []Source
 	// Err says that Objects is incomplete.
 	Err error
+
+	limits Limits
+	bytes  int
 }
 
 // Generated is an object as a rule wants it, without labels of ownership.
@@ -108,6 +111,9 @@ func (l loops) Generate(s *eval.State, into *Generation) error {
 			if err != nil {
 				errs = append(errs, fmt.Errorf("foreach[%d], element %d: %w", i, j, err))
 			}
+			if errors.Is(err, errTooLarge) {
+				return errors.Join(errs...)
+			}
 			if s.Context().Err() != nil {
 				return errors.Join(append(errs, s.Context().Err())...)
 			}
@@ -122,6 +128,9 @@ func (g *Generation) Add(s *eval.State, ref eval.Ref, generated Generated) error
 		return fmt.Errorf("the name of the %s is empty", ref.Kind)
 	}
 	if err := s.Confine(ref); err != nil {
+		return err
+	}
+	if err := g.charge(generated.Object); err != nil {
 		return err
 	}
 	generated.Object.SetAPIVersion(ref.APIVersion)

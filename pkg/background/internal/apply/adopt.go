@@ -1,0 +1,56 @@
+package apply
+
+import (
+	"context"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"sluice.dev/sluice/internal/records"
+	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// MadeBy selects the objects that carry a rule's labels, whatever their trigger.
+func MadeBy(rule *engine.Rule) labels.Set {
+	set := Owner{Policy: rule.Program.Key, Rule: rule.Name}.mark()
+	delete(set, labelTriggerUID)
+	return set
+}
+
+// TriggerOf reads an object's trigger from its labels. They hold its UID or,
+// if an old release of Kyverno wrote them, its name.
+func TriggerOf(object metav1.Object) engine.Ref { return described(object, "trigger") }
+
+// sourceOf reads a copy's source from its labels, which usually lack its name.
+func sourceOf(object metav1.Object) *sluicev1.ObjectReference {
+	source := sluicev1.ObjectReference(described(object, "source"))
+	if source.Kind == "" {
+		return nil
+	}
+	return &source
+}
+
+func described(object metav1.Object, role string) engine.Ref {
+	set := object.GetLabels()
+	label := func(field string) string { return set[prefix+role+"-"+field] }
+	return engine.Ref{
+		APIVersion: schema.GroupVersion{Group: label("group"), Version: label("version")}.String(),
+		Kind:       label("kind"), Namespace: label("namespace"), Name: label("name"), UID: types.UID(label("uid")),
+	}
+}
+
+// Relabel points the labels of an object at a trigger's present UID. It fails
+// unless the object is still at that resourceVersion.
+func (a Applier) Relabel(ctx context.Context, object engine.Ref, resourceVersion string, trigger types.UID) error {
+	objects, err := a.objects(ctx, object)
+	if err != nil {
+		return err
+	}
+	return a.redact(object, a.patchMetadata(ctx, objects, object.Name, map[string]any{
+		"resourceVersion": resourceVersion,
+		"labels":          map[string]any{labelTriggerUID: records.LabelValue(string(trigger)), labelTriggerName: nil},
+	}))
+}
