@@ -35,6 +35,7 @@ type Cluster interface {
 // Policies gives the policies in force.
 type Policies interface {
 	Snapshot() *policycache.Snapshot
+	Subscribe() <-chan struct{}
 }
 
 // Recorder counts an evaluation of a rule, and the objects that it made or patched.
@@ -63,6 +64,8 @@ type Controller struct {
 	options Options
 	client  *records.Client
 	runner  pass.Runner
+	// toAdopt signals a change of the policies. A subscription outlasts a term.
+	toAdopt <-chan struct{}
 }
 
 // New returns a controller, which does nothing until it is run.
@@ -75,7 +78,7 @@ func New(config *rest.Config, deps Dependencies, options Options) (*Controller, 
 		return nil, err
 	}
 	return &Controller{
-		deps: deps, options: options, client: client,
+		deps: deps, options: options, client: client, toAdopt: deps.Policies.Subscribe(),
 		runner: pass.Runner{Engine: deps.Engine, Cluster: witnessed{deps.Cluster}, Inventories: inventory.Store{Client: client}},
 	}, nil
 }
@@ -109,6 +112,7 @@ func (c *Controller) Run(ctx context.Context) error {
 	workers.Go(func() { t.inventories.Run(ctx) }) // add its handlers before this
 	workers.Go(func() { t.asks.run(ctx, t.queue.Add) })
 	workers.Go(func() { t.watch(ctx) })
+	workers.Go(func() { t.runAdoption(ctx) })
 	for range c.options.Workers {
 		workers.Go(func() {
 			for t.workNext(ctx) {
