@@ -119,6 +119,10 @@ spec:
                       description: Operation is the type of resource operation being
                         checked for admission control
                       type: string
+                    ownWrite:
+                      description: OwnWrite is the resource that was written, if Sluice
+                        itself made the request.
+                      type: string
                     request:
                       description: RetainedRequest is what rules read of an admission
                         request, and cannot fetch again.
@@ -253,6 +257,11 @@ spec:
                     state:
                       description: State is Pending, Completed, Failed or Skipped.
                       type: string
+                    stoppedAtGeneration:
+                      description: StoppedAtGeneration marks work that was stopped
+                        as a loop. A later generation of the policy resumes it.
+                      format: int64
+                      type: integer
                   required:
                   - state
                   type: object

@@ -186,6 +186,12 @@ func (c *Client) objects(resource engine.APIResource, namespace string) dynamic.
 	return c.dynamic.Resource(resource.Resource).Namespace(namespace)
 }
 
+// HasNamespace reports whether the cache holds a namespace. It makes no request.
+func (c *Client) HasNamespace(name string) bool {
+	_, found, _ := c.namespaces.GetStore().GetByKey(name)
+	return found
+}
+
 // Namespace returns a namespace without its managedFields. It is shared, and
 // read-only. One that the cache lacks may be new, so it is read live.
 func (c *Client) Namespace(ctx context.Context, name string) (*corev1.Namespace, error) {

@@ -18,6 +18,7 @@ import (
 
 	"sluice.dev/sluice/internal/policycache"
 	"sluice.dev/sluice/internal/records"
+	"sluice.dev/sluice/pkg/background/internal/chain"
 	"sluice.dev/sluice/pkg/background/internal/inventory"
 	"sluice.dev/sluice/pkg/background/internal/ledger"
 	"sluice.dev/sluice/pkg/background/internal/pass"
@@ -28,6 +29,7 @@ import (
 // Cluster is what rules read and write.
 type Cluster interface {
 	engine.Cluster
+	Surroundings
 	Dynamic() dynamic.Interface
 	Metadata() metadata.Interface
 }
@@ -50,12 +52,13 @@ type Events interface {
 
 // Dependencies are the parts that a Controller works with. All are required.
 type Dependencies struct {
-	Engine   *engine.Engine
-	Cluster  Cluster
-	Policies Policies
-	Recorder Recorder
-	Events   Events
-	Hints    Hints
+	Engine     *engine.Engine
+	Cluster    Cluster
+	Policies   Policies
+	Recorder   Recorder
+	Events     Events
+	Hints      Hints
+	Conditions Conditions
 }
 
 // Controller carries out UpdateRequests. Only one may run in a cluster.
@@ -66,6 +69,7 @@ type Controller struct {
 	runner  pass.Runner
 	// toAdopt signals a change of the policies. A subscription outlasts a term.
 	toAdopt <-chan struct{}
+	chains  *chain.Tracker
 }
 
 // New returns a controller, which does nothing until it is run.
@@ -77,9 +81,11 @@ func New(config *rest.Config, deps Dependencies, options Options) (*Controller, 
 	if err != nil {
 		return nil, err
 	}
+	chains := chain.NewTracker(options.ConfirmTimeout)
 	return &Controller{
 		deps: deps, options: options, client: client, toAdopt: deps.Policies.Subscribe(),
-		runner: pass.Runner{Engine: deps.Engine, Cluster: witnessed{deps.Cluster}, Inventories: inventory.Store{Client: client}},
+		chains: chains,
+		runner: pass.Runner{Engine: deps.Engine, Cluster: witnessed{trackedCluster{deps.Cluster, chains}}, Inventories: inventory.Store{Client: client}},
 	}, nil
 }
 
@@ -91,6 +97,7 @@ type term struct {
 	asks        *asks
 	inventories *inventory.Cache
 	watcher     *watch.Watcher
+	health      health
 }
 
 // Run works until ctx ends, and waits for its goroutines. It may then be called again.
@@ -102,7 +109,7 @@ func (c *Controller) Run(ctx context.Context) error {
 	t.watcher = t.newWatcher()
 	t.ledger = ledger.New(c.client, ledger.Options{
 		Workers: (c.options.Workers + 1) / 2, StatusDelay: c.options.StatusDelay, Retention: c.options.Retention,
-		RetryInitial: c.options.RetryInitial, RetryMax: c.options.RetryMax,
+		RetryInitial: c.options.RetryInitial, RetryMax: c.options.RetryMax, Chains: c.chains,
 	}, t.queue.Add)
 
 	// The ledger outlasts the workers, to write what they settle last.
@@ -113,6 +120,7 @@ func (c *Controller) Run(ctx context.Context) error {
 	workers.Go(func() { t.asks.run(ctx, t.queue.Add) })
 	workers.Go(func() { t.watch(ctx) })
 	workers.Go(func() { t.runAdoption(ctx) })
+	workers.Go(func() { t.watchHealth(ctx) })
 	for range c.options.Workers {
 		workers.Go(func() {
 			for t.workNext(ctx) {

@@ -23,6 +23,14 @@ type Options struct {
 	// GiveUpAfter ends the retries of work whose trigger was deleted or never
 	// stored. Removing a trigger's objects is never given up.
 	GiveUpAfter time.Duration
+	// HealthInterval is how often failures are summed up in conditions, and what they lack is looked for.
+	HealthInterval time.Duration
+	// HealthGrace is how long a new leader leaves the last one's conditions, while it finds the failures again.
+	HealthGrace time.Duration
+	// MaxChainLength is how many times in a row Sluice's own writes may fire rules.
+	MaxChainLength int
+	// MaxChainRepeats is how often rules may fire repeatedly in all branches of one chain.
+	MaxChainRepeats int
 
 	// Interval is the time between periodic passes.
 	Interval time.Duration
@@ -58,7 +66,7 @@ func DefaultOptions() Options {
 		ConfirmInitial: 2 * time.Millisecond,
 		ConfirmMax:     5 * time.Second,
 		RetryInitial:   200 * time.Millisecond,
-		// A restored right or a new namespace takes effect within a minute.
+		// What no probe can see, such as a raised quota, takes effect within a minute.
 		RetryMax:    time.Minute,
 		GiveUpAfter: time.Hour,
 		// Watches see most drift at once, and a pass reads every generated object.
@@ -68,6 +76,11 @@ func DefaultOptions() Options {
 		SweepBacklog: 256,
 		// Several times what a policy takes to become Ready.
 		BackfillRecheck: 10 * time.Second,
+		HealthInterval:  time.Second,
+		HealthGrace:     30 * time.Second,
+		// Real chains have a handful of links. A loop gets this far in seconds.
+		MaxChainLength:  100,
+		MaxChainRepeats: 1000,
 		StatusDelay:     time.Second,
 		// Another tool's delete and re-create settles in this time.
 		RepairDelay: time.Second,
@@ -92,6 +105,10 @@ func (o Options) validate() error {
 		return errors.New("the interval and the backfill recheck must be positive")
 	case o.RepairDelay < 0 || o.MaxSourceWatches < 0:
 		return errors.New("the repair delay and the limit of source watches must not be negative")
+	case o.HealthInterval <= 0 || o.HealthGrace < 0:
+		return errors.New("the health interval must be positive, and its grace not negative")
+	case min(o.MaxChainLength, o.MaxChainRepeats) < 1:
+		return errors.New("the limits on chains must be at least 1")
 	case min(o.StatusDelay, o.Retention) < 0:
 		return errors.New("the status delay and the retention must not be negative")
 	}

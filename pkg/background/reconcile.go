@@ -12,6 +12,7 @@ import (
 
 	"sluice.dev/sluice/internal/policycache"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
+	"sluice.dev/sluice/pkg/background/internal/chain"
 	"sluice.dev/sluice/pkg/background/internal/inventory"
 	"sluice.dev/sluice/pkg/background/internal/ledger"
 	"sluice.dev/sluice/pkg/background/internal/pass"
@@ -38,7 +39,7 @@ func (t *term) reconcile(ctx context.Context, key inventory.Key) {
 	items := t.ledger.Open(key)
 	unrecorded := slices.ContainsFunc(items, func(item *ledger.Item) bool { return item.Unrecorded })
 
-	ready := r.confirmed(ctx, r.inForce(ctx, items))
+	ready := r.withoutLoops(ctx, r.confirmed(ctx, r.inForce(ctx, items)))
 	if len(ready) == 0 {
 		return
 	}
@@ -49,7 +50,7 @@ func (t *term) reconcile(ctx context.Context, key inventory.Key) {
 			jobs, p.Steps = append(jobs, j), append(p.Steps, step)
 		}
 	}
-	results, err := t.runner.Run(ctx, p)
+	results, err := t.runner.Run(chain.WithCause(ctx, causeOf(ready)), p)
 	for i, result := range results {
 		r.count(ctx, jobs[i], p.Steps[i], result)
 		r.attempts[jobs[i].item].add(p.Steps[i], result, err == nil)

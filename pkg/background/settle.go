@@ -132,7 +132,7 @@ func (r *round) fail(ctx context.Context, item *ledger.Item, err error) {
 
 func (r *round) retry(ctx context.Context, item *ledger.Item, state sluicev1.State, err error) {
 	if status := &item.Status; !stopping(ctx) { // an interruption is no failure, but its progress counts
-		if message := oneLine(err); message != status.Message {
+		if message := explain(err); message != status.Message {
 			status.Message = message
 			r.report(ctx, item, message)
 		}

@@ -119,8 +119,11 @@ func (d *Dispatcher) Dispatch(ctx context.Context, req *engine.Request, work []e
 	var awaited []*item
 	for _, w := range work {
 		it := newItem(req, w)
+		if d.options.Username != "" && req.Attributes().User.Username == d.options.Username {
+			it.trigger.OwnWrite = strings.Clone(req.Attributes().Resource.GroupResource().String())
+		}
 		items = append(items, it)
-		if queued, cause := d.enqueue(req, it); cause == nil {
+		if queued, cause := d.enqueue(it); cause == nil {
 			awaited = append(awaited, it)
 		} else if trouble(it, cause, queued); err != nil {
 			return nil, err
@@ -143,13 +146,13 @@ func (d *Dispatcher) Dispatch(ctx context.Context, req *engine.Request, work []e
 
 // enqueue returns an error if an item cannot be stored now, and says whether it
 // was queued all the same.
-func (d *Dispatcher) enqueue(req *engine.Request, it *item) (queued bool, err error) {
+func (d *Dispatcher) enqueue(it *item) (queued bool, err error) {
 	if it.size > maxTriggerBytes {
 		return false, fmt.Errorf("its rules read %d bytes of the request, and at most %d can be kept", it.size, maxTriggerBytes)
 	}
 	key := laneKey{program: it.program, requestType: it.requestType, persistent: it.program.FailOpen || d.options.Wait == 0}
 	// Refusing these could keep the backlog from ever shrinking.
-	exempt := it.trigger.Operation == admissionv1.Delete || d.options.Username != "" && req.Attributes().User.Username == d.options.Username
+	exempt := it.trigger.Operation == admissionv1.Delete || it.trigger.OwnWrite != ""
 	if scope := (scope{it.program.UID, it.trigger.Namespace}); !exempt && d.atCap(scope) {
 		err = fmt.Errorf("the policy has reached its cap of %d pending triggers here", d.options.MaxPending)
 		if !it.program.FailOpen {

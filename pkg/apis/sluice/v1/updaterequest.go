@@ -73,6 +73,8 @@ type Trigger struct {
 	OldResourceVersion string `json:"oldResourceVersion,omitempty"`
 	// Unstored marks a request that leaves nothing to confirm it by, such as an exec.
 	Unstored bool `json:"unstored,omitempty"`
+	// OwnWrite is the resource that was written, if Sluice itself made the request.
+	OwnWrite string `json:"ownWrite,omitempty"`
 	// Rules are those that the request fired.
 	Rules []string `json:"rules,omitempty"`
 	// Retract lists the synchronizing rules that the trigger no longer fires.
@@ -113,6 +115,8 @@ type TriggerStatus struct {
 	Message string `json:"message,omitempty"`
 	// Attempts counts the times that the work was started.
 	Attempts int32 `json:"attempts,omitempty"`
+	// StoppedAtGeneration marks work that was stopped as a loop. A later generation of the policy resumes it.
+	StoppedAtGeneration int64 `json:"stoppedAtGeneration,omitempty"`
 	// GeneratedResources is cut short if it is long. The Inventory has them all.
 	GeneratedResources []ObjectReference `json:"generatedResources,omitempty"`
 	// Progress is what a retry must not repeat.

@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -20,6 +21,7 @@ import (
 
 	"sluice.dev/sluice/internal/records"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
+	"sluice.dev/sluice/pkg/background/internal/chain"
 	"sluice.dev/sluice/pkg/background/internal/inventory"
 )
 
@@ -33,6 +35,8 @@ type Options struct {
 	Retention time.Duration
 	// RetryInitial and RetryMax bound the waits after a failed write.
 	RetryInitial, RetryMax time.Duration
+	// Chains says what led to the work that Sluice's own writes fire.
+	Chains *chain.Tracker
 }
 
 // Item is a copy of one trigger's work. What it points to is read-only.
@@ -52,6 +56,8 @@ type Progress struct {
 	NotBefore time.Time
 	// Unrecorded says that the work may have made objects that its inventory lacks.
 	Unrecorded bool
+	// Chain is what led to the work, if that was a write of Sluice's own.
+	Chain *chain.Link
 }
 
 type request struct {
@@ -79,10 +85,11 @@ type slot struct {
 
 // Ledger is good for one Run.
 type Ledger struct {
-	client  *records.Client
-	options Options
-	wake    func(inventory.Key)
-	writes  workqueue.TypedRateLimitingInterface[*request]
+	client   *records.Client
+	options  Options
+	wake     func(inventory.Key)
+	informer cache.Controller
+	writes   workqueue.TypedRateLimitingInterface[*request]
 
 	mu       sync.Mutex
 	requests map[string]*request
@@ -91,26 +98,26 @@ type Ledger struct {
 
 // New returns a ledger that calls wake when a key has new work.
 func New(client *records.Client, options Options, wake func(inventory.Key)) *Ledger {
-	return &Ledger{
+	l := &Ledger{
 		client: client, options: options, wake: wake,
 		writes: workqueue.NewTypedRateLimitingQueue(
 			workqueue.NewTypedItemExponentialFailureRateLimiter[*request](options.RetryInitial, options.RetryMax)),
 		requests: map[string]*request{},
 		open:     map[inventory.Key][]slot{},
 	}
+	l.informer = client.WatchUnfinished(cache.ResourceEventHandlerDetailedFuncs{
+		AddFunc:    l.add,
+		UpdateFunc: func(_, object any) { l.add(object, false) },
+		DeleteFunc: l.remove,
+	}, nil)
+	return l
 }
 
 // Run follows, updates and removes UpdateRequests until ctx ends. It then writes
 // what state it still can, so end ctx only once nothing more is settled.
 func (l *Ledger) Run(ctx context.Context) {
 	var group sync.WaitGroup
-	group.Go(func() {
-		l.client.WatchUnfinished(cache.ResourceEventHandlerDetailedFuncs{
-			AddFunc:    l.add,
-			UpdateFunc: func(_, object any) { l.add(object, false) },
-			DeleteFunc: l.remove,
-		}, nil).RunWithContext(ctx)
-	})
+	group.Go(func() { l.informer.RunWithContext(ctx) })
 	group.Go(func() { l.sweep(ctx) })
 	for range l.options.Workers {
 		group.Go(func() {
@@ -144,6 +151,7 @@ func (l *Ledger) add(object any, atStart bool) {
 			p.Status = stored.Status.Triggers[i]
 		}
 		if p.Status.State, p.Unrecorded = cmp.Or(p.Status.State, sluicev1.Pending), atStart; !p.Status.State.Final() {
+			p.Chain = l.options.Chains.Follow(r.spec.Policy, &r.spec.Triggers[i])
 			key := r.key(i)
 			l.open[key] = append(l.open[key], slot{r, i})
 			l.wake(key)
@@ -200,7 +208,11 @@ func (l *Ledger) Settle(item *Item) {
 	if l.requests[r.name] != r {
 		return
 	}
-	r.progress[item.index], r.dirty = item.Progress, true
+	same := reflect.DeepEqual(r.progress[item.index].Status, item.Status)
+	if r.progress[item.index] = item.Progress; same {
+		return
+	}
+	r.dirty = true
 	if item.Status.State.Final() {
 		l.close(slot{r, item.index})
 	}
