@@ -91,7 +91,7 @@ func newServer(ctx context.Context, o *options) (*server, error) {
 	}
 	s.readiness = readiness.New(s.policies, s.webhooks, s.replica.Peers(), s.status, o.readiness)
 	s.background, err = background.New(config, background.Dependencies{
-		Engine: s.engine, Cluster: s.cluster, Policies: s.policies, Recorder: s.status, Events: s.events, Hints: s.hints,
+		Engine: s.engine, Cluster: s.cluster, Policies: s.policies, Filter: s.filter, Recorder: s.status, Events: s.events, Hints: s.hints,
 		Conditions: s.status,
 	}, o.background)
 	return s, err

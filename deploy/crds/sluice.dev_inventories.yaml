@@ -190,6 +190,10 @@ spec:
                       description: Detached says that the trigger was deleted or never
                         stored, so that Request is all there is of it.
                       type: boolean
+                    digest:
+                      description: Digest identifies the form of a synchronizing rule
+                        that was last rendered in full.
+                      type: string
                     name:
                       type: string
                     orphan:

@@ -105,6 +105,11 @@ spec:
                       type: string
                     apiVersion:
                       type: string
+                    cause:
+                      description: Cause is set in the record of a failed pass that
+                        had no request, such as a backfill or a repair. It then has
+                        no operation.
+                      type: string
                     kind:
                       type: string
                     name:

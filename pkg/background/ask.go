@@ -86,10 +86,20 @@ func (a *asked) merge(other asked) {
 		failed, fresh = other, *a
 	}
 	a.trigger, a.attempts, a.progress = fresh.trigger, failed.attempts, failed.progress
-	if fresh.why.Has(policyChanged | backfill) {
+	if fresh.attempts == 0 && fresh.why.Has(policyChanged|backfill) {
 		a.progress = nil // it was made under another policy
 	}
 	a.why, a.places, a.unrecorded = a.why|other.why, a.places+other.places, a.unrecorded || other.unrecorded
+}
+
+// hurry makes what is asked for a key due now.
+func (s *asks) hurry(key inventory.Key) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if a := s.byKey[key]; a != nil {
+		a.due = time.Time{}
+		s.waiting.Add(key)
+	}
 }
 
 // addWhenRoom is add for those who ask for many keys. It waits while the backlog is full.

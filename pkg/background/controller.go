@@ -3,6 +3,8 @@
 // The unit of work is a policy and a trigger, and one worker at a time holds
 // it. The worker confirms the pair's requests against the stored trigger,
 // coalesces them into steps, runs those as one pass, and settles each request.
+// It then runs what was asked for the pair without a request: a backfill, a
+// repair, or what follows from a change of the policy.
 package background
 
 import (
@@ -11,11 +13,13 @@ import (
 	"sync"
 
 	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 
+	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/policycache"
 	"sluice.dev/sluice/internal/records"
 	"sluice.dev/sluice/pkg/background/internal/chain"
@@ -31,6 +35,7 @@ type Cluster interface {
 	engine.Cluster
 	Surroundings
 	Dynamic() dynamic.Interface
+	Resolve(ctx context.Context, selector engine.KindSelector) ([]cluster.Resource, error)
 	Metadata() metadata.Interface
 }
 
@@ -38,6 +43,11 @@ type Cluster interface {
 type Policies interface {
 	Snapshot() *policycache.Snapshot
 	Subscribe() <-chan struct{}
+}
+
+// Filter tells the stored objects that are exempt from all policies.
+type Filter interface {
+	ExemptsObject(kind schema.GroupVersionKind, namespace, name string) bool
 }
 
 // Recorder counts an evaluation of a rule, and the objects that it made or patched.
@@ -55,6 +65,7 @@ type Dependencies struct {
 	Engine     *engine.Engine
 	Cluster    Cluster
 	Policies   Policies
+	Filter     Filter
 	Recorder   Recorder
 	Events     Events
 	Hints      Hints
@@ -67,6 +78,8 @@ type Controller struct {
 	options Options
 	client  *records.Client
 	runner  pass.Runner
+	// policyChanges serves every term, since a subscription cannot be ended.
+	policyChanges <-chan struct{}
 	// toAdopt signals a change of the policies. A subscription outlasts a term.
 	toAdopt <-chan struct{}
 	chains  *chain.Tracker
@@ -84,7 +97,7 @@ func New(config *rest.Config, deps Dependencies, options Options) (*Controller, 
 	chains := chain.NewTracker(options.ConfirmTimeout)
 	return &Controller{
 		deps: deps, options: options, client: client, toAdopt: deps.Policies.Subscribe(),
-		chains: chains,
+		chains: chains, policyChanges: deps.Policies.Subscribe(),
 		runner: pass.Runner{Engine: deps.Engine, Cluster: witnessed{trackedCluster{deps.Cluster, chains}}, Inventories: inventory.Store{Client: client}},
 	}, nil
 }
@@ -96,6 +109,7 @@ type term struct {
 	ledger      *ledger.Ledger
 	asks        *asks
 	inventories *inventory.Cache
+	history     history
 	watcher     *watch.Watcher
 	health      health
 }
@@ -116,6 +130,8 @@ func (c *Controller) Run(ctx context.Context) error {
 	recording, stopRecording := context.WithCancel(context.WithoutCancel(ctx))
 	var recorder, workers sync.WaitGroup
 	recorder.Go(func() { t.ledger.Run(recording) })
+	sweeps := newSweeper(t)
+	workers.Go(func() { sweeps.run(ctx, c.policyChanges) })
 	workers.Go(func() { t.inventories.Run(ctx) }) // add its handlers before this
 	workers.Go(func() { t.asks.run(ctx, t.queue.Add) })
 	workers.Go(func() { t.watch(ctx) })

@@ -36,21 +36,34 @@ type round struct {
 func (t *term) reconcile(ctx context.Context, key inventory.Key) {
 	r := &round{term: t, key: key, policies: t.deps.Policies.Snapshot(), now: time.Now(), attempts: map[*ledger.Item]*attempt{}}
 	r.policy, _ = r.policies.Entry(key.Policy)
+	wanted, done := t.asks.take(key)
+	defer done()
 	items := t.ledger.Open(key)
+	var record *ledger.Item
+	if at := slices.IndexFunc(items, standing); at >= 0 {
+		record = items[at]
+	}
+	// Requests come first: only they can say that the trigger has left a rule.
+	r.requested(ctx, slices.DeleteFunc(items, standing))
+	r.unrequested(ctx, wanted, record)
+}
+
+// requested carries out the items that are confirmed.
+func (r *round) requested(ctx context.Context, items []*ledger.Item) {
 	unrecorded := slices.ContainsFunc(items, func(item *ledger.Item) bool { return item.Unrecorded })
 
 	ready := r.withoutLoops(ctx, r.confirmed(ctx, r.inForce(ctx, items)))
 	if len(ready) == 0 {
 		return
 	}
-	p := pass.Pass{Key: key, Set: r.policies.All(), Definition: r.policies.Definition(key.Policy.Kind), TakeIn: unrecorded}
+	p := pass.Pass{Key: r.key, Set: r.policies.All(), Definition: r.policies.Definition(r.key.Policy.Kind), TakeIn: unrecorded}
 	var jobs []job
 	for _, j := range coalesce(ready) {
 		if step, ok := r.stepFor(j); ok {
 			jobs, p.Steps = append(jobs, j), append(p.Steps, step)
 		}
 	}
-	results, err := t.runner.Run(chain.WithCause(ctx, causeOf(ready)), p)
+	results, err := r.runner.Run(chain.WithCause(ctx, causeOf(ready)), p)
 	for i, result := range results {
 		r.count(ctx, jobs[i], p.Steps[i], result)
 		r.attempts[jobs[i].item].add(p.Steps[i], result, err == nil)

@@ -140,6 +140,7 @@ func compileClassicRule(b *build.Builder, key Key, spec *kyvernov1.Spec, in *kyv
 	rule.Subscriptions = matcher.Subscriptions(compileClassicBody(b, spec, in, rule, path))
 	submission.CheckRule(b, key.Namespace, spec, in, path)
 	rule.reads = readsOf(b.Uses, matcher)
+	describeBackground(rule, in, matcher)
 	return rule
 }
 

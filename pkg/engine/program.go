@@ -107,6 +107,14 @@ type Rule struct {
 	// Identity changes when an edit makes a generate rule mean other objects:
 	// another kind, name, namespace or source.
 	Identity string
+	// Digest changes with any edit of a generate rule.
+	Digest string
+	// NeedsRequester says that a background rule cannot be decided or rendered
+	// without knowing who wrote the trigger.
+	NeedsRequester bool
+	// FollowsTrigger says that a generate rule's objects go with their trigger,
+	// whoever deletes it.
+	FollowsTrigger bool
 	// Generates are the kinds that a generate rule makes, each once: API version
 	// and kind only, and only those known before substitution. The API version
 	// is empty for a cloneList kind written without one.

@@ -59,6 +59,8 @@ type InventoryRule struct {
 	Synchronize bool   `json:"synchronize,omitempty"`
 	// Orphan leaves the objects behind when the rule or its policy goes.
 	Orphan bool `json:"orphan,omitempty"`
+	// Digest identifies the form of a synchronizing rule that was last rendered in full.
+	Digest string `json:"digest,omitempty"`
 	// Detached says that the trigger was deleted or never stored, so that Request is all there is of it.
 	Detached bool `json:"detached,omitempty"`
 	// Request is the last one that fired a synchronizing rule.

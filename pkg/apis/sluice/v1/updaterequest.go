@@ -75,6 +75,8 @@ type Trigger struct {
 	Unstored bool `json:"unstored,omitempty"`
 	// OwnWrite is the resource that was written, if Sluice itself made the request.
 	OwnWrite string `json:"ownWrite,omitempty"`
+	// Cause is set in the record of a failed pass that had no request, such as a backfill or a repair. It then has no operation.
+	Cause string `json:"cause,omitempty"`
 	// Rules are those that the request fired.
 	Rules []string `json:"rules,omitempty"`
 	// Retract lists the synchronizing rules that the trigger no longer fires.

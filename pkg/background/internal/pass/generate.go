@@ -28,7 +28,8 @@ func (w *run) generate(ctx context.Context, step Step, task *engine.Task, result
 	var failed failures
 	failed.add(generation.Err)
 	for _, source := range generation.Sources {
-		if source.Missing {
+		// To a repair, a source that has gone is a reason to prune, and no fault.
+		if source.Missing && (step.unrequested == nil || step.unrequested.backfill) {
 			failed.add(fmt.Errorf("the source %s does not exist", source.Ref))
 		}
 	}
@@ -46,7 +47,7 @@ func (w *run) generate(ctx context.Context, step Step, task *engine.Task, result
 		change := w.applier.Apply(ctx, apply.Desired{
 			Owner: owner, Object: object.Object, Entry: entry, Prior: before,
 			Synchronize: rule.Synchronize, ServerSide: rule.ServerSideApply,
-			New: !exists && step.Request.Attributes().Operation == admissionv1.Create,
+			New: !exists && step.likelyNew(),
 		})
 		// An entry with no UID is a create that got no answer, and was not counted.
 		recorded, wasRecorded := prior[id]
@@ -57,11 +58,15 @@ func (w *run) generate(ctx context.Context, step Step, task *engine.Task, result
 	}
 
 	// What is missing from a partial rendering may still be wanted.
-	if generation.Err == nil {
+	digest := recordOf(&w.inventory.Spec, rule.Name).Digest
+	if before := failed.count; generation.Err == nil {
 		for _, entry := range w.entries(rule) {
 			if !wanted[inventory.IDOf(entry)] {
 				failed.add(w.dispose(ctx, step, entry, generation, result))
 			}
+		}
+		if failed.count == before {
+			digest = rule.Digest
 		}
 	}
 	w.commit(step, result, &failed)
@@ -71,7 +76,16 @@ func (w *run) generate(ctx context.Context, step Step, task *engine.Task, result
 	}
 	w.record(step, &sluicev1.InventoryRule{
 		Name: rule.Name, Synchronize: rule.Synchronize, Orphan: rule.Orphan, Detached: step.Detached, Sources: sourcesOf(generation),
+		Digest: digest,
 	})
+}
+
+// likelyNew reports whether the objects that the inventory lacks probably do not exist.
+func (s Step) likelyNew() bool {
+	if s.unrequested != nil {
+		return s.unrequested.first
+	}
+	return s.Request.Attributes().Operation == admissionv1.Create
 }
 
 // dispose decides what happens to an object that its rule no longer renders.
@@ -82,10 +96,15 @@ func (w *run) dispose(ctx context.Context, step Step, entry inventory.Entry, gen
 		return nil
 	case !step.Rule.Synchronize:
 		return nil
-	case entry.State != sluicev1.EntryDeleting:
-		if !step.Prune {
+	case entry.State == sluicev1.EntryDeleting:
+	case !step.Prune:
+		if entry.Source == nil {
 			return nil
 		}
+		if gone, err := w.gone(ctx, engine.Ref(*entry.Source)); !gone {
+			return err
+		}
+	default:
 		if stays, err := w.deselected(ctx, entry, generation); stays || err != nil {
 			return err
 		}
@@ -183,7 +202,9 @@ func (w *run) commit(step Step, result *StepResult, failed *failures) {
 	}
 	spec := &w.inventory.Spec
 	spec.Objects = inventory.Next(spec.Objects, changes)
-	spec.Policy, spec.DefinitionUID = records.Policy(step.Rule.Program), w.Definition
+	if step.Rule.Program != nil {
+		spec.Policy, spec.DefinitionUID = records.Policy(step.Rule.Program), w.Definition
+	}
 	if step.Successor == "" || spec.Trigger.UID != step.Successor {
 		spec.Trigger = sluicev1.ObjectReference(step.Trigger)
 	}

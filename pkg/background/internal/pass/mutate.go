@@ -20,7 +20,7 @@ func (w *run) mutate(ctx context.Context, step Step, task *engine.Task, result *
 		if target.Ref.Subresource != "" {
 			id += "/" + target.Ref.Subresource
 		}
-		if done.Has(id) {
+		if done.Has(id) || step.unrequested != nil && !step.unrequested.first && !repeatable(task, target) {
 			continue
 		}
 		mutation := w.applier.Mutate(ctx, task, target)
@@ -31,4 +31,16 @@ func (w *run) mutate(ctx context.Context, step Step, task *engine.Task, result *
 		}
 	}
 	result.Err = failed.err()
+}
+
+// repeatable reports whether patching a target twice gives what patching it once
+// does. A pass that comes round again and again must not keep appending.
+func repeatable(task *engine.Task, target engine.Target) bool {
+	patched, result := task.Patch(target)
+	if result.Status != engine.Pass {
+		return true
+	}
+	target.Object = patched
+	_, result = task.Patch(target)
+	return result.Status != engine.Pass
 }

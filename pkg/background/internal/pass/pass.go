@@ -1,8 +1,8 @@
 // Package pass carries out the work of one policy for one trigger: it applies,
 // prunes, and then replaces the inventory.
 //
-// A pass does not know what caused it. Each cause says what it wants as steps,
-// and the caller sees to it that no two passes for one key run at once.
+// A request says what it wants as steps, and [Steps] works them out where there
+// is none. The caller sees to it that no two passes for one key run at once.
 package pass
 
 import (
@@ -39,6 +39,8 @@ type Pass struct {
 	Definition types.UID
 	// Steps run in order. One that fails does not stop the rest.
 	Steps []Step
+	// Inventory is the key's, if the caller has loaded it. The pass modifies it.
+	Inventory *inventory.Inventory
 	// TakeIn first adds the objects that carry a step's labels to the inventory.
 	// It is for work that may have run before without being recorded.
 	TakeIn bool
@@ -67,6 +69,12 @@ type Step struct {
 
 	// Patched holds the targets that earlier attempts dealt with.
 	Patched []string
+
+	// Edited says that the step follows from an edit or the removal of its rule. A
+	// removed rule has only its name and settings, and no Program.
+	Edited bool
+	// unrequested is set for the steps that Steps returns.
+	unrequested *unrequested
 }
 
 // StepResult is what a step did, also if it failed.
@@ -92,7 +100,7 @@ func (r Runner) Run(ctx context.Context, p Pass) ([]StepResult, error) {
 		Cluster: r.Cluster, Namespace: p.Key.Policy.Namespace, DryRun: p.DryRun,
 		Discreet: p.Key.Group == "" && p.Key.Kind == "Secret",
 	}}
-	if slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Rule.Type == engine.Generate }) {
+	if w.inventory = p.Inventory; w.inventory == nil && slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Rule.Type == engine.Generate }) {
 		var err error
 		if w.inventory, err = r.Inventories.Load(ctx, p.Key); err != nil {
 			return nil, err
@@ -129,6 +137,10 @@ func (w *run) step(ctx context.Context, step Step, result *StepResult) {
 		}
 	}()
 	result.Patched = slices.Clone(step.Patched)
+	if step.unrequested != nil {
+		w.unrequested(ctx, step, result)
+		return
+	}
 	task := w.Engine.NewTask(ctx, w.Set, step.Rule, step.Request)
 	applies := engine.Applicable
 	if !step.Detached {
@@ -138,10 +150,10 @@ func (w *run) step(ctx context.Context, step Step, result *StepResult) {
 	}
 	switch {
 	case result.Err != nil:
-	case applies == engine.Excepted:
-		result.Skipped = "an exception covers the trigger"
 	case step.Retract && (step.Detached || applies == engine.Unmatched):
 		w.retract(ctx, step, task, result)
+	case applies == engine.Excepted:
+		result.Skipped = "an exception covers the trigger"
 	case step.Retract:
 		result.Skipped = "the stored trigger still matches"
 	case applies == engine.Unmatched:
@@ -165,7 +177,9 @@ func (w *run) record(step Step, record *sluicev1.InventoryRule) {
 		}
 		return
 	}
-	if record.Synchronize {
+	if !record.Synchronize {
+		record.Digest = ""
+	} else {
 		record.Request.Fields = string(step.Retained.Fields)
 		if len(step.Retained.Secret) > 0 {
 			record.Request.SecretKey, w.inventory.Secrets[secretKey] = secretKey, step.Retained.Secret

@@ -1,0 +1,132 @@
+package pass
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+
+	"sluice.dev/sluice/internal/cluster"
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// pageSize is half of kubectl's, since a page of triggers is held while they are worked on.
+const pageSize = 250
+
+// Catalog is where triggers are listed.
+type Catalog interface {
+	Resolve(ctx context.Context, selector engine.KindSelector) ([]cluster.Resource, error)
+	Dynamic() dynamic.Interface
+}
+
+// Filter tells the objects that are exempt from all policies.
+type Filter interface {
+	ExemptsObject(kind schema.GroupVersionKind, namespace, name string) bool
+}
+
+// Lister finds the triggers that exist already. Its Filter may be nil.
+type Lister struct {
+	Engine  *engine.Engine
+	Cluster Catalog
+	Filter  Filter
+}
+
+// Triggers yields the stored objects that any of one policy's rules may apply to,
+// going by match and exclude. It holds one page at a time. After an error it goes
+// on with the next kind.
+func (l Lister) Triggers(ctx context.Context, set *engine.Set, rules ...*engine.Rule) iter.Seq2[*unstructured.Unstructured, error] {
+	return func(yield func(*unstructured.Unstructured, error) bool) {
+		resources, err := l.resources(ctx, rules)
+		if err != nil && !yield(nil, err) {
+			return
+		}
+		for _, resource := range resources {
+			namespace := rules[0].Program.Key.Namespace
+			if namespace != "" && !resource.Namespaced {
+				continue
+			}
+			for object, err := range pages(ctx, l.Cluster.Dynamic().Resource(resource.Resource).Namespace(namespace)) {
+				if err != nil {
+					err = fmt.Errorf("listing %s: %w", resource.Resource.GroupResource(), err)
+				} else if !l.wanted(ctx, set, rules, object) {
+					continue
+				}
+				if !yield(object, err) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// resources returns what rules match, each in the most preferred version that its rule accepts.
+func (l Lister) resources(ctx context.Context, rules []*engine.Rule) (all []engine.APIResource, failed error) {
+	for _, rule := range rules {
+		kinds := map[schema.GroupKind]bool{}
+		for _, subscription := range rule.Subscriptions {
+			found, err := l.Cluster.Resolve(ctx, subscription.KindSelector)
+			if err != nil {
+				failed = fmt.Errorf("finding the kind %s: %w", subscription.Kind, err)
+			}
+			for _, r := range found {
+				if r.Subresource != "" || kinds[r.Kind.GroupKind()] {
+					continue
+				}
+				if kinds[r.Kind.GroupKind()] = true; !slices.Contains(all, r.APIResource) {
+					all = append(all, r.APIResource)
+				}
+			}
+		}
+	}
+	return all, failed
+}
+
+// wanted counts an object in if its match fails, so that the failure is recorded for it.
+func (l Lister) wanted(ctx context.Context, set *engine.Set, rules []*engine.Rule, object *unstructured.Unstructured) bool {
+	if object.GetDeletionTimestamp() != nil ||
+		l.Filter != nil && l.Filter.ExemptsObject(object.GroupVersionKind(), object.GetNamespace(), object.GetName()) {
+		return false
+	}
+	request, err := engine.NewRequest(engine.Input{Object: object})
+	return err != nil || slices.ContainsFunc(rules, func(rule *engine.Rule) bool {
+		matched, err := l.Engine.NewTask(ctx, set, rule, request).Matches()
+		return matched || err != nil
+	})
+}
+
+// pages yields a resource's objects, and ends with the first error.
+func pages(ctx context.Context, objects dynamic.ResourceInterface) iter.Seq2[*unstructured.Unstructured, error] {
+	return func(yield func(*unstructured.Unstructured, error) bool) {
+		options := metav1.ListOptions{Limit: pageSize}
+		for {
+			page, err := objects.List(ctx, options)
+			var status apierrors.APIStatus
+			switch {
+			case apierrors.IsResourceExpired(err) && errors.As(err, &status) && status.Status().Continue != "":
+				// The work outlasted etcd's history. This goes on from the same key, in newer state.
+				options.Continue = status.Status().Continue
+				continue
+			case apierrors.IsMethodNotSupported(err): // a kind that is never stored
+				return
+			case err != nil:
+				yield(nil, err)
+				return
+			}
+			for i := range page.Items {
+				if !yield(&page.Items[i], nil) {
+					return
+				}
+			}
+			if options.Continue = page.GetContinue(); options.Continue == "" {
+				return
+			}
+		}
+	}
+}
