@@ -131,3 +131,20 @@ func FuzzVerdict(f *testing.F) {
 		}
 	})
 }
+
+type hintNames []string
+
+func (h *hintNames) Hint(request *engine.Request) { *h = append(*h, request.Ref().Name) }
+
+func TestRepairAllowsAndHints(t *testing.T) {
+	f, hints := newFixture(t, enforce), &hintNames{}
+	h := NewHandler(Backend{Engine: f.engine, Policies: f, Filter: f, Dispatcher: f, Hints: hints}, Options{})
+	for _, extra := range []string{"", `"dryRun":true,`} {
+		if response := decode(t, send(h, newPost("/repair", review(strayPod, extra)))); !response.Allowed {
+			t.Errorf("a hint was refused: %v", response)
+		}
+	}
+	if len(*hints) != 1 || (*hints)[0] != "web" {
+		t.Errorf("the hints are %q, want one for web and none for the dry run", *hints)
+	}
+}

@@ -38,16 +38,24 @@ type need struct {
 	interest types.NamespacedName
 }
 
-// needsOf returns the objects and sources of an inventory's synchronizing rules.
+// needsOf returns the objects and sources of an inventory's synchronizing rules,
+// and the sources that its other rules still wait for.
 func needsOf(spec *sluicev1.InventorySpec) sets.Set[need] {
 	needs, synchronizing := sets.New[need](), sets.New[string]()
-	for _, rule := range spec.Rules {
-		if !rule.Synchronize {
-			continue
+	copied := sets.New[scope]()
+	for _, entry := range spec.Objects {
+		if entry.Source != nil {
+			copied.Insert(sourceScope(*entry.Source, ""))
 		}
-		synchronizing.Insert(rule.Name)
+	}
+	for _, rule := range spec.Rules {
+		if rule.Synchronize {
+			synchronizing.Insert(rule.Name)
+		}
 		for _, source := range rule.Sources {
-			needs.Insert(need{scope: scope{kind: kindOf(source.ObjectReference), namespace: source.Namespace, name: source.Name, selector: source.Selector}})
+			if s := sourceScope(source.ObjectReference, source.Selector); rule.Synchronize || s.name != "" && !copied.Has(s) {
+				needs.Insert(need{scope: s})
+			}
 		}
 	}
 	for _, entry := range spec.Objects {
@@ -62,4 +70,8 @@ func needsOf(spec *sluicev1.InventorySpec) sets.Set[need] {
 
 func kindOf(ref sluicev1.ObjectReference) schema.GroupKind {
 	return engine.Ref(ref).GroupVersionKind().GroupKind()
+}
+
+func sourceScope(ref sluicev1.ObjectReference, selector string) scope {
+	return scope{kind: kindOf(ref), namespace: ref.Namespace, name: ref.Name, selector: selector}
 }
