@@ -34,7 +34,10 @@ func (t *term) newWatcher() *watch.Watcher {
 	watcher := watch.New(t.deps.Cluster, t.deps.Hints, watch.Options{
 		Delay: o.RepairDelay, MaxSources: o.MaxSourceWatches, RetryInitial: o.RetryInitial, RetryMax: o.RetryMax,
 		WriteTimeout: o.ConfirmTimeout, Memory: o.PassTimeout + time.Minute,
-	}, func(key inventory.Key, trigger engine.Ref) { t.ask(key, trigger, repair, 0) })
+	}, func(key inventory.Key, trigger engine.Ref) {
+		t.ledger.Hurry(key) // failed work may have been waiting for this source
+		t.ask(key, trigger, repair, 0)
+	})
 	t.inventories.OnChange(joiner{set: watcher.Set, long: map[inventory.Key]map[string]*sluicev1.Inventory{}}.changed)
 	return watcher
 }

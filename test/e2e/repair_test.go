@@ -91,13 +91,12 @@ spec:
 	const shared = `share: "yes"`
 	put("out-a", "1", shared)
 	put("out-b", "1", "")
+	put("once", "1", "")
 	e.putValue("in-a", "1")
 	e.awaitTriggers(1, sluicev1.Failed, "does not exist")
-	e.awaitOutputs("a=1")
+	e.awaitOutputs("a=1", "once=1")
 
 	put("named", "1", "")
-	e.awaitOutputs("a=1", "named=1")
-	put("once", "1", "")
 	e.awaitOutputs("a=1", "named=1", "once=1")
 	e.awaitTriggers(1, sluicev1.Completed, "")
 
