@@ -110,14 +110,14 @@ type adoption struct {
 
 // stray is an object that is in no inventory.
 type stray struct {
-	object          engine.Ref
+	entry           inventory.Entry
 	resourceVersion string
 	// trigger is what its labels say.
 	trigger engine.Ref
-	// controlled objects may only have inherited the labels of a generated one.
-	controlled bool
-	claimed    bool
+	claimed bool
 }
+
+func (s *stray) object() engine.Ref { return engine.Ref(s.entry.ObjectReference) }
 
 func (a *adoption) run(ctx context.Context) error {
 	byKind, err := a.strays(ctx)
@@ -127,7 +127,7 @@ func (a *adoption) run(ctx context.Context) error {
 			err = errors.Join(err, fmt.Errorf("finding the triggers of kind %s: %w", kind.Kind, failure))
 			continue
 		}
-		left = append(left, slices.DeleteFunc(strays, func(s *stray) bool { return s.claimed || s.controlled })...)
+		left = append(left, slices.DeleteFunc(strays, func(s *stray) bool { return s.claimed })...)
 	}
 	if err == nil {
 		a.report(ctx, left)
@@ -153,11 +153,11 @@ func (a *adoption) strays(ctx context.Context) (map[engine.Ref][]*stray, error) 
 				switch {
 				case recorded.Has(object.GetUID()):
 					a.settled.Insert(trigger.UID)
-				case object.GetDeletionTimestamp() == nil && trigger.Kind != "" && (trigger.UID != "" || trigger.Name != ""):
+				case object.GetDeletionTimestamp() == nil && !apply.Inherits(object) && trigger.Kind != "" && (trigger.UID != "" || trigger.Name != ""):
 					of := engine.Ref{APIVersion: trigger.APIVersion, Kind: trigger.Kind}
 					byKind[of] = append(byKind[of], &stray{
-						object: refTo(resource, object), resourceVersion: object.GetResourceVersion(),
-						trigger: trigger, controlled: metav1.GetControllerOfNoCopy(object) != nil,
+						entry:           apply.EntryOf(sluicev1.ObjectReference(refTo(resource, object)), a.rule.Name, object),
+						resourceVersion: object.GetResourceVersion(), trigger: trigger,
 					})
 				}
 			})
@@ -212,8 +212,8 @@ func (a *adoption) watches(resource engine.APIResource) bool {
 func (a *adoption) claimRestored(ctx context.Context, resource engine.APIResource, strays []*stray, hand func(engine.Ref, []*stray)) error {
 	byID, namespaces := map[inventory.ID]*stray{}, sets.New[string]()
 	for _, s := range strays {
-		if !s.claimed && !s.controlled {
-			byID[inventory.IDOf(inventory.Entry{ObjectReference: sluicev1.ObjectReference(s.object)})] = s
+		if !s.claimed {
+			byID[inventory.IDOf(s.entry)] = s
 			namespaces.Insert(s.trigger.Namespace)
 		}
 	}
@@ -230,7 +230,7 @@ func (a *adoption) claimRestored(ctx context.Context, resource engine.APIResourc
 		}
 		var own []*stray
 		for _, object := range a.render(ctx, trigger) {
-			s := byID[inventory.IDOf(inventory.Entry{ObjectReference: apply.ReferenceTo(object.Object)})]
+			s := byID[inventory.IDOf(inventory.Entry{ObjectReference: apply.ReferenceTo(object.Object), Rule: a.rule.Name})]
 			if s != nil && s.trigger.Namespace == trigger.GetNamespace() {
 				own = append(own, s)
 			}
@@ -258,23 +258,25 @@ func (a *adoption) render(ctx context.Context, trigger *unstructured.Unstructure
 	return nil
 }
 
-// hand gives strays the UID of their trigger, by which its pass will find them.
+// hand gives strays the UID of their trigger, and asks for its pass to take them in.
 func (a *adoption) hand(ctx context.Context, trigger engine.Ref, strays []*stray) (err error) {
 	applier := apply.Applier{Cluster: a.deps.Cluster, Namespace: a.rule.Program.Key.Namespace}
-	found := false
+	var found []inventory.Entry
 	for _, s := range strays {
-		if s.claimed || s.controlled && s.trigger.UID != trigger.UID {
+		if s.claimed {
 			continue
 		}
-		s.claimed, found = true, true
+		s.claimed, s.entry.TriggerUID = true, trigger.UID
+		found = append(found, s.entry)
 		if s.trigger.UID != trigger.UID {
-			if failure := applier.Relabel(ctx, s.object, s.resourceVersion, trigger.UID); failure != nil && err == nil {
-				err = fmt.Errorf("%s: %w", s.object, failure)
+			if failure := applier.Relabel(ctx, s.object(), s.resourceVersion, trigger.UID); failure != nil && err == nil {
+				err = fmt.Errorf("%s: %w", s.object(), failure)
 			}
 		}
 	}
-	if found && err == nil {
-		a.ask(inventory.KeyOf(records.Policy(a.rule.Program), sluicev1.ObjectReference(trigger)), trigger, adopt, 0)
+	if len(found) > 0 && err == nil {
+		key := inventory.KeyOf(records.Policy(a.rule.Program), sluicev1.ObjectReference(trigger))
+		a.asks.add(key, asked{trigger: trigger, why: adopt, found: found})
 	}
 	return err
 }
@@ -286,14 +288,14 @@ func (a *adoption) report(ctx context.Context, left []*stray) {
 		return
 	}
 	const named = 5
-	slices.SortFunc(left, func(a, b *stray) int { return cmp.Compare(a.object.String(), b.object.String()) })
+	slices.SortFunc(left, func(a, b *stray) int { return cmp.Compare(a.object().String(), b.object().String()) })
 	var examples []string
 	for _, s := range left[:min(len(left), named)] {
-		examples = append(examples, s.object.String())
+		examples = append(examples, s.object().String())
 	}
 	logr.FromContextOrDiscard(ctx).Info("Generated objects have no trigger, and are left alone", "count", len(left), "examples", examples)
 	if a.rule.Synchronize {
-		a.deps.Events.PolicyError(a.rule.Program, left[0].object, fmt.Sprintf(
+		a.deps.Events.PolicyError(a.rule.Program, left[0].object(), fmt.Sprintf(
 			"policy %s/%s: objects whose trigger is gone were neither adopted nor deleted (%d in all): %s",
 			a.rule.Program.Key, a.rule.Name, len(left), strings.Join(examples, ", ")))
 	}

@@ -35,6 +35,8 @@ type asked struct {
 	trigger engine.Ref
 	why     cause
 	due     time.Time
+	// found holds the objects to adopt, where they are known already.
+	found []inventory.Entry
 
 	// These are left by attempts that failed.
 	attempts   int
@@ -89,6 +91,7 @@ func (a *asked) merge(other asked) {
 	if fresh.attempts == 0 && fresh.why.Has(policyChanged|backfill) {
 		a.progress = nil // it was made under another policy
 	}
+	a.found = append(a.found, other.found...)
 	a.why, a.places, a.unrecorded = a.why|other.why, a.places+other.places, a.unrecorded || other.unrecorded
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"sluice.dev/sluice/internal/records"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
+	"sluice.dev/sluice/pkg/background/internal/inventory"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -24,13 +25,21 @@ func MadeBy(rule *engine.Rule) labels.Set {
 // if an old release of Kyverno wrote them, its name.
 func TriggerOf(object metav1.Object) engine.Ref { return described(object, "trigger") }
 
-// sourceOf reads a copy's source from its labels, which usually lack its name.
-func sourceOf(object metav1.Object) *sluicev1.ObjectReference {
-	source := sluicev1.ObjectReference(described(object, "source"))
-	if source.Kind == "" {
-		return nil
+// Inherits reports whether a controller may have passed an object its labels,
+// from a generated object.
+func Inherits(object metav1.Object) bool {
+	controller := metav1.GetControllerOfNoCopy(object)
+	return controller != nil && controller.UID != TriggerOf(object).UID
+}
+
+// EntryOf describes an object of a rule by its labels. The source of a copy has
+// no name, so that its absence deletes nothing until the rule has rendered it.
+func EntryOf(ref sluicev1.ObjectReference, rule string, object metav1.Object) inventory.Entry {
+	entry := inventory.Entry{ObjectReference: ref, Rule: rule, TriggerUID: TriggerOf(object).UID, Preexisting: preexisting(object)}
+	if source := sluicev1.ObjectReference(described(object, "source")); source.Kind != "" {
+		source.Name, entry.Source = "", &source
 	}
-	return &source
+	return entry
 }
 
 func described(object metav1.Object, role string) engine.Ref {

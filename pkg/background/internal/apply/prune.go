@@ -117,14 +117,9 @@ func (a Applier) Find(ctx context.Context, owner Owner, kind engine.Ref) ([]inve
 	}
 	var entries []inventory.Entry
 	for i := range found.Items {
-		live := &found.Items[i]
-		if metav1.GetControllerOfNoCopy(live) != nil {
-			continue // a controller passed the labels on from a generated object
+		if live := &found.Items[i]; !Inherits(live) {
+			entries = append(entries, EntryOf(ReferenceTo(live), owner.Rule, live))
 		}
-		entries = append(entries, inventory.Entry{
-			ObjectReference: ReferenceTo(live), Rule: owner.Rule, TriggerUID: owner.Trigger.UID, Preexisting: preexisting(live),
-			Source: sourceOf(live),
-		})
 	}
 	return entries, nil
 }

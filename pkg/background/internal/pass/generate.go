@@ -98,7 +98,7 @@ func (w *run) dispose(ctx context.Context, step Step, entry inventory.Entry, gen
 		return nil
 	case entry.State == sluicev1.EntryDeleting:
 	case !step.Prune:
-		if entry.Source == nil {
+		if entry.Source == nil || entry.Source.Name == "" { // labels do not name the source
 			return nil
 		}
 		if gone, err := w.gone(ctx, engine.Ref(*entry.Source)); !gone {
@@ -120,6 +120,7 @@ func (w *run) deselected(ctx context.Context, entry inventory.Entry, generation 
 		return false, nil
 	}
 	source := engine.Ref(*entry.Source)
+	source.Name = entry.Name // also if the entry was taken in, and does not name it
 	stillListed := slices.ContainsFunc(generation.Sources, func(s engine.Source) bool {
 		return s.Selector != nil && s.Ref.Kind == source.Kind && s.Ref.Namespace == source.Namespace
 	})
@@ -170,6 +171,10 @@ func (w *run) takeIn(ctx context.Context, step Step, generation engine.Generatio
 	for _, object := range generation.Objects {
 		entries = append(entries, inventory.Entry{ObjectReference: apply.ReferenceTo(object.Object)})
 	}
+	for _, kind := range step.Rule.Generates { // in case it could not be rendered
+		kind.Namespace = w.Key.Policy.Namespace
+		entries = append(entries, inventory.Entry{ObjectReference: sluicev1.ObjectReference(kind)})
+	}
 	searched := map[schema.GroupKind]bool{}
 	var changes []inventory.Change
 	for _, example := range entries {
@@ -184,8 +189,8 @@ func (w *run) takeIn(ctx context.Context, step Step, generation engine.Generatio
 			return fmt.Errorf("searching for the %s objects of an earlier attempt: %w", ref.Kind, err)
 		}
 		for _, entry := range found {
-			if entry.RuleIdentity = step.Rule.Identity; known[inventory.IDOf(entry)].UID != entry.UID {
-				changes = append(changes, inventory.Change{Entry: entry, Outcome: inventory.Unchanged})
+			if known[inventory.IDOf(entry)].UID != entry.UID {
+				changes = append(changes, takenIn(step, entry, generation))
 			}
 		}
 	}

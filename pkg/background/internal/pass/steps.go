@@ -30,6 +30,8 @@ type Situation struct {
 	Gone   bool
 	// Progress is what earlier attempts at the same pass have patched.
 	Progress []sluicev1.RuleProgress
+	// Found holds the objects to adopt. Without it, Adopt searches for them.
+	Found []inventory.Entry
 }
 
 // action is what a step without a request does.
@@ -56,6 +58,7 @@ type unrequested struct {
 	// first says that this form of the rule has not been through the triggers before.
 	first bool
 	adopt bool
+	found []inventory.Entry
 	// heir is set if a policy has taken the name of a deleted one: the old rule,
 	// to be removed unless the new one takes over.
 	heir *engine.Rule
@@ -219,6 +222,7 @@ func (s Situation) generateSteps(rule *engine.Rule, p past) (steps []Step, err e
 		backfill: s.backfills(rule) && (s.Cause.Has(Backfill) || p.moved),
 		first:    s.first(),
 		adopt:    s.Cause.Has(Adopt) && s.Stored != nil,
+		found:    s.Found,
 	}
 	if !p.known && !u.backfill && !u.adopt {
 		return steps, nil

@@ -31,7 +31,7 @@ func (w *run) unrequested(ctx context.Context, step Step, result *StepResult) {
 	}
 	task := w.Engine.NewTask(ctx, w.Set, rule, step.Request)
 	if u.adopt {
-		if result.Err = w.takeIn(ctx, step, task.Generate()); result.Err != nil {
+		if result.Err = w.adopt(ctx, step, task); result.Err != nil {
 			return
 		}
 	}
