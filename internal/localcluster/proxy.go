@@ -1,0 +1,134 @@
+package localcluster
+
+import (
+	"encoding/json"
+	"encoding/pem"
+	"errors"
+	"io"
+	"log"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"sync/atomic"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apiserver/pkg/endpoints/request"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+)
+
+// Proxy stands on loopback between a webhook and the API server, so that a test
+// can see and disturb its writes. It has no credentials of its own.
+type Proxy struct {
+	// Kubeconfig is like SluiceKubeconfig, but leads through the proxy.
+	Kubeconfig string
+
+	server    *httptest.Server
+	upstream  *httputil.ReverseProxy
+	intercept atomic.Pointer[func(*Write)]
+}
+
+// NewProxy starts a proxy that passes everything on. The caller must Close it.
+func (c *Cluster) NewProxy() (*Proxy, error) {
+	target, err := url.Parse(c.Config.Host)
+	if err != nil {
+		return nil, err
+	}
+	transport, err := rest.TransportFor(rest.AnonymousClientConfig(c.Config))
+	if err != nil {
+		return nil, err
+	}
+	config, err := clientcmd.LoadFromFile(c.SluiceKubeconfig)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp(c.dir, "proxy-")
+	if err != nil {
+		return nil, err
+	}
+	quiet := log.New(io.Discard, "", 0) // broken connections are the point
+	p := &Proxy{Kubeconfig: dir + "/kubeconfig", upstream: &httputil.ReverseProxy{
+		Rewrite:   func(r *httputil.ProxyRequest) { r.SetURL(target) },
+		Transport: transport, FlushInterval: -1, ErrorLog: quiet,
+	}}
+	p.server = httptest.NewUnstartedServer(http.HandlerFunc(p.serve))
+	p.server.EnableHTTP2, p.server.Config.ErrorLog = true, quiet
+	p.server.StartTLS() // a client sends its token only over TLS
+	config.Clusters[config.Contexts[config.CurrentContext].Cluster] = &clientcmdapi.Cluster{
+		Server:                   p.server.URL,
+		CertificateAuthorityData: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: p.server.Certificate().Raw}),
+	}
+	if err := clientcmd.WriteToFile(*config, p.Kubeconfig); err != nil {
+		p.Close()
+		return nil, err
+	}
+	return p, nil
+}
+
+// Close ends all connections, and waits for the calls under way.
+func (p *Proxy) Close() {
+	p.server.CloseClientConnections()
+	p.server.Close()
+}
+
+// Intercept shows every later write to hook, or with nil to nobody. Calls may
+// overlap. A write that the hook leaves alone goes through.
+func (p *Proxy) Intercept(hook func(*Write)) { p.intercept.Store(&hook) }
+
+var requestInfos = request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
+
+func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
+	info, err := requestInfos.NewRequestInfo(r)
+	hook := p.intercept.Load()
+	if err != nil || r.Method == http.MethodGet || hook == nil || *hook == nil {
+		p.upstream.ServeHTTP(w, r)
+		return
+	}
+	write := &Write{RequestInfo: *info, upstream: p.upstream, request: r}
+	if (*hook)(write); write.dropped {
+		panic(http.ErrAbortHandler)
+	}
+	write.Forward()
+	maps.Copy(w.Header(), write.reply.Header())
+	w.WriteHeader(write.reply.Code)
+	_, _ = write.reply.Body.WriteTo(w) // the client may be gone
+}
+
+// Write is a request other than a read. A create has no Name.
+type Write struct {
+	request.RequestInfo
+
+	upstream http.Handler
+	request  *http.Request
+	reply    *httptest.ResponseRecorder
+	dropped  bool
+}
+
+// Forward sends the write on, unless it has a reply, and returns the reply's
+// status code. The client hears nothing until the hook returns.
+func (w *Write) Forward() int {
+	if w.reply == nil {
+		w.reply = httptest.NewRecorder()
+		w.upstream.ServeHTTP(w.reply, w.request)
+	}
+	return w.reply.Code
+}
+
+// Drop breaks the request off. After Forward, that loses only the reply.
+func (w *Write) Drop() { w.dropped = true }
+
+// Conflict answers as if somebody else had written first.
+func (w *Write) Conflict() {
+	status := apierrors.NewConflict(schema.GroupResource{Group: w.APIGroup, Resource: w.Resource}, w.Name, errors.New("forced by the proxy")).Status()
+	status.APIVersion, status.Kind = "v1", "Status"
+	w.reply = httptest.NewRecorder()
+	w.reply.Header().Set("Content-Type", "application/json")
+	w.reply.WriteHeader(http.StatusConflict)
+	_ = json.NewEncoder(w.reply).Encode(status) // a Status always encodes
+}
