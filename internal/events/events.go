@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
+	eventsv1 "k8s.io/api/events/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/events"
@@ -109,7 +110,7 @@ func (r *Recorder) record(e event) {
 
 // Run writes Events until ctx ends. Those still queued then are lost.
 func (r *Recorder) Run(ctx context.Context) error {
-	broadcaster := events.NewBroadcaster(&events.EventSinkImpl{Interface: r.client.EventsV1()})
+	broadcaster := events.NewBroadcaster(unmarking{&events.EventSinkImpl{Interface: r.client.EventsV1()}})
 	defer broadcaster.Shutdown()
 	if err := broadcaster.StartRecordingToSinkWithContext(ctx); err != nil {
 		return fmt.Errorf("start recording events: %w", err)
@@ -129,10 +130,22 @@ func (r *Recorder) Run(ctx context.Context) error {
 				// References need no scheme to be resolved.
 				recorders[e.component] = broadcaster.NewRecorder(runtime.NewScheme(), prefix+e.component)
 			}
+			e.policy.FieldPath = e.note // see unmarking
 			recorders[e.component].Eventf(&e.policy, resourceReference(e.resource), e.kind, e.reason, e.action, "%s", e.note)
 		}
 	}
 	return nil
+}
+
+// unmarking removes the field path from Events. The broadcaster folds Events that
+// differ only in their note into one series, which would hide a new failure behind
+// an old one. So the note also goes in the field path, which it does compare.
+type unmarking struct{ events.EventSink }
+
+func (s unmarking) Create(ctx context.Context, marked *eventsv1.Event) (*eventsv1.Event, error) {
+	plain := marked.DeepCopy()
+	plain.Regarding.FieldPath = ""
+	return s.EventSink.Create(ctx, plain)
 }
 
 func policyReference(p *engine.Program) corev1.ObjectReference {

@@ -55,20 +55,21 @@ func (l lack) advice() string {
 	case reasonNamespace:
 		return fmt.Sprintf("Create the namespace %s, or correct the rule", l.namespace)
 	}
-	return fmt.Sprintf(`Grant it with a ClusterRole that has the label rbac.sluice.dev/aggregate: "true" and the rule {apiGroups: [%q], resources: [%q], verbs: [%s]}`,
+	return fmt.Sprintf(`Grant it with a ClusterRole that has the label rbac.sluice.dev/aggregate: "true" and the rule {apiGroups: [%q], resources: [%q], verbs: [%s]}`+
+		" (generating takes get and create, synchronizing also update, delete, list and watch, and mutating get and update)",
 		l.group, l.resource, l.verb)
 }
 
 // explain words a failure on one line, with what to do about it if that is known.
 func explain(err error) string {
 	// An Event holds messageBytes, and the advice must not be what is cut off.
-	const adviceBytes = 300
+	const adviceBytes, ending = 400, "; the work then resumes by itself"
 	message := oneLine(err)
 	lacks := lacksIn(message)
 	if len(lacks) == 0 {
 		return message
 	}
-	return records.Clip(message, messageBytes-adviceBytes) + ". " + records.Clip(lacks[0].advice(), adviceBytes) + "; the work then resumes by itself"
+	return records.Clip(message, messageBytes-adviceBytes-len(ending)-len("...")*2-len(". ")) + ". " + records.Clip(lacks[0].advice(), adviceBytes) + ending
 }
 
 func reasonOf(message string, lacks []lack) string {

@@ -119,7 +119,10 @@ func (r *round) runAsked(ctx context.Context, a *asked, outcome *attempt, failur
 	if err != nil {
 		return err
 	}
-	results, err := r.runner.Run(chain.WithCause(ctx, nil), pass.Pass{
+	if a.why != repair { // a repair that undoes another rule's patch may be half of a loop
+		ctx = chain.WithCause(ctx, nil)
+	}
+	results, err := r.runner.Run(ctx, pass.Pass{
 		Key: r.key, Set: r.policies.All(), Definition: definition, Steps: steps, Inventory: inv, TakeIn: a.unrecorded,
 	})
 	for i, result := range results {
