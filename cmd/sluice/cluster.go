@@ -20,14 +20,22 @@ type clusterFlags struct {
 }
 
 func (f *clusterFlags) addFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "Kubeconfig file for --cluster. The default is $KUBECONFIG, or else ~/.kube/config.")
-	flags.StringVar(&f.context, "context", "", "Kubeconfig context for --cluster. The default is the current one.")
+	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "Kubeconfig file of the cluster. The default is $KUBECONFIG, or else ~/.kube/config.")
+	flags.StringVar(&f.context, "context", "", "Kubeconfig context of the cluster. The default is the current one.")
 	// The API server gives up on a request after a minute too.
 	flags.DurationVar(&f.timeout, "request-timeout", time.Minute, "Longest wait for one answer from the cluster.")
 }
 
 // client returns a client of the chosen cluster. It makes no request.
 func (f *clusterFlags) client() (*cluster.Client, error) {
+	config, err := f.config()
+	if err != nil {
+		return nil, err
+	}
+	return cluster.New(config, cluster.Options{})
+}
+
+func (f *clusterFlags) config() (*rest.Config, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = f.kubeconfig
 	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: f.context}).ClientConfig()
@@ -40,5 +48,5 @@ func (f *clusterFlags) client() (*cluster.Client, error) {
 	config.UserAgent = "sluice-cli/" + version.String()
 	config.Timeout = f.timeout
 	config.WarningHandler = rest.NoWarnings{}
-	return cluster.New(config, cluster.Options{})
+	return config, nil
 }

@@ -50,6 +50,7 @@ func newRootCommand() *cobra.Command {
 		Example: `  sluice check policies/                     # can these policies move to Sluice?
   sluice test policies/                      # run their kyverno-test.yaml suites
   sluice apply policies/ -r pod.yaml         # what would they make of this Pod?
+  sluice plan policies/                      # what would they do to the cluster?
   sluice jp query -i pod.yaml metadata.name  # try an expression`,
 		Version:       version.String(),
 		SilenceErrors: true,
@@ -61,7 +62,9 @@ func newRootCommand() *cobra.Command {
 	})
 	root.AddCommand(newApplyCommand())
 	root.AddCommand(newCheckCommand())
+	root.AddCommand(newInventoryCommand())
 	root.AddCommand(newJPCommand())
+	root.AddCommand(newPlanCommand())
 	root.AddCommand(newTestCommand())
 	root.AddCommand(newVersionCommand())
 	return root

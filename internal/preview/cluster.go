@@ -73,13 +73,14 @@ func kindsOf(catalog *cluster.Catalog, library *offline.Library) (kinds []cluste
 	return kinds
 }
 
-// readOnly keeps a policy's apiCall from writing with the user's rights.
-type readOnly struct{ engine.Cluster }
+// ReadOnly keeps a policy's apiCall from writing with the user's rights.
+type ReadOnly struct{ engine.Cluster }
 
 // reviewPath matches the APIs that answer a POST without storing anything.
 var reviewPath = regexp.MustCompile(`^/apis/(authorization|authentication)\.k8s\.io/v1/(namespaces/[a-z0-9-]+/)?[a-z]+reviews$`)
 
-func (r readOnly) Call(ctx context.Context, call engine.Call) (engine.Reply, error) {
+// Call refuses every call that could store something, or that leaves the API server.
+func (r ReadOnly) Call(ctx context.Context, call engine.Call) (engine.Reply, error) {
 	switch {
 	case call.URL != "":
 		return engine.Reply{}, fmt.Errorf("%w: the command line calls no services; mock the entry's value", engine.ErrRefused)

@@ -205,7 +205,7 @@ func (j *Job) loadObjects(ctx context.Context, live *Cluster, names []string, de
 		if j.Resources, err = live.resources(ctx, j.Library, names); err != nil {
 			return err
 		}
-		j.evaluator.Cluster = readOnly{live.Client}
+		j.evaluator.Cluster = ReadOnly{Cluster: live.Client}
 		if len(targets) > 0 {
 			j.evaluator.Targets = objects[len(definitions):]
 		}
@@ -213,7 +213,7 @@ func (j *Job) loadObjects(ctx context.Context, live *Cluster, names []string, de
 	if len(j.Resources) == 0 {
 		j.Warnings = append(j.Warnings, "found no resources")
 	}
-	j.secrets = newMasker(slices.Concat(objects, j.Resources))
+	j.secrets = NewMasker(slices.Concat(objects, j.Resources))
 	return nil
 }
 

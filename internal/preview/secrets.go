@@ -18,7 +18,8 @@ const (
 	shortSecret = 6
 )
 
-func isSecret(object *unstructured.Unstructured) bool {
+// IsSecret reports whether an object is a Secret.
+func IsSecret(object *unstructured.Unstructured) bool {
 	return object.GetAPIVersion() == "v1" && object.GetKind() == "Secret"
 }
 
@@ -29,11 +30,11 @@ func contentOf(secret *unstructured.Unstructured) []map[string]any {
 	return []map[string]any{data, stringData}
 }
 
-// newMasker hides the values of the Secrets among objects: plain, in base64, and quoted.
-func newMasker(objects []*unstructured.Unstructured) *strings.Replacer {
+// NewMasker hides the values of the Secrets among objects: plain, in base64, and quoted.
+func NewMasker(objects []*unstructured.Unstructured) *strings.Replacer {
 	var forms []string
 	for _, object := range objects {
-		if !isSecret(object) {
+		if !IsSecret(object) {
 			continue
 		}
 		for _, content := range contentOf(object) {
@@ -65,7 +66,7 @@ func (j *Job) Mask(text string) string { return j.secrets.Replace(text) }
 
 // MaskObject returns a Secret without its values, and any other object as it is.
 func MaskObject(object *unstructured.Unstructured) *unstructured.Unstructured {
-	if !isSecret(object) {
+	if !IsSecret(object) {
 		return object
 	}
 	object = object.DeepCopy()

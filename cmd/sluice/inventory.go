@@ -1,0 +1,217 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"sluice.dev/sluice/internal/plan"
+	"sluice.dev/sluice/pkg/background"
+)
+
+type inventoryOptions struct {
+	sessionFlags
+	policy, trigger string
+	yes, dryRun     bool
+}
+
+func (o *inventoryOptions) addFlags(cmd *cobra.Command) {
+	o.sessionFlags.addFlags(cmd)
+	cmd.Flags().StringVar(&o.policy, "policy", "", "Only this policy, as NAME or NAMESPACE/NAME.")
+	cmd.Flags().StringVar(&o.trigger, "trigger", "", "Only this trigger, as KIND/NAME or KIND/NAMESPACE/NAME.")
+}
+
+func (o *inventoryOptions) open(cmd *cobra.Command) (*plan.Session, plan.Selection, error) {
+	// An unset shell variable must not widen a prune to everything.
+	for name, value := range map[string]string{"policy": o.policy, "trigger": o.trigger} {
+		if value == "" && cmd.Flags().Changed(name) {
+			return nil, plan.Selection{}, fmt.Errorf("--%s is empty", name)
+		}
+	}
+	selection, err := plan.Select(o.policy, o.trigger)
+	if err != nil {
+		return nil, selection, err
+	}
+	session, err := o.connect(cmd)
+	if err == nil {
+		printWarnings(cmd, session.Warnings)
+	}
+	return session, selection, err
+}
+
+func newInventoryCommand() *cobra.Command {
+	var o inventoryOptions
+	cmd := &cobra.Command{
+		Use:   "inventory",
+		Short: "List the objects that policies have generated",
+		Long: `Inventory lists what Sluice has generated, for each policy and trigger, with the
+state that it recorded and the one that a live read finds. It never writes.`,
+		Example: `  sluice inventory --policy baseline
+  sluice inventory --trigger Namespace/shop -o json`,
+		Args: cobra.NoArgs,
+		RunE: o.list,
+	}
+	o.addFlags(cmd)
+	cmd.AddCommand(newPruneCommand())
+	return cmd
+}
+
+func (o *inventoryOptions) list(cmd *cobra.Command, _ []string) error {
+	session, selection, err := o.open(cmd)
+	if err != nil {
+		return err
+	}
+	objects, err := session.Inventory(cmd.Context(), selection)
+	if err != nil {
+		return err
+	}
+	result := struct {
+		Objects []plan.Made `json:"objects"`
+	}{objects}
+	return o.print(cmd, result, func(out *bytes.Buffer) { writeInventory(out, objects) })
+}
+
+func writeInventory(out *bytes.Buffer, objects []plan.Made) {
+	if len(objects) == 0 {
+		out.WriteString("No generated objects.\n")
+		return
+	}
+	rows := [][]string{{"POLICY", "TRIGGER", "RULE", "OBJECT", "RECORDED", "LIVE", "NOTE"}}
+	for _, m := range objects {
+		note := m.Message
+		if note == "" && m.Preexisting {
+			note = "overwritten, not made: never deleted"
+		}
+		rows = append(rows, []string{plan.Key(m.Policy).String(), plan.Name(m.Trigger), m.Rule, plan.Name(m.Object), string(m.Recorded), string(m.Live), note})
+	}
+	writeColumns(out, rows)
+}
+
+func writeColumns(out *bytes.Buffer, rows [][]string) {
+	var aligned strings.Builder
+	table := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for i := range row {
+			row[i] = printable(row[i])
+		}
+		_, _ = fmt.Fprintln(table, strings.Join(row, "\t")) // a Builder cannot fail
+	}
+	_ = table.Flush()
+	for line := range strings.Lines(aligned.String()) {
+		fmt.Fprintln(out, strings.TrimRight(line, " \n"))
+	}
+}
+
+func newPruneCommand() *cobra.Command {
+	var o inventoryOptions
+	cmd := &cobra.Command{
+		Use:   "prune",
+		Short: "Remove the generated objects that Sluice holds back",
+		Long: `Sluice deletes only after a change that it could confirm. Prune removes what that
+leaves: the synchronized objects of a policy that vanished with its CRD, of a
+trigger that is gone, excepted or no longer matched, and those that a rule no
+longer renders.
+
+It lists them first, and goes on only with --yes or your confirmation. It deletes
+by UID, and never an object that Sluice did not make.`,
+		Example: `  sluice inventory prune --dry-run
+  sluice inventory prune --policy baseline --yes`,
+		Args: cobra.NoArgs,
+		RunE: o.prune,
+	}
+	o.addFlags(cmd)
+	o.options.AddSettings(cmd.Flags())
+	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, "Remove the objects without asking.")
+	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "Only list the objects.")
+	cmd.MarkFlagsMutuallyExclusive("yes", "dry-run")
+	return cmd
+}
+
+func (o *inventoryOptions) prune(cmd *cobra.Command, _ []string) error {
+	session, selection, err := o.open(cmd)
+	if err != nil {
+		return err
+	}
+	var result struct {
+		// Done says whether Objects tell what happened, or only what would.
+		Done    bool            `json:"done"`
+		Objects []plan.Leftover `json:"objects"`
+	}
+	listed, incomplete := session.Leftovers(cmd.Context(), selection)
+	if len(listed) == 0 && incomplete != nil {
+		return incomplete
+	}
+	var listing bytes.Buffer
+	writeLeftovers(&listing, listed)
+	shownOn := cmd.OutOrStdout()
+	if o.output == "json" {
+		shownOn = cmd.ErrOrStderr()
+	}
+	if _, err := listing.WriteTo(shownOn); err != nil {
+		return err
+	}
+
+	result.Objects = listed
+	if len(listed) > 0 && !o.dryRun {
+		if err = o.confirm(cmd, isTerminal(cmd.InOrStdin())); err == nil {
+			result.Done = true
+			result.Objects, err = session.Prune(cmd.Context(), listed)
+		}
+	}
+	failed := slices.DeleteFunc(slices.Concat(listed, result.Objects), func(l plan.Leftover) bool { return l.Action != background.ActionFail })
+	if len(failed) > 0 {
+		err = errors.Join(err, errors.New("not all objects can be removed"))
+	}
+	return errors.Join(incomplete, err, o.print(cmd, result, func(out *bytes.Buffer) {
+		if result.Done {
+			writePruned(out, result.Objects)
+		}
+	}))
+}
+
+func (o *inventoryOptions) confirm(cmd *cobra.Command, interactive bool) error {
+	if o.yes {
+		return nil
+	}
+	if !interactive {
+		return errors.New("nothing was removed; give --yes to go on, or --dry-run to only list")
+	}
+	cmd.PrintErr("Go on? [y/N] ")
+	answer, err := bufio.NewReader(cmd.InOrStdin()).ReadString('\n')
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
+		return errors.New("nothing was removed")
+	}
+	return nil
+}
+
+func writeLeftovers(out *bytes.Buffer, leftovers []plan.Leftover) {
+	if len(leftovers) == 0 {
+		out.WriteString("Nothing to prune.\n")
+		return
+	}
+	rows := [][]string{{"ACTION", "OBJECT", "POLICY", "TRIGGER", "REASON"}}
+	for _, l := range leftovers {
+		rows = append(rows, []string{string(l.Action), plan.Name(l.Object), plan.Key(l.Policy).String(), plan.Name(l.Trigger), l.Reason})
+	}
+	writeColumns(out, rows)
+}
+
+func writePruned(out *bytes.Buffer, pruned []plan.Leftover) {
+	counts := map[background.Action]int{}
+	for _, l := range pruned {
+		if counts[l.Action]++; l.Action == background.ActionFail {
+			fmt.Fprintf(out, "failed: %s\n", printable(l.Reason))
+		}
+	}
+	fmt.Fprintf(out, "\nDone: %s\n", countActions(counts))
+}

@@ -1,0 +1,133 @@
+package main
+
+import (
+	"bytes"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/spf13/cobra"
+
+	"sluice.dev/sluice/internal/plan"
+	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
+	"sluice.dev/sluice/pkg/background"
+)
+
+var (
+	shopNamespace = sluicev1.ObjectReference{Kind: "Namespace", Name: "shop"}
+	shopLimits    = sluicev1.ObjectReference{Kind: "ConfigMap", Namespace: "shop", Name: "limits"}
+)
+
+type changeCounts = map[plan.When]map[background.Action]int
+
+func TestPlanAndInventoryRefuseBadInput(t *testing.T) {
+	const policy = "{apiVersion: kyverno.io/v1, kind: ClusterPolicy, metadata: {name: p}}\n"
+	runCommandCases(t, map[string]commandCase{
+		"no path":      {args: []string{"plan"}, code: 1, stderr: "Error: give the policies to plan\n"},
+		"no policy":    {args: []string{"plan", "-"}, code: 1, stderr: "Error: found no policies in -\n"},
+		"twice":        {args: []string{"plan", "-"}, stdin: "---\n" + policy + "---\n" + policy, code: 1, stderr: "Error: <stdin>:4: ClusterPolicy p is also at <stdin>:2\n"},
+		"format":       {args: []string{"plan", "-", "-o", "xml"}, stdin: policy, code: 1, stderr: "Error: --output must be text or json, not \"xml\"\n"},
+		"trigger":      {args: []string{"inventory", "--trigger", "shop"}, code: 1, stderr: "Error: --trigger must be KIND/NAME or KIND/NAMESPACE/NAME, not \"shop\"\n"},
+		"policy":       {args: []string{"inventory", "--policy", "a/"}, code: 1, stderr: "Error: --policy must be NAME or NAMESPACE/NAME, not \"a/\"\n"},
+		"empty policy": {args: []string{"inventory", "prune", "--yes", "--policy", ""}, code: 1, stderr: "Error: --policy is empty\n"},
+	})
+}
+
+func TestWritePlan(t *testing.T) {
+	var out bytes.Buffer
+	writePlan(&out, &plan.Report{
+		Policies: []*plan.Policy{{
+			Kind: "ClusterPolicy", Name: "base", File: "p.yaml", Line: 1, Operation: plan.Update,
+			Changes: []plan.Change{
+				{When: plan.Now, Action: background.ActionUpdate, Object: shopLimits, Rule: "a", Trigger: shopNamespace, Diff: "-x\n+y\x1b\n"},
+				{When: plan.NextWrite, Action: background.ActionFail, Rule: "b", Trigger: shopNamespace, Message: "no source"},
+			},
+			Violations: []plan.Violation{{Object: shopLimits, Rule: "c", Enforced: true, Message: "too\nbig"}},
+		}, {Kind: "Policy", Namespace: "shop", Name: "bad", File: "p.yaml", Line: 9, Refusal: "wrong\n\nadvice\n"}},
+		Summary: plan.Summary{
+			Changes: changeCounts{plan.Now: {background.ActionUpdate: 1}, plan.NextWrite: {background.ActionFail: 1}}, Violations: 1, Refused: 1, Errors: 1,
+		},
+	}, false)
+	if diff := cmp.Diff(`ClusterPolicy base (p.yaml:1) would be updated
+
+  At once:
+    update   ConfigMap shop/limits (rule a, for Namespace shop)
+      -x
+      +y\x1b
+
+  Only when the trigger is next written:
+    fail     rule b, for Namespace shop: no source
+
+  Stored objects that violate it, and stay as they are:
+    enforce  ConfigMap shop/limits (rule c): too\nbig
+
+Policy shop/bad (p.yaml:9) would be refused
+  wrong
+
+  advice
+
+At once: update 1
+Only when the trigger is next written: fail 1
+violations: 1, refused: 1, errors: 1
+`, out.String()); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestPlanExitCode(t *testing.T) {
+	for name, c := range map[string]struct {
+		summary         plan.Summary
+		plain, detailed int
+	}{
+		"nothing is written": {plan.Summary{Changes: changeCounts{plan.Now: {background.ActionKeep: 1}}}, 0, 0},
+		"a change":           {plan.Summary{Changes: changeCounts{plan.NextWrite: {background.ActionPrune: 1}}}, 0, 2},
+		"a violation":        {plan.Summary{Violations: 1}, 0, 2},
+		"an error":           {plan.Summary{Violations: 1, Errors: 1}, 1, 1},
+		"a refusal":          {plan.Summary{Refused: 1, Errors: 1}, 3, 3},
+	} {
+		if plain, detailed := planExitCode(c.summary, false), planExitCode(c.summary, true); plain != c.plain || detailed != c.detailed {
+			t.Errorf("%s: got %d and %d, want %d and %d", name, plain, detailed, c.plain, c.detailed)
+		}
+	}
+}
+
+func TestProgressIsSparse(t *testing.T) {
+	var out strings.Builder
+	var clock time.Time
+	report := progressTo(&out, func() time.Time { return clock })
+	for done := 1; done <= 5; done++ {
+		clock = clock.Add(progressInterval / 2)
+		report("triggers", done)
+	}
+	if want := "triggers: 2 so far\ntriggers: 4 so far\n"; out.String() != want {
+		t.Errorf("got %q, want %q", out.String(), want)
+	}
+}
+
+func TestWriteInventory(t *testing.T) {
+	var out bytes.Buffer
+	writeInventory(&out, []plan.Made{
+		{Policy: sluicev1.PolicyReference{Name: "base"}, Rule: "a\tb", Trigger: shopNamespace, Object: shopLimits, Recorded: sluicev1.EntryApplied, Live: plan.Replaced},
+		{Policy: sluicev1.PolicyReference{Namespace: "shop", Name: "own"}, Rule: "c", Trigger: shopNamespace, Object: shopLimits, Recorded: sluicev1.EntryFailed, Live: plan.Present, Message: "quota"},
+	})
+	if diff := cmp.Diff(`POLICY    TRIGGER         RULE  OBJECT                 RECORDED  LIVE      NOTE
+base      Namespace shop  a\tb  ConfigMap shop/limits  Applied   Replaced
+shop/own  Namespace shop  c     ConfigMap shop/limits  Failed    Present   quota
+`, out.String()); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestPruneNeedsAYes(t *testing.T) {
+	for answer, want := range map[string]bool{"y\n": true, " YES\r\n": true, "\n": false, "no\n": false, "yep\n": false, "": false} {
+		for _, interactive := range []bool{true, false} {
+			cmd := new(cobra.Command)
+			cmd.SetIn(strings.NewReader(answer))
+			cmd.SetErr(new(bytes.Buffer))
+			if err := new(inventoryOptions).confirm(cmd, interactive); (err == nil) != (want && interactive) {
+				t.Errorf("answer %q, interactive %t: got %v", answer, interactive, err)
+			}
+		}
+	}
+}

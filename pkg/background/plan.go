@@ -1,0 +1,220 @@
+package background
+
+import (
+	"context"
+	"iter"
+	"slices"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"sluice.dev/sluice/internal/records"
+	"sluice.dev/sluice/internal/subscribed"
+	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
+	"sluice.dev/sluice/pkg/background/internal/apply"
+	"sluice.dev/sluice/pkg/background/internal/inventory"
+	"sluice.dev/sluice/pkg/background/internal/pass"
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// Proposal is a policy as it would be.
+type Proposal struct {
+	Policy engine.Key
+	// Set holds the policy, with the stored one's UID, and the exceptions. Without
+	// the policy, the proposal is to delete it.
+	Set *engine.Set
+	// Unchanged says that the spec is the stored one. The next periodic pass is planned then.
+	Unchanged bool
+	// Filter tells the objects that are exempt from all policies.
+	Filter interface {
+		ExemptsObject(kind schema.GroupVersionKind, namespace, name string) bool
+	}
+}
+
+// Trigger is an object that a policy has worked for, or would.
+type Trigger struct {
+	Ref engine.Ref
+	// Stored is nil if it has not been read yet.
+	Stored *unstructured.Unstructured
+}
+
+func (p Proposal) key(trigger engine.Ref) inventory.Key {
+	return inventory.KeyOf(p.reference(), sluicev1.ObjectReference(trigger))
+}
+
+func (p Proposal) reference() sluicev1.PolicyReference {
+	return sluicev1.PolicyReference{Kind: p.Policy.Kind, Namespace: p.Policy.Namespace, Name: p.Policy.Name}
+}
+
+// Triggers yields, once each, the stored objects that a proposal's rules match,
+// and the triggers in the policy's inventories. It goes on after an error.
+func (i *Inspector) Triggers(ctx context.Context, p Proposal) iter.Seq2[Trigger, error] {
+	return func(yield func(Trigger, error) bool) {
+		seen := map[inventory.Key]bool{}
+		offer := func(trigger Trigger, err error) bool {
+			key := p.key(trigger.Ref)
+			if err == nil && seen[key] {
+				return true
+			}
+			seen[key] = true
+			return yield(trigger, err)
+		}
+		if program := p.Set.Program(p.Policy); program != nil {
+			lister := pass.Lister{Engine: i.runner.Engine, Cluster: i.catalog, Filter: p.Filter}
+			backfilled := slices.DeleteFunc(slices.Clone(program.Rules), func(r *engine.Rule) bool { return !pass.Backfills(r) })
+			for _, objects := range []iter.Seq2[*unstructured.Unstructured, error]{lister.Triggers(ctx, p.Set, backfilled...), i.updatable(ctx, p, program)} {
+				for object, err := range objects {
+					trigger := Trigger{Stored: object}
+					if err == nil {
+						trigger.Ref = engine.Ref(apply.ReferenceTo(object))
+					}
+					if !offer(trigger, err) {
+						return
+					}
+				}
+			}
+		}
+		for head, err := range i.heads(ctx, records.Labels(p.reference(), nil)) {
+			var trigger Trigger
+			if err == nil {
+				trigger.Ref = engine.Ref(head.Spec.Trigger)
+			}
+			if !offer(trigger, err) {
+				return
+			}
+		}
+	}
+}
+
+// Plan runs two of the Controller's passes for a trigger, as dry runs: the one that
+// a proposal would cause, and the one for the trigger's next update. Of the
+// second it returns only what the first has not done.
+func (i *Inspector) Plan(ctx context.Context, p Proposal, trigger Trigger) ([]Effect, error) {
+	key := p.key(trigger.Ref)
+	inv, err := i.runner.Inventories.Load(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	s := pass.Situation{Cause: pass.PolicyChanged | pass.Backfill, Program: p.Set.Program(p.Policy), Inventory: inv, Stored: trigger.Stored}
+	if p.Unchanged {
+		s.Cause = pass.Periodic | pass.Backfill
+	}
+	if s.Stored == nil && s.Program != nil {
+		if s.Stored, err = i.stored(ctx, trigger.Ref); err != nil {
+			return nil, err
+		}
+		s.Gone = s.Stored == nil
+	}
+	exempt := p.Filter.ExemptsObject(trigger.Ref.GroupVersionKind(), trigger.Ref.Namespace, trigger.Ref.Name)
+	if exempt {
+		s.Cause &^= pass.Backfill
+	}
+	dry := pass.Pass{Key: key, Set: p.Set, Inventory: inv, DryRun: true}
+	if dry.Steps, err = pass.Steps(s); err != nil {
+		return nil, err
+	}
+	effects, err := i.effects(ctx, dry)
+	if err != nil || exempt || s.Stored == nil || !s.Program.Admission {
+		return effects, err
+	}
+
+	later, err := i.planUpdate(ctx, dry, s.Stored)
+	type subject struct {
+		rule   string
+		object engine.Ref
+	}
+	subjectOf := func(e Effect) subject {
+		e.Object.UID = ""
+		return subject{e.Rule, e.Object}
+	}
+	done := map[subject]bool{}
+	for _, effect := range effects {
+		done[subjectOf(effect)] = true
+	}
+	for _, effect := range later {
+		if effect.OnWrite = true; !done[subjectOf(effect)] {
+			effects = append(effects, effect)
+		}
+	}
+	return effects, err
+}
+
+// updatable yields the stored objects whose update a background rule would match.
+func (i *Inspector) updatable(ctx context.Context, p Proposal, program *engine.Program) iter.Seq2[*unstructured.Unstructured, error] {
+	rules := slices.DeleteFunc(slices.Clone(program.Rules), func(r *engine.Rule) bool {
+		return r.Type != engine.Generate && r.Type != engine.MutateExisting
+	})
+	return func(yield func(*unstructured.Unstructured, error) bool) {
+		for object, err := range (subscribed.Lister{Cluster: i.catalog, Filter: p.Filter}).Objects(ctx, admissionv1.Update, rules) {
+			if err == nil {
+				request, err := sameAgain(object)
+				if err == nil && !slices.ContainsFunc(rules, func(rule *engine.Rule) bool {
+					matched, err := i.runner.Engine.NewTask(ctx, p.Set, rule, request).Matches()
+					return matched || err != nil // Plan reports the error
+				}) {
+					continue
+				}
+			}
+			if !yield(object, err) {
+				return
+			}
+		}
+	}
+}
+
+// sameAgain is an update that changes nothing.
+func sameAgain(stored *unstructured.Unstructured) (*engine.Request, error) {
+	return engine.NewRequest(engine.Input{Operation: admissionv1.Update, Object: stored, OldObject: stored})
+}
+
+// planUpdate runs the work that admission would store for an update that changes nothing.
+func (i *Inspector) planUpdate(ctx context.Context, dry pass.Pass, stored *unstructured.Unstructured) ([]Effect, error) {
+	request, err := sameAgain(stored)
+	if err != nil {
+		return nil, err
+	}
+	work, results, err := i.runner.Engine.Triggered(ctx, dry.Set, request)
+	if err != nil {
+		return nil, err
+	}
+	dry.Steps = nil
+	for _, w := range work {
+		for _, rule := range w.Rules {
+			dry.Steps = append(dry.Steps, pass.Step{Rule: rule, Trigger: request.Ref(), Request: request, Prune: true})
+		}
+	}
+	effects, err := i.effects(ctx, dry)
+	for _, result := range results {
+		if result.Status == engine.Error {
+			effects = append(effects, Effect{Action: ActionFail, Rule: result.Rule.Name, Message: result.Message})
+		}
+	}
+	return effects, err
+}
+
+func (i *Inspector) effects(ctx context.Context, dry pass.Pass) (all []Effect, _ error) {
+	results, err := i.runner.Run(ctx, dry)
+	for n, result := range results {
+		rule := dry.Steps[n].Rule.Name
+		var effects []Effect
+		for _, change := range result.Changes {
+			goneAlready := change.Outcome == inventory.Deleted && change.Before == nil
+			if effect := effectOf(change); effect.Action != "" && !goneAlready {
+				effects = append(effects, effect)
+			}
+		}
+		for _, m := range result.Mutations {
+			if m.Err != nil {
+				effects = append(effects, Effect{Action: ActionFail, Rule: rule, Object: m.Target, Message: m.Err.Error()})
+			} else if m.Changed {
+				effects = append(effects, Effect{Action: ActionPatch, Rule: rule, Object: m.Target, Before: m.Before, After: m.After})
+			}
+		}
+		if result.Err != nil && !slices.ContainsFunc(effects, func(e Effect) bool { return e.Action == ActionFail }) {
+			effects = append(effects, Effect{Action: ActionFail, Rule: rule, Message: result.Err.Error()})
+		}
+		all = append(all, effects...)
+	}
+	return all, err
+}

@@ -1,0 +1,173 @@
+package background
+
+import (
+	"context"
+	"fmt"
+	"iter"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/rest"
+
+	"sluice.dev/sluice/internal/records"
+	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
+	"sluice.dev/sluice/pkg/background/internal/apply"
+	"sluice.dev/sluice/pkg/background/internal/inventory"
+	"sluice.dev/sluice/pkg/background/internal/pass"
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// inventoryPage is small because one Inventory may take 256 KiB.
+const inventoryPage = 200
+
+// Inspector looks at background work from outside the Controller, beside which
+// it may run. Only Prune stores anything. It is safe for concurrent use.
+type Inspector struct {
+	runner  pass.Runner
+	catalog pass.Catalog
+}
+
+// NewInspector returns an inspector of the Sluice that is installed in namespace.
+func NewInspector(config *rest.Config, namespace string, e *engine.Engine, cluster Cluster) (*Inspector, error) {
+	client, err := records.NewClient(config, namespace)
+	if err != nil {
+		return nil, err
+	}
+	return &Inspector{runner: pass.Runner{Engine: e, Cluster: cluster, Inventories: inventory.Store{Client: client}}, catalog: cluster}, nil
+}
+
+// Inventories pages through the inventories that have some labels, each with the
+// objects of its parts. It reads no Secret.
+func (i *Inspector) Inventories(ctx context.Context, having labels.Set) iter.Seq2[sluicev1.InventorySpec, error] {
+	return func(yield func(sluicev1.InventorySpec, error) bool) {
+		for head, err := range i.heads(ctx, having) {
+			if err != nil {
+				yield(sluicev1.InventorySpec{}, err)
+				return
+			}
+			spec := head.Spec
+			if spec.Parts > 0 {
+				for part, failed := range i.list(ctx, labels.Set{sluicev1.LabelPartOf: head.Name, sluicev1.LabelRevision: spec.Revision}.String()) {
+					if err = failed; err == nil {
+						spec.Objects = append(spec.Objects, part.Spec.Objects...)
+					}
+				}
+			}
+			if !yield(spec, err) {
+				return
+			}
+		}
+	}
+}
+
+func (i *Inspector) heads(ctx context.Context, having labels.Set) iter.Seq2[*sluicev1.Inventory, error] {
+	selector := "!" + sluicev1.LabelPartOf
+	if len(having) > 0 {
+		selector += "," + having.String()
+	}
+	return i.list(ctx, selector)
+}
+
+func (i *Inspector) list(ctx context.Context, selector string) iter.Seq2[*sluicev1.Inventory, error] {
+	return func(yield func(*sluicev1.Inventory, error) bool) {
+		options := metav1.ListOptions{LabelSelector: selector, Limit: inventoryPage}
+		for {
+			page, err := i.runner.Inventories.Client.Inventories.List(ctx, options)
+			if apierrors.IsNotFound(err) {
+				err = fmt.Errorf("the cluster lacks Sluice's CRDs: %w", err)
+			}
+			if err != nil {
+				yield(nil, fmt.Errorf("listing the inventories: %w", err))
+				return
+			}
+			for n := range page.Items {
+				if !yield(&page.Items[n], nil) {
+					return
+				}
+			}
+			if options.Continue = page.Continue; options.Continue == "" {
+				return
+			}
+		}
+	}
+}
+
+// stored returns the object that has a trigger's name, or nil if there is none.
+func (i *Inspector) stored(ctx context.Context, trigger engine.Ref) (*unstructured.Unstructured, error) {
+	if trigger.Subresource = ""; trigger.Name == "" {
+		return nil, nil
+	}
+	object, err := i.runner.Cluster.Get(ctx, trigger)
+	if meta.IsNoMatchError(err) { // the kind may live on in another version
+		kind := trigger.GroupVersionKind()
+		served, failed := i.catalog.Resolve(ctx, engine.KindSelector{Group: kind.Group, Version: "*", Kind: kind.Kind})
+		if failed != nil || len(served) == 0 {
+			return nil, failed
+		}
+		trigger.APIVersion = served[0].Kind.GroupVersion().String()
+		object, err = i.runner.Cluster.Get(ctx, trigger)
+	}
+	if pass.Absent(err, trigger) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("reading the trigger %s: %w", trigger, err)
+	}
+	return object, nil
+}
+
+// Action is what is done to an object.
+type Action string
+
+// The actions.
+const (
+	ActionCreate Action = "create"
+	ActionUpdate Action = "update"
+	// ActionPatch is a mutate-existing rule's change of a target.
+	ActionPatch Action = "patch"
+	ActionPrune Action = "prune"
+	// ActionAbandon leaves the object in place, without its policy's labels.
+	ActionAbandon Action = "abandon"
+	// ActionKeep leaves the object as it is, and drops it from the inventory.
+	ActionKeep Action = "keep"
+	// ActionSkip is for an object that a rule wants, and may not write.
+	ActionSkip Action = "skip"
+	ActionFail Action = "fail"
+)
+
+// Effect is what happens, or would happen, to one object. Secret values are not masked.
+type Effect struct {
+	Action Action
+	// OnWrite says that it waits for the trigger's next write.
+	OnWrite bool
+	Rule    string
+	// Object is zero for a rule that failed before it named one.
+	Object  engine.Ref
+	Message string
+	// Before and After are set for a write that leaves an object.
+	Before, After *unstructured.Unstructured
+}
+
+// effectOf words a change. The Action is empty if the object is as it should be.
+func effectOf(change apply.Change) Effect {
+	effect := Effect{Rule: change.Rule, Object: engine.Ref(change.ObjectReference), Message: change.Message}
+	switch {
+	case change.Err != nil:
+		effect.Action, effect.Message = ActionFail, change.Err.Error()
+	case change.Outcome == inventory.Created:
+		effect.Action, effect.After, effect.Object.UID = ActionCreate, change.After, ""
+	case change.Outcome == inventory.Updated:
+		effect.Action, effect.Before, effect.After = ActionUpdate, change.Before, change.After
+	case change.Outcome == inventory.ApplySkipped:
+		effect.Action = ActionSkip
+	case change.Outcome == inventory.Deleted:
+		effect.Action = ActionPrune
+	case change.Outcome == inventory.Abandoned && change.Message != "": // a pass says why it left one untouched
+		effect.Action = ActionKeep
+	case change.Outcome == inventory.Abandoned:
+		effect.Action = ActionAbandon
+	}
+	return effect
+}
