@@ -65,11 +65,15 @@ func withRules(rules map[string]*engine.Rule, program *engine.Program) map[strin
 	return next
 }
 
-// retired returns the last form of the rules that a policy had before its latest change.
-func (h *history) retired(policy engine.Key) map[string]*engine.Rule {
+// retired returns the last form of the rules that a policy had before it became current.
+func (h *history) retired(policy engine.Key, current policycache.Entry) map[string]*engine.Rule {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.policies[policy].rules
+	seen := h.policies[policy]
+	if seen.entry.UID != current.UID || seen.entry.Generation != current.Generation { // the caller's snapshot is newer
+		return withRules(seen.rules, seen.entry.Program)
+	}
+	return seen.rules
 }
 
 // forget drops the absent policies that have left nothing to clean up.

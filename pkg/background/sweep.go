@@ -39,6 +39,8 @@ type sweeper struct {
 type sweep struct {
 	// why holds policyChanged, periodic, both or neither.
 	why cause
+	// early says that the policy's webhook may not be in force yet.
+	early bool
 	// newest is set for a recheck, which is due at recheckAt. It holds the latest
 	// resource version that the backfill saw of each kind.
 	newest    map[schema.GroupKind]uint64
@@ -84,36 +86,36 @@ func (s *sweeper) run(ctx context.Context, changes <-chan struct{}) {
 	}
 	ticker := time.NewTicker(s.options.Interval)
 	defer ticker.Stop()
-	s.wantAll()
+	s.wantAll(true)
 	for {
 		for _, policy := range s.history.update(s.deps.Policies.Snapshot()) {
-			s.want(policy, policyChanged)
+			s.want(policy, policyChanged, true)
 		}
 		select {
 		case <-ctx.Done():
 			return
 		case <-changes:
 		case <-ticker.C:
-			s.wantAll()
+			s.wantAll(false)
 		}
 	}
 }
 
-func (s *sweeper) wantAll() {
+func (s *sweeper) wantAll(early bool) {
 	recorded := s.inventories.Policies()
 	for _, policy := range recorded {
-		s.want(policy, periodic)
+		s.want(policy, periodic, early)
 	}
 	for _, entry := range s.deps.Policies.Snapshot().Entries() {
 		if entry.Program != nil && slices.ContainsFunc(entry.Program.Rules, pass.Backfills) && !slices.Contains(recorded, entry.Key) {
-			s.want(entry.Key, periodic)
+			s.want(entry.Key, periodic, early)
 		}
 	}
 	s.history.forget(func(policy engine.Key) bool { return slices.Contains(recorded, policy) })
 }
 
-func (s *sweeper) want(policy engine.Key, why cause) {
-	s.edit(policy, func(w *sweep) { w.why |= why })
+func (s *sweeper) want(policy engine.Key, why cause, early bool) {
+	s.edit(policy, func(w *sweep) { w.why, w.early = w.why|why, w.early || early })
 	s.policies.Add(policy)
 }
 
@@ -137,9 +139,9 @@ func (s *sweeper) sweepNext(ctx context.Context) bool {
 	ctx = logr.NewContext(ctx, logr.FromContextOrDiscard(ctx).WithValues("policy", policy.String()))
 	var w sweep
 	s.edit(policy, func(held *sweep) {
-		w.why, held.why = held.why, 0
-		if early := time.Until(held.recheckAt); early > 0 {
-			s.policies.AddAfter(policy, early)
+		w.why, w.early, held.why, held.early = held.why, held.early, 0, false
+		if left := time.Until(held.recheckAt); left > 0 {
+			s.policies.AddAfter(policy, left)
 		} else {
 			w.newest, held.newest = held.newest, nil
 		}
@@ -202,7 +204,7 @@ func (s *sweeper) backfill(ctx context.Context, snapshot *policycache.Snapshot, 
 			}
 		}
 	}
-	if w.why.Has(policyChanged) {
+	if w.early {
 		s.edit(entry.Key, func(held *sweep) { held.newest, held.recheckAt = newest, time.Now().Add(s.options.BackfillRecheck) })
 		s.policies.AddAfter(entry.Key, s.options.BackfillRecheck)
 	}

@@ -102,7 +102,7 @@ func (r *round) runAsked(ctx context.Context, a *asked, outcome *attempt, failur
 	}
 	failure.Policy = cmp.Or(failure.Policy, inv.Spec.Policy)
 	definition := r.policies.Definition(r.key.Policy.Kind)
-	s := pass.Situation{Cause: a.why, Program: program, Retired: r.history.retired(r.key.Policy), Inventory: inv, Progress: a.progress, Found: a.found}
+	s := pass.Situation{Cause: a.why, Program: program, Retired: r.history.retired(r.key.Policy, r.policy), Inventory: inv, Progress: a.progress, Found: a.found}
 	switch {
 	case program != nil:
 		a.trigger = cmp.Or(engine.Ref(inv.Spec.Trigger), a.trigger)

@@ -154,6 +154,9 @@ func TestPolicyThatGoesWithItsCRDPrunesNothing(t *testing.T) {
 func TestPeriodicPassChangesNothingThatIsRight(t *testing.T) {
 	e := newEnv(t)
 	e.startWebhook("--background-interval=200ms")
+	e.applyPolicy(policyOf("",
+		makerRule("created", ", operations: [CREATE]}", synced("{{ request.operation }}")),
+		makerRule("user", "}, subjects: [{kind: Group, name: 'system:authenticated'}]", synced("{{ length(request.userInfo.username) > `0` }}!"))))
 	e.putValue("out-journal", "start")
 	e.putValue("seed", "1")
 	onSeed := `match: {any: [{resources: {kinds: [ConfigMap], namespaces: [$NS], names: [seed]}}]}`
@@ -161,9 +164,6 @@ func TestPeriodicPassChangesNothingThatIsRight(t *testing.T) {
 		`{name: canary, `+onSeed+`, generate: {generateExisting: true, apiVersion: v1, kind: ConfigMap, namespace: $NS, name: out-canary, data: {data: {v: c}}}}`,
 		`{name: journal, `+onSeed+`, mutate: {mutateExistingOnPolicyUpdate: true,
   targets: [{apiVersion: v1, kind: ConfigMap, namespace: $NS, name: out-journal}], patchStrategicMerge: {data: {v: "{{ target.data.v }}+"}}}}`))
-	e.applyPolicy(policyOf("",
-		makerRule("created", ", operations: [CREATE]}", synced("{{ request.operation }}")),
-		makerRule("user", "}, subjects: [{kind: Group, name: 'system:authenticated'}]", synced("{{ length(request.userInfo.username) > `0` }}!"))))
 	e.putValue("in-a", "1")
 	want := []string{"canary=c", "created-in-a=CREATE", "journal=start+", "user-in-a=true!"}
 	e.awaitOutputs(want...)
