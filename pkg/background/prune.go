@@ -128,7 +128,9 @@ func (i *Inspector) dispose(ctx context.Context, key inventory.Key, s *survey, d
 		effect := effectOf(change)
 		switch effect.Action {
 		case ActionPrune:
-			effect.Message = l.reason
+			if effect.Message = l.reason; dryRun && change.Before == nil {
+				effect.Message += ", and the object is gone already"
+			}
 		case ActionAbandon:
 			effect.Message = l.reason + ", but the object is not Sluice's to delete"
 		}
