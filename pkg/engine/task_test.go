@@ -35,6 +35,14 @@ func TestGenerate(t *testing.T) {
 			generate: `apiVersion: v1, kind: Secret, namespace: "{{ request.namespace }}", name: "{{ request.name }}", data: {metadata: {name: x}, type: Opaque}`,
 			want:     []string{`{apiVersion: v1, kind: Secret, metadata: {name: cart, namespace: shop}, type: Opaque}`},
 		},
+		"no body gives a bare object": {
+			generate: `apiVersion: v1, kind: Secret, namespace: shop, name: bare`,
+			want:     []string{`{apiVersion: v1, kind: Secret, metadata: {name: bare, namespace: shop}}`},
+		},
+		"a label is always text": {
+			generate: `apiVersion: v1, kind: Secret, namespace: shop, name: x, data: {metadata: {labels: {size: "{{ length(request.name) }}"}}}`,
+			want:     []string{`{apiVersion: v1, kind: Secret, metadata: {name: x, namespace: shop, labels: {size: "4"}}}`},
+		},
 		"a clone drops what belongs to its source": {
 			generate: `apiVersion: v1, kind: Secret, namespace: shop, name: pull, clone: {namespace: base, name: pull}`,
 			want:     []string{pullCopy},

@@ -70,7 +70,9 @@ func (w *run) generate(ctx context.Context, step Step, task *engine.Task, result
 		}
 	}
 	w.commit(step, result, &failed)
-	if !rule.Synchronize && len(w.entries(rule)) == 0 {
+	// The record of a missing source lets its arrival hurry the retry.
+	awaitsSource := slices.ContainsFunc(generation.Sources, func(s engine.Source) bool { return s.Missing })
+	if !rule.Synchronize && !awaitsSource && len(w.entries(rule)) == 0 {
 		w.record(step, nil)
 		return
 	}

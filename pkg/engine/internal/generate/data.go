@@ -15,7 +15,7 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
-// data renders one object from the rule's own text. Without a body it renders none.
+// data renders one object from the rule's own text. Without a body it renders a bare one.
 type data struct {
 	ref  locate.Ref
 	body *template.Template
@@ -32,9 +32,6 @@ func compileData(b *build.Builder, in *kyvernov1.GeneratePattern, path *field.Pa
 }
 
 func (d *data) Generate(s *eval.State, into *Generation) error {
-	if d.body == nil {
-		return nil
-	}
 	ref, err := d.ref.Eval(s)
 	if err != nil {
 		return err
@@ -42,6 +39,9 @@ func (d *data) Generate(s *eval.State, into *Generation) error {
 	body, err := d.body.Eval(&s.Scope)
 	if err != nil {
 		return err
+	}
+	if d.body == nil {
+		body = value.Object()
 	}
 	if body.Kind() != value.KindObject {
 		return fmt.Errorf("data must give an object, not %s", body.Kind())
@@ -56,5 +56,18 @@ func (d *data) Generate(s *eval.State, into *Generation) error {
 		return err
 	}
 	ref.Kind = cmp.Or(body.At("kind").Str(), ref.Kind)
-	return into.Add(s, ref, Generated{Object: &unstructured.Unstructured{Object: body.Map()}})
+	return into.Add(s, ref, Generated{Object: &unstructured.Unstructured{Object: withTextMetadata(body).Map()}})
+}
+
+// withTextMetadata writes the numbers and booleans among labels and annotations
+// as text. A lone variable keeps its type, and the API server would refuse it.
+func withTextMetadata(object value.Value) value.Value {
+	for _, key := range []string{"labels", "annotations"} {
+		for _, m := range object.At("metadata", key).Members() {
+			if kind := m.Value.Kind(); kind == value.KindNumber || kind == value.KindBool {
+				object = object.WithAt([]string{"metadata", key, m.Key}, value.String(m.Value.Text()))
+			}
+		}
+	}
+	return object
 }
