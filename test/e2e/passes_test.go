@@ -86,19 +86,19 @@ func TestPolicyEditsAndRemoval(t *testing.T) {
 	moved := makerRule("moved", anyWrite, synced("1"))
 	e.applyPolicy(policyOf("", clone, each("p,q"), moved,
 		makerRule("data", anyWrite, synced("1")), makerRule("gone", anyWrite, synced("1")), makerRule("orphan", anyWrite, synced("1")),
-		makerRule("off", anyWrite, synced("1")), makerRule("up", anyWrite, "data: {data: {v: '1'}}")))
+		makerRule("loose", anyWrite, synced("1")), makerRule("up", anyWrite, "data: {data: {v: '1'}}")))
 	e.putValue("in-a", "1")
-	e.awaitOutputs("clone-in-a=s", "data-in-a=1", "each-p=e", "each-q=e", "gone-in-a=1", "moved-in-a=1", "off-in-a=1", "orphan-in-a=1", "up-in-a=1")
+	e.awaitOutputs("clone-in-a=s", "data-in-a=1", "each-p=e", "each-q=e", "gone-in-a=1", "loose-in-a=1", "moved-in-a=1", "orphan-in-a=1", "up-in-a=1")
 
 	e.applyPolicy(policyOf("", clone, each("p"), strings.Replace(moved, "out-moved", "out-elsewhere", 1),
 		makerRule("data", anyWrite, synced("2")), makerRule("orphan", anyWrite, "orphanDownstreamOnPolicyDelete: true, "+synced("1")),
-		makerRule("off", anyWrite, "data: {data: {v: '2'}}"), makerRule("up", anyWrite, synced("2"))))
-	e.awaitInventory("clone-in-a=Applied", "data-in-a=Applied", "each-p=Applied", "off-in-a=Applied", "orphan-in-a=Applied", "up-in-a=Applied")
-	e.awaitOutputs("clone-in-a=s", "data-in-a=2", "each-p=e", "moved-in-a=1", "off-in-a=1", "orphan-in-a=1", "up-in-a=2")
+		makerRule("loose", anyWrite, "data: {data: {v: '2'}}"), makerRule("up", anyWrite, synced("2"))))
+	e.awaitInventory("clone-in-a=Applied", "data-in-a=Applied", "each-p=Applied", "loose-in-a=Applied", "orphan-in-a=Applied", "up-in-a=Applied")
+	e.awaitOutputs("clone-in-a=s", "data-in-a=2", "each-p=e", "loose-in-a=1", "moved-in-a=1", "orphan-in-a=1", "up-in-a=2")
 
 	e.dropPolicy("")
 	e.awaitInventory()
-	e.awaitOutputs("clone-in-a=s", "moved-in-a=1", "off-in-a=1", "orphan-in-a=1")
+	e.awaitOutputs("clone-in-a=s", "loose-in-a=1", "moved-in-a=1", "orphan-in-a=1")
 	for name, want := range map[string]string{"out-moved-in-a": "", "out-orphan-in-a": e.ns} {
 		if got := e.storedConfigMap(name).Labels["generate.kyverno.io/policy-name"]; got != want {
 			t.Errorf("%s is labelled with the policy %q, want %q", name, got, want)
