@@ -4,6 +4,9 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 LDFLAGS = -s -w -X sluice.dev/sluice/internal/version.release=$(VERSION)
 
+# Builds are the same in any directory, and so share Go's cache.
+export GOFLAGS += -trimpath
+
 # Tools are kept outside the checkout, and fetched on first use.
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/sluice
 CONTROLLER_GEN_VERSION := v0.21.0
@@ -38,7 +41,8 @@ test: ## Run the unit and end-to-end tests, with the race detector
 	@go run ./test/controlplane
 	go test -race -timeout 12m ./...
 
-lint: $(GOLANGCI_LINT) ## Run the linters
+lint: $(GOLANGCI_LINT) ## Run go vet and the linters
+	go vet ./...
 	$(GOLANGCI_LINT) run ./...
 
 # Descriptions are cut so that each CRD fits the 256 KiB annotation that
