@@ -335,3 +335,28 @@ func TestSecretValuesReachNoRecord(t *testing.T) {
 		}
 	}
 }
+
+func TestAnInventoryKeepsOldSecretValuesInASecret(t *testing.T) {
+	e := newEnv(t)
+	e.grant("", "secrets")
+	e.startWebhook()
+	rule := makerRule("old", anyWrite, synced(`{{ request.oldObject.data.v || `+"`\"none\"`"+` }}`))
+	e.applyPolicy(policyOf("", strings.Replace(rule, "[ConfigMap]", "[Secret]", 1)))
+	old := "none"
+	for _, value := range []string{"aHVudGVyMg==", "aHVudGVyMw==", "aHVudGVyNA=="} {
+		e.apply("{apiVersion: v1, kind: Secret, metadata: {name: in-a, namespace: $NS}, data: {v: " + value + "}}")
+		e.awaitOutputs("old-in-a=" + old)
+		e.awaitIdle()
+		for _, kind := range []string{sluicev1.UpdateRequestKind, sluicev1.InventoryKind} {
+			if text := e.listRecords(kind, &metav1.List{}); strings.Contains(text, "aHVudGVy") {
+				t.Errorf("a value is stored in %s", text)
+			}
+		}
+		old = value
+	}
+	e.dropValue("out-old-in-a")
+	e.awaitOutputs("old-in-a=aHVudGVyMw==") // a repair has nowhere else to read it
+	e.dropPolicy("")
+	e.awaitOutputs()
+	e.awaitInventory()
+}

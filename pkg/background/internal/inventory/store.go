@@ -4,13 +4,17 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"sluice.dev/sluice/internal/records"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
@@ -27,10 +31,10 @@ type Inventory struct {
 	// Secrets holds what the rules' SecretKeys refer to.
 	Secrets map[string][]byte
 
-	name          string
-	stored        *sluicev1.Inventory
-	storedSecrets map[string][]byte
-	incomplete    bool
+	name         string
+	stored       *sluicev1.Inventory
+	storedSecret *corev1.Secret
+	incomplete   bool
 }
 
 // Store reads and writes inventories. It caches nothing, so its memory does not
@@ -52,7 +56,7 @@ func (s Store) Load(ctx context.Context, key Key) (*Inventory, error) {
 	for n := 1; n <= int(head.Spec.Parts); n++ {
 		part, err := s.Client.Inventories.Get(ctx, partName(inv.name, head.Spec.Revision, n), metav1.GetOptions{})
 		if apierrors.IsNotFound(err) {
-			inv.incomplete = true // somebody deleted it, or a removal was cut short
+			inv.incomplete = true // somebody deleted it, or has replaced the head since
 			continue
 		} else if err != nil {
 			return nil, fmt.Errorf("reading the inventory: %w", err)
@@ -62,7 +66,7 @@ func (s Store) Load(ctx context.Context, key Key) (*Inventory, error) {
 	if slices.ContainsFunc(head.Spec.Rules, func(r sluicev1.InventoryRule) bool { return r.Request.SecretKey != "" }) {
 		secret, err := s.Client.Secrets.Get(ctx, inv.name, metav1.GetOptions{})
 		if err == nil {
-			inv.storedSecrets = secret.Data
+			inv.storedSecret = secret
 			maps.Copy(inv.Secrets, secret.Data)
 		} else if !apierrors.IsNotFound(err) {
 			return nil, fmt.Errorf("reading the inventory's Secret: %w", err)
@@ -73,6 +77,7 @@ func (s Store) Load(ctx context.Context, key Key) (*Inventory, error) {
 
 // Save replaces what Load read, in one step as far as Load can tell. It writes
 // nothing if nothing differs, and removes an inventory that records nothing.
+// If another writer came first, it fails and leaves what that one wrote.
 func (s Store) Save(ctx context.Context, inv *Inventory) (err error) {
 	if len(inv.Spec.Rules) == 0 && len(inv.Spec.Objects) == 0 {
 		err = s.remove(ctx, inv)
@@ -91,65 +96,122 @@ func (s Store) replace(ctx context.Context, inv *Inventory) error {
 		head = &sluicev1.Inventory{ObjectMeta: inv.stored.ObjectMeta, Spec: inv.stored.Spec}
 	}
 	before := head.Spec
-	if inv.incomplete {
-		before.Revision = "incomplete" // equal to no other, so all parts are written again
-	}
-	own, parts, revision := split(inv.Spec.Objects)
+	own, parts, content := split(inv.Spec.Objects)
 	head.Labels, head.Spec = records.Labels(inv.Spec.Policy, &inv.Spec.Trigger), inv.Spec
-	head.Spec.Objects, head.Spec.Count = own, int32(len(inv.Spec.Objects))
-	head.Spec.Parts, head.Spec.Revision = int32(len(parts)), revision
+	head.Spec.Objects, head.Spec.Count, head.Spec.Parts = own, int32(len(inv.Spec.Objects)), int32(len(parts))
+	switch {
+	case len(parts) == 0:
+		head.Spec.Revision = ""
+	case strings.HasPrefix(before.Revision, content) && !inv.incomplete:
+		head.Spec.Revision = before.Revision
+	default:
+		head.Spec.Revision = newRevision(content, head)
+	}
 	if len(head.Spec.Rules) == 0 {
 		head.Spec.Rules = nil
 	}
-
-	// Parts come first and never change, so the head always names a whole list.
-	err := s.createParts(ctx, head, parts, before.Revision)
-	switch {
-	case err != nil:
-	case inv.stored == nil:
-		head, err = s.Client.Inventories.Create(ctx, head, metav1.CreateOptions{})
-	case !reflect.DeepEqual(before, head.Spec):
-		head, err = s.Client.Inventories.Update(ctx, head, metav1.UpdateOptions{})
+	if !reflect.DeepEqual(before, head.Spec) {
+		var err error
+		if head, err = s.writeHead(ctx, head, parts, before.Revision); err != nil {
+			return err
+		}
 	}
-	if err == nil && revision != before.Revision {
-		err = s.deleteParts(ctx, inv.name, revision)
-	}
-	switch {
-	case err != nil || maps.EqualFunc(inv.Secrets, inv.storedSecrets, bytes.Equal):
-		return err
-	case len(inv.Secrets) == 0:
-		return s.Client.DeleteSecret(ctx, inv.name)
-	}
-	return s.Client.PutSecret(ctx, sluicev1.InventoryKind, head, inv.Secrets)
+	return s.writeSecret(ctx, head, inv.storedSecret, inv.Secrets)
 }
 
 func (s Store) remove(ctx context.Context, inv *Inventory) error {
-	if inv.stored == nil {
+	head := inv.stored
+	if head == nil {
 		return nil
 	}
-	if inv.storedSecrets != nil {
-		if err := s.Client.DeleteSecret(ctx, inv.name); err != nil {
-			return err
+	var err error
+	if before := head.Spec; before.Revision != "" || inv.storedSecret != nil {
+		// Emptying the head proves that nobody else needs the rest. It keeps a
+		// revision, so that a removal that is cut short looks for parts again.
+		head = &sluicev1.Inventory{ObjectMeta: head.ObjectMeta, Spec: sluicev1.InventorySpec{
+			Policy: before.Policy, Trigger: before.Trigger, DefinitionUID: before.DefinitionUID, Revision: newRevision("", head),
+		}}
+		if head, err = s.writeHead(ctx, head, nil, before.Revision); err == nil {
+			err = s.writeSecret(ctx, head, inv.storedSecret, nil)
 		}
 	}
-	if inv.stored.Spec.Parts > 0 {
-		if err := s.deleteParts(ctx, inv.name, ""); err != nil {
-			return err
-		}
+	if err == nil {
+		err = s.Client.Inventories.Delete(ctx, inv.name, ifUnchanged(head))
 	}
-	err := s.Client.Inventories.Delete(ctx, inv.name, metav1.DeleteOptions{
-		Preconditions: &metav1.Preconditions{UID: &inv.stored.UID, ResourceVersion: &inv.stored.ResourceVersion},
-	})
 	if apierrors.IsNotFound(err) {
 		return nil
 	}
 	return err
 }
 
-func (s Store) createParts(ctx context.Context, head *sluicev1.Inventory, parts [][]Entry, storedRevision string) error {
-	if head.Spec.Revision == storedRevision {
-		return nil
+// newRevision is peculiar to the version of the head that it replaces, so a
+// revision that has been given up never comes back.
+func newRevision(content string, replaced *sluicev1.Inventory) string {
+	return content + records.Hash(replaced.ResourceVersion)[:8]
+}
+
+// writeHead creates or updates a head. Parts come first and never change, so the
+// head always names a whole list.
+func (s Store) writeHead(ctx context.Context, head *sluicev1.Inventory, parts [][]Entry, storedRevision string) (_ *sluicev1.Inventory, err error) {
+	ofHead, revision, stale := sluicev1.LabelPartOf+"="+head.Name, head.Spec.Revision, sets.New[string]()
+	if revision != storedRevision {
+		// Only parts from before the write are stale after it. Later ones are another writer's.
+		found, err := s.Client.Inventories.List(ctx, metav1.ListOptions{LabelSelector: ofHead})
+		if err != nil {
+			return nil, err
+		}
+		for i := range found.Items {
+			stale.Insert(found.Items[i].Labels[sluicev1.LabelRevision])
+		}
+		stale.Delete(revision)
+		if err := s.createParts(ctx, head, parts); err != nil {
+			return nil, err
+		}
 	}
+	if head.ResourceVersion == "" {
+		head, err = s.Client.Inventories.Create(ctx, head, metav1.CreateOptions{})
+	} else {
+		head, err = s.Client.Inventories.Update(ctx, head, metav1.UpdateOptions{})
+	}
+	switch {
+	case err == nil && len(stale) > 0:
+		err = s.deleteParts(ctx, ofHead, sets.List(stale)...)
+	case apierrors.IsNotFound(err) && len(parts) > 0: // no later write of the head would find them
+		err = errors.Join(err, s.deleteParts(ctx, ofHead, revision))
+	}
+	return head, err
+}
+
+func (s Store) deleteParts(ctx context.Context, ofHead string, revisions ...string) error {
+	return s.Client.Inventories.DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{
+		LabelSelector: fmt.Sprintf("%s,%s in (%s)", ofHead, sluicev1.LabelRevision, strings.Join(revisions, ",")),
+	})
+}
+
+// writeSecret replaces the Secret that Load read, which may be nil, and no newer one.
+func (s Store) writeSecret(ctx context.Context, head *sluicev1.Inventory, stored *corev1.Secret, data map[string][]byte) (err error) {
+	switch {
+	case stored == nil && len(data) == 0:
+	case stored == nil:
+		err = s.Client.PutSecret(ctx, sluicev1.InventoryKind, head, data)
+	case len(data) == 0:
+		if err = s.Client.Secrets.Delete(ctx, stored.Name, ifUnchanged(stored)); apierrors.IsNotFound(err) {
+			return nil
+		}
+	case !maps.EqualFunc(data, stored.Data, bytes.Equal):
+		secret := stored.DeepCopy()
+		secret.Labels, secret.Data = head.Labels, data
+		_, err = s.Client.Secrets.Update(ctx, secret, metav1.UpdateOptions{})
+	}
+	return err
+}
+
+func ifUnchanged(object metav1.Object) metav1.DeleteOptions {
+	uid, version := object.GetUID(), object.GetResourceVersion()
+	return metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &uid, ResourceVersion: &version}}
+}
+
+func (s Store) createParts(ctx context.Context, head *sluicev1.Inventory, parts [][]Entry) error {
 	labels := maps.Clone(head.Labels)
 	labels[sluicev1.LabelPartOf], labels[sluicev1.LabelRevision] = head.Name, head.Spec.Revision
 	for i, entries := range parts {
@@ -164,17 +226,10 @@ func (s Store) createParts(ctx context.Context, head *sluicev1.Inventory, parts 
 	return nil
 }
 
-// deleteParts removes the parts of every revision but one.
-func (s Store) deleteParts(ctx context.Context, name, except string) error {
-	return s.Client.Inventories.DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{
-		LabelSelector: sluicev1.LabelPartOf + "=" + name + "," + sluicev1.LabelRevision + "!=" + except,
-	})
-}
-
 func partName(name, revision string, n int) string { return fmt.Sprintf("%s-%s-%d", name, revision, n) }
 
 // split divides entries among the head and further parts, and names the parts' content.
-func split(entries []Entry) (own []Entry, parts [][]Entry, revision string) {
+func split(entries []Entry) (own []Entry, parts [][]Entry, digest string) {
 	var content []string
 	start, size := 0, 0
 	for i := range entries {
