@@ -26,8 +26,9 @@ const inventoryPage = 200
 // Inspector looks at background work from outside the Controller, beside which
 // it may run. Only Prune stores anything. It is safe for concurrent use.
 type Inspector struct {
-	runner  pass.Runner
-	catalog pass.Catalog
+	runner    pass.Runner
+	catalog   pass.Catalog
+	namespace string
 }
 
 // NewInspector returns an inspector of the Sluice that is installed in namespace.
@@ -36,7 +37,7 @@ func NewInspector(config *rest.Config, namespace string, e *engine.Engine, clust
 	if err != nil {
 		return nil, err
 	}
-	return &Inspector{runner: pass.Runner{Engine: e, Cluster: cluster, Inventories: inventory.Store{Client: client}}, catalog: cluster}, nil
+	return &Inspector{runner: pass.Runner{Engine: e, Cluster: cluster, Inventories: inventory.Store{Client: client}}, catalog: cluster, namespace: namespace}, nil
 }
 
 // Inventories pages through the inventories that have some labels, each with the

@@ -13,6 +13,7 @@ import (
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/background/internal/apply"
 	"sluice.dev/sluice/pkg/background/internal/inventory"
+	"sluice.dev/sluice/pkg/background/internal/pass"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -32,6 +33,8 @@ type survey struct {
 	left map[string]bool
 	// undecided holds the errors of rules that could not be evaluated. Their objects stay.
 	undecided error
+	// vacant says that the inventory is itself left over: it has no policy, and lists no object.
+	vacant bool
 }
 
 // HeldBack says what Prune would do with the objects that a policy made for a
@@ -42,6 +45,9 @@ func (i *Inspector) HeldBack(ctx context.Context, set *engine.Set, policy sluice
 	s, err := i.survey(ctx, set, key)
 	if err != nil {
 		return nil, err
+	}
+	if s.vacant {
+		return []Effect{i.vacate(key)}, nil
 	}
 	effects, _ := i.dispose(ctx, key, s, true)
 	return effects, s.undecided
@@ -64,7 +70,7 @@ func (i *Inspector) Prune(ctx context.Context, set *engine.Set, policy sluicev1.
 			return err
 		}
 		s.leftovers = slices.DeleteFunc(s.leftovers, func(l leftover) bool { return !allowed[engine.Ref(l.ObjectReference)] })
-		if len(s.leftovers) == 0 {
+		if s.vacant = s.vacant && allowed[i.vacate(key).Object]; len(s.leftovers) == 0 && !s.vacant {
 			return nil
 		}
 		s.mark()
@@ -72,6 +78,9 @@ func (i *Inspector) Prune(ctx context.Context, set *engine.Set, policy sluicev1.
 	})
 	if err != nil {
 		return nil, err
+	}
+	if s.vacant {
+		return []Effect{i.vacate(key)}, nil
 	}
 	effects, changes := i.dispose(ctx, key, s, false)
 	if len(changes) == 0 {
@@ -91,6 +100,13 @@ func (i *Inspector) Prune(ctx context.Context, set *engine.Set, policy sluicev1.
 		return store.Save(ctx, now)
 	})
 	return effects, errors.Join(s.undecided, err)
+}
+
+// vacate is the removal of a key's vacant inventory.
+func (i *Inspector) vacate(key inventory.Key) Effect {
+	return Effect{Action: ActionPrune, Message: "its policy no longer exists, and it lists no object", Object: engine.Ref{
+		APIVersion: sluicev1.SchemeGroupVersion.String(), Kind: sluicev1.InventoryKind, Namespace: i.namespace, Name: key.ObjectName(),
+	}}
 }
 
 func outraced(err error) bool { return apierrors.IsConflict(err) || apierrors.IsNotFound(err) }
@@ -147,6 +163,7 @@ func (i *Inspector) survey(ctx context.Context, set *engine.Set, key inventory.K
 	}
 	s := &survey{Inventory: inv, left: map[string]bool{}}
 	program := set.Program(key.Policy)
+	s.vacant = program == nil && inv.Spec.Policy.Name != "" && len(inv.Spec.Objects) == 0
 	var stored *unstructured.Unstructured
 	if program != nil && len(inv.Spec.Objects) > 0 {
 		if stored, err = i.stored(ctx, engine.Ref(inv.Spec.Trigger)); err != nil {
@@ -164,7 +181,7 @@ func (i *Inspector) survey(ctx context.Context, set *engine.Set, key inventory.K
 		case rule == nil || rule.Type != engine.Generate:
 			s.left[record.Name] = true
 			unwanted[record.Name] = func(e inventory.Entry) (leftover, bool) {
-				return leftover{Entry: e, reason: reason, keep: !record.Synchronize || record.Orphan || e.Source != nil && !e.Listed}, true
+				return leftover{Entry: e, reason: reason, keep: pass.Outlives(e, record.Synchronize, record.Orphan)}, true
 			}
 		case rule.Synchronize && record.Synchronize && !record.Detached:
 			wanted, reason, err := i.wanted(ctx, set, rule, record, inv, stored)

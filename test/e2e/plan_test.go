@@ -176,3 +176,20 @@ func TestInventoryListsAndPrunes(t *testing.T) {
 	e.awaitOutputs("swapped=mine", "theirs=made")
 	e.awaitInventory()
 }
+
+func TestPruneRemovesAnInventoryWithoutPolicyOrObjects(t *testing.T) {
+	e := newEnv(t)
+	webhook := e.startWebhook()
+	policy := policyOf("", makerRule("waits", anyWrite, "synchronize: true, clone: {namespace: $NS, name: absent}"))
+	e.applyPolicy(policy)
+	e.putValue("in-a", "1")
+	e.awaitTriggers(1, "Failed", "does not exist")
+	prune := []string{"inventory", "prune", "--yes", "--policy", e.ns}
+	e.expectText(e.runSluice(0, "", prune...), "Nothing to prune.")
+
+	webhook.Kill()
+	e.must(e.Unregister(e.ctx))
+	e.deleteAll(e.decode(policy))
+	e.expectText(e.runSluice(0, "", prune...), "it lists no object", "Done: prune 1")
+	e.awaitInventory()
+}

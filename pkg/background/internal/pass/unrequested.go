@@ -148,10 +148,15 @@ func (w *run) hold(ctx context.Context, step Step, result *StepResult) {
 	w.settle(ctx, step, result, func(inventory.Entry) (fate, error) { return kept, nil })
 }
 
-// remove deletes what a synchronizing rule made, except for orphans and the copies of clone.
+// Outlives reports whether an object stays when its rule is removed. What a
+// synchronizing rule made goes, except for orphans and the copies of clone.
+func Outlives(entry inventory.Entry, synchronize, orphan bool) bool {
+	return !synchronize || orphan || entry.Source != nil && !entry.Listed
+}
+
 func (w *run) remove(ctx context.Context, step Step, result *StepResult) {
 	w.settle(ctx, step, result, func(entry inventory.Entry) (fate, error) {
-		if !step.Rule.Synchronize || step.Rule.Orphan || entry.Source != nil && !entry.Listed {
+		if Outlives(entry, step.Rule.Synchronize, step.Rule.Orphan) {
 			return released, nil
 		}
 		return pruned, nil
