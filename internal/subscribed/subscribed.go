@@ -12,10 +12,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/tools/pager"
 
 	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/pkg/engine"
@@ -32,7 +30,8 @@ type Lister struct {
 	}
 }
 
-var errStopped = errors.New("stopped")
+// pageSize is half of kubectl's, since a page is held while its objects are worked on.
+const pageSize = 250
 
 // Objects yields the objects of each kind that one policy's rules subscribe to
 // for an operation, in the first version that a rule accepts. After an error it
@@ -44,21 +43,15 @@ func (l Lister) Objects(ctx context.Context, operation admissionv1.Operation, ru
 			return
 		}
 		for _, resource := range resources {
-			pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-				return l.Cluster.Dynamic().Resource(resource.Resource).Namespace(rules[0].Program.Key.Namespace).List(ctx, options)
-			})
-			pages.PageBufferSize = 0
-			err := pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
-				object := item.(*unstructured.Unstructured)
-				if !l.Filter.ExemptsObject(resource.Kind, object.GetNamespace(), object.GetName()) && !yield(object, nil) {
-					return errStopped
+			for object, err := range Pages(ctx, l.Cluster.Dynamic().Resource(resource.Resource).Namespace(rules[0].Program.Key.Namespace)) {
+				if err != nil {
+					err = fmt.Errorf("listing %s: %w", resource.Resource.GroupResource(), err)
+				} else if l.Filter.ExemptsObject(resource.Kind, object.GetNamespace(), object.GetName()) {
+					continue
 				}
-				return nil
-			})
-			switch {
-			case err == nil, apierrors.IsMethodNotSupported(err): // reviews and bindings are served, but never stored
-			case errors.Is(err, errStopped), !yield(nil, fmt.Errorf("listing %s: %w", resource.Resource.GroupResource(), err)):
-				return
+				if !yield(object, err) {
+					return
+				}
 			}
 		}
 	}
@@ -83,4 +76,34 @@ func (l Lister) resources(ctx context.Context, operation admissionv1.Operation, 
 		}
 	}
 	return all, failed
+}
+
+// Pages yields a resource's objects, and ends with the first error.
+func Pages(ctx context.Context, objects dynamic.ResourceInterface) iter.Seq2[*unstructured.Unstructured, error] {
+	return func(yield func(*unstructured.Unstructured, error) bool) {
+		options := metav1.ListOptions{Limit: pageSize}
+		for {
+			page, err := objects.List(ctx, options)
+			var status apierrors.APIStatus
+			switch {
+			case apierrors.IsResourceExpired(err) && errors.As(err, &status) && status.Status().Continue != "":
+				// The work outlasted etcd's history. This goes on from the same key, in newer state.
+				options.Continue = status.Status().Continue
+				continue
+			case apierrors.IsMethodNotSupported(err): // a kind that is never stored
+				return
+			case err != nil:
+				yield(nil, err)
+				return
+			}
+			for i := range page.Items {
+				if !yield(&page.Items[i], nil) {
+					return
+				}
+			}
+			if options.Continue = page.GetContinue(); options.Continue == "" {
+				return
+			}
+		}
+	}
 }

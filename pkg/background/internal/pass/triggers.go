@@ -2,23 +2,18 @@ package pass
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"iter"
 	"slices"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 
 	"sluice.dev/sluice/internal/cluster"
+	"sluice.dev/sluice/internal/subscribed"
 	"sluice.dev/sluice/pkg/engine"
 )
-
-// pageSize is half of kubectl's, since a page of triggers is held while they are worked on.
-const pageSize = 250
 
 // Catalog is where triggers are listed.
 type Catalog interface {
@@ -52,7 +47,7 @@ func (l Lister) Triggers(ctx context.Context, set *engine.Set, rules ...*engine.
 			if namespace != "" && !resource.Namespaced {
 				continue
 			}
-			for object, err := range pages(ctx, l.Cluster.Dynamic().Resource(resource.Resource).Namespace(namespace)) {
+			for object, err := range subscribed.Pages(ctx, l.Cluster.Dynamic().Resource(resource.Resource).Namespace(namespace)) {
 				if err != nil {
 					err = fmt.Errorf("listing %s: %w", resource.Resource.GroupResource(), err)
 				} else if !l.wanted(ctx, set, rules, object) {
@@ -99,34 +94,4 @@ func (l Lister) wanted(ctx context.Context, set *engine.Set, rules []*engine.Rul
 		matched, err := l.Engine.NewTask(ctx, set, rule, request).Matches()
 		return matched || err != nil
 	})
-}
-
-// pages yields a resource's objects, and ends with the first error.
-func pages(ctx context.Context, objects dynamic.ResourceInterface) iter.Seq2[*unstructured.Unstructured, error] {
-	return func(yield func(*unstructured.Unstructured, error) bool) {
-		options := metav1.ListOptions{Limit: pageSize}
-		for {
-			page, err := objects.List(ctx, options)
-			var status apierrors.APIStatus
-			switch {
-			case apierrors.IsResourceExpired(err) && errors.As(err, &status) && status.Status().Continue != "":
-				// The work outlasted etcd's history. This goes on from the same key, in newer state.
-				options.Continue = status.Status().Continue
-				continue
-			case apierrors.IsMethodNotSupported(err): // a kind that is never stored
-				return
-			case err != nil:
-				yield(nil, err)
-				return
-			}
-			for i := range page.Items {
-				if !yield(&page.Items[i], nil) {
-					return
-				}
-			}
-			if options.Continue = page.GetContinue(); options.Continue == "" {
-				return
-			}
-		}
-	}
 }
