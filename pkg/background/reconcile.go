@@ -107,8 +107,10 @@ func (r *round) confirmed(ctx context.Context, items []*ledger.Item) []*ledger.I
 	var unreadable error
 	if i := slices.IndexFunc(items, func(item *ledger.Item) bool { return !item.Trigger.Unstored }); i >= 0 {
 		ref := engine.Ref(items[i].Trigger.ObjectReference)
-		ref.Subresource = ""
-		r.stored, unreadable = r.read(ctx, ref)
+		r.stored, unreadable = r.getTrigger(ctx, ref)
+		if pass.Absent(unreadable, ref) || meta.IsNoMatchError(unreadable) {
+			unreadable = nil
+		}
 	}
 	items = slices.DeleteFunc(items, func(item *ledger.Item) bool {
 		verdict := confirm(item.Trigger, r.stored)

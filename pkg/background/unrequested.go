@@ -135,25 +135,31 @@ func (r *round) runAsked(ctx context.Context, a *asked, outcome *attempt, failur
 	return err
 }
 
-// readTrigger reads a trigger live, in another version if its own is no longer served.
+// readTrigger reads a trigger live. One whose kind is no longer served is neither stored nor gone.
 func (r *round) readTrigger(ctx context.Context, ref engine.Ref) (stored *unstructured.Unstructured, gone bool, err error) {
-	ref.Subresource = ""
 	if ref.Name == "" {
 		return nil, false, nil
 	}
-	stored, err = r.deps.Cluster.Get(ctx, ref)
-	if meta.IsNoMatchError(err) {
-		served, resolveErr := r.deps.Cluster.Resolve(ctx, engine.KindSelector{Group: r.key.Group, Version: "*", Kind: ref.Kind})
-		if resolveErr != nil || len(served) == 0 {
-			return nil, false, resolveErr
-		}
-		ref.APIVersion = served[0].Kind.GroupVersion().String()
-		stored, err = r.deps.Cluster.Get(ctx, ref)
-	}
-	if apierrors.IsNotFound(err) {
+	stored, err = r.getTrigger(ctx, ref)
+	if apierrors.IsNotFound(err) || meta.IsNoMatchError(err) {
 		return nil, pass.Absent(err, ref), nil
 	}
 	return stored, false, err
+}
+
+// getTrigger gets a trigger's object, in another version if its own is no longer served.
+func (r *round) getTrigger(ctx context.Context, ref engine.Ref) (*unstructured.Unstructured, error) {
+	ref.Subresource = ""
+	stored, err := r.deps.Cluster.Get(ctx, ref)
+	if !meta.IsNoMatchError(err) {
+		return stored, err
+	}
+	served, resolveErr := r.deps.Cluster.Resolve(ctx, engine.KindSelector{Group: r.key.Group, Version: "*", Kind: ref.Kind})
+	if resolveErr != nil || len(served) == 0 {
+		return nil, cmp.Or(resolveErr, err)
+	}
+	ref.APIVersion = served[0].Kind.GroupVersion().String()
+	return r.deps.Cluster.Get(ctx, ref)
 }
 
 // confirmPolicy reads the policy live, so that nothing is removed on the word of a

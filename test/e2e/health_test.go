@@ -107,6 +107,38 @@ spec:
 	e.awaitFailing(e.ns, "", "")
 }
 
+func TestWorkOutlivesTheVersionOfItsTrigger(t *testing.T) {
+	e := newEnv(t)
+	webhook := e.startWebhook(noRetries...)
+	group := e.ns + ".example.com"
+	serve := func(v1 string) {
+		const schema = "schema: {openAPIV3Schema: {type: object}}"
+		e.apply(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: gadgets.` + group + `},
+  spec: {group: ` + group + `, scope: Namespaced, names: {kind: Gadget, plural: gadgets}, versions: [
+    {name: v1, served: ` + v1 + `, storage: false, ` + schema + `}, {name: v2, served: true, storage: true, ` + schema + `}]}}`)
+	}
+	serve("true")
+	e.grant(group, "gadgets")
+	e.eventually(func() error {
+		_, err := e.tryApply(`{apiVersion: kyverno.io/v1, kind: ClusterPolicy, metadata: {name: $NS}, spec: {rules: [{name: work,
+  match: {any: [{resources: {kinds: ["` + group + `/*/Gadget"]}}]},
+  generate: {apiVersion: v1, kind: ConfigMap, namespace: $NS-late, name: out, data: {data: {v: made}}}}]}}`)
+		return err
+	})
+	e.must(e.AwaitReady(e.ctx, "", e.ns))
+	e.eventually(func() error {
+		_, err := e.Apply(e.ctx, e.decode(`{apiVersion: ` + group + `/v1, kind: Gadget, metadata: {name: a, namespace: $NS}}`)[0])
+		return err
+	})
+	e.awaitTriggers(1, sluicev1.Failed, "-late")
+
+	webhook.Kill()
+	serve("false")
+	e.apply("{apiVersion: v1, kind: Namespace, metadata: {name: $NS-late}}")
+	e.must(webhook.Start(e.ctx, noRetries...))
+	e.awaitTriggers(1, sluicev1.Completed, "")
+}
+
 func TestAChainOfNewNamesIsStoppedOnlyIfEndless(t *testing.T) {
 	e := newEnv(t)
 	flags := append([]string{"--max-chain-length=6"}, noRetries...)
