@@ -16,6 +16,7 @@ import (
 	"sluice.dev/sluice/internal/globalcontext"
 	"sluice.dev/sluice/internal/readiness"
 	"sluice.dev/sluice/internal/replica"
+	"sluice.dev/sluice/internal/report"
 	"sluice.dev/sluice/internal/webhookconfig"
 	"sluice.dev/sluice/pkg/admission"
 	"sluice.dev/sluice/pkg/background"
@@ -46,6 +47,7 @@ type options struct {
 	globals    globalcontext.Options
 	readiness  readiness.Options
 	replica    replica.Options
+	reports    report.Options
 	status     status.Options
 	webhooks   webhookconfig.Options
 }
@@ -68,6 +70,7 @@ func (o *options) flagSet() *pflag.FlagSet {
 	o.globals.AddFlags(flags)
 	o.readiness.AddFlags(flags)
 	o.replica.AddFlags(flags)
+	o.reports.AddFlags(flags)
 	o.webhooks.AddFlags(flags)
 	addAdmissionFlags(flags, &o.admission)
 	addBackgroundFlags(flags, &o.background)
@@ -105,6 +108,7 @@ func parseFlags(args []string) (*options, error) {
 	o.admission.ExceptionNamespace = o.exceptionNamespace
 	o.events.KyvernoNames = o.kyvernoNames
 	o.replica.Namespace, o.replica.Listen = o.namespace, o.server.listen
+	o.reports.KyvernoNames = o.kyvernoNames
 	o.webhooks.Namespace, o.webhooks.KyvernoNames = o.namespace, o.kyvernoNames
 	return o, nil
 }

@@ -16,6 +16,7 @@ import (
 	"sluice.dev/sluice/internal/policycache"
 	"sluice.dev/sluice/internal/readiness"
 	"sluice.dev/sluice/internal/replica"
+	"sluice.dev/sluice/internal/report"
 	"sluice.dev/sluice/internal/version"
 	"sluice.dev/sluice/internal/webhookconfig"
 	"sluice.dev/sluice/pkg/admission"
@@ -38,6 +39,7 @@ type server struct {
 	dispatcher *updaterequest.Dispatcher
 	replica    *replica.Replica
 	hints      *hint.Relay
+	reports    *report.Writer
 
 	// Only the leader runs these.
 	webhooks   *webhookconfig.Registrar
@@ -77,6 +79,9 @@ func newServer(ctx context.Context, o *options) (*server, error) {
 	s.engine = engine.New(s.cluster, o.engine)
 	s.policies = policycache.New(s.cluster, s.engine, o.exceptionNamespace)
 	if s.status, err = status.New(s.cluster.Dynamic(), s.policies, o.status); err != nil {
+		return nil, err
+	}
+	if s.reports, err = report.NewWriter(s.cluster, s.policies, o.reports); err != nil {
 		return nil, err
 	}
 	if s.dispatcher, err = updaterequest.New(config, s.events, o.dispatch); err != nil {
@@ -153,6 +158,7 @@ func run(ctx context.Context, o *options) error {
 		[]part{
 			{"events", s.events.Run},
 			{"policies", s.policies.Run},
+			{"reports", s.reports.Run},
 			{"globalcontext", s.globals.Run},
 			{"certs", s.certs.Run},
 			{"cluster", s.cluster.Run},

@@ -8,3 +8,5 @@ resources:
   - kyverno.io_policyexceptions.yaml
   - sluice.dev_inventories.yaml
   - sluice.dev_updaterequests.yaml
+  - wgpolicyk8s.io_clusterpolicyreports.yaml
+  - wgpolicyk8s.io_policyreports.yaml

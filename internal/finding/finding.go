@@ -16,7 +16,7 @@ import (
 
 const annotationPrefix = "policies.kyverno.io/"
 
-// The properties that name what background rules wrote. See Objects.
+// The properties that name what background rules wrote. See Refs.
 const (
 	GeneratedResources = "generated-resources"
 	PatchedTarget      = "patched-target"
@@ -48,6 +48,13 @@ func New(result engine.Result, source string, at time.Time) wgpolicy.Result {
 	if policy.Background {
 		properties["process"] = "background scan"
 	}
+	if len(result.Exceptions) > 0 {
+		names := make([]string, len(result.Exceptions))
+		for i, exception := range result.Exceptions {
+			names[i] = exception.Key.Name
+		}
+		properties["exceptions"] = strings.Join(names, ",")
+	}
 	converted := wgpolicy.Result{
 		Source:     source,
 		Policy:     policy.Key.String(),
@@ -65,13 +72,22 @@ func New(result engine.Result, source string, at time.Time) wgpolicy.Result {
 	return converted
 }
 
-// Objects names objects as the value of GeneratedResources or PatchedTarget.
+// Objects is Refs for whole objects.
 func Objects(objects ...*unstructured.Unstructured) string {
-	names := make([]string, len(objects))
-	for i, object := range objects {
-		names[i] = object.GroupVersionKind().String() + " Name=" + object.GetName()
-		if namespace := object.GetNamespace(); namespace != "" {
-			names[i] += " Namespace=" + namespace
+	refs := make([]engine.Ref, len(objects))
+	for i, o := range objects {
+		refs[i] = engine.Ref{APIVersion: o.GetAPIVersion(), Kind: o.GetKind(), Namespace: o.GetNamespace(), Name: o.GetName()}
+	}
+	return Refs(refs...)
+}
+
+// Refs names objects as the value of GeneratedResources or PatchedTarget.
+func Refs(refs ...engine.Ref) string {
+	names := make([]string, len(refs))
+	for i, ref := range refs {
+		names[i] = ref.GroupVersionKind().String() + " Name=" + ref.Name
+		if ref.Namespace != "" {
+			names[i] += " Namespace=" + ref.Namespace
 		}
 	}
 	return strings.Join(names, "; ")

@@ -1,4 +1,4 @@
-// Package v1alpha2 holds the results of wgpolicyk8s.io/v1alpha2 policy reports.
+// Package v1alpha2 holds the policy reports of wgpolicyk8s.io/v1alpha2.
 //
 // +kubebuilder:object:generate=true
 // +groupName=wgpolicyk8s.io

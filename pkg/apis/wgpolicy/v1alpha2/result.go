@@ -5,9 +5,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// GroupName is the API group of policy reports.
-const GroupName = "wgpolicyk8s.io"
-
 // Status is what a rule made of a resource.
 // +kubebuilder:validation:Enum=pass;fail;warn;error;skip
 type Status string
@@ -34,8 +31,10 @@ type Result struct {
 	Rule   string `json:"rule,omitempty"`
 	// Resources are what the result is about, in a report that has no scope.
 	Resources []corev1.ObjectReference `json:"resources,omitempty"`
-	Result    Status                   `json:"result,omitempty"`
-	Message   string                   `json:"message,omitempty"`
+	// ResourceSelector stands for Resources in other tools' reports.
+	ResourceSelector *metav1.LabelSelector `json:"resourceSelector,omitempty"`
+	Result           Status                `json:"result,omitempty"`
+	Message          string                `json:"message,omitempty"`
 	// Scored says whether a violation counts as a failure.
 	// +optional
 	Scored   bool     `json:"scored"`

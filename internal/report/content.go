@@ -1,0 +1,89 @@
+package report
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"sluice.dev/sluice/internal/finding"
+	"sluice.dev/sluice/internal/policycache"
+	"sluice.dev/sluice/internal/records"
+	wgpolicy "sluice.dev/sluice/pkg/apis/wgpolicy/v1alpha2"
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// disabledLabel, with any value, keeps a policy out of reports.
+const disabledLabel = "reports.kyverno.io/disabled"
+
+// reportable leaves out Events, and reports: a rule for every kind would
+// otherwise have each report cause another.
+func reportable(group, kind string) bool {
+	return group != wgpolicy.GroupName && (kind != "Event" || group != "" && group != "events.k8s.io")
+}
+
+// Reports says whether reports hold the results of a rule.
+func (w *Writer) Reports(rule *engine.Rule) bool {
+	_, disabled := rule.Program.Labels[disabledLabel]
+	return w.options.Enabled && !disabled && slices.Contains(w.options.RuleTypes, rule.Type.String())
+}
+
+func (w *Writer) keeps(result engine.Result) bool {
+	return slices.Contains(w.options.Results, string(finding.Status(result))) && w.Reports(result.Rule)
+}
+
+// source tells apart the families of policies, whose names may be the same.
+func (w *Writer) source(policy *engine.Program) string {
+	if kind := policy.Key.Kind; kind != "ClusterPolicy" && kind != "Policy" {
+		return strings.ToUpper(w.name[:1]) + w.name[1:] + strings.TrimPrefix(kind, "Namespaced")
+	}
+	return w.name
+}
+
+// catalog finds the rules of a snapshot that are reported.
+type catalog struct {
+	snapshot *policycache.Snapshot
+	rules    map[ruleID]*engine.Rule
+}
+
+func (w *Writer) catalog() *catalog {
+	snapshot := w.policies.Snapshot()
+	if c := w.lastCatalog.Load(); c != nil && c.snapshot == snapshot {
+		return c
+	}
+	c := &catalog{snapshot, map[ruleID]*engine.Rule{}}
+	for _, program := range snapshot.All().Programs() {
+		for _, rule := range program.Rules {
+			if w.Reports(rule) {
+				c.rules[identify(w.source(program), program.Key.String(), rule.Name)] = rule
+			}
+		}
+	}
+	w.lastCatalog.Store(c)
+	return c
+}
+
+// editOf words results. It drops none of a rule that this replica does not know:
+// another may have loaded its policy first.
+func (w *Writer) editOf(subject engine.Ref, results []engine.Result, owns func(*engine.Rule) bool, at time.Time) edit {
+	e := edit{found: make([]entry, len(results))}
+	for i, result := range results {
+		worded := finding.New(result, w.source(result.Rule.Program), at)
+		unexcepted := result.Status == engine.Skip && len(result.Exceptions) == 0
+		if subject.APIVersion == "v1" && subject.Kind == "Secret" && (unexcepted || result.Status == engine.Error) {
+			worded.Message = "the message is withheld, because it may quote the Secret"
+		}
+		worded.Message = records.Clip(worded.Message, w.options.MaxTextBytes)
+		for key, text := range worded.Properties {
+			worded.Properties[key] = records.Clip(text, w.options.MaxTextBytes)
+		}
+		e.found[i] = entry{
+			mark: markOf(&worded), result: &worded, omitted: !w.keeps(result),
+			idle: unexcepted && (result.Rule.Type == engine.Mutate || result.Rule.Type == engine.MutateExisting),
+		}
+	}
+	if owns != nil {
+		rules := w.catalog().rules
+		e.drops = func(m mark) bool { return rules[m.rule] != nil && owns(rules[m.rule]) }
+	}
+	return e
+}
