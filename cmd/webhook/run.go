@@ -6,6 +6,7 @@ import (
 	"net"
 
 	"github.com/go-logr/logr"
+	"k8s.io/client-go/kubernetes"
 
 	"sluice.dev/sluice/internal/certs"
 	"sluice.dev/sluice/internal/cluster"
@@ -65,7 +66,12 @@ func newServer(ctx context.Context, o *options) (*server, error) {
 	if s.certs, err = certs.New(s.cluster.Typed(), o.certs); err != nil {
 		return nil, err
 	}
-	if s.events, err = events.New(s.cluster.Typed(), o.events); err != nil {
+	// Events have their own client, so that a burst never delays the renewal of a Lease.
+	eventClient, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	if s.events, err = events.New(eventClient, o.events); err != nil {
 		return nil, err
 	}
 
@@ -136,7 +142,7 @@ func run(ctx context.Context, o *options) error {
 		Filter:     s.filter,
 		Dispatcher: s.dispatcher,
 		Hints:      s.hints,
-		Observers:  []admission.Observer{statusObserver{s.status}},
+		Observers:  []admission.Observer{statusObserver{s.status}, s.events},
 	}, o.admission)
 	health := healthHandler(gate.unready, newRegistry())
 

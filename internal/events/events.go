@@ -1,8 +1,10 @@
 // Package events tells users, through Kubernetes Events, what policies did.
+//
+// An Event must first get past the budget (budget.go). Only then is it worded
+// (notes.go), and queued for client-go's recorder (sink.go).
 package events
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,96 +12,123 @@ import (
 	"sync/atomic"
 
 	"github.com/spf13/pflag"
-	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
-	eventsv1 "k8s.io/api/events/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/tools/events"
 
 	"sluice.dev/sluice/pkg/engine"
 )
 
-const (
-	reasonViolation = "PolicyViolation"
-	reasonApplied   = "PolicyApplied"
-	reasonError     = "PolicyError"
-	reasonSkipped   = "PolicySkipped"
+type reason uint8
 
-	// maxNote is the most that the API server accepts, in bytes.
-	maxNote = 1024
+const (
+	violation reason = iota
+	applied
+	failure
+	skipped
 )
 
-var reasons = []string{reasonViolation, reasonApplied, reasonError, reasonSkipped}
+var reasons = [...]string{violation: "PolicyViolation", applied: "PolicyApplied", failure: "PolicyError", skipped: "PolicySkipped"}
+
+func (r reason) warns() bool { return r == violation || r == failure }
+
+// component is the part of Sluice that an Event comes from.
+type component uint8
+
+const (
+	fromAdmission component = iota
+	fromScan
+	fromGenerate
+	fromMutate
+)
+
+var components = [...]string{fromAdmission: "admission", fromScan: "scan", fromGenerate: "generate", fromMutate: "mutate"}
 
 // Options configure a Recorder.
 type Options struct {
 	// Omit lists the reasons that are never recorded.
 	Omit []string
-	// QPS and QueueSize bound a flood. Events that find the queue full are dropped.
-	QPS       float64
-	QueueSize int
+	// QPS and Burst are the budget of each component for each type of Event.
+	QPS   float64
+	Burst int
+	// ScanMemory is how many pairs of object and policy have their last scan remembered.
+	ScanMemory int
 	// KyvernoNames reports Events as coming from kyverno-*. It has no flag here.
 	KyvernoNames bool
 }
 
 // AddFlags declares the flags, and sets their defaults.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
-	flags.StringSliceVar(&o.Omit, "omit-events", []string{reasonApplied, reasonSkipped},
-		"Reasons of Events that are not recorded, out of "+strings.Join(reasons, ", ")+". Empty records all.")
-	flags.Float64Var(&o.QPS, "event-qps", 20, "Most Events recorded per second.")
-	flags.IntVar(&o.QueueSize, "event-queue-size", 1000, "Most Events waiting to be recorded. More are dropped.")
+	flags.StringSliceVar(&o.Omit, "omit-events", []string{reasons[applied], reasons[skipped]},
+		"Reasons of Events that are not recorded, out of "+strings.Join(reasons[:], ", ")+". Empty records all.")
+	flags.Float64Var(&o.QPS, "event-qps", 10, "Sustained Events per second, of each type from each component. One policy may use a quarter. More are dropped.")
+	flags.IntVar(&o.Burst, "event-burst", 200, "Events that may exceed --event-qps.")
+	flags.IntVar(&o.ScanMemory, "event-scan-memory", 200_000, "Pairs of object and policy whose last scan is remembered, so that the next repeats no Event.")
 }
 
 // Recorder records Events. Its methods never block, and are safe for concurrent use.
 type Recorder struct {
 	client  kubernetes.Interface
 	options Options
-	queue   chan event
-	dropped atomic.Uint64
+	omitted [len(reasons)]bool
+	// A flood from one component leaves the others their budget, and successes
+	// never use up that of warnings.
+	warnings, normal [len(components)]budget
+	scans            memory
+	queue            chan event
+	dropped          atomic.Uint64
 }
 
+// event shares no memory with a request.
 type event struct {
-	component            string
-	policy               corev1.ObjectReference
-	resource             engine.Ref
-	kind, reason, action string
-	note                 string
+	from               component
+	reason             reason
+	action, note       string
+	regarding, related corev1.ObjectReference
 }
 
 // New returns a Recorder, which holds Events until Run is called.
 func New(client kubernetes.Interface, options Options) (*Recorder, error) {
-	for _, reason := range options.Omit {
-		if !slices.Contains(reasons, reason) {
-			return nil, fmt.Errorf("--omit-events: %q is not one of %s", reason, strings.Join(reasons, ", "))
+	if options.QPS <= 0 || options.Burst <= 0 || options.ScanMemory <= 0 {
+		return nil, errors.New("--event-qps, --event-burst and --event-scan-memory must be positive")
+	}
+	r := &Recorder{client: client, options: options, queue: make(chan event, options.Burst*len(components))}
+	for _, name := range options.Omit {
+		i := slices.Index(reasons[:], name)
+		if i < 0 {
+			return nil, fmt.Errorf("--omit-events: %q is not one of %s", name, strings.Join(reasons[:], ", "))
 		}
+		r.omitted[i] = true
 	}
-	if options.QPS <= 0 || options.QueueSize <= 0 {
-		return nil, errors.New("--event-qps and --event-queue-size must be positive")
+	for i := range components {
+		r.warnings[i].set(options.QPS, options.Burst)
+		r.normal[i].set(options.QPS, options.Burst)
 	}
-	return &Recorder{client: client, options: options, queue: make(chan event, options.QueueSize)}, nil
+	r.scans.limit = options.ScanMemory
+	return r, nil
 }
 
-// PolicyError warns, on the policy, that its background work for a trigger
-// failed. The trigger may be the zero Ref.
-func (r *Recorder) PolicyError(program *engine.Program, trigger engine.Ref, note string) {
-	component := "mutate"
-	if slices.ContainsFunc(program.Rules, func(rule *engine.Rule) bool { return rule.Type == engine.Generate }) {
-		component = "generate"
-	}
-	r.record(event{
-		component: component, policy: policyReference(program), resource: trigger,
-		kind: corev1.EventTypeWarning, reason: reasonError, action: "None", note: note,
-	})
-}
-
-// Dropped is how many Events found the queue full.
+// Dropped is how many Events were over budget, or refused by the API server.
+// Those whose reason is omitted do not count.
 func (r *Recorder) Dropped() uint64 { return r.dropped.Load() }
 
-func (r *Recorder) record(e event) {
-	if slices.Contains(r.options.Omit, e.reason) {
-		return
+// admit reports whether one Event of a policy is to be recorded. It neither
+// locks nor allocates.
+func (r *Recorder) admit(from component, why reason, policy *engine.Program) bool {
+	if r.omitted[why] {
+		return false
 	}
+	b := &r.normal[from]
+	if why.warns() {
+		b = &r.warnings[from]
+	}
+	if b.take(string(policy.UID), now()) {
+		return true
+	}
+	r.dropped.Add(1)
+	return false
+}
+
+func (r *Recorder) record(e event) {
 	e.note = cut(e.note)
 	select {
 	case r.queue <- e:
@@ -108,60 +137,10 @@ func (r *Recorder) record(e event) {
 	}
 }
 
-// Run writes Events until ctx ends. Those still queued then are lost.
-func (r *Recorder) Run(ctx context.Context) error {
-	broadcaster := events.NewBroadcaster(unmarking{&events.EventSinkImpl{Interface: r.client.EventsV1()}})
-	defer broadcaster.Shutdown()
-	if err := broadcaster.StartRecordingToSinkWithContext(ctx); err != nil {
-		return fmt.Errorf("start recording events: %w", err)
-	}
-	prefix := "sluice-"
-	if r.options.KyvernoNames {
-		prefix = "kyverno-"
-	}
-	// The broadcaster starts a goroutine for each Event, so the bound is kept here.
-	limiter := rate.NewLimiter(rate.Limit(r.options.QPS), int(r.options.QPS)+1)
-	recorders := map[string]events.EventRecorder{}
-	for limiter.Wait(ctx) == nil {
-		select {
-		case <-ctx.Done():
-		case e := <-r.queue:
-			if recorders[e.component] == nil {
-				// References need no scheme to be resolved.
-				recorders[e.component] = broadcaster.NewRecorder(runtime.NewScheme(), prefix+e.component)
-			}
-			e.policy.FieldPath = e.note // see unmarking
-			recorders[e.component].Eventf(&e.policy, resourceReference(e.resource), e.kind, e.reason, e.action, "%s", e.note)
-		}
-	}
-	return nil
-}
-
-// unmarking removes the field path from Events. The broadcaster folds Events that
-// differ only in their note into one series, which would hide a new failure behind
-// an old one. So the note also goes in the field path, which it does compare.
-type unmarking struct{ events.EventSink }
-
-func (s unmarking) Create(ctx context.Context, marked *eventsv1.Event) (*eventsv1.Event, error) {
-	plain := marked.DeepCopy()
-	plain.Regarding.FieldPath = ""
-	return s.EventSink.Create(ctx, plain)
-}
-
-func policyReference(p *engine.Program) corev1.ObjectReference {
-	return corev1.ObjectReference{APIVersion: p.APIVersion, Kind: p.Key.Kind, Namespace: p.Key.Namespace, Name: p.Key.Name, UID: p.UID}
-}
-
-func resourceReference(ref engine.Ref) runtime.Object {
-	if ref.Kind == "" {
-		return nil
-	}
-	return &corev1.ObjectReference{APIVersion: ref.APIVersion, Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name, UID: ref.UID}
-}
-
 // cut returns a copy of note, in valid UTF-8, that fits an Event.
 func cut(note string) string {
-	const ellipsis = "..."
+	// maxNote is the most that the API server accepts, in bytes.
+	const maxNote, ellipsis = 1024, "..."
 	note = strings.ToValidUTF8(note, "\uFFFD")
 	if len(note) <= maxNote {
 		return strings.Clone(note)

@@ -296,8 +296,8 @@ func (a *adoption) report(ctx context.Context, left []*stray) {
 	logr.FromContextOrDiscard(ctx).Info("Generated objects have no trigger, and are left alone", "count", len(left), "examples", examples)
 	if a.rule.Synchronize {
 		a.deps.Events.PolicyError(a.rule.Program, left[0].object(), fmt.Sprintf(
-			"policy %s/%s: objects whose trigger is gone were neither adopted nor deleted (%d in all): %s",
-			a.rule.Program.Key, a.rule.Name, len(left), strings.Join(examples, ", ")))
+			"rule %s: objects whose trigger is gone were neither adopted nor deleted (%d in all): %s",
+			a.rule.Name, len(left), strings.Join(examples, ", ")))
 	}
 }
 

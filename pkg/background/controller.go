@@ -55,8 +55,10 @@ type Recorder interface {
 	RecordBackground(result engine.Result, generated, mutated int)
 }
 
-// Events tells a policy's owner about work that failed. It must not block.
+// Events tells a policy's owner what work did, and what failed. It must not block.
 type Events interface {
+	Generated(rule *engine.Rule, object engine.Ref)
+	Mutated(rule *engine.Rule, target engine.Ref)
 	PolicyError(program *engine.Program, trigger engine.Ref, note string)
 }
 

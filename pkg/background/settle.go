@@ -14,6 +14,7 @@ import (
 
 	"sluice.dev/sluice/internal/records"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
+	"sluice.dev/sluice/pkg/background/internal/inventory"
 	"sluice.dev/sluice/pkg/background/internal/ledger"
 	"sluice.dev/sluice/pkg/background/internal/pass"
 	"sluice.dev/sluice/pkg/engine"
@@ -71,12 +72,18 @@ func (a *attempt) add(step pass.Step, result pass.StepResult, recorded bool) {
 	a.note(progress)
 }
 
-// count adds a step to its policy's status. An error that is retried counts once.
+// count adds a step to its policy's status and Events. An error that is retried counts once.
 func (r *round) count(ctx context.Context, j job, step pass.Step, result pass.StepResult) {
 	mutated := 0
 	for _, mutation := range result.Mutations {
 		if mutation.Changed {
 			mutated++
+			r.deps.Events.Mutated(step.Rule, mutation.Target)
+		}
+	}
+	for _, change := range result.Changes {
+		if change.Outcome == inventory.Created {
+			r.deps.Events.Generated(step.Rule, engine.Ref(change.ObjectReference))
 		}
 	}
 	outcome := engine.Result{Rule: step.Rule, Status: engine.Pass, Duration: result.Evaluation}
