@@ -15,6 +15,7 @@ import (
 // logger are made on first use. Set deadline and uid before sharing it.
 type reviewContext struct {
 	parent   context.Context
+	start    time.Time
 	deadline time.Time
 	uid      string
 

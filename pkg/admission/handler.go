@@ -58,7 +58,7 @@ type Hints interface {
 	Hint(request *engine.Request)
 }
 
-// Backend is what the handler relies on. All but Observers and Hints are required.
+// Backend is what the handler relies on. All but Observers, Hints and Meter are required.
 type Backend struct {
 	Engine     Engine
 	Policies   Policies
@@ -66,6 +66,7 @@ type Backend struct {
 	Dispatcher Dispatcher
 	Observers  []Observer
 	Hints      Hints
+	Meter      Meter
 }
 
 // The defaults of Options.
@@ -120,11 +121,11 @@ func NewHandler(backend Backend, options Options) http.Handler {
 
 	router := chi.NewRouter()
 	for _, suffix := range []string{"/fail", "/fail/*", "/ignore", "/ignore/*"} {
-		router.Post("/validate"+suffix, h.serve(h.validate))
-		router.Post("/mutate"+suffix, h.serve(h.mutate))
+		router.Post("/validate"+suffix, h.serve(Validate, h.validate))
+		router.Post("/mutate"+suffix, h.serve(Mutate, h.mutate))
 	}
-	router.Post("/policyvalidate", h.serve(h.reviewPolicy))
-	router.Post("/repair", h.serve(h.hint))
+	router.Post("/policyvalidate", h.serve(Policy, h.reviewPolicy))
+	router.Post("/repair", h.serve(Repair, h.hint))
 	router.NotFound(func(w http.ResponseWriter, r *http.Request) {
 		reject(r.Context(), w, failf(http.StatusNotFound, "no webhook is served at %.256q", r.URL.Path))
 	})
@@ -135,18 +136,24 @@ func NewHandler(backend Backend, options Options) http.Handler {
 	return router
 }
 
-func (h *handler) serve(judge judge) http.HandlerFunc {
+func (h *handler) serve(webhook Webhook, judge judge) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		ctx := &reviewContext{parent: r.Context()}
+		ctx := &reviewContext{parent: r.Context(), start: time.Now()}
 		defer ctx.release()
-		if err := h.answer(ctx, w, r, judge); err != nil {
+		answer := Answer{Webhook: webhook, Status: http.StatusOK}
+		if err := h.answer(ctx, w, r, judge, &answer); err != nil {
+			answer.Status = statusOf(err)
 			reject(ctx, w, err)
+		}
+		if h.Meter != nil {
+			answer.Duration = time.Since(ctx.start)
+			h.Meter.Answered(answer)
 		}
 	}
 }
 
-// answer writes a verdict, or else returns why there is none.
-func (h *handler) answer(ctx *reviewContext, w http.ResponseWriter, r *http.Request, judge judge) (err error) {
+// answer writes a verdict and notes it in answer, or else returns why there is none.
+func (h *handler) answer(ctx *reviewContext, w http.ResponseWriter, r *http.Request, judge judge, answer *Answer) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("internal error: %v", cause)
@@ -157,7 +164,7 @@ func (h *handler) answer(ctx *reviewContext, w http.ResponseWriter, r *http.Requ
 	if err != nil {
 		return err
 	}
-	ctx.deadline = time.Now().Add(timeout - min(h.options.TimeoutMargin, timeout/2))
+	ctx.deadline = ctx.start.Add(timeout - min(h.options.TimeoutMargin, timeout/2))
 
 	size, err := bodySize(r, h.options.MaxBodyBytes)
 	if err != nil {
@@ -175,12 +182,13 @@ func (h *handler) answer(ctx *reviewContext, w http.ResponseWriter, r *http.Requ
 	if err != nil {
 		return failf(http.StatusBadRequest, "invalid AdmissionReview: %v", err)
 	}
-	ctx.uid = request.Attributes().UID
+	ctx.uid, answer.Request = request.Attributes().UID, request
 
 	verdict, err := judge(ctx, r.URL.Path, request)
 	if err != nil {
 		return err
 	}
+	answer.Denied = verdict.denial != ""
 	verdict.write(w, ctx.uid)
 	return nil
 }

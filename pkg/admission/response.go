@@ -91,12 +91,16 @@ func failf(status int, format string, args ...any) error {
 	return &failure{status, fmt.Sprintf(format, args...)}
 }
 
+func statusOf(err error) int {
+	if f, ok := errors.AsType[*failure](err); ok {
+		return f.status
+	}
+	return http.StatusInternalServerError
+}
+
 // reject answers with an HTTP error, whose text the API server passes on.
 func reject(ctx context.Context, w http.ResponseWriter, err error) {
-	status := http.StatusInternalServerError
-	if f, ok := errors.AsType[*failure](err); ok {
-		status = f.status
-	}
+	status := statusOf(err)
 	if status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable {
 		// The API server then asks again, for as long as its timeout allows.
 		w.Header().Set("Retry-After", "1")

@@ -68,6 +68,11 @@ func (p *Program) Rule(name string) *Rule {
 	return nil
 }
 
+// Enforces reports whether any validate rule denies requests, overrides aside.
+func (p *Program) Enforces() bool {
+	return slices.ContainsFunc(p.Rules, func(rule *Rule) bool { return rule.action.Enforce })
+}
+
 // RuleType says what a rule does.
 type RuleType uint8
 

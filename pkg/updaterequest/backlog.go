@@ -2,6 +2,7 @@ package updaterequest
 
 import (
 	"sync"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -16,10 +17,12 @@ type scope struct {
 	namespace string
 }
 
-// summary is all that is cached of an UpdateRequest: a scope for each pending trigger.
+// summary is all that is cached of an UpdateRequest: a scope for each pending
+// trigger, and the number that failed.
 type summary struct {
 	metav1.ObjectMeta
 	pending []scope
+	failed  int
 }
 
 func summarize(object any) (any, error) {
@@ -27,10 +30,14 @@ func summarize(object any) (any, error) {
 	if !ok {
 		return object, nil
 	}
-	s := &summary{ObjectMeta: metav1.ObjectMeta{Namespace: request.Namespace, Name: request.Name, ResourceVersion: request.ResourceVersion}}
+	s := &summary{ObjectMeta: metav1.ObjectMeta{
+		Namespace: request.Namespace, Name: request.Name, ResourceVersion: request.ResourceVersion, CreationTimestamp: request.CreationTimestamp,
+	}}
 	for i, trigger := range request.Spec.Triggers {
 		if i >= len(request.Status.Triggers) || request.Status.Triggers[i].State == sluicev1.Pending {
 			s.pending = append(s.pending, scope{request.Spec.Policy.UID, trigger.Namespace})
+		} else if request.Status.Triggers[i].State == sluicev1.Failed {
+			s.failed++
 		}
 	}
 	return s, nil
@@ -41,11 +48,11 @@ func summarize(object any) (any, error) {
 type backlog struct {
 	mu sync.RWMutex
 	// counted is by request name. A delete event may show a later state than was counted.
-	counted map[string][]scope
+	counted map[string]*summary
 	counts  map[scope]int
 }
 
-func newBacklog() *backlog { return &backlog{counted: map[string][]scope{}, counts: map[scope]int{}} }
+func newBacklog() *backlog { return &backlog{counted: map[string]*summary{}, counts: map[scope]int{}} }
 
 func (b *backlog) pending(s scope) int {
 	b.mu.RLock()
@@ -53,32 +60,47 @@ func (b *backlog) pending(s scope) int {
 	return b.counts[s]
 }
 
+// totals counts triggers, and finds when the oldest request with a pending one was created.
+func (b *backlog) totals() (pending, failed int, oldest time.Time) {
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	for _, request := range b.counted {
+		pending, failed = pending+len(request.pending), failed+request.failed
+		if created := request.CreationTimestamp.Time; len(request.pending) > 0 && (oldest.IsZero() || created.Before(oldest)) {
+			oldest = created
+		}
+	}
+	return pending, failed, oldest
+}
+
 func (b *backlog) OnAdd(object any, _ bool) { b.OnUpdate(nil, object) }
 
 func (b *backlog) OnUpdate(_, object any) {
 	if request, ok := object.(*summary); ok {
-		b.set(request.Name, request.pending)
+		b.set(request.Name, request)
 	}
 }
 
 func (b *backlog) OnDelete(object any) {
 	if name, err := cache.DeletionHandlingObjectToName(object); err == nil {
-		b.set(name.Name, nil)
+		b.set(name.Name, &summary{})
 	}
 }
 
-func (b *backlog) set(name string, pending []scope) {
+func (b *backlog) set(name string, request *summary) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for _, s := range b.counted[name] {
-		if b.counts[s]--; b.counts[s] == 0 {
-			delete(b.counts, s)
+	if old := b.counted[name]; old != nil {
+		for _, s := range old.pending {
+			if b.counts[s]--; b.counts[s] == 0 {
+				delete(b.counts, s)
+			}
 		}
 	}
-	for _, s := range pending {
+	for _, s := range request.pending {
 		b.counts[s]++
 	}
-	if b.counted[name] = pending; len(pending) == 0 {
+	if b.counted[name] = request; len(request.pending)+request.failed == 0 {
 		delete(b.counted, name)
 	}
 }

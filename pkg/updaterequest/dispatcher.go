@@ -33,6 +33,8 @@ type Dispatcher struct {
 	events  Events
 	queue   *queue
 	backlog *backlog
+
+	counters counters
 }
 
 // New returns a dispatcher, which stores nothing until it is run.
@@ -102,10 +104,13 @@ func (d *Dispatcher) Dispatch(ctx context.Context, req *engine.Request, work []e
 		switch {
 		case !it.program.FailOpen:
 			note += ", so the request was refused; try again"
+			d.counters.refused.Add(1)
 		case retried:
 			note = "background work is delayed"
+			d.counters.delayed.Add(1)
 		default:
 			note += ", and is lost"
+			d.counters.lost.Add(1)
 		}
 		note += ": " + strings.Join(strings.Fields(cause.Error()), " ") // a warning with a newline vanishes
 		d.report(ctx, it, note)

@@ -143,6 +143,13 @@ func (q *queue) close() <-chan struct{} {
 	return q.drained
 }
 
+// usage returns the number of items, and the share of the tighter bound that they take.
+func (q *queue) usage() (size int, fill float64) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.size, max(float64(q.size)/float64(q.options.QueueSize), float64(q.bytes)/float64(q.options.QueueBytes))
+}
+
 func (q *queue) closed() bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()

@@ -24,6 +24,8 @@ type batch struct {
 	secrets map[string][]byte
 	// reported says that the policy has been told of a delay.
 	reported bool
+	// tried says that any further attempt is a retry.
+	tried bool
 }
 
 func newBatch(items []*item) *batch {
@@ -72,6 +74,7 @@ func (d *Dispatcher) storeNext(ctx context.Context) bool {
 	if err != nil && key.persistent && !hopeless(err) {
 		for _, it := range b.items {
 			if !it.answer(result{err: err, retried: true}) && it.unattended && !b.reported {
+				d.counters.delayed.Add(1)
 				d.report(ctx, it, "background work is delayed: "+err.Error())
 			}
 		}
@@ -106,6 +109,10 @@ func (d *Dispatcher) store(ctx context.Context, b *batch) error {
 	)
 	cause := errSlow
 	err := backoff.Retry(func() error {
+		if b.tried {
+			d.counters.retries.Add(1)
+		}
+		b.tried = true
 		err := d.create(ctx, b)
 		if err != nil && ctx.Err() == nil {
 			cause = err
@@ -149,6 +156,7 @@ func (d *Dispatcher) create(ctx context.Context, b *batch) error {
 // lose gives an item up, and makes sure that somebody hears of it.
 func (d *Dispatcher) lose(ctx context.Context, it *item, cause error) {
 	if !it.answer(result{err: cause}) && !it.withdrawn.Load() && (it.unattended || it.program.FailOpen) {
+		d.counters.lost.Add(1)
 		d.report(ctx, it, "background work could not be stored, and is lost: "+cause.Error())
 	}
 }
