@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"sync"
 	"time"
@@ -190,6 +191,17 @@ func (c *Client) objects(resource engine.APIResource, namespace string) dynamic.
 func (c *Client) HasNamespace(name string) bool {
 	_, found, _ := c.namespaces.GetStore().GetByKey(name)
 	return found
+}
+
+// OnRelabel calls relabelled, which must not block, whenever the labels of a
+// cached namespace have changed, until stop is called.
+func (c *Client) OnRelabel(relabelled func(namespace string)) (stop func(), err error) {
+	handle, err := c.namespaces.AddEventHandler(cache.ResourceEventHandlerFuncs{UpdateFunc: func(before, after any) {
+		if namespace := after.(*corev1.Namespace); !maps.Equal(before.(*corev1.Namespace).Labels, namespace.Labels) {
+			relabelled(namespace.Name)
+		}
+	}})
+	return func() { _ = c.namespaces.RemoveEventHandler(handle) }, err // fails only for another informer's handle
 }
 
 // Namespace returns a namespace without its managedFields. It is shared, and

@@ -80,6 +80,13 @@ func (f *Filter) ExemptsObject(kind schema.GroupVersionKind, namespace, name str
 	return f.resources.match(kind, "", namespace, name)
 }
 
+// ExemptsKind reports whether one filter covers every object of a kind.
+func (f *Filter) ExemptsKind(kind schema.GroupVersionKind) bool {
+	return slices.ContainsFunc(slices.Concat(f.resources[kind.Kind], f.resources[""]), func(r resource) bool {
+		return r.namespace == "*" && r.name == "*" && r.kind.Matches(kind, "")
+	})
+}
+
 // Exempts reports whether a request's resource is filtered out, or its
 // requester excluded. An error is a failed lookup.
 func (f *Filter) Exempts(ctx context.Context, request *engine.Request) (bool, error) {

@@ -33,15 +33,11 @@ func (p *planning) judge(ctx context.Context, set *engine.Set, object *unstructu
 	ref := sluicev1.ObjectReference{
 		APIVersion: object.GetAPIVersion(), Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID(),
 	}
-	var response engine.Response
-	request, err := engine.NewRequest(engine.Input{Operation: admissionv1.Create, Object: object})
-	if err == nil {
-		response, err = p.engine.Validate(ctx, set, request)
-	}
+	results, err := subscribed.Validate(ctx, p.engine, set, object)
 	if err != nil {
 		p.Errors = append(p.Errors, seen.mask().Replace(fmt.Sprintf("%s: %v", Name(ref), err)))
 	}
-	for _, result := range response.Results {
+	for _, result := range results {
 		switch result.Status {
 		case engine.Fail:
 			p.Violations = append(p.Violations, Violation{Object: ref, Rule: result.Rule.Name, Enforced: result.Blocks, Message: seen.mask().Replace(result.Message)})

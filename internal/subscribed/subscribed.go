@@ -19,31 +19,34 @@ import (
 	"sluice.dev/sluice/pkg/engine"
 )
 
+// Cluster is where objects are stored.
+type Cluster interface {
+	Resolve(ctx context.Context, selector engine.KindSelector) ([]cluster.Resource, error)
+	Dynamic() dynamic.Interface
+}
+
 // Lister lists in pages.
 type Lister struct {
-	Cluster interface {
-		Resolve(ctx context.Context, selector engine.KindSelector) ([]cluster.Resource, error)
-		Dynamic() dynamic.Interface
-	}
-	Filter interface {
+	Cluster Cluster
+	Filter  interface {
 		ExemptsObject(kind schema.GroupVersionKind, namespace, name string) bool
 	}
 }
 
-// pageSize is half of kubectl's, since a page is held while its objects are worked on.
-const pageSize = 250
+// PageSize is half of kubectl's, since a page is held while its objects are worked on.
+const PageSize = 250
 
 // Objects yields the objects of each kind that one policy's rules subscribe to
 // for an operation, in the first version that a rule accepts. After an error it
 // goes on with the next kind.
 func (l Lister) Objects(ctx context.Context, operation admissionv1.Operation, rules []*engine.Rule) iter.Seq2[*unstructured.Unstructured, error] {
 	return func(yield func(*unstructured.Unstructured, error) bool) {
-		resources, err := l.resources(ctx, operation, rules)
+		resources, err := Resources(ctx, l.Cluster, operation, rules...)
 		if err != nil && !yield(nil, err) {
 			return
 		}
 		for _, resource := range resources {
-			for object, err := range Pages(ctx, l.Cluster.Dynamic().Resource(resource.Resource).Namespace(rules[0].Program.Key.Namespace)) {
+			for object, err := range Pages(ctx, l.Cluster.Dynamic().Resource(resource.Resource).Namespace(rules[0].Program.Key.Namespace), PageSize) {
 				if err != nil {
 					err = fmt.Errorf("listing %s: %w", resource.Resource.GroupResource(), err)
 				} else if l.Filter.ExemptsObject(resource.Kind, object.GetNamespace(), object.GetName()) {
@@ -57,20 +60,23 @@ func (l Lister) Objects(ctx context.Context, operation admissionv1.Operation, ru
 	}
 }
 
-func (l Lister) resources(ctx context.Context, operation admissionv1.Operation, rules []*engine.Rule) (all []cluster.Resource, failed error) {
+// Resources returns the kinds that rules subscribe to for an operation, or with
+// none for any, each in the first version that a rule accepts. With an error it
+// still returns those that it found.
+func Resources(ctx context.Context, c Cluster, operation admissionv1.Operation, rules ...*engine.Rule) (all []engine.APIResource, failed error) {
 	seen := map[schema.GroupKind]bool{}
 	for _, rule := range rules {
 		for _, subscription := range rule.Subscriptions {
-			if len(subscription.Operations) > 0 && !slices.Contains(subscription.Operations, operation) {
+			if operation != "" && len(subscription.Operations) > 0 && !slices.Contains(subscription.Operations, operation) {
 				continue
 			}
-			found, err := l.Cluster.Resolve(ctx, subscription.KindSelector)
+			found, err := c.Resolve(ctx, subscription.KindSelector)
 			if err != nil {
 				failed = fmt.Errorf("finding the kind %s: %w", subscription.Kind, err)
 			}
 			for _, r := range found {
 				if r.Subresource == "" && (r.Namespaced || rule.Program.Key.Namespace == "") && !seen[r.Kind.GroupKind()] {
-					seen[r.Kind.GroupKind()], all = true, append(all, r)
+					seen[r.Kind.GroupKind()], all = true, append(all, r.APIResource)
 				}
 			}
 		}
@@ -79,9 +85,9 @@ func (l Lister) resources(ctx context.Context, operation admissionv1.Operation, 
 }
 
 // Pages yields a resource's objects, and ends with the first error.
-func Pages(ctx context.Context, objects dynamic.ResourceInterface) iter.Seq2[*unstructured.Unstructured, error] {
+func Pages(ctx context.Context, objects dynamic.ResourceInterface, size int64) iter.Seq2[*unstructured.Unstructured, error] {
 	return func(yield func(*unstructured.Unstructured, error) bool) {
-		options := metav1.ListOptions{Limit: pageSize}
+		options := metav1.ListOptions{Limit: size}
 		for {
 			page, err := objects.List(ctx, options)
 			var status apierrors.APIStatus
@@ -106,4 +112,14 @@ func Pages(ctx context.Context, objects dynamic.ResourceInterface) iter.Seq2[*un
 			}
 		}
 	}
+}
+
+// Validate judges a stored object as if it were being created, by nobody.
+func Validate(ctx context.Context, e *engine.Engine, set *engine.Set, object *unstructured.Unstructured) ([]engine.Result, error) {
+	request, err := engine.NewRequest(engine.Input{Operation: admissionv1.Create, Object: object})
+	if err != nil {
+		return nil, err
+	}
+	response, err := e.Validate(ctx, set, request)
+	return response.Results, err
 }

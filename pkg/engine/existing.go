@@ -15,12 +15,11 @@ import (
 
 // describeBackground tells what a compiled rule may do where there is no request.
 func describeBackground(rule *Rule, in *kyvernov1.Rule, matcher *match.Rule) {
-	rule.NeedsRequester = matcher.SelectsUsers()
+	rule.NeedsRequester = matcher.SelectsUsers() || (rule.Type == Generate || rule.Type == Validate) &&
+		slices.ContainsFunc(rule.reads.paths, func(path []string) bool { return len(path) > 0 && path[0] == "userInfo" })
 	if rule.Type != Generate {
 		return
 	}
-	rule.NeedsRequester = rule.NeedsRequester ||
-		slices.ContainsFunc(rule.reads.paths, func(path []string) bool { return len(path) > 0 && path[0] == "userInfo" })
 	rule.FollowsTrigger = rule.Synchronize && !rule.onDelete && !matcher.SelectsUsers() &&
 		!slices.ContainsFunc(rule.Subscriptions, func(s Subscription) bool { return !slices.Contains(s.Operations, admissionv1.Delete) })
 	text, _ := json.Marshal(in) // it was decoded from JSON

@@ -114,8 +114,8 @@ type Rule struct {
 	Identity string
 	// Digest changes with any edit of a generate rule.
 	Digest string
-	// NeedsRequester says that a background rule cannot be decided or rendered
-	// without knowing who wrote the trigger.
+	// NeedsRequester says that the rule cannot be decided or rendered without
+	// knowing who wrote the object.
 	NeedsRequester bool
 	// FollowsTrigger says that a generate rule's objects go with their trigger,
 	// whoever deletes it.

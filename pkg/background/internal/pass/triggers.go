@@ -44,10 +44,7 @@ func (l Lister) Triggers(ctx context.Context, set *engine.Set, rules ...*engine.
 		}
 		for _, resource := range resources {
 			namespace := rules[0].Program.Key.Namespace
-			if namespace != "" && !resource.Namespaced {
-				continue
-			}
-			for object, err := range subscribed.Pages(ctx, l.Cluster.Dynamic().Resource(resource.Resource).Namespace(namespace)) {
+			for object, err := range subscribed.Pages(ctx, l.Cluster.Dynamic().Resource(resource.Resource).Namespace(namespace), subscribed.PageSize) {
 				if err != nil {
 					err = fmt.Errorf("listing %s: %w", resource.Resource.GroupResource(), err)
 				} else if !l.wanted(ctx, set, rules, object) {
@@ -64,19 +61,13 @@ func (l Lister) Triggers(ctx context.Context, set *engine.Set, rules ...*engine.
 // resources returns what rules match, each in the most preferred version that its rule accepts.
 func (l Lister) resources(ctx context.Context, rules []*engine.Rule) (all []engine.APIResource, failed error) {
 	for _, rule := range rules {
-		kinds := map[schema.GroupKind]bool{}
-		for _, subscription := range rule.Subscriptions {
-			found, err := l.Cluster.Resolve(ctx, subscription.KindSelector)
-			if err != nil {
-				failed = fmt.Errorf("finding the kind %s: %w", subscription.Kind, err)
-			}
-			for _, r := range found {
-				if r.Subresource != "" || kinds[r.Kind.GroupKind()] {
-					continue
-				}
-				if kinds[r.Kind.GroupKind()] = true; !slices.Contains(all, r.APIResource) {
-					all = append(all, r.APIResource)
-				}
+		found, err := subscribed.Resources(ctx, l.Cluster, "", rule)
+		if err != nil {
+			failed = err
+		}
+		for _, r := range found {
+			if !slices.Contains(all, r) {
+				all = append(all, r)
 			}
 		}
 	}
