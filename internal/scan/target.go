@@ -1,0 +1,75 @@
+package scan
+
+import (
+	"context"
+	"slices"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"sluice.dev/sluice/internal/subscribed"
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// target is what one kind, in one version, is scanned for. It is immutable.
+type target struct {
+	// set holds the policies and exceptions that count in scans, of any kind.
+	set   *engine.Set
+	rules sets.Set[*engine.Rule]
+	// namespaces are those of the rules' policies. The empty one stands for all.
+	namespaces sets.Set[string]
+}
+
+// plan returns the target of each kind that is to be scanned.
+func (s *Scanner) plan(ctx context.Context, all *engine.Set) (map[engine.APIResource]*target, error) {
+	programs := slices.DeleteFunc(slices.Clone(all.Programs()), func(p *engine.Program) bool { return !p.Background })
+	exceptions := slices.DeleteFunc(slices.Clone(all.Exceptions()), func(e *engine.Exception) bool { return !e.Background })
+	set := engine.NewSet(programs...).WithExceptions(exceptions...)
+
+	targets := map[engine.APIResource]*target{}
+	for _, program := range programs {
+		for _, rule := range program.Rules {
+			if rule.Type != engine.Validate || rule.NeedsRequester {
+				continue
+			}
+			resources, err := subscribed.Resources(ctx, s.deps.Cluster, admissionv1.Create, rule)
+			if err != nil {
+				return nil, err
+			}
+			for _, resource := range resources {
+				if isOutput(resource.Kind) || s.deps.Filter.ExemptsKind(resource.Kind) {
+					continue
+				}
+				if targets[resource] == nil {
+					targets[resource] = &target{set: set, rules: sets.New[*engine.Rule](), namespaces: sets.New[string]()}
+				}
+				targets[resource].rules.Insert(rule)
+				targets[resource].namespaces.Insert(program.Key.Namespace)
+			}
+		}
+	}
+	return targets, nil
+}
+
+// isOutput reports whether scans write a kind. Scanning it would never end.
+func isOutput(kind schema.GroupVersionKind) bool {
+	return kind.Group == "wgpolicyk8s.io" || kind.Kind == "Event" && (kind.Group == "" || kind.Group == "events.k8s.io")
+}
+
+func (t *target) covers(namespace string) bool {
+	return t.namespaces.HasAny(metav1.NamespaceAll, namespace)
+}
+
+// changedSince returns the namespaces in which t may give results that old did not.
+func (t *target) changedSince(old *target) []string {
+	if !slices.Equal(t.set.Exceptions(), old.set.Exceptions()) {
+		return t.namespaces.UnsortedList()
+	}
+	var namespaces []string
+	for rule := range t.rules.Difference(old.rules) {
+		namespaces = append(namespaces, rule.Program.Key.Namespace)
+	}
+	return namespaces
+}
