@@ -17,6 +17,7 @@ import (
 	"sluice.dev/sluice/internal/readiness"
 	"sluice.dev/sluice/internal/replica"
 	"sluice.dev/sluice/internal/report"
+	"sluice.dev/sluice/internal/scan"
 	"sluice.dev/sluice/internal/webhookconfig"
 	"sluice.dev/sluice/pkg/admission"
 	"sluice.dev/sluice/pkg/background"
@@ -48,6 +49,7 @@ type options struct {
 	readiness  readiness.Options
 	replica    replica.Options
 	reports    report.Options
+	scan       scan.Options
 	status     status.Options
 	webhooks   webhookconfig.Options
 }
@@ -71,6 +73,7 @@ func (o *options) flagSet() *pflag.FlagSet {
 	o.readiness.AddFlags(flags)
 	o.replica.AddFlags(flags)
 	o.reports.AddFlags(flags)
+	o.scan.AddFlags(flags)
 	o.webhooks.AddFlags(flags)
 	addAdmissionFlags(flags, &o.admission)
 	addBackgroundFlags(flags, &o.background)

@@ -18,6 +18,7 @@ import (
 	"sluice.dev/sluice/internal/readiness"
 	"sluice.dev/sluice/internal/replica"
 	"sluice.dev/sluice/internal/report"
+	"sluice.dev/sluice/internal/scan"
 	"sluice.dev/sluice/internal/version"
 	"sluice.dev/sluice/internal/webhookconfig"
 	"sluice.dev/sluice/pkg/admission"
@@ -46,6 +47,7 @@ type server struct {
 	webhooks   *webhookconfig.Registrar
 	readiness  *readiness.Judge
 	background *background.Controller
+	scanner    *scan.Scanner
 }
 
 func newServer(ctx context.Context, o *options) (*server, error) {
@@ -101,6 +103,11 @@ func newServer(ctx context.Context, o *options) (*server, error) {
 		return nil, err
 	}
 	s.readiness = readiness.New(s.policies, s.webhooks, s.replica.Peers(), s.status, o.readiness)
+	if s.scanner, err = scan.New(scan.Dependencies{
+		Engine: s.engine, Cluster: s.cluster, Policies: s.policies, Filter: s.filter, Reports: s.reports, Observers: []scan.Observer{s.events},
+	}, o.scan); err != nil {
+		return nil, err
+	}
 	s.background, err = background.New(config, background.Dependencies{
 		Engine: s.engine, Cluster: s.cluster, Policies: s.policies, Filter: s.filter, Recorder: s.status, Events: s.events, Hints: s.hints,
 		Conditions: s.status,
@@ -116,6 +123,7 @@ func (s *server) lead(ctx context.Context) error {
 		{"readiness", s.readiness.Run},
 		{"globalcontext", s.globals.WriteStatus},
 		{"background", s.background.Run},
+		{"scan", s.scanner.Run},
 	})
 }
 
@@ -142,7 +150,7 @@ func run(ctx context.Context, o *options) error {
 		Filter:     s.filter,
 		Dispatcher: s.dispatcher,
 		Hints:      s.hints,
-		Observers:  []admission.Observer{statusObserver{s.status}, s.events},
+		Observers:  []admission.Observer{statusObserver{s.status}, s.events, s.scanner},
 	}, o.admission)
 	health := healthHandler(gate.unready, newRegistry())
 
