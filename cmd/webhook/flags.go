@@ -14,6 +14,7 @@ import (
 	"sluice.dev/sluice/internal/events"
 	"sluice.dev/sluice/internal/filter"
 	"sluice.dev/sluice/internal/globalcontext"
+	"sluice.dev/sluice/internal/metrics"
 	"sluice.dev/sluice/internal/readiness"
 	"sluice.dev/sluice/internal/replica"
 	"sluice.dev/sluice/internal/report"
@@ -46,6 +47,7 @@ type options struct {
 	events     events.Options
 	filter     filter.Options
 	globals    globalcontext.Options
+	metrics    metrics.Options
 	readiness  readiness.Options
 	replica    replica.Options
 	reports    report.Options
@@ -70,6 +72,7 @@ func (o *options) flagSet() *pflag.FlagSet {
 	o.events.AddFlags(flags)
 	o.filter.AddFlags(flags)
 	o.globals.AddFlags(flags)
+	o.metrics.AddFlags(flags)
 	o.readiness.AddFlags(flags)
 	o.replica.AddFlags(flags)
 	o.reports.AddFlags(flags)
@@ -110,6 +113,7 @@ func parseFlags(args []string) (*options, error) {
 	o.background.Namespace, o.dispatch.Namespace = o.namespace, o.namespace
 	o.admission.ExceptionNamespace = o.exceptionNamespace
 	o.events.KyvernoNames = o.kyvernoNames
+	o.metrics.KyvernoNames = o.kyvernoNames
 	o.replica.Namespace, o.replica.Listen = o.namespace, o.server.listen
 	o.reports.KyvernoNames = o.kyvernoNames
 	o.webhooks.Namespace, o.webhooks.KyvernoNames = o.namespace, o.kyvernoNames

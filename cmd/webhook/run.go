@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"sync/atomic"
 
 	"github.com/go-logr/logr"
 	"k8s.io/client-go/kubernetes"
@@ -14,6 +15,7 @@ import (
 	"sluice.dev/sluice/internal/filter"
 	"sluice.dev/sluice/internal/globalcontext"
 	"sluice.dev/sluice/internal/hint"
+	"sluice.dev/sluice/internal/metrics"
 	"sluice.dev/sluice/internal/policycache"
 	"sluice.dev/sluice/internal/readiness"
 	"sluice.dev/sluice/internal/replica"
@@ -41,6 +43,8 @@ type server struct {
 	dispatcher *updaterequest.Dispatcher
 	replica    *replica.Replica
 	hints      *hint.Relay
+	metrics    *metrics.Metrics
+	leading    atomic.Bool
 	reports    *report.Writer
 
 	// Only the leader runs these.
@@ -95,6 +99,13 @@ func newServer(ctx context.Context, o *options) (*server, error) {
 	if s.dispatcher, err = updaterequest.New(config, s.events, o.dispatch); err != nil {
 		return nil, err
 	}
+	s.metrics, err = metrics.New(metrics.Sources{
+		Policies: s.policies, Dispatch: s.dispatcher.Stats, CertificateExpiry: s.certs.Expiry, Leading: s.leading.Load,
+		DroppedEvents: s.events.Dropped,
+	}, o.metrics)
+	if err != nil {
+		return nil, err
+	}
 	if s.replica, err = replica.New(s.cluster.Typed(), s.policies, o.replica); err != nil {
 		return nil, err
 	}
@@ -110,13 +121,15 @@ func newServer(ctx context.Context, o *options) (*server, error) {
 	}
 	s.background, err = background.New(config, background.Dependencies{
 		Engine: s.engine, Cluster: s.cluster, Policies: s.policies, Filter: s.filter, Recorder: s.status, Events: s.events, Hints: s.hints,
-		Conditions: s.status,
+		Conditions: s.status, Meter: s.metrics,
 	}, o.background)
 	return s, err
 }
 
 // lead does what only one replica may, until ctx ends.
 func (s *server) lead(ctx context.Context) error {
+	s.leading.Store(true)
+	defer s.leading.Store(false)
 	return runStages(ctx, []part{
 		{"webhooks", s.webhooks.Run},
 		{"peers", s.replica.Peers().Run},
@@ -150,9 +163,10 @@ func run(ctx context.Context, o *options) error {
 		Filter:     s.filter,
 		Dispatcher: s.dispatcher,
 		Hints:      s.hints,
-		Observers:  []admission.Observer{statusObserver{s.status}, s.events, s.scanner},
+		Meter:      s.metrics,
+		Observers:  []admission.Observer{statusObserver{s.status}, s.metrics, s.events, s.scanner},
 	}, o.admission)
-	health := healthHandler(gate.unready, newRegistry())
+	health := healthHandler(gate.unready, newRegistry(s.metrics))
 
 	return runStages(ctx,
 		[]part{{"gate", gate.linger}},
@@ -173,6 +187,7 @@ func run(ctx context.Context, o *options) error {
 			{"events", s.events.Run},
 			{"policies", s.policies.Run},
 			{"reports", s.reports.Run},
+			{"metrics", s.metrics.Run},
 			{"globalcontext", s.globals.Run},
 			{"certs", s.certs.Run},
 			{"cluster", s.cluster.Run},

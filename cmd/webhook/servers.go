@@ -80,8 +80,8 @@ func healthHandler(unready func() string, metrics prometheus.Gatherer) http.Hand
 	return router
 }
 
-func newRegistry() *prometheus.Registry {
+func newRegistry(own prometheus.Collector) *prometheus.Registry {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(own, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return registry
 }

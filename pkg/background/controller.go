@@ -55,6 +55,11 @@ type Recorder interface {
 	RecordBackground(result engine.Result, generated, mutated int)
 }
 
+// Meter measures an evaluation of a rule. Of the trigger it is told the kind, namespace and name.
+type Meter interface {
+	Worked(trigger engine.Ref, result engine.Result)
+}
+
 // Events tells a policy's owner what work did, and what failed. It must not block.
 type Events interface {
 	Generated(rule *engine.Rule, object engine.Ref)
@@ -69,6 +74,7 @@ type Dependencies struct {
 	Policies   Policies
 	Filter     Filter
 	Recorder   Recorder
+	Meter      Meter
 	Events     Events
 	Hints      Hints
 	Conditions Conditions

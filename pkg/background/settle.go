@@ -95,6 +95,7 @@ func (r *round) count(ctx context.Context, j job, step pass.Step, result pass.St
 	case result.Err != nil, result.Skipped != "", step.Rule.Type == engine.MutateExisting && len(result.Patched) == 0:
 		outcome.Status, outcome.Message = engine.Skip, result.Skipped
 	}
+	r.deps.Meter.Worked(engine.Ref{Kind: r.key.Kind, Namespace: r.key.Namespace, Name: r.key.Name}, outcome)
 	r.deps.Recorder.RecordBackground(outcome, result.Made, mutated)
 }
 
