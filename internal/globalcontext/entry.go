@@ -79,6 +79,9 @@ func (e *entry) decode(object *unstructured.Unstructured) error {
 
 // succeed publishes data with its projections. One that fails spoils no other.
 func (e *entry) succeed(data engine.Data) {
+	if e.readsSecrets() {
+		data = data.Confidential()
+	}
 	next := &state{views: map[string]engine.Data{"": data}}
 	for i, projection := range e.spec.Projections {
 		view, err := data.Query(projection.JMESPath)
@@ -95,8 +98,12 @@ func (e *entry) succeed(data engine.Data) {
 }
 
 func (e *entry) mayHoldSecrets() bool {
+	return e.readsSecrets() || e.spec.APICall != nil && e.spec.APICall.Service != nil
+}
+
+func (e *entry) readsSecrets() bool {
 	if call := e.spec.APICall; call != nil {
-		return call.Service != nil || strings.Contains(call.URLPath, "/secrets")
+		return strings.Contains(call.URLPath, "/secrets")
 	}
 	return e.spec.KubernetesResource.Resource == "secrets"
 }

@@ -84,7 +84,7 @@ func addResults(response *engine.Response, results []engine.Result) {
 		if !r.Blocks && !r.Warns {
 			continue
 		}
-		text := fmt.Sprintf("policy %s.%s: %s", r.Rule.Program.Key.Name, r.Rule.Name, r.Message)
+		text := fmt.Sprintf("policy %s.%s: %s", r.Rule.Program.Key.Name, r.Rule.Name, r.Verbatim())
 		if r.Blocks {
 			denials = append(denials, text)
 		} else {

@@ -153,6 +153,7 @@ func compileClassicBody(b *build.Builder, spec *kyvernov1.Spec, in *kyvernov1.Ru
 		b.Invalid(path, "Multiple operations defined in the rule '%s', only one operation (mutate,validate,generate,verifyImages) is allowed per rule", in.Name)
 	case in.Validate != nil:
 		rule.Type, rule.validate = Validate, validate.Compile(b, in, path)
+		rule.rawMessage = strings.TrimSpace(in.Validate.Message)
 		rule.action = validate.CompileAction(b, spec, in.Validate, path.Child("validate"))
 		rule.allowExisting = rule.action.Enforce && !validate.JudgesChange(rule.validate) && ptr.Deref(in.Validate.AllowExistingViolations, true)
 		if in.Validate.Pattern != nil || in.Validate.AnyPattern != nil || in.Validate.PodSecurity != nil {

@@ -8,7 +8,7 @@ import (
 
 type (
 	// Data is a parsed JSON value that requests share. Its methods are Query,
-	// Any, MarshalJSON and Within.
+	// Any, MarshalJSON, Within and Confidential.
 	Data = eval.Data
 	// Function describes a JMESPath function: its Name, Signature and a Note.
 	Function = jmespath.Function

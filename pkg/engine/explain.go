@@ -55,17 +55,7 @@ func (r *run) narrate(rule *Rule) {
 	}
 }
 
-var (
-	plainPath = regexp.MustCompile(`^[\w.]+$`)
-	// publicPath matches the variables that cannot hold any of a Secret's content.
-	// Annotations can: kubectl keeps a copy of the object there.
-	publicPath = regexp.MustCompile(`^(request\.(operation|namespace|userInfo[\w.]*)|` +
-		`(request\.(object|oldObject)|target)\.(kind|type|metadata\.(name|namespace|labels[\w."/-]*)))( *\|\| *'[^']*')?$`)
-)
-
-func isSecret(object value.Value) bool {
-	return object.At("kind").Str() == "Secret" && object.At("apiVersion").Str() == "v1"
-}
+var plainPath = regexp.MustCompile(`^[\w.]+$`)
 
 func describeMatch(why match.Mismatch) string {
 	if why == "" {

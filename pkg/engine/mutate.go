@@ -85,7 +85,7 @@ func failuresOf(results []Result) string {
 	var failures []string
 	for i := range results {
 		if results[i].Status == Error {
-			failures = append(failures, results[i].Rule.Name+": "+results[i].Message)
+			failures = append(failures, results[i].Rule.Name+": "+results[i].Verbatim())
 		}
 	}
 	return strings.Join(failures, " ")

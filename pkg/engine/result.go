@@ -27,13 +27,25 @@ type Result struct {
 	// Blocks says that this result denies the request.
 	Blocks bool
 	// Warns says that this result is shown to the requester, if nothing blocks.
-	Warns   bool
+	Warns bool
+	// Message, like Properties, quotes no Secret. See Verbatim.
 	Message string
 	// Properties are for reports. They may be shared, and are read-only.
 	Properties map[string]string
 	// Exceptions are those that made this result a Skip, by namespace and name.
 	Exceptions []*Exception
 	Duration   time.Duration
+
+	verbatim *string
+}
+
+// Verbatim is Message with nothing withheld. It may quote a Secret, and is only
+// for the answer to the requester.
+func (r *Result) Verbatim() string {
+	if r.verbatim != nil {
+		return *r.verbatim
+	}
+	return r.Message
 }
 
 // Response is the verdict on one request.
@@ -41,6 +53,7 @@ type Response struct {
 	// Results are in the order of evaluation, so those of a policy are adjacent.
 	Results []Result
 	// Denial is the message for a denied request, and empty for an allowed one.
+	// It is for the requester alone, as are Warnings: both may quote a Secret.
 	Denial string
 	// Warnings are for an allowed request.
 	Warnings []string
@@ -58,7 +71,7 @@ func warnings(results []Result) []string {
 	var texts []string
 	for i := range results {
 		if r := &results[i]; r.Warns {
-			texts = append(texts, "policy "+r.Rule.Program.Key.Name+"."+r.Rule.Name+": "+r.Message)
+			texts = append(texts, "policy "+r.Rule.Program.Key.Name+"."+r.Rule.Name+": "+r.Verbatim())
 		}
 	}
 	return texts
@@ -79,7 +92,7 @@ func validationDenial(request *eval.Request, results []Result) string {
 		if blocking[policy] == nil {
 			blocking[policy] = map[string]string{}
 		}
-		blocking[policy][r.Rule.Name] = r.Message
+		blocking[policy][r.Rule.Name] = r.Verbatim()
 	}
 	if blocking == nil {
 		return ""

@@ -18,6 +18,8 @@ type reads struct {
 	paths [][]string
 	// These variables are computed only for the rules that read them.
 	roles, serviceAccount, images bool
+	// content says that, of a Secret, more would be read than its name and labels.
+	content bool
 }
 
 func readsOf(uses []build.Use, matcher *match.Rule) (r reads) {
@@ -32,6 +34,9 @@ func readsOf(uses []build.Use, matcher *match.Rule) (r reads) {
 			r.images = r.images || covers("images")
 			if covers("request") {
 				r.paths = append(r.paths, path[min(1, len(path)):])
+				r.content = r.content || len(path) < 2 || mayHoldSecret(path[1:])
+			} else if covers("target") {
+				r.content = r.content || mayHoldSecret(append([]string{"object"}, path[1:]...))
 			}
 		}
 	}

@@ -27,6 +27,8 @@ type code struct {
 
 	properties    *template.Template
 	rawProperties map[string]string
+	// rawMessage is a validate rule's message, as written.
+	rawMessage string
 
 	validate      validate.Body
 	action        validate.Action
@@ -61,6 +63,8 @@ type run struct {
 	applied [][]*Exception
 	// replayed says that the request may hold no more than Retain kept of it.
 	replayed bool
+	// watched is the rule that Exposure is about.
+	watched *Rule
 }
 
 var (
@@ -104,6 +108,7 @@ func (r *run) guarded(rule *Rule, evaluate func() eval.Outcome) (outcome eval.Ou
 	}()
 	r.PolicyNamespace = rule.Program.Key.Namespace
 	r.Refund()
+	r.watchSecrets(rule)
 	if r.explain != nil {
 		r.narrate(rule)
 	}
@@ -206,5 +211,7 @@ func (r *run) annotate(rule *Rule, outcome *eval.Outcome) {
 func (r *run) result(rule *Rule, outcome eval.Outcome) Result {
 	since := r.lap
 	r.lap = time.Since(epoch)
-	return Result{Rule: rule, Status: outcome.Status, Message: outcome.Message, Properties: outcome.Properties, Exceptions: r.exceptionsOf(outcome), Duration: r.lap - since}
+	result := Result{Rule: rule, Status: outcome.Status, Message: outcome.Message, Properties: outcome.Properties, Exceptions: r.exceptionsOf(outcome), Duration: r.lap - since}
+	r.conceal(&result)
+	return result
 }

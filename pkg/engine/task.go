@@ -65,7 +65,7 @@ func errorOf(outcome eval.Outcome) error {
 	return nil
 }
 
-// do runs step, and turns a panic into its error.
+// do runs step, and turns a panic into its error, which quotes no Secret.
 func (t *Task) do(step func(s *eval.State) error) (err error) {
 	if t.err != nil {
 		return t.err
@@ -74,8 +74,14 @@ func (t *Task) do(step func(s *eval.State) error) (err error) {
 		err = step(&t.run.State)
 		return eval.Outcome{}
 	})
-	return errors.Join(err, errorOf(outcome))
+	if err = errors.Join(err, errorOf(outcome)); err != nil && t.run.unsafe(t.rule, err.Error(), true) {
+		return errors.New(withheld)
+	}
+	return err
 }
+
+// ReadSecret reports whether what the task has rendered so far may hold a Secret's content.
+func (t *Task) ReadSecret() bool { return t.err == nil && t.run.exposed(t.rule) }
 
 // Applies evaluates the rule's match, preconditions and exceptions. The other
 // methods do not, so that a caller can rely on an earlier decision.
@@ -130,6 +136,8 @@ func (t *Task) Patch(target Target) (patched *unstructured.Unstructured, result 
 		if err != nil {
 			return err
 		}
+		s.Exposure.Active = s.Exposure.Active || isSecret(object)
+		s.Exposure.Noted = nil // or it would grow with the targets
 		if object, outcome = t.rule.existing.Patch(s, target.Entry, object); outcome.Status != Pass {
 			return nil
 		}
@@ -142,7 +150,11 @@ func (t *Task) Patch(target Target) (patched *unstructured.Unstructured, result 
 	if err != nil {
 		patched, outcome = nil, eval.Errorf("%v", err)
 	}
-	return patched, Result{Rule: t.rule, Status: outcome.Status, Message: outcome.Message, Properties: outcome.Properties, Duration: time.Since(start)}
+	result = Result{Rule: t.rule, Status: outcome.Status, Message: outcome.Message, Properties: outcome.Properties, Duration: time.Since(start)}
+	if err == nil {
+		t.run.conceal(&result)
+	}
+	return patched, result
 }
 
 func sameObject(a, b *unstructured.Unstructured) bool {

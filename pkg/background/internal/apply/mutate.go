@@ -61,6 +61,7 @@ func (a Applier) Mutate(ctx context.Context, task *engine.Task, target engine.Ta
 	switch {
 	case apierrors.IsNotFound(err) && objects != nil: // it went after it was found
 	case err != nil:
+		a.Discreet = a.Discreet || task.ReadSecret()
 		m.Err = fmt.Errorf("%s: %w", target.Ref, a.redact(target.Ref, err))
 	case m.Result.Status == engine.Error || m.Result.Status == engine.Fail:
 		m.Err = fmt.Errorf("%s: %s", target.Ref, m.Result.Message)

@@ -23,6 +23,7 @@ func (w *run) generate(ctx context.Context, step Step, task *engine.Task, result
 	rule, owner := step.Rule, w.owner(step)
 	start := time.Now()
 	generation := task.Generate()
+	w.applier.Discreet = w.applier.Discreet || task.ReadSecret()
 	result.Evaluation += time.Since(start)
 
 	var failed failures

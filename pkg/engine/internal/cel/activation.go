@@ -83,6 +83,9 @@ func (a *Activation) Eval(e *Expr) (result ref.Val, err error) {
 		if a.aborted != nil {
 			result, err = nil, a.aborted
 		}
+		if err != nil && a.state.Exposure.Active {
+			a.state.Exposure.NoteText(err.Error())
+		}
 	}()
 	result = e.plan.Eval(a)
 	if failure, failed := result.(*types.Err); failed {

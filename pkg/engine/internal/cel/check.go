@@ -87,5 +87,6 @@ func (a *Activation) Message(v Validation) (string, error) {
 	if len(message) > celconfig.MaxEvaluatedMessageExpressionSizeBytes || strings.Contains(message, "\n") {
 		return "", nil
 	}
+	a.state.Exposure.NoteText(message)
 	return strings.Clone(message), nil // it may be part of the request's body
 }

@@ -14,8 +14,9 @@ const DefaultMaxBytes = 16 << 20
 // Data is a parsed JSON value. It is immutable, so any number of requests can
 // share it. The zero Data is null.
 type Data struct {
-	value     value.Value
-	namespace string
+	value        value.Value
+	namespace    string
+	confidential bool
 }
 
 // DataOf wraps a value.
@@ -26,7 +27,13 @@ func ValueOf(d Data) value.Value { return d.value }
 
 // Within marks the data as coming from one namespace only, which lets the
 // policies of that namespace read it.
-func (d Data) Within(namespace string) Data { return Data{d.value, namespace} }
+func (d Data) Within(namespace string) Data { return Data{d.value, namespace, d.confidential} }
+
+// Confidential marks the data as made from Secrets, which keeps it out of results.
+func (d Data) Confidential() Data { return Data{d.value, d.namespace, true} }
+
+// IsConfidential reports whether the data is so marked.
+func IsConfidential(d Data) bool { return d.confidential }
 
 // Any returns a copy, made of maps, slices and scalars.
 func (d Data) Any() any { return d.value.Any() }
@@ -43,5 +50,5 @@ func (d Data) Query(expression string) (Data, error) {
 	// The budget grows with the data, which can be all objects of a kind.
 	budget := DefaultMaxBytes + d.value.Size(1<<30)
 	result, err := expr.Search(scope.New(context.Background(), budget), d.value)
-	return Data{result, d.namespace}, err
+	return Data{result, d.namespace, d.confidential}, err
 }

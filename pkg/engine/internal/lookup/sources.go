@@ -74,6 +74,9 @@ func (g *global) load(s *eval.State) (value.Value, error) {
 	if err != nil {
 		return value.Value{}, err
 	}
+	if eval.IsConfidential(data) {
+		s.Exposure.Load()
+	}
 	return g.query.apply(s, eval.ValueOf(data))
 }
 

@@ -114,6 +114,9 @@ func (q *query) expr(s *eval.State) (*jmespath.Expr, error) {
 
 // apply runs the query on loaded data. A nil query gives the data.
 func (q *query) apply(s *eval.State, data value.Value) (value.Value, error) {
+	if holdsSecrets(data) {
+		s.Exposure.Load()
+	}
 	if q == nil {
 		return data, nil
 	}

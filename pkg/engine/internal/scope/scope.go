@@ -57,6 +57,8 @@ type Scope struct {
 	DefaultRegistry string
 	// Trace, if set, is told what each {{ }} resolved to.
 	Trace func(expression string, result value.Value, err error)
+	// Exposure is that of the rule at hand.
+	Exposure Exposure
 
 	ctx          context.Context
 	bindings     []binding

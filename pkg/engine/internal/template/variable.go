@@ -92,6 +92,7 @@ func (v *variable) resolve(s *scope.Scope, rescans int) (result value.Value, liv
 	} else {
 		result, err = subjectAt(s, v.at.keys)
 	}
+	s.Exposure.Note(e.text, result)
 	if s.Trace != nil {
 		s.Trace(e.text, result, err)
 	}

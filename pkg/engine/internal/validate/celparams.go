@@ -66,6 +66,9 @@ func (p *params) read(s *eval.State) ([]unstructured.Unstructured, error) {
 			return nil, errors.New("can't use namespaced paramRef to match cluster-scoped resources")
 		}
 	}
+	if ref.Kind == "Secret" {
+		s.Exposure.Load()
+	}
 	if ref.Name == "" {
 		return cluster.List(s.Context(), ref, p.selector)
 	}

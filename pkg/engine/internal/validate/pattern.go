@@ -46,6 +46,9 @@ func (p source) resolve(s *eval.State) (*pattern.Pattern, error) {
 
 func compare(s *eval.State, p *pattern.Pattern, subject value.Value) pattern.Result {
 	result := p.Match(subject)
+	if s.Exposure.Active {
+		s.Exposure.NoteText(result.Detail())
+	}
 	if s.Explain != nil && result.Outcome != pattern.Holds {
 		s.Explain(result.Detail())
 	}
