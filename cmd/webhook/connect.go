@@ -39,6 +39,8 @@ func restConfig(o connectOptions) (config *rest.Config, err error) {
 		return nil, fmt.Errorf("--kubeconfig %s: %w", o.kubeconfig, err)
 	}
 	config.UserAgent = "sluice/" + version.String()
+	// A warning about one of Sluice's writes may quote the object, which may be a Secret.
+	config.WarningHandler = rest.NoWarnings{}
 	return config, nil
 }
 

@@ -19,7 +19,7 @@ type logOptions struct {
 }
 
 func (o *logOptions) addFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&o.level, "log-level", "info", "How much to log: error, info, debug, or a Kubernetes verbosity from 0 to 10.")
+	flags.StringVar(&o.level, "log-level", "info", "How much to log: error, info, debug, or a Kubernetes verbosity from 0 to 7.")
 	flags.StringVar(&o.format, "log-format", "json", "Format of the log: json or text.")
 	flags.IntVar(&o.burst, "log-burst", 100, "Most lines with one message that are logged in a second. After that, every hundredth is.")
 }
@@ -29,8 +29,9 @@ func newLogger(out io.Writer, o logOptions) (logr.Logger, error) {
 	level, named := map[string]zapcore.Level{"error": zap.ErrorLevel, "info": zap.InfoLevel, "debug": zap.DebugLevel}[o.level]
 	if !named {
 		verbosity, err := strconv.ParseInt(o.level, 10, 8)
-		if err != nil || verbosity < 0 || verbosity > 10 {
-			return logr.Logger{}, fmt.Errorf("--log-level must be error, info, debug or 0 to 10, not %q", o.level)
+		// From 8 on client-go logs bodies, those of Secrets among them.
+		if err != nil || verbosity < 0 || verbosity > 7 {
+			return logr.Logger{}, fmt.Errorf("--log-level must be error, info, debug or 0 to 7, not %q", o.level)
 		}
 		level = zapcore.Level(-verbosity)
 	}

@@ -189,6 +189,11 @@ func (h *handler) answer(ctx *reviewContext, w http.ResponseWriter, r *http.Requ
 		return err
 	}
 	answer.Denied = verdict.denial != ""
+	// Asking ctx would build its logger, which most reviews never need.
+	if logr.FromContextOrDiscard(ctx.parent).V(1).Enabled() {
+		logr.FromContextOrDiscard(ctx).V(1).Info("Judged a review", "path", r.URL.Path,
+			"operation", request.Attributes().Operation, "object", request.Ref().String(), "allowed", verdict.denial == "")
+	}
 	verdict.write(w, ctx.uid)
 	return nil
 }

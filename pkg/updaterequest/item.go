@@ -27,6 +27,8 @@ type item struct {
 	trigger     sluicev1.Trigger
 	secret      []byte
 	size        int
+	// review is the request's uid, for the log.
+	review string
 
 	// unattended says that nobody waits for the result, or has reported a delay.
 	unattended bool
@@ -60,6 +62,7 @@ func newItem(req *engine.Request, work engine.Work) *item {
 			Request:            sluicev1.RetainedRequest{Fields: string(retained.Fields)},
 		},
 		secret: retained.Secret,
+		review: strings.Clone(req.Attributes().UID),
 		size:   triggerOverhead + len(retained.Fields) + len(retained.Secret),
 		result: make(chan result, 1),
 	}

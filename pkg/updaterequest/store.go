@@ -157,6 +157,7 @@ func (d *Dispatcher) create(ctx context.Context, b *batch) error {
 func (d *Dispatcher) lose(ctx context.Context, it *item, cause error) {
 	if !it.answer(result{err: cause}) && !it.withdrawn.Load() && (it.unattended || it.program.FailOpen) {
 		d.counters.lost.Add(1)
+		ctx = logr.NewContext(ctx, logr.FromContextOrDiscard(ctx).WithValues("uid", it.review))
 		d.report(ctx, it, "background work could not be stored, and is lost: "+cause.Error())
 	}
 }
