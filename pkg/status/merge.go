@@ -25,6 +25,9 @@ const (
 	maxRules = 500
 	// maxMessage is the length of a condition's message, in bytes.
 	maxMessage = 4096
+	// maxDerived is the size of a field that follows from the spec, in bytes. Copies
+	// of a huge policy's rules would otherwise keep every write from being stored.
+	maxDerived = 256 << 10
 )
 
 // delta is what is to be added to a policy's counts.
@@ -89,6 +92,11 @@ func merge(stored *unstructured.Unstructured, l layout, program *engine.Program,
 		if program != nil {
 			if err := overlay(status, program.Status); err != nil {
 				return nil, err
+			}
+			for name := range program.Status {
+				if data, _ := json.Marshal(status[name]); len(data) > maxDerived { // it was decoded from JSON
+					delete(status, name)
+				}
 			}
 		}
 	}

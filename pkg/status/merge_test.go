@@ -2,6 +2,7 @@ package status
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -34,6 +35,8 @@ func TestMerge(t *testing.T) {
 		once  = `rulesAppliedCount: 1, evaluationCount: 1, executionNanoseconds: 5000, averageExecutionTime: 5µs, ` + rest
 	)
 	program := newProgram("p", engine.Validate, "b", "a")
+	huge := newProgram("p", engine.Validate, "b", "a")
+	huge.Status["autogen"] = map[string]any{"rules": []string{strings.Repeat("x", maxDerived)}}
 	one := counts{RulesAppliedCount: 1, EvaluationCount: 1, ExecutionNanoseconds: 5000}
 	add := update{counts: &batch{delta{one, map[string]counts{"b": one}}, kyvernov1.StatusWriter{ID: "me", Sequence: 7}}}
 	set := update{conditions: []conditionChange{{Condition: ready}}}
@@ -49,6 +52,9 @@ func TestMerge(t *testing.T) {
 		"a condition keeps its time, and a stranger's field stays": {
 			1, program, `{conditions: [` + then + `], ready: true, theirs: 1}`,
 			`{conditions: [` + then + `], rulecount: {validate: 2}, theirs: 1, ` + zeros + `}`, set,
+		},
+		"a derived field that is too large is left out": {
+			1, huge, `{autogen: {}}`, `{conditions: [` + now + `], rulecount: {validate: 2}, ` + zeros + `}`, set,
 		},
 		"a condition about an old generation is not written": {2, program, `{}`, `{}`, set},
 		"a policy that does not compile has no derived fields": {
