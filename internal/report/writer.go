@@ -2,8 +2,8 @@
 // that has results.
 //
 // A [Writer] changes reports, and only when their results change. On every
-// replica, a Collector brings it the results of requests once their objects are
-// stored. On the leader, a Sweeper removes the results that no longer apply.
+// replica, a [Collector] brings it the results of requests once their objects are
+// stored. On the leader, a [Sweeper] removes the results that no longer apply.
 package report
 
 import (
@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -64,6 +65,8 @@ type Writer struct {
 	policies Policies
 	options  Options
 	name     string
+	// reads paces the reads of subjects.
+	reads *rate.Limiter
 
 	namespaced, clusterWide shelf
 	lastCatalog             atomic.Pointer[catalog]
@@ -76,6 +79,7 @@ func NewWriter(cluster Cluster, policies Policies, options Options) (*Writer, er
 	}
 	w := &Writer{
 		cluster: cluster, policies: policies, options: options, name: ownName,
+		reads:       rate.NewLimiter(rate.Limit(options.ReadQPS), int(options.ReadQPS)),
 		namespaced:  shelf{newIndex(), wgpolicy.PolicyReportKind, wgpolicy.PolicyReportResource},
 		clusterWide: shelf{newIndex(), wgpolicy.ClusterPolicyReportKind, wgpolicy.ClusterPolicyReportResource},
 	}

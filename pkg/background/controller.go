@@ -78,6 +78,7 @@ type Dependencies struct {
 	Events     Events
 	Hints      Hints
 	Conditions Conditions
+	Reports    Reports
 }
 
 // Controller carries out UpdateRequests. Only one may run in a cluster.

@@ -66,6 +66,7 @@ func (r *round) requested(ctx context.Context, items []*ledger.Item) {
 	results, err := r.runner.Run(chain.WithCause(ctx, causeOf(ready)), p)
 	for i, result := range results {
 		r.count(ctx, jobs[i], p.Steps[i], result)
+		r.file(ctx, p.Steps[i], result, true)
 		r.attempts[jobs[i].item].add(p.Steps[i], result, err == nil)
 	}
 	for _, item := range ready {

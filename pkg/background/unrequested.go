@@ -127,6 +127,7 @@ func (r *round) runAsked(ctx context.Context, a *asked, outcome *attempt, failur
 	})
 	for i, result := range results {
 		outcome.add(steps[i], result, err == nil)
+		r.file(ctx, steps[i], result, false)
 		r.countAsked(ctx, steps[i], result, a.attempts == 0)
 		if result.Err != nil && steps[i].Rule.Type == engine.MutateExisting {
 			failure.Type = sluicev1.Mutate

@@ -13,7 +13,7 @@ import (
 // before it. A policy's changes stay only if none of its rules errs. The error
 // is for a request on which no rule could be evaluated.
 func (e *Engine) Mutate(ctx context.Context, set *Set, request *Request) (Response, error) {
-	response := Response{Mutated: request}
+	response := Response{Mutated: request, Asked: set}
 	if request.data.Object.IsNull() {
 		return response, nil
 	}

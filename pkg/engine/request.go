@@ -56,6 +56,27 @@ func (r *Request) OldResourceVersion() string {
 	return strings.Clone(r.data.OldObject.At("metadata", "resourceVersion").Str())
 }
 
+// Outline is the metadata by which a stored object can be told to be a request's.
+type Outline struct {
+	GenerateName string
+	Generation   int64
+	Labels       map[string]string
+}
+
+// Outline describes the new object. It is safe to keep.
+func (r *Request) Outline() Outline {
+	metadata := r.data.Object.At("metadata")
+	o := Outline{GenerateName: strings.Clone(metadata.At("generateName").Str())}
+	o.Generation, _ = metadata.At("generation").Int()
+	if labels := metadata.At("labels").Members(); len(labels) > 0 {
+		o.Labels = make(map[string]string, len(labels))
+		for _, label := range labels {
+			o.Labels[strings.Clone(label.Key)] = strings.Clone(label.Value.Str())
+		}
+	}
+	return o
+}
+
 func toUnstructured(object value.Value) *unstructured.Unstructured {
 	if object.Kind() != value.KindObject {
 		return nil

@@ -61,6 +61,8 @@ type Response struct {
 	Patch []byte
 	// Mutated is the request as mutate rules left it. Only Mutate sets it.
 	Mutated *Request
+	// Asked holds the policies that were asked, whether or not they had a result.
+	Asked *Set
 }
 
 // Denied reports whether the request must be refused.

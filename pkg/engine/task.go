@@ -48,7 +48,7 @@ type Task struct {
 	limits     generate.Limits
 }
 
-// NewTask prepares a generate or mutate-existing rule of set.
+// NewTask prepares a generate or mutate-existing rule of set. Matches works for any rule.
 func (e *Engine) NewTask(ctx context.Context, set *Set, rule *Rule, request *Request) *Task {
 	t := &Task{rule: rule, limits: generate.Limits{Objects: e.options.MaxGeneratedObjects, Bytes: e.options.MaxGeneratedBytes}}
 	if t.run, t.err = e.start(ctx, set, asTrigger(&request.data), request.explain); t.err == nil {

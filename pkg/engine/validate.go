@@ -42,7 +42,7 @@ func (e *Engine) Validate(ctx context.Context, set *Set, request *Request) (Resp
 		}
 		results = append(results, result)
 	}
-	response := Response{Results: results, Denial: validationDenial(r.Request, results)}
+	response := Response{Results: results, Asked: set, Denial: validationDenial(r.Request, results)}
 	if !response.Denied() {
 		response.Warnings = warnings(results)
 	}

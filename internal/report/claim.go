@@ -1,0 +1,128 @@
+package report
+
+import (
+	"hash/maphash"
+	"maps"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// clockSlack covers a creationTimestamp's rounding down to a second, and as much
+// again between the API server's clock and this one.
+const clockSlack = 2 * time.Second
+
+// claim is results for an object that may not be stored.
+type claim struct {
+	// subject has no UID if a creation is being mutated, and then no name under generateName.
+	subject engine.Ref
+	at      time.Time
+	// results may be shared with other claims.
+	results []engine.Result
+	// asked holds the policies of the webhook. If it is set, their rules that have no result lose theirs.
+	asked *engine.Set
+	// certain says that the write is known to be stored.
+	certain bool
+
+	creates, mutating bool
+	oldVersion        string
+	outline           engine.Outline
+}
+
+// confirmedBy compares a claim with the object that has its name.
+func (c *claim) confirmedBy(stored *metav1.ObjectMeta) bool {
+	switch {
+	case stored == nil || c.subject.UID != "" && c.subject.UID != stored.UID:
+		return false
+	case c.certain || c.creates && c.subject.UID != "":
+		return true
+	case c.creates:
+		return stored.GenerateName == c.outline.GenerateName && includes(stored.Labels, c.outline.Labels) &&
+			stored.CreationTimestamp.Add(clockSlack).After(c.at)
+	case stored.ResourceVersion == c.oldVersion:
+		return false
+	case c.mutating: // later webhooks may add more, and the generation is yet to be raised
+		return includes(stored.Labels, c.outline.Labels)
+	default: // a write of status also changes the version
+		return stored.Generation == c.outline.Generation && maps.Equal(stored.Labels, c.outline.Labels)
+	}
+}
+
+func includes(all, some map[string]string) bool {
+	for key, want := range some {
+		if got, ok := all[key]; !ok || got != want {
+			return false
+		}
+	}
+	return true
+}
+
+// owns reports whether a rule had its say on the request, if only by not matching.
+func (c *claim) owns(rule *engine.Rule) bool {
+	phase := engine.Validate
+	if c.mutating {
+		phase = engine.Mutate
+	}
+	return c.asked != nil && rule.Type == phase && c.asked.Program(rule.Program.Key) != nil &&
+		subscribed(rule, c.subject.GroupVersionKind(), admissionv1.Update)
+}
+
+// subscribed reports whether a rule is sent an operation on a kind itself.
+func subscribed(rule *engine.Rule, kind schema.GroupVersionKind, operation admissionv1.Operation) bool {
+	return slices.ContainsFunc(rule.Subscriptions, func(s engine.Subscription) bool {
+		return slices.Contains(s.Operations, operation) && s.Matches(kind, "")
+	})
+}
+
+// outcomes lets claims share equal results. Most requests have the same few, so
+// holding one costs a comparison rather than a copy.
+type outcomes struct {
+	seed   maphash.Seed
+	recent [256]atomic.Pointer[[]engine.Result]
+}
+
+// share returns equal results that hold on to nothing of a request. They are read-only.
+func (o *outcomes) share(results []engine.Result) []engine.Result {
+	var sum uint64
+	for i := range results {
+		sum = sum*31 + maphash.String(o.seed, results[i].Message)
+	}
+	slot := &o.recent[sum%uint64(len(o.recent))]
+	if known := slot.Load(); known != nil && sameResults(*known, results) {
+		return *known
+	}
+	kept := slices.Clone(results)
+	for i := range kept {
+		r := &kept[i]
+		r.Message = strings.Clone(r.Message)
+		if borrowed := r.Properties; len(borrowed) > 0 {
+			r.Properties = make(map[string]string, len(borrowed))
+			for key, text := range borrowed {
+				r.Properties[strings.Clone(key)] = strings.Clone(text)
+			}
+		}
+	}
+	slot.Store(&kept)
+	return kept
+}
+
+func sameResults(these, those []engine.Result) bool {
+	if len(these) != len(those) {
+		return false
+	}
+	for i := range these {
+		a, b := &these[i], &those[i]
+		if a.Rule != b.Rule || a.Status != b.Status || a.Message != b.Message || !slices.Equal(a.Exceptions, b.Exceptions) ||
+			len(a.Properties)+len(b.Properties) > 0 && !maps.Equal(a.Properties, b.Properties) {
+			return false
+		}
+	}
+	return true
+}

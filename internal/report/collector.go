@@ -1,0 +1,121 @@
+package report
+
+import (
+	"context"
+	"hash/maphash"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	admissionv1 "k8s.io/api/admission/v1"
+
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// Collector holds the results of requests and of background work for a moment,
+// and reports those whose object is stored.
+type Collector struct {
+	*Writer
+	outcomes outcomes
+
+	mu    sync.Mutex
+	inbox []*claim
+	// pending counts the claims in inbox and in held.
+	pending atomic.Int64
+	dropped atomic.Uint64
+
+	// held belongs to Run.
+	held map[caseKey]*dossier
+}
+
+// NewCollector returns a collector, which writes nothing until it is run.
+func NewCollector(writer *Writer) *Collector {
+	return &Collector{Writer: writer, outcomes: outcomes{seed: maphash.MakeSeed()}, held: map[caseKey]*dossier{}}
+}
+
+// Observe takes in a verdict. It makes no request and wakes no goroutine.
+func (c *Collector) Observe(_ context.Context, request *engine.Request, response engine.Response) {
+	a := request.Attributes()
+	creates := a.Operation == admissionv1.Create
+	if !c.options.Enabled || !c.options.Admission || a.DryRun || response.Denied() ||
+		!creates && a.Operation != admissionv1.Update || !request.Stored() || !reportable(a.Kind.Group, a.Kind.Kind) {
+		return
+	}
+	results := response.Results
+	if slices.ContainsFunc(results, unfired) {
+		results = slices.DeleteFunc(slices.Clone(results), unfired)
+	}
+	// Only an update of the object itself can take it out of a rule.
+	replaces := !creates && a.Subresource == ""
+	if !replaces && len(results) == 0 || !c.reserve(c.options.QueueSize) {
+		return
+	}
+	cl := &claim{at: time.Now(), results: c.outcomes.share(results), creates: creates, mutating: response.Mutated != nil}
+	if cl.mutating {
+		request = response.Mutated
+	}
+	if cl.subject = request.Ref(); creates && cl.mutating {
+		cl.subject.UID = "" // the API server has yet to choose it
+	}
+	if !creates || cl.subject.UID == "" {
+		cl.oldVersion, cl.outline = request.OldResourceVersion(), request.Outline()
+	}
+	if replaces {
+		cl.asked = response.Asked
+	}
+	c.enqueue(cl)
+}
+
+// unfired picks the result of a background rule whose preconditions do not hold.
+func unfired(r engine.Result) bool {
+	return (r.Rule.Type == engine.Generate || r.Rule.Type == engine.MutateExisting) && r.Status == engine.Skip && len(r.Exceptions) == 0
+}
+
+// Record takes in what a background rule did for a stored trigger. A result
+// without a status removes the rule's. It does not block.
+func (c *Collector) Record(trigger engine.Ref, result engine.Result) {
+	// Twice the bound leaves room for these under a flood of reviews.
+	if c.Reports(result.Rule) && trigger.UID != "" && reportable(trigger.GroupVersionKind().Group, trigger.Kind) && c.reserve(2*c.options.QueueSize) {
+		c.enqueue(&claim{subject: trigger, at: time.Now(), results: []engine.Result{result}, certain: true})
+	}
+}
+
+// Dropped counts the reviews and background steps whose results were lost, to a
+// full queue or to requests that kept failing.
+func (c *Collector) Dropped() uint64 { return c.dropped.Load() }
+
+func (c *Collector) reserve(bound int) bool {
+	if c.pending.Add(1) <= int64(bound) {
+		return true
+	}
+	c.pending.Add(-1)
+	c.dropped.Add(1)
+	return false
+}
+
+func (c *Collector) enqueue(cl *claim) {
+	cl.subject.Subresource = ""
+	c.mu.Lock()
+	c.inbox = append(c.inbox, cl)
+	c.mu.Unlock()
+}
+
+// Run reports what is collected until ctx ends, and then what is left.
+func (c *Collector) Run(ctx context.Context) error {
+	// Work under way goes on into the shutdown, for as long as that may take.
+	working, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(c.options.Timeout, cancel) })()
+	ticker := time.NewTicker(c.options.Delay / 2)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			c.round(working, time.Now())
+		case <-ctx.Done():
+			c.round(working, time.Now().Add(c.options.ConfirmTimeout))
+			return nil
+		}
+	}
+}

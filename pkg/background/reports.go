@@ -1,0 +1,59 @@
+package background
+
+import (
+	"context"
+
+	"sluice.dev/sluice/internal/finding"
+	"sluice.dev/sluice/pkg/background/internal/pass"
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// Reports files what a rule did under its stored trigger. A result without a
+// status says that the trigger has left the rule. It must not block.
+type Reports interface {
+	Record(trigger engine.Ref, result engine.Result)
+}
+
+// file passes a step on to the reports. A step that is repeated gives the same
+// result, so that it causes no write.
+func (r *round) file(ctx context.Context, step pass.Step, result pass.StepResult, requested bool) {
+	if step.Detached || step.Rule.Program == nil || step.Successor != "" || result.Skipped != "" || result.Err != nil && stopping(ctx) {
+		return
+	}
+	filed := engine.Result{Rule: step.Rule}
+	var written []engine.Ref
+	switch {
+	case step.Retract:
+	case result.Err != nil:
+		filed.Status, filed.Message = engine.Error, explain(result.Err)
+	case step.Rule.Type == engine.Generate:
+		for _, change := range result.Changes {
+			if change.Outcome.Applied() {
+				written = append(written, engine.Ref(change.ObjectReference))
+			}
+		}
+		if len(written) == 0 && !requested {
+			return // it may have rendered nothing, and only kept the inventory
+		}
+		filed.Status, filed.Properties = engine.Pass, naming(finding.GeneratedResources, written)
+	default:
+		filed.Status, filed.Message = engine.Skip, "no target needed a change"
+		for _, mutation := range result.Mutations {
+			if mutation.Changed {
+				filed.Status, filed.Message, written = engine.Pass, mutation.Result.Message, append(written, mutation.Target)
+			}
+		}
+		if len(written) == 0 && len(result.Patched) > 0 {
+			filed.Status, filed.Message = engine.Pass, "" // an earlier attempt made the changes
+		}
+		filed.Properties = naming(finding.PatchedTarget, written)
+	}
+	r.deps.Reports.Record(step.Trigger, filed)
+}
+
+func naming(property string, objects []engine.Ref) map[string]string {
+	if len(objects) == 0 {
+		return nil
+	}
+	return map[string]string{property: finding.Refs(objects...)}
+}
