@@ -46,12 +46,14 @@ type server struct {
 	metrics    *metrics.Metrics
 	leading    atomic.Bool
 	reports    *report.Writer
+	collector  *report.Collector
 
 	// Only the leader runs these.
 	webhooks   *webhookconfig.Registrar
 	readiness  *readiness.Judge
 	background *background.Controller
 	scanner    *scan.Scanner
+	sweeper    *report.Sweeper
 }
 
 func newServer(ctx context.Context, o *options) (*server, error) {
@@ -96,6 +98,7 @@ func newServer(ctx context.Context, o *options) (*server, error) {
 	if s.reports, err = report.NewWriter(s.cluster, s.policies, o.reports); err != nil {
 		return nil, err
 	}
+	s.collector, s.sweeper = report.NewCollector(s.reports), report.NewSweeper(s.reports, s.engine, o.scan.Enabled)
 	if s.dispatcher, err = updaterequest.New(config, s.events, o.dispatch); err != nil {
 		return nil, err
 	}
@@ -121,7 +124,7 @@ func newServer(ctx context.Context, o *options) (*server, error) {
 	}
 	s.background, err = background.New(config, background.Dependencies{
 		Engine: s.engine, Cluster: s.cluster, Policies: s.policies, Filter: s.filter, Recorder: s.status, Events: s.events, Hints: s.hints,
-		Conditions: s.status, Meter: s.metrics,
+		Conditions: s.status, Meter: s.metrics, Reports: s.collector,
 	}, o.background)
 	return s, err
 }
@@ -137,6 +140,7 @@ func (s *server) lead(ctx context.Context) error {
 		{"globalcontext", s.globals.WriteStatus},
 		{"background", s.background.Run},
 		{"scan", s.scanner.Run},
+		{"reports", s.sweeper.Run},
 	})
 }
 
@@ -164,7 +168,7 @@ func run(ctx context.Context, o *options) error {
 		Dispatcher: s.dispatcher,
 		Hints:      s.hints,
 		Meter:      s.metrics,
-		Observers:  []admission.Observer{statusObserver{s.status}, s.metrics, s.events, s.scanner},
+		Observers:  []admission.Observer{statusObserver{s.status}, s.metrics, s.events, s.scanner, s.collector},
 	}, o.admission)
 	health := healthHandler(gate.unready, newRegistry(s.metrics))
 
@@ -182,7 +186,7 @@ func run(ctx context.Context, o *options) error {
 				return s.replica.Lead(ctx, s.lead)
 			}},
 		},
-		[]part{{"status", s.status.Run}},
+		[]part{{"status", s.status.Run}, {"reports", s.collector.Run}},
 		[]part{
 			{"events", s.events.Run},
 			{"policies", s.policies.Run},
