@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
@@ -16,10 +15,10 @@ import (
 )
 
 type checkOptions struct {
+	outputFlags
 	inCluster bool
 	cluster   clusterFlags
 	configMap string
-	output    string
 }
 
 func newCheckCommand() *cobra.Command {
@@ -41,15 +40,14 @@ The exit code is 1 if anything is unsupported or could not be read.`,
 	flags := cmd.Flags()
 	flags.BoolVarP(&o.inCluster, "cluster", "c", false, "Check the policies that a cluster stores.")
 	flags.StringVar(&o.configMap, "kyverno-configmap", "kyverno/kyverno", "Kyverno's ConfigMap for --cluster, as NAMESPACE/NAME.")
-	flags.StringVarP(&o.output, "output", "o", "text", "Format of the output: text or json.")
+	o.addFlags(cmd)
 	o.cluster.addFlags(flags)
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"text", "json"}, cobra.ShellCompDirectiveNoFileComp)))
 	return cmd
 }
 
 func (o *checkOptions) run(cmd *cobra.Command, paths []string) error {
-	if o.output != "text" && o.output != "json" {
-		return fmt.Errorf("--output must be text or json, not %q", o.output)
+	if err := o.validate(); err != nil {
+		return err
 	}
 	if o.inCluster == (len(paths) > 0) {
 		return errors.New("give either paths to check or --cluster")
@@ -58,19 +56,7 @@ func (o *checkOptions) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-
-	var out bytes.Buffer
-	if o.output == "json" {
-		encoder := json.NewEncoder(&out)
-		encoder.SetIndent("", "  ")
-		encoder.SetEscapeHTML(false)
-		if err := encoder.Encode(report); err != nil {
-			return err
-		}
-	} else {
-		writeCheckReport(&out, report, paletteFor(cmd.OutOrStdout()))
-	}
-	if _, err := out.WriteTo(cmd.OutOrStdout()); err != nil {
+	if err := o.print(cmd, report, func(out *bytes.Buffer) { writeCheckReport(out, report, paletteFor(cmd.OutOrStdout())) }); err != nil {
 		return err
 	}
 	if !report.CanMove() {

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -35,10 +37,20 @@ func (f *clusterFlags) client() (*cluster.Client, error) {
 	return cluster.New(config, cluster.Options{})
 }
 
-func (f *clusterFlags) config() (*rest.Config, error) {
+func (f *clusterFlags) loader() clientcmd.ClientConfig {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = f.kubeconfig
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: f.context}).ClientConfig()
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: f.context})
+}
+
+// contextName is what the user calls the chosen cluster. It is empty inside a Pod.
+func (f *clusterFlags) contextName() string {
+	raw, _ := f.loader().RawConfig() // config reports the error
+	return cmp.Or(f.context, raw.CurrentContext)
+}
+
+func (f *clusterFlags) config() (*rest.Config, error) {
+	config, err := f.loader().ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, errors.New("no cluster is configured; give --kubeconfig or set KUBECONFIG")
 	}
@@ -49,4 +61,11 @@ func (f *clusterFlags) config() (*rest.Config, error) {
 	config.Timeout = f.timeout
 	config.WarningHandler = rest.NoWarnings{}
 	return config, nil
+}
+
+func checkNamespace(flag, value string) error {
+	if len(validation.IsDNS1123Label(value)) > 0 {
+		return fmt.Errorf("--%s must be a namespace's name, not %q", flag, value)
+	}
+	return nil
 }

@@ -51,6 +51,7 @@ func newRootCommand() *cobra.Command {
   sluice test policies/                      # run their kyverno-test.yaml suites
   sluice apply policies/ -r pod.yaml         # what would they make of this Pod?
   sluice plan policies/                      # what would they do to the cluster?
+  sluice status                              # what are the installed ones doing?
   sluice jp query -i pod.yaml metadata.name  # try an expression`,
 		Version:       version.String(),
 		SilenceErrors: true,
@@ -65,6 +66,8 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newInventoryCommand())
 	root.AddCommand(newJPCommand())
 	root.AddCommand(newPlanCommand())
+	root.AddCommand(newReportCommand())
+	root.AddCommand(newStatusCommand())
 	root.AddCommand(newTestCommand())
 	root.AddCommand(newVersionCommand())
 	return root

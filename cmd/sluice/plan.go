@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -24,21 +23,20 @@ const progressInterval = 2 * time.Second
 
 // sessionFlags are those of the commands that work on an installed Sluice.
 type sessionFlags struct {
+	outputFlags
 	cluster clusterFlags
 	options plan.Options
-	output  string
 }
 
 func (f *sessionFlags) addFlags(cmd *cobra.Command) {
 	f.cluster.addFlags(cmd.Flags())
 	f.options.AddFlags(cmd.Flags())
-	cmd.Flags().StringVarP(&f.output, "output", "o", "text", "Format of the output: text or json.")
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"text", "json"}, cobra.ShellCompDirectiveNoFileComp)))
+	f.outputFlags.addFlags(cmd)
 }
 
 func (f *sessionFlags) connect(cmd *cobra.Command) (*plan.Session, error) {
-	if f.output != "text" && f.output != "json" {
-		return nil, fmt.Errorf("--output must be text or json, not %q", f.output)
+	if err := f.validate(); err != nil {
+		return nil, err
 	}
 	config, err := f.cluster.config()
 	if err != nil {
@@ -50,23 +48,6 @@ func (f *sessionFlags) connect(cmd *cobra.Command) (*plan.Session, error) {
 	}
 	session.Progress = progressTo(cmd.ErrOrStderr(), time.Now)
 	return session, nil
-}
-
-// print writes a result as JSON, or else as text does.
-func (f *sessionFlags) print(cmd *cobra.Command, result any, text func(*bytes.Buffer)) error {
-	var out bytes.Buffer
-	if f.output == "json" {
-		encoder := json.NewEncoder(&out)
-		encoder.SetIndent("", "  ")
-		encoder.SetEscapeHTML(false)
-		if err := encoder.Encode(result); err != nil {
-			return err
-		}
-	} else {
-		text(&out)
-	}
-	_, err := out.WriteTo(cmd.OutOrStdout())
-	return err
 }
 
 func progressTo(w io.Writer, now func() time.Time) func(task string, done int) {

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"sluice.dev/sluice/internal/overview"
+)
+
+type statusOptions struct {
+	outputFlags
+	cluster   clusterFlags
+	namespace string
+	top       int
+}
+
+func newStatusCommand() *cobra.Command {
+	var o statusOptions
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show what a cluster's policies are doing",
+		Long: `Status shows each policy's readiness, counts and cost, the most violated rules,
+and the background work that is pending or has failed, with its cause. It never writes.
+
+The exit code is 1 only if something could not be read.`,
+		Example: `  sluice status
+  sluice status --context production -o json`,
+		Args: cobra.NoArgs,
+		RunE: o.run,
+	}
+	o.addFlags(cmd)
+	o.cluster.addFlags(cmd.Flags())
+	cmd.Flags().StringVar(&o.namespace, "sluice-namespace", "sluice", "Namespace that Sluice is installed in.")
+	cmd.Flags().IntVar(&o.top, "top", 5, "Most rules, entries of work, and causes of each to show; 0 for all. JSON has all.")
+	return cmd
+}
+
+func (o *statusOptions) run(cmd *cobra.Command, _ []string) error {
+	if o.top < 0 {
+		return errors.New("--top must not be negative")
+	}
+	if err := errors.Join(o.validate(), checkNamespace("sluice-namespace", o.namespace)); err != nil {
+		return err
+	}
+	client, err := o.cluster.client()
+	if err != nil {
+		return err
+	}
+	state, err := overview.Read(cmd.Context(), client, o.namespace, time.Now())
+	if err != nil {
+		return err
+	}
+	if err := o.print(cmd, state, func(out *bytes.Buffer) { writeStatus(out, state, o.top, paletteFor(cmd.OutOrStdout())) }); err != nil {
+		return err
+	}
+	if len(state.Errors) > 0 {
+		return errors.New("the status is incomplete:\n  " + strings.Join(state.Errors, "\n  "))
+	}
+	return nil
+}
