@@ -65,6 +65,12 @@ func (o *reportOptions) run(cmd *cobra.Command, _ []string) error {
 	} else if err != nil {
 		return err
 	}
+	// The API server lists nothing for a mistyped namespace, which would pass for a clean one.
+	if o.namespace != "" && page.Results() == 0 {
+		if _, err := client.Namespace(cmd.Context(), o.namespace); apierrors.IsNotFound(err) {
+			return fmt.Errorf("--namespace: %w", err)
+		}
+	}
 
 	var out bytes.Buffer
 	if err := page.Write(&out); err != nil {

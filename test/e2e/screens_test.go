@@ -4,9 +4,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"k8s.io/client-go/tools/clientcmd"
 
 	"sluice.dev/sluice/internal/overview"
 )
@@ -62,4 +65,21 @@ results: [{policy: $NS-namespaces, result: pass}]`)
 		t.Error("a namespace's page has a ClusterPolicyReport")
 	}
 	e.runSluice(1, "", "report", "--html", filepath.Join(file, "report.html"))
+	e.runSluice(1, "", "report", "--html", "-", "-n", e.ns+"-mistyped")
+}
+
+func TestStatusCommandNamesWhatTheUserMayNotRead(t *testing.T) {
+	e := newEnv(t)
+	config, err := clientcmd.LoadFromFile(e.Kubeconfig)
+	e.must(err)
+	for _, user := range config.AuthInfos {
+		user.Impersonate = "nobody"
+	}
+	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
+	e.must(clientcmd.WriteToFile(*config, kubeconfig))
+	out, err := exec.Command(commandLine(t), "status", "--kubeconfig", kubeconfig).CombinedOutput()
+	if err == nil || strings.Contains(string(out), "no replica leads") {
+		t.Errorf("want a failure, and no claim about the leader; got %v:\n%s", err, out)
+	}
+	e.expectText(string(out), "Policies: none that could be read", `cannot list resource "clusterpolicies"`, `cannot list resource "updaterequests"`)
 }
