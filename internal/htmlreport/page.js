@@ -125,8 +125,9 @@ function drawBar(name, { value, parts, sum }, longest) {
     track.append(part);
     words.push(`${number(count)} ${label("result", results[result])}`);
   });
-  const bar = element("button", "bar", element("span", "name", text), element("span", "", number(sum)), track);
-  bar.title = bar.ariaLabel = `${text}: ${number(sum)} (${words.join(", ") || "no results"})`;
+  track.append(element("span", "unseen", words.join(", ")));
+  const bar = element("button", "bar", element("span", "name", text), " ", element("span", "", number(sum)), " ", track);
+  bar.title = `${text}: ${words.join(", ") || "no results"}`;
   bar.ariaPressed = value === chosen(name);
   bar.value = value;
   bar.onclick = () => {

@@ -21,7 +21,7 @@ func (p *Page) Read(ctx context.Context, client dynamic.Interface, progress func
 		resources = append(resources, wgpolicy.ClusterPolicyReportResource)
 	}
 	for _, resource := range resources {
-		for object, err := range subscribed.Pages(ctx, client.Resource(resource).Namespace(p.Namespace)) {
+		for object, err := range subscribed.Pages(ctx, client.Resource(resource).Namespace(p.Namespace), subscribed.PageSize) {
 			if apierrors.IsNotFound(err) {
 				return fmt.Errorf("the cluster does not serve %s; is Sluice installed?", resource.GroupResource())
 			} else if err != nil {

@@ -84,7 +84,7 @@ func Read(ctx context.Context, cluster Cluster, namespace string, now time.Time)
 }
 
 func list[T any](ctx context.Context, o *Overview, client dynamic.Interface, resource schema.GroupVersionResource, namespace string, visit func(*T)) (served bool, err error) {
-	for object, err := range subscribed.Pages(ctx, client.Resource(resource).Namespace(namespace)) {
+	for object, err := range subscribed.Pages(ctx, client.Resource(resource).Namespace(namespace), subscribed.PageSize) {
 		switch {
 		case apierrors.IsNotFound(err):
 			return false, nil
