@@ -26,7 +26,7 @@ func TestBadFlags(t *testing.T) {
 		"--drain-timeout=-1s":     "--drain-timeout must not be negative",
 		"--namespace=*":           `--namespace "*": `,
 		"--log-level=loud":        `--log-level must be error, info, debug or 0 to 7, not "loud"`,
-		"--log-level=8":           `or 0 to 7, not "8"`,
+		"--log-level=8":           `--log-level must be error, info, debug or 0 to 7, not "8"`,
 		"--log-format=xml":        `--log-format must be json or text, not "xml"`,
 		"--no-such-flag=anything": "unknown flag: --no-such-flag",
 	} {

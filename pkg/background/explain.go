@@ -62,14 +62,15 @@ func (l lack) advice() string {
 
 // explain words a failure on one line, with what to do about it if that is known.
 func explain(err error) string {
-	// An Event holds messageBytes, and the advice must not be what is cut off.
-	const adviceBytes, ending = 400, "; the work then resumes by itself"
+	// An Event holds messageBytes, the policy's name among them, and the advice must
+	// not be what is cut off.
+	const nameBytes, adviceBytes, ending = 80, 400, "; the work then resumes by itself"
 	message := oneLine(err)
 	lacks := lacksIn(message)
 	if len(lacks) == 0 {
 		return message
 	}
-	return records.Clip(message, messageBytes-adviceBytes-len(ending)-len("...")*2-len(". ")) + ". " + records.Clip(lacks[0].advice(), adviceBytes) + ending
+	return records.Clip(message, messageBytes-nameBytes-adviceBytes-len(ending)-len("...")*2-len(". ")) + ". " + records.Clip(lacks[0].advice(), adviceBytes) + ending
 }
 
 func reasonOf(message string, lacks []lack) string {
