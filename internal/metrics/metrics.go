@@ -50,6 +50,7 @@ type Sources struct {
 	CertificateExpiry func() time.Time
 	Leading           func() bool
 	DroppedEvents     func() uint64
+	DroppedReports    func() uint64
 }
 
 // Metrics is a prometheus.Collector. Its methods are safe for concurrent use.

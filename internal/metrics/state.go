@@ -22,7 +22,8 @@ var (
 	triggers      = describe("sluice_update_request_triggers", "Unfinished triggers in the cluster's UpdateRequests.", "state")
 	oldestPending = describe("sluice_update_request_oldest_pending_age_seconds", "Age of the oldest UpdateRequest with a pending trigger, or 0.")
 
-	droppedEvents = describe("sluice_events_dropped_total", "Events that were dropped at a limit.")
+	droppedEvents  = describe("sluice_events_dropped_total", "Events that were over the budget, or that the API server refused.")
+	droppedReports = describe("sluice_reports_dropped_total", "Reviews and background steps whose results never reached a report.")
 )
 
 // collectState reads the sources.
@@ -68,4 +69,5 @@ func (m *Metrics) collectState(out chan<- prometheus.Metric) {
 	gauge(oldestPending, age)
 
 	counter(droppedEvents, m.sources.DroppedEvents())
+	counter(droppedReports, m.sources.DroppedReports())
 }
