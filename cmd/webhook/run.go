@@ -104,7 +104,7 @@ func newServer(ctx context.Context, o *options) (*server, error) {
 	}
 	s.metrics, err = metrics.New(metrics.Sources{
 		Policies: s.policies, Dispatch: s.dispatcher.Stats, CertificateExpiry: s.certs.Expiry, Leading: s.leading.Load,
-		DroppedEvents: s.events.Dropped,
+		DroppedEvents: s.events.Dropped, DroppedReports: s.collector.Dropped,
 	}, o.metrics)
 	if err != nil {
 		return nil, err
@@ -118,7 +118,7 @@ func newServer(ctx context.Context, o *options) (*server, error) {
 	}
 	s.readiness = readiness.New(s.policies, s.webhooks, s.replica.Peers(), s.status, o.readiness)
 	if s.scanner, err = scan.New(scan.Dependencies{
-		Engine: s.engine, Cluster: s.cluster, Policies: s.policies, Filter: s.filter, Reports: s.reports, Observers: []scan.Observer{s.events},
+		Engine: s.engine, Cluster: s.cluster, Policies: s.policies, Filter: s.filter, Reports: s.reports, Observers: []scan.Observer{s.events, s.metrics},
 	}, o.scan); err != nil {
 		return nil, err
 	}
