@@ -28,7 +28,8 @@ type Options struct {
 	MaxSubjects, MaxSeries int
 }
 
-// AddFlags declares the flags, and sets their defaults, which keep a scrape to a few megabytes.
+// AddFlags declares the flags, and sets their defaults. Those hold a
+// hundred busy namespaces, and about 2 MB of result counters in a scrape.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.IntVar(&o.MaxSubjects, "metrics-max-subjects", 500,
 		"With --kyverno-names, most combinations of kind, namespace and operation that metrics tell apart. More are counted as "+other+".")

@@ -170,7 +170,9 @@ func BenchmarkReview(b *testing.B) {
 		for _, policies := range []int{7, 70} {
 			b.Run(fmt.Sprintf("kyverno-names=%t/results=%d", kyvernoNames, 3*policies), func(b *testing.B) {
 				b.ReportAllocs()
-				for run := review(b, kyvernoNames, policies); b.Loop(); {
+				run := review(b, kyvernoNames, policies)
+				run() // the first review makes the series
+				for b.Loop() {
 					run()
 				}
 			})

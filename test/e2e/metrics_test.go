@@ -115,16 +115,23 @@ func TestMetricsCountEveryRuleType(t *testing.T) {
 
 func TestMetricsShowTroubleWithBackgroundWork(t *testing.T) {
 	e := newEnv(t)
-	w := e.startWebhook(shortRounds...)
+	w := e.startWebhook(append([]string{"--dispatch-queue-size=1"}, shortRounds...)...)
 	e.applyPolicy(backgroundPolicy("failurePolicy: Ignore", "", echoRule))
+	e.applyPolicy(strings.NewReplacer("{name: $NS}", "{name: $NS-strict}", "in-*", "strict-*").Replace(backgroundPolicy("", "", echoRule)))
 	const age = "sluice_update_request_oldest_pending_age_seconds"
 	e.awaitSamples(w, map[string]string{age: "0", "sluice_dispatch_retries_total": "0", "sluice_events_dropped_total": "0", "sluice_reports_dropped_total": "0"})
 
 	lift := e.refuse("CREATE", sluicev1.GroupName, "updaterequests")
 	e.putValue("in-a", "1")
+	e.putValue("in-lost", "1") // the queue is full
+	if _, err := e.postValue("strict-a"); err == nil {
+		t.Error("a request was allowed without its work")
+	}
 	e.awaitSamples(w, map[string]string{
-		"sluice_dispatch_queue_depth": "1", "sluice_dispatch_queue_fill_ratio": "some", "sluice_dispatch_retries_total": "some",
-		"sluice_dispatch_failures_total": "1", "sluice_dispatch_failures_total outcome=delayed": "1",
+		"sluice_dispatch_queue_depth": "1", "sluice_dispatch_queue_fill_ratio": "1", "sluice_dispatch_retries_total": "some",
+		"sluice_dispatch_failures_total outcome=delayed": "1",
+		"sluice_dispatch_failures_total outcome=lost":    "1",
+		"sluice_dispatch_failures_total outcome=refused": "1",
 	})
 	lift()
 	e.awaitOutputs("in-a=1")
@@ -132,7 +139,7 @@ func TestMetricsShowTroubleWithBackgroundWork(t *testing.T) {
 
 	// A trigger whose object has a name that is too long fails for good.
 	e.putValue("in-"+strings.Repeat("a", 250), "1")
-	e.awaitSamples(w, map[string]string{"sluice_update_request_triggers state=failed": "1", age: "0"})
+	e.awaitSamples(w, map[string]string{"sluice_dispatch_queue_depth": "0", "sluice_update_request_triggers state=failed": "1", age: "0"})
 
 	// The create of a name that is taken leaves work that waits to be confirmed.
 	if _, err := e.postValue("in-a"); err == nil {
