@@ -80,7 +80,7 @@ func (s *Sweeper) survey(r *record, before, now *catalog, todo chores) {
 		switch {
 		case s.outdated(r.subject, m, now):
 			needed = true
-		case s.scanning && rule.Type == engine.Validate && rule.Program.Background:
+		case s.scanning && scanned(rule, r.subject):
 		case was != nil && (was.Program.UID != rule.Program.UID || was.Program.Generation != rule.Program.Generation):
 			if needed = true; !slices.Contains(doubted, m.rule) {
 				doubted = append(doubted, m.rule)
@@ -90,6 +90,12 @@ func (s *Sweeper) survey(r *record, before, now *catalog, todo chores) {
 	if needed {
 		todo[r.subject] = doubted
 	}
+}
+
+// scanned reports whether scans judge a subject by a rule. They take it to be created, by nobody.
+func scanned(rule *engine.Rule, subject engine.Ref) bool {
+	return rule.Type == engine.Validate && rule.Program.Background && !rule.NeedsRequester &&
+		subscribed(rule, subject.GroupVersionKind(), admissionv1.Create)
 }
 
 // outdated reports whether a result must go, whatever its subject is like.
