@@ -84,11 +84,13 @@ func subscribed(rule *engine.Rule, kind schema.GroupVersionKind, operation admis
 // outcomes lets claims share equal results. Most requests have the same few, so
 // holding one costs a comparison rather than a copy.
 type outcomes struct {
+	// limit is the length of the longest text that a report holds.
+	limit  int
 	seed   maphash.Seed
 	recent [256]atomic.Pointer[[]engine.Result]
 }
 
-// share returns equal results that hold on to nothing of a request. They are read-only.
+// share returns what reports need of results, and holds on to nothing of a request. They are read-only.
 func (o *outcomes) share(results []engine.Result) []engine.Result {
 	var sum uint64
 	for i := range results {
@@ -98,19 +100,27 @@ func (o *outcomes) share(results []engine.Result) []engine.Result {
 	if known := slot.Load(); known != nil && sameResults(*known, results) {
 		return *known
 	}
-	kept := slices.Clone(results)
-	for i := range kept {
-		r := &kept[i]
-		r.Message = strings.Clone(r.Message)
-		if borrowed := r.Properties; len(borrowed) > 0 {
-			r.Properties = make(map[string]string, len(borrowed))
-			for key, text := range borrowed {
-				r.Properties[strings.Clone(key)] = strings.Clone(text)
+	kept := make([]engine.Result, len(results))
+	for i, r := range results {
+		// A copy of the whole would keep the verbatim message, which may quote a Secret.
+		kept[i] = engine.Result{Rule: r.Rule, Status: r.Status, Message: o.copyOf(r.Message), Exceptions: r.Exceptions}
+		if len(r.Properties) > 0 {
+			kept[i].Properties = make(map[string]string, len(r.Properties))
+			for key, text := range r.Properties {
+				kept[i].Properties[strings.Clone(key)] = o.copyOf(text)
 			}
 		}
 	}
 	slot.Store(&kept)
 	return kept
+}
+
+// copyOf keeps one byte beyond the limit, so that a report clips the copy as it would the text.
+func (o *outcomes) copyOf(text string) string {
+	if len(text) > o.limit {
+		text = text[:o.limit+1]
+	}
+	return strings.Clone(text)
 }
 
 func sameResults(these, those []engine.Result) bool {

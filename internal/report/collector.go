@@ -31,7 +31,7 @@ type Collector struct {
 
 // NewCollector returns a collector, which writes nothing until it is run.
 func NewCollector(writer *Writer) *Collector {
-	return &Collector{Writer: writer, outcomes: outcomes{seed: maphash.MakeSeed()}, held: map[caseKey]*dossier{}}
+	return &Collector{Writer: writer, outcomes: outcomes{limit: writer.options.MaxTextBytes, seed: maphash.MakeSeed()}, held: map[caseKey]*dossier{}}
 }
 
 // Observe takes in a verdict. It makes no request and wakes no goroutine.

@@ -115,6 +115,18 @@ func TestMessagesAreBoundedAndKeepSecrets(t *testing.T) {
 	}
 }
 
+func TestHeldTextIsBoundedAndReportedAlike(t *testing.T) {
+	c, long := NewCollector(mustWriter(t, "--report-max-text-bytes=60")), "a"+strings.Repeat("é", 1000)
+	results := []engine.Result{{Rule: check, Status: engine.Fail, Message: long, Properties: map[string]string{"p": long}}}
+	held := c.outcomes.share(results)
+	if n := max(len(held[0].Message), len(held[0].Properties["p"])); n > 61 {
+		t.Errorf("a text of %d bytes is held", n)
+	}
+	if got, want := c.editOf(cart, held, nil, time.Now()).found[0], c.editOf(cart, results, nil, time.Now()).found[0]; got.mark != want.mark {
+		t.Errorf("admission reports %+v, and a scan %+v", got.result, want.result)
+	}
+}
+
 func FuzzDigest(f *testing.F) {
 	f.Add(encodeDigest([]mark{{status: 'p'}, {rule: ruleID{1}, content: [5]byte{2}}}))
 	f.Add("AAAA")
