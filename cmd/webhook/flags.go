@@ -123,8 +123,12 @@ func parseFlags(args []string) (*options, error) {
 // refuseNegative checks all limits and intervals, none of which can be negative.
 func refuseNegative(flags *pflag.FlagSet) (err error) {
 	flags.Visit(func(flag *pflag.Flag) {
-		if !strings.HasPrefix(flag.Value.Type(), "string") && strings.HasPrefix(flag.Value.String(), "-") {
+		switch text := flag.Value.String(); {
+		case strings.HasPrefix(flag.Value.Type(), "string"):
+		case strings.HasPrefix(text, "-"):
 			err = fmt.Errorf("--%s must not be negative", flag.Name)
+		case text == "NaN":
+			err = fmt.Errorf("--%s must be a number", flag.Name)
 		}
 	})
 	return err

@@ -24,7 +24,7 @@ const (
 // Observe records the Events of an admission review. It allocates only for
 // those that are within budget.
 func (r *Recorder) Observe(_ context.Context, request *engine.Request, response engine.Response) {
-	if a := request.Attributes(); a.DryRun || isEvent(a.Kind) {
+	if a := request.Attributes(); a.DryRun || IsEvent(a.Kind) {
 		return
 	}
 	v := verdict{Recorder: r, from: fromAdmission, request: request, denied: response.Denied()}
@@ -38,7 +38,7 @@ func (r *Recorder) Observe(_ context.Context, request *engine.Request, response 
 // Scanned records the Events of a stored object, for each policy whose results
 // differ from those of the last scan. Those of a policy must be adjacent.
 func (r *Recorder) Scanned(subject engine.Ref, results []engine.Result) {
-	if isEvent(subject.GroupVersionKind()) {
+	if IsEvent(subject.GroupVersionKind()) {
 		return
 	}
 	v := verdict{Recorder: r, from: fromScan, subject: subject}
@@ -197,8 +197,8 @@ func has(policy *engine.Program, ruleType engine.RuleType) bool {
 	return slices.ContainsFunc(policy.Rules, func(rule *engine.Rule) bool { return rule.Type == ruleType })
 }
 
-// isEvent tells the objects that get no Events, since those would cause more without end.
-func isEvent(kind schema.GroupVersionKind) bool {
+// IsEvent tells the objects that get no Events, since those would cause more without end.
+func IsEvent(kind schema.GroupVersionKind) bool {
 	return kind.Kind == "Event" && (kind.Group == "" || kind.Group == "events.k8s.io")
 }
 

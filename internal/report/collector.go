@@ -39,7 +39,7 @@ func (c *Collector) Observe(_ context.Context, request *engine.Request, response
 	a := request.Attributes()
 	creates := a.Operation == admissionv1.Create
 	if !c.options.Enabled || !c.options.Admission || a.DryRun || response.Denied() ||
-		!creates && a.Operation != admissionv1.Update || !request.Stored() || !reportable(a.Kind.Group, a.Kind.Kind) {
+		!creates && a.Operation != admissionv1.Update || !request.Stored() || !Reportable(a.Kind) {
 		return
 	}
 	results := response.Results
@@ -76,7 +76,7 @@ func unfired(r engine.Result) bool {
 // without a status removes the rule's. It does not block.
 func (c *Collector) Record(trigger engine.Ref, result engine.Result) {
 	// Twice the bound leaves room for these under a flood of reviews.
-	if c.Reports(result.Rule) && trigger.UID != "" && reportable(trigger.GroupVersionKind().Group, trigger.Kind) && c.reserve(2*c.options.QueueSize) {
+	if c.Reports(result.Rule) && trigger.UID != "" && Reportable(trigger.GroupVersionKind()) && c.reserve(2*c.options.QueueSize) {
 		c.enqueue(&claim{subject: trigger, at: time.Now(), results: []engine.Result{result}, certain: true})
 	}
 }

@@ -5,6 +5,9 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"sluice.dev/sluice/internal/events"
 	"sluice.dev/sluice/internal/finding"
 	"sluice.dev/sluice/internal/policycache"
 	"sluice.dev/sluice/internal/records"
@@ -15,10 +18,10 @@ import (
 // disabledLabel, with any value, keeps a policy out of reports.
 const disabledLabel = "reports.kyverno.io/disabled"
 
-// reportable leaves out Events, and reports: a rule for every kind would
+// Reportable leaves out Events, and reports: a rule for every kind would
 // otherwise have each report cause another.
-func reportable(group, kind string) bool {
-	return group != wgpolicy.GroupName && (kind != "Event" || group != "" && group != "events.k8s.io")
+func Reportable(kind schema.GroupVersionKind) bool {
+	return kind.Group != wgpolicy.GroupName && !events.IsEvent(kind)
 }
 
 // Reports says whether reports hold the results of a rule.

@@ -110,7 +110,7 @@ func (w *Writer) Run(ctx context.Context) error {
 // other rules that owns picks. It makes no request if that changes nothing but
 // timestamps. A report that is left empty is deleted.
 func (w *Writer) Put(ctx context.Context, subject engine.Ref, results []engine.Result, owns func(*engine.Rule) bool) error {
-	if !w.options.Enabled || subject.UID == "" || !reportable(subject.GroupVersionKind().Group, subject.Kind) {
+	if !w.options.Enabled || subject.UID == "" || !Reportable(subject.GroupVersionKind()) {
 		return nil
 	}
 	return w.write(ctx, subject, w.editOf(subject, results, owns, time.Now()))

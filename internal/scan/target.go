@@ -6,9 +6,9 @@ import (
 
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"sluice.dev/sluice/internal/report"
 	"sluice.dev/sluice/internal/subscribed"
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -39,7 +39,7 @@ func (s *Scanner) plan(ctx context.Context, all *engine.Set) (map[engine.APIReso
 				return nil, err
 			}
 			for _, resource := range resources {
-				if isOutput(resource.Kind) || s.deps.Filter.ExemptsKind(resource.Kind) {
+				if !report.Reportable(resource.Kind) || s.deps.Filter.ExemptsKind(resource.Kind) {
 					continue
 				}
 				if targets[resource] == nil {
@@ -51,11 +51,6 @@ func (s *Scanner) plan(ctx context.Context, all *engine.Set) (map[engine.APIReso
 		}
 	}
 	return targets, nil
-}
-
-// isOutput reports whether scans write a kind. Scanning it would never end.
-func isOutput(kind schema.GroupVersionKind) bool {
-	return kind.Group == "wgpolicyk8s.io" || kind.Kind == "Event" && (kind.Group == "" || kind.Group == "events.k8s.io")
 }
 
 func (t *target) covers(namespace string) bool {
