@@ -23,6 +23,7 @@ func TestBadFlags(t *testing.T) {
 	for args, want := range map[string]string{
 		"serve":                   `unexpected argument "serve"`,
 		"--max-body-bytes=-1":     "--max-body-bytes must not be negative",
+		"--event-qps=NaN":         "--event-qps must be a number",
 		"--drain-timeout=-1s":     "--drain-timeout must not be negative",
 		"--namespace=*":           `--namespace "*": `,
 		"--log-level=loud":        `--log-level must be error, info, debug or 0 to 7, not "loud"`,
