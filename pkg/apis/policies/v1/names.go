@@ -1,0 +1,20 @@
+package v1
+
+// The group and kinds of this package.
+const (
+	GroupName = "policies.kyverno.io"
+
+	ValidatingPolicyKind           = "ValidatingPolicy"
+	NamespacedValidatingPolicyKind = "NamespacedValidatingPolicy"
+	MutatingPolicyKind             = "MutatingPolicy"
+	NamespacedMutatingPolicyKind   = "NamespacedMutatingPolicy"
+	GeneratingPolicyKind           = "GeneratingPolicy"
+	NamespacedGeneratingPolicyKind = "NamespacedGeneratingPolicy"
+	PolicyExceptionKind            = "PolicyException"
+)
+
+// The modes of evaluation.
+const (
+	ModeKubernetes = "Kubernetes"
+	ModeJSON       = "JSON"
+)
