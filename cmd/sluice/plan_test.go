@@ -120,7 +120,7 @@ shop/own  Namespace shop  c     ConfigMap shop/limits  Failed    Present   quota
 }
 
 func TestPruneNeedsAYes(t *testing.T) {
-	for answer, want := range map[string]bool{"y\n": true, " YES\r\n": true, "\n": false, "no\n": false, "yep\n": false, "": false} {
+	for answer, want := range map[string]bool{"y\n": true, "\tYES\r\n": true, "\n": false, "no\n": false, "yep\n": false, "": false} {
 		for _, interactive := range []bool{true, false} {
 			cmd := new(cobra.Command)
 			cmd.SetIn(strings.NewReader(answer))

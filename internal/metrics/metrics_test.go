@@ -114,7 +114,7 @@ func TestSeriesFollowTheirRule(t *testing.T) {
 func TestResourceLabelsAreBounded(t *testing.T) {
 	for _, limit := range []string{"--metrics-max-subjects=2", "--metrics-max-series=2"} {
 		f := newFixture(t, true, limit)
-	p := f.compile("p", auditing, "a")
+		p := f.compile("p", auditing, "a")
 		f.store(p)
 		for _, namespace := range []string{"\xff", strings.Repeat("n", 1000), "a", "b", "c", "d", "a"} {
 			f.Scanned(pod(namespace), results(engine.Pass, p))

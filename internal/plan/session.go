@@ -140,9 +140,10 @@ func (s *Session) readDeployment(ctx context.Context, o *Options) error {
 
 func (s *Session) readExceptions(ctx context.Context) error {
 	namespace := s.options.exceptionNamespace
-	if namespace == "" {
+	switch namespace {
+	case "":
 		return nil
-	} else if namespace == "*" {
+	case "*":
 		namespace = metav1.NamespaceAll
 	}
 	for _, kind := range policycache.ExceptionKinds() {

@@ -75,8 +75,8 @@ func compileEntry(b *build.Builder, in *kyvernov1.ContextEntry, path *field.Path
 		e.external, e.origin = "globalReference", scope.FromRequest
 		e.source = compileGlobal(b, in.GlobalReference, path.Child(e.external))
 	default:
-		e.external = "imageRegistry"
-		e.source = compileRegistry(b, in.ImageRegistry, path.Child(e.external))
+		e.external, e.source = "imageRegistry", registry{}
+		checkRegistry(b, in.ImageRegistry, path.Child(e.external))
 	}
 	return e
 }

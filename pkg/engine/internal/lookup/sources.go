@@ -83,14 +83,13 @@ func (g *global) load(s *eval.State) (value.Value, error) {
 // registry is an imageRegistry entry, which only a mock can answer.
 type registry struct{}
 
-func compileRegistry(b *build.Builder, in *kyvernov1.ImageRegistry, path *field.Path) source {
+func checkRegistry(b *build.Builder, in *kyvernov1.ImageRegistry, path *field.Path) {
 	if !b.Mocked {
 		b.Unsupported(path)
-		return registry{}
+		return
 	}
 	requiredText(b, in.Reference, path.Child("reference"))
 	compileQuery(b, in.JMESPath, false, path.Child("jmesPath"))
-	return registry{}
 }
 
 func (registry) load(*eval.State) (value.Value, error) {
