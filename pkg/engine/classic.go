@@ -53,7 +53,7 @@ func compileClassic(b *build.Builder, policy *unstructured.Unstructured, program
 	program.emitWarning = ptr.Deref(spec.EmitWarning, false)
 	program.applyOne = spec.ApplyRules == kyvernov1.ApplyOne
 	if len(webhook.MatchConditions) > 0 {
-		program.MatchConditions = webhook.MatchConditions
+		program.MatchConditions, program.OwnWebhook = webhook.MatchConditions, true
 		program.conditions = validate.CompileMatchConditions(b, webhook.MatchConditions, path.Child("webhookConfiguration", "matchConditions"))
 	}
 	if spec.GenerateExistingOnPolicyUpdate != nil {

@@ -4,6 +4,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
+	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
 	"sluice.dev/sluice/pkg/engine/internal/build"
 )
 
@@ -23,6 +24,8 @@ func (e *Engine) Compile(policy *unstructured.Unstructured) (*Program, error) {
 	switch kind := policy.GroupVersionKind(); {
 	case kind.Group == kyvernov1.GroupName && (kind.Kind == "ClusterPolicy" || kind.Kind == "Policy"):
 		compileClassic(&b, policy, program)
+	case kind.Group == policiesv1.GroupName && program.Key.CEL():
+		compileCEL(&b, policy, program)
 	default:
 		b.UnsupportedKind(kind.Kind, policy.GetAPIVersion())
 	}

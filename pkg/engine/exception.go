@@ -31,6 +31,9 @@ type Exception struct {
 	reads      reads
 	// podSecurity, unless empty, is all that is excepted of a podSecurity rule.
 	podSecurity podsecurity.Exclusions
+
+	// cel takes the place of all the above but reads, in an exception of policies.kyverno.io.
+	cel *celException
 }
 
 // exceptedRules are the rules of a policy whose names match one of the globs.

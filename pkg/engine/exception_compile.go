@@ -11,6 +11,7 @@ import (
 
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	kyvernov2 "sluice.dev/sluice/pkg/apis/kyverno/v2"
+	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
 	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/condition"
 	"sluice.dev/sluice/pkg/engine/internal/match"
@@ -33,6 +34,8 @@ func (e *Engine) CompileException(object *unstructured.Unstructured) (*Exception
 	switch kind := object.GroupVersionKind(); {
 	case kind.Group == kyvernov1.GroupName && kind.Kind == kyvernov2.PolicyExceptionKind:
 		compileClassicException(&b, object, exception)
+	case kind.Group == policiesv1.GroupName && kind.Kind == policiesv1.PolicyExceptionKind:
+		compileCELException(&b, object, exception)
 	default:
 		b.UnsupportedKind(kind.Kind, exception.APIVersion+" as an exception")
 	}

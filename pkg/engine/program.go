@@ -42,6 +42,12 @@ type Program struct {
 	TimeoutSeconds int32
 	// MatchConditions are for the API server, on a webhook of the policy's own.
 	MatchConditions []admissionregistrationv1.MatchCondition
+	// OwnWebhook says that the policy asks for settings that apply to a whole webhook.
+	OwnWebhook bool
+	// MatchConstraints are a CEL policy's, as written, unless it is in JSON mode.
+	MatchConstraints *admissionregistrationv1.MatchResources
+	// JSON says that the policy judges any payload, and nothing in a cluster.
+	JSON bool
 
 	// Rules are in the order of evaluation.
 	Rules []*Rule
@@ -129,7 +135,8 @@ type Rule struct {
 }
 
 // KindSelector selects requests by the kind of their resource. Each field is a
-// glob, and an empty Subresource selects the resource itself.
+// glob, and an empty Subresource selects the resource itself. One of a CEL policy
+// has a Resource and no Kind; Selects serves both.
 type KindSelector = match.KindSelector
 
 // ParseKindSelector reads a kind as policies write it, such as Pod,

@@ -157,3 +157,14 @@ func NewRequest(in Input) (*Request, error) {
 	}
 	return &Request{r, in.Explain}, nil
 }
+
+// NewPayload builds a request for any JSON value. Only policies in JSON mode
+// judge it. explain is as in Input.
+func NewPayload(payload any, explain func(rule *Rule, step string)) (*Request, error) {
+	object, err := value.From(payload)
+	if err != nil {
+		return nil, fmt.Errorf("the payload is not JSON: %w", err)
+	}
+	doc := value.Object(value.Member{Key: "object", Value: object})
+	return &Request{eval.Request{Doc: doc, Object: object, Offline: true, Payload: true}, explain}, nil
+}

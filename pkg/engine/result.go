@@ -32,7 +32,8 @@ type Result struct {
 	Message string
 	// Properties are for reports. They may be shared, and are read-only.
 	Properties map[string]string
-	// Exceptions are those that made this result a Skip, by namespace and name.
+	// Exceptions are those that made this result a Skip, or a Pass if a CEL
+	// policy's exception asks for that, by namespace and name.
 	Exceptions []*Exception
 	Duration   time.Duration
 
@@ -72,7 +73,10 @@ func (r *Response) Denied() bool { return r.Denial != "" }
 func warnings(results []Result) []string {
 	var texts []string
 	for i := range results {
-		if r := &results[i]; r.Warns {
+		switch r := &results[i]; {
+		case r.Warns && r.Rule.cel != nil:
+			texts = append(texts, celComplaint(r))
+		case r.Warns:
 			texts = append(texts, "policy "+r.Rule.Program.Key.Name+"."+r.Rule.Name+": "+r.Verbatim())
 		}
 	}
@@ -82,9 +86,14 @@ func warnings(results []Result) []string {
 // validationDenial words the results that block, or returns "" if none does.
 func validationDenial(request *eval.Request, results []Result) string {
 	var blocking map[string]map[string]string
+	var complaints []string
 	for i := range results {
 		r := &results[i]
 		if !r.Blocks {
+			continue
+		}
+		if r.Rule.cel != nil {
+			complaints = append(complaints, celComplaint(r))
 			continue
 		}
 		if blocking == nil {
@@ -97,9 +106,10 @@ func validationDenial(request *eval.Request, results []Result) string {
 		blocking[policy][r.Rule.Name] = r.Verbatim()
 	}
 	if blocking == nil {
-		return ""
+		return strings.Join(complaints, "; ")
 	}
 	var text strings.Builder
+	text.WriteString(strings.Join(complaints, "; "))
 	text.WriteString("\n\nresource " + request.Kind.Kind + "/" + request.ObjectNamespace() + "/" +
 		request.Matched().At("metadata", "name").Str() + " was blocked due to the following policies \n\n")
 	encoder := yaml.NewEncoder(&text)

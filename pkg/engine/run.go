@@ -6,6 +6,9 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"sluice.dev/sluice/pkg/engine/internal/celpolicy"
 	"sluice.dev/sluice/pkg/engine/internal/condition"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/generate"
@@ -24,6 +27,8 @@ type code struct {
 	context       lookup.Context
 	preconditions *condition.Block
 	reads         reads
+	// cel takes the place of context and preconditions, in a rule of a CEL policy.
+	cel *celpolicy.Policy
 
 	properties    *template.Template
 	rawProperties map[string]string
@@ -54,6 +59,8 @@ type matcher interface {
 type run struct {
 	eval.State
 	set *Set
+	// rule is the one at hand.
+	rule *Rule
 	// arrived is the object before any mutation.
 	arrived value.Value
 	// lap is when the last rule ended.
@@ -74,7 +81,7 @@ var (
 )
 
 func (e *Engine) start(ctx context.Context, set *Set, request *eval.Request, explain func(*Rule, string)) (*run, error) {
-	if request.Parent.Empty() {
+	if request.Parent.Empty() && !request.Payload {
 		parent, err := e.cluster.KindFor(ctx, request.Resource)
 		if err != nil {
 			return nil, fmt.Errorf("failed to find the kind of %s: %w", request.Resource.GroupResource(), err)
@@ -82,10 +89,19 @@ func (e *Engine) start(ctx context.Context, set *Set, request *eval.Request, exp
 		resolved := *request
 		resolved.Parent, request = parent.Kind, &resolved
 	}
+	if set.byResource && request.Resource.Empty() && !request.Payload {
+		served, err := e.cluster.ResourceFor(ctx, request.Parent.GroupVersion().String(), request.Parent.Kind)
+		if err != nil && !meta.IsNoMatchError(err) {
+			return nil, fmt.Errorf("failed to find the resource of %s: %w", request.Parent.GroupKind(), err)
+		}
+		resolved := *request
+		resolved.Resource, request = request.Parent.GroupVersion().WithResource(served.Resource.Resource), &resolved
+	}
 	r := runs.Get().(*run)
 	r.Reset(ctx, e.options.MaxBytes)
 	r.DefaultRegistry = e.options.Registry
 	r.Start(e.cluster, request)
+	r.Partial = r
 	r.set, r.arrived, r.explain, r.lap = set, request.Object, explain, time.Since(epoch)
 	return r, nil
 }
@@ -106,7 +122,7 @@ func (r *run) guarded(rule *Rule, evaluate func() eval.Outcome) (outcome eval.Ou
 		}
 		r.Restore(saved)
 	}()
-	r.PolicyNamespace = rule.Program.Key.Namespace
+	r.rule, r.PolicyNamespace = rule, rule.Program.Key.Namespace
 	r.Refund()
 	r.watchSecrets(rule)
 	if r.explain != nil {
@@ -120,6 +136,9 @@ func (r *run) guarded(rule *Rule, evaluate func() eval.Outcome) (outcome eval.Ou
 func (r *run) admits(rule *Rule) (bool, eval.Outcome) {
 	if matched, outcome := r.matches(rule); !matched {
 		return false, outcome
+	}
+	if rule.cel != nil {
+		return r.celAdmits(rule)
 	}
 	outcome := r.bind(rule)
 	if outcome.Status == eval.None && rule.preconditions != nil {
@@ -143,7 +162,11 @@ func (r *run) matches(rule *Rule) (bool, eval.Outcome) {
 }
 
 func (r *run) mismatch(rule *Rule) (match.Mismatch, error) {
-	if r.PolicyNamespace != "" && r.PolicyNamespace != r.ObjectNamespace() {
+	switch {
+	case r.Payload && !rule.Program.JSON:
+		return "the policy is not in JSON mode", nil
+	case r.Payload:
+	case r.PolicyNamespace != "" && r.PolicyNamespace != r.ObjectNamespace():
 		return "the object is outside the policy's namespace", nil
 	}
 	why, err := rule.match.Check(&r.State)

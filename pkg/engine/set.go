@@ -21,6 +21,8 @@ type Set struct {
 	index map[indexKey][]int32
 
 	hasBackground bool
+	// byResource says that some rules are indexed by resource rather than by kind.
+	byResource bool
 
 	exceptions []*Exception
 	// excepting holds, for each rule that has any, the exceptions that name it.
@@ -66,6 +68,9 @@ func (s *Set) WithExceptions(exceptions ...*Exception) *Set {
 	with.exceptions, with.excepting = slices.Clone(exceptions), map[*Rule][]*Exception{}
 	slices.SortStableFunc(with.exceptions, func(a, b *Exception) int { return compareKeys(a.Key, b.Key) })
 	for _, exception := range with.exceptions {
+		if exception.cel != nil {
+			with.exceptCEL(exception)
+		}
 		for _, target := range exception.targets {
 			program := s.byKey[target.policy]
 			if program == nil {
@@ -82,6 +87,14 @@ func (s *Set) WithExceptions(exceptions ...*Exception) *Set {
 	return &with
 }
 
+func (s *Set) exceptCEL(exception *Exception) {
+	for _, rule := range s.rules {
+		if rule.cel != nil && exception.cel.names(rule.Program.Key) {
+			s.excepting[rule] = append(s.excepting[rule], exception)
+		}
+	}
+}
+
 // Exceptions returns the set's exceptions by namespace and name, those that name
 // none of its rules included. The slice is read-only.
 func (s *Set) Exceptions() []*Exception { return s.exceptions }
@@ -90,8 +103,9 @@ func (s *Set) add(rule *Rule) {
 	position := int32(len(s.rules))
 	s.rules = append(s.rules, rule)
 	s.hasBackground = s.hasBackground || rule.Type.phase() == Generate
+	s.byResource = s.byResource || rule.cel != nil
 	for _, reach := range rule.match.Reach() {
-		if namespace := rule.Program.Key.Namespace; namespace != "" {
+		if namespace := rule.Program.Key.Namespace; namespace != "" && !rule.Program.JSON {
 			reach.Namespace = namespace
 		}
 		for i, operation := range indexedOperations {
@@ -118,7 +132,11 @@ func (s *Set) candidates(phase RuleType, request *eval.Request) []int32 {
 	operation := uint8(slices.Index(indexedOperations, request.Operation))
 	var found []int32
 	merged := false
-	for _, kind := range [...]string{request.Parent.Kind, ""} {
+	kinds := []string{request.Parent.Kind, "", request.Resource.Resource}
+	if !s.byResource {
+		kinds = kinds[:2]
+	}
+	for _, kind := range kinds {
 		for _, namespace := range [...]string{request.MatchNamespace(), ""} {
 			switch positions := s.index[indexKey{phase, operation, kind, namespace}]; {
 			case len(found) == 0:

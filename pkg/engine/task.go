@@ -91,6 +91,16 @@ func (t *Task) Applies() (applicability Applicability, err error) {
 		if !matched {
 			return errorOf(outcome)
 		}
+		if t.rule.cel != nil {
+			if admitted, outcome := t.run.celAdmits(t.rule); !admitted {
+				if t.exceptions = t.run.exceptionsOf(outcome); t.exceptions != nil {
+					applicability = Excepted
+				}
+				return errorOf(outcome)
+			}
+			applicability = Applicable
+			return nil
+		}
 		if outcome = s.Preconditions(t.rule.preconditions); outcome.Status != eval.None {
 			return errorOf(outcome)
 		}

@@ -30,7 +30,9 @@ func (e *Engine) Validate(ctx context.Context, set *Set, request *Request) (Resp
 		}
 		result := r.result(rule, outcome)
 		if result.Status == Fail || result.Status == Error {
-			result.Blocks = enforced && (result.Status == Fail || !program.FailOpen)
+			// Under Ignore, a CEL policy must not admit an object for lacking the field that it checks.
+			violated := result.Status == Fail || rule.cel != nil && !outcome.Transient
+			result.Blocks = enforced && (violated || !program.FailOpen)
 			result.Warns = !result.Blocks && (enforced || program.emitWarning)
 		}
 		if program.applyOne && (result.Status == Pass || result.Status == Fail) {

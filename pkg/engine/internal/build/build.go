@@ -149,3 +149,10 @@ func Count(conditions ...bool) (n int) {
 	}
 	return n
 }
+
+// OneOf refuses a value that is set and not among the allowed ones.
+func OneOf[T ~string](b *Builder, path *field.Path, got T, allowed ...T) {
+	if got != "" && !slices.Contains(allowed, got) {
+		b.Add(field.NotSupported(path, got, allowed))
+	}
+}

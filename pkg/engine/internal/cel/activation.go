@@ -47,9 +47,12 @@ func (a *Activation) Release() {
 
 // Set gives an input its value, and forgets the variables' values.
 func (a *Activation) Set(name string, v ref.Val) {
-	a.inputs[a.unit.env.find(name)] = v
+	a.Rebind(name, v)
 	clear(a.values)
 }
+
+// Rebind gives an input its value. Variables that have been read keep theirs.
+func (a *Activation) Rebind(name string, v ref.Val) { a.inputs[a.unit.env.find(name)] = v }
 
 func (e *Env) find(name string) int {
 	for i := range e.inputs {
@@ -97,8 +100,8 @@ func (a *Activation) Eval(e *Expr) (result ref.Val, err error) {
 // halt is the panic that unwinds the interpreter, which has no other way to stop.
 type halt struct{ error }
 
-// abort ends the evaluation in progress with an error that no expression can absorb.
-func abort(err error) { panic(halt{&scope.Abort{Err: err}}) }
+// Abort ends the evaluation in progress with an error that no expression can absorb.
+func Abort(err error) { panic(halt{&scope.Abort{Err: err}}) }
 
 // ResolveName implements interpreter.Activation.
 func (a *Activation) ResolveName(name string) (any, bool) {
@@ -120,7 +123,7 @@ func (a *Activation) ResolveName(name string) (any, bool) {
 		}
 		v, err := load(a.state)
 		if err != nil {
-			abort(err)
+			Abort(err)
 		}
 		a.inputs[i] = v
 	}

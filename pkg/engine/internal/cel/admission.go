@@ -33,7 +33,8 @@ const (
 // Fields are the fields of an object type.
 type Fields map[string]*apiservercel.DeclType
 
-func objectType(name string, sets ...Fields) *apiservercel.DeclType {
+// ObjectType declares a type that has the fields of all the sets.
+func ObjectType(name string, sets ...Fields) *apiservercel.DeclType {
 	declared := map[string]*apiservercel.DeclField{}
 	for _, fields := range sets {
 		for field, t := range fields {
@@ -48,14 +49,14 @@ func objectType(name string, sets ...Fields) *apiservercel.DeclType {
 func RequestType(more Fields) *apiservercel.DeclType {
 	text := apiservercel.StringType
 	texts := apiservercel.NewListType(text, -1)
-	kind := objectType("kubernetes.GroupVersionKind", Fields{"group": text, "version": text, "kind": text})
-	resource := objectType("kubernetes.GroupVersionResource", Fields{"group": text, "version": text, "resource": text})
-	return objectType(requestTypeName, more, Fields{
+	kind := ObjectType("kubernetes.GroupVersionKind", Fields{"group": text, "version": text, "kind": text})
+	resource := ObjectType("kubernetes.GroupVersionResource", Fields{"group": text, "version": text, "resource": text})
+	return ObjectType(requestTypeName, more, Fields{
 		"kind": kind, "resource": resource, "subResource": text,
 		"requestKind": kind, "requestResource": resource, "requestSubResource": text,
 		"name": text, "namespace": text, "operation": text,
 		"dryRun": apiservercel.BoolType, "options": apiservercel.DynType,
-		"userInfo": objectType("kubernetes.UserInfo", Fields{
+		"userInfo": ObjectType("kubernetes.UserInfo", Fields{
 			"username": text, "uid": text, "groups": texts, "extra": apiservercel.NewMapType(text, texts, -1),
 		}),
 	})
@@ -65,17 +66,17 @@ func RequestType(more Fields) *apiservercel.DeclType {
 func NamespaceType() *apiservercel.DeclType {
 	text, number, instant := apiservercel.StringType, apiservercel.IntType, apiservercel.TimestampType
 	texts, textMap := apiservercel.NewListType(text, -1), apiservercel.NewMapType(text, text, -1)
-	condition := objectType("kubernetes.NamespaceCondition", Fields{
+	condition := ObjectType("kubernetes.NamespaceCondition", Fields{
 		"type": text, "status": text, "reason": text, "message": text, "lastTransitionTime": instant,
 	})
-	return objectType(namespaceTypeName, Fields{
-		"metadata": objectType("kubernetes.NamespaceMetadata", Fields{
+	return ObjectType(namespaceTypeName, Fields{
+		"metadata": ObjectType("kubernetes.NamespaceMetadata", Fields{
 			"name": text, "generateName": text, "namespace": text, "UID": text, "resourceVersion": text,
 			"labels": textMap, "annotations": textMap, "finalizers": texts, "generation": number,
 			"creationTimestamp": instant, "deletionTimestamp": instant, "deletionGracePeriodSeconds": number,
 		}),
-		"spec":   objectType("kubernetes.NamespaceSpec", Fields{"finalizers": texts}),
-		"status": objectType("kubernetes.NamespaceStatus", Fields{"phase": text, "conditions": apiservercel.NewListType(condition, -1)}),
+		"spec":   ObjectType("kubernetes.NamespaceSpec", Fields{"finalizers": texts}),
+		"status": ObjectType("kubernetes.NamespaceStatus", Fields{"phase": text, "conditions": apiservercel.NewListType(condition, -1)}),
 	})
 }
 

@@ -61,7 +61,7 @@ func (r reviewer) Authorize(_ context.Context, a authorizer.Attributes) (authori
 	status, err := r.s.Cluster().Allowed(r.s.Context(), spec)
 	if err != nil {
 		// As a decision it would read as "not allowed", and could skip the rule.
-		abort(fmt.Errorf("failed to ask the authorizer: %w", err))
+		Abort(fmt.Errorf("failed to ask the authorizer: %w", err))
 	}
 	if status.EvaluationError != "" {
 		err = errors.New(status.EvaluationError)

@@ -27,12 +27,13 @@ func (a *Activation) Holds(e *Expr) (bool, error) {
 }
 
 // All evaluates conditions as Kubernetes does matchConditions: a false one
-// outweighs another's error. With an error comes the first expression that had one.
+// outweighs another's error. The culprit is the one that is false, or else
+// the first that had an error.
 func (a *Activation) All(conditions []*Expr) (holds bool, culprit *Expr, first error) {
 	for _, e := range conditions {
 		switch holds, err := a.Holds(e); {
 		case err == nil && !holds:
-			return false, nil, nil
+			return false, e, nil
 		case scope.IsAbort(err):
 			return false, e, err
 		case err != nil && first == nil:

@@ -16,8 +16,13 @@ type Expr struct {
 	Type *types.Type
 	// Err says why the text does not compile. Evaluating it then gives Err too.
 	Err *CompileError
+	// Reads are the paths that it may read, each starting with an input.
+	Reads [][]string
+	// Bare says that the expression is just one of those paths.
+	Bare bool
 
-	plan interpreter.Interpretable
+	calls []string
+	plan  interpreter.Interpretable
 }
 
 // CompileError is the fault in an expression's text.
@@ -68,20 +73,23 @@ func (c *Compiler) Compile(text string, want ...*types.Type) *Expr {
 	if issues.Err() != nil {
 		return failed("compilation failed: %s", issues)
 	}
-	for _, reference := range checked.NativeRep().ReferenceMap() {
-		if name := reference.Name; c.Unit.env.find(name) >= 0 && !slices.Contains(c.Unit.reads, name) {
-			c.Unit.reads = append(c.Unit.reads, name)
+	got := checked.OutputType()
+	e := &Expr{Text: text, Type: got}
+	e.survey(c.Unit.env, checked.NativeRep())
+	for _, path := range e.Reads {
+		if !slices.Contains(c.Unit.reads, path[0]) {
+			c.Unit.reads = append(c.Unit.reads, path[0])
 		}
 	}
-	got := checked.OutputType()
 	if len(want) > 0 && got.Kind() != types.DynKind && !slices.ContainsFunc(want, got.IsExactType) {
 		return failed("must evaluate to %v but got %v", want[0], got)
 	}
-	plan, err := c.Unit.env.planner.NewInterpretable(checked.NativeRep(),
+	var err error
+	e.plan, err = c.Unit.env.planner.NewInterpretable(checked.NativeRep(),
 		interpreter.InterruptableEval(), interpreter.Optimize(),
 		interpreter.CustomDecorator(planOptionalOr), interpreter.CustomDecorator(c.Unit.env.planMetered))
 	if err != nil {
 		return failed("program instantiation failed: %v", err)
 	}
-	return &Expr{Text: text, Type: got, plan: plan}
+	return e
 }

@@ -41,7 +41,7 @@ func (a *Activation) charge(cost int) {
 	if a.unchecked += cost; a.unchecked >= deadlineEvery {
 		a.unchecked = 0
 		if err := a.state.Context().Err(); err != nil {
-			abort(fmt.Errorf("evaluation stopped: %w", err))
+			Abort(fmt.Errorf("evaluation stopped: %w", err))
 		}
 	}
 }

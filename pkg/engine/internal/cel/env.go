@@ -6,7 +6,10 @@
 package cel
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 
 	celgo "github.com/google/cel-go/cel"
@@ -36,6 +39,19 @@ type Dialect struct {
 	Types []*apiservercel.DeclType
 	// Libraries declare more functions. Their program options have no effect.
 	Libraries []celgo.EnvOption
+	// Loose lets list and map literals mix types, and leaves the checks of other
+	// literals to evaluation.
+	Loose bool
+	// Release, if set, has only what a new expression may use in that release of Kubernetes.
+	Release *version.Version
+}
+
+// With returns a dialect that has what both have.
+func (d Dialect) With(more Dialect) Dialect {
+	return Dialect{
+		slices.Concat(d.Inputs, more.Inputs), slices.Concat(d.Types, more.Types), slices.Concat(d.Libraries, more.Libraries),
+		d.Loose || more.Loose, cmp.Or(more.Release, d.Release),
+	}
 }
 
 // Env is a dialect, ready to compile. It is safe for concurrent use.
@@ -66,13 +82,21 @@ func newEnv(d Dialect) (*Env, error) {
 	for _, input := range d.Inputs {
 		options = append(options, celgo.Variable(input.Name, input.Type))
 	}
-	set, err := environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()).Extend(environment.VersionedOptions{
+	set, err := environment.MustBaseEnvSet(cmp.Or(d.Release, environment.DefaultCompatibilityVersion())).Extend(environment.VersionedOptions{
 		IntroducedVersion: version.MajorMinor(1, 0), EnvOptions: options, DeclTypes: d.Types,
 	})
 	if err != nil {
 		return nil, err
 	}
 	e := &Env{inputs: d.Inputs, checker: set.StoredExpressionsEnv(), functions: interpreter.NewDispatcher()}
+	if d.Release != nil {
+		e.checker = set.NewExpressionsEnv()
+	}
+	if d.Loose {
+		if e.checker, err = withoutValidators(e.checker); err != nil {
+			return nil, err
+		}
+	}
 	for _, function := range e.checker.Functions() {
 		bindings, err := function.Bindings()
 		if err == nil {
@@ -86,6 +110,15 @@ func newEnv(d Dialect) (*Env, error) {
 	e.planner = interpreter.NewInterpreter(e.functions, container, provider, adapter,
 		interpreter.NewAttributeFactory(container, adapter, provider))
 	return e, nil
+}
+
+// withoutValidators declares all that env does afresh, since no option takes a validator away.
+func withoutValidators(env *celgo.Env) (*celgo.Env, error) {
+	return celgo.NewCustomEnv(
+		celgo.OptionalTypes(), celgo.CrossTypeNumericComparisons(true),
+		celgo.CustomTypeProvider(env.CELTypeProvider()), celgo.CustomTypeAdapter(env.CELTypeAdapter()),
+		celgo.Macros(env.Macros()...), celgo.VariableDecls(env.Variables()...),
+		celgo.FunctionDecls(slices.Collect(maps.Values(env.Functions()))...))
 }
 
 // quickAdapter spares what is a CEL value already, as nearly all are, the

@@ -109,6 +109,11 @@ func (a *Activation) evalVariable(v variable) ref.Val {
 	if err != nil {
 		return types.NewErr("composited variable %q fails to evaluate: %v", v.name, err)
 	}
+	if a.state.Trace != nil {
+		if shown, err := ToValue(result); err == nil {
+			a.state.Trace(variablesName+"."+v.name, shown, nil)
+		}
+	}
 	return result
 }
 

@@ -25,8 +25,8 @@ func (s Status) String() string { return [...]string{"", "pass", "fail", "skip",
 // Outcome is a rule's status with its explanation.
 type Outcome struct {
 	Status Status
-	// Transient marks an error before the rule's body that another try might
-	// not meet, such as a failed lookup.
+	// Transient marks an error that another try might not meet, such as a failed
+	// lookup. Of the bodies, only a ValidatingPolicy's sets it.
 	Transient bool
 	// Exceptions stands for the exceptions that bear on the rule, if it is not 0.
 	// Only the evaluation that set it can tell which.

@@ -34,6 +34,8 @@ type Request struct {
 	Doc, Object, OldObject value.Value
 	// Offline says that Doc holds the requester's roles, if there are any.
 	Offline bool
+	// Payload says that Object is any JSON, which no API server would send.
+	Payload bool
 	// Mocks is nil unless a test stands in for the cluster.
 	Mocks *Mocks
 }

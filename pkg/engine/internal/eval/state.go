@@ -23,6 +23,10 @@ type State struct {
 	Mocked value.Value
 	// Explain, if set, is told in words of each step that the rule at hand takes.
 	Explain func(step string)
+	// Partial finds what partial exceptions allow the rule at hand, if it is a CEL policy's.
+	Partial interface {
+		Allowances() (images, values []string, err error)
+	}
 
 	cluster   Cluster
 	namespace *corev1.Namespace

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	admissionv1 "k8s.io/api/admission/v1"
+	registrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"sluice.dev/sluice/internal/glob"
@@ -18,6 +19,7 @@ type Mismatch string
 
 // Reach bounds what a rule can match, for an index. An empty field stands for any.
 type Reach struct {
+	// Kind is the name of a kind, or of a resource.
 	Kind, Namespace string
 	Operations      []admissionv1.Operation
 }
@@ -26,6 +28,8 @@ type Reach struct {
 type Subscription struct {
 	KindSelector
 	Operations []admissionv1.Operation
+	// Scope is empty, unless only cluster-wide or only namespaced objects are wanted.
+	Scope registrationv1.ScopeType
 }
 
 // Rule is the match and exclude blocks of a rule.
@@ -131,7 +135,7 @@ func (r *Rule) Subscriptions(defaults []admissionv1.Operation) []Subscription {
 			}
 			operations = slices.DeleteFunc(operations, func(op admissionv1.Operation) bool { return r.alwaysExcludes(kind, op) })
 			if len(operations) > 0 {
-				all = append(all, Subscription{kind, operations})
+				all = append(all, Subscription{KindSelector: kind, Operations: operations})
 			}
 		}
 	}

@@ -44,7 +44,7 @@ func checkCEL(b *build.Builder, rule *kyvernov1.Rule, rulePath *field.Path) {
 		action := at.Child("parameterNotFoundAction")
 		require(ref.ParameterNotFoundAction != nil, action, "must be Allow or Deny")
 		if ref.ParameterNotFoundAction != nil {
-			oneOf(b, action, *ref.ParameterNotFoundAction, admissionregistrationv1.AllowAction, admissionregistrationv1.DenyAction)
+			build.OneOf(b, action, *ref.ParameterNotFoundAction, admissionregistrationv1.AllowAction, admissionregistrationv1.DenyAction)
 		}
 	}
 }

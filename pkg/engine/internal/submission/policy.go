@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -12,6 +13,7 @@ import (
 
 	"sluice.dev/sluice/internal/strict"
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
+	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
 	"sluice.dev/sluice/pkg/engine/internal/build"
 )
 
@@ -21,15 +23,15 @@ const (
 	maxTimeoutSeconds = 30
 )
 
-// checkObject checks all but the spec.
-func checkObject(b *build.Builder, policy *unstructured.Unstructured) {
+// checkEnvelope checks what every kind has around its spec.
+func checkEnvelope(b *build.Builder, policy *unstructured.Unstructured, apiVersions ...string) {
 	known := []string{"apiVersion", "kind", "metadata", "spec", "status"}
 	for _, key := range slices.Sorted(maps.Keys(policy.Object)) {
 		if !slices.Contains(known, key) {
 			b.Add(strict.Unknown(nil, key, known))
 		}
 	}
-	oneOf(b, field.NewPath("apiVersion"), policy.GetAPIVersion(), kyvernov1.SchemeGroupVersion.String(), kyvernov1.GroupName+"/"+v2beta1)
+	build.OneOf(b, field.NewPath("apiVersion"), policy.GetAPIVersion(), apiVersions...)
 	if policy.Object["spec"] == nil {
 		b.Add(field.Required(specPath, "a policy needs a spec"))
 	}
@@ -39,12 +41,35 @@ func checkObject(b *build.Builder, policy *unstructured.Unstructured) {
 	if raw, err := json.Marshal(policy.Object["metadata"]); err == nil && policy.GetUID() == "" {
 		build.Decode[metav1.ObjectMeta](b, raw, path)
 	}
-	switch name := policy.GetName(); {
-	case name == "" && policy.GetGenerateName() == "":
+	if policy.GetName() == "" && policy.GetGenerateName() == "" {
 		b.Add(field.Required(path.Child("name"), "a policy needs a name"))
-	case len(name) > maxName:
-		b.Add(field.TooLong(path.Child("name"), name, maxName))
 	}
+}
+
+// checkNameLength refuses a name that cannot be a label's value.
+func checkNameLength(b *build.Builder, name string) {
+	if len(name) > maxName {
+		b.Add(field.TooLong(field.NewPath("metadata", "name"), name, maxName))
+	}
+}
+
+// CheckCELObject checks all but the spec of an object of policies.kyverno.io.
+func CheckCELObject(b *build.Builder, object *unstructured.Unstructured) {
+	versions := []string{policiesv1.GroupName + "/v1", policiesv1.GroupName + "/v1beta1"}
+	if !strings.HasPrefix(object.GetKind(), "Namespaced") {
+		versions = append(versions, policiesv1.GroupName+"/v1alpha1")
+	}
+	checkEnvelope(b, object, versions...)
+	if strings.HasSuffix(object.GetKind(), policiesv1.GeneratingPolicyKind) {
+		checkNameLength(b, object.GetName())
+	}
+}
+
+// checkObject checks all but the spec.
+func checkObject(b *build.Builder, policy *unstructured.Unstructured) {
+	checkEnvelope(b, policy, kyvernov1.SchemeGroupVersion.String(), kyvernov1.GroupName+"/"+v2beta1)
+	checkNameLength(b, policy.GetName())
+	path := field.NewPath("metadata")
 	if policy.GetKind() == kyvernov1.ClusterPolicyKind && policy.GetNamespace() != "" {
 		b.Add(field.Forbidden(path.Child("namespace"), "a ClusterPolicy has no namespace: remove it, or use the kind Policy"))
 	}
@@ -53,20 +78,22 @@ func checkObject(b *build.Builder, policy *unstructured.Unstructured) {
 	}
 }
 
+// CheckTimeout refuses a timeout that a webhook cannot have.
+func CheckTimeout(b *build.Builder, seconds *int32, path *field.Path) {
+	if seconds != nil && (*seconds < 1 || *seconds > maxTimeoutSeconds) {
+		b.Add(field.Invalid(path, *seconds, "the timeout value must be between 1 and 30 seconds"))
+	}
+}
+
 func checkWebhook(b *build.Builder, spec *kyvernov1.Spec) {
 	webhook, path := ptr.Deref(spec.WebhookConfiguration, kyvernov1.WebhookConfiguration{}), specPath.Child("webhookConfiguration")
-	checkTimeout := func(seconds *int32, path *field.Path) {
-		if seconds != nil && (*seconds < 1 || *seconds > maxTimeoutSeconds) {
-			b.Add(field.Invalid(path, *seconds, "the timeout value must be between 1 and 30 seconds"))
-		}
-	}
-	checkTimeout(spec.WebhookTimeoutSeconds, specPath.Child("webhookTimeoutSeconds"))
-	checkTimeout(webhook.TimeoutSeconds, path.Child("timeoutSeconds"))
+	CheckTimeout(b, spec.WebhookTimeoutSeconds, specPath.Child("webhookTimeoutSeconds"))
+	CheckTimeout(b, webhook.TimeoutSeconds, path.Child("timeoutSeconds"))
 	if spec.WebhookTimeoutSeconds != nil && webhook.TimeoutSeconds != nil {
 		b.Add(field.Forbidden(specPath.Child("webhookTimeoutSeconds"), "remove the deprecated field and use spec.webhookConfiguration.timeoutSeconds instead"))
 	}
-	oneOf(b, specPath.Child("failurePolicy"), spec.FailurePolicy, kyvernov1.Fail, kyvernov1.Ignore)
-	oneOf(b, path.Child("failurePolicy"), webhook.FailurePolicy, kyvernov1.Fail, kyvernov1.Ignore)
+	build.OneOf(b, specPath.Child("failurePolicy"), spec.FailurePolicy, kyvernov1.Fail, kyvernov1.Ignore)
+	build.OneOf(b, path.Child("failurePolicy"), webhook.FailurePolicy, kyvernov1.Fail, kyvernov1.Ignore)
 	if spec.FailurePolicy != "" && webhook.FailurePolicy != "" {
 		b.Add(field.Forbidden(specPath.Child("failurePolicy"), "remove the deprecated field and use spec.webhookConfiguration.failurePolicy instead"))
 	}
@@ -76,7 +103,7 @@ func inBackground(spec *kyvernov1.Spec) bool { return ptr.Deref(spec.Background,
 
 // checkModes checks the switches that say when rules run.
 func checkModes(b *build.Builder, spec *kyvernov1.Spec) {
-	oneOf(b, specPath.Child("applyRules"), spec.ApplyRules, kyvernov1.ApplyAll, kyvernov1.ApplyOne)
+	build.OneOf(b, specPath.Child("applyRules"), spec.ApplyRules, kyvernov1.ApplyAll, kyvernov1.ApplyOne)
 	switch path := specPath.Child("admission"); {
 	case ptr.Deref(spec.Admission, true):
 	case !inBackground(spec):

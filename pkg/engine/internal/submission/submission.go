@@ -8,7 +8,6 @@ package submission
 
 import (
 	"encoding/json"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -56,13 +55,6 @@ func CheckRule(b *build.Builder, namespace string, spec *kyvernov1.Spec, rule *k
 	}
 	if rule.Generate != nil {
 		checkGenerate(b, namespace, rule, path.Child("generate"))
-	}
-}
-
-// oneOf refuses a value that is set and not among the allowed ones.
-func oneOf[T ~string](b *build.Builder, path *field.Path, got T, allowed ...T) {
-	if got != "" && !slices.Contains(allowed, got) {
-		b.Add(field.NotSupported(path, got, allowed))
 	}
 }
 

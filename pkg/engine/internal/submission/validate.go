@@ -37,12 +37,12 @@ func checkAction(b *build.Builder, action kyvernov1.ValidationFailureAction, pat
 		b.Warn("Validation failure actions enforce/audit are deprecated, use Enforce/Audit instead.")
 		return
 	}
-	oneOf(b, path, action, kyvernov1.Audit, kyvernov1.Enforce)
+	build.OneOf(b, path, action, kyvernov1.Audit, kyvernov1.Enforce)
 }
 
 func checkValidate(b *build.Builder, in *kyvernov1.Validation, path *field.Path) {
 	if lowerCase(in.FailureAction) { // which only the older fields accept
-		oneOf(b, path.Child("failureAction"), in.FailureAction, kyvernov1.Audit, kyvernov1.Enforce)
+		build.OneOf(b, path.Child("failureAction"), in.FailureAction, kyvernov1.Audit, kyvernov1.Enforce)
 	}
 	checkOverrides(b, in.FailureActionOverrides, path.Child("failureActionOverrides"))
 	if in.Assert != nil && !isZero(asJSON(in.Assert).Map()) {

@@ -14,9 +14,9 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/scope"
 )
 
-// maxMatchConditions is the API server's limit for a webhook, less the one
+// MaxMatchConditions is the API server's limit for a webhook, less the one
 // condition that Sluice may add to exempt its own kinds.
-const maxMatchConditions = 63
+const MaxMatchConditions = 63
 
 // MatchConditions are a policy's webhookConfiguration.matchConditions.
 type MatchConditions struct {
@@ -27,8 +27,8 @@ type MatchConditions struct {
 // CompileMatchConditions compiles the conditions at path. It refuses what the
 // API server would refuse in a webhook configuration.
 func CompileMatchConditions(b *build.Builder, in []admissionregistrationv1.MatchCondition, path *field.Path) *MatchConditions {
-	if len(in) > maxMatchConditions {
-		b.Add(field.TooMany(path, len(in), maxMatchConditions))
+	if len(in) > MaxMatchConditions {
+		b.Add(field.TooMany(path, len(in), MaxMatchConditions))
 		return nil
 	}
 	c := admissionEnv().NewCompiler()

@@ -1,0 +1,166 @@
+package engine
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	registrationv1 "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+
+	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
+	"sluice.dev/sluice/pkg/engine/internal/autogen"
+	"sluice.dev/sluice/pkg/engine/internal/build"
+	"sluice.dev/sluice/pkg/engine/internal/celpolicy"
+	"sluice.dev/sluice/pkg/engine/internal/submission"
+)
+
+// BaseKind returns the kind, less the "Namespaced" that some begin with.
+func (k Key) BaseKind() string { return strings.TrimPrefix(k.Kind, "Namespaced") }
+
+// CEL reports whether the key is that of a policy of policies.kyverno.io.
+func (k Key) CEL() bool {
+	switch k.BaseKind() {
+	case policiesv1.ValidatingPolicyKind, policiesv1.MutatingPolicyKind, policiesv1.GeneratingPolicyKind:
+		return true
+	default:
+		return false
+	}
+}
+
+// compileCEL is the front end for the policies of policies.kyverno.io.
+func compileCEL(b *build.Builder, policy *unstructured.Unstructured, program *Program) {
+	key := &program.Key
+	if key.Kind == key.BaseKind() {
+		key.Namespace = ""
+	} else {
+		key.Namespace = cmp.Or(key.Namespace, metav1.NamespaceDefault)
+	}
+	submission.CheckCELObject(b, policy)
+	switch key.BaseKind() {
+	case policiesv1.ValidatingPolicyKind:
+		compileValidating(b, policy, program)
+	case policiesv1.MutatingPolicyKind:
+		compileMutating(b, policy, program)
+	default:
+		compileGenerating(b, policy, program)
+	}
+}
+
+// decodeCELSpec decodes as much of a spec as it can.
+func decodeCELSpec[S any](b *build.Builder, policy *unstructured.Unstructured) *S {
+	path := field.NewPath("spec")
+	raw, err := json.Marshal(policy.Object["spec"])
+	if err != nil {
+		b.Invalid(path, "%v", err)
+		return new(S)
+	}
+	return new(build.Decode[S](b, raw, path))
+}
+
+// describeCEL fills in when a program is evaluated, and returns how to compile its rules.
+func describeCEL(b *build.Builder, program *Program, spec *policiesv1.CommonSpec, e policiesv1.Evaluation, f registrationv1.FailurePolicyType) celpolicy.Options {
+	path := field.NewPath("spec")
+	build.OneOf(b, path.Child("failurePolicy"), f, registrationv1.Fail, registrationv1.Ignore)
+	program.FailOpen = f == registrationv1.Ignore
+	if webhook := spec.WebhookConfiguration; webhook != nil {
+		submission.CheckTimeout(b, webhook.TimeoutSeconds, path.Child("webhookConfiguration", "timeoutSeconds"))
+		program.TimeoutSeconds = ptr.Deref(webhook.TimeoutSeconds, 0)
+	}
+	program.JSON = e.Mode == policiesv1.ModeJSON && program.Key.BaseKind() == policiesv1.ValidatingPolicyKind
+	switch {
+	case program.JSON && !b.Mocked:
+		b.Warn("spec.evaluation.mode: a policy in JSON mode is for the command line, and judges nothing in a cluster")
+	case !program.JSON && e.Mode != "" && e.Mode != policiesv1.ModeKubernetes:
+		b.Warn("spec.evaluation.mode has no effect: only a ValidatingPolicy has another mode than Kubernetes, which is JSON")
+	}
+	if !program.JSON {
+		program.Admission, program.Background = e.Admission.Or(true), e.Background.Or(true)
+		program.MatchConstraints = spec.MatchConstraints
+	}
+	return celpolicy.Options{Namespaced: program.Key.Namespace != "", JSON: program.JSON}
+}
+
+// celRule returns a rule without a body. Call it once all its expressions are compiled.
+func celRule(name string, t RuleType, c *celpolicy.Compiler) *Rule {
+	constraints := c.Policy.Match
+	if t.phase() == Generate {
+		constraints = constraints.ForTriggers()
+	}
+	return &Rule{Name: name, Written: name, Type: t, Subscriptions: constraints.Subscriptions(), code: code{
+		match:    constraints,
+		cel:      c.Policy,
+		reads:    reads{paths: slices.Concat(c.Reads, constraints.Reads())},
+		onDelete: constraints.Lists(admissionv1.Delete),
+	}, NeedsRequester: t == Generate && slices.ContainsFunc(c.Reads, func(path []string) bool { return len(path) > 0 && path[0] == "userInfo" })}
+}
+
+// autogenConfig is a variant, as status shows it.
+type autogenConfig[S any] struct {
+	Spec    *S               `json:"spec"`
+	Targets []autogen.Target `json:"targets"`
+}
+
+// addWithVariants adds the rule of a spec, and one for each of its variants for
+// Pod controllers. rewrite edits a copy of the spec that has the variant's
+// constraints. compile may give nil, for no rule.
+func addWithVariants[S any](b *build.Builder, program *Program, spec *S, pods policiesv1.PodControllers,
+	rewrite func(spec *S, v autogen.Variant), compile func(b *build.Builder, spec *S) *Rule,
+) {
+	var policies []*celpolicy.Policy
+	add := func(rule *Rule) {
+		program.add(rule)
+		policies = append(policies, rule.cel)
+	}
+	if rule := compile(b, spec); rule != nil {
+		add(rule)
+	}
+	if len(b.Errors) > 0 {
+		return // the variants would only repeat the faults
+	}
+	configs := map[string]autogenConfig[S]{}
+	for _, v := range autogen.Variants(program.MatchConstraints, pods.Controllers) {
+		copied := withConstraints(spec, v.Constraints(program.MatchConstraints))
+		rewrite(copied, v)
+		// A variant has its original's warnings, so only its faults are kept.
+		own := build.Builder{Mocked: b.Mocked}
+		rule := compile(&own, copied)
+		for _, fault := range own.Errors {
+			fault.Detail += " (in " + v.Key + ", the copy for Pod controllers)"
+			b.Add(fault)
+		}
+		if rule != nil {
+			rule.Name = v.Prefix + rule.Name
+			add(rule)
+			configs[v.Key] = autogenConfig[S]{copied, v.Targets}
+		}
+	}
+	status, _ := json.Marshal(struct { // it was decoded from JSON
+		Configs map[string]autogenConfig[S] `json:"configs,omitempty"`
+	}{configs})
+	program.Status = map[string]any{"autogen": json.RawMessage(status), "generated": false}
+
+	if constraints := program.MatchConstraints; constraints != nil {
+		program.MatchConditions = celpolicy.WebhookConditions(policies)
+		program.OwnWebhook = program.TimeoutSeconds > 0 || len(program.MatchConditions) > 0 ||
+			ptr.Deref(constraints.MatchPolicy, "") == registrationv1.Exact
+	}
+}
+
+// withConstraints returns a deep copy of a spec, with other matchConstraints.
+// A spec was decoded from JSON, so none of the steps can fail.
+func withConstraints[S any](spec *S, constraints *registrationv1.MatchResources) *S {
+	var fields map[string]json.RawMessage
+	text, _ := json.Marshal(spec)
+	_ = json.Unmarshal(text, &fields)
+	fields["matchConstraints"], _ = json.Marshal(constraints)
+	text, _ = json.Marshal(fields)
+	copied := new(S)
+	_ = json.Unmarshal(text, copied)
+	return copied
+}

@@ -1,0 +1,72 @@
+package engine
+
+import (
+	"strings"
+
+	"sluice.dev/sluice/pkg/engine/internal/eval"
+	"sluice.dev/sluice/pkg/engine/internal/scope"
+)
+
+// conditionFailed starts the message of a ValidatingPolicy whose conditions have an error.
+const conditionFailed = "failed to load context: "
+
+// celAdmits takes a CEL rule whose constraints match through its exceptions and
+// its matchConditions. If it stops there, the outcome says why. Background
+// rules have none for conditions that are false.
+func (r *run) celAdmits(rule *Rule) (bool, eval.Outcome) {
+	if outcome := r.celExcepted(rule); outcome.Status != eval.None {
+		return false, outcome
+	}
+	holds, err := rule.cel.Holds(&r.State)
+	switch {
+	case holds:
+		return true, eval.Outcome{}
+	case err != nil && !ignores(rule, err):
+		return false, conditionError(rule, err)
+	case rule.Type.phase() == Generate:
+		return false, eval.Outcome{}
+	default:
+		return false, eval.Outcome{Status: Skip, Message: "skip"}
+	}
+}
+
+// ignores reports whether the error of a condition counts as false, as it does
+// for Kubernetes under failurePolicy: Ignore. A failed lookup never does, and
+// nor does any error of a background rule, where false could mean deleting.
+func ignores(rule *Rule, err error) bool {
+	return rule.Program.FailOpen && rule.Type.phase() != Generate && !scope.IsAbort(err)
+}
+
+func conditionError(rule *Rule, err error) eval.Outcome {
+	lead := "failed to evaluate policy: "
+	if rule.Type == Validate {
+		lead = conditionFailed
+	}
+	return eval.Outcome{Status: Error, Transient: scope.IsAbort(err), Message: lead + err.Error()}
+}
+
+// celComplaint words the failure of a CEL rule, for a denial or a warning.
+func celComplaint(r *Result) string {
+	verb := " failed: "
+	if r.Status == Error {
+		verb = " error: "
+	}
+	return "Policy " + r.Rule.Program.Key.Name + verb + r.Verbatim()
+}
+
+// ReportedRule is what a report calls the result's rule. A CEL policy has no
+// rules of its author's, so there it is mostly empty, or says what stopped it.
+func (r *Result) ReportedRule() string {
+	switch rule := r.Rule; {
+	case rule.cel == nil:
+		return rule.Name
+	case len(r.Exceptions) > 0:
+		return "exception"
+	case rule.Type == Generate:
+		return rule.Program.Key.Name
+	case r.Status == Error && (rule.Type != Validate || strings.HasPrefix(r.Message, conditionFailed)):
+		return "evaluation"
+	default:
+		return ""
+	}
+}

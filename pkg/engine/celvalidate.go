@@ -1,0 +1,54 @@
+package engine
+
+import (
+	"slices"
+
+	registrationv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
+	"sluice.dev/sluice/pkg/engine/internal/autogen"
+	"sluice.dev/sluice/pkg/engine/internal/build"
+	"sluice.dev/sluice/pkg/engine/internal/celpolicy"
+)
+
+// compileValidating is the front end for ValidatingPolicy and its namespaced variant.
+func compileValidating(b *build.Builder, policy *unstructured.Unstructured, program *Program) {
+	spec := decodeCELSpec[policiesv1.ValidatingPolicySpec](b, policy)
+	options := describeCEL(b, program, &spec.CommonSpec, spec.Evaluation, spec.FailurePolicy)
+	if spec.Autogen.ValidatingAdmissionPolicy.Or(false) {
+		b.Warn("spec.autogen.validatingAdmissionPolicy has no effect: Sluice evaluates the policy itself, and generates no ValidatingAdmissionPolicy")
+	}
+	actions := spec.ValidationActions
+	for i, action := range actions {
+		build.OneOf(b, field.NewPath("spec", "validationActions").Index(i), action, registrationv1.Deny, registrationv1.Audit, registrationv1.Warn)
+	}
+	program.emitWarning = slices.Contains(actions, registrationv1.Warn)
+	addWithVariants(b, program, spec, spec.Autogen.PodControllers, rewriteValidating, func(b *build.Builder, spec *policiesv1.ValidatingPolicySpec) *Rule {
+		c, body := celpolicy.CompileValidating(b, spec, options)
+		rule := celRule("validate", Validate, c)
+		rule.validate, rule.action.Enforce = body, len(actions) == 0 || slices.Contains(actions, registrationv1.Deny)
+		return rule
+	})
+}
+
+func rewriteValidating(spec *policiesv1.ValidatingPolicySpec, v autogen.Variant) {
+	var texts []*string
+	for i := range spec.MatchConditions {
+		texts = append(texts, &spec.MatchConditions[i].Expression)
+	}
+	for i := range spec.Variables {
+		texts = append(texts, &spec.Variables[i].Expression)
+	}
+	for i := range spec.AuditAnnotations {
+		texts = append(texts, &spec.AuditAnnotations[i].ValueExpression)
+	}
+	for i := range spec.Validations {
+		validation := &spec.Validations[i]
+		texts = append(texts, &validation.Expression, &validation.Message, &validation.MessageExpression)
+	}
+	for _, text := range texts {
+		*text = v.Rewrite(*text)
+	}
+}

@@ -1,0 +1,251 @@
+package match
+
+import (
+	"slices"
+	"strings"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	registrationv1 "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"sluice.dev/sluice/pkg/engine/internal/build"
+	"sluice.dev/sluice/pkg/engine/internal/eval"
+)
+
+// Constraints are Kubernetes' MatchResources, as the CEL kinds use them.
+type Constraints struct {
+	rules, exclude      []resourceRule
+	objects, namespaces *Selector
+	// exact leaves out a request that the API server converted from another version.
+	exact bool
+	// current tests the labels of only the object that the request leaves behind.
+	current bool
+}
+
+// resourceRule holds if each of its lists has an entry that does.
+type resourceRule struct {
+	groups, versions []string
+	resources        []resourceName
+	// operations has "" wherever it has CREATE, which a scan counts as.
+	operations []admissionv1.Operation
+	names      []string
+	scope      registrationv1.ScopeType
+}
+
+type resourceName struct{ resource, subresource string }
+
+var everyOperation = []admissionv1.Operation{admissionv1.Create, admissionv1.Update, admissionv1.Delete, admissionv1.Connect, ""}
+
+// Everything returns constraints that every request meets.
+func Everything() *Constraints {
+	all := []string{"*"}
+	return &Constraints{rules: []resourceRule{{groups: all, versions: all, resources: []resourceName{{"*", "*"}}, operations: everyOperation}}}
+}
+
+// CompileConstraints compiles the constraints at path. Nil ones match nothing.
+func CompileConstraints(b *build.Builder, in *registrationv1.MatchResources, path *field.Path) *Constraints {
+	if in == nil {
+		return new(Constraints)
+	}
+	c := &Constraints{
+		rules:      compileResourceRules(b, in.ResourceRules, path.Child("resourceRules")),
+		exclude:    compileResourceRules(b, in.ExcludeResourceRules, path.Child("excludeResourceRules")),
+		objects:    compileLiteralSelector(b, in.ObjectSelector, path.Child("objectSelector")),
+		namespaces: compileLiteralSelector(b, in.NamespaceSelector, path.Child("namespaceSelector")),
+	}
+	if in.MatchPolicy != nil {
+		build.OneOf(b, path.Child("matchPolicy"), *in.MatchPolicy, registrationv1.Exact, registrationv1.Equivalent)
+		c.exact = *in.MatchPolicy == registrationv1.Exact
+	}
+	return c
+}
+
+// compileLiteralSelector takes no globs, and gives nil for a selector of everything.
+func compileLiteralSelector(b *build.Builder, in *metav1.LabelSelector, path *field.Path) *Selector {
+	if in == nil || len(in.MatchLabels)+len(in.MatchExpressions) == 0 {
+		return nil
+	}
+	selector, err := metav1.LabelSelectorAsSelector(in)
+	if err != nil {
+		b.Invalid(path, "%v", err)
+	}
+	return &Selector{expressions: selector}
+}
+
+func compileResourceRules(b *build.Builder, in []registrationv1.NamedRuleWithOperations, path *field.Path) []resourceRule {
+	rules := make([]resourceRule, len(in))
+	for i := range in {
+		written, at := &in[i], path.Index(i)
+		r := resourceRule{groups: written.APIGroups, versions: written.APIVersions, names: written.ResourceNames}
+		for _, name := range written.Resources {
+			resource, subresource, _ := strings.Cut(name, "/")
+			r.resources = append(r.resources, resourceName{resource, subresource})
+		}
+		for j, operation := range written.Operations {
+			build.OneOf(b, at.Child("operations").Index(j), operation,
+				registrationv1.OperationAll, registrationv1.Create, registrationv1.Update, registrationv1.Delete, registrationv1.Connect)
+			switch operation {
+			case registrationv1.OperationAll:
+				r.widen(everyOperation...)
+			case registrationv1.Create:
+				r.widen(admissionv1.Create, "")
+			default:
+				r.widen(admissionv1.Operation(operation))
+			}
+		}
+		if written.Scope != nil && *written.Scope != registrationv1.AllScopes {
+			r.scope = *written.Scope
+			build.OneOf(b, at.Child("scope"), r.scope, registrationv1.AllScopes, registrationv1.ClusterScope, registrationv1.NamespacedScope)
+		}
+		rules[i] = r
+	}
+	return rules
+}
+
+func (r *resourceRule) widen(operations ...admissionv1.Operation) {
+	for _, operation := range operations {
+		if !slices.Contains(r.operations, operation) {
+			r.operations = append(slices.Clip(r.operations), operation)
+		}
+	}
+}
+
+// Widen returns constraints whose rules also hold for these operations. The
+// empty one is that of a pass without a request.
+func (c *Constraints) Widen(operations ...admissionv1.Operation) *Constraints {
+	wide := *c
+	wide.rules = slices.Clone(c.rules)
+	for i := range wide.rules {
+		wide.rules[i].widen(operations...)
+	}
+	return &wide
+}
+
+// ForTriggers returns constraints whose objectSelector overlooks the old object
+// of an UPDATE, since background work is decided by what is stored.
+func (c *Constraints) ForTriggers() *Constraints {
+	current := *c
+	current.current = true
+	return &current
+}
+
+// Check says why the request is not matched, if it is not. A failed lookup is an error.
+func (c *Constraints) Check(s *eval.State) (Mismatch, error) {
+	resource := s.Resource
+	if c.exact {
+		if sent := s.Doc.At("requestResource"); !sent.IsNull() {
+			resource.Group, resource.Version = sent.At("group").Str(), sent.At("version").Str()
+		}
+	}
+	switch {
+	case !anyRule(c.rules, s.Request, resource):
+		return "resourceRules do not list the request", nil
+	case anyRule(c.exclude, s.Request, resource):
+		return "excludeResourceRules list the request", nil
+	case c.objects != nil && !c.selectsObject(s.Request):
+		return "objectSelector does not match the object's labels", nil
+	}
+	if holds, err := c.selectsNamespace(s); !holds {
+		return "namespaceSelector does not match the namespace's labels", err
+	}
+	return "", nil
+}
+
+func (c *Constraints) selectsObject(r *eval.Request) bool {
+	return c.objects.Matches(r.Matched().At("metadata", "labels")) ||
+		!c.current && !r.OldObject.IsNull() && c.objects.Matches(r.OldObject.At("metadata", "labels"))
+}
+
+// selectsNamespace tests a Namespace by its own labels, and holds for any other
+// cluster-wide object.
+func (c *Constraints) selectsNamespace(s *eval.State) (bool, error) {
+	switch {
+	case c.namespaces == nil:
+		return true, nil
+	case s.IsNamespace():
+		return c.namespaces.Matches(s.Matched().At("metadata", "labels")), nil
+	case s.Namespace == "":
+		return true, nil
+	default:
+		return c.namespaces.MatchesNamespace(s)
+	}
+}
+
+func anyRule(rules []resourceRule, request *eval.Request, resource schema.GroupVersionResource) bool {
+	for i := range rules {
+		if rules[i].matches(request, resource) {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *resourceRule) matches(request *eval.Request, resource schema.GroupVersionResource) bool {
+	return slices.ContainsFunc(r.resources, func(n resourceName) bool {
+		return covers(n.resource, resource.Resource) && covers(n.subresource, request.Subresource)
+	}) &&
+		slices.Contains(r.operations, request.Operation) && anyCovers(r.groups, resource.Group) && anyCovers(r.versions, resource.Version) &&
+		(r.scope == "" || (r.scope == registrationv1.ClusterScope) == (request.ObjectNamespace() == "")) &&
+		(len(r.names) == 0 || r.matchesName(request))
+}
+
+// matchesName takes a name for a prefix of generateName, while the object has none.
+func (r *resourceRule) matchesName(request *eval.Request) bool {
+	if request.Name != "" {
+		return slices.Contains(r.names, request.Name)
+	}
+	generated := request.Matched().At("metadata", "generateName").Str()
+	return generated != "" && slices.ContainsFunc(r.names, func(name string) bool { return strings.HasPrefix(generated, name) })
+}
+
+func covers(pattern, name string) bool { return pattern == "*" || pattern == name }
+
+func anyCovers(patterns []string, name string) bool {
+	return slices.Contains(patterns, name) || slices.Contains(patterns, "*")
+}
+
+// Reach bounds the requests that Check can match.
+func (c *Constraints) Reach() (reach []Reach) {
+	for _, r := range c.rules {
+		for _, name := range r.resources {
+			if len(r.operations) > 0 {
+				reach = append(reach, Reach{Kind: strings.TrimPrefix(name.resource, "*"), Operations: r.operations})
+			}
+		}
+	}
+	return reach
+}
+
+// Subscriptions lists the requests that a webhook must be sent.
+func (c *Constraints) Subscriptions() (all []Subscription) {
+	for _, r := range c.rules {
+		operations := slices.DeleteFunc(slices.Clone(r.operations), func(operation admissionv1.Operation) bool { return operation == "" })
+		for _, group := range r.groups {
+			for _, version := range r.versions {
+				for _, name := range r.resources {
+					selector := KindSelector{Group: group, Version: version, Resource: name.resource, Subresource: name.subresource}
+					all = append(all, Subscription{selector, operations, r.scope})
+				}
+			}
+		}
+	}
+	return all
+}
+
+// Lists reports whether a rule names an operation.
+func (c *Constraints) Lists(operation admissionv1.Operation) bool {
+	return slices.ContainsFunc(c.rules, func(r resourceRule) bool { return slices.Contains(r.operations, operation) })
+}
+
+// Reads lists the fields of a request that Check may read, besides its identity.
+func (c *Constraints) Reads() (paths [][]string) {
+	if c.objects != nil || c.namespaces != nil {
+		paths = append(paths, []string{"object", "metadata", "labels"})
+	}
+	if slices.ContainsFunc(slices.Concat(c.rules, c.exclude), func(r resourceRule) bool { return len(r.names) > 0 }) {
+		paths = append(paths, []string{"object", "metadata", "generateName"})
+	}
+	return paths
+}
