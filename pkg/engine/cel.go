@@ -92,12 +92,17 @@ func celRule(name string, t RuleType, c *celpolicy.Compiler) *Rule {
 	if t.phase() == Generate {
 		constraints = constraints.ForTriggers()
 	}
-	return &Rule{Name: name, Written: name, Type: t, Subscriptions: constraints.Subscriptions(), code: code{
+	rule := &Rule{Name: name, Written: name, Type: t, Subscriptions: constraints.Subscriptions(), code: code{
 		match:    constraints,
 		cel:      c.Policy,
 		reads:    reads{paths: slices.Concat(c.Reads, constraints.Reads())},
 		onDelete: constraints.Lists(admissionv1.Delete),
-	}, NeedsRequester: t == Generate && slices.ContainsFunc(c.Reads, func(path []string) bool { return len(path) > 0 && path[0] == "userInfo" })}
+	}}
+	for _, path := range c.Reads {
+		rule.reads.content = rule.reads.content || len(path) == 0 || mayHoldSecret(path)
+		rule.NeedsRequester = rule.NeedsRequester || t == Generate && len(path) > 0 && path[0] == "userInfo"
+	}
+	return rule
 }
 
 // autogenConfig is a variant, as status shows it.

@@ -64,7 +64,7 @@ func (r *Result) ReportedRule() string {
 		return "exception"
 	case rule.Type == Generate:
 		return rule.Program.Key.Name
-	case r.Status == Error && (rule.Type != Validate || strings.HasPrefix(r.Message, conditionFailed)):
+	case r.Status == Error && (rule.Type != Validate || strings.HasPrefix(r.Verbatim(), conditionFailed)):
 		return "evaluation"
 	default:
 		return ""

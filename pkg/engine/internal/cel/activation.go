@@ -11,6 +11,7 @@ import (
 
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/scope"
+	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
 // Activation evaluates a unit's expressions on one request, and remembers the
@@ -44,6 +45,10 @@ func (a *Activation) Release() {
 	*a = Activation{inputs: a.inputs[:0], values: a.values[:0]}
 	activations.Put(a)
 }
+
+// Note says that text was computed by an expression, and so may quote a Secret
+// if the rule reads one.
+func (a *Activation) Note(text string) { a.state.Exposure.Note("an expression", value.String(text)) }
 
 // Set gives an input its value, and forgets the variables' values.
 func (a *Activation) Set(name string, v ref.Val) {

@@ -102,6 +102,7 @@ func evalText(a *cel.Activation, e *cel.Expr) (string, error) {
 	if !ok {
 		return "", fmt.Errorf("must evaluate to string but got %s", result.Type().TypeName())
 	}
+	a.Note(string(text))
 	if len(text) > maxText {
 		return strings.ToValidUTF8(string(text[:maxText]), "") + "...", nil
 	}
