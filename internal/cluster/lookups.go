@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -26,6 +27,11 @@ func (c *Client) Global(ctx context.Context, name, projection string) (engine.Da
 		return engine.Data{}, errors.New("only the webhook holds the data of GlobalContextEntries")
 	}
 	return c.globals.Global(ctx, name, projection)
+}
+
+// Image fails, since Sluice asks no registry.
+func (c *Client) Image(context.Context, string) (engine.Data, error) {
+	return engine.Data{}, fmt.Errorf("%w: image metadata comes only from a Context file", engine.ErrRefused)
 }
 
 // ConfigMap reads a ConfigMap live, so that an edit counts from the next request.

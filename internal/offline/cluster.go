@@ -22,6 +22,7 @@ type Cluster struct {
 	objects   objects
 	responses []Response
 	globals   map[string]global
+	images    []map[string]any
 }
 
 var _ engine.Cluster = (*Cluster)(nil)

@@ -160,6 +160,19 @@ func (c *Cluster) Global(_ context.Context, name, projection string) (engine.Dat
 	return data.Query(expression)
 }
 
+// AddImages stores what a registry would say of images, each named by its member "image".
+func (c *Cluster) AddImages(images ...map[string]any) { c.images = append(c.images, images...) }
+
+// Image returns the first stored image that is written like reference.
+func (c *Cluster) Image(_ context.Context, reference string) (engine.Data, error) {
+	for _, image := range c.images {
+		if image["image"] == reference {
+			return engine.NewData(image)
+		}
+	}
+	return engine.Data{}, fmt.Errorf("no registry is asked offline; add %.300q to spec.images of a Context file", reference)
+}
+
 // Allowed fails, since there is no authorizer to ask.
 func (c *Cluster) Allowed(context.Context, authorizationv1.SubjectAccessReviewSpec) (status authorizationv1.SubjectAccessReviewStatus, _ error) {
 	return status, errors.New("rights cannot be checked without a cluster")

@@ -141,6 +141,7 @@ func (r *run) addClusterFile(path string) error {
 			}
 		}
 		r.cluster.Add(objects...)
+		r.cluster.AddImages(file.Spec.Images...)
 	}
 	return nil
 }

@@ -69,6 +69,8 @@ type Cluster interface {
 	// Global returns the data of a GlobalContextEntry, or of one of its
 	// projections. An entry that does not exist is a NotFound.
 	Global(ctx context.Context, name, projection string) (Data, error)
+	// Image returns what a registry says of an image: its manifest, config and so on.
+	Image(ctx context.Context, reference string) (Data, error)
 	// Allowed asks the cluster's authorizers.
 	Allowed(ctx context.Context, review authorizationv1.SubjectAccessReviewSpec) (authorizationv1.SubjectAccessReviewStatus, error)
 }

@@ -132,6 +132,11 @@ func (c confined) Global(ctx context.Context, name, projection string) (Data, er
 	return data, err
 }
 
+// Image confines nothing, since an image belongs to no namespace.
+func (c confined) Image(ctx context.Context, reference string) (Data, error) {
+	return c.cluster.Image(ctx, reference)
+}
+
 func (c confined) Allowed(ctx context.Context, review authorizationv1.SubjectAccessReviewSpec) (authorizationv1.SubjectAccessReviewStatus, error) {
 	if about := review.ResourceAttributes; about == nil || about.Namespace != c.namespace || review.NonResourceAttributes != nil {
 		return authorizationv1.SubjectAccessReviewStatus{}, c.cannot("ask about rights outside that namespace")

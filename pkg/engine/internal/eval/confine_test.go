@@ -50,6 +50,8 @@ func (tripwire) Global(_ context.Context, name, _ string) (Data, error) {
 	return Data{}.Within(name), nil
 }
 
+func (tripwire) Image(context.Context, string) (Data, error) { return Data{}, errReached }
+
 func (tripwire) Allowed(context.Context, authorizationv1.SubjectAccessReviewSpec) (_ authorizationv1.SubjectAccessReviewStatus, _ error) {
 	return authorizationv1.SubjectAccessReviewStatus{}, errReached
 }

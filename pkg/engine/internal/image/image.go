@@ -51,6 +51,23 @@ func Parse(ref, defaultRegistry string) (Reference, error) {
 	return r, nil
 }
 
+// ParseQualified reads ref as a registry's client does: redis is
+// index.docker.io/library/redis:latest, and a digest leaves no tag.
+func ParseQualified(ref string) (Reference, error) {
+	const hub, hubAlias = "index.docker.io", "docker.io"
+	r, err := Parse(ref, hub)
+	if r.Registry == hubAlias {
+		r.Registry = hub
+	}
+	if r.Registry == hub && !strings.Contains(r.Path, "/") {
+		r.Path = "library/" + r.Path
+	}
+	if r.Digest != "" {
+		r.Tag = ""
+	}
+	return r, err
+}
+
 func hasRegistry(ref string) bool {
 	first, _, found := strings.Cut(ref, "/")
 	return found && (strings.ContainsAny(first, ".:") || first == "localhost" || strings.ToLower(first) != first)

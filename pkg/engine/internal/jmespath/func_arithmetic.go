@@ -239,9 +239,24 @@ func round(_ *scope.Scope, a args) (value.Value, error) {
 	if !whole || places < 0 {
 		return null, errors.New("places must be a whole number, 0 or more")
 	}
-	shift := math.Pow(10, float64(places))
-	if shifted := a[0].Float() * shift; math.Abs(shifted) < 1<<53 {
-		return number(math.Round(shifted) / shift)
+	if _, whole := a[0].Int(); whole {
+		return a[0], nil // as a float it could lose digits
 	}
-	return a[0], nil // it has no digits that far down
+	return number(Round(a[0].Float(), places))
+}
+
+// Round rounds to a number of decimal places, which may be negative. Halves go
+// away from zero.
+func Round(f float64, places int64) float64 {
+	shift := math.Pow(10, math.Abs(float64(places)))
+	switch {
+	case places < 0 && math.IsInf(shift, 0):
+		return 0
+	case places < 0:
+		return math.Round(f/shift) * shift
+	case math.Abs(f*shift) < 1<<53:
+		return math.Round(f*shift) / shift
+	default:
+		return f // it has no digits that far down
+	}
 }

@@ -42,11 +42,13 @@ func base64Decode(s *scope.Scope, a args) (value.Value, error) {
 }
 
 func digest(newHash func() hash.Hash) body {
-	return transform(func(text string) string {
-		h := newHash()
-		h.Write([]byte(text))
-		return hex.EncodeToString(h.Sum(nil))
-	})
+	return transform(func(text string) string { return Digest(newHash(), text) })
+}
+
+// Digest returns the hash of text in lower-case hexadecimal.
+func Digest(h hash.Hash, text string) string {
+	h.Write([]byte(text))
+	return hex.EncodeToString(h.Sum(nil))
 }
 
 func parseJSON(s *scope.Scope, a args) (value.Value, error) {
@@ -56,8 +58,10 @@ func parseJSON(s *scope.Scope, a args) (value.Value, error) {
 	return value.Parse(a[0].Str())
 }
 
-func parseYAML(s *scope.Scope, a args) (value.Value, error) {
-	text := a[0].Str()
+func parseYAML(s *scope.Scope, a args) (value.Value, error) { return ParseYAML(s, a[0].Str()) }
+
+// ParseYAML decodes the first document of text, within the budget of s.
+func ParseYAML(s *scope.Scope, text string) (value.Value, error) {
 	if err := s.Spend(len(text)); err != nil {
 		return null, err
 	}

@@ -12,14 +12,20 @@ import (
 // BindServiceAccount binds the requester's name and namespace, which are empty
 // unless it is a ServiceAccount.
 func BindServiceAccount(s *eval.State) {
-	var namespace, name string
-	if account, ok := strings.CutPrefix(s.User.Username, "system:serviceaccount:"); ok {
-		if namespace, name, ok = strings.Cut(account, ":"); !ok {
-			namespace = ""
-		}
-	}
+	namespace, name := ServiceAccount(s.User.Username)
 	s.Bind("serviceAccountName", value.String(name), scope.FromRequest)
 	s.Bind("serviceAccountNamespace", value.String(namespace), scope.FromRequest)
+}
+
+// ServiceAccount splits the username of a ServiceAccount. Both parts are empty
+// for any other user.
+func ServiceAccount(username string) (namespace, name string) {
+	if account, ok := strings.CutPrefix(username, "system:serviceaccount:"); ok {
+		if namespace, name, ok = strings.Cut(account, ":"); ok {
+			return namespace, name
+		}
+	}
+	return "", ""
 }
 
 // BindImages binds the images of a workload, if it has any.

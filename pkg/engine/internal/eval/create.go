@@ -1,0 +1,34 @@
+package eval
+
+import (
+	"fmt"
+	"net/http"
+	"path"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// Create posts an object, if the policy at hand may write there. During a dry
+// run the API server answers as it would, and stores nothing.
+func (s *State) Create(resource APIResource, namespace string, object []byte) (Reply, error) {
+	api := resource.Resource.GroupVersion()
+	if err := s.Confine(Ref{APIVersion: api.String(), Kind: resource.Kind.Kind, Namespace: namespace}); err != nil {
+		return Reply{}, err
+	}
+	// Only the namespace is a policy's text. The rest of the path is discovery's.
+	target := path.Join("/apis", api.String())
+	if api.Group == "" {
+		target = path.Join("/api", api.Version)
+	}
+	if resource.Namespaced {
+		if len(validation.IsDNS1123Label(namespace)) > 0 {
+			return Reply{}, refusal(fmt.Sprintf("a %s needs a valid namespace, not %.100q", resource.Kind.Kind, namespace))
+		}
+		target = path.Join(target, "namespaces", namespace)
+	}
+	target = path.Join(target, resource.Resource.Resource)
+	if s.DryRun {
+		target += "?dryRun=All"
+	}
+	return s.cluster.Call(s.Context(), Call{Method: http.MethodPost, Path: target, Body: object})
+}
