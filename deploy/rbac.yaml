@@ -42,6 +42,25 @@ rules:
   - apiGroups: [kyverno.io]
     resources: [clusterpolicies/status, policies/status]
     verbs: [get, update, patch]
+  - apiGroups: [policies.kyverno.io]
+    resources:
+      - validatingpolicies
+      - mutatingpolicies
+      - generatingpolicies
+      - namespacedvalidatingpolicies
+      - namespacedmutatingpolicies
+      - namespacedgeneratingpolicies
+      - policyexceptions
+    verbs: [get, list, watch]
+  - apiGroups: [policies.kyverno.io]
+    resources:
+      - validatingpolicies/status
+      - mutatingpolicies/status
+      - generatingpolicies/status
+      - namespacedvalidatingpolicies/status
+      - namespacedmutatingpolicies/status
+      - namespacedgeneratingpolicies/status
+    verbs: [get, update, patch]
   - apiGroups: [kyverno.io]
     resources: [globalcontextentries]
     verbs: [get, list, watch]

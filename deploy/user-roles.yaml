@@ -1,6 +1,6 @@
 # These extend the built-in view and admin roles. A namespace's admin can thus
-# write its Policies, but no ClusterPolicy, and no PolicyException, which reaches
-# beyond its namespace.
+# write its namespaced policies, but no cluster-wide one, and no PolicyException,
+# which reaches beyond its namespace.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -13,6 +13,16 @@ rules:
     verbs: [get, list, watch]
   - apiGroups: [wgpolicyk8s.io]
     resources: [clusterpolicyreports, policyreports]
+    verbs: [get, list, watch]
+  - apiGroups: [policies.kyverno.io]
+    resources:
+      - validatingpolicies
+      - mutatingpolicies
+      - generatingpolicies
+      - namespacedvalidatingpolicies
+      - namespacedmutatingpolicies
+      - namespacedgeneratingpolicies
+      - policyexceptions
     verbs: [get, list, watch]
   - apiGroups: [sluice.dev]
     resources: [inventories, updaterequests]
@@ -27,4 +37,7 @@ metadata:
 rules:
   - apiGroups: [kyverno.io]
     resources: [clusterpolicies, policies]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [policies.kyverno.io]
+    resources: [namespacedvalidatingpolicies, namespacedmutatingpolicies, namespacedgeneratingpolicies]
     verbs: [get, list, watch, create, update, patch, delete]

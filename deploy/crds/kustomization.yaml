@@ -6,6 +6,13 @@ resources:
   - kyverno.io_globalcontextentries.yaml
   - kyverno.io_policies.yaml
   - kyverno.io_policyexceptions.yaml
+  - policies.kyverno.io_generatingpolicies.yaml
+  - policies.kyverno.io_mutatingpolicies.yaml
+  - policies.kyverno.io_namespacedgeneratingpolicies.yaml
+  - policies.kyverno.io_namespacedmutatingpolicies.yaml
+  - policies.kyverno.io_namespacedvalidatingpolicies.yaml
+  - policies.kyverno.io_policyexceptions.yaml
+  - policies.kyverno.io_validatingpolicies.yaml
   - sluice.dev_inventories.yaml
   - sluice.dev_updaterequests.yaml
   - wgpolicyk8s.io_clusterpolicyreports.yaml
