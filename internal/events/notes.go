@@ -110,9 +110,9 @@ func (v *verdict) tell(results []engine.Result) {
 		case violates(result):
 			violated = true
 			v.violation(result)
-		case result.Status == engine.Pass:
-			passed = true
-		case len(result.Exceptions) > 0 && !v.denied:
+		case len(result.Exceptions) == 0:
+			passed = passed || result.Status == engine.Pass
+		case !v.denied:
 			v.exception(result)
 		}
 	}

@@ -58,7 +58,7 @@ func New(result engine.Result, source string, at time.Time) wgpolicy.Result {
 	converted := wgpolicy.Result{
 		Source:     source,
 		Policy:     policy.Key.String(),
-		Rule:       result.Rule.Name,
+		Rule:       result.ReportedRule(),
 		Result:     status,
 		Message:    cmp.Or(properties["message"], properties[string(status)+"Message"], strings.Clone(result.Message)),
 		Scored:     scored(policy),

@@ -10,7 +10,6 @@ import (
 
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -28,6 +27,8 @@ type claim struct {
 	results []engine.Result
 	// asked holds the policies of the webhook. If it is set, their rules that have no result lose theirs.
 	asked *engine.Set
+	// resource is the subject's plural, if asked is set.
+	resource string
 	// certain says that the write is known to be stored.
 	certain bool
 
@@ -70,14 +71,15 @@ func (c *claim) owns(rule *engine.Rule) bool {
 	if c.mutating {
 		phase = engine.Mutate
 	}
-	return c.asked != nil && rule.Type == phase && c.asked.Program(rule.Program.Key) != nil &&
-		subscribed(rule, c.subject.GroupVersionKind(), admissionv1.Update)
+	return c.asked != nil && rule.Type == phase && c.asked.Program(rule.Program.Key) != nil && sent(rule, c.subject, c.resource, admissionv1.Update)
 }
 
-// subscribed reports whether a rule is sent an operation on a kind itself.
-func subscribed(rule *engine.Rule, kind schema.GroupVersionKind, operation admissionv1.Operation) bool {
+// sent reports whether a rule is sent an operation on a subject's kind itself, whose plural is resource.
+func sent(rule *engine.Rule, subject engine.Ref, resource string, operation admissionv1.Operation) bool {
+	kind := subject.GroupVersionKind()
+	served := engine.APIResource{Kind: kind, Resource: kind.GroupVersion().WithResource(resource)}
 	return slices.ContainsFunc(rule.Subscriptions, func(s engine.Subscription) bool {
-		return slices.Contains(s.Operations, operation) && s.Matches(kind, "")
+		return slices.Contains(s.Operations, operation) && s.Selects(served, "")
 	})
 }
 

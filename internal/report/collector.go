@@ -4,6 +4,7 @@ import (
 	"context"
 	"hash/maphash"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -62,7 +63,7 @@ func (c *Collector) Observe(_ context.Context, request *engine.Request, response
 		cl.oldVersion, cl.outline = request.OldResourceVersion(), request.Outline()
 	}
 	if replaces {
-		cl.asked = response.Asked
+		cl.asked, cl.resource = response.Asked, strings.Clone(a.Resource.Resource)
 	}
 	c.enqueue(cl)
 }

@@ -36,8 +36,8 @@ func (w *Writer) keeps(result engine.Result) bool {
 
 // source tells apart the families of policies, whose names may be the same.
 func (w *Writer) source(policy *engine.Program) string {
-	if kind := policy.Key.Kind; kind != "ClusterPolicy" && kind != "Policy" {
-		return strings.ToUpper(w.name[:1]) + w.name[1:] + strings.TrimPrefix(kind, "Namespaced")
+	if policy.Key.CEL() {
+		return strings.ToUpper(w.name[:1]) + w.name[1:] + policy.Key.BaseKind()
 	}
 	return w.name
 }
@@ -45,7 +45,8 @@ func (w *Writer) source(policy *engine.Program) string {
 // catalog finds the rules of a snapshot that are reported.
 type catalog struct {
 	snapshot *policycache.Snapshot
-	rules    map[ruleID]*engine.Rule
+	// rules has several under one ID for a policy of a CEL kind.
+	rules map[ruleID][]*engine.Rule
 }
 
 func (w *Writer) catalog() *catalog {
@@ -53,11 +54,12 @@ func (w *Writer) catalog() *catalog {
 	if c := w.lastCatalog.Load(); c != nil && c.snapshot == snapshot {
 		return c
 	}
-	c := &catalog{snapshot, map[ruleID]*engine.Rule{}}
+	c := &catalog{snapshot, map[ruleID][]*engine.Rule{}}
 	for _, program := range snapshot.All().Programs() {
 		for _, rule := range program.Rules {
 			if w.Reports(rule) {
-				c.rules[identify(w.source(program), program.Key.String(), rule.Name)] = rule
+				id := identify(w.source(program), program.Key.String(), rule.Name)
+				c.rules[id] = append(c.rules[id], rule)
 			}
 		}
 	}
@@ -81,12 +83,12 @@ func (w *Writer) editOf(subject engine.Ref, results []engine.Result, owns func(*
 		}
 		e.found[i] = entry{
 			mark: markOf(&worded), result: &worded, omitted: !w.keeps(result),
-			idle: unexcepted && (result.Rule.Type == engine.Mutate || result.Rule.Type == engine.MutateExisting),
+			idle: unexcepted && !result.Rule.Program.Key.CEL() && (result.Rule.Type == engine.Mutate || result.Rule.Type == engine.MutateExisting),
 		}
 	}
 	if owns != nil {
 		rules := w.catalog().rules
-		e.drops = func(m mark) bool { return rules[m.rule] != nil && owns(rules[m.rule]) }
+		e.drops = func(m mark) bool { return slices.ContainsFunc(rules[m.rule], owns) }
 	}
 	return e
 }

@@ -36,9 +36,13 @@ func hash(texts ...string) [sha256.Size]byte {
 	return sha256.Sum256(data)
 }
 
-// identify gives a rule the same ID with and without Kyverno's names.
+// identify gives a rule the same ID with and without Kyverno's names. A policy of
+// a CEL kind has one result, whose rule only says how it came about.
 func identify(source, policy, rule string) ruleID {
 	family := strings.TrimPrefix(strings.TrimPrefix(strings.ToLower(source), ownName), kyvernoName)
+	if family != "" {
+		rule = ""
+	}
 	sum := hash(family, policy, rule)
 	return ruleID(sum[:])
 }

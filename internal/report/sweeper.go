@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"sluice.dev/sluice/internal/glob"
+	"sluice.dev/sluice/internal/subscribed"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -65,7 +66,7 @@ func (s *Sweeper) Run(ctx context.Context) error {
 			var changed []*record
 			changed, seen[i] = shelf.since(seen[i])
 			for _, r := range changed {
-				s.survey(r, before, now, todo)
+				s.survey(ctx, r, before, now, todo)
 			}
 		}
 		before = now
@@ -73,15 +74,15 @@ func (s *Sweeper) Run(ctx context.Context) error {
 }
 
 // survey adds a report to the chores, if it needs a look.
-func (s *Sweeper) survey(r *record, before, now *catalog, todo chores) {
+func (s *Sweeper) survey(ctx context.Context, r *record, before, now *catalog, todo chores) {
 	doubted, needed := todo[r.subject], r.marks == nil
 	for _, m := range r.marks {
-		rule, was := now.rules[m.rule], before.rules[m.rule]
+		rules, were := now.rules[m.rule], before.rules[m.rule]
 		switch {
-		case s.outdated(r.subject, m, now):
+		case s.outdated(ctx, r.subject, m, now):
 			needed = true
-		case s.scanning && scanned(rule, r.subject):
-		case was != nil && (was.Program.UID != rule.Program.UID || was.Program.Generation != rule.Program.Generation):
+		case slices.ContainsFunc(rules, func(rule *engine.Rule) bool { return filedUnderTargets(rule) || s.scanned(ctx, rule, r.subject) }):
+		case were != nil && (were[0].Program.UID != rules[0].Program.UID || were[0].Program.Generation != rules[0].Program.Generation):
 			if needed = true; !slices.Contains(doubted, m.rule) {
 				doubted = append(doubted, m.rule)
 			}
@@ -93,19 +94,43 @@ func (s *Sweeper) survey(r *record, before, now *catalog, todo chores) {
 }
 
 // scanned reports whether scans judge a subject by a rule. They take it to be created, by nobody.
-func scanned(rule *engine.Rule, subject engine.Ref) bool {
-	return rule.Type == engine.Validate && rule.Program.Background && !rule.NeedsRequester &&
-		subscribed(rule, subject.GroupVersionKind(), admissionv1.Create)
+func (s *Sweeper) scanned(ctx context.Context, rule *engine.Rule, subject engine.Ref) bool {
+	return s.scanning && subscribed.Scanned(rule) && sent(rule, subject, s.plural(ctx, rule, subject), admissionv1.Create)
+}
+
+// plural returns a subject's resource, or "" if that is unknown or the rule names kinds instead.
+func (s *Sweeper) plural(ctx context.Context, rule *engine.Rule, subject engine.Ref) string {
+	if !rule.Program.Key.CEL() {
+		return ""
+	}
+	served, err := s.writer.cluster.ResourceFor(ctx, subject.APIVersion, subject.Kind)
+	if err != nil {
+		return ""
+	}
+	return served.Resource.Resource
 }
 
 // outdated reports whether a result must go, whatever its subject is like.
-func (s *Sweeper) outdated(subject engine.Ref, m mark, c *catalog) bool {
-	rule := c.rules[m.rule]
-	return rule == nil ||
-		!slices.ContainsFunc(s.writer.options.Results, func(status string) bool { return status[0] == m.status }) ||
-		!slices.ContainsFunc(rule.Subscriptions, func(sub engine.Subscription) bool {
-			return glob.Match(sub.Kind, subject.Kind) && glob.Match(sub.Group, subject.GroupVersionKind().Group)
-		})
+func (s *Sweeper) outdated(ctx context.Context, subject engine.Ref, m mark, c *catalog) bool {
+	return !slices.ContainsFunc(s.writer.options.Results, func(status string) bool { return status[0] == m.status }) ||
+		!slices.ContainsFunc(c.rules[m.rule], func(rule *engine.Rule) bool { return filedUnderTargets(rule) || s.concerns(ctx, rule, subject) })
+}
+
+// filedUnderTargets tells the rules whose results are for other objects than they match.
+func filedUnderTargets(rule *engine.Rule) bool {
+	return rule.Type == engine.MutateExisting && rule.Program.Key.CEL()
+}
+
+// concerns reports whether a rule names a subject's kind, in any version. It is true when in doubt.
+func (s *Sweeper) concerns(ctx context.Context, rule *engine.Rule, subject engine.Ref) bool {
+	plural := s.plural(ctx, rule, subject)
+	return slices.ContainsFunc(rule.Subscriptions, func(sub engine.Subscription) bool {
+		named := glob.Match(sub.Kind, subject.Kind)
+		if sub.Resource != "" {
+			named = plural == "" || glob.Match(sub.Resource, plural)
+		}
+		return named && glob.Match(sub.Group, subject.GroupVersionKind().Group)
+	})
 }
 
 // sweep leaves in todo the chores that failed, and returns one of their errors.
@@ -142,7 +167,7 @@ func (s *Sweeper) tidy(ctx context.Context, subject engine.Ref, doubted []ruleID
 		return fmt.Errorf("matching %s: %w", subject, err)
 	}
 	return s.writer.write(ctx, subject, edit{drops: func(m mark) bool {
-		return s.outdated(subject, m, c) || slices.Contains(unmatched, m.rule)
+		return s.outdated(ctx, subject, m, c) || slices.Contains(unmatched, m.rule)
 	}})
 }
 
@@ -150,9 +175,10 @@ func (s *Sweeper) tidy(ctx context.Context, subject engine.Ref, doubted []ruleID
 // match. Where that depends on more than the object, a rule is taken to match.
 func (s *Sweeper) unmatched(ctx context.Context, subject engine.Ref, doubted []ruleID, c *catalog) ([]ruleID, error) {
 	doubted = slices.DeleteFunc(slices.Clone(doubted), func(id ruleID) bool {
-		rule := c.rules[id]
-		return rule == nil || rule.NeedsRequester || len(rule.Program.MatchConditions) > 0 ||
-			slices.ContainsFunc(rule.Subscriptions, func(sub engine.Subscription) bool { return sub.Subresource != "" })
+		return c.rules[id] == nil || slices.ContainsFunc(c.rules[id], func(rule *engine.Rule) bool {
+			return rule.NeedsRequester || len(rule.Program.MatchConditions) > 0 ||
+				slices.ContainsFunc(rule.Subscriptions, func(sub engine.Subscription) bool { return sub.Subresource != "" })
+		})
 	})
 	if len(doubted) == 0 {
 		return nil, nil
@@ -174,8 +200,10 @@ func (s *Sweeper) unmatched(ctx context.Context, subject engine.Ref, doubted []r
 			return nil, err
 		}
 		doubted = slices.DeleteFunc(doubted, func(id ruleID) bool {
-			matched, err := s.engine.NewTask(ctx, c.snapshot.All(), c.rules[id], request).Matches()
-			return matched || err != nil
+			return slices.ContainsFunc(c.rules[id], func(rule *engine.Rule) bool {
+				matched, err := s.engine.NewTask(ctx, c.snapshot.All(), rule, request).Matches()
+				return matched || err != nil
+			})
 		})
 	}
 	return doubted, nil

@@ -1,4 +1,5 @@
-// Package scan judges stored objects by the validate rules of background policies.
+// Package scan judges stored objects by the validate rules of background policies,
+// and by whether a MutatingPolicy would still change them.
 //
 // Each kind that such a rule names has a feed, which lists the kind when a scan
 // is due and watches it in between. Only a digest is kept of an object.

@@ -18,6 +18,8 @@ type target struct {
 	// set holds the policies and exceptions that count in scans, of any kind.
 	set   *engine.Set
 	rules sets.Set[*engine.Rule]
+	// mutating holds a set for each policy that mutates, so that none sees another's changes.
+	mutating []*engine.Set
 	// namespaces are those of the rules' policies. The empty one stands for all.
 	namespaces sets.Set[string]
 }
@@ -31,7 +33,7 @@ func (s *Scanner) plan(ctx context.Context, all *engine.Set) (map[engine.APIReso
 	targets := map[engine.APIResource]*target{}
 	for _, program := range programs {
 		for _, rule := range program.Rules {
-			if rule.Type != engine.Validate || rule.NeedsRequester {
+			if !subscribed.Scanned(rule) {
 				continue
 			}
 			resources, err := subscribed.Resources(ctx, s.deps.Cluster, admissionv1.Create, rule)
@@ -44,6 +46,9 @@ func (s *Scanner) plan(ctx context.Context, all *engine.Set) (map[engine.APIReso
 				}
 				if targets[resource] == nil {
 					targets[resource] = &target{set: set, rules: sets.New[*engine.Rule](), namespaces: sets.New[string]()}
+				}
+				if t := targets[resource]; rule.Type == engine.Mutate {
+					t.mutating = append(t.mutating, engine.NewSet(program).WithExceptions(exceptions...))
 				}
 				targets[resource].rules.Insert(rule)
 				targets[resource].namespaces.Insert(program.Key.Namespace)

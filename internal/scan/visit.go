@@ -75,6 +75,13 @@ func (f *feed) judge(ctx context.Context, t *target, object *unstructured.Unstru
 	limited, cancel := context.WithTimeout(ctx, f.scanner.options.Timeout)
 	defer cancel()
 	results, err := subscribed.Validate(limited, deps.Engine, t.set, object)
+	for _, policy := range t.mutating {
+		if namespace := policy.Programs()[0].Key.Namespace; err == nil && (namespace == "" || namespace == object.GetNamespace()) {
+			var more []engine.Result
+			more, err = subscribed.Unapplied(limited, deps.Engine, policy, object)
+			results = append(results, more...)
+		}
+	}
 	if ctx.Err() != nil {
 		return nil, ctx.Err() // lookups that were cut short are no findings
 	}

@@ -2,6 +2,7 @@
 package subscribed
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"slices"
 
 	admissionv1 "k8s.io/api/admission/v1"
+	registrationv1 "k8s.io/api/admissionregistration/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -72,10 +74,14 @@ func Resources(ctx context.Context, c Cluster, operation admissionv1.Operation, 
 			}
 			found, err := c.Resolve(ctx, subscription.KindSelector)
 			if err != nil {
-				failed = fmt.Errorf("finding the kind %s: %w", subscription.Kind, err)
+				failed = fmt.Errorf("finding the kind %s: %w", cmp.Or(subscription.Kind, subscription.Resource), err)
 			}
 			for _, r := range found {
-				if r.Subresource == "" && (r.Namespaced || rule.Program.Key.Namespace == "") && !seen[r.Kind.GroupKind()] {
+				outside := registrationv1.NamespacedScope
+				if r.Namespaced {
+					outside = registrationv1.ClusterScope
+				}
+				if r.Subresource == "" && subscription.Scope != outside && (r.Namespaced || rule.Program.Key.Namespace == "") && !seen[r.Kind.GroupKind()] {
 					seen[r.Kind.GroupKind()], all = true, append(all, r.APIResource)
 				}
 			}
@@ -121,5 +127,26 @@ func Validate(ctx context.Context, e *engine.Engine, set *engine.Set, object *un
 		return nil, err
 	}
 	response, err := e.Validate(ctx, set, request)
+	return response.Results, err
+}
+
+// Scanned reports whether scans judge stored objects by a rule.
+func Scanned(rule *engine.Rule) bool {
+	return rule.Program.Background && !rule.NeedsRequester && (rule.Type == engine.Validate || rule.Type == engine.Mutate && rule.Program.Key.CEL())
+}
+
+// Unapplied tries the mutations of a set of one policy on a stored object, as if
+// it were being created by nobody. One that would change it fails.
+func Unapplied(ctx context.Context, e *engine.Engine, policy *engine.Set, object *unstructured.Unstructured) ([]engine.Result, error) {
+	request, err := engine.NewRequest(engine.Input{Operation: admissionv1.Create, Object: object})
+	if err != nil {
+		return nil, err
+	}
+	response, err := e.Mutate(ctx, policy, request)
+	for i := range response.Results {
+		if r := &response.Results[i]; r.Status == engine.Pass && len(response.Patch) > 0 {
+			r.Status, r.Message = engine.Fail, "mutation is not applied"
+		}
+	}
 	return response.Results, err
 }

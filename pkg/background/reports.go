@@ -2,8 +2,10 @@ package background
 
 import (
 	"context"
+	"strings"
 
 	"sluice.dev/sluice/internal/finding"
+	"sluice.dev/sluice/pkg/background/internal/apply"
 	"sluice.dev/sluice/pkg/background/internal/pass"
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -20,12 +22,20 @@ func (r *round) file(ctx context.Context, step pass.Step, result pass.StepResult
 	if step.Detached || step.Rule.Program == nil || step.Successor != "" || result.Skipped != "" || result.Err != nil && stopping(ctx) {
 		return
 	}
+	cel := step.Rule.Program.Key.CEL()
+	if cel && step.Rule.Type == engine.MutateExisting {
+		r.fileUnderTargets(step.Rule, result.Mutations)
+		return
+	}
 	filed := engine.Result{Rule: step.Rule}
 	var written []engine.Ref
 	switch {
 	case step.Retract:
 	case result.Err != nil:
 		filed.Status, filed.Message = engine.Error, explain(result.Err)
+		if cel {
+			filed.Message = evaluationFailure(filed.Message)
+		}
 	case step.Rule.Type == engine.Generate:
 		for _, change := range result.Changes {
 			if change.Outcome.Applied() {
@@ -36,6 +46,9 @@ func (r *round) file(ctx context.Context, step pass.Step, result pass.StepResult
 			return // it may have rendered nothing, and only kept the inventory
 		}
 		filed.Status, filed.Properties = engine.Pass, naming(finding.GeneratedResources, written)
+		if cel {
+			filed.Message = "policy evaluated successfully"
+		}
 	default:
 		filed.Status, filed.Message = engine.Skip, "no target needed a change"
 		for _, mutation := range result.Mutations {
@@ -49,6 +62,25 @@ func (r *round) file(ctx context.Context, step pass.Step, result pass.StepResult
 		filed.Properties = naming(finding.PatchedTarget, written)
 	}
 	r.deps.Reports.Record(step.Trigger, filed)
+}
+
+// fileUnderTargets is file for a MutatingPolicy, whose results go to the objects that it patches.
+func (r *round) fileUnderTargets(rule *engine.Rule, mutations []apply.Mutation) {
+	for _, mutation := range mutations {
+		filed := mutation.Result
+		if mutation.Err != nil && filed.Status != engine.Error {
+			filed = engine.Result{Rule: rule, Status: engine.Error, Message: evaluationFailure(explain(mutation.Err))}
+		}
+		if filed.Rule != nil && (filed.Status != engine.Skip || len(filed.Exceptions) > 0) {
+			r.deps.Reports.Record(mutation.Target, filed)
+		}
+	}
+}
+
+// evaluationFailure words the error of a policy of a CEL kind.
+func evaluationFailure(cause string) string {
+	const prefix = "failed to evaluate policy: "
+	return prefix + strings.Replace(cause, prefix, "", 1)
 }
 
 func naming(property string, objects []engine.Ref) map[string]string {
