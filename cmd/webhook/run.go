@@ -116,7 +116,7 @@ func newServer(ctx context.Context, o *options) (*server, error) {
 	if s.webhooks, err = webhookconfig.New(s.cluster, s.policies, s.certs, s.hints, o.webhooks); err != nil {
 		return nil, err
 	}
-	s.readiness = readiness.New(s.policies, s.webhooks, s.replica.Peers(), s.status, o.readiness)
+	s.readiness = readiness.New(s.cluster, s.policies, s.webhooks, s.replica.Peers(), s.status, o.readiness)
 	if s.scanner, err = scan.New(scan.Dependencies{
 		Engine: s.engine, Cluster: s.cluster, Policies: s.policies, Filter: s.filter, Reports: s.reports, Observers: []scan.Observer{s.events, s.metrics},
 	}, o.scan); err != nil {

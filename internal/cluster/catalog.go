@@ -55,8 +55,8 @@ func NewCatalog(resources []Resource, unavailable ...schema.GroupVersion) *Catal
 func (c *Catalog) Resolve(selector engine.KindSelector) []Resource {
 	var found []Resource
 	for _, r := range c.resources {
-		if glob.Match(selector.Kind, r.Kind.Kind) && glob.Match(selector.Group, r.Kind.Group) &&
-			glob.Match(selector.Version, r.Kind.Version) && glob.Match(selector.Subresource, r.Subresource) {
+		// Selects alone would add ephemeral containers to every selector of Pods.
+		if selector.Selects(r.APIResource, r.Subresource) && glob.Match(selector.Subresource, r.Subresource) {
 			found = append(found, r)
 		}
 	}

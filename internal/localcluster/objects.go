@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
+	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
 )
 
 // Decode returns the objects in a stream of YAML documents.
@@ -99,6 +100,43 @@ func (c *Cluster) AwaitReady(ctx context.Context, namespace, name string) error 
 		}
 		return nil
 	})
+}
+
+// AwaitPolicy is AwaitReady for a policy of any kind. It does not wait for a CEL
+// policy's rights, which judging a request does not take.
+func (c *Cluster) AwaitPolicy(ctx context.Context, policy *unstructured.Unstructured) error {
+	if policy.GroupVersionKind().Group != policiesv1.GroupName {
+		return c.AwaitReady(ctx, policy.GetNamespace(), policy.GetName())
+	}
+	return Await(ctx, func(ctx context.Context) error {
+		status, generation, err := c.CELStatus(ctx, policy)
+		if err != nil {
+			return err
+		}
+		conditions := status.ConditionStatus.Conditions
+		if webhook := meta.FindStatusCondition(conditions, policiesv1.ConditionWebhookConfigured); webhook != nil && webhook.Status != metav1.ConditionTrue {
+			return fmt.Errorf("policy %s is not in force: %s", policy.GetName(), webhook.Message)
+		}
+		if last := meta.FindStatusCondition(conditions, policiesv1.ConditionRBACPermissionsGranted); last == nil || last.ObservedGeneration != generation {
+			return fmt.Errorf("policy %s has no conditions for generation %d", policy.GetName(), generation)
+		}
+		return nil
+	})
+}
+
+// CELStatus reads the status and the generation of a policy of any CEL kind.
+func (c *Cluster) CELStatus(ctx context.Context, policy *unstructured.Unstructured) (*policiesv1.AutogenPolicyStatus, int64, error) {
+	resource, err := c.Resource(policy.GroupVersionKind(), policy.GetNamespace())
+	if err != nil {
+		return nil, 0, err
+	}
+	stored, err := resource.Get(ctx, policy.GetName(), metav1.GetOptions{})
+	if err != nil {
+		return nil, 0, err
+	}
+	fields, _ := stored.Object["status"].(map[string]any)
+	status := &policiesv1.AutogenPolicyStatus{}
+	return status, stored.GetGeneration(), runtime.DefaultUnstructuredConverter.FromUnstructured(fields, status)
 }
 
 // Await calls check until it returns nil. It gives up after a minute, or when

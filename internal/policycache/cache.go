@@ -86,14 +86,16 @@ func (c *Cache) Synced() bool { return c.synced.Load() }
 // one included. Unread signals count as one.
 func (c *Cache) Subscribe() <-chan struct{} { return c.changes.Subscribe() }
 
-// Loaded returns, for each kind, a resource version up to which every change is
-// in the snapshot.
+// Loaded returns, for each kind of policy, a resource version up to which every
+// change is in the snapshot.
 func (c *Cache) Loaded() map[string]string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	loaded := make(map[string]string, len(c.stores))
 	for _, s := range c.stores {
-		loaded[s.kind.Name] = s.loaded
+		if !s.exceptions {
+			loaded[s.kind.Name] = s.loaded
+		}
 	}
 	return loaded
 }

@@ -1,6 +1,7 @@
 package policycache
 
 import (
+	stdcmp "cmp"
 	"context"
 	"errors"
 	"strconv"
@@ -168,7 +169,7 @@ func TestOnlyADeletionInItsOwnRightIsDeleted(t *testing.T) {
 func TestRoutes(t *testing.T) {
 	var entries []Entry
 	add := func(name string, program engine.Program, ruleTypes ...engine.RuleType) {
-		program.Key = keyOf(name)
+		program.Key = engine.Key{Kind: stdcmp.Or(program.Key.Kind, "ClusterPolicy"), Name: name}
 		for _, ruleType := range ruleTypes {
 			program.Rules = append(program.Rules, &engine.Rule{Program: &program, Type: ruleType})
 		}
@@ -178,19 +179,28 @@ func TestRoutes(t *testing.T) {
 	add("existing", engine.Program{Admission: true, FailOpen: true}, engine.MutateExisting)
 	add("scan-only", engine.Program{}, engine.Validate)
 	add("own", engine.Program{Admission: true, MatchConditions: make([]registrationv1.MatchCondition, 1)}, engine.Validate)
+	validating, mutating := engine.Key{Kind: "ValidatingPolicy"}, engine.Key{Kind: "NamespacedMutatingPolicy", Name: "slow"}
+	add("cel", engine.Program{Key: validating, Admission: true}, engine.Validate, engine.Validate)
+	add("slow", engine.Program{Key: mutating, Admission: true, OwnWebhook: true}, engine.Mutate, engine.MutateExisting)
 
+	for _, path := range []string{"/mutate/ignore", "/mutate/fail/mpol", "/validate/ignore/ngpol"} {
+		if NewSnapshot().Route(path) == nil {
+			t.Errorf("%s is not served without policies", path)
+		}
+	}
 	got := map[string][]string{}
 	for path, programs := range members(entries) {
-		got[path.Path()] = nil
 		for _, program := range programs {
 			got[path.Path()] = append(got[path.Path()], program.Key.Name)
 		}
 	}
 	want := map[string][]string{
-		"/validate/fail":   {"both"},
-		"/validate/ignore": {"existing"},
-		"/mutate/fail":     {"both"},
-		"/mutate/ignore":   nil,
+		"/validate/fail":                          {"both"},
+		"/validate/ignore":                        {"existing"},
+		"/mutate/fail":                            {"both"},
+		"/validate/fail/vpol":                     {"cel"},
+		"/validate/fail/nmpol":                    {"slow"},
+		"/mutate/fail/" + groupOf(mutating):       {"slow"},
 		"/validate/fail/" + groupOf(keyOf("own")): {"own"},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {

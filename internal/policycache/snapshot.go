@@ -68,7 +68,10 @@ func (s *Snapshot) except(exceptions []*engine.Exception) {
 
 // members returns the policies of each route. The shared routes are always there.
 func members(entries []Entry) map[Route][]*engine.Program {
-	byRoute := map[Route][]*engine.Program{{}: nil, {FailOpen: true}: nil, {Mutating: true}: nil, {Mutating: true, FailOpen: true}: nil}
+	byRoute := map[Route][]*engine.Program{}
+	for _, route := range sharedRoutes() {
+		byRoute[route] = nil
+	}
 	for _, entry := range entries {
 		if entry.Program == nil || !entry.Program.Admission {
 			continue

@@ -1,5 +1,8 @@
 // Package readiness decides each policy's Ready condition. Ready means that a
 // request sent now is judged by the generation that the condition names.
+//
+// The CEL kinds call that condition WebhookConfigured, and have a second one
+// about Sluice's rights.
 package readiness
 
 import (
@@ -14,6 +17,7 @@ import (
 
 	"sluice.dev/sluice/internal/policycache"
 	"sluice.dev/sluice/internal/webhookconfig"
+	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -24,12 +28,15 @@ const maxMessage = 32768
 type Options struct {
 	Settle  time.Duration
 	Timeout time.Duration
+	// RightsInterval is the longest time for which an answer about a right is kept.
+	RightsInterval time.Duration
 }
 
 // AddFlags declares the options as flags, with their defaults.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&o.Settle, "webhook-settle", 250*time.Millisecond, "How long API servers get to see a changed webhook configuration, before a policy that needs it is Ready.")
 	flags.DurationVar(&o.Timeout, "ready-timeout", 30*time.Second, "How long a policy waits for its webhook and the replicas before it is marked not Ready, with the reason.")
+	flags.DurationVar(&o.RightsInterval, "rights-interval", time.Minute, "Longest time between checks that Sluice may read what a CEL policy matches. At least a second is taken.")
 }
 
 // Policies are those that this process has loaded.
@@ -56,6 +63,7 @@ type Reporter interface {
 	// SetCondition does not block, retries by itself, and writes nothing if the
 	// policy has the condition already.
 	SetCondition(key engine.Key, uid types.UID, condition metav1.Condition)
+	RemoveCondition(key engine.Key, uid types.UID, conditionType string)
 }
 
 // Judge reports on each policy once there is something to say. It is silent
@@ -67,18 +75,20 @@ type Judge struct {
 	webhooks Webhooks
 	peers    Peers
 	reporter Reporter
+	rights   rights
 
 	policiesChanged, webhooksChanged, peersChanged <-chan struct{}
 }
 
 // New returns a judge.
-func New(policies Policies, webhooks Webhooks, peers Peers, reporter Reporter, options Options) *Judge {
+func New(cluster Cluster, policies Policies, webhooks Webhooks, peers Peers, reporter Reporter, options Options) *Judge {
 	return &Judge{
 		options:         options,
 		policies:        policies,
 		webhooks:        webhooks,
 		peers:           peers,
 		reporter:        reporter,
+		rights:          rights{cluster: cluster, interval: max(options.RightsInterval, firstRecheck)},
 		policiesChanged: policies.Subscribe(),
 		webhooksChanged: webhooks.Subscribe(),
 		peersChanged:    peers.Subscribe(),
@@ -91,7 +101,8 @@ type progress struct {
 	generation int64
 	program    *engine.Program
 	firstSeen  time.Time
-	reported   metav1.Condition
+	// reported is the last word on Ready, and rights that on RBACPermissionsGranted.
+	reported, rights metav1.Condition
 }
 
 // Run judges until ctx ends. It may be called again once it has returned.
@@ -99,7 +110,7 @@ func (j *Judge) Run(ctx context.Context) error {
 	var known map[engine.Key]*progress
 	for {
 		var wait time.Duration
-		known, wait = j.pass(known, time.Now())
+		known, wait = j.pass(ctx, known, time.Now())
 		var due <-chan time.Time
 		if wait > 0 {
 			due = time.After(wait)
@@ -117,30 +128,74 @@ func (j *Judge) Run(ctx context.Context) error {
 
 // pass reports what has changed. It returns the new state, and how soon time
 // alone will change something, or 0 if it will not.
-func (j *Judge) pass(previous map[engine.Key]*progress, now time.Time) (known map[engine.Key]*progress, soonest time.Duration) {
+func (j *Judge) pass(ctx context.Context, previous map[engine.Key]*progress, now time.Time) (known map[engine.Key]*progress, soonest time.Duration) {
 	entries, coverage := j.policies.Snapshot().Entries(), j.webhooks.Coverage()
 	known = make(map[engine.Key]*progress, len(entries))
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	j.rights.begin()
 	for _, entry := range entries {
 		p := previous[entry.Key]
 		if p == nil || p.uid != entry.UID || p.generation != entry.Generation || p.program != entry.Program {
 			p = &progress{uid: entry.UID, generation: entry.Generation, program: entry.Program, firstSeen: now}
 		}
 		known[entry.Key] = p
-		if p.reported.Status == metav1.ConditionTrue {
-			continue
-		}
-		wait, problem := j.decide(entry, coverage, p.firstSeen, now)
-		if wait > 0 {
-			if soonest == 0 || wait < soonest {
-				soonest = wait
+		ready := p.reported
+		if ready.Status != metav1.ConditionTrue {
+			wait, problem := j.decide(entry, coverage, p.firstSeen, now)
+			if wait > 0 {
+				soonest = sooner(soonest, wait)
+				continue
 			}
-		} else if condition := conditionOf(entry, problem); condition != p.reported {
-			p.reported = condition
-			j.reporter.SetCondition(entry.Key, entry.UID, condition)
+			ready = conditionOf(entry, problem)
 		}
+		if entry.Key.CEL() {
+			j.reportCEL(ctx, entry, p, ready, now)
+		} else if ready != p.reported {
+			j.reporter.SetCondition(entry.Key, entry.UID, ready)
+		}
+		p.reported = ready
+	}
+	for _, a := range j.rights.answers {
+		soonest = sooner(soonest, a.expires.Sub(now))
 	}
 	return known, soonest
 }
+
+// sooner takes a soonest of 0 for never.
+func sooner(soonest, wait time.Duration) time.Duration {
+	if soonest == 0 {
+		return wait
+	}
+	return min(soonest, wait)
+}
+
+// reportCEL reports what has changed in the conditions of a CEL kind.
+func (j *Judge) reportCEL(ctx context.Context, entry policycache.Entry, p *progress, ready metav1.Condition, now time.Time) {
+	// Asking comes first, so that both conditions go in one write.
+	rights, known := j.rights.conditionOf(ctx, entry, now)
+	webhook := ready
+	webhook.Type, webhook.Message = policiesv1.ConditionWebhookConfigured, "Webhook configured."
+	switch {
+	case ready == p.reported:
+	case ready.Status != metav1.ConditionTrue:
+		webhook.Message = "Policy is not configured in the webhook: " + ready.Message
+		j.reporter.SetCondition(entry.Key, entry.UID, webhook)
+	case entry.Program.Admission || generates(entry.Key):
+		j.reporter.SetCondition(entry.Key, entry.UID, webhook)
+	default:
+		j.reporter.RemoveCondition(entry.Key, entry.UID, webhook.Type)
+	}
+	switch {
+	case entry.Program == nil && ready != p.reported:
+		j.reporter.RemoveCondition(entry.Key, entry.UID, policiesv1.ConditionRBACPermissionsGranted)
+	case known && rights != p.rights:
+		p.rights = rights
+		j.reporter.SetCondition(entry.Key, entry.UID, rights)
+	}
+}
+
+func generates(key engine.Key) bool { return key.BaseKind() == policiesv1.GeneratingPolicyKind }
 
 // decide returns a positive wait if it is too early to say. Otherwise the policy
 // is Ready unless there is a problem.

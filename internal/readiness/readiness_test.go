@@ -1,14 +1,17 @@
 package readiness
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -23,6 +26,12 @@ type world struct {
 	coverage webhookconfig.Coverage
 	lagging  error
 	reports  []string
+
+	Cluster
+	// granted holds "VERB RESOURCE NAMESPACE".
+	granted []string
+	askErr  error
+	asked   int
 }
 
 func (w *world) Snapshot() *policycache.Snapshot   { return policycache.NewSnapshot(w.entry) }
@@ -34,10 +43,19 @@ func (w *world) SetCondition(_ engine.Key, _ types.UID, c metav1.Condition) {
 	w.reports = append(w.reports, fmt.Sprintf("%d %s %s %s", c.ObservedGeneration, c.Status, c.Reason, c.Message))
 }
 
+func (w *world) RemoveCondition(_ engine.Key, _ types.UID, conditionType string) {
+	w.reports = append(w.reports, "no "+conditionType)
+}
+
+func (w *world) May(_ context.Context, what authorizationv1.ResourceAttributes) (authorizationv1.SubjectAccessReviewStatus, error) {
+	w.asked++
+	return authorizationv1.SubjectAccessReviewStatus{Allowed: slices.Contains(w.granted, what.Verb+" "+what.Resource+" "+what.Namespace)}, w.askErr
+}
+
 func TestAPolicysLife(t *testing.T) {
 	now := time.Unix(0, 0)
 	w := &world{entry: policycache.Entry{Generation: 1, Program: &engine.Program{}}}
-	judge := New(w, w, w, w, Options{Settle: time.Second, Timeout: time.Minute})
+	judge := New(w, w, w, w, w, Options{Settle: time.Second, Timeout: time.Minute})
 	cover := func() {
 		w.coverage = webhookconfig.Coverage{Since: map[*engine.Program]time.Time{w.entry.Program: now}}
 	}
@@ -70,9 +88,57 @@ func TestAPolicysLife(t *testing.T) {
 		step.change()
 		w.reports = nil
 		var wait time.Duration
-		known, wait = judge.pass(known, now)
+		known, wait = judge.pass(t.Context(), known, now)
 		if diff := cmp.Diff(step.report, strings.Join(w.reports, "\n")); diff != "" || wait != step.wait {
 			t.Fatalf("%s: waits %s\n%s", step.name, wait, diff)
+		}
+	}
+}
+
+func TestTheConditionsOfACELPolicy(t *testing.T) {
+	now := time.Unix(0, 0)
+	w := &world{entry: policycache.Entry{Key: engine.Key{Kind: "NamespacedValidatingPolicy", Namespace: "shop"}}, granted: []string{"get secrets ", "list secrets shop"}}
+	judge := New(w, w, w, w, w, Options{Timeout: time.Minute, RightsInterval: time.Minute})
+	edit := func(on bool) func() {
+		return func() {
+			secrets := engine.Subscription{KindSelector: engine.KindSelector{Version: "v1", Resource: "secrets"}}
+			w.entry.Program = &engine.Program{Admission: on, Background: on, Rules: []*engine.Rule{{Subscriptions: []engine.Subscription{secrets, secrets}}}}
+			w.entry.Generation++
+			w.coverage.Since = map[*engine.Program]time.Time{w.entry.Program: now}
+		}
+	}
+	var known map[engine.Key]*progress
+	for _, step := range []struct {
+		name    string
+		change  func()
+		reports []string
+		asked   int
+		wait    time.Duration
+	}{
+		{"a missing right is named", edit(true), []string{
+			"1 True Succeeded Webhook configured.",
+			"1 False Failed Policy is not ready for reporting, missing permissions: watch /v1, Resource=secrets: .",
+		}, 5, time.Second},
+		{"answers are kept", func() {}, nil, 0, time.Second},
+		{"refusals are checked ever less often", func() { now = now.Add(time.Second) }, nil, 3, 2 * time.Second},
+		{"no answer is no news", func() { now, w.askErr = now.Add(2*time.Second), errors.New("timeout") }, nil, 1, time.Second},
+		{"a grant is noticed", func() {
+			now, w.askErr, w.granted = now.Add(time.Second), nil, append(w.granted, "list secrets ", "watch secrets ")
+		},
+			[]string{"1 True Succeeded Policy is ready for reporting."}, 2, 56 * time.Second},
+		{"neither admission nor scans", edit(false), []string{
+			"no WebhookConfigured", "2 True Succeeded Background scanning disabled; reporting permissions not required.",
+		}, 0, 0},
+		{"a compile error is explained", func() { w.entry.Generation, w.entry.Program, w.entry.Err = 3, nil, errors.New("spec.x") }, []string{
+			"3 False Failed Policy is not configured in the webhook: spec.x", "no RBACPermissionsGranted",
+		}, 0, 0},
+	} {
+		step.change()
+		w.reports, w.asked = nil, 0
+		var wait time.Duration
+		known, wait = judge.pass(t.Context(), known, now)
+		if diff := cmp.Diff(step.reports, w.reports); diff != "" || wait != step.wait || w.asked != step.asked {
+			t.Fatalf("%s: asks %d times, and waits %s\n%s", step.name, w.asked, wait, diff)
 		}
 	}
 }

@@ -56,17 +56,7 @@ type typedConfiguration[T object, List runtime.Object] struct {
 func newValidating(client registrationclient.AdmissionregistrationV1Interface, name string) configuration {
 	type kind = registrationv1.ValidatingWebhookConfiguration
 	return typedConfiguration[*kind, *registrationv1.ValidatingWebhookConfigurationList]{
-		client:      client.ValidatingWebhookConfigurations(),
-		blank:       &kind{ObjectMeta: metav1.ObjectMeta{Name: name}},
-		webhooks:    func(c *kind) []webhook { return c.Webhooks },
-		setWebhooks: func(c *kind, webhooks []webhook) { c.Webhooks = webhooks },
-	}
-}
-
-func newMutating(client registrationclient.AdmissionregistrationV1Interface, name string) configuration {
-	type kind = registrationv1.MutatingWebhookConfiguration
-	return typedConfiguration[*kind, *registrationv1.MutatingWebhookConfigurationList]{
-		client: client.MutatingWebhookConfigurations(),
+		client: client.ValidatingWebhookConfigurations(),
 		blank:  &kind{ObjectMeta: metav1.ObjectMeta{Name: name}},
 		webhooks: func(c *kind) (webhooks []webhook) {
 			for _, w := range c.Webhooks {
@@ -78,14 +68,24 @@ func newMutating(client registrationclient.AdmissionregistrationV1Interface, nam
 		setWebhooks: func(c *kind, webhooks []webhook) {
 			c.Webhooks = nil
 			for _, w := range webhooks {
-				c.Webhooks = append(c.Webhooks, asMutating(w))
+				c.Webhooks = append(c.Webhooks, asValidating(w))
 			}
 		},
 	}
 }
 
-func asMutating(w webhook) registrationv1.MutatingWebhook {
-	return registrationv1.MutatingWebhook{
+func newMutating(client registrationclient.AdmissionregistrationV1Interface, name string) configuration {
+	type kind = registrationv1.MutatingWebhookConfiguration
+	return typedConfiguration[*kind, *registrationv1.MutatingWebhookConfigurationList]{
+		client:      client.MutatingWebhookConfigurations(),
+		blank:       &kind{ObjectMeta: metav1.ObjectMeta{Name: name}},
+		webhooks:    func(c *kind) []webhook { return c.Webhooks },
+		setWebhooks: func(c *kind, webhooks []webhook) { c.Webhooks = webhooks },
+	}
+}
+
+func asValidating(w webhook) registrationv1.ValidatingWebhook {
+	return registrationv1.ValidatingWebhook{
 		Name:                    w.Name,
 		ClientConfig:            w.ClientConfig,
 		Rules:                   w.Rules,
@@ -97,7 +97,6 @@ func asMutating(w webhook) registrationv1.MutatingWebhook {
 		TimeoutSeconds:          w.TimeoutSeconds,
 		AdmissionReviewVersions: w.AdmissionReviewVersions,
 		MatchConditions:         w.MatchConditions,
-		ReinvocationPolicy:      new(registrationv1.IfNeededReinvocationPolicy),
 	}
 }
 

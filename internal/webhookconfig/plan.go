@@ -3,6 +3,7 @@ package webhookconfig
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -32,8 +33,8 @@ var (
 	}
 )
 
-// webhook stands for a mutating webhook too, which has only one field more.
-type webhook = registrationv1.ValidatingWebhook
+// webhook stands for a validating webhook too, which has only one field less.
+type webhook = registrationv1.MutatingWebhook
 
 // planned is a webhook, without its CA bundle.
 type planned struct {
@@ -64,8 +65,15 @@ func (s *settings) resourceWebhooks(mutating bool, programs []*engine.Program, c
 		if m.route.FailOpen {
 			p.FailurePolicy = new(registrationv1.Ignore)
 		}
+		if m.route.Group != "" || m.route.Family != "" {
+			p.NamespaceSelector, p.ObjectSelector = m.namespaces.within(s.namespaces), m.objects.within(s.objects)
+		}
 		if m.route.Group != "" {
-			p.owner, p.MatchConditions = m.first, m.first.MatchConditions
+			s.dedicate(&p, m.first)
+		}
+		// The patches of the CEL kinds need not be idempotent: they may append to a list.
+		if p.ReinvocationPolicy = new(registrationv1.IfNeededReinvocationPolicy); m.route.Family != "" {
+			p.ReinvocationPolicy = new(registrationv1.NeverReinvocationPolicy)
 		}
 		if slices.ContainsFunc(p.Rules, func(r registrationv1.RuleWithOperations) bool { return r.APIGroups[0] == "*" }) {
 			p.MatchConditions = append(slices.Clip(p.MatchConditions), notOwnKind)
@@ -76,18 +84,42 @@ func (s *settings) resourceWebhooks(mutating bool, programs []*engine.Program, c
 	return webhooks
 }
 
+// dedicate gives a webhook the settings of the one policy that has it.
+func (s *settings) dedicate(p *planned, owner *engine.Program) {
+	p.owner, p.MatchConditions = owner, slices.Clone(owner.MatchConditions)
+	if !owner.Key.CEL() {
+		return
+	}
+	// Such a policy's conditions are part of its logic, and replace no exemption.
+	for i, condition := range s.conditions {
+		condition.Name = "sluice.dev/exemption-" + strconv.Itoa(i)
+		p.MatchConditions = append(p.MatchConditions, condition)
+	}
+	if owner.TimeoutSeconds > 0 {
+		p.TimeoutSeconds = new(min(owner.TimeoutSeconds, *p.TimeoutSeconds))
+	}
+	if constraints := owner.MatchConstraints; constraints != nil && constraints.MatchPolicy != nil && *constraints.MatchPolicy == registrationv1.Exact {
+		p.MatchPolicy = new(registrationv1.Exact)
+	}
+}
+
 // membership is what the policies of one route ask for.
 type membership struct {
 	route          policycache.Route
 	first          *engine.Program
 	demand         demand
 	timeoutSeconds int32
+	// namespaces and objects hold for all that any member selects. A webhook for
+	// each selector would be narrower, but an edit of one would then move its
+	// policy to another path, and leave it unenforced meanwhile.
+	namespaces, objects requirements
 }
 
 // gather groups programs by route, in the order of their first members.
 func gather(mutating bool, programs []*engine.Program, catalog *cluster.Catalog) []*membership {
 	type query struct {
 		selector   engine.KindSelector
+		scope      registrationv1.ScopeType
 		namespaced bool
 	}
 	resolved := map[query][]target{}
@@ -100,15 +132,17 @@ func gather(mutating bool, programs []*engine.Program, catalog *cluster.Catalog)
 				continue
 			}
 			m := byRoute[route]
-			if m == nil {
-				m = &membership{route: route, first: program, demand: demand{}}
+			if namespaces, objects := selectorsOf(rule); m == nil {
+				m = &membership{route: route, first: program, demand: demand{}, namespaces: namespaces, objects: objects}
 				byRoute[route], ordered = m, append(ordered, m)
+			} else {
+				m.namespaces, m.objects = m.namespaces.or(namespaces), m.objects.or(objects)
 			}
 			m.timeoutSeconds = max(m.timeoutSeconds, program.TimeoutSeconds)
 			for _, subscription := range rule.Subscriptions {
-				q := query{subscription.KindSelector, program.Key.Namespace != ""}
+				q := query{subscription.KindSelector, subscription.Scope, program.Key.Namespace != ""}
 				if _, done := resolved[q]; !done {
-					resolved[q] = targetsOf(q.selector, q.namespaced, catalog)
+					resolved[q] = targetsOf(subscription, q.namespaced, catalog)
 				}
 				for _, t := range resolved[q] {
 					m.demand[t] |= operationsOf(subscription.Operations)
@@ -123,7 +157,13 @@ func gather(mutating bool, programs []*engine.Program, catalog *cluster.Catalog)
 // of naming a policy's own webhook can collide or be too long, and then the
 // route's group stands in.
 func (s *settings) name(m *membership, taken map[string]bool) string {
-	name := m.route.Verb() + "." + s.domain() + "-" + m.route.OnFailure()
+	role := m.route.Verb()
+	if family := m.route.Family; family != "" && s.KyvernoNames {
+		role = family + ".validate" // also where it mutates
+	} else if family != "" {
+		role = family + "." + role
+	}
+	name := role + "." + s.domain() + "-" + m.route.OnFailure()
 	if m.route.Group == "" {
 		return name
 	}

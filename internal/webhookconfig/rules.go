@@ -50,10 +50,14 @@ func (o operations) names() []registrationv1.OperationType {
 // demand is the requests that one webhook must be sent.
 type demand map[target]operations
 
-// targetsOf returns the targets of a selector in a cluster-wide or a namespaced
+// targetsOf returns the targets of a subscription in a cluster-wide or a namespaced
 // policy. A selector of every kind stays a wildcard where a rule can express it,
 // so that it covers a new kind from its first moment.
-func targetsOf(selector engine.KindSelector, namespaced bool, catalog *cluster.Catalog) []target {
+func targetsOf(subscription engine.Subscription, namespaced bool, catalog *cluster.Catalog) []target {
+	selector := subscription.KindSelector
+	if selector.Resource != "" {
+		return resourceTargets(subscription, namespaced)
+	}
 	var targets []target
 	add := func(t target, namespaced bool) {
 		if t.scope = registrationv1.AllScopes; namespaced {
@@ -78,6 +82,19 @@ func targetsOf(selector engine.KindSelector, namespaced bool, catalog *cluster.C
 		add(target{group: r.Resource.Group, version: r.Resource.Version, resource: r.Resource.Resource, subresource: r.Subresource}, r.Namespaced)
 	}
 	return targets
+}
+
+// resourceTargets is for a subscription that names a resource, as a webhook's rule does.
+func resourceTargets(s engine.Subscription, namespaced bool) []target {
+	t := target{s.Group, s.Version, s.Resource, s.Subresource, cmp.Or(s.Scope, registrationv1.AllScopes)}
+	// For a rule without a version, the API server would refuse the whole configuration.
+	if t.group == ownGroup || t.version == "" || namespaced && t.scope == registrationv1.ClusterScope {
+		return nil
+	}
+	if namespaced {
+		t.scope = registrationv1.NamespacedScope
+	}
+	return []target{t}
 }
 
 // covers reports whether the API server sends for t all that it sends for other.
@@ -111,7 +128,7 @@ func (d demand) keepUnavailable(stored []registrationv1.RuleWithOperations, cata
 func (d demand) rules() []registrationv1.RuleWithOperations {
 	var wildcards []target
 	for t := range d {
-		if t.resource == "*" {
+		if t.resource == "*" || t.subresource == "*" {
 			wildcards = append(wildcards, t)
 		}
 	}

@@ -129,6 +129,11 @@ func mergeConditions(status map[string]any, l layout, changes []conditionChange,
 		change.LastTransitionTime = metav1.NewTime(now)
 		meta.SetStatusCondition(&conditions, change.Condition)
 	}
+	if l.ready != nil {
+		if err := unstructured.SetNestedField(status, sumUp(conditions), l.ready...); err != nil {
+			return err
+		}
+	}
 	if len(conditions) == 0 {
 		unstructured.RemoveNestedField(status, l.conditions...)
 		return nil

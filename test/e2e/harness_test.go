@@ -18,7 +18,7 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"sluice.dev/sluice/internal/localcluster"
-	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
+	"sluice.dev/sluice/internal/policycache"
 )
 
 // env is one test's use of the shared cluster. Its methods fail the test on an
@@ -119,7 +119,7 @@ func (e *env) apply(manifest string) []*unstructured.Unstructured {
 func (e *env) applyPolicy(manifest string) {
 	e.t.Helper()
 	for _, policy := range e.apply(manifest) {
-		e.must(e.AwaitReady(e.ctx, policy.GetNamespace(), policy.GetName()))
+		e.must(e.AwaitPolicy(e.ctx, policy))
 	}
 }
 
@@ -248,8 +248,9 @@ func (e *env) reset() {
 	e.must(e.Unregister(e.ctx))
 	e.deleteAll(e.applied)
 
-	e.deleteEvery(kyvernov1.SchemeGroupVersion.WithKind(kyvernov1.ClusterPolicyKind), "")
-	e.deleteEvery(kyvernov1.SchemeGroupVersion.WithKind(kyvernov1.PolicyKind), "")
+	for _, kind := range policycache.Kinds() {
+		e.deleteEvery(kind.Resource.GroupVersion().WithKind(kind.Name), "")
+	}
 	e.deleteEvery(schema.FromAPIVersionAndKind("coordination.k8s.io/v1", "Lease"), localcluster.Namespace)
 	e.deleteEvery(schema.FromAPIVersionAndKind("v1", "Secret"), localcluster.Namespace)
 	own, err := e.Client.Discovery().ServerResourcesForGroupVersion("sluice.dev/v1")
