@@ -9,6 +9,7 @@ import (
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/common/types/traits"
+	"github.com/google/cel-go/interpreter"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 
 	"sluice.dev/sluice/pkg/engine/internal/value"
@@ -27,9 +28,21 @@ const (
 	bytesPerUnit = 10
 	// checkCost allows an expression two questions to the authorizer.
 	checkCost = 350_000
+	// getCost allows a read for each of ten thousand namespaces. What a lookup
+	// loads is charged to the rule, not to the expression.
+	getCost  = 50
+	listCost = 80
+	// postCost allows two hundred calls that may write.
+	postCost = 5000
+	// setupCost is for the tables and buffers that a codec needs for any input.
+	setupCost = 200
 	// deadlineEvery is some tens of microseconds of work.
 	deadlineEvery = 1000
 )
+
+// MaxResultBytes is the longest result that an expression can pay for. A
+// function that expands its argument must stop there.
+const MaxResultBytes = costLimit * bytesPerUnit
 
 var errCost = errors.New("operation cancelled: actual cost limit exceeded")
 
@@ -91,9 +104,49 @@ func priceOf(function string) price {
 		}
 	case "check":
 		return func(operands) int { return checkCost }
+	case "Get", "get", "ToGVR", "toGVR", "GetMetadata", "getMetadata":
+		return priceAllPlus(getCost)
+	case "List", "list":
+		return priceAllPlus(listCost)
+	case "Post", "post":
+		return priceAllPlus(postCost)
+	case "gzip.compress", "gzip.decompress", "x509.decode":
+		return priceAllPlus(setupCost)
+	case "yaml.parse", "random", "random.random", "image", "isImage", "parseImageReference":
+		const slowBytesPerUnit = 2 // their parsers are that much slower than a scan
+		return func(o operands) int { return length(o[0]) / slowBytesPerUnit }
 	default:
 		return priceAll
 	}
+}
+
+// expands reports whether a function builds a result whose size its arguments
+// do not tell.
+func expands(function string) bool {
+	switch function {
+	case "gzip.decompress", "yaml.parse", "json.unmarshal", "json.marshal", "random", "random.random":
+		return true
+	default:
+		return false
+	}
+}
+
+// expandingCall also pays for its result. The rule's budget does too, since
+// variables keep their values and each has a cost limit of its own.
+type expandingCall struct{ meteredCall }
+
+func (c *expandingCall) Eval(vars interpreter.Activation) ref.Val {
+	result := c.meteredCall.Eval(vars)
+	a, weight := root(vars), weigh(result, costLimit)
+	a.charge(weight)
+	if err := a.state.Spend(weight * bytesPerUnit); err != nil {
+		panic(halt{err})
+	}
+	return result
+}
+
+func priceAllPlus(fixed int) price {
+	return func(o operands) int { return fixed + priceAll(o) }
 }
 
 func priceAll(o operands) int {

@@ -1,15 +1,42 @@
-// Package cellib holds the functions that the CEL policy kinds add to Kubernetes'.
+// Package cellib holds the functions that the CEL policy kinds have beyond
+// those of Kubernetes and cel-go.
+//
+// A function that reads or writes is a method of an input, which holds the
+// evaluation and so reaches only what the policy at hand may. What each call
+// costs is in package cel.
 package cellib
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/cel"
 )
 
-// Dialect returns the functions of a cluster-wide or a namespaced policy.
-func Dialect(bool) cel.Dialect { return cel.Dialect{} }
+// Dialect declares the functions. For a namespaced policy, those of `resource`
+// take no namespace.
+func Dialect(namespaced bool) cel.Dialect {
+	return cel.Dialect{
+		Inputs: []cel.Input{resourceInput, httpInput, globalInput, imageInput},
+		Libraries: slices.Concat(resourceFunctions(namespaced), httpFunctions(), globalFunctions(), imageFunctions(),
+			encodingFunctions(), valueFunctions()),
+	}
+}
 
-// Check refuses the functions that an expression may not call.
-func Check(*build.Builder, *cel.Expr, bool, *field.Path) {}
+// Check refuses an expression with a call that could never succeed.
+func Check(b *build.Builder, e *cel.Expr, namespaced bool, path *field.Path) {
+	// The name alone may be that of a comprehension's variable.
+	if namespaced && e.Uses(httpInput.Name) && calls(e, "Get", "Post", "Client") {
+		b.Add(field.Forbidden(path, "http.* is not allowed in namespaced policies"))
+	}
+	if !b.Mocked && calls(e, getMetadata) {
+		const detail = "Sluice does not support image.GetMetadata in a cluster, only offline from a Context file"
+		b.Add(field.Forbidden(path, detail).WithOrigin(build.OriginUnsupported))
+	}
+}
+
+func calls(e *cel.Expr, methods ...string) bool {
+	return slices.ContainsFunc(methods, func(name string) bool { return slices.ContainsFunc(spellings(name), e.Uses) })
+}

@@ -70,14 +70,20 @@ func (g *global) load(s *eval.State) (value.Value, error) {
 		return value.Value{}, permanent(err)
 	}
 	name, projection, _ := strings.Cut(written, ".")
-	data, err := s.Cluster().Global(s.Context(), name, projection)
+	data, err := Global(s, name, projection)
 	if err != nil {
 		return value.Value{}, err
 	}
+	return g.query.apply(s, data)
+}
+
+// Global reads a GlobalContextEntry, and notes if it was made from Secrets.
+func Global(s *eval.State, name, projection string) (value.Value, error) {
+	data, err := s.Cluster().Global(s.Context(), name, projection)
 	if eval.IsConfidential(data) {
 		s.Exposure.Load()
 	}
-	return g.query.apply(s, eval.ValueOf(data))
+	return eval.ValueOf(data), err
 }
 
 // registry is an imageRegistry entry, which only a mock can answer.
