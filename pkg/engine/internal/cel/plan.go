@@ -83,6 +83,9 @@ func (e *Env) planMetered(step interpreter.Interpretable) (interpreter.Interpret
 	if !found || overload.NonStrict || price == nil || len(args) == 0 {
 		return step, nil
 	}
+	if expands(name) {
+		return &expandingCall{meteredCall{call, args, overload, price}}, nil
+	}
 	return &meteredCall{call, args, overload, price}, nil
 }
 

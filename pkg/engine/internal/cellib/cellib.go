@@ -27,8 +27,7 @@ func Dialect(namespaced bool) cel.Dialect {
 
 // Check refuses an expression with a call that could never succeed.
 func Check(b *build.Builder, e *cel.Expr, namespaced bool, path *field.Path) {
-	// The name alone may be that of a comprehension's variable.
-	if namespaced && e.Uses(httpInput.Name) && calls(e, "Get", "Post", "Client") {
+	if namespaced && e.Uses(httpInput.Name) {
 		b.Add(field.Forbidden(path, "http.* is not allowed in namespaced policies"))
 	}
 	if !b.Mocked && calls(e, getMetadata) {
@@ -37,6 +36,7 @@ func Check(b *build.Builder, e *cel.Expr, namespaced bool, path *field.Path) {
 	}
 }
 
-func calls(e *cel.Expr, methods ...string) bool {
-	return slices.ContainsFunc(methods, func(name string) bool { return slices.ContainsFunc(spellings(name), e.Uses) })
-}
+// MayCreate reports whether an expression that reads no variables may call resource.Post.
+func MayCreate(e *cel.Expr) bool { return e.Uses(resourceInput.Name) && calls(e, "Post") }
+
+func calls(e *cel.Expr, method string) bool { return slices.ContainsFunc(spellings(method), e.Uses) }

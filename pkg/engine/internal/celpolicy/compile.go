@@ -132,6 +132,10 @@ func CompileException(b *build.Builder, in []registrationv1.MatchCondition, name
 		if e.Uses(exceptions.Name) {
 			b.Add(field.Invalid(path.Index(i).Child("expression"), e.Text, "an exception cannot read exceptions"))
 		}
+		// It would write with the reach of the policy, which its author may not have.
+		if cellib.MayCreate(e) {
+			b.Add(field.Forbidden(path.Index(i).Child("expression"), "an exception cannot call resource.Post"))
+		}
 	}
 	return c
 }
