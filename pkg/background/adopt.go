@@ -11,17 +11,18 @@ import (
 
 	"github.com/go-logr/logr"
 	admissionv1 "k8s.io/api/admission/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/pager"
 	"k8s.io/client-go/util/workqueue"
 
-	"sluice.dev/sluice/internal/glob"
 	"sluice.dev/sluice/internal/records"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/background/internal/apply"
@@ -57,7 +58,7 @@ func (t *term) runAdoption(ctx context.Context) {
 		loaded := sets.New[ruleVersion]()
 		for _, program := range t.deps.Policies.Snapshot().All().Programs() {
 			for _, rule := range program.Rules {
-				if len(rule.Generates) > 0 {
+				if len(rule.Generates) > 0 || rule.Type == engine.Generate && program.Key.CEL() {
 					loaded.Insert(ruleVersion{program.Key, program.UID, program.Generation, rule.Name})
 				}
 			}
@@ -144,29 +145,67 @@ func (a *adoption) strays(ctx context.Context) (map[engine.Ref][]*stray, error) 
 			recorded.Insert(entry.UID)
 		}
 	}
-	var errs []error
-	for _, kind := range a.rule.Generates {
-		resource, err := a.deps.Cluster.ResourceFor(ctx, kind.APIVersion, kind.Kind)
-		if err == nil {
-			err = a.eachMetadata(ctx, resource, a.rule.Program.Key.Namespace, apply.MadeBy(a.rule).String(), func(object metav1.Object) {
-				trigger := apply.TriggerOf(object)
-				switch {
-				case recorded.Has(object.GetUID()):
-					a.settled.Insert(trigger.UID)
-				case object.GetDeletionTimestamp() == nil && !apply.Inherits(object) && trigger.Kind != "" && (trigger.UID != "" || trigger.Name != ""):
-					of := engine.Ref{APIVersion: trigger.APIVersion, Kind: trigger.Kind}
-					byKind[of] = append(byKind[of], &stray{
-						entry:           apply.EntryOf(sluicev1.ObjectReference(refTo(resource, object)), a.rule.Name, object),
-						resourceVersion: object.GetResourceVersion(), trigger: trigger,
-					})
-				}
-			})
-		}
-		if err != nil && !meta.IsNoMatchError(err) { // a kind that is not served has no objects
-			errs = append(errs, fmt.Errorf("listing the objects of kind %s: %w", kind.Kind, err))
+	owner := a.owner(engine.Ref{})
+	resources, errs := a.outputs(ctx)
+	for resource, certain := range resources {
+		err := a.eachMetadata(ctx, resource, a.rule.Program.Key.Namespace, owner.Selector().String(), func(object metav1.Object) {
+			switch trigger := apply.TriggerOf(object); {
+			case !owner.Made(object):
+			case recorded.Has(object.GetUID()):
+				a.settled.Insert(trigger.UID)
+			case object.GetDeletionTimestamp() == nil && !apply.Inherits(object) && trigger.Kind != "" && (trigger.UID != "" || trigger.Name != ""):
+				of := engine.Ref{APIVersion: trigger.APIVersion, Kind: trigger.Kind}
+				byKind[of] = append(byKind[of], &stray{
+					entry:           apply.EntryOf(sluicev1.ObjectReference(refTo(resource, object)), a.rule.Name, object),
+					resourceVersion: object.GetResourceVersion(), trigger: trigger,
+				})
+			}
+		})
+		if err != nil && (certain || !apierrors.IsForbidden(err) && !apierrors.IsMethodNotSupported(err) && !apierrors.IsNotFound(err)) {
+			errs = append(errs, fmt.Errorf("listing the objects of kind %s: %w", resource.Kind.Kind, err))
 		}
 	}
 	return byKind, errors.Join(errs...)
+}
+
+func (a *adoption) owner(trigger engine.Ref) apply.Owner {
+	return apply.Owner{Policy: a.rule.Program.Key, Rule: a.rule.Name, Trigger: trigger}
+}
+
+// outputs returns the resources to search, and for each whether the rule is
+// known to generate it. A GeneratingPolicy may copy whatever it reads.
+func (a *adoption) outputs(ctx context.Context) (certain map[engine.APIResource]bool, errs []error) {
+	certain = map[engine.APIResource]bool{}
+	key, seen := a.rule.Program.Key, sets.New[schema.GroupKind]()
+	add := func(resource engine.APIResource, known bool) {
+		if kind := resource.Kind.GroupKind(); !seen.Has(kind) && (resource.Namespaced || key.Namespace == "") {
+			certain[resource] = known
+			seen.Insert(kind)
+		}
+	}
+	for _, kind := range a.rule.Generates {
+		if resource, err := a.deps.Cluster.ResourceFor(ctx, kind.APIVersion, kind.Kind); err == nil {
+			add(resource, true)
+		} else if !meta.IsNoMatchError(err) { // a kind that is not served has no objects
+			errs = append(errs, fmt.Errorf("finding the kind %s: %w", kind.Kind, err))
+		}
+	}
+	read := slices.Clone(a.rule.Copies)
+	for _, s := range a.rule.Subscriptions {
+		if key.CEL() && s.Resource != "*" && s.Subresource == "" {
+			read = append(read, s.KindSelector)
+		}
+	}
+	for _, selector := range read {
+		found, err := a.deps.Cluster.Resolve(ctx, selector)
+		if err != nil {
+			errs = append(errs, fmt.Errorf("finding %s: %w", cmp.Or(selector.Resource, selector.Kind), err))
+		}
+		for _, resource := range found {
+			add(resource.APIResource, false)
+		}
+	}
+	return certain, errs
 }
 
 // claim pages through the triggers of one kind, and hands each its strays.
@@ -204,7 +243,10 @@ func (a *adoption) claim(ctx context.Context, kind engine.Ref, strays []*stray) 
 
 // watches reports whether the rule can have triggers of a kind. Anyone may write labels.
 func (a *adoption) watches(resource engine.APIResource) bool {
-	return slices.ContainsFunc(a.rule.Subscriptions, func(s engine.Subscription) bool { return glob.Match(s.Kind, resource.Kind.Kind) })
+	return slices.ContainsFunc(a.rule.Subscriptions, func(s engine.Subscription) bool {
+		s.Version, s.Subresource = "*", "" // the labels may be older than the rule
+		return s.Selects(resource, "")
+	})
 }
 
 // claimRestored finds the triggers of strays whose labels hold a UID from before
@@ -269,7 +311,7 @@ func (a *adoption) hand(ctx context.Context, trigger engine.Ref, strays []*stray
 		s.claimed, s.entry.TriggerUID = true, trigger.UID
 		found = append(found, s.entry)
 		if s.trigger.UID != trigger.UID {
-			if failure := applier.Relabel(ctx, s.object(), s.resourceVersion, trigger.UID); failure != nil && err == nil {
+			if failure := applier.Relabel(ctx, a.owner(trigger), s.object(), s.resourceVersion); failure != nil && err == nil {
 				err = fmt.Errorf("%s: %w", s.object(), failure)
 			}
 		}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"sluice.dev/sluice/internal/finding"
 	"sluice.dev/sluice/pkg/background/internal/apply"
 	"sluice.dev/sluice/pkg/background/internal/pass"
@@ -19,13 +21,16 @@ type Reports interface {
 // file passes a step on to the reports. A step that is repeated gives the same
 // result, so that it causes no write.
 func (r *round) file(ctx context.Context, step pass.Step, result pass.StepResult, requested bool) {
-	if step.Detached || step.Rule.Program == nil || step.Successor != "" || result.Skipped != "" || result.Err != nil && stopping(ctx) {
+	if step.Rule.Program == nil || result.Skipped != "" || result.Err != nil && stopping(ctx) {
 		return
 	}
 	cel := step.Rule.Program.Key.CEL()
 	if cel && step.Rule.Type == engine.MutateExisting {
 		r.fileUnderTargets(step.Rule, result.Mutations)
 		return
+	}
+	if step.Detached || step.Successor != "" {
+		return // the trigger has no report
 	}
 	filed := engine.Result{Rule: step.Rule}
 	var written []engine.Ref
@@ -47,7 +52,7 @@ func (r *round) file(ctx context.Context, step pass.Step, result pass.StepResult
 		}
 		filed.Status, filed.Properties = engine.Pass, naming(finding.GeneratedResources, written)
 		if cel {
-			filed.Message = "policy evaluated successfully"
+			filed.Message, filed.Properties = "policy evaluated successfully", labels.Merge(result.Properties, filed.Properties)
 		}
 	default:
 		filed.Status, filed.Message = engine.Skip, "no target needed a change"

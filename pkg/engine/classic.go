@@ -2,8 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -185,7 +183,5 @@ func compileClassicBody(b *build.Builder, spec *kyvernov1.Spec, in *kyvernov1.Ru
 
 // downstreamIdentity is stored in inventories, so what it covers must not change.
 func downstreamIdentity(in kyvernov1.GeneratePattern) string {
-	text, _ := json.Marshal([]any{in.APIVersion, in.Kind, in.Namespace, in.Name, in.Clone, in.CloneList}) // plain fields always encode
-	sum := sha256.Sum256(text)
-	return hex.EncodeToString(sum[:8])
+	return digest([]any{in.APIVersion, in.Kind, in.Namespace, in.Name, in.Clone, in.CloneList})
 }

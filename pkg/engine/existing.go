@@ -22,9 +22,14 @@ func describeBackground(rule *Rule, in *kyvernov1.Rule, matcher *match.Rule) {
 	}
 	rule.FollowsTrigger = rule.Synchronize && !rule.onDelete && !matcher.SelectsUsers() &&
 		!slices.ContainsFunc(rule.Subscriptions, func(s Subscription) bool { return !slices.Contains(s.Operations, admissionv1.Delete) })
-	text, _ := json.Marshal(in) // it was decoded from JSON
+	rule.Digest = digest(in)
+}
+
+// digest identifies a part of a policy. It is stored in inventories.
+func digest(part any) string {
+	text, _ := json.Marshal(part) // it was decoded from JSON
 	sum := sha256.Sum256(text)
-	rule.Digest = hex.EncodeToString(sum[:8])
+	return hex.EncodeToString(sum[:8])
 }
 
 // Matches evaluates only the rule's match and exclude, and so loads no context entry.

@@ -130,6 +130,9 @@ type Rule struct {
 	// and kind only, and only those known before substitution. The API version
 	// is empty for a cloneList kind written without one.
 	Generates []Ref
+	// Copies are the resources that a GeneratingPolicy looks up by name. It may
+	// generate those too, and the kinds of its triggers.
+	Copies []KindSelector
 
 	code
 }

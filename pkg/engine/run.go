@@ -43,6 +43,8 @@ type code struct {
 
 	generate generate.Body
 	existing mutate.Existing
+	// listed, if set, is the part of match that fires the rule. The rest only retracts.
+	listed matcher
 	// skipOwn ignores the requests that background work makes.
 	skipOwn bool
 	// onDelete fires the rule on a deletion, which otherwise only retracts.

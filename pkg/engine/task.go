@@ -122,7 +122,11 @@ func (t *Task) Exceptions() []*Exception { return t.exceptions }
 func (t *Task) Generate() Generation {
 	g := generate.NewGeneration(t.limits)
 	err := t.do(func(s *eval.State) error { return t.rule.generate.Generate(s, &g) })
-	g.Err = err
+	if g.Err = err; len(g.Properties) > 0 {
+		result := Result{Rule: t.rule, Status: Pass, Properties: g.Properties}
+		t.run.conceal(&result)
+		g.Properties = result.Properties
+	}
 	return g
 }
 

@@ -89,10 +89,22 @@ func (r *run) fires(rule *Rule) (fires bool, outcome eval.Outcome) {
 		return false, outcome
 	}
 	outcome = r.guarded(rule, func() (outcome eval.Outcome) {
-		fires, outcome = r.admits(rule)
+		if !r.onlyFollows(rule) {
+			fires, outcome = r.admits(rule)
+		}
 		return outcome
 	})
 	return fires, outcome
+}
+
+// onlyFollows reports whether the request can at most take its object out of
+// the rule. A failed lookup is left for the full match to meet again.
+func (r *run) onlyFollows(rule *Rule) bool {
+	if rule.listed == nil {
+		return false
+	}
+	why, err := rule.listed.Check(&r.State)
+	return why != "" && err == nil
 }
 
 // retracts reports whether the request takes its object out of a rule that
@@ -100,9 +112,14 @@ func (r *run) fires(rule *Rule) (fires bool, outcome eval.Outcome) {
 func (r *run) retracts(rule *Rule, sofar eval.Outcome) (retracts bool, _ eval.Outcome) {
 	outcome := r.guarded(rule, func() (outcome eval.Outcome) {
 		switch {
-		case r.Operation == admissionv1.Delete && !rule.onDelete:
+		case r.Operation == admissionv1.Delete && (!rule.onDelete || r.onlyFollows(rule)):
 			retracts, outcome = r.matches(rule)
 		case r.Operation == admissionv1.Update && !r.OldObject.IsNull():
+			if r.onlyFollows(rule) { // so fires has not asked whether the new object stays
+				if stays, outcome := r.admits(rule); stays || outcome.Status != eval.None {
+					return outcome
+				}
+			}
 			defer func(arrived value.Value) { r.arrived = arrived }(r.arrived)
 			r.arrived = r.OldObject
 			r.SetRequest(r.WithObject(r.OldObject))

@@ -174,8 +174,9 @@ func (e *env) killAtEveryWrite(manifest string) {
 			e.t.Logf("killed at write %d (%s), forwarded: %t", nth, writes[nth-1], after)
 			e.must(webhook.Start(e.ctx, flags...))
 		}
-		if refused != nil { // its work was not stored, and the user tries again
-			e.eventually(func() error { return e.tryPutValue("in-list", value) })
+		// Its work was not stored, and the user tries again. A policy that fails open has admitted it all the same.
+		if refused != nil || round == 0 {
+			e.eventually(func() error { return e.tryPutValue("in-list", value, "labels: {try: again}") })
 		}
 		e.awaitIdle()
 		e.awaitOutputs("kept="+value, name+"="+value)

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -13,13 +12,6 @@ import (
 	"sluice.dev/sluice/pkg/background/internal/inventory"
 	"sluice.dev/sluice/pkg/engine"
 )
-
-// MadeBy selects the objects that carry a rule's labels, whatever their trigger.
-func MadeBy(rule *engine.Rule) labels.Set {
-	set := Owner{Policy: rule.Program.Key, Rule: rule.Name}.mark()
-	delete(set, labelTriggerUID)
-	return set
-}
 
 // TriggerOf reads an object's trigger from its labels. They hold its UID or,
 // if an old release of Kyverno wrote them, its name.
@@ -36,8 +28,11 @@ func Inherits(object metav1.Object) bool {
 // no name, so that its absence deletes nothing until the rule has rendered it.
 func EntryOf(ref sluicev1.ObjectReference, rule string, object metav1.Object) inventory.Entry {
 	entry := inventory.Entry{ObjectReference: ref, Rule: rule, TriggerUID: TriggerOf(object).UID, Preexisting: preexisting(object)}
-	if source := sluicev1.ObjectReference(described(object, "source")); source.Kind != "" {
+	switch source := sluicev1.ObjectReference(described(object, "source")); {
+	case source.Kind != "":
 		source.Name, entry.Source = "", &source
+	case source.UID != "": // all that a GeneratingPolicy's labels say
+		entry.Source = &sluicev1.ObjectReference{APIVersion: ref.APIVersion, Kind: ref.Kind, UID: source.UID}
 	}
 	return entry
 }
@@ -51,15 +46,16 @@ func described(object metav1.Object, role string) engine.Ref {
 	}
 }
 
-// Relabel points the labels of an object at a trigger's present UID. It fails
+// Relabel points the labels of an object at its trigger's present UID. It fails
 // unless the object is still at that resourceVersion.
-func (a Applier) Relabel(ctx context.Context, object engine.Ref, resourceVersion string, trigger types.UID) error {
+func (a Applier) Relabel(ctx context.Context, owner Owner, object engine.Ref, resourceVersion string) error {
 	objects, err := a.objects(ctx, object)
 	if err != nil {
 		return err
 	}
-	return a.redact(object, a.patchMetadata(ctx, objects, object.Name, map[string]any{
-		"resourceVersion": resourceVersion,
-		"labels":          map[string]any{labelTriggerUID: records.LabelValue(string(trigger)), labelTriggerName: nil},
-	}))
+	set := map[string]any{labelTriggerUID: records.LabelValue(string(owner.Trigger.UID))}
+	if !owner.Policy.CEL() {
+		set[labelTriggerName] = nil
+	}
+	return a.redact(object, a.patchMetadata(ctx, objects, object.Name, map[string]any{"resourceVersion": resourceVersion, "labels": set}))
 }

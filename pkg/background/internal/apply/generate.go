@@ -31,15 +31,26 @@ type Desired struct {
 	Object *unstructured.Unstructured
 	// Entry describes the object, and Prior is its entry in the inventory, or zero.
 	Entry, Prior inventory.Entry
-	// Synchronize overwrites an object that differs.
-	Synchronize, ServerSide bool
+	Overwrite    Overwrite
+	ServerSide   bool
 	// New says that the object is unlikely to exist, so that reading first would be a waste.
 	New bool
 }
 
+// Overwrite says which existing objects are brought up to date.
+type Overwrite uint8
+
+// The objects that may be overwritten.
+const (
+	OverwriteNone Overwrite = iota
+	// OverwriteOwn covers those that the owner made.
+	OverwriteOwn
+	OverwriteAny
+)
+
 var errTerminating = errors.New("it is being deleted")
 
-// Apply creates an object or, for a synchronizing rule, brings it up to date in place.
+// Apply creates an object or, if it may, brings it up to date in place.
 func (a Applier) Apply(ctx context.Context, d Desired) Change {
 	objects, err := a.objects(ctx, engine.Ref(d.Entry.ObjectReference))
 	if err != nil {
@@ -47,6 +58,9 @@ func (a Applier) Apply(ctx context.Context, d Desired) Change {
 	}
 	_, sourceLabelled := d.Object.GetLabels()[labelCloneSource]
 	d.Object = d.Object.DeepCopy()
+	for _, key := range []string{labelRuleName, labelTriggerName} { // a source's would name another owner
+		unstructured.RemoveNestedField(d.Object.Object, "metadata", "labels", key)
+	}
 	if err := addMetadata(d.Object, "labels", d.Owner.labels(d.Entry.Source)); err != nil {
 		return a.failed(d.Entry, inventory.ApplyFailed, err)
 	}
@@ -64,7 +78,7 @@ func (a Applier) Apply(ctx context.Context, d Desired) Change {
 		})
 	}
 	written := change.Outcome == inventory.Created || change.Outcome == inventory.Updated
-	if d.Entry.Source != nil && !sourceLabelled && written && !a.DryRun {
+	if d.Entry.Source != nil && !sourceLabelled && !d.Owner.Policy.CEL() && written && !a.DryRun {
 		a.labelSource(ctx, engine.Ref(*d.Entry.Source))
 	}
 	return change
@@ -88,10 +102,10 @@ func (a Applier) converge(ctx context.Context, objects dynamic.ResourceInterface
 	d.Entry.UID = live.GetUID()
 	d.Entry.Preexisting = preexisting(live) || known && d.Prior.Preexisting || !known && !generated(live)
 	switch {
-	case !d.Synchronize && (known || d.Owner.marks(live)):
-		return a.changed(d.Entry, inventory.Unchanged, live, live)
-	case !d.Synchronize:
+	case d.Overwrite != OverwriteAny && !known && !d.Owner.marks(live):
 		return skipped(d.Entry, "it exists, and this rule did not make it for this trigger")
+	case d.Overwrite == OverwriteNone:
+		return a.changed(d.Entry, inventory.Unchanged, live, live)
 	case live.GetDeletionTimestamp() != nil:
 		return a.failed(d.Entry, inventory.ApplyFailed, errTerminating)
 	}
@@ -99,6 +113,9 @@ func (a Applier) converge(ctx context.Context, objects dynamic.ResourceInterface
 }
 
 func (a Applier) create(ctx context.Context, objects dynamic.ResourceInterface, d Desired) Change {
+	if source := d.Entry.Source; source != nil && source.Kind == d.Entry.Kind && source.Namespace == d.Entry.Namespace && source.Name == d.Entry.Name {
+		return skipped(d.Entry, "it is its own source") // a create could only undo its deletion
+	}
 	var stored *unstructured.Unstructured
 	var err error
 	if d.ServerSide {

@@ -3,6 +3,7 @@ package apply
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
 
 	"sluice.dev/sluice/internal/records"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
@@ -20,7 +21,8 @@ const (
 	labelPolicyNamespace = prefix + "policy-namespace"
 	labelRuleName        = prefix + "rule-name"
 	labelTriggerUID      = prefix + "trigger-uid"
-	labelTriggerName     = prefix + "trigger-name" // in place of the UID, from old releases of Kyverno
+	labelTriggerName     = prefix + "trigger-name" // old releases of Kyverno wrote it in place of the UID
+	labelSourceUID       = prefix + "source-uid"
 	labelCloneSource     = prefix + "clone-source"
 )
 
@@ -32,14 +34,44 @@ type Owner struct {
 }
 
 // mark returns the labels that tell this owner's objects from all others.
+// Those of a GeneratingPolicy name no rule.
 func (o Owner) mark() labels.Set {
-	return labels.Set{
+	set := labels.Set{
 		labelManagedBy:       managedBy,
 		labelPolicyName:      records.LabelValue(o.Policy.Name),
 		labelPolicyNamespace: o.Policy.Namespace,
-		labelRuleName:        records.LabelValue(o.Rule),
 		labelTriggerUID:      records.LabelValue(string(o.Trigger.UID)),
 	}
+	if !o.Policy.CEL() {
+		set[labelRuleName] = records.LabelValue(o.Rule)
+	}
+	return set
+}
+
+// selector returns the selector for those of the owner's objects that have a mark.
+func (o Owner) selector(mark labels.Set) labels.Selector {
+	if !o.Policy.CEL() {
+		return labels.SelectorFromValidatedSet(mark)
+	}
+	// Kyverno gives these objects no policy-namespace, so Made has to test that.
+	delete(mark, labelPolicyNamespace)
+	noRule, _ := labels.NewRequirement(labelRuleName, selection.DoesNotExist, nil) // the key is valid
+	return labels.SelectorFromValidatedSet(mark).Add(*noRule)
+}
+
+// Selector selects the objects that the owner's rule may have made, whatever
+// their trigger. Made has the last word on each.
+func (o Owner) Selector() labels.Selector {
+	mark := o.mark()
+	delete(mark, labelTriggerUID)
+	return o.selector(mark)
+}
+
+// Made reports whether an object carries the labels of the owner's rule, whatever its trigger.
+func (o Owner) Made(object metav1.Object) bool {
+	set := labels.Set(object.GetLabels())
+	namespace, named := set[labelPolicyNamespace]
+	return (!named || namespace == o.Policy.Namespace) && o.Selector().Matches(set)
 }
 
 // labels returns all labels of an object. The source is nil unless it is a copy.
@@ -54,7 +86,12 @@ func (o Owner) labels(source *sluicev1.ObjectReference) labels.Set {
 		}
 	}
 	describe("trigger", o.Trigger)
-	if source != nil {
+	switch {
+	case o.Policy.CEL():
+		if set[labelTriggerName] = records.LabelValue(o.Trigger.Name); source != nil {
+			set[labelSourceUID] = records.LabelValue(string(source.UID))
+		}
+	case source != nil:
 		describe("source", engine.Ref(*source))
 		set[labelCloneSource] = ""
 	}
@@ -62,7 +99,8 @@ func (o Owner) labels(source *sluicev1.ObjectReference) labels.Set {
 }
 
 func (o Owner) marks(object metav1.Object) bool {
-	return labels.SelectorFromValidatedSet(o.mark()).Matches(labels.Set(object.GetLabels()))
+	uid, named := object.GetLabels()[labelTriggerUID]
+	return named && uid == records.LabelValue(string(o.Trigger.UID)) && o.Made(object)
 }
 
 // generated reports whether an object carries the labels of any rule.

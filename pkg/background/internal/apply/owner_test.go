@@ -55,3 +55,26 @@ func TestAnyNameMakesValidAndDistinctLabels(t *testing.T) {
 		seen[set[labelRuleName]] = true
 	}
 }
+
+func TestPoliciesOfOneNameTellTheirObjectsApart(t *testing.T) {
+	var owners []Owner
+	for _, key := range []engine.Key{
+		{Kind: "ClusterPolicy"}, {Kind: "Policy", Namespace: "shop"},
+		{Kind: "GeneratingPolicy"}, {Kind: "NamespacedGeneratingPolicy", Namespace: "shop"},
+	} {
+		key.Name = "p"
+		owners = append(owners, Owner{Policy: key, Rule: "generate", Trigger: engine.Ref{UID: "t"}})
+	}
+	for _, maker := range owners {
+		object := &metav1.ObjectMeta{Labels: maker.labels(nil)}
+		for _, owner := range owners {
+			if got := owner.marks(object); got != (owner == maker) {
+				t.Errorf("%s takes the object of %s for its own: %t", owner.Policy.Kind, maker.Policy.Kind, got)
+			}
+		}
+		delete(object.Labels, labelPolicyNamespace) // as Kyverno leaves it for a GeneratingPolicy
+		if got := maker.marks(object); got != maker.Policy.CEL() {
+			t.Errorf("%s takes an object without a policy-namespace for its own: %t", maker.Policy.Kind, got)
+		}
+	}
+}

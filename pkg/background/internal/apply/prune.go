@@ -106,7 +106,7 @@ func (a Applier) Find(ctx context.Context, owner Owner, kind engine.Ref) ([]inve
 		if err != nil {
 			return nil, err
 		}
-		return objects.List(ctx, metav1.ListOptions{LabelSelector: owner.mark().String()})
+		return objects.List(ctx, metav1.ListOptions{LabelSelector: owner.selector(owner.mark()).String()})
 	}
 	found, err := list(a.Namespace)
 	if apierrors.IsForbidden(err) && kind.Namespace != a.Namespace {
@@ -117,7 +117,7 @@ func (a Applier) Find(ctx context.Context, owner Owner, kind engine.Ref) ([]inve
 	}
 	var entries []inventory.Entry
 	for i := range found.Items {
-		if live := &found.Items[i]; !Inherits(live) {
+		if live := &found.Items[i]; owner.Made(live) && !Inherits(live) {
 			entries = append(entries, EntryOf(ReferenceTo(live), owner.Rule, live))
 		}
 	}

@@ -34,7 +34,7 @@ func (w *run) adopt(ctx context.Context, step Step, task *engine.Task) error {
 // takenIn completes an entry that was made from an object's labels.
 func takenIn(step Step, entry inventory.Entry, generation engine.Generation) inventory.Change {
 	entry.RuleIdentity = step.Rule.Identity
-	entry.Listed = entry.Source != nil && slices.ContainsFunc(generation.Sources, func(s engine.Source) bool {
+	entry.Listed = entry.Source != nil && !step.Rule.Program.Key.CEL() && slices.ContainsFunc(generation.Sources, func(s engine.Source) bool {
 		return s.Selector != nil && s.Ref.Kind == entry.Source.Kind && s.Ref.Namespace == entry.Source.Namespace
 	})
 	return inventory.Change{Entry: entry, Outcome: inventory.Unchanged}

@@ -25,6 +25,7 @@ func (w *run) generate(ctx context.Context, step Step, task *engine.Task, result
 	generation := task.Generate()
 	w.applier.Discreet = w.applier.Discreet || task.ReadSecret()
 	result.Evaluation += time.Since(start)
+	result.Properties = generation.Properties
 
 	var failed failures
 	failed.add(generation.Err)
@@ -47,7 +48,7 @@ func (w *run) generate(ctx context.Context, step Step, task *engine.Task, result
 		before, exists := known[id]
 		change := w.applier.Apply(ctx, apply.Desired{
 			Owner: owner, Object: object.Object, Entry: entry, Prior: before,
-			Synchronize: rule.Synchronize, ServerSide: rule.ServerSideApply,
+			Overwrite: step.overwrite(), ServerSide: rule.ServerSideApply,
 			New: !exists && step.likelyNew(),
 		})
 		// An entry with no UID is a create that got no answer, and was not counted.
@@ -81,6 +82,19 @@ func (w *run) generate(ctx context.Context, step Step, task *engine.Task, result
 		Name: rule.Name, Synchronize: rule.Synchronize, Orphan: rule.Orphan, Detached: step.Detached, Sources: sourcesOf(generation),
 		Digest: digest,
 	})
+}
+
+// overwrite says which existing objects the step brings up to date.
+func (s Step) overwrite() apply.Overwrite {
+	switch {
+	case s.Rule.NeedsRequester && s.unrequested != nil && len(s.Retained.Fields) == 0:
+		return apply.OverwriteNone // what was rendered for a user beats what is rendered for nobody
+	case s.Rule.Program.Key.CEL():
+		return apply.OverwriteOwn
+	case s.Rule.Synchronize:
+		return apply.OverwriteAny
+	}
+	return apply.OverwriteNone
 }
 
 // likelyNew reports whether the objects that the inventory lacks probably do not exist.

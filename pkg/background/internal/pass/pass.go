@@ -85,6 +85,8 @@ type StepResult struct {
 	Err       error
 	Changes   []apply.Change
 	Mutations []apply.Mutation
+	// Properties are what a generate rule adds to its report.
+	Properties map[string]string
 	// Made counts the objects that are now known to have been created.
 	Made int
 	// Patched holds the step's own Patched, and the targets that succeeded now.
@@ -132,7 +134,7 @@ func (w *run) step(ctx context.Context, step Step, result *StepResult) {
 		if cause := recover(); cause != nil {
 			result.Err = fmt.Errorf("internal error: %v", cause)
 		}
-		if result.Err != nil {
+		if result.Err != nil && !w.Key.Policy.CEL() {
 			result.Err = fmt.Errorf("rule %s: %w", step.Rule.Name, result.Err)
 		}
 	}()

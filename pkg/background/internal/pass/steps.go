@@ -53,6 +53,8 @@ type unrequested struct {
 	action action
 	// matched says that the inventory has recorded the match, under this very rule.
 	matched bool
+	// rematch says that an edit has changed the match since, and that it can be decided afresh.
+	rematch bool
 	// backfill lets the rule start on a trigger that it has no record of.
 	backfill bool
 	// first says that this form of the rule has not been through the triggers before.
@@ -176,7 +178,10 @@ func (s Situation) alive() bool { return s.Stored != nil && s.Stored.GetDeletion
 func (s Situation) backfills(rule *engine.Rule) bool { return Backfills(rule) && s.alive() }
 
 // Backfills reports whether a rule is run for the triggers that exist already.
-func Backfills(rule *engine.Rule) bool { return rule.Backfill && !rule.NeedsRequester }
+// A GeneratingPolicy that reads the user is, and sees an empty one.
+func Backfills(rule *engine.Rule) bool {
+	return rule.Backfill && (!rule.NeedsRequester || rule.Type == engine.Generate && rule.Program.Key.CEL())
+}
 
 func (s Situation) first() bool {
 	return s.Cause.Has(Backfill) && (s.Cause.Has(PolicyChanged) || !s.Cause.Has(Periodic))
@@ -229,6 +234,7 @@ func (s Situation) generateSteps(rule *engine.Rule, p past) (steps []Step, err e
 	}
 	step := Step{Rule: rule, Trigger: s.trigger(), Edited: p.known && (p.moved || s.replaced() || edited(rule, p.record)), unrequested: u}
 	u.matched = p.known && rule.Synchronize && !step.Edited
+	u.rematch = rule.Synchronize && !rule.NeedsRequester && rule.MatchEdited(p.record.Digest)
 	if p.known && s.replaced() {
 		u.heir = s.retired(rule.Name)
 	}

@@ -55,6 +55,8 @@ func (w *run) unrequested(ctx context.Context, step Step, result *StepResult) {
 	case known && u.heir != nil && u.action == render && applies == engine.Unmatched && err == nil:
 		step.Rule = u.heir
 		w.remove(ctx, step, result)
+	case known && u.rematch && u.action == render && applies == engine.Unmatched && err == nil:
+		w.settle(ctx, step, result, func(inventory.Entry) (fate, error) { return pruned, nil })
 	case known:
 		w.hold(ctx, step, result)
 	case err != nil:
@@ -149,7 +151,7 @@ func (w *run) hold(ctx context.Context, step Step, result *StepResult) {
 }
 
 // Outlives reports whether an object stays when its rule is removed. What a
-// synchronizing rule made goes, except for orphans and the copies of clone.
+// synchronizing rule made goes, except for orphans and for copies other than cloneList's.
 func Outlives(entry inventory.Entry, synchronize, orphan bool) bool {
 	return !synchronize || orphan || entry.Source != nil && !entry.Listed
 }

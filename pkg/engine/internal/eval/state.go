@@ -58,6 +58,14 @@ func (s *State) Cluster() Cluster {
 	return confined{s.cluster, s.PolicyNamespace}
 }
 
+// Intercept sends all reads through what wrap makes of the cluster, until undo
+// is called. A namespaced policy stays confined.
+func (s *State) Intercept(wrap func(Cluster) Cluster) (undo func()) {
+	cluster := s.cluster
+	s.cluster = wrap(cluster)
+	return func() { s.cluster = cluster }
+}
+
 // Confine returns an error unless the policy at hand may write to ref.
 func (s *State) Confine(ref Ref) error {
 	return Confine(s.Context(), s.cluster, s.PolicyNamespace, ref)

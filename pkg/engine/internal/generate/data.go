@@ -56,12 +56,12 @@ func (d *data) Generate(s *eval.State, into *Generation) error {
 		return err
 	}
 	ref.Kind = cmp.Or(body.At("kind").Str(), ref.Kind)
-	return into.Add(s, ref, Generated{Object: &unstructured.Unstructured{Object: withTextMetadata(body).Map()}})
+	return into.Add(s, ref, Generated{Object: Object(body)})
 }
 
-// withTextMetadata writes the numbers and booleans among labels and annotations
-// as text. A lone variable keeps its type, and the API server would refuse it.
-func withTextMetadata(object value.Value) value.Value {
+// Object builds an object, with the numbers and booleans among its labels and
+// annotations as text. A lone variable keeps its type, and the API server would refuse it.
+func Object(object value.Value) *unstructured.Unstructured {
 	for _, key := range []string{"labels", "annotations"} {
 		for _, m := range object.At("metadata", key).Members() {
 			if kind := m.Value.Kind(); kind == value.KindNumber || kind == value.KindBool {
@@ -69,5 +69,5 @@ func withTextMetadata(object value.Value) value.Value {
 			}
 		}
 	}
-	return object
+	return &unstructured.Unstructured{Object: object.Map()}
 }

@@ -20,6 +20,8 @@ type Generation struct {
 	Objects []Generated
 	// Sources are what the copies among Objects depend on.
 	Sources []Source
+	// Properties are for the report on the trigger.
+	Properties map[string]string
 	// Err says that Objects is incomplete.
 	Err error
 

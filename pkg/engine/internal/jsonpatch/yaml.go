@@ -11,9 +11,15 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
-// maxYAMLBytes bounds a document with its aliases expanded. It is more than the
+// MaxYAMLBytes bounds a document with its aliases expanded. It is more than the
 // API server stores for one object.
-const maxYAMLBytes = 4 << 20
+const MaxYAMLBytes = 4 << 20
+
+// ParseYAML reads one document, as kubectl would.
+func ParseYAML(text string) (value.Value, error) {
+	v, _, err := parse(text)
+	return v, err
+}
 
 // parse reads JSON, or YAML 1.1. It also returns the texts of the plain scalars:
 // those without quotes or a tag, whose type depends on their text.
@@ -27,8 +33,8 @@ func parse(text string) (v value.Value, plain map[string]bool, err error) {
 		return value.Value{}, nil, err
 	}
 	s := survey{plain: map[string]bool{}, sizes: map[*yamltree.Node]int{}}
-	if s.size(&root) > maxYAMLBytes {
-		return value.Value{}, nil, fmt.Errorf("the YAML expands to more than %d bytes", maxYAMLBytes)
+	if s.size(&root) > MaxYAMLBytes {
+		return value.Value{}, nil, fmt.Errorf("the YAML expands to more than %d bytes", MaxYAMLBytes)
 	}
 	encoded, err := yaml.YAMLToJSON([]byte(text))
 	if err != nil {
@@ -51,13 +57,13 @@ func (s *survey) size(n *yamltree.Node) int {
 	if size, seen := s.sizes[n]; seen {
 		return size
 	}
-	s.sizes[n] = maxYAMLBytes + 1 // what a node that contains itself comes to
+	s.sizes[n] = MaxYAMLBytes + 1 // what a node that contains itself comes to
 	if n.Kind == yamltree.ScalarNode && n.Style == 0 {
 		s.plain[n.Value] = true
 	}
 	size := len(n.Value) + 1
 	for _, inner := range n.Content {
-		size = min(size+s.size(inner), maxYAMLBytes+1)
+		size = min(size+s.size(inner), MaxYAMLBytes+1)
 	}
 	s.sizes[n] = size
 	return size
