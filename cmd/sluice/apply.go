@@ -37,7 +37,6 @@ var applyAliases = map[string]string{
 // applyRefusals are Kyverno's flags that Sluice lacks, with what to do instead.
 var applyRefusals = []struct{ name, shorthand, advice string }{
 	{"registry", "", "mock imageRegistry entries with --values-file"},
-	{"context-file", "", "give the objects with --target-resource"},
 	{"generate-exceptions", "", "write exceptions from the results of --policy-report"},
 	{"generated-exception-ttl", "", "write exceptions from the results of --policy-report"},
 	{"git-branch", "b", "clone the repository first"},
@@ -52,7 +51,7 @@ var applyRefusals = []struct{ name, shorthand, advice string }{
 func newApplyCommand() *cobra.Command {
 	var o applyOptions
 	cmd := &cobra.Command{
-		Use:   "apply POLICY... {--resource PATH | --cluster}",
+		Use:   "apply POLICY... {--resource PATH | --json PATH | --cluster}",
 		Short: "Show what policies would make of resources",
 		Long: `Apply evaluates policies on resources, and prints the violations, the mutated
 resources and the generated ones. A path is a file, a directory, or - for standard
@@ -62,6 +61,7 @@ The exit code is 1 if a rule fails or errs, or if an input is invalid.`,
 		Example: `  sluice apply policies/ -r pod.yaml
   sluice apply policy.yaml -r pod.yaml --explain
   helm template ./chart | sluice apply policies/ -r - --audit-warn --table
+  sluice apply terraform-policy.yaml --json plan.json
   sluice apply policies/ --cluster -n shop --policy-report`,
 		RunE: o.run,
 	}
@@ -73,6 +73,7 @@ The exit code is 1 if a rule fails or errs, or if an input is invalid.`,
 func (o *applyOptions) addFlags(flags *pflag.FlagSet) {
 	in := &o.inputs
 	flags.StringSliceVarP(&in.Resources, "resource", "r", nil, "Paths of the resources, or with --cluster their names.")
+	flags.StringSliceVar(&in.Payloads, "json", nil, "Files of one JSON or YAML document each, for the policies in JSON mode.")
 	flags.StringSliceVarP(&in.Exceptions, "exception", "e", nil, "Paths of PolicyExceptions.")
 	flags.BoolVar(&in.ExceptionsInPolicies, "exceptions-within-policies", false, "Honour the PolicyExceptions among the policies.")
 	flags.BoolVar(&in.ExceptionsInResources, "exceptions-within-resources", false, "Honour the PolicyExceptions among the resources.")
@@ -80,6 +81,7 @@ func (o *applyOptions) addFlags(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&in.Definitions, "crd-paths", nil, "Paths of CustomResourceDefinitions, which give kinds their scope and plural.")
 	flags.StringVarP(&in.ValuesFile, "values-file", "f", "", "Values file, with variables and namespace labels.")
 	flags.StringSliceVarP(&in.Variables, "set", "s", nil, "Variables as key=value, in place of --values-file.")
+	flags.StringVar(&in.ContextFile, "context-file", "", "Context file, with the objects and image metadata that policies look up.")
 	flags.StringVarP(&in.UserFile, "userinfo", "u", "", "UserInfo file, which describes the requester.")
 
 	flags.BoolVarP(&o.inCluster, "cluster", "c", false, "Read the resources from a cluster.")
@@ -130,8 +132,10 @@ func (o *applyOptions) checkFlags(flags *pflag.FlagSet) error {
 	switch in := &o.inputs; {
 	case len(in.Policies) == 0:
 		return errors.New("give the path of at least one policy")
-	case len(in.Resources) == 0 && !o.inCluster:
-		return errors.New("give either --resource or --cluster")
+	case len(in.Resources)+len(in.Payloads) == 0 && !o.inCluster:
+		return errors.New("give --resource, --json or --cluster")
+	case in.ContextFile != "" && o.inCluster:
+		return errors.New("give either --context-file or --cluster, not both")
 	case in.ValuesFile != "" && len(in.Variables) > 0:
 		return errors.New("give either --values-file or --set, not both")
 	case o.reportFormat != "yaml" && o.reportFormat != "json":
@@ -203,8 +207,7 @@ func (o *applyOptions) evaluate(ctx context.Context, p *applyPrinter, reports *p
 			summary.Error++
 		}
 	}
-	for _, resource := range p.job.Resources {
-		outcome, err := p.job.Evaluate(ctx, resource)
+	for outcome, err := range p.job.Outcomes(ctx) {
 		if err != nil {
 			if !o.keepGoing {
 				return summary, err

@@ -62,7 +62,7 @@ func (p *applyPrinter) begin() {
 		p.warn(warning)
 	}
 	if !p.piped && !p.report {
-		p.printf("\nApplying %d policy rule(s) to %d resource(s)", p.job.Rules(), len(p.job.Resources))
+		p.printf("\nApplying %d policy rule(s) to %d resource(s)", p.job.Rules(), len(p.job.Resources)+len(p.job.Payloads))
 		if n := len(p.job.Library.Exceptions); n > 0 {
 			p.printf(" with %d exception(s)", n)
 		}

@@ -101,7 +101,7 @@ func TestApplyRefuses(t *testing.T) {
 		"owner.yaml -r cart.yaml,gone.yaml":         "gone.yaml: no such file or directory",
 		"owner.yaml -r cart.yaml -f gone.yaml":      "gone.yaml: no such file or directory",
 		"cart.yaml -r cart.yaml":                    "found no policies in cart.yaml",
-		"owner.yaml":                                "give either --resource or --cluster",
+		"owner.yaml":                                "give --resource, --json or --cluster",
 		"- -r -":                                    "only one input can come from standard input",
 		"owner.yaml -r -":                           "<stdin>:1: the resource has no kind",
 		"owner.yaml -r cart.yaml -s a":              `the variable "a" is not key=value`,

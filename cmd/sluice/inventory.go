@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sluice.dev/sluice/internal/plan"
+	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/background"
 )
 
@@ -89,9 +90,18 @@ func writeInventory(out *bytes.Buffer, objects []plan.Made) {
 		if note == "" && m.Preexisting {
 			note = "overwritten, not made: never deleted"
 		}
-		rows = append(rows, []string{plan.Key(m.Policy).String(), plan.Name(m.Trigger), m.Rule, plan.Name(m.Object), string(m.Recorded), string(m.Live), note})
+		rows = append(rows, []string{policyName(m.Policy), plan.Name(m.Trigger), m.Rule, plan.Name(m.Object), string(m.Recorded), string(m.Live), note})
 	}
 	writeColumns(out, rows)
+}
+
+// policyName adds the kind of a CEL policy, whose name a ClusterPolicy or Policy may share.
+func policyName(policy sluicev1.PolicyReference) string {
+	key := plan.Key(policy)
+	if key.CEL() {
+		return key.Kind + " " + key.String()
+	}
+	return key.String()
 }
 
 func writeColumns(out *bytes.Buffer, rows [][]string) {
@@ -201,7 +211,7 @@ func writeLeftovers(out *bytes.Buffer, leftovers []plan.Leftover) {
 	}
 	rows := [][]string{{"ACTION", "OBJECT", "POLICY", "TRIGGER", "REASON"}}
 	for _, l := range leftovers {
-		rows = append(rows, []string{string(l.Action), plan.Name(l.Object), plan.Key(l.Policy).String(), plan.Name(l.Trigger), l.Reason})
+		rows = append(rows, []string{string(l.Action), plan.Name(l.Object), policyName(l.Policy), plan.Name(l.Trigger), l.Reason})
 	}
 	writeColumns(out, rows)
 }

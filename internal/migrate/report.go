@@ -136,7 +136,7 @@ func enforced(apiVersion, kind string) bool {
 	group, _, _ := strings.Cut(apiVersion, "/")
 	switch {
 	case apiVersion == "":
-		return kind == "ClusterPolicy" || kind == exceptionKind
+		return kind == "ClusterPolicy" || kind == exceptionKind || engine.Key{Kind: kind}.CEL()
 	case group == "cli.kyverno.io", group == "chainsaw.kyverno.io":
 		return false
 	}

@@ -15,11 +15,11 @@ import (
 // background computes what the current policy's rules of one type would write.
 func (p *passage) background(ctx context.Context, request *engine.Request, ruleType engine.RuleType) error {
 	policy := p.current.Policy
-	if ruleType == engine.Generate && request.Attributes().Operation == admissionv1.Delete {
+	if ruleType == engine.Generate && request.Attributes().Operation == admissionv1.Delete && !policy.Key.CEL() {
 		p.deleteTrigger(ctx, request)
 		return nil
 	}
-	if !slices.ContainsFunc(policy.Program.Rules, func(r *engine.Rule) bool { return r.Type == ruleType }) {
+	if !policy.Has(ruleType) {
 		return nil
 	}
 	work, results, err := p.engine.Triggered(ctx, policy.set, request)
@@ -45,7 +45,24 @@ func (p *passage) background(ctx context.Context, request *engine.Request, ruleT
 			}
 		}
 	}
+	if ruleType == engine.MutateExisting && policy.Key.CEL() && len(p.current.Results) == 0 {
+		p.skipMatching(ctx, request)
+	}
 	return err
+}
+
+// skipMatching gives a MutatingPolicy that matches a trigger, and whose
+// conditions do not hold, the result that it would have at admission.
+func (p *passage) skipMatching(ctx context.Context, request *engine.Request) {
+	p.muted = true
+	defer func() { p.muted = false }()
+	for _, rule := range p.current.Policy.Program.Rules {
+		// An error has had its result from Triggered.
+		if matched, _ := p.engine.NewTask(ctx, p.current.Policy.set, rule, request).Matches(); matched {
+			p.add(engine.Result{Rule: rule, Status: engine.Skip, Message: "skip"})
+			return
+		}
+	}
 }
 
 // deleteTrigger fails the generate rules that match a deleted resource, which
@@ -66,7 +83,11 @@ func (p *passage) deleteTrigger(ctx context.Context, request *engine.Request) {
 
 // clusterFor returns the cluster in which a rule finds its sources or targets.
 func (p *passage) clusterFor(rule *engine.Rule) engine.Cluster {
-	switch {
+	switch cel := rule.Program.Key.CEL(); {
+	case cel && rule.Type == engine.MutateExisting:
+		return withMore{p.Cluster, p.Targets}
+	case cel && p.Sources != nil:
+		return withMore{p.Cluster, p.Sources(rule)}
 	case rule.Type == engine.MutateExisting && p.Targets != nil:
 		return withObjects{p.Cluster, p.Targets}
 	case rule.Type == engine.Generate && p.Sources != nil:
@@ -84,6 +105,12 @@ func (p *passage) generate(rule *engine.Rule, task *engine.Task) {
 			result.Err = errors.Join(result.Err, fmt.Errorf("the source %s was not found", source.Ref))
 		}
 	}
+	if rule.Program.Key.CEL() {
+		result.Message, result.Err = "policy evaluated successfully", nil
+		if generation.Err != nil {
+			result.Status, result.Message = engine.Error, generation.Err.Error()
+		}
+	}
 	for _, generated := range generation.Objects {
 		result.Generated = append(result.Generated, generated.Object)
 	}
@@ -92,10 +119,14 @@ func (p *passage) generate(rule *engine.Rule, task *engine.Task) {
 
 func (p *passage) patchTargets(rule *engine.Rule, task *engine.Task) {
 	targets, err := task.Targets()
+	admits := rule.Program.Key.CEL() && p.current.Policy.Has(engine.Mutate)
+	if admits {
+		targets = slices.DeleteFunc(targets, func(t engine.Target) bool { return p.Judged.has(t.Object) })
+	}
 	switch {
 	case err != nil:
 		p.add(engine.Result{Rule: rule, Status: engine.Error, Message: err.Error()})
-	case len(targets) == 0:
+	case len(targets) == 0 && !admits:
 		p.add(engine.Result{Rule: rule, Status: engine.Skip, Message: "no target was found"})
 	}
 	for _, target := range targets {

@@ -123,6 +123,49 @@ func (w withObjects) List(ctx context.Context, ref engine.Ref, selector labels.S
 	return w.objects.list(ctx, w, ref, selector)
 }
 
+// withMore is a cluster with more objects, which hide its own of the same identity.
+type withMore struct {
+	engine.Cluster
+	objects objects
+}
+
+func (w withMore) Get(ctx context.Context, ref engine.Ref) (*unstructured.Unstructured, error) {
+	if object, err := w.objects.get(ctx, w, ref); err == nil {
+		return object, nil
+	}
+	return w.Cluster.Get(ctx, ref)
+}
+
+func (w withMore) List(ctx context.Context, ref engine.Ref, selector labels.Selector) ([]unstructured.Unstructured, error) {
+	own, err := w.Cluster.List(ctx, ref, selector)
+	if err != nil {
+		return nil, err
+	}
+	all := slices.Clone(w.objects)
+	for i := range own {
+		all = append(all, &own[i])
+	}
+	return all.list(ctx, w, ref, selector)
+}
+
+// Identities is a set of objects, whatever their versions.
+type Identities map[identity]bool
+
+type identity struct{ group, kind, namespace, name string }
+
+func identityOf(object *unstructured.Unstructured) identity {
+	return identity{object.GroupVersionKind().Group, object.GetKind(), object.GetNamespace(), object.GetName()}
+}
+
+// Add reports whether the object is new to the set.
+func (s Identities) Add(object *unstructured.Unstructured) (added bool) {
+	added = !s.has(object)
+	s[identityOf(object)] = true
+	return added
+}
+
+func (s Identities) has(object *unstructured.Unstructured) bool { return s[identityOf(object)] }
+
 // withNamespaces is a cluster whose namespaces are first looked up in values.
 // One that is nowhere has only a name.
 type withNamespaces struct {

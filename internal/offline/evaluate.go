@@ -40,8 +40,8 @@ type Evaluation struct {
 	Phase  Phase
 	// Results has none for a rule that does not match.
 	Results []Result
-	// Object is the resource as this policy and those before it left it. It is
-	// shared, and read-only.
+	// Object is the resource as this policy and those before it left it, and nil
+	// for a payload. It is shared, and read-only.
 	Object *unstructured.Unstructured
 	// Steps are in the order in which they were taken.
 	Steps []Step
@@ -54,8 +54,8 @@ type Result struct {
 	// Target is as it was found, and Patched is set if the status is Pass.
 	Target, Patched *unstructured.Unstructured
 	Generated       []*unstructured.Unstructured
-	// Err says why Generated is incomplete. The status of a generate rule
-	// reflects only its match and preconditions.
+	// Err says why Generated is incomplete, for a rule of a ClusterPolicy or
+	// Policy, whose status reflects only its match and preconditions.
 	Err error
 }
 
@@ -74,10 +74,14 @@ type Evaluator struct {
 	// Live names the sources of context entries that read Cluster unless they
 	// are mocked, such as "apiCall". The others load nothing.
 	Live []string
-	// Targets are all that mutate-existing rules can find. If nil, they read Cluster.
+	// Targets are all that mutate-existing rules can find. If nil, they read
+	// Cluster. A CEL policy, which also looks objects up, reads both.
 	Targets []*unstructured.Unstructured
+	// Judged are the resources of the run. A MutatingPolicy that patches them
+	// as they arrive does not take them for targets too.
+	Judged Identities
 	// Sources gives what a generate rule can clone, besides its trigger. If nil,
-	// rules read Cluster.
+	// rules read Cluster. A CEL policy reads both.
 	Sources func(rule *engine.Rule) []*unstructured.Unstructured
 	// Explain fills in the Steps of each Evaluation.
 	Explain bool
@@ -87,13 +91,8 @@ type Evaluator struct {
 // it has rules, matching or not. Every policy sees the mutations made before it.
 // An empty operation is request.operation from the values, or else CREATE.
 func (e *Evaluator) Evaluate(ctx context.Context, resource *unstructured.Unstructured, operation admissionv1.Operation) ([]Evaluation, error) {
-	p := &passage{Evaluator: *e, object: resource, operation: operation}
-	p.Values, p.User = cmp.Or(p.Values, &Values{}), cmp.Or(p.User, &UserInfo{})
-	if p.Cluster == nil {
-		p.Cluster = NewCluster()
-	}
-	p.Cluster = withNamespaces{p.Cluster, p.Values}
-	p.engine = newEngine(p.Cluster)
+	p := e.newPassage()
+	p.object, p.operation = resource, operation
 
 	var evaluations []Evaluation
 	for phase := Mutate; phase <= Generate; phase++ {
@@ -125,7 +124,21 @@ type passage struct {
 	muted bool
 }
 
+func (e *Evaluator) newPassage() *passage {
+	p := &passage{Evaluator: *e}
+	p.Values, p.User = cmp.Or(p.Values, &Values{}), cmp.Or(p.User, &UserInfo{})
+	if p.Cluster == nil {
+		p.Cluster = NewCluster()
+	}
+	p.Cluster = withNamespaces{p.Cluster, p.Values}
+	p.engine = newEngine(p.Cluster)
+	return p
+}
+
 func (p *passage) evaluate(ctx context.Context) error {
+	if p.current.Policy.Program.JSON {
+		return p.validateJSON(ctx, p.object.Object)
+	}
 	request, err := p.request()
 	if err != nil {
 		return err

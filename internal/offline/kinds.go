@@ -44,6 +44,8 @@ var builtInAPIs = []struct{ apiVersion, namespaced, clusterWide string }{
 	{"storage.k8s.io/v1", "CSIStorageCapacity", "CSIDriver CSINode StorageClass VolumeAttachment VolumeAttributesClass"},
 	{"kyverno.io/v1", "Policy", "ClusterPolicy"},
 	{"kyverno.io/v2", "CleanupPolicy PolicyException", "ClusterCleanupPolicy GlobalContextEntry"},
+	{"policies.kyverno.io/v1", "NamespacedGeneratingPolicy NamespacedMutatingPolicy NamespacedValidatingPolicy PolicyException",
+		"GeneratingPolicy MutatingPolicy ValidatingPolicy"},
 	{"wgpolicyk8s.io/v1alpha2", "PolicyReport", "ClusterPolicyReport"},
 }
 

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"sluice.dev/sluice/internal/manifest"
+	"sluice.dev/sluice/internal/strict"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -37,8 +38,13 @@ func (p *Policy) Unsupported() bool {
 func (p *Policy) Malformed() bool {
 	invalid, ok := errors.AsType[*engine.InvalidError](p.Err)
 	return ok && slices.ContainsFunc(invalid.Errors, func(e *field.Error) bool {
-		return e.Type == field.ErrorTypeTypeInvalid || strings.HasPrefix(e.Detail, "unknown field")
+		return e.Type == field.ErrorTypeTypeInvalid || e.Origin == strict.OriginUnknown
 	})
+}
+
+// Has reports whether the policy is valid, and has a rule of a type.
+func (p *Policy) Has(t engine.RuleType) bool {
+	return p.Program != nil && slices.ContainsFunc(p.Program.Rules, func(r *engine.Rule) bool { return r.Type == t })
 }
 
 // Problems says why the policy was set aside, each as "file:line: field: cause".

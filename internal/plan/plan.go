@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"slices"
 	"strings"
 
@@ -58,7 +59,7 @@ func (s *Session) Plan(ctx context.Context, library *offline.Library, remove boo
 			report.Warnings = append(report.Warnings, fmt.Sprintf("%s %s is left out: --exception-namespace is %q", exception.Key.Kind, exception.Key, allowed))
 			continue
 		}
-		exceptions = append(slices.DeleteFunc(exceptions, func(e *engine.Exception) bool { return e.Key == exception.Key }), exception)
+		exceptions = append(slices.DeleteFunc(exceptions, func(e *engine.Exception) bool { return sameException(e, exception) }), exception)
 	}
 	for _, policy := range library.Policies {
 		key := policy.Key
@@ -71,6 +72,11 @@ func (s *Session) Plan(ctx context.Context, library *offline.Library, remove boo
 		report.add(p.Policy)
 	}
 	return report
+}
+
+// sameException tells the PolicyExceptions of the two API groups apart.
+func sameException(a, b *engine.Exception) bool {
+	return a.Key == b.Key && path.Dir(a.APIVersion) == path.Dir(b.APIVersion)
 }
 
 // planning is the work for one policy.
@@ -150,6 +156,8 @@ func (p *planning) planTrigger(ctx context.Context, proposal background.Proposal
 	// A rule may have kept values of a Secret that is gone.
 	seen.computed = seen.computed || trigger.Ref.APIVersion == "v1" && trigger.Ref.Kind == "Secret"
 	effects, err := p.inspector.Plan(ctx, proposal, trigger)
+	// Any read of a CEL policy can feed its expressions.
+	seen.computed = seen.computed || p.key.CEL() && len(seen.objects) > 0
 	for _, effect := range effects {
 		seen.note(effect.Before, effect.After)
 	}

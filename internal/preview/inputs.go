@@ -23,13 +23,15 @@ import (
 // Inputs say what to evaluate. A path is a file, a directory, or "-" for Stdin.
 type Inputs struct {
 	Policies, Exceptions, Targets, Definitions []string
+	// Payloads are files for the policies in JSON mode.
+	Payloads []string
 	// Resources are paths, or with a Cluster the names of the objects to read.
 	Resources []string
 	Stdin     io.Reader
 
 	ExceptionsInPolicies, ExceptionsInResources bool
 
-	ValuesFile, UserFile string
+	ValuesFile, UserFile, ContextFile string
 	// Variables are key=value pairs, in place of a ValuesFile.
 	Variables []string
 
@@ -45,6 +47,7 @@ type Inputs struct {
 type Job struct {
 	Library   *offline.Library
 	Resources []*unstructured.Unstructured
+	Payloads  []offline.Payload
 	// Warnings are about the inputs.
 	Warnings []string
 
@@ -74,6 +77,10 @@ func Load(ctx context.Context, in Inputs) (*Job, error) {
 			resources = append(resources, job.readResources(path, read)...)
 		}
 	}
+	for _, path := range in.Payloads {
+		payload, err := offline.ReadPayload(path, in.Stdin)
+		job.Payloads, errs = append(job.Payloads, payload), append(errs, err)
+	}
 	if err := errors.Join(append(errs, job.loadSettings(in))...); err != nil {
 		return nil, err
 	}
@@ -91,10 +98,13 @@ func Load(ctx context.Context, in Inputs) (*Job, error) {
 	if len(job.Library.Policies) == 0 {
 		return nil, fmt.Errorf("found no policies in %s", strings.Join(in.Policies, ", "))
 	}
+	if len(job.Payloads) > 0 && !slices.ContainsFunc(job.Library.Policies, func(p *offline.Policy) bool { return p.Program == nil || p.Program.JSON }) {
+		return nil, errors.New("no policy judges payloads: none is a ValidatingPolicy with evaluation.mode: JSON")
+	}
 	job.Warnings = append(job.Warnings, job.Library.Warnings...)
 	job.evaluator.Library, job.evaluator.Explain = job.Library, in.Explain
 	job.evaluator.Live = []string{"apiCall", "configMap"}
-	return job, job.loadObjects(ctx, in.Cluster, in.Resources, definitions, targets, resources)
+	return job, job.loadObjects(ctx, &in, definitions, targets, resources)
 }
 
 // readResources reads a path of resources, and warns of each input that holds
@@ -119,7 +129,7 @@ func (j *Job) readResources(path string, read func([]string) []manifest.Document
 
 func (in *Inputs) checkPaths() error {
 	fromStdin := false
-	for _, path := range slices.Concat(in.Policies, in.Exceptions, in.Targets, in.Definitions, in.Resources) {
+	for _, path := range slices.Concat(in.Policies, in.Exceptions, in.Targets, in.Definitions, in.Resources, in.Payloads) {
 		switch {
 		case strings.HasPrefix(path, "https://"), strings.HasPrefix(path, "http://"):
 			return fmt.Errorf("%s: URLs are not supported; download it, or pipe it to -", path)
@@ -184,7 +194,7 @@ func (j *Job) loadSettings(in Inputs) error {
 	return errors.Join(valuesErr, userErr)
 }
 
-func (j *Job) loadObjects(ctx context.Context, live *Cluster, names []string, definitions, targets, resources []manifest.Document) error {
+func (j *Job) loadObjects(ctx context.Context, in *Inputs, definitions, targets, resources []manifest.Document) error {
 	for _, d := range slices.Concat(targets, resources) {
 		for _, warning := range d.Warnings {
 			j.Warnings = append(j.Warnings, warning.Error())
@@ -194,15 +204,24 @@ func (j *Job) loadObjects(ctx context.Context, live *Cluster, names []string, de
 		}
 	}
 	memory := offline.NewCluster()
+	var given []*unstructured.Unstructured
+	if in.ContextFile != "" {
+		var err error
+		if given, err = memory.AddFile(in.ContextFile); err != nil {
+			return err
+		}
+	}
 	objects, err := memory.Resources(slices.Concat(definitions, targets, resources))
 	if err != nil {
 		return err
 	}
-	if live == nil {
+	if live := in.Cluster; live == nil {
 		memory.Add(objects...)
-		j.Resources, j.evaluator.Cluster = objects[len(objects)-len(resources):], files{memory}
+		namespaces := offline.NewCluster()
+		namespaces.Add(given...)
+		j.Resources, j.evaluator.Cluster = objects[len(objects)-len(resources):], files{memory, namespaces}
 	} else {
-		if j.Resources, err = live.resources(ctx, j.Library, names); err != nil {
+		if j.Resources, err = live.resources(ctx, j.Library, in.Resources); err != nil {
 			return err
 		}
 		j.evaluator.Cluster = ReadOnly{Cluster: live.Client}
@@ -210,19 +229,24 @@ func (j *Job) loadObjects(ctx context.Context, live *Cluster, names []string, de
 			j.evaluator.Targets = objects[len(definitions):]
 		}
 	}
-	if len(j.Resources) == 0 {
+	if len(j.Resources)+len(j.Payloads) == 0 {
 		j.Warnings = append(j.Warnings, "found no resources")
 	}
-	j.secrets = NewMasker(slices.Concat(objects, j.Resources))
+	j.evaluator.Judged = offline.Identities{}
+	for _, resource := range j.Resources {
+		j.evaluator.Judged.Add(resource)
+	}
+	j.secrets = NewMasker(slices.Concat(given, objects, j.Resources))
 	return nil
 }
 
-// files is the cluster of a run on files. Namespaces get their labels from the
-// values alone, so that resources do not affect each other's match.
-type files struct{ engine.Cluster }
+// files is the cluster of a run on files. Namespaces come only from the values
+// and the Context file, so that resources do not affect each other's match.
+type files struct {
+	engine.Cluster
+	namespaces *offline.Cluster
+}
 
-func (files) Namespace(_ context.Context, name string) (*corev1.Namespace, error) {
-	namespace := new(corev1.Namespace)
-	namespace.Name = name
-	return namespace, nil
+func (f files) Namespace(ctx context.Context, name string) (*corev1.Namespace, error) {
+	return f.namespaces.Namespace(ctx, name)
 }

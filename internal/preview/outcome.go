@@ -13,14 +13,18 @@ import (
 	"sluice.dev/sluice/pkg/engine"
 )
 
-// Outcome is what the policies made of one resource.
+// Outcome is what the policies made of one resource or payload.
 type Outcome struct {
+	// Resource has only a name, for a payload.
 	Resource    *unstructured.Unstructured
 	Evaluations []offline.Evaluation
 }
 
-// Path names an object as namespace/Kind/name.
+// Path names an object as namespace/Kind/name, and a payload by its file.
 func Path(object *unstructured.Unstructured) string {
+	if object.GetKind() == "" {
+		return object.GetName()
+	}
 	return object.GetNamespace() + "/" + object.GetKind() + "/" + object.GetName()
 }
 
@@ -47,13 +51,28 @@ func (j *Job) Rules() (n int) {
 	return n
 }
 
-// Evaluate takes one resource through the policies.
-func (j *Job) Evaluate(ctx context.Context, resource *unstructured.Unstructured) (Outcome, error) {
-	evaluations, err := j.evaluator.Evaluate(ctx, resource, "")
-	if err != nil {
-		return Outcome{}, fmt.Errorf("resource %s: %w", Path(resource), err)
+// Outcomes takes each resource through the policies, and then each payload.
+func (j *Job) Outcomes(ctx context.Context) iter.Seq2[Outcome, error] {
+	return func(yield func(Outcome, error) bool) {
+		give := func(subject *unstructured.Unstructured, evaluations []offline.Evaluation, err error) bool {
+			if err != nil {
+				return yield(Outcome{}, fmt.Errorf("resource %s: %w", Path(subject), err))
+			}
+			return yield(Outcome{subject, evaluations}, nil)
+		}
+		for _, resource := range j.Resources {
+			if evaluations, err := j.evaluator.Evaluate(ctx, resource, ""); !give(resource, evaluations, err) {
+				return
+			}
+		}
+		for _, payload := range j.Payloads {
+			named := new(unstructured.Unstructured)
+			named.SetName(payload.Name)
+			if evaluations, err := j.evaluator.EvaluatePayload(ctx, payload); !give(named, evaluations, err) {
+				return
+			}
+		}
 	}
-	return Outcome{resource, evaluations}, nil
 }
 
 // Status says how a result counts.
@@ -66,12 +85,5 @@ func (j *Job) Status(result offline.Result) wgpolicy.Status {
 
 // Mutates reports whether an evaluation is of rules that change the resource itself.
 func Mutates(e offline.Evaluation) bool {
-	if e.Phase == offline.Mutate {
-		for _, rule := range e.Policy.Program.Rules {
-			if rule.Type == engine.Mutate {
-				return true
-			}
-		}
-	}
-	return false
+	return e.Phase == offline.Mutate && e.Policy.Has(engine.Mutate)
 }

@@ -43,12 +43,16 @@ func Decode[T any](raw []byte, into *T, path *field.Path, options Options) field
 	return w.errs
 }
 
+// OriginUnknown is the Origin of the fault for an unknown field.
+const OriginUnknown = "unknownField"
+
 // Unknown is the fault for a key that is none of the known ones.
 func Unknown(parent *field.Path, key string, known []string) *field.Error {
+	detail := "unknown field"
 	if nearest := Nearest(key, known); nearest != "" {
-		return field.Forbidden(parent.Child(key), fmt.Sprintf("unknown field, did you mean %q?", nearest))
+		detail += fmt.Sprintf(", did you mean %q?", nearest)
 	}
-	return field.Forbidden(parent.Child(key), "unknown field")
+	return field.Forbidden(parent.Child(key), detail).WithOrigin(OriginUnknown)
 }
 
 // walker reads valid JSON beside the Go type that it should fit.

@@ -80,7 +80,7 @@ func (s resourceSpec) picks(object *unstructured.Unstructured) bool {
 }
 
 func (e *expectation) hasKind(s *subject) bool {
-	return strings.EqualFold(bare(e.Kind), s.object.GetKind())
+	return s.isPayload() || strings.EqualFold(bare(e.Kind), s.object.GetKind())
 }
 
 // bystander reports whether s was chosen only because it shares its name with
@@ -98,8 +98,8 @@ func (e *expectation) names(rule *engine.Rule) bool {
 	if bare(e.Policy) != rule.Program.Key.Name {
 		return false
 	}
-	// The rules of CEL policies have no names.
-	return e.Rule == "" || rule.Name == "" || e.Rule == rule.Name || e.Rule == rule.Written ||
+	// The author of a CEL policy names no rules.
+	return e.Rule == "" || rule.Program.Key.CEL() || e.Rule == rule.Name || e.Rule == rule.Written ||
 		rule.Name == "autogen-"+e.Rule || rule.Name == "autogen-cronjob-"+e.Rule
 }
 

@@ -15,7 +15,11 @@ const (
 )
 
 // identify names an object as the report does: apiVersion/Kind/namespace/name.
+// A payload has only a name.
 func identify(object *unstructured.Unstructured) string {
+	if object.GetKind() == "" {
+		return object.GetName()
+	}
 	return strings.Join([]string{object.GetAPIVersion(), object.GetKind(), object.GetNamespace(), object.GetName()}, "/")
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"sluice.dev/sluice/internal/finding"
 	"sluice.dev/sluice/internal/offline"
+	"sluice.dev/sluice/pkg/engine"
 )
 
 // judge adds the rows of one expectation.
@@ -38,16 +39,24 @@ func (r *run) judge(e *expectation, all []*subject) {
 			if !meansResource(e, s, chosen) {
 				r.judgeTarget(e, s)
 			}
-		} else if evaluated, judged := r.judgeResource(e, s); !evaluated {
-			r.add(e.row(identify(s.object)), Failed, reasonNotFound, r.whyNotFound(e, valid))
-		} else if !judged {
+			continue
+		}
+		switch evaluated, judged := r.judgeResource(e, s); {
+		case judged:
+		case evaluated:
 			r.judgeExcluded(e, s, valid, chosen)
+		case s.isPayload() && len(r.resources) > 0 && !slices.Contains(e.Resources, s.object.GetName()):
+			// The payload is there for other policies.
+		case slices.ContainsFunc(chosen, func(target *subject) bool { return target.patches != nil && identify(target.object) == identify(s.object) }):
+			// The resource is no trigger, and is judged as a target.
+		default:
+			r.add(e.row(identify(s.object)), Failed, reasonNotFound, r.whyNotFound(e, s, valid))
 		}
 	}
 }
 
-// judgeRefused handles a policy that did not load. An invalid one passes, as it
-// does under Kyverno. One that Kyverno would have run must not.
+// judgeRefused handles a policy that did not load. An invalid ClusterPolicy or
+// Policy passes, as it does under Kyverno. No other does.
 func (r *run) judgeRefused(e *expectation, policy *offline.Policy) {
 	problems := strings.Join(policy.Problems(), "; ")
 	names := e.Resources
@@ -55,9 +64,12 @@ func (r *run) judgeRefused(e *expectation, policy *offline.Policy) {
 		names = []string{""}
 	}
 	for _, name := range names {
-		if policy.Unsupported() {
+		switch {
+		case policy.Unsupported():
 			r.add(e.row(name), Failed, reasonUnsupported, problems)
-		} else if r.unchecked(e.row(name), "policy %s is invalid: %s", e.Policy, problems) {
+		case policy.Key.CEL():
+			r.add(e.row(name), Failed, reasonInvalid, problems)
+		case r.unchecked(e.row(name), "policy %s is invalid: %s", e.Policy, problems):
 			r.add(e.row(name), Skipped, reasonInvalid, problems)
 		}
 	}
@@ -68,23 +80,39 @@ func (r *run) judgeRefused(e *expectation, policy *offline.Policy) {
 func (r *run) judgeResource(e *expectation, s *subject) (evaluated, judged bool) {
 	for i := range s.evaluations {
 		evaluation := &s.evaluations[i]
-		if evaluation.Policy.Key.Name != bare(e.Policy) || evaluation.Phase == offline.Generate && len(evaluation.Results) == 0 {
+		if evaluation.Policy.Key.Name != bare(e.Policy) || len(evaluation.Results) == 0 && !excludes(evaluation) {
 			continue
 		}
 		evaluated = true
 		for _, result := range evaluation.Results {
-			if !e.names(result.Rule) {
+			// A MutatingPolicy that patches the resource itself is judged on that, and its targets by their own names.
+			if !e.names(result.Rule) || result.Target != nil && evaluation.Policy.Key.CEL() && evaluation.Policy.Has(engine.Mutate) {
 				continue
 			}
 			judged = true
 			if evaluation.Phase == offline.Generate {
 				r.judgeGenerated(e, e.row(identify(s.object)), evaluation, result)
 			} else {
-				r.judgeObject(e, evaluation.Object, result)
+				r.judgeObject(e, s.after(evaluation), result)
 			}
 		}
 	}
 	return evaluated, judged
+}
+
+// excludes reports whether an evaluation without results passes as Excluded. For
+// a CEL policy, Kyverno's CLI allows that only if it does more than name resources.
+func excludes(evaluation *offline.Evaluation) bool {
+	program := evaluation.Policy.Program
+	switch c := program.MatchConstraints; {
+	case evaluation.Phase == offline.Generate:
+		return false
+	case c == nil || program.Key.Namespace != "":
+		return true
+	default:
+		return c.NamespaceSelector != nil || c.ObjectSelector != nil || len(c.ExcludeResourceRules) > 0 ||
+			len(c.ResourceRules) != 1 || len(c.ResourceRules[0].ResourceNames) > 0
+	}
 }
 
 // judgeExcluded handles a rule that gave no result, which passes whatever was expected.
@@ -117,8 +145,14 @@ func (e *expectation) subjectName() string {
 	return "rule " + e.Rule
 }
 
-func (r *run) whyNotFound(e *expectation, policies []*offline.Policy) string {
-	if len(policies) > 0 {
+func (r *run) whyNotFound(e *expectation, s *subject, policies []*offline.Policy) string {
+	switch {
+	case len(policies) == 0:
+	case s.isPayload():
+		return fmt.Sprintf("policy %s judges no payload: it is not a ValidatingPolicy with evaluation.mode: JSON", e.Policy)
+	case policies[0].Key.CEL():
+		return fmt.Sprintf("policy %s does not match the resource or the operation", e.Policy)
+	default:
 		return fmt.Sprintf("no rule of policy %s applies to the resource", e.Policy)
 	}
 	var known []string

@@ -57,6 +57,9 @@ func (r *run) load(ctx context.Context) (err error) {
 	if err := r.loadResources(); err != nil {
 		return fmt.Errorf("resources: %w", err)
 	}
+	if err := r.loadPayloads(); err != nil {
+		return fmt.Errorf("jsonPayloads: %w", err)
+	}
 	targets, err := r.objects(spec.TargetResources...)
 	if err != nil {
 		return fmt.Errorf("targetResources: %w", err)
@@ -131,7 +134,8 @@ func (r *run) loadResources() error {
 	if err != nil {
 		return err
 	}
-	line, seen := r.test.source.LineOf("resources"), map[[4]string]bool{}
+	line := r.test.source.LineOf("resources")
+	r.evaluator.Judged = offline.Identities{}
 	for i, path := range paths {
 		objects, err := r.objects(path)
 		if i > 0 && errors.Is(err, fs.ErrNotExist) {
@@ -140,14 +144,29 @@ func (r *run) loadResources() error {
 			return err
 		}
 		for _, object := range objects {
-			key := [4]string{object.GroupVersionKind().Group, object.GetKind(), object.GetNamespace(), object.GetName()}
-			if seen[key] {
+			if !r.evaluator.Judged.Add(object) {
 				r.warn(line, "%s is defined again in %s; only the first is tested", identify(object), path)
 				continue
 			}
-			seen[key] = true
 			r.resources = append(r.resources, object)
 		}
+	}
+	return nil
+}
+
+// loadPayloads names each payload by its path as written.
+func (r *run) loadPayloads() error {
+	paths := r.test.spec.JSONPayloads
+	if single := r.test.spec.JSONPayload; single != "" && !slices.Contains(paths, single) {
+		paths = append([]string{single}, paths...)
+	}
+	for _, path := range paths {
+		payload, err := offline.ReadPayload(r.test.resolve(path), nil)
+		if err != nil {
+			return err
+		}
+		payload.Name = path
+		r.payloads = append(r.payloads, payload)
 	}
 	return nil
 }

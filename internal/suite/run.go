@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -33,16 +34,29 @@ type run struct {
 	cluster   *offline.Cluster
 	evaluator offline.Evaluator
 	resources []*unstructured.Unstructured
+	payloads  []offline.Payload
 	files     map[string][]*unstructured.Unstructured
 	subjects  map[admissionv1.Operation][]*subject
 }
 
-// subject is an object that an expectation can name: a resource with its
+// subject is what an expectation can name: a resource or a payload with its
 // evaluations, or a target with the results that patched it.
 type subject struct {
+	// object has only a name, for a payload.
 	object      *unstructured.Unstructured
 	evaluations []offline.Evaluation
 	patches     []offline.Result
+}
+
+func (s *subject) isPayload() bool { return s.object.GetKind() == "" }
+
+// after returns the object that an evaluation is judged on. That of a
+// MutatingPolicy is the object as all policies left it.
+func (s *subject) after(evaluation *offline.Evaluation) *unstructured.Unstructured {
+	if evaluation.Policy.Key.CEL() {
+		evaluation = &s.evaluations[len(s.evaluations)-1]
+	}
+	return cmp.Or(evaluation.Object, s.object)
 }
 
 // Selected reports whether a selector leaves any reason to run the test.
@@ -87,7 +101,7 @@ func (r *run) judgeAll(ctx context.Context, expectations []expectation) error {
 	return nil
 }
 
-// evaluate returns the resources as evaluated for an operation, and then the patched targets.
+// evaluate returns the resources as evaluated for an operation, the payloads, and the patched targets.
 func (r *run) evaluate(ctx context.Context, operation admissionv1.Operation) ([]*subject, error) {
 	if subjects, found := r.subjects[operation]; found {
 		return subjects, nil
@@ -113,6 +127,15 @@ func (r *run) evaluate(ctx context.Context, operation admissionv1.Operation) ([]
 				target.patches = append(target.patches, result)
 			}
 		}
+	}
+	for _, payload := range r.payloads {
+		s := &subject{object: new(unstructured.Unstructured)}
+		s.object.SetName(payload.Name)
+		var err error
+		if s.evaluations, err = r.evaluator.EvaluatePayload(ctx, payload); err != nil {
+			return nil, fmt.Errorf("evaluating %s: %w", payload.Name, err)
+		}
+		subjects = append(subjects, s)
 	}
 	r.subjects[operation] = slices.Concat(subjects, targets)
 	return r.subjects[operation], nil

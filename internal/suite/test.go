@@ -42,6 +42,8 @@ type testSpec struct {
 	Context          string          `json:"context"`
 	APICallResponses []apiResponse   `json:"apiCallResponses"`
 	GlobalEntries    []globalEntry   `json:"globalContextEntries"`
+	JSONPayload      string          `json:"jsonPayload"`
+	JSONPayloads     []string        `json:"jsonPayloads"`
 	Results          []expectation   `json:"results"`
 
 	// Name is the old spelling of metadata.name.
@@ -50,8 +52,6 @@ type testSpec struct {
 	// These are known so that they can be refused by name.
 	Checks         []any    `json:"checks"`
 	ParamResources []string `json:"paramResources"`
-	JSONPayload    string   `json:"jsonPayload"`
-	JSONPayloads   []string `json:"jsonPayloads"`
 	HTTPPayloads   []string `json:"httpPayloads"`
 	EnvoyPayloads  []string `json:"envoyPayloads"`
 }
@@ -179,8 +179,6 @@ func (s *testSpec) check() (problems field.ErrorList) {
 	}{
 		{"checks", len(s.Checks) > 0},
 		{"paramResources", len(s.ParamResources) > 0},
-		{"jsonPayload", s.JSONPayload != ""},
-		{"jsonPayloads", len(s.JSONPayloads) > 0},
 		{"httpPayloads", len(s.HTTPPayloads) > 0},
 		{"envoyPayloads", len(s.EnvoyPayloads) > 0},
 	} {

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"sluice.dev/sluice/internal/strict"
 	"sluice.dev/sluice/pkg/engine/internal/template"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
@@ -57,7 +58,7 @@ func (c *compiler) block(raw value.Value, path *field.Path) (*Block, field.Error
 func (c *compiler) onlyFields(raw value.Value, path *field.Path, known ...string) {
 	for _, m := range raw.Members() {
 		if !slices.Contains(known, m.Key) {
-			c.fault(field.Forbidden(path.Child(m.Key), "unknown field, expected one of: "+strings.Join(known, ", ")))
+			c.fault(field.Forbidden(path.Child(m.Key), "unknown field, expected one of: "+strings.Join(known, ", ")).WithOrigin(strict.OriginUnknown))
 		}
 	}
 }
