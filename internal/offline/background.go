@@ -106,9 +106,8 @@ func (p *passage) generate(rule *engine.Rule, task *engine.Task) {
 		}
 	}
 	if rule.Program.Key.CEL() {
-		result.Message, result.Err = "policy evaluated successfully", nil
-		if generation.Err != nil {
-			result.Status, result.Message = engine.Error, generation.Err.Error()
+		if result.Message = "policy evaluated successfully"; result.Err != nil {
+			result.Status, result.Message, result.Err = engine.Error, result.Err.Error(), nil
 		}
 	}
 	for _, generated := range generation.Objects {

@@ -3,6 +3,8 @@ package offline
 import (
 	"errors"
 
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
 	"sluice.dev/sluice/internal/manifest"
 	"sluice.dev/sluice/internal/strict"
 )
@@ -20,12 +22,24 @@ func readSettings[T any](path, kind string, into *T) (warnings []string, _ error
 	if d.Object.GetAPIVersion() == "" || d.Object.GetKind() == "" {
 		warnings = append(warnings, faultOf(d, "this form is deprecated; add apiVersion: cli.kyverno.io/v1alpha1 and kind: %s", kind).Error())
 	}
-	var errs []error
-	for _, repeated := range d.Warnings {
+	return warnings, Decode(d, into)
+}
+
+// Decode reads a document of one of the command line's own formats. Keys match
+// in any case, and one that is unknown or repeated is an error.
+func Decode[T any](source manifest.Document, into *T) error {
+	errs := []error{Locate(source, strict.Decode(source.JSON(), into, nil, strict.Options{IgnoreCase: true}))}
+	for _, repeated := range source.Warnings {
 		errs = append(errs, repeated)
 	}
-	for _, fault := range strict.Decode(d.JSON(), into, nil, strict.Options{IgnoreCase: true}) {
-		errs = append(errs, &manifest.Error{Path: d.Path, Line: d.LineOf(fault.Field), Err: fault})
+	return errors.Join(errs...)
+}
+
+// Locate joins the problems of a document, each with its file and line.
+func Locate(source manifest.Document, problems field.ErrorList) error {
+	errs := make([]error, len(problems))
+	for i, problem := range problems {
+		errs[i] = &manifest.Error{Path: source.Path, Line: source.LineOf(problem.Field), Err: problem}
 	}
-	return warnings, errors.Join(errs...)
+	return errors.Join(errs...)
 }

@@ -41,7 +41,7 @@ func (s *Story) nearness() int {
 	switch {
 	case s.Mismatch == "":
 		return 2
-	case !strings.HasPrefix(s.Mismatch, "kinds "):
+	case !strings.HasPrefix(s.Mismatch, "kinds ") && !strings.HasPrefix(s.Mismatch, "resourceRules "):
 		return 1
 	default:
 		return 0

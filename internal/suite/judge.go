@@ -47,7 +47,9 @@ func (r *run) judge(e *expectation, all []*subject) {
 			r.judgeExcluded(e, s, valid, chosen)
 		case s.isPayload() && len(r.resources) > 0 && !slices.Contains(e.Resources, s.object.GetName()):
 			// The payload is there for other policies.
-		case slices.ContainsFunc(chosen, func(target *subject) bool { return target.patches != nil && identify(target.object) == identify(s.object) }):
+		case slices.ContainsFunc(chosen, func(target *subject) bool {
+			return target.patches != nil && identify(target.object) == identify(s.object)
+		}):
 			// The resource is no trigger, and is judged as a target.
 		default:
 			r.add(e.row(identify(s.object)), Failed, reasonNotFound, r.whyNotFound(e, s, valid))

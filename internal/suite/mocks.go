@@ -4,15 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"sluice.dev/sluice/internal/manifest"
 	"sluice.dev/sluice/internal/offline"
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -65,23 +61,12 @@ func (g *globalEntry) check(path *field.Path) (problems field.ErrorList) {
 	return problems
 }
 
-// clusterFile is a ClusterResource, or a Context.
-type clusterFile struct {
-	metav1.TypeMeta `json:",inline"`
-	Metadata        metav1.ObjectMeta `json:"metadata"`
-	Spec            struct {
-		Resources []map[string]any `json:"resources"`
-		CRDs      []string         `json:"crds"`
-		Images    []map[string]any `json:"images"`
-	} `json:"spec"`
-}
-
 // mock fills the cluster with what the test says that policies can look up. It
 // returns the sources of context entries that now have something to read.
 func (r *run) mock() (live []string, err error) {
 	spec := &r.test.spec
 	for _, path := range spec.ClusterResources {
-		if err := r.addClusterFile(path); err != nil {
+		if _, err := r.cluster.AddFile(r.test.resolve(path)); err != nil {
 			return nil, fmt.Errorf("clusterResources: %w", err)
 		}
 	}
@@ -90,7 +75,7 @@ func (r *run) mock() (live []string, err error) {
 	}
 	// A Context is for CEL policies, so it makes no source of entries live.
 	if spec.Context != "" {
-		if err := r.addClusterFile(spec.Context); err != nil {
+		if _, err := r.cluster.AddFile(r.test.resolve(spec.Context)); err != nil {
 			return nil, fmt.Errorf("context: %w", err)
 		}
 	}
@@ -112,38 +97,6 @@ func (r *run) mock() (live []string, err error) {
 		live = append(live, "globalReference")
 	}
 	return live, nil
-}
-
-func (r *run) addClusterFile(path string) error {
-	documents, err := manifest.ReadFile(r.test.resolve(path))
-	if err != nil {
-		return err
-	}
-	for _, document := range documents {
-		var file clusterFile
-		if err := decode(document, &file); err != nil {
-			return err
-		}
-		for _, crd := range file.Spec.CRDs {
-			if !filepath.IsAbs(crd) {
-				crd = filepath.Join(filepath.Dir(path), crd)
-			}
-			definitions, err := r.objects(crd)
-			if err != nil {
-				return err
-			}
-			r.cluster.Define(definitions...)
-		}
-		objects := make([]*unstructured.Unstructured, len(file.Spec.Resources))
-		for i, object := range file.Spec.Resources {
-			if objects[i] = (&unstructured.Unstructured{Object: object}); objects[i].GetAPIVersion() == "" || objects[i].GetKind() == "" {
-				return located(document, field.ErrorList{field.Required(field.NewPath("spec", "resources").Index(i), "an object needs an apiVersion and a kind")})
-			}
-		}
-		r.cluster.Add(objects...)
-		r.cluster.AddImages(file.Spec.Images...)
-	}
-	return nil
 }
 
 func (r *run) addGlobal(entry *globalEntry) error {

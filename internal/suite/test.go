@@ -6,7 +6,6 @@
 package suite
 
 import (
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -17,7 +16,6 @@ import (
 
 	"sluice.dev/sluice/internal/manifest"
 	"sluice.dev/sluice/internal/offline"
-	"sluice.dev/sluice/internal/strict"
 )
 
 // Test is one document of a test file.
@@ -107,28 +105,11 @@ var (
 // parse reads a test, and names every mistake in it.
 func parse(source manifest.Document) (*Test, error) {
 	t := &Test{source: source}
-	if err := decode(source, &t.spec); err != nil {
+	if err := offline.Decode(source, &t.spec); err != nil {
 		return nil, err
 	}
 	problems := append(t.modernize(), t.spec.check()...)
-	return t, located(source, problems)
-}
-
-// decode reads a document of one of the CLI's own formats.
-func decode[T any](source manifest.Document, into *T) error {
-	errs := []error{located(source, strict.Decode(source.JSON(), into, nil, strict.Options{IgnoreCase: true}))}
-	for _, repeated := range source.Warnings {
-		errs = append(errs, repeated)
-	}
-	return errors.Join(errs...)
-}
-
-func located(source manifest.Document, problems field.ErrorList) error {
-	errs := make([]error, len(problems))
-	for i, problem := range problems {
-		errs[i] = &manifest.Error{Path: source.Path, Line: source.LineOf(problem.Field), Err: problem}
-	}
-	return errors.Join(errs...)
+	return t, offline.Locate(source, problems)
 }
 
 // modernize moves old spellings to the new ones, and warns once of each.
