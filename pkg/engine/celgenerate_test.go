@@ -172,8 +172,8 @@ func sourcesIn(g engine.Generation) string {
 }
 
 func TestGeneratingPolicyCopiesALargeObjectWithinTheCostLimit(t *testing.T) {
-	e := newEngine(t, `{apiVersion: v1, kind: Secret, metadata: {name: ca, namespace: base}, data: {a: `+strings.Repeat("x", 100_000)+`}}`)
-	set := compile(t, e, generatingPolicy("CREATE", `variables: [{name: ca, expression: 'resource.Get("v1", "secrets", "base", "ca")'}],
+	e := newEngine(t, `{apiVersion: v1, kind: ConfigMap, metadata: {name: ca, namespace: base}, data: {a: `+strings.Repeat("x", 100_000)+`}}`)
+	set := compile(t, e, generatingPolicy("CREATE", `variables: [{name: ca, expression: 'resource.Get("v1", "configmaps", "base", "ca")'}],
   auditAnnotations: [{key: for, valueExpression: string(request.name)}]`,
 		byExpression(`lists.range(200).all(i, generator.Apply("n" + string(i), [variables.ca]))`)))
 	g := e.NewTask(t.Context(), set, set.Programs()[0].Rules[0], review{object: configMap("", "")}.decode(t, e)).Generate()

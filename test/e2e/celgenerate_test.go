@@ -41,12 +41,6 @@ const (
           {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "out-" + x}, "data": {"v": "made"}}))`
 )
 
-// applyGenerating applies a GeneratingPolicy, and waits until it is in force.
-func (e *env) applyGenerating(manifest string) {
-	e.t.Helper()
-	e.applyPolicy(manifest)
-}
-
 func TestAKillBetweenAnyTwoWritesOfAGeneratingPolicy(t *testing.T) {
 	newEnv(t).killAtEveryWrite(generatingPolicy(synchronizing, strings.Replace(fanOutEntry, `"made"`, "object.data.v", 1)))
 }
@@ -55,7 +49,7 @@ func TestAGeneratingPolicyCatchesUpAfterAKill(t *testing.T) {
 	e := newEnv(t)
 	webhook := e.startWebhook()
 	e.putValue("in-before", "1")
-	e.applyGenerating(generatingPolicy(synchronizing+", "+backfilling, echoEntry))
+	e.applyPolicy(generatingPolicy(synchronizing+", "+backfilling, echoEntry))
 	e.putValue("in-edited", "1")
 	e.putValue("in-gone", "1")
 	e.awaitInventory("in-before=Applied", "in-edited=Applied", "in-gone=Applied")
@@ -74,7 +68,7 @@ func TestARefusedTriggerOfAGeneratingPolicyHasNoEffect(t *testing.T) {
 	e := newEnv(t)
 	e.startWebhook("--confirm-timeout=2s")
 	e.putValue("in-taken", "old")
-	e.applyGenerating(generatingPolicy(synchronizing, echoEntry))
+	e.applyPolicy(generatingPolicy(synchronizing, echoEntry))
 	e.putValue("in-real", "1")
 	e.awaitOutputs("in-real=1")
 
@@ -92,7 +86,7 @@ func TestAGeneratingPolicyPrunesOnlyWhatItMade(t *testing.T) {
 	e := newEnv(t)
 	e.startWebhook()
 	e.putValue("out-older", "theirs")
-	e.applyGenerating(generatingPolicy(synchronizing, fanOutEntry))
+	e.applyPolicy(generatingPolicy(synchronizing, fanOutEntry))
 	e.putValue("in-list", "dropped,kept,older")
 	e.putValue("in-other", "other")
 	e.awaitInventory("dropped=Applied", "kept=Applied", "other=Applied")
@@ -140,7 +134,7 @@ func TestAGeneratingPolicyFollowsItsSources(t *testing.T) {
 	put("out-named", "one", "")
 	policy := generatingPolicy(synchronizing, `expression: >-
         generator.Apply("$NS", [resource.Get("v1", "configmaps", "`+from+`", "out-named"), resource.List("v1", "configmaps", "`+from+`", {"share": "all"})])`)
-	e.applyGenerating(policy)
+	e.applyPolicy(policy)
 	e.putValue("in-a", "1")
 	e.awaitOutputs("named=one")
 

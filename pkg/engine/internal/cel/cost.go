@@ -102,6 +102,8 @@ func priceOf(function string) price {
 			n, _ := o[0].(types.Int)
 			return int(min(max(n, 0), costLimit))
 		}
+	case "Apply", "apply": // a generation has limits of its own, far above this one
+		return func(o operands) int { return count(o[1]) + count(o[2]) }
 	case "check":
 		return func(operands) int { return checkCost }
 	case "Get", "get", "ToGVR", "toGVR", "GetMetadata", "getMetadata":
