@@ -64,6 +64,7 @@ type Client struct {
 	namespaces cache.SharedIndexInformer
 	bindings   *bindings
 	caller     *caller
+	schemas    *schemas
 	globals    Globals
 }
 
@@ -85,6 +86,7 @@ func New(config *rest.Config, options Options) (*Client, error) {
 	if c.caller, err = newCaller(config, httpClient, options.Calls); err != nil {
 		return nil, err
 	}
+	c.schemas = &schemas{server: c.caller.server, api: c.caller.api, interval: c.interval}
 	c.namespaces = NewInformer(c.typed.CoreV1().Namespaces(), &corev1.Namespace{}, nil)
 	c.bindings = newBindings(c.typed.RbacV1())
 	return c, nil
@@ -114,7 +116,7 @@ func (c *Client) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if _, err := definitions.AddEventHandler(OnChange(c.invalidate)); err != nil {
+	if _, err := definitions.AddEventHandler(OnChange(func() { c.invalidate(); c.schemas.invalidate() })); err != nil {
 		return err
 	}
 	var group sync.WaitGroup

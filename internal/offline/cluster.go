@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -11,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -23,13 +25,16 @@ type Cluster struct {
 	responses []Response
 	globals   map[string]global
 	images    []map[string]any
+	// models holds the openAPIV3Schema of defined kinds, and schemas what Schema has returned.
+	models  map[schema.GroupVersionKind]any
+	schemas sync.Map
 }
 
 var _ engine.Cluster = (*Cluster)(nil)
 
 // NewCluster returns a cluster that knows the built-in kinds and holds nothing.
 func NewCluster() *Cluster {
-	return &Cluster{kinds: slices.Clone(builtInKinds()), globals: map[string]global{}}
+	return &Cluster{kinds: slices.Clone(builtInKinds()), globals: map[string]global{}, models: map[schema.GroupVersionKind]any{}}
 }
 
 // Add prepares objects and stores them. Of two with one identity, the first is read.

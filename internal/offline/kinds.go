@@ -118,6 +118,7 @@ func (c *Cluster) Define(objects ...*unstructured.Unstructured) {
 		kind.Namespaced = text("spec", "scope") != "Cluster"
 		c.kinds = slices.DeleteFunc(c.kinds, func(known engine.APIResource) bool { return known.Kind.GroupKind() == kind.Kind.GroupKind() })
 		c.kinds = append(c.kinds, kind)
+		c.learnModels(kind.Kind.GroupKind(), object)
 	}
 }
 

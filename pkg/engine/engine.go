@@ -14,6 +14,8 @@ type (
 	Ref = eval.Ref
 	// APIResource is how a cluster serves a kind.
 	APIResource = eval.APIResource
+	// Schema is a kind as server-side apply sees it.
+	Schema = eval.Schema
 	// Call is an HTTP request, to the API server or to a service.
 	Call = eval.Call
 	// Reply is the answer to a Call.

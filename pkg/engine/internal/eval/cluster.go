@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/structured-merge-diff/v6/typed"
 )
 
 // Ref names an object, or with no Name all objects of a kind.
@@ -43,6 +44,9 @@ type APIResource struct {
 	Namespaced bool
 }
 
+// Schema is a kind as server-side apply sees it.
+type Schema = typed.ParseableType
+
 // Cluster is all that policies can read. The engine calls it only when a rule
 // needs to, from many goroutines, and never changes what it returns. Errors
 // keep their Kubernetes status, so that a missing object can be told apart.
@@ -52,6 +56,8 @@ type Cluster interface {
 	ResourceFor(ctx context.Context, apiVersion, kind string) (APIResource, error)
 	// KindFor resolves a resource.
 	KindFor(ctx context.Context, resource schema.GroupVersionResource) (APIResource, error)
+	// Schema returns how the fields of a kind merge. It is shared, and read-only.
+	Schema(ctx context.Context, kind schema.GroupVersionKind) (*Schema, error)
 	// Get reads an object, or its subresource, live.
 	Get(ctx context.Context, ref Ref) (*unstructured.Unstructured, error)
 	// List reads the objects of ref's kind in ref's namespace, or in all, live.

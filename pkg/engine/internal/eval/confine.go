@@ -81,6 +81,10 @@ func (c confined) KindFor(ctx context.Context, resource schema.GroupVersionResou
 	return c.cluster.KindFor(ctx, resource)
 }
 
+func (c confined) Schema(ctx context.Context, kind schema.GroupVersionKind) (*Schema, error) {
+	return c.cluster.Schema(ctx, kind)
+}
+
 func (c confined) Get(ctx context.Context, ref Ref) (*unstructured.Unstructured, error) {
 	if err := Confine(ctx, c.cluster, c.namespace, ref); err != nil {
 		return nil, err

@@ -73,7 +73,11 @@ func (s *State) Confine(ref Ref) error {
 
 // NamespaceObject returns the Namespace that holds the object, or nil if none does.
 func (s *State) NamespaceObject() (*corev1.Namespace, error) {
-	if name := s.ObjectNamespace(); s.namespace == nil && name != "" {
+	name := s.ObjectNamespace()
+	if name == "" {
+		return nil, nil
+	}
+	if s.namespace == nil || s.namespace.Name != name { // a target may be in another one than its trigger
 		namespace, err := s.cluster.Namespace(s.Context(), name)
 		if err != nil {
 			return nil, fmt.Errorf("failed to get namespace %s: %w", name, err)

@@ -73,13 +73,21 @@ func (o *operation) test(doc value.Value) error {
 	return nil
 }
 
-// write puts v at the operation's path.
-func (o *operation) write(s *scope.Scope, doc, v value.Value) (value.Value, error) {
+// charge returns an error if v is too large, or too deep, to be written.
+func (o *operation) charge(s *scope.Scope, v value.Value) error {
 	if err := s.Spend(v.Size(s.Remaining())); err != nil {
-		return doc, err
+		return err
 	}
 	if deeperThan(v, value.DefaultMaxDepth-len(o.path.keys)) {
-		return doc, errDepth
+		return errDepth
+	}
+	return nil
+}
+
+// write puts v at the operation's path.
+func (o *operation) write(s *scope.Scope, doc, v value.Value) (value.Value, error) {
+	if err := o.charge(s, v); err != nil {
+		return doc, err
 	}
 	if o.op == "add" {
 		return add(s, doc, o.path.keys, v)

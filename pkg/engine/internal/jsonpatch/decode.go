@@ -62,7 +62,10 @@ func (o *operation) decode(item value.Value) (err error) {
 var unescape = strings.NewReplacer("~1", "/", "~0", "~")
 
 func decodePointer(item value.Value, name string) (pointer, error) {
-	text := item.At(name).Str()
+	return parsePointer(name, item.At(name).Str())
+}
+
+func parsePointer(name, text string) (pointer, error) {
 	if !strings.HasPrefix(text, "/") {
 		return pointer{}, fmt.Errorf("%s must begin with a forward slash", name)
 	}
