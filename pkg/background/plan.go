@@ -110,7 +110,7 @@ func (i *Inspector) Plan(ctx context.Context, p Proposal, trigger Trigger) ([]Ef
 	if exempt {
 		s.Cause &^= pass.Backfill
 	}
-	dry := pass.Pass{Key: key, Set: p.Set, Inventory: inv, DryRun: true}
+	dry := pass.Pass{Key: key, Set: p.Set, Inventory: inv, Filter: p.Filter, DryRun: true}
 	if dry.Steps, err = pass.Steps(s); err != nil {
 		return nil, err
 	}
@@ -181,6 +181,9 @@ func (i *Inspector) planUpdate(ctx context.Context, dry pass.Pass, stored *unstr
 	dry.Steps = nil
 	for _, w := range work {
 		for _, rule := range w.Rules {
+			if len(rule.Targets) > 0 && pass.Backfills(rule) {
+				continue // each target is planned for its own sake, and not again for every trigger
+			}
 			dry.Steps = append(dry.Steps, pass.Step{Rule: rule, Trigger: request.Ref(), Request: request, Prune: true})
 		}
 	}

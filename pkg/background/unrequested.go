@@ -123,7 +123,7 @@ func (r *round) runAsked(ctx context.Context, a *asked, outcome *attempt, failur
 		ctx = chain.WithCause(ctx, nil)
 	}
 	results, err := r.runner.Run(ctx, pass.Pass{
-		Key: r.key, Set: r.policies.All(), Definition: definition, Steps: steps, Inventory: inv, TakeIn: a.unrecorded,
+		Key: r.key, Set: r.policies.All(), Definition: definition, Steps: steps, Inventory: inv, TakeIn: a.unrecorded, Filter: r.deps.Filter,
 	})
 	for i, result := range results {
 		outcome.add(steps[i], result, err == nil)

@@ -1,12 +1,111 @@
 package engine
 
 import (
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"slices"
+	"strings"
 
+	admissionv1 "k8s.io/api/admission/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+
+	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
+	"sluice.dev/sluice/pkg/engine/internal/autogen"
 	"sluice.dev/sluice/pkg/engine/internal/build"
+	"sluice.dev/sluice/pkg/engine/internal/celmutate"
+	"sluice.dev/sluice/pkg/engine/internal/celpolicy"
+	"sluice.dev/sluice/pkg/engine/internal/eval"
+	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
 // compileMutating is the front end for MutatingPolicy and its namespaced variant.
-func compileMutating(b *build.Builder, policy *unstructured.Unstructured, _ *Program) {
-	b.UnsupportedKind(policy.GetKind(), policy.GetAPIVersion())
+func compileMutating(b *build.Builder, policy *unstructured.Unstructured, program *Program) {
+	spec := decodeCELSpec[policiesv1.MutatingPolicySpec](b, policy)
+	options := describeCEL(b, program, &spec.CommonSpec, spec.Evaluation.Evaluation, spec.FailurePolicy)
+	options.VariablesInConditions = true
+	checkMutating(b, spec)
+
+	var template string // of the variant at hand
+	rewrite := func(spec *policiesv1.MutatingPolicySpec, v autogen.Variant) {
+		template = v.Template
+		celmutate.Rewrite(spec, template)
+	}
+	addWithVariants(b, program, spec, spec.Autogen.PodControllers, rewrite, func(b *build.Builder, spec *policiesv1.MutatingPolicySpec) *Rule {
+		if celmutate.HasTargets(spec) {
+			return nil
+		}
+		c := celmutate.Envs.Compile(b, &spec.CommonSpec, options)
+		body := celmutate.Compile(c, spec, template)
+		rule := celRule("mutate", Mutate, c)
+		rule.mutate, rule.skipOwn = body, ptr.Deref(spec.Evaluation.SkipBackgroundRequests, true)
+		return rule
+	})
+
+	enabled := spec.Evaluation.MutateExisting.Or(false)
+	if !celmutate.HasTargets(spec) && len(b.Errors) > 0 {
+		return // the second rule would only repeat the faults
+	}
+	// The fields for targets are checked even if they are not in use.
+	if enabled || spec.TargetMatchConstraints != nil || len(spec.TargetMatchConditions) > 0 {
+		if rule := compileMutatingExisting(b, spec, options); enabled {
+			program.add(rule)
+		} else {
+			b.Warn("spec.evaluation.mutateExisting is not enabled, so the policy's targets are never mutated")
+		}
+	}
+}
+
+func checkMutating(b *build.Builder, spec *policiesv1.MutatingPolicySpec) {
+	path, existing := field.NewPath("spec"), spec.Evaluation.MutateExisting.Or(false)
+	build.OneOf(b, path.Child("reinvocationPolicy"), spec.ReinvocationPolicy, "Never", "IfNeeded")
+	if !existing && !spec.Evaluation.Admission.Or(true) {
+		b.Add(field.Forbidden(path.Child("evaluation"), "disabling both admission and mutateExisting evaluation modes is not allowed"))
+	}
+	if spec.Autogen.MutatingAdmissionPolicy.Or(false) {
+		b.Warn("spec.autogen.mutatingAdmissionPolicy has no effect: Sluice evaluates the policy itself, and generates no MutatingAdmissionPolicy")
+	}
+	if existing && !celmutate.HasTargets(spec) && len(spec.MatchConditions) > 0 && len(spec.TargetMatchConditions) == 0 {
+		b.Warn("spec.matchConditions judge only triggers: mutateExisting patches every object under matchConstraints, unless targetMatchConditions leave it out")
+	}
+}
+
+func compileMutatingExisting(b *build.Builder, spec *policiesv1.MutatingPolicySpec, options celpolicy.Options) *Rule {
+	c := celmutate.Envs.Compile(b, &spec.CommonSpec, options)
+	existing := celmutate.CompileExisting(c, spec)
+	rule := celRule("mutate-existing", MutateExisting, c)
+	rule.existing, rule.skipOwn, rule.Backfill = existing, ptr.Deref(spec.Evaluation.SkipBackgroundRequests, true), true
+	rule.NeedsRequester = slices.ContainsFunc(c.Reads, func(path []string) bool { return len(path) > 0 && path[0] == "userInfo" })
+	switch triggers := c.Policy.Match.ForTriggers(); {
+	case !existing.NeedsTrigger():
+		rule.Targets, rule.match = existing.Subscriptions(), existing.OrTrigger(triggers)
+		rule.Backfill = len(rule.Targets) > 0
+	case triggers.Lists(admissionv1.Create) || triggers.Lists(admissionv1.Update):
+		rule.match = triggers.Widen("")
+	default: // an object that exists has not been deleted
+		rule.Backfill = false
+	}
+	return rule
+}
+
+// celPatch patches one target of a MutatingPolicy, unless an exception covers it.
+func (r *run) celPatch(rule *Rule, target value.Value) (value.Value, eval.Outcome) {
+	r.SetRequest(celmutate.Focus(r.Request, target))
+	if outcome := r.celExcepted(rule); outcome.Status != eval.None {
+		return target, outcome
+	}
+	return rule.existing.Patch(&r.State, 0, target)
+}
+
+// celMutationDenial words the errors of MutatingPolicies that block, or returns "" if none does.
+func celMutationDenial(request *eval.Request, results []Result) string {
+	var failures []string
+	for i := range results {
+		if r := &results[i]; r.Blocks && r.Rule.cel != nil {
+			failures = append(failures, "Policy "+r.Rule.Program.Key.Name+": "+r.Verbatim())
+		}
+	}
+	if failures == nil {
+		return ""
+	}
+	return "Resource: " + request.Namespace + "/" + request.Name + ", Kind: " + request.Kind.Kind + ", Errors: [" + strings.Join(failures, " ") + "]"
 }

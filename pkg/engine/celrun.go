@@ -14,8 +14,13 @@ const conditionFailed = "failed to load context: "
 // its matchConditions. If it stops there, the outcome says why. Background
 // rules have none for conditions that are false.
 func (r *run) celAdmits(rule *Rule) (bool, eval.Outcome) {
-	if outcome := r.celExcepted(rule); outcome.Status != eval.None {
-		return false, outcome
+	switch {
+	case r.Operation == "" && len(rule.Targets) > 0: // the object is a target, and no trigger
+		return true, eval.Outcome{}
+	case rule.Type != MutateExisting: // whose exceptions are about its targets
+		if outcome := r.celExcepted(rule); outcome.Status != eval.None {
+			return false, outcome
+		}
 	}
 	holds, err := rule.cel.Holds(&r.State)
 	switch {

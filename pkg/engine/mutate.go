@@ -7,6 +7,7 @@ import (
 
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/jsonpatch"
+	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
 // Mutate applies the mutate rules that match, each to the output of those
@@ -22,8 +23,11 @@ func (e *Engine) Mutate(ctx context.Context, set *Set, request *Request) (Respon
 		return response, err
 	}
 	defer r.finish()
-	unchanged := r.Request
+	unchanged, own := r.Request, r.User.Username != "" && r.User.Username == e.options.Username
 	for positions := range set.byProgram(r.candidates(Mutate)) {
+		if rule := set.rules[positions[0]]; own && rule.cel != nil && rule.skipOwn {
+			continue
+		}
 		saved, first := r.Save(), len(response.Results)
 		response.Results = r.mutate(positions, response.Results)
 		results := response.Results[first:]
@@ -32,17 +36,20 @@ func (e *Engine) Mutate(ctx context.Context, set *Set, request *Request) (Respon
 			continue
 		}
 		r.Restore(saved)
-		program := results[0].Rule.Program
+		program, classic := results[0].Rule.Program, results[0].Rule.cel == nil
 		for i := range results {
 			failed := results[i].Status == Error
-			results[i].Blocks, results[i].Warns = failed && !program.FailOpen, failed && program.FailOpen
+			results[i].Blocks, results[i].Warns = failed && !program.FailOpen, failed && program.FailOpen && classic
 			if results[i].Status == Pass {
 				results[i].Status, results[i].Message = Skip, "the change was dropped, because another rule of the policy failed"
 			}
 		}
-		if !program.FailOpen && !response.Denied() {
+		if classic && !program.FailOpen && !response.Denied() {
 			response.Denial = fmt.Sprintf("mutation policy %[1]s error: failed to apply policy %[1]s rules [%[2]s]", program.Key.Name, failures)
 		}
+	}
+	if !response.Denied() {
+		response.Denial = celMutationDenial(unchanged, response.Results)
 	}
 	if r.Request != unchanged {
 		response.Mutated = &Request{*r.Request, request.explain}
@@ -71,7 +78,7 @@ func (r *run) mutate(positions []int32, results []Result) []Result {
 		result := r.result(rule, outcome)
 		result.Warns = outcome.Status == Pass && rule.Program.emitWarning
 		results = append(results, result)
-		if outcome.Status == Pass {
+		if outcome.Status == Pass && !value.Equal(object, r.Object) {
 			r.SetRequest(r.WithObject(object))
 		}
 		if outcome.Status == Pass && rule.Program.applyOne || outcome.Status == Error && reachedBody {

@@ -111,6 +111,9 @@ type Rule struct {
 	// Backfill also runs a background rule for the triggers that exist already:
 	// generateExisting, or mutateExistingOnPolicyUpdate.
 	Backfill bool
+	// Targets, if there are any, are the kinds that a backfill goes through in
+	// place of the triggers. Each such object is patched for its own sake.
+	Targets []Subscription
 	// Orphan leaves generated objects behind when the rule or its policy goes.
 	Orphan bool
 	// ServerSideApply writes generated objects by forced apply.

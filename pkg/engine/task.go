@@ -140,8 +140,8 @@ func (t *Task) Targets() (targets []Target, err error) {
 	return targets, err
 }
 
-// Patch returns the target as the rule wants it, if the result is Pass. After a
-// conflict, call it again with a fresh Object in the target.
+// Patch returns the target as the rule wants it, if the result is Pass; it may
+// be unchanged. After a conflict, call it again with a fresh Object in the target.
 func (t *Task) Patch(target Target) (patched *unstructured.Unstructured, result Result) {
 	start := time.Now()
 	var outcome eval.Outcome
@@ -152,7 +152,12 @@ func (t *Task) Patch(target Target) (patched *unstructured.Unstructured, result 
 		}
 		s.Exposure.Active = s.Exposure.Active || isSecret(object)
 		s.Exposure.Noted = nil // or it would grow with the targets
-		if object, outcome = t.rule.existing.Patch(s, target.Entry, object); outcome.Status != Pass {
+		if t.rule.cel != nil {
+			object, outcome = t.run.celPatch(t.rule, object)
+		} else {
+			object, outcome = t.rule.existing.Patch(s, target.Entry, object)
+		}
+		if outcome.Status != Pass {
 			return nil
 		}
 		t.run.annotate(t.rule, &outcome)
@@ -166,6 +171,7 @@ func (t *Task) Patch(target Target) (patched *unstructured.Unstructured, result 
 	}
 	result = Result{Rule: t.rule, Status: outcome.Status, Message: outcome.Message, Properties: outcome.Properties, Duration: time.Since(start)}
 	if err == nil {
+		result.Exceptions = t.run.exceptionsOf(outcome)
 		t.run.conceal(&result)
 	}
 	return patched, result

@@ -3,6 +3,7 @@ package apply
 import (
 	"context"
 	"fmt"
+	"reflect"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,7 +25,7 @@ type Mutation struct {
 	Before, After *unstructured.Unstructured
 }
 
-// Mutate patches a target. After a conflict it patches a fresh read.
+// Mutate patches a target, unless that changes nothing. After a conflict it patches a fresh read.
 func (a Applier) Mutate(ctx context.Context, task *engine.Task, target engine.Target) Mutation {
 	m := Mutation{Target: target.Ref}
 	var subresource []string
@@ -42,7 +43,7 @@ func (a Applier) Mutate(ctx context.Context, task *engine.Task, target engine.Ta
 			}
 			var patched *unstructured.Unstructured
 			target.Object = live
-			if patched, m.Result = task.Patch(target); m.Result.Status != engine.Pass {
+			if patched, m.Result = task.Patch(target); m.Result.Status != engine.Pass || reflect.DeepEqual(patched.Object, live.Object) {
 				return nil
 			}
 			patched.SetUID(live.GetUID())

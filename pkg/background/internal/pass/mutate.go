@@ -2,6 +2,7 @@ package pass
 
 import (
 	"context"
+	"reflect"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -20,7 +21,7 @@ func (w *run) mutate(ctx context.Context, step Step, task *engine.Task, result *
 		if target.Ref.Subresource != "" {
 			id += "/" + target.Ref.Subresource
 		}
-		if done.Has(id) || step.unrequested != nil && !step.unrequested.first && !repeatable(task, target) {
+		if done.Has(id) || w.filtered(step.Rule, target.Ref) || step.unrequested != nil && !step.unrequested.first && !repeatable(task, target) {
 			continue
 		}
 		mutation := w.applier.Mutate(ctx, task, target)
@@ -33,6 +34,11 @@ func (w *run) mutate(ctx context.Context, step Step, task *engine.Task, result *
 	result.Err = failed.err()
 }
 
+// filtered reports whether a target is exempt. A classic rule names its targets outright, so none of its own is.
+func (w *run) filtered(rule *engine.Rule, target engine.Ref) bool {
+	return w.Filter != nil && rule.Program.Key.CEL() && w.Filter.ExemptsObject(target.GroupVersionKind(), target.Namespace, target.Name)
+}
+
 // repeatable reports whether patching a target twice gives what patching it once
 // does. A pass that comes round again and again must not keep appending.
 func repeatable(task *engine.Task, target engine.Target) bool {
@@ -41,6 +47,6 @@ func repeatable(task *engine.Task, target engine.Target) bool {
 		return true
 	}
 	target.Object = patched
-	_, result = task.Patch(target)
-	return result.Status != engine.Pass
+	again, result := task.Patch(target)
+	return result.Status != engine.Pass || reflect.DeepEqual(again.Object, patched.Object)
 }

@@ -44,6 +44,8 @@ type Pass struct {
 	// TakeIn first adds the objects that carry a step's labels to the inventory.
 	// It is for work that may have run before without being recorded.
 	TakeIn bool
+	// Filter, unless it is nil, keeps a MutatingPolicy from exempt targets.
+	Filter Filter
 	// DryRun computes every outcome, and writes nothing.
 	DryRun bool
 }

@@ -61,6 +61,9 @@ func (l Lister) Triggers(ctx context.Context, set *engine.Set, rules ...*engine.
 // resources returns what rules match, each in the most preferred version that its rule accepts.
 func (l Lister) resources(ctx context.Context, rules []*engine.Rule) (all []engine.APIResource, failed error) {
 	for _, rule := range rules {
+		if len(rule.Targets) > 0 { // which stand in for its triggers
+			rule = &engine.Rule{Program: rule.Program, Subscriptions: rule.Targets}
+		}
 		found, err := subscribed.Resources(ctx, l.Cluster, "", rule)
 		if err != nil {
 			failed = err

@@ -18,6 +18,7 @@ import (
 	"github.com/google/cel-go/interpreter"
 	"k8s.io/apimachinery/pkg/util/version"
 	apiservercel "k8s.io/apiserver/pkg/cel"
+	"k8s.io/apiserver/pkg/cel/common"
 	"k8s.io/apiserver/pkg/cel/environment"
 
 	"sluice.dev/sluice/pkg/engine/internal/eval"
@@ -44,13 +45,15 @@ type Dialect struct {
 	Loose bool
 	// Release, if set, has only what a new expression may use in that release of Kubernetes.
 	Release *version.Version
+	// Literals, if set, resolves the types of object literals, such as Object{}.
+	Literals common.TypeResolver
 }
 
 // With returns a dialect that has what both have.
 func (d Dialect) With(more Dialect) Dialect {
 	return Dialect{
 		slices.Concat(d.Inputs, more.Inputs), slices.Concat(d.Types, more.Types), slices.Concat(d.Libraries, more.Libraries),
-		d.Loose || more.Loose, cmp.Or(more.Release, d.Release),
+		d.Loose || more.Loose, cmp.Or(more.Release, d.Release), cmp.Or(more.Literals, d.Literals),
 	}
 }
 
@@ -91,6 +94,11 @@ func newEnv(d Dialect) (*Env, error) {
 	e := &Env{inputs: d.Inputs, checker: set.StoredExpressionsEnv(), functions: interpreter.NewDispatcher()}
 	if d.Release != nil {
 		e.checker = set.NewExpressionsEnv()
+	}
+	if d.Literals != nil { // only now, since Types replace the provider
+		if e.checker, err = e.checker.Extend(common.ResolverEnvOption(d.Literals)); err != nil {
+			return nil, err
+		}
 	}
 	if d.Loose {
 		if e.checker, err = withoutValidators(e.checker); err != nil {

@@ -28,6 +28,10 @@ func (tripwire) KindFor(_ context.Context, r schema.GroupVersionResource) (APIRe
 	return APIResource{Namespaced: r.Resource != "nodes"}, nil
 }
 
+func (tripwire) Schema(context.Context, schema.GroupVersionKind) (*Schema, error) {
+	return nil, errReached
+}
+
 func (tripwire) Get(context.Context, Ref) (*unstructured.Unstructured, error) { return nil, errReached }
 
 func (tripwire) List(context.Context, Ref, labels.Selector) ([]unstructured.Unstructured, error) {

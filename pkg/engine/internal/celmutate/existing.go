@@ -1,0 +1,177 @@
+package celmutate
+
+import (
+	"errors"
+
+	"github.com/google/cel-go/common/types"
+	admissionv1 "k8s.io/api/admission/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
+	"sluice.dev/sluice/pkg/engine/internal/cel"
+	"sluice.dev/sluice/pkg/engine/internal/celpolicy"
+	"sluice.dev/sluice/pkg/engine/internal/eval"
+	"sluice.dev/sluice/pkg/engine/internal/match"
+	"sluice.dev/sluice/pkg/engine/internal/mutate"
+	"sluice.dev/sluice/pkg/engine/internal/value"
+)
+
+// Existing finds and patches the targets of a policy. It implements mutate.Existing.
+//
+// A request patches all of them. A pass without one goes through the targets
+// one by one, each standing for its own trigger, unless it takes a trigger to
+// evaluate the target expression.
+type Existing struct {
+	mutations  *Mutations
+	expression *cel.Expr
+	rules      []targetRule
+	conditions []*cel.Expr
+}
+
+// HasTargets reports whether a policy names other objects than those it matches.
+func HasTargets(spec *policiesv1.MutatingPolicySpec) bool {
+	in := spec.TargetMatchConstraints
+	return in != nil && (len(in.ResourceRules) > 0 || in.Expression != "")
+}
+
+// CompileExisting compiles a policy's mutations, and what selects its targets.
+func CompileExisting(c *celpolicy.Compiler, spec *policiesv1.MutatingPolicySpec) *Existing {
+	path := field.NewPath("spec")
+	e := &Existing{mutations: Compile(c, spec, ""), conditions: c.Conditions(spec.TargetMatchConditions, path.Child("targetMatchConditions"))}
+	switch in, at := spec.TargetMatchConstraints, path.Child("targetMatchConstraints"); {
+	case HasTargets(spec):
+		e.rules = compileTargetRules(c.Builder, &in.MatchResources, at)
+		if in.Expression != "" {
+			e.expression = c.Expr(in.Expression, at.Child("expression"), types.NewMapType(types.StringType, types.DynType))
+		}
+	case spec.MatchConstraints != nil:
+		e.rules = compileTargetRules(c.Builder, spec.MatchConstraints, path.Child("matchConstraints"))
+	}
+	return e
+}
+
+// NeedsTrigger reports whether targets cannot be found without a trigger.
+func (e *Existing) NeedsTrigger() bool { return e.expression != nil }
+
+// Subscriptions returns the resources that the target rules name.
+func (e *Existing) Subscriptions() (all []match.Subscription) {
+	for i := range e.rules {
+		all = append(all, e.rules[i].match.Subscriptions()...)
+	}
+	return all
+}
+
+// Matcher matches a request as a trigger, and a stored object as a target.
+type Matcher struct {
+	*match.Constraints
+	rules []targetRule
+}
+
+// OrTrigger returns the matcher for a policy whose targets need no trigger.
+func (e *Existing) OrTrigger(triggers *match.Constraints) Matcher { return Matcher{triggers, e.rules} }
+
+// Check says why the request is not matched, if it is not.
+func (m Matcher) Check(s *eval.State) (match.Mismatch, error) {
+	if s.Operation != "" {
+		return m.Constraints.Check(s)
+	}
+	served, err := servedKind(s)
+	for i := 0; i < len(m.rules) && err == nil; i++ {
+		var selected bool
+		if selected, err = m.rules[i].selects(s, served, s.Namespace, s.Object); selected {
+			return "", nil
+		}
+	}
+	return "the object is not a target", err
+}
+
+func servedKind(s *eval.State) (eval.APIResource, error) {
+	return s.Cluster().ResourceFor(s.Context(), s.Kind.GroupVersion().String(), s.Kind.Kind)
+}
+
+// Targets returns those that it found even if it also returns an error.
+func (e *Existing) Targets(s *eval.State) ([]mutate.Target, error) {
+	f := finder{State: s, seen: map[targetKey]bool{}}
+	switch {
+	case e.expression != nil:
+		f.fail(e.evaluate(&f))
+	case s.Operation == "":
+		f.fail(e.itself(&f))
+	default:
+		for i := range e.rules {
+			f.fail(f.list(&e.rules[i]))
+		}
+	}
+	return f.targets, errors.Join(f.errs...)
+}
+
+// itself adds the object of a pass without a request, if it is a target.
+func (e *Existing) itself(f *finder) error {
+	served, err := servedKind(f.State)
+	if err != nil {
+		return err
+	}
+	object := &unstructured.Unstructured{Object: f.Object.Map()}
+	for i := range e.rules {
+		f.fail(f.consider(&e.rules[i], served, object))
+	}
+	return nil
+}
+
+func (e *Existing) evaluate(f *finder) error {
+	defer f.Restore(f.Save())
+	f.SetRequest(asUpdate(f.Request))
+	a := e.mutations.policy.Activate(f.State)
+	defer a.Release()
+	result, err := a.Eval(e.expression)
+	if err != nil {
+		return err
+	}
+	found, err := cel.ToValue(result)
+	if err != nil || found.IsNull() {
+		return err
+	}
+	objects := []value.Value{found}
+	if items, list := found.Get("items"); list && found.At("metadata", "name").Str() == "" {
+		objects = items.Items()
+	}
+	for _, object := range objects {
+		f.fail(f.addResult(e.rules, object))
+	}
+	return nil
+}
+
+// asUpdate shows a pass without a request as an UPDATE that changes nothing.
+func asUpdate(request *eval.Request) *eval.Request {
+	if request.Operation != "" {
+		return request
+	}
+	update := *request
+	update.Operation, update.OldObject = admissionv1.Update, request.Object
+	update.Doc = update.Doc.With("operation", value.String(string(admissionv1.Update))).With("oldObject", request.Object)
+	return &update
+}
+
+// Focus returns what expressions see of a target: it is `object`, there is no
+// `oldObject`, and `request` stays the trigger's.
+func Focus(trigger *eval.Request, target value.Value) *eval.Request {
+	focused := *asUpdate(trigger)
+	focused.Object, focused.OldObject = target, value.Value{}
+	return &focused
+}
+
+// Patch mutates a target, on which the request in s has its Focus.
+func (e *Existing) Patch(s *eval.State, _ int, object value.Value) (value.Value, eval.Outcome) {
+	a := e.mutations.policy.Activate(s)
+	defer a.Release()
+	a.Rebind(cel.OldObject.Name, types.NullValue)
+	a.Rebind(cel.NamespaceObject.Name, types.NullValue)
+	switch holds, _, err := a.All(e.conditions); {
+	case err != nil:
+		return object, failed(err)
+	case !holds:
+		return object, eval.Outcome{Status: eval.Skip, Message: "skip"}
+	}
+	return e.mutations.apply(s, a, object)
+}
