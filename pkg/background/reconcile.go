@@ -56,7 +56,7 @@ func (r *round) requested(ctx context.Context, items []*ledger.Item) {
 	if len(ready) == 0 {
 		return
 	}
-	p := pass.Pass{Key: r.key, Set: r.policies.All(), Definition: r.policies.Definition(r.key.Policy.Kind), TakeIn: unrecorded}
+	p := pass.Pass{Key: r.key, Set: r.policies.All(), Definition: r.policies.Definition(r.key.Policy.Kind), TakeIn: unrecorded, Filter: r.deps.Filter}
 	var jobs []job
 	for _, j := range coalesce(ready) {
 		if step, ok := r.stepFor(j); ok {
