@@ -250,7 +250,10 @@ func TestMutatingPolicyTargets(t *testing.T) {
 			spec: byRules("") + `matchConditions: [{name: c, expression: "object.kind == 'ConfigMap'"}],`, stored: secret("shop", "b", ""), want: "b=UPDATE:b",
 		},
 		"and a trigger is no target": {spec: byRules(""), stored: configMap("", ""), want: "unmatched"},
-		"but an expression needs it": {spec: byExpression(`resource.List("v1", "secrets", "lab")`), stored: configMap("", ""), want: "c=UPDATE:cart"},
+		"but an expression needs it": {
+			spec:   byExpression(`resource.List("v1", "secrets", "lab")`) + `matchConditions: [{name: c, expression: "request.operation == 'UPDATE'"}],`,
+			stored: configMap("", ""), want: "c=UPDATE:cart",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := engineWithSchemas(t, objects...)
@@ -310,4 +313,26 @@ func patchedTargets(task *engine.Task) string {
 		}
 	}
 	return strings.Join(words, " ")
+}
+
+func BenchmarkMutatingPolicy(b *testing.B) {
+	for name, mutation := range map[string]string{
+		"label":     labelling(`"x"`),
+		"container": applying(`Object{spec: Object.spec{containers: object.spec.containers.map(c, Object.spec.containers{name: c.name, tty: true})}}`),
+		"JSONPatch": patching(`JSONPatch{op: "add", path: "/spec/containers/0/tty", value: true}`),
+	} {
+		b.Run(name, func(b *testing.B) {
+			e := engineWithSchemas(b)
+			set, request := compile(b, e, mutatingPolicy("pods", "", mutation)), review{object: pod("a")}.decode(b, e)
+			mutate := func() {
+				if response, err := e.Mutate(b.Context(), set, request); err != nil || response.Patch == nil {
+					b.Fatal(response.Denial, err)
+				}
+			}
+			mutate() // reads the schema
+			for b.Loop() {
+				mutate()
+			}
+		})
+	}
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"strings"
 
+	"sluice.dev/sluice/pkg/engine/internal/celmutate"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/scope"
 )
@@ -17,7 +18,9 @@ func (r *run) celAdmits(rule *Rule) (bool, eval.Outcome) {
 	switch {
 	case r.Operation == "" && len(rule.Targets) > 0: // the object is a target, and no trigger
 		return true, eval.Outcome{}
-	case rule.Type != MutateExisting: // whose exceptions are about its targets
+	case rule.Type == MutateExisting: // its exceptions are about its targets
+		r.SetRequest(celmutate.AsUpdate(r.Request))
+	default:
 		if outcome := r.celExcepted(rule); outcome.Status != eval.None {
 			return false, outcome
 		}

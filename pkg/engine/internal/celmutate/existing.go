@@ -121,7 +121,7 @@ func (e *Existing) itself(f *finder) error {
 
 func (e *Existing) evaluate(f *finder) error {
 	defer f.Restore(f.Save())
-	f.SetRequest(asUpdate(f.Request))
+	f.SetRequest(AsUpdate(f.Request))
 	a := e.mutations.policy.Activate(f.State)
 	defer a.Release()
 	result, err := a.Eval(e.expression)
@@ -142,8 +142,8 @@ func (e *Existing) evaluate(f *finder) error {
 	return nil
 }
 
-// asUpdate shows a pass without a request as an UPDATE that changes nothing.
-func asUpdate(request *eval.Request) *eval.Request {
+// AsUpdate shows a pass without a request as an UPDATE that changes nothing.
+func AsUpdate(request *eval.Request) *eval.Request {
 	if request.Operation != "" {
 		return request
 	}
@@ -156,7 +156,7 @@ func asUpdate(request *eval.Request) *eval.Request {
 // Focus returns what expressions see of a target: it is `object`, there is no
 // `oldObject`, and `request` stays the trigger's.
 func Focus(trigger *eval.Request, target value.Value) *eval.Request {
-	focused := *asUpdate(trigger)
+	focused := *AsUpdate(trigger)
 	focused.Object, focused.OldObject = target, value.Value{}
 	return &focused
 }
