@@ -182,6 +182,15 @@ func TestGeneratingPolicyCopiesALargeObjectWithinTheCostLimit(t *testing.T) {
 	}
 }
 
+func TestGeneratingPolicyBacksUpAndRestoresADeletedTrigger(t *testing.T) {
+	e := newEngine(t)
+	set := compile(t, e, generatingPolicy("DELETE", "", byExpression(`["attic", "shop"].all(ns, generator.Apply(ns, [oldObject]))`)))
+	g := e.NewTask(t.Context(), set, set.Programs()[0].Rules[0], review{old: configMap(`resourceVersion: "7"`, "")}.decode(t, e)).Generate()
+	if got := sourcesIn(g); g.Err != nil || len(g.Objects) != 2 || got != "copy:u1" || g.Objects[1].Source != nil {
+		t.Errorf("got %d objects, sources %q and error %v", len(g.Objects), got, g.Err)
+	}
+}
+
 func TestGeneratingPolicyFaults(t *testing.T) {
 	for want, policy := range map[string]string{
 		"spec.generate: Required value":                                           generatingPolicy("CREATE", ""),

@@ -93,9 +93,11 @@ func (g *generator) addObject(v value.Value, namespace string) error {
 		moved = to.Namespace
 	}
 	generated := generate.Copy(generate.Object(v), moved)
-	if metadata.At("resourceVersion").Str() == "" {
+	// A deleted trigger leaves nothing to watch, and in its own place it is restored rather than copied.
+	deleted := s.Deleting && metadata.At("uid").Str() == s.OldObject.At("metadata", "uid").Str()
+	if metadata.At("resourceVersion").Str() == "" || deleted && placeOf(given) == placeOf(to) {
 		generated.Source = nil
-	} else {
+	} else if !deleted {
 		g.dependOn(g.reads.sourceOf(*generated.Source))
 	}
 	if err := g.into.Add(s, to, generated); err != nil {
