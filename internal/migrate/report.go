@@ -157,8 +157,12 @@ func compile(object *unstructured.Unstructured) (warnings []string, err error) {
 		return nil, globalcontext.Check(object)
 	}
 	program, err := e.Compile(object)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		return program.Warnings, nil
 	}
-	return program.Warnings, nil
+	// A policy in JSON mode is meant for the command line, which demands less.
+	if program, _ := engine.New(nil, engine.Options{Mocked: true}).Compile(object); program != nil && program.JSON {
+		return []string{"only for the command line, since a cluster would refuse it: " + err.Error()}, nil
+	}
+	return nil, err
 }

@@ -144,14 +144,19 @@ func (c *Cluster) SetGlobal(name string, data any, projections map[string]string
 }
 
 // Global returns the data that SetGlobal gave an entry, or a projection of it.
+// As suites written for Kyverno expect, the whole of an entry with projections
+// is an object that has each of them by name.
 func (c *Cluster) Global(_ context.Context, name, projection string) (engine.Data, error) {
 	entry, found := c.globals[name]
 	if !found {
 		return engine.Data{}, apierrors.NewNotFound(schema.GroupResource{Group: "kyverno.io", Resource: "globalcontextentries"}, name)
 	}
 	data, err := engine.NewData(entry.data)
-	if err != nil || projection == "" {
+	switch {
+	case err != nil || projection == "" && len(entry.projections) == 0:
 		return data, err
+	case projection == "":
+		return withProjections(data, entry.projections)
 	}
 	expression, found := entry.projections[projection]
 	if !found {
@@ -171,6 +176,21 @@ func (c *Cluster) Image(_ context.Context, reference string) (engine.Data, error
 		}
 	}
 	return engine.Data{}, fmt.Errorf("no registry is asked offline; add %.300q to spec.images of a Context file", reference)
+}
+
+func withProjections(data engine.Data, projections map[string]string) (engine.Data, error) {
+	whole, isObject := data.Any().(map[string]any)
+	if !isObject {
+		whole = map[string]any{}
+	}
+	for name, expression := range projections {
+		projected, err := data.Query(expression)
+		if err != nil {
+			return engine.Data{}, fmt.Errorf("projection %s: %w", name, err)
+		}
+		whole[name] = projected.Any()
+	}
+	return engine.NewData(whole)
 }
 
 // Allowed fails, since there is no authorizer to ask.

@@ -1,0 +1,77 @@
+package main
+
+import "testing"
+
+func TestApplyCELPolicies(t *testing.T) {
+	t.Chdir("../../examples")
+	const (
+		violation = "Error: found 1 violation(s)\n"
+		search    = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: search, namespace: shop, labels: {rollouts: recorded}}, spec: {replicas: 8, template: {metadata: {}}}}"
+	)
+	runCommandCases(t, map[string]commandCase{
+		"a Context file answers a lookup": {
+			args: applyArgs("cel/limit-replicas.yaml -r - --context-file cel/tests/context.yaml -i"), stdin: search,
+			stdout: "policy limit-replicas -> resource shop/Deployment/search failed:\n1 - validate At most 5 replicas are allowed.\n" + applySummary(0, 1, 0, 0, 0),
+			stderr: violation, code: 1,
+		},
+		"a target is patched": {
+			args: applyArgs("cel/record-rollout.yaml -r - --target-resource cel/tests/targets.yaml -i"), stdin: search,
+			stdout: "apiVersion: v1\ndata:\n  latest: search\nkind: ConfigMap\nmetadata:\n  name: rollouts\n  namespace: shop\n" + wasMutated + applySummary(1, 0, 0, 0, 0),
+		},
+		"the copy that came nearest is explained": {
+			args: applyArgs("cel/require-owner.yaml -r - --explain -i"), stdin: search,
+			stdout: `
+resource shop/Deployment/search
+  policy require-owner (cel/require-owner.yaml:2)
+    rule autogen-validate: not matched: namespaceSelector does not match the namespace's labels
+` + applySummary(0, 0, 0, 0, 0),
+		},
+		"payloads": {
+			args: applyArgs("json/keep-databases.yaml --json json/resize.json,json/replace.json"),
+			stdout: "\nApplying 1 policy rule(s) to 2 resource(s)...\npolicy keep-databases -> resource json/replace.json failed:\n" +
+				"1 - validate The plan deletes aws_db_instance.orders.\n" + applySummary(1, 1, 0, 0, 0),
+			stderr: violation, code: 1,
+		},
+		"a payload is explained": {
+			args: applyArgs("json/keep-databases.yaml --json - --explain -i"), stdin: `{"resource_changes": []}`,
+			stdout: `
+resource <stdin>
+  policy keep-databases (json/keep-databases.yaml:2)
+    rule validate
+      matched
+      variables.deleted → []
+      validations[0] is true: size(variables.deleted) == 0
+      PASS: success
+` + applySummary(1, 0, 0, 0, 0),
+		},
+		"a payload that no policy judges": {
+			args: applyArgs("cel/require-owner.yaml --json json/resize.json"), code: 1,
+			stderr: "Error: no policy judges payloads: none is a ValidatingPolicy with evaluation.mode: JSON\n",
+		},
+	})
+}
+
+func TestCheckCELPolicies(t *testing.T) {
+	t.Chdir("../../examples")
+	cases := map[string]commandCase{
+		"supported": {args: []string{"check", "cel/default-quota.yaml", "cel/except-batch.yaml", "json/keep-databases.yaml"},
+			stdout: `supported    GeneratingPolicy default-quota (cel/default-quota.yaml:2)
+supported    PolicyException shop/batch-workers (cel/except-batch.yaml:2)
+supported    ValidatingPolicy keep-databases (json/keep-databases.yaml:2)
+  warning: json/keep-databases.yaml:2: only for the command line, since a cluster would refuse it: spec.matchConstraints: Required value: a matchConstraints with at least one resource rule is required
+
+supported: 3, unsupported: 0, unreadable: 0, warnings: 1, other documents: 0
+`},
+	}
+	for kind, api := range map[string]string{
+		"ImageValidatingPolicy": "policies.kyverno.io/v1", "NamespacedDeletingPolicy": "policies.kyverno.io/v1",
+		"DeletingPolicy": "policies.kyverno.io/v1alpha1", "ClusterCleanupPolicy": "kyverno.io/v2",
+	} {
+		cases[kind] = commandCase{
+			args: []string{"check", "-"}, stdin: "{apiVersion: " + api + ", kind: " + kind + ", metadata: {name: a}}", code: 1,
+			stdout: "unsupported  " + kind + " a (<stdin>:1)\n  error: <stdin>:1: kind: Invalid value: \"" + kind + "\": Sluice does not support this kind of " + api +
+				"\n\nsupported: 0, unsupported: 1, unreadable: 0, warnings: 0, other documents: 0\n",
+		}
+	}
+	runCommandCases(t, cases)
+}
