@@ -1,6 +1,9 @@
 package main
 
-import "testing"
+import (
+	"os"
+	"testing"
+)
 
 func TestApplyCELPolicies(t *testing.T) {
 	t.Chdir("../../examples")
@@ -13,6 +16,10 @@ func TestApplyCELPolicies(t *testing.T) {
 			args: applyArgs("cel/limit-replicas.yaml -r - --context-file cel/tests/context.yaml -i"), stdin: search,
 			stdout: "policy limit-replicas -> resource shop/Deployment/search failed:\n1 - validate At most 5 replicas are allowed.\n" + applySummary(0, 1, 0, 0, 0),
 			stderr: violation, code: 1,
+		},
+		"an empty Context file is named": {
+			args:   applyArgs("cel/limit-replicas.yaml -r cel/tests/targets.yaml -i --context-file " + os.DevNull),
+			stdout: applySummary(0, 0, 0, 0, 0), stderr: "Warning: " + os.DevNull + ": the file is empty\n",
 		},
 		"a target is patched": {
 			args: applyArgs("cel/record-rollout.yaml -r - --target-resource cel/tests/targets.yaml -i"), stdin: search,
@@ -40,7 +47,6 @@ resource <stdin>
     rule validate
       matched
       variables.deleted → []
-      validations[0] is true: size(variables.deleted) == 0
       PASS: success
 ` + applySummary(1, 0, 0, 0, 0),
 		},

@@ -38,18 +38,21 @@ func (f *clusterFile) check() (problems field.ErrorList) {
 }
 
 // AddFile stores the content of a Context or ClusterResource file, and returns its objects.
-func (c *Cluster) AddFile(path string) (objects []*unstructured.Unstructured, _ error) {
+func (c *Cluster) AddFile(path string) (objects []*unstructured.Unstructured, warnings []string, _ error) {
 	documents, err := manifest.ReadFile(path)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
+	}
+	if len(documents) == 0 {
+		warnings = append(warnings, emptyFile(path))
 	}
 	for _, d := range documents {
 		var file clusterFile
 		if err := Decode(d, &file); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if err := errors.Join(Locate(d, file.check()), c.defineFrom(filepath.Dir(path), file.Spec.CRDs)); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		for _, object := range file.Spec.Resources {
 			objects = append(objects, &unstructured.Unstructured{Object: object})
@@ -57,7 +60,7 @@ func (c *Cluster) AddFile(path string) (objects []*unstructured.Unstructured, _ 
 		c.AddImages(file.Spec.Images...)
 	}
 	c.Add(objects...)
-	return objects, nil
+	return objects, warnings, nil
 }
 
 // defineFrom learns the kinds that files define. Relative paths start at dir.

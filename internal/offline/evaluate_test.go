@@ -131,6 +131,14 @@ func TestReadValues(t *testing.T) {
 	if err != nil || values.GlobalValues["a"] != "b" || len(warnings) != 1 || !strings.Contains(warnings[0], "deprecated") {
 		t.Errorf("an old file in another case gave %v, %q, %v", values, warnings, err)
 	}
+	for text, want := range map[string]string{
+		"# nothing":                        "values.yaml: the file is empty",
+		"namespaceSelector: [{name: A b}]": `"A b" cannot be the name of a namespace`,
+	} {
+		if _, warnings, err := valuesFrom(t, text); err != nil || !strings.Contains(fmt.Sprint(warnings), want) {
+			t.Errorf("%s gave %q, %v, want %q", text, warnings, err, want)
+		}
+	}
 	_, _, err = valuesFrom(t, "policies:\n- name: p\n  rule: []")
 	if got := fmt.Sprint(err); !strings.Contains(got, "values.yaml:3: policies[0].rule") || !strings.Contains(got, `"rules"`) {
 		t.Errorf("a misspelt field gave %q", got)

@@ -12,8 +12,11 @@ import (
 // readSettings decodes a file that holds one document of a kind, or none.
 func readSettings[T any](path, kind string, into *T) (warnings []string, _ error) {
 	documents, err := manifest.ReadFile(path)
-	if err != nil || len(documents) == 0 {
+	if err != nil {
 		return nil, err
+	}
+	if len(documents) == 0 {
+		return []string{emptyFile(path)}, nil
 	}
 	if len(documents) > 1 {
 		return nil, faultOf(documents[1], "a %s file holds only one document", kind)
@@ -24,6 +27,9 @@ func readSettings[T any](path, kind string, into *T) (warnings []string, _ error
 	}
 	return warnings, Decode(d, into)
 }
+
+// emptyFile is the warning for what is often the output of a step that failed.
+func emptyFile(path string) string { return path + ": the file is empty" }
 
 // Decode reads a document of one of the command line's own formats. Keys match
 // in any case, and one that is unknown or repeated is an error.

@@ -1,6 +1,7 @@
 package offline
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -62,7 +64,21 @@ type SubresourceValues struct {
 func ReadValues(path string) (_ *Values, warnings []string, err error) {
 	values := new(Values)
 	warnings, err = readSettings(path, "Values", values)
+	for _, n := range values.NamespaceSelector {
+		warnings = append(warnings, checkNamespace(path, n.Name)...)
+	}
+	for i := range values.Namespaces {
+		warnings = append(warnings, checkNamespace(path, values.Namespaces[i].Name)...)
+	}
 	return values, warnings, err
+}
+
+// checkNamespace warns of labels that no selector would ever see.
+func checkNamespace(path, name string) []string {
+	if len(validation.IsDNS1123Label(name)) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s: %q cannot be the name of a namespace", path, name)}
 }
 
 // mocks returns the variables for a policy and a resource, and whether any of

@@ -206,10 +206,11 @@ func (j *Job) loadObjects(ctx context.Context, in *Inputs, definitions, targets,
 	memory := offline.NewCluster()
 	var given []*unstructured.Unstructured
 	if in.ContextFile != "" {
-		var err error
-		if given, err = memory.AddFile(in.ContextFile); err != nil {
+		objects, warnings, err := memory.AddFile(in.ContextFile)
+		if err != nil {
 			return err
 		}
+		given, j.Warnings = objects, append(j.Warnings, warnings...)
 	}
 	objects, err := memory.Resources(slices.Concat(definitions, targets, resources))
 	if err != nil {

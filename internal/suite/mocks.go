@@ -66,7 +66,7 @@ func (g *globalEntry) check(path *field.Path) (problems field.ErrorList) {
 func (r *run) mock() (live []string, err error) {
 	spec := &r.test.spec
 	for _, path := range spec.ClusterResources {
-		if _, err := r.cluster.AddFile(r.test.resolve(path)); err != nil {
+		if err := r.addClusterFile(path); err != nil {
 			return nil, fmt.Errorf("clusterResources: %w", err)
 		}
 	}
@@ -75,7 +75,7 @@ func (r *run) mock() (live []string, err error) {
 	}
 	// A Context is for CEL policies, so it makes no source of entries live.
 	if spec.Context != "" {
-		if _, err := r.cluster.AddFile(r.test.resolve(spec.Context)); err != nil {
+		if err := r.addClusterFile(spec.Context); err != nil {
 			return nil, fmt.Errorf("context: %w", err)
 		}
 	}
@@ -97,6 +97,12 @@ func (r *run) mock() (live []string, err error) {
 		live = append(live, "globalReference")
 	}
 	return live, nil
+}
+
+func (r *run) addClusterFile(path string) error {
+	_, warnings, err := r.cluster.AddFile(r.test.resolve(path))
+	r.note(warnings...)
+	return err
 }
 
 func (r *run) addGlobal(entry *globalEntry) error {
