@@ -13,7 +13,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/yaml"
 
 	"sluice.dev/sluice/internal/policycache"
 	"sluice.dev/sluice/internal/webhookconfig"
@@ -101,8 +103,16 @@ func TestTheConditionsOfACELPolicy(t *testing.T) {
 	judge := New(w, w, w, w, w, Options{Timeout: time.Minute, RightsInterval: time.Minute})
 	edit := func(on bool) func() {
 		return func() {
-			secrets := engine.Subscription{KindSelector: engine.KindSelector{Version: "v1", Resource: "secrets"}}
-			w.entry.Program = &engine.Program{Admission: on, Background: on, Rules: []*engine.Rule{{Subscriptions: []engine.Subscription{secrets, secrets}}}}
+			policy := &unstructured.Unstructured{}
+			err := yaml.Unmarshal(fmt.Appendf(nil, `{apiVersion: policies.kyverno.io/v1, kind: NamespacedValidatingPolicy, metadata: {name: p, namespace: shop},
+				spec: {evaluation: {admission: {enabled: %[1]t}, background: {enabled: %[1]t}}, validations: [{expression: "true"}], matchConstraints: {
+				resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [secrets, secrets/status]}]}}}`, on), &policy.Object)
+			if err == nil {
+				w.entry.Program, err = engine.New(nil, engine.Options{}).Compile(policy)
+			}
+			if err != nil {
+				t.Fatal(err)
+			}
 			w.entry.Generation++
 			w.coverage.Since = map[*engine.Program]time.Time{w.entry.Program: now}
 		}

@@ -34,10 +34,10 @@ func TestAnEditIsLeftToScansOnlyIfTheyCoverTheRule(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				return &catalog{rules: map[ruleID]*engine.Rule{id: program.Rules[0]}}
+				return &catalog{rules: map[ruleID][]*engine.Rule{id: {program.Rules[0]}}}
 			}
 			todo := chores{}
-			NewSweeper(mustWriter(t), nil, true).survey(&record{subject: cart, marks: []mark{{rule: id, status: 'f'}}}, at(1), at(2), todo)
+			NewSweeper(mustWriter(t), nil, true).survey(t.Context(), &record{subject: cart, marks: []mark{{rule: id, status: 'f'}}}, at(1), at(2), todo)
 			if got := len(todo[cart]) == 1; got != c.doubted {
 				t.Errorf("doubted is %t, want %t", got, c.doubted)
 			}

@@ -93,6 +93,28 @@ func TestMerge(t *testing.T) {
 	}
 }
 
+func TestReadySumsUpTheConditionsOfACELKind(t *testing.T) {
+	stored := &unstructured.Unstructured{Object: map[string]any{}}
+	for _, step := range []struct {
+		condition, status string
+		want              bool
+	}{
+		{"WebhookConfigured", "True", false},
+		{"RBACPermissionsGranted", "True", true},
+		{"BackgroundFailing", "True", true},
+		{"WebhookConfigured", "False", false},
+		{"WebhookConfigured", "", true},
+		{"RBACPermissionsGranted", "False", false},
+	} {
+		change := conditionChange{metav1.Condition{Type: step.condition, Status: metav1.ConditionStatus(step.status)}, step.status == ""}
+		status, err := merge(stored, layouts["policies.kyverno.io"], nil, update{conditions: []conditionChange{change}}, time.Now())
+		if got, found, _ := unstructured.NestedBool(status, "conditionStatus", "ready"); err != nil || !found || got != step.want {
+			t.Fatalf("after %+v: %v, %v", step, status, err)
+		}
+		stored.Object["status"] = status
+	}
+}
+
 func TestLedgerIsBounded(t *testing.T) {
 	var l ledger
 	one := counts{EvaluationCount: 1}
