@@ -11,6 +11,7 @@ import (
 	"sluice.dev/sluice/internal/finding"
 	"sluice.dev/sluice/internal/policycache"
 	"sluice.dev/sluice/internal/records"
+	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	wgpolicy "sluice.dev/sluice/pkg/apis/wgpolicy/v1alpha2"
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -19,9 +20,9 @@ import (
 const disabledLabel = "reports.kyverno.io/disabled"
 
 // Reportable leaves out Events, and reports: a rule for every kind would
-// otherwise have each report cause another.
+// otherwise have each report cause another. Sluice's own kinds are always exempt.
 func Reportable(kind schema.GroupVersionKind) bool {
-	return kind.Group != wgpolicy.GroupName && !events.IsEvent(kind)
+	return kind.Group != wgpolicy.GroupName && kind.Group != sluicev1.GroupName && !events.IsEvent(kind)
 }
 
 // Reports says whether reports hold the results of a rule.

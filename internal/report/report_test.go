@@ -80,7 +80,7 @@ func TestEdits(t *testing.T) {
 		"an omitted pass removes the failure":  {flags: []string{"--report-results=fail"}, results: one(check, engine.Pass), want: "stamp=pass@1"},
 		"a result without a status removes":    {results: one(stamp, 0), want: "check=fail@1"},
 		"a rule that is not loaded stays":      {owns: true, want: unchanged},
-		"a policy of another family is apart":  {results: one(namesake, engine.Pass), want: "=pass@2 " + unchanged},
+		"a policy of another family is apart":  {results: one(namesake, engine.Pass), want: "check=pass@2 " + unchanged},
 		"a disabled policy has no result":      {results: one(disabled, engine.Fail), want: unchanged},
 		"an omitted type of rule has no place": {flags: []string{"--report-rule-types=validate"}, results: one(stamp, engine.Pass), want: "check=fail@1"},
 	} {

@@ -10,7 +10,9 @@ import (
 
 // Options configure a Scanner.
 type Options struct {
-	Enabled  bool
+	Enabled bool
+	// Filtered includes the objects that are exempt from admission.
+	Filtered bool
 	Interval time.Duration
 	// Delay lets changes gather, and lets admission report on a write first.
 	Delay    time.Duration
@@ -25,6 +27,7 @@ type Options struct {
 // AddFlags declares the options as flags, with their defaults.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.Enabled, "scan", true, "Judge stored objects by the validate rules of background policies.")
+	flags.BoolVar(&o.Filtered, "scan-filtered", true, "Also scan the objects under --resource-filters, and those in Sluice's namespace.")
 	flags.DurationVar(&o.Interval, "scan-interval", time.Hour, "Time between scans of every object. A changed object, policy or exception does not wait for it.")
 	flags.DurationVar(&o.Delay, "scan-delay", time.Second, "How long changes gather before they are scanned, and the first wait after a failure.")
 	flags.Int64Var(&o.PageSize, "scan-page-size", 100, "Objects that a scan reads, and holds, at a time.")

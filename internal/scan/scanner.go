@@ -34,7 +34,7 @@ type Policies interface {
 	Subscribe() <-chan struct{}
 }
 
-// Filter tells the objects that are exempt from all policies.
+// Filter tells the objects that are exempt from admission.
 type Filter interface {
 	ExemptsKind(kind schema.GroupVersionKind) bool
 	ExemptsObject(kind schema.GroupVersionKind, namespace, name string) bool

@@ -41,7 +41,7 @@ func (s *Scanner) plan(ctx context.Context, all *engine.Set) (map[engine.APIReso
 				return nil, err
 			}
 			for _, resource := range resources {
-				if !report.Reportable(resource.Kind) || s.deps.Filter.ExemptsKind(resource.Kind) {
+				if !report.Reportable(resource.Kind) || !s.options.Filtered && s.deps.Filter.ExemptsKind(resource.Kind) {
 					continue
 				}
 				if targets[resource] == nil {

@@ -66,10 +66,10 @@ func (f *feed) visit(ctx context.Context, object *unstructured.Unstructured, fro
 	return nil
 }
 
-// judge returns the results of the target's rules. A filtered object has none.
+// judge returns the results of the target's rules.
 func (f *feed) judge(ctx context.Context, t *target, object *unstructured.Unstructured) ([]engine.Result, error) {
 	deps := &f.scanner.deps
-	if deps.Filter.ExemptsObject(f.resource.Kind, object.GetNamespace(), object.GetName()) {
+	if !f.scanner.options.Filtered && deps.Filter.ExemptsObject(f.resource.Kind, object.GetNamespace(), object.GetName()) {
 		return nil, nil
 	}
 	limited, cancel := context.WithTimeout(ctx, f.scanner.options.Timeout)

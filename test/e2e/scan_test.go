@@ -113,7 +113,7 @@ func TestScansFollowChanges(t *testing.T) {
 	e.storeForScan("ConfigMap", "filtered", "")
 	e.storeForScan("Secret", "hidden", "")
 	e.startWebhook("--scan-delay=50ms", "--scan-backoff-max=200ms", "--scan-page-size=2",
-		"--exception-namespace=*", "--resource-filters=[ConfigMap,*,filtered]")
+		"--exception-namespace=*", "--resource-filters=[ConfigMap,*,filtered]", "--scan-filtered=false")
 
 	t.Log("A new policy judges what is stored, unless it is no background policy.")
 	e.applyPolicy(unscannedPolicy)
