@@ -111,7 +111,7 @@ func (v *verdict) tell(results []engine.Result) {
 			violated = true
 			v.violation(result)
 		case len(result.Exceptions) == 0:
-			passed = passed || result.Status == engine.Pass
+			passed = passed || result.Status == engine.Pass && !result.Unchanged
 		case !v.denied:
 			v.exception(result)
 		}

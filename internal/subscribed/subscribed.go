@@ -144,7 +144,7 @@ func Unapplied(ctx context.Context, e *engine.Engine, policy *engine.Set, object
 	}
 	response, err := e.Mutate(ctx, policy, request)
 	for i := range response.Results {
-		if r := &response.Results[i]; r.Status == engine.Pass && len(response.Patch) > 0 {
+		if r := &response.Results[i]; r.Status == engine.Pass && !r.Unchanged {
 			r.Status, r.Message = engine.Fail, "mutation is not applied"
 		}
 	}

@@ -77,8 +77,9 @@ func (r *run) mutate(positions []int32, results []Result) []Result {
 		}
 		result := r.result(rule, outcome)
 		result.Warns = outcome.Status == Pass && rule.Program.emitWarning
+		result.Unchanged = outcome.Status == Pass && value.Equal(object, r.Object)
 		results = append(results, result)
-		if outcome.Status == Pass && !value.Equal(object, r.Object) {
+		if outcome.Status == Pass && !result.Unchanged {
 			r.SetRequest(r.WithObject(object))
 		}
 		if outcome.Status == Pass && rule.Program.applyOne || outcome.Status == Error && reachedBody {

@@ -28,6 +28,8 @@ type Result struct {
 	Blocks bool
 	// Warns says that this result is shown to the requester, if nothing blocks.
 	Warns bool
+	// Unchanged says that a mutate rule passed, but left the object as it was.
+	Unchanged bool
 	// Message, like Properties, quotes no Secret. See Verbatim.
 	Message string
 	// Properties are for reports. They may be shared, and are read-only.

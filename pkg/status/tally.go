@@ -36,7 +36,7 @@ func (a *Aggregator) Record(results []engine.Result, denied bool) {
 			case denied && result.Blocks:
 				counts.ResourcesBlockedCount++
 				blocked = 1
-			case !denied && result.Status == engine.Pass && result.Rule.Type == engine.Mutate && len(result.Exceptions) == 0:
+			case !denied && result.Status == engine.Pass && result.Rule.Type == engine.Mutate && !result.Unchanged:
 				counts.ResourcesMutatedCount++
 				mutated = 1
 			}

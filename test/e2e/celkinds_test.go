@@ -137,7 +137,7 @@ func TestMissingRightsShowInStatusAndStopNoEnforcement(t *testing.T) {
 func TestACELPolicyHasOneResultForAnObject(t *testing.T) {
 	e := newEnv(t)
 	e.putValue("stored", "1")
-	e.startWebhook("--exception-namespace", e.ns, "--scan-delay=10ms", "--report-delay=50ms")
+	e.startWebhook("--exception-namespace", e.ns, "--scan-delay=10ms", "--report-delay=50ms", "--status-interval=100ms")
 	await := func(want ...string) {
 		t.Helper()
 		e.eventually(func() error {
@@ -167,7 +167,7 @@ spec: {policyRefs: [{kind: ValidatingPolicy, name: audit}]}`)
 	e.applyPolicy(validatingPolicy("v1", "ValidatingPolicy", "audit", "services", audit))
 	await()
 
-	e.applyPolicy(`
+	const mutating = `
 apiVersion: policies.kyverno.io/v1
 kind: NamespacedMutatingPolicy
 metadata: {name: label, namespace: $NS}
@@ -176,10 +176,17 @@ spec:
     resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [configmaps]}]
   mutations:
     - patchType: JSONPatch
-      jsonPatch: {expression: "[JSONPatch{op: 'add', path: '/data/team', value: 'shop'}]"}`)
+      jsonPatch: {expression: "[JSONPatch{op: 'add', path: '/data/team', value: 'shop'}]"}`
+	e.applyPolicy(mutating)
 	await("stored SluiceMutatingPolicy [] fail: mutation is not applied")
 	e.putValue("stored", "2")
 	await("stored SluiceMutatingPolicy [] pass: success")
+
+	// A pass that changes nothing is no mutation.
+	e.putValue("stored", "3")
+	e.awaitCELStatus(mutating, "2 1", func(s *policiesv1.AutogenPolicyStatus) string {
+		return fmt.Sprint(s.RulesAppliedCount, s.ResourcesMutatedCount)
+	})
 }
 
 func TestTheCELKindsNeedNoCRD(t *testing.T) {
@@ -208,4 +215,12 @@ func TestTheCELKindsNeedNoCRD(t *testing.T) {
 	})
 	e.applyPolicy(policy)
 	e.must(expectError(e.tryForbidden(e.ns), "Policy late failed"))
+}
+
+func TestScansCoverWhatAdmissionFilters(t *testing.T) {
+	e := newEnv(t)
+	e.startWebhook("--scan-delay=10ms", "--resource-filters=[ConfigMap,*,*]")
+	e.applyPolicy(validatingPolicy("v1", "ValidatingPolicy", "names", "configmaps", forbiddenName))
+	e.putValue("forbidden", "1")
+	e.awaitReported("forbidden: =fail")
 }
