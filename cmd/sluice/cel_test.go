@@ -33,6 +33,14 @@ resource shop/Deployment/search
     rule autogen-validate: not matched: namespaceSelector does not match the namespace's labels
 ` + applySummary(0, 0, 0, 0, 0),
 		},
+		"so is a policy that synchronizes": {
+			args: applyArgs("cel/default-quota.yaml -r - --explain -i"), stdin: "{apiVersion: v1, kind: Namespace, metadata: {name: shop}}",
+			stdout: `
+resource /Namespace/shop
+  policy default-quota (cel/default-quota.yaml:2)
+    rule generate: not matched: objectSelector does not match the object's labels
+` + applySummary(0, 0, 0, 0, 0),
+		},
 		"payloads": {
 			args: applyArgs("json/keep-databases.yaml --json json/resize.json,json/replace.json"),
 			stdout: "\nApplying 1 policy rule(s) to 2 resource(s)...\npolicy keep-databases -> resource json/replace.json failed:\n" +

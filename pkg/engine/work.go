@@ -104,7 +104,11 @@ func (r *run) onlyFollows(rule *Rule) bool {
 		return false
 	}
 	why, err := rule.listed.Check(&r.State)
-	return why != "" && err == nil
+	follows := why != "" && err == nil
+	if follows && r.Explain != nil {
+		r.Explain(describeMatch(why))
+	}
+	return follows
 }
 
 // retracts reports whether the request takes its object out of a rule that
