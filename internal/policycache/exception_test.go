@@ -26,6 +26,9 @@ func TestExceptionsReachEverySet(t *testing.T) {
 			var got []string
 			for _, exception := range set.Exceptions() {
 				got = append(got, exception.Key.Name)
+				if !exception.Confined {
+					t.Errorf("%s is not confined, though any namespace may hold exceptions", exception.Key)
+				}
 			}
 			if diff := cmp.Diff(want, got); diff != "" {
 				t.Error(diff)

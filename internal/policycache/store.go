@@ -177,7 +177,9 @@ func (s *store) compile(object *unstructured.Unstructured, into *record) (err er
 		}
 	}()
 	if s.exceptions {
-		into.exception, err = s.cache.compiler.CompileException(object)
+		if into.exception, err = s.cache.compiler.CompileException(object); err == nil {
+			into.exception.Confined = s.namespace == ""
+		}
 	} else {
 		into.Program, err = s.cache.compiler.Compile(object)
 	}

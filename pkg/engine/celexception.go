@@ -139,10 +139,13 @@ func (r *run) celExceptionMismatch(rule *Rule, exception *Exception) (match.Mism
 		conditions = e.namespaced
 	}
 	// The steps of its conditions would pass for the policy's own.
-	explain := r.Explain
+	explain, reach := r.Explain, r.PolicyNamespace
 	r.Explain = nil
+	if exception.Confined {
+		r.PolicyNamespace = exception.Key.Namespace
+	}
 	holds, err := conditions.Holds(&r.State)
-	r.Explain = explain
+	r.Explain, r.PolicyNamespace = explain, reach
 	switch {
 	case err != nil:
 		return "its conditions cannot be evaluated", err

@@ -92,3 +92,30 @@ func TestCELExceptionFaults(t *testing.T) {
 		}
 	}
 }
+
+func TestAConfinedExceptionStaysInItsNamespace(t *testing.T) {
+	// The policy keeps its own reach after the exception has run.
+	policy := vpol(vpolOnPods + `validations: [{expression: "resource.Get('v1', 'configmaps', 'bank', 'vault') == null", message: seen}]`)
+	for _, c := range []struct {
+		lookup   string
+		confined bool
+		want     string
+	}{
+		{"resource.Get('v1', 'configmaps', 'bank', 'vault')", false, "skip: "},
+		{"resource.Get('v1', 'configmaps', 'bank', 'vault')", true, "namespace ops cannot"},
+		{"resource.List('v1', 'configmaps', '')", true, "namespace ops cannot"},
+		{"http.Get('https://example.com/#{}')", true, "namespace ops cannot"},
+		{"resource.Get('v1', 'configmaps', 'ops', 'absent')", true, "fail: seen"},
+	} {
+		e := engine.New(newLoggingCluster(t), engine.Options{})
+		exception, err := e.CompileException(object(t, celException("name: a", ofVpol+`matchConditions: [{name: c, expression: "dyn(`+c.lookup+`) != null"}]`)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		exception.Confined = c.confined
+		response, err := e.Validate(t.Context(), compile(t, e, policy).WithExceptions(exception), review{object: pod("nginx")}.decode(t, e))
+		if got := describe(response.Results); !strings.Contains(got, c.want) || err != nil {
+			t.Errorf("%+v: got %q and %v", c, got, err)
+		}
+	}
+}

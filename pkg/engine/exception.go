@@ -23,6 +23,9 @@ type Exception struct {
 	// Background says whether the exception counts in scans. The engine does not
 	// read it: a scanner leaves the others out of its Set.
 	Background bool
+	// Confined keeps the lookups of its CEL conditions within its own namespace.
+	// Set it, before the exception joins a Set, if a tenant may have written it.
+	Confined bool
 
 	targets []exceptedRules
 	match   matcher
