@@ -53,7 +53,12 @@ func NewSnapshot(entries ...Entry) *Snapshot {
 	}
 	s.all = engine.NewSet(all...)
 	for route, programs := range members(entries) {
-		s.routes[route.Path()] = engine.NewSet(programs...)
+		set := engine.NewSet(programs...)
+		s.routes[route.Path()] = set
+		if route.Family != "" && route.Group == "" {
+			route.Converted = true
+			s.routes[route.Path()] = set.ForConverted()
+		}
 	}
 	return s
 }

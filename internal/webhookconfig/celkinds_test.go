@@ -3,6 +3,8 @@ package webhookconfig
 import (
 	"fmt"
 	"math/rand/v2"
+	"path"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/yaml"
 
+	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -139,6 +142,36 @@ func TestASharedSelectorLeavesNoMemberOut(t *testing.T) {
 			if selects(&members[i], set) && !selects(shared.within(&metav1.LabelSelector{}), set) {
 				t.Fatalf("%v selects %v, but %v does not", members[i], set, shared)
 			}
+		}
+	}
+}
+
+func TestPoliciesThatListDifferentVersions(t *testing.T) {
+	v1, v2 := served("x.io", "Thing", "things", true), served("x.io", "Thing", "things", true)
+	v2.Resource.Version = "v2"
+	things := cluster.NewCatalog([]cluster.Resource{v2, v1, served("x.io", "Other", "others", true)})
+	for name, test := range map[string]struct {
+		resource, a, b string
+		want           []string
+	}{
+		"they agree":         {"things", "v1", "v1", []string{"vpol [v1]"}},
+		"only one is served": {"others", "v1", "'*'", []string{"vpol [* v1]"}},
+		"one lists all":      {"things", "v1", "'*'", []string{"vpol [* v1 v2]", "vpol-converted [v1]"}},
+		"each has its own":   {"things", "v1", "v2", []string{"vpol [v1 v2]", "vpol-converted [v1]", "vpol-converted [v2]"}},
+	} {
+		listing := func(key, version string) *engine.Program {
+			return validating(t, key, "resourceRules: [{apiGroups: [x.io], apiVersions: ["+version+"], operations: [CREATE], resources: ["+test.resource+"]}]", "")
+		}
+		var got []string
+		for _, w := range mustParse(t).resourceWebhooks(false, []*engine.Program{listing("a", test.a), listing("b", test.b)}, things, nil) {
+			var versions []string
+			for _, rule := range w.Rules {
+				versions = append(versions, rule.APIVersions...)
+			}
+			got = append(got, fmt.Sprint(path.Base(*w.ClientConfig.Service.Path), " ", slices.Compact(versions)))
+		}
+		if diff := cmp.Diff(test.want, got); diff != "" {
+			t.Errorf("%s: %s", name, diff)
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"sluice.dev/sluice/internal/cluster"
@@ -71,6 +72,9 @@ func (s *settings) resourceWebhooks(mutating bool, programs []*engine.Program, c
 		if m.route.Group != "" {
 			s.dedicate(&p, m.first)
 		}
+		if m.route.Converted {
+			p.MatchConditions = append(slices.Clip(p.MatchConditions), sentInAnother(m.api))
+		}
 		// The patches of the CEL kinds need not be idempotent: they may append to a list.
 		if p.ReinvocationPolicy = new(registrationv1.IfNeededReinvocationPolicy); m.route.Family != "" {
 			p.ReinvocationPolicy = new(registrationv1.NeverReinvocationPolicy)
@@ -113,9 +117,14 @@ type membership struct {
 	// each selector would be narrower, but an edit of one would then move its
 	// policy to another path, and leave it unenforced meanwhile.
 	namespaces, objects requirements
+	// members holds the demand of each rule, on the shared route of a CEL kind.
+	members []demand
+	// api is what requests are converted to, on a converted route.
+	api schema.GroupVersion
 }
 
-// gather groups programs by route, in the order of their first members.
+// gather groups programs by route, in the order of their first members. The
+// converted routes come last.
 func gather(mutating bool, programs []*engine.Program, catalog *cluster.Catalog) []*membership {
 	type query struct {
 		selector   engine.KindSelector
@@ -139,6 +148,7 @@ func gather(mutating bool, programs []*engine.Program, catalog *cluster.Catalog)
 				m.namespaces, m.objects = m.namespaces.or(namespaces), m.objects.or(objects)
 			}
 			m.timeoutSeconds = max(m.timeoutSeconds, program.TimeoutSeconds)
+			own := demand{}
 			for _, subscription := range rule.Subscriptions {
 				q := query{subscription.KindSelector, subscription.Scope, program.Key.Namespace != ""}
 				if _, done := resolved[q]; !done {
@@ -146,11 +156,20 @@ func gather(mutating bool, programs []*engine.Program, catalog *cluster.Catalog)
 				}
 				for _, t := range resolved[q] {
 					m.demand[t] |= operationsOf(subscription.Operations)
+					own[t] |= operationsOf(subscription.Operations)
 				}
+			}
+			if route.Family != "" && route.Group == "" {
+				m.members = append(m.members, own)
 			}
 		}
 	}
-	return ordered
+	var converted []*membership
+	resources := equivalents(catalog)
+	for _, m := range ordered {
+		converted = append(converted, m.conversions(resources)...)
+	}
+	return append(ordered, converted...)
 }
 
 // name returns a webhook's name, which users see in every denial. Kyverno's way
@@ -164,6 +183,9 @@ func (s *settings) name(m *membership, taken map[string]bool) string {
 		role = family + "." + role
 	}
 	name := role + "." + s.domain() + "-" + m.route.OnFailure()
+	if m.route.Converted {
+		return name + convertedSuffix(m.api)
+	}
 	if m.route.Group == "" {
 		return name
 	}

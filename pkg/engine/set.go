@@ -23,6 +23,8 @@ type Set struct {
 	hasBackground bool
 	// byResource says that some rules are indexed by resource rather than by kind.
 	byResource bool
+	// converted leaves out the rules that list a request as it was sent.
+	converted bool
 
 	exceptions []*Exception
 	// excepting holds, for each rule that has any, the exceptions that name it.
@@ -84,6 +86,15 @@ func (s *Set) WithExceptions(exceptions ...*Exception) *Set {
 			}
 		}
 	}
+	return &with
+}
+
+// ForConverted returns the set for a second copy of a request, which the API
+// server has converted to another version. It leaves out the CEL policies that
+// list the version that was sent, since they judge the first copy.
+func (s *Set) ForConverted() *Set {
+	with := *s
+	with.converted = true
 	return &with
 }
 

@@ -135,9 +135,7 @@ func (c *Constraints) ForTriggers() *Constraints {
 func (c *Constraints) Check(s *eval.State) (Mismatch, error) {
 	resource := s.Resource
 	if c.exact {
-		if sent := s.Doc.At("requestResource"); !sent.IsNull() {
-			resource.Group, resource.Version = sent.At("group").Str(), sent.At("version").Str()
-		}
+		resource = asSent(s.Request)
 	}
 	switch {
 	case !anyRule(c.rules, s.Request, resource):
@@ -151,6 +149,18 @@ func (c *Constraints) Check(s *eval.State) (Mismatch, error) {
 		return "namespaceSelector does not match the namespace's labels", err
 	}
 	return "", nil
+}
+
+// ListsAsSent reports whether a rule lists the request as its client sent it.
+func (c *Constraints) ListsAsSent(r *eval.Request) bool { return anyRule(c.rules, r, asSent(r)) }
+
+// asSent returns a request's resource, before any conversion by the API server.
+func asSent(r *eval.Request) schema.GroupVersionResource {
+	resource := r.Resource
+	if sent := r.Doc.At("requestResource"); !sent.IsNull() {
+		resource.Group, resource.Version = sent.At("group").Str(), sent.At("version").Str()
+	}
+	return resource
 }
 
 func (c *Constraints) selectsObject(r *eval.Request) bool {
