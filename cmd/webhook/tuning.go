@@ -61,6 +61,7 @@ func addBackgroundFlags(flags *pflag.FlagSet, o *background.Options) {
 	flags.DurationVar(&o.RepairDelay, "repair-delay", o.RepairDelay, "Time from a change of a synchronized object or its source to the repair.")
 	flags.IntVar(&o.MaxSourceWatches, "max-source-watches", o.MaxSourceWatches, "Most sources and cloneList selectors that are watched. The rest are left to the periodic pass.")
 	flags.DurationVar(&o.HealthInterval, "background-health-interval", o.HealthInterval, "How often failures are summed up in policy conditions, and a missing kind, namespace or right is looked for.")
+	flags.DurationVar(&o.HealthDelay, "background-health-delay", o.HealthDelay, "How long a policy's work must fail before it gets a BackgroundFailing condition.")
 	flags.DurationVar(&o.HealthGrace, "background-health-grace", o.HealthGrace, "How long a new leader leaves a BackgroundFailing condition for which it has found no failure yet.")
 	flags.IntVar(&o.MaxChainLength, "max-chain-length", o.MaxChainLength, "Most times in a row that Sluice's own writes may fire rules. More is stopped as a loop.")
 	flags.IntVar(&o.MaxChainRepeats, "max-chain-repeats", o.MaxChainRepeats, "Most repeated firings of rules in all branches of one chain. More is stopped as a loop.")

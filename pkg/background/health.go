@@ -121,6 +121,8 @@ type report struct {
 	// gist is the condition without the wording of errors.
 	gist, message string
 	at            time.Time
+	// since is when the policy's work was first seen to fail.
+	since time.Time
 }
 
 func (t *term) watchHealth(ctx context.Context) {
@@ -175,8 +177,12 @@ func (m *monitor) look(ctx context.Context) {
 	m.prober.hurryHealed(ctx, failures)
 }
 
-// publish sets a policy's condition, unless last says as much.
+// publish sets a policy's condition, unless last says as much or it is too soon.
 func (m *monitor) publish(policy policycache.Entry, failures []failure, last report) report {
+	since := cmp.Or(last.since, time.Now())
+	if time.Since(since) < m.options.HealthDelay {
+		return report{key: policy.Key, generation: policy.Generation, since: since}
+	}
 	reason, gist, message := describe(failures)
 	if last.generation == policy.Generation && last.gist == gist && (last.message == message || time.Since(last.at) < rewordAfter) {
 		return last
@@ -184,7 +190,7 @@ func (m *monitor) publish(policy policycache.Entry, failures []failure, last rep
 	m.deps.Conditions.SetCondition(policy.Key, policy.UID, metav1.Condition{
 		Type: conditionFailing, Status: metav1.ConditionTrue, Reason: reason, Message: message, ObservedGeneration: policy.Generation,
 	})
-	return report{key: policy.Key, generation: policy.Generation, gist: gist, message: message, at: time.Now()}
+	return report{key: policy.Key, generation: policy.Generation, gist: gist, message: message, at: time.Now(), since: since}
 }
 
 // describe words the first few of a policy's failures, in an order that does not

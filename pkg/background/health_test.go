@@ -6,8 +6,15 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"sluice.dev/sluice/internal/policycache"
 	"sluice.dev/sluice/pkg/background/internal/inventory"
+	"sluice.dev/sluice/pkg/engine"
 )
 
 func TestExplainKeepsItsAdviceWithinAnEvent(t *testing.T) {
@@ -42,4 +49,25 @@ func TestTheConditionIsBoundedAndStable(t *testing.T) {
 	if _, again, _ := describe(failures); again != gist {
 		t.Error("the wording of errors changes the gist")
 	}
+}
+
+type setConditions struct {
+	Conditions
+	count int
+}
+
+func (c *setConditions) SetCondition(engine.Key, types.UID, metav1.Condition) { c.count++ }
+
+func TestOnlyALastingFailureGetsACondition(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) { // on a fake clock
+		conditions := &setConditions{}
+		m := monitor{term: &term{Controller: &Controller{deps: Dependencies{Conditions: conditions}, options: Options{HealthDelay: 10 * time.Second}}}}
+		var last report
+		for _, want := range []int{0, 0, 1, 1} {
+			if last = m.publish(policycache.Entry{}, []failure{{message: "no"}}, last); conditions.count != want {
+				t.Fatalf("after %v the condition was set %d times, want %d", time.Since(last.since), conditions.count, want)
+			}
+			time.Sleep(5 * time.Second)
+		}
+	})
 }

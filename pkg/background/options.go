@@ -25,6 +25,8 @@ type Options struct {
 	GiveUpAfter time.Duration
 	// HealthInterval is how often failures are summed up in conditions, and what they lack is looked for.
 	HealthInterval time.Duration
+	// HealthDelay is how long a policy's work must fail before its condition says so.
+	HealthDelay time.Duration
 	// HealthGrace is how long a new leader leaves the last one's conditions, while it finds the failures again.
 	HealthGrace time.Duration
 	// MaxChainLength is how many times in a row Sluice's own writes may fire rules.
@@ -77,6 +79,7 @@ func DefaultOptions() Options {
 		// Several times what a policy takes to become Ready.
 		BackfillRecheck: 10 * time.Second,
 		HealthInterval:  time.Second,
+		HealthDelay:     10 * time.Second,
 		HealthGrace:     30 * time.Second,
 		// Real chains have a handful of links. A loop gets this far in seconds.
 		MaxChainLength:  100,
@@ -105,8 +108,8 @@ func (o Options) validate() error {
 		return errors.New("the interval and the backfill recheck must be positive")
 	case o.RepairDelay < 0 || o.MaxSourceWatches < 0:
 		return errors.New("the repair delay and the limit of source watches must not be negative")
-	case o.HealthInterval <= 0 || o.HealthGrace < 0:
-		return errors.New("the health interval must be positive, and its grace not negative")
+	case o.HealthInterval <= 0 || o.HealthDelay < 0 || o.HealthGrace < 0:
+		return errors.New("the health interval must be positive, and its delay and grace not negative")
 	case min(o.MaxChainLength, o.MaxChainRepeats) < 1:
 		return errors.New("the limits on chains must be at least 1")
 	case min(o.StatusDelay, o.Retention) < 0:

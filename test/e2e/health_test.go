@@ -15,7 +15,7 @@ import (
 )
 
 // noRetries leaves it to the probes to heal failed work.
-var noRetries = []string{"--background-backoff-initial=1h", "--background-backoff-max=1h", "--background-health-interval=50ms", "--update-request-status-delay=10ms"}
+var noRetries = []string{"--background-backoff-initial=1h", "--background-backoff-max=1h", "--background-health-interval=50ms", "--background-health-delay=0", "--update-request-status-delay=10ms"}
 
 // awaitFailing waits until a ClusterPolicy's work fails for a reason, or with "" does not.
 func (e *env) awaitFailing(policy, reason, message string) (found metav1.Condition) {
