@@ -19,7 +19,7 @@ func TestTestCommand(t *testing.T) {
 		code           int
 		stdout, stderr string
 	}{
-		"the examples pass strictly":  {[]string{examples, "--strict"}, 0, "Test Summary: 21 tests passed and 0 tests failed\n", ""},
+		"the examples pass strictly":  {[]string{examples, "--strict"}, 0, "Test Summary: 96 tests passed and 0 tests failed\n", ""},
 		"a test without results":      {[]string{idle, "-o", "json"}, 0, "[]", "checked nothing: the test has no results"},
 		"which fails strictly":        {[]string{idle, "-o", "json", "--strict"}, 1, `"Checked nothing"`, "Error: 1 tests failed"},
 		"no tests":                    {[]string{empty}, 0, "0 tests passed", "Warning: no test was found"},
