@@ -27,12 +27,12 @@ type Collector struct {
 	dropped atomic.Uint64
 
 	// held belongs to Run.
-	held map[caseKey]*dossier
+	held map[string]*dossier
 }
 
 // NewCollector returns a collector, which writes nothing until it is run.
 func NewCollector(writer *Writer) *Collector {
-	return &Collector{Writer: writer, outcomes: outcomes{limit: writer.options.MaxTextBytes, seed: maphash.MakeSeed()}, held: map[caseKey]*dossier{}}
+	return &Collector{Writer: writer, outcomes: outcomes{limit: writer.options.MaxTextBytes, seed: maphash.MakeSeed()}, held: map[string]*dossier{}}
 }
 
 // Observe takes in a verdict. It makes no request and wakes no goroutine.

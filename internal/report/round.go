@@ -31,6 +31,11 @@ type caseKey struct {
 	generateName, selector string
 }
 
+// id is the key in a fifth of the space, which counts when a flood of reviews is held.
+func (k *caseKey) id() string {
+	return k.APIVersion + "\x00" + k.Kind + "\x00" + k.Namespace + "\x00" + k.Name + "\x00" + k.generateName + "\x00" + k.selector
+}
+
 // dossier holds the claims about one object, oldest first.
 type dossier struct {
 	key    caseKey
@@ -55,8 +60,8 @@ func (c *Collector) round(ctx context.Context, now time.Time) {
 	}
 
 	var due []*dossier
-	for key, d := range c.held {
-		if key.Name == "" && !d.due.After(now) {
+	for _, d := range c.held {
+		if d.key.Name == "" && !d.due.After(now) {
 			due = append(due, d)
 		}
 	}
@@ -64,15 +69,16 @@ func (c *Collector) round(ctx context.Context, now time.Time) {
 		c.name(ctx, d, now)
 	}
 	places := map[engine.Ref][]*dossier{}
-	for key, d := range c.held {
-		switch {
+	for _, d := range c.held {
+		switch key := &d.key; {
 		case key.Name == "" || d.due.After(now):
 		case slices.ContainsFunc(d.claims, c.matters):
-			key.Name = ""
-			places[key.Ref] = append(places[key.Ref], d)
+			place := key.Ref
+			place.Name = ""
+			places[place] = append(places[place], d)
 		default:
 			c.keep(d, nil)
-			delete(c.held, d.key)
+			delete(c.held, d.key.id())
 		}
 	}
 	var workers errgroup.Group
@@ -99,10 +105,11 @@ func (c *Collector) dossierOf(cl *claim) *dossier {
 	if key.UID = ""; key.Name == "" {
 		key.generateName, key.selector = cl.outline.GenerateName, labels.Set(cl.outline.Labels).String()
 	}
-	d, due := c.held[key], cl.at.Add(c.options.Delay)
+	id := key.id()
+	d, due := c.held[id], cl.at.Add(c.options.Delay)
 	if d == nil {
 		d = &dossier{key: key, due: due}
-		c.held[key] = d
+		c.held[id] = d
 	} else if due.Before(d.due) {
 		d.due = due
 	}
@@ -262,7 +269,7 @@ func (c *Collector) postpone(ctx context.Context, dossiers []*dossier, now time.
 			c.dropped.Add(uint64(before - len(d.claims)))
 		}
 		if len(d.claims) == 0 {
-			delete(c.held, d.key)
+			delete(c.held, d.key.id())
 			continue
 		}
 		*d = dossier{key: d.key, claims: d.claims, due: now.Add(max(now.Sub(d.claims[len(d.claims)-1].at), c.options.Delay))}
