@@ -14,6 +14,7 @@ import (
 	"sluice.dev/sluice/internal/events"
 	"sluice.dev/sluice/internal/filter"
 	"sluice.dev/sluice/internal/globalcontext"
+	"sluice.dev/sluice/internal/heap"
 	"sluice.dev/sluice/internal/metrics"
 	"sluice.dev/sluice/internal/readiness"
 	"sluice.dev/sluice/internal/replica"
@@ -33,6 +34,7 @@ type options struct {
 	namespace          string
 	kyvernoNames       bool
 	exceptionNamespace string
+	heapHeadroom       uint64
 
 	log     logOptions
 	connect connectOptions
@@ -64,6 +66,7 @@ func (o *options) flagSet() *pflag.FlagSet {
 	flags.BoolVar(&o.kyvernoNames, "kyverno-names", false, "Name webhooks, Event components, reports and metrics as Kyverno does, for tools that match on them.")
 	flags.StringVar(&o.exceptionNamespace, "exception-namespace", "", "Namespace whose PolicyExceptions are honoured: * for all, empty for none.")
 
+	flags.Uint64Var(&o.heapHeadroom, "heap-headroom-bytes", heap.DefaultHeadroom, "Garbage that may gather between collections while the heap is smaller than this. More takes less CPU. GOGC overrides it.")
 	o.log.addFlags(flags)
 	o.connect.addFlags(flags)
 	o.server.addFlags(flags)

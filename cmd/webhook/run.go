@@ -14,6 +14,7 @@ import (
 	"sluice.dev/sluice/internal/events"
 	"sluice.dev/sluice/internal/filter"
 	"sluice.dev/sluice/internal/globalcontext"
+	"sluice.dev/sluice/internal/heap"
 	"sluice.dev/sluice/internal/hint"
 	"sluice.dev/sluice/internal/metrics"
 	"sluice.dev/sluice/internal/policycache"
@@ -170,7 +171,7 @@ func run(ctx context.Context, o *options) error {
 		Meter:      s.metrics,
 		Observers:  []admission.Observer{statusObserver{s.status}, s.metrics, s.events, s.scanner, s.collector},
 	}, o.admission)
-	health := healthHandler(gate.unready, newRegistry(s.metrics))
+	health := healthHandler(gate.unready, newRegistry(s.metrics), o.server.profile)
 
 	return runStages(ctx,
 		[]part{{"gate", gate.linger}},
@@ -195,6 +196,7 @@ func run(ctx context.Context, o *options) error {
 			{"globalcontext", s.globals.Run},
 			{"certs", s.certs.Run},
 			{"cluster", s.cluster.Run},
+			{"heap", func(ctx context.Context) error { heap.KeepHeadroom(ctx, o.heapHeadroom); return nil }},
 			{"health", func(ctx context.Context) error { return serve(ctx, probes, health, o.server) }},
 		},
 	)

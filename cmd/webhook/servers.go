@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/go-chi/chi/v5"
+	"github.com/go-chi/chi/v5/middleware"
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -22,11 +23,13 @@ type serverOptions struct {
 	readTimeout, idleTimeout time.Duration
 	shutdownDelay            time.Duration
 	drainTimeout             time.Duration
+	profile                  bool
 }
 
 func (o *serverOptions) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.listen, "listen", ":9443", "Address that reviews are served on, over HTTPS.")
 	flags.StringVar(&o.healthListen, "health-listen", ":8000", "Address that /healthz, /readyz and /metrics are served on, over HTTP.")
+	flags.BoolVar(&o.profile, "profile", false, "Serve Go's profiles at /debug/pprof on --health-listen, to anyone who can reach it.")
 	flags.DurationVar(&o.readTimeout, "read-timeout", 10*time.Second, "Longest time that a client may take to send a request.")
 	flags.DurationVar(&o.idleTimeout, "idle-timeout", 2*time.Minute,
 		"How long an unused connection stays open. Keep it above the API server's 90s: a review that meets a closing connection is not sent again.")
@@ -66,8 +69,11 @@ func serve(ctx context.Context, listener net.Listener, handler http.Handler, o s
 
 // healthHandler serves probes and metrics. unready says why the replica should
 // get no reviews, or returns "".
-func healthHandler(unready func() string, metrics prometheus.Gatherer) http.Handler {
+func healthHandler(unready func() string, metrics prometheus.Gatherer, profile bool) http.Handler {
 	router := chi.NewRouter()
+	if profile {
+		router.Mount("/debug", middleware.Profiler())
+	}
 	router.Get("/healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") })
 	router.Get("/readyz", func(w http.ResponseWriter, _ *http.Request) {
 		if reason := unready(); reason != "" {

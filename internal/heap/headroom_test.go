@@ -1,0 +1,39 @@
+package heap
+
+import (
+	"context"
+	"runtime"
+	"runtime/metrics"
+	"sync"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+)
+
+func TestHeadroomFollowsTheHeap(t *testing.T) {
+	t.Setenv("GOGC", "")
+	ctx, cancel := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer cancel()
+	running.Go(func() { KeepHeadroom(ctx, 32<<20) })
+
+	await := func(want uint64) {
+		t.Helper()
+		sample := []metrics.Sample{{Name: "/gc/gogc:percent"}}
+		err := wait.PollUntilContextTimeout(ctx, time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
+			runtime.GC()
+			metrics.Read(sample)
+			return sample[0].Value.Uint64() == want, nil
+		})
+		if err != nil {
+			t.Fatalf("the percentage is %d, want %d", sample[0].Value.Uint64(), want)
+		}
+	}
+	await(400)
+	large := make([]byte, 64<<20)
+	await(100)
+	runtime.KeepAlive(large)
+	await(400)
+}
