@@ -22,7 +22,7 @@ endif
 TOUR_FLAGS += $(if $(WEBHOOK_URL),--webhook-url="$(WEBHOOK_URL)")
 TOUR_FLAGS += $(if $(filter-out 0,$(TOUR_ONLY)),--tour-only)
 
-.PHONY: help build run test lint generate certs install controller-gen
+.PHONY: help build run test bench lint generate certs install controller-gen
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  %-9s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -40,6 +40,11 @@ run: build ## Tour Sluice on a local control plane (TOUR_ONLY=1 exits after it; 
 test: ## Run the unit and end-to-end tests, with the race detector
 	@go run ./test/controlplane
 	go test -race -timeout 12m ./...
+
+bench: build ## Measure the engine, and the webhook beside one that does nothing (Linux; a few minutes)
+	go test -run '^$$' -bench . -benchtime 300ms ./test/bench/engine
+	@go build -o bin/bench ./test/bench
+	@exec bin/bench
 
 lint: $(GOLANGCI_LINT) ## Run go vet and the linters
 	go vet ./...

@@ -109,6 +109,9 @@ func (w *Webhook) Ready(ctx context.Context) error {
 	return nil
 }
 
+// PID is the process of the last Start.
+func (w *Webhook) PID() int { return w.process.Pid }
+
 // LogTail returns the last lines of the log.
 func (w *Webhook) LogTail() string { return tail(w.LogPath) }
 
