@@ -86,7 +86,6 @@ type Controller struct {
 	deps    Dependencies
 	options Options
 	client  *records.Client
-	runner  pass.Runner
 	// policyChanges serves every term, since a subscription cannot be ended.
 	policyChanges <-chan struct{}
 	// toAdopt signals a change of the policies. A subscription outlasts a term.
@@ -107,7 +106,6 @@ func New(config *rest.Config, deps Dependencies, options Options) (*Controller, 
 	return &Controller{
 		deps: deps, options: options, client: client, toAdopt: deps.Policies.Subscribe(),
 		chains: chains, policyChanges: deps.Policies.Subscribe(),
-		runner: pass.Runner{Engine: deps.Engine, Cluster: witnessed{trackedCluster{deps.Cluster, chains}}, Inventories: inventory.Store{Client: client}},
 	}, nil
 }
 
@@ -118,6 +116,7 @@ type term struct {
 	ledger      *ledger.Ledger
 	asks        *asks
 	inventories *inventory.Cache
+	runner      pass.Runner
 	history     history
 	watcher     *watch.Watcher
 	health      health
@@ -129,6 +128,10 @@ func (c *Controller) Run(ctx context.Context) error {
 	// A quarter of the workers is always free for requests.
 	t.asks = newAsks(max(c.options.Workers*3/4, 1), c.options.SweepBacklog)
 	t.inventories = inventory.NewCache(c.client)
+	t.runner = pass.Runner{
+		Engine: c.deps.Engine, Cluster: witnessed{trackedCluster{c.deps.Cluster, c.chains}},
+		Inventories: inventory.Store{Client: c.client, Cache: t.inventories},
+	}
 	t.watcher = t.newWatcher()
 	t.ledger = ledger.New(c.client, ledger.Options{
 		Workers: (c.options.Workers + 1) / 2, StatusDelay: c.options.StatusDelay, Retention: c.options.Retention,

@@ -4,8 +4,11 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/cache"
 
 	"sluice.dev/sluice/internal/cluster"
@@ -14,7 +17,11 @@ import (
 	"sluice.dev/sluice/pkg/engine"
 )
 
-const byPolicy = "policy"
+const (
+	byPolicy = "policy"
+	// longestLag is far more than a working watch is behind.
+	longestLag = time.Minute
+)
 
 // Cache follows the stored Inventory objects, parts included. It may be behind,
 // so it says where to look and never what to delete. What it hands out is
@@ -22,6 +29,12 @@ const byPolicy = "policy"
 type Cache struct {
 	informer cache.SharedIndexInformer
 	handlers []cache.ResourceEventHandlerRegistration
+
+	mu sync.Mutex
+	// recent and older name what was written since turned, and in the period
+	// before. The watch may have yet to show it.
+	recent, older sets.Set[string]
+	turned        time.Time
 }
 
 // NewCache returns an empty cache, which is good for one Run.
@@ -108,6 +121,24 @@ func (c *Cache) OfPolicy(policy engine.Key) []*sluicev1.Inventory {
 func (c *Cache) Has(namespace string, key Key) bool {
 	_, exists, _ := c.informer.GetStore().GetByKey(namespace + "/" + key.ObjectName()) // a map cannot fail
 	return exists
+}
+
+// expect notes that an Inventory is about to be written.
+func (c *Cache) expect(name string, now time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if now.Sub(c.turned) > longestLag {
+		c.recent, c.older, c.turned = sets.New[string](), c.recent, now
+	}
+	c.recent.Insert(name)
+}
+
+// lacks reports whether a key has no Inventory, and none is on its way from this process.
+func (c *Cache) lacks(namespace string, key Key) bool {
+	name := key.ObjectName()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return !c.recent.Has(name) && !c.older.Has(name) && c.informer.HasSynced() && !c.Has(namespace, key)
 }
 
 // Policies returns the policies that have an Inventory.

@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -37,15 +38,30 @@ type Inventory struct {
 	incomplete   bool
 }
 
-// Store reads and writes inventories. It caches nothing, so its memory does not
-// grow with the cluster.
+// Store reads and writes inventories. Their content is always read live.
 type Store struct {
 	Client *records.Client
+	// Cache, if set, spares LoadNew its read.
+	Cache *Cache
+}
+
+func empty(key Key) *Inventory {
+	return &Inventory{name: key.ObjectName(), Secrets: map[string][]byte{}}
+}
+
+// LoadNew is Load for a trigger that has just been created, and so has an
+// inventory only if a namesake left one. It believes a cache that knows of none:
+// an empty inventory deletes nothing, and Save never lets it replace a stored one.
+func (s Store) LoadNew(ctx context.Context, key Key) (*Inventory, error) {
+	if s.Cache != nil && s.Cache.lacks(s.Client.Inventories.GetNamespace(), key) {
+		return empty(key), nil
+	}
+	return s.Load(ctx, key)
 }
 
 // Load returns a key's inventory, which is empty if none is stored.
 func (s Store) Load(ctx context.Context, key Key) (*Inventory, error) {
-	inv := &Inventory{name: key.ObjectName(), Secrets: map[string][]byte{}}
+	inv := empty(key)
 	head, err := s.Client.Inventories.Get(ctx, inv.name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return inv, nil
@@ -111,6 +127,9 @@ func (s Store) replace(ctx context.Context, inv *Inventory) error {
 		head.Spec.Rules = nil
 	}
 	if !reflect.DeepEqual(before, head.Spec) {
+		if s.Cache != nil {
+			s.Cache.expect(inv.name, time.Now())
+		}
 		var err error
 		if head, err = s.writeHead(ctx, head, parts, before.Revision); err != nil {
 			return err

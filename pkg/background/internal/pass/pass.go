@@ -105,8 +105,12 @@ func (r Runner) Run(ctx context.Context, p Pass) ([]StepResult, error) {
 		Discreet: p.Key.Group == "" && p.Key.Kind == "Secret",
 	}}
 	if w.inventory = p.Inventory; w.inventory == nil && slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Rule.Type == engine.Generate }) {
+		load := r.Inventories.LoadNew
+		if p.TakeIn || slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Retract || !s.likelyNew() }) {
+			load = r.Inventories.Load
+		}
 		var err error
-		if w.inventory, err = r.Inventories.Load(ctx, p.Key); err != nil {
+		if w.inventory, err = load(ctx, p.Key); err != nil {
 			return nil, err
 		}
 	}
