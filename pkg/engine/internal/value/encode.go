@@ -65,11 +65,9 @@ func (v Value) AppendJSON(b []byte) []byte {
 }
 
 func appendString(b []byte, s string) []byte {
-	for i := range len(s) {
-		if c := s[i]; !plain[c] || c == '<' || c == '>' || c == '&' {
-			quoted, _ := json.Marshal(s) // a string always encodes
-			return append(b, quoted...)
-		}
+	if plainEnd(s, 0) < len(s) || strings.ContainsAny(s, "<>&") {
+		quoted, _ := json.Marshal(s) // a string always encodes
+		return append(b, quoted...)
 	}
 	return append(append(append(b, '"'), s...), '"')
 }

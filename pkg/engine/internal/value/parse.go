@@ -1,9 +1,11 @@
 package value
 
 import (
+	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"math"
+	"math/bits"
 	"strconv"
 	"strings"
 	"sync"
@@ -102,7 +104,8 @@ func (p *parser) peek() byte {
 }
 
 func (p *parser) accept(c byte) bool {
-	if p.peek() != c {
+	// The API server sends no white space.
+	if (p.pos == len(p.text) || p.text[p.pos] != c) && p.peek() != c {
 		return false
 	}
 	p.pos++
@@ -206,20 +209,28 @@ func keep[T Member | Value](slab, stack *[]T, base, expected int) []T {
 	return kept
 }
 
-// plain marks the bytes that stand for themselves in a string.
-var plain = func() (table [256]bool) {
-	for c := ' '; c < utf8.RuneSelf; c++ {
-		table[c] = c != '"' && c != '\\'
+// plainEnd returns the position of the first byte from start on that does not stand
+// for itself in a string. It reads eight bytes at a time, so that a typical key
+// costs one or two branches rather than one for each byte.
+func plainEnd(text string, start int) int {
+	const ones = 0x0101010101010101
+	end := start
+	for ; end+8 <= len(text); end += 8 {
+		w := binary.LittleEndian.Uint64(unsafe.Slice(unsafe.StringData(text[end:]), 8))
+		// A subtraction sets a byte's top bit where it wraps. Its borrow spoils only later bytes.
+		if found := (w | (w - ' '*ones) | (w ^ '"'*ones - ones) | (w ^ '\\'*ones - ones)) & (utf8.RuneSelf * ones); found != 0 {
+			return end + bits.TrailingZeros64(found)/8
+		}
 	}
-	return table
-}()
+	for end < len(text) && text[end] >= ' ' && text[end] < utf8.RuneSelf && text[end] != '"' && text[end] != '\\' {
+		end++
+	}
+	return end
+}
 
 func (p *parser) string() string {
 	text, start := p.text, p.pos+1
-	end := start
-	for end < len(text) && plain[text[end]] {
-		end++
-	}
+	end := plainEnd(text, start)
 	if end < len(text) && text[end] == '"' {
 		p.pos = end + 1
 		return text[start:end]

@@ -108,7 +108,7 @@ func sortedObject(members []Member) Value {
 }
 
 func normalize(members []Member) []Member {
-	slices.SortStableFunc(members, func(a, b Member) int { return strings.Compare(a.Key, b.Key) })
+	sortMembers(members)
 	unique := members[:0]
 	for i, m := range members {
 		if i+1 == len(members) || members[i+1].Key != m.Key {
@@ -116,6 +116,25 @@ func normalize(members []Member) []Member {
 		}
 	}
 	return unique
+}
+
+// sortMembers is stable. Nearly every object is small, and then moving each member
+// once takes half as long as the library's swaps.
+func sortMembers(members []Member) {
+	if len(members) > scanLimit {
+		slices.SortStableFunc(members, func(a, b Member) int { return strings.Compare(a.Key, b.Key) })
+		return
+	}
+	for i := 1; i < len(members); i++ {
+		m, at := members[i], i
+		for at > 0 && members[at-1].Key > m.Key {
+			at--
+		}
+		if at < i {
+			copy(members[at+1:i+1], members[at:i])
+			members[at] = m
+		}
+	}
 }
 
 // Kind returns the value's JSON type.

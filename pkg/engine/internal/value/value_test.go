@@ -41,6 +41,21 @@ func TestParseRefuses(t *testing.T) {
 	}
 }
 
+func TestPlainEndFindsEveryByteAtEveryPosition(t *testing.T) {
+	const length = 20
+	for c := range 256 {
+		for at := range length {
+			text, want := []byte(strings.Repeat("a", length)), length
+			if text[at] = byte(c); c < ' ' || c > 0x7f || c == '"' || c == '\\' {
+				want = at
+			}
+			if got := plainEnd(string(text), 0); got != want {
+				t.Fatalf("plainEnd(%q) = %d, want %d", text, got, want)
+			}
+		}
+	}
+}
+
 func TestEqual(t *testing.T) {
 	distinct := []Value{{}, Bool(false), Bool(true), Int(0), Int(1), Float(0.5), Int(int64(math.Float64bits(0.5))),
 		String(""), String("1"), Array(), Array(Value{}), Object(), Object(Member{Key: "a"}), Object(Member{Key: "b"})}
