@@ -21,7 +21,10 @@ func (s *schema) identify(entry value.Value) (id identity, ok bool) {
 		return id, false
 	}
 	id.first = first.Text()
-	if second := entry.At(s.secondKey); s.secondKey != "" && !second.IsNull() {
+	if s.secondKey == "" {
+		return id, true
+	}
+	if second := entry.At(s.secondKey); !second.IsNull() {
 		id.second, id.hasSecond = second.Text(), true
 	}
 	return id, true
@@ -69,6 +72,16 @@ func readListPatch(items []value.Value, s *schema) (listPatch, *patchError) {
 	return p, nil
 }
 
+// slotOf spares the hash for a patch of one entry, which a foreach applies to
+// the whole list once for each element.
+func (p *listPatch) slotOf(id identity) (slot int, touched bool) {
+	if len(p.entries) == 1 {
+		return 0, id == p.entries[0].id
+	}
+	slot, touched = p.slots[id]
+	return slot, touched
+}
+
 // mergeList puts the patch's entries first, each merged with its counterpart,
 // and then the untouched elements.
 func mergeList(patch, current value.Value, s *schema) (value.Value, *patchError) {
@@ -89,7 +102,7 @@ func mergeList(patch, current value.Value, s *schema) (value.Value, *patchError)
 	ambiguous := map[identity]bool{}
 	for _, element := range elements {
 		id, ok := s.identify(element)
-		if slot, touched := p.slots[id]; ok && touched {
+		if slot, touched := p.slotOf(id); ok && touched {
 			merged[slot] = element // of duplicates the last, which is the one in effect
 		} else {
 			merged = append(merged, element)
