@@ -22,7 +22,7 @@ var podYAML []byte
 const serial = "serial00"
 
 // Pod returns a Pod that meets the restricted standard. With two containers,
-// its review is about 7 KiB.
+// its review is about 9 KiB.
 func Pod(containers int) *corev1.Pod {
 	pod := new(corev1.Pod)
 	check(yaml.UnmarshalStrict(podYAML, pod))
