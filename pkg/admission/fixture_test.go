@@ -69,6 +69,7 @@ type fixture struct {
 
 	path       string
 	dispatched int
+	kept       *engine.Request
 	// observed is "allowed" or "denied", and the number of results.
 	observed string
 }
@@ -108,7 +109,8 @@ func (f *fixture) Exempts(ctx context.Context, _ *engine.Request) (bool, error) 
 	return f.exempts(ctx)
 }
 
-func (f *fixture) Dispatch(_ context.Context, _ *engine.Request, work []engine.Work) ([]string, error) {
+func (f *fixture) Dispatch(_ context.Context, request *engine.Request, work []engine.Work) ([]string, error) {
+	f.kept = request
 	f.dispatched += len(work)
 	return f.dispatchWarnings, f.dispatchErr
 }

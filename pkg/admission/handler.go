@@ -41,7 +41,8 @@ type Filter interface {
 	Exempts(ctx context.Context, request *engine.Request) (bool, error)
 }
 
-// Dispatcher stores background work. An error refuses the request.
+// Dispatcher stores background work. An error refuses the request. It alone may
+// keep the request after it returns: that of all other calls is reused.
 type Dispatcher interface {
 	Dispatch(ctx context.Context, request *engine.Request, work []engine.Work) (warnings []string, err error)
 }
@@ -141,7 +142,8 @@ func (h *handler) serve(webhook Webhook, judge judge) http.HandlerFunc {
 		ctx := &reviewContext{parent: r.Context(), start: time.Now()}
 		defer ctx.release()
 		answer := Answer{Webhook: webhook, Status: http.StatusOK}
-		if err := h.answer(ctx, w, r, judge, &answer); err != nil {
+		release, err := h.answer(ctx, w, r, judge, &answer)
+		if err != nil {
 			answer.Status = statusOf(err)
 			reject(ctx, w, err)
 		}
@@ -149,11 +151,15 @@ func (h *handler) serve(webhook Webhook, judge judge) http.HandlerFunc {
 			answer.Duration = time.Since(ctx.start)
 			h.Meter.Answered(answer)
 		}
+		if release {
+			answer.Request.Release()
+		}
 	}
 }
 
 // answer writes a verdict and notes it in answer, or else returns why there is none.
-func (h *handler) answer(ctx *reviewContext, w http.ResponseWriter, r *http.Request, judge judge, answer *Answer) (err error) {
+// It reports whether nothing refers to the request any more.
+func (h *handler) answer(ctx *reviewContext, w http.ResponseWriter, r *http.Request, judge judge, answer *Answer) (release bool, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("internal error: %v", cause)
@@ -162,31 +168,31 @@ func (h *handler) answer(ctx *reviewContext, w http.ResponseWriter, r *http.Requ
 	}()
 	timeout, err := requestTimeout(r)
 	if err != nil {
-		return err
+		return false, err
 	}
 	ctx.deadline = ctx.start.Add(timeout - min(h.options.TimeoutMargin, timeout/2))
 
 	size, err := bodySize(r, h.options.MaxBodyBytes)
 	if err != nil {
-		return err
+		return false, err
 	}
 	if err := h.load.add(size, &h.options); err != nil {
-		return err
+		return false, err
 	}
 	defer h.load.remove(size)
 	body, err := readBody(r, h.options.MaxBodyBytes)
 	if err != nil {
-		return err
+		return false, err
 	}
 	request, err := h.Engine.DecodeReview(body)
 	if err != nil {
-		return failf(http.StatusBadRequest, "invalid AdmissionReview: %v", err)
+		return false, failf(http.StatusBadRequest, "invalid AdmissionReview: %v", err)
 	}
 	ctx.uid, answer.Request = request.Attributes().UID, request
 
 	verdict, err := judge(ctx, r.URL.Path, request)
 	if err != nil {
-		return err
+		return false, err
 	}
 	answer.Denied = verdict.denial != ""
 	// Asking ctx would build its logger, which most reviews never need.
@@ -195,5 +201,5 @@ func (h *handler) answer(ctx *reviewContext, w http.ResponseWriter, r *http.Requ
 			"operation", request.Attributes().Operation, "object", request.Ref().String(), "allowed", verdict.denial == "")
 	}
 	verdict.write(w, ctx.uid)
-	return nil
+	return !verdict.dispatched, nil
 }

@@ -72,7 +72,7 @@ func (h *handler) validate(ctx context.Context, path string, request *engine.Req
 		response.Denial = err.Error()
 	}
 	verdict := h.conclude(ctx, request, response)
-	verdict.retryable = err != nil
+	verdict.retryable, verdict.dispatched = err != nil, true
 	return verdict, nil
 }
 

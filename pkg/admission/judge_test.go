@@ -73,6 +73,17 @@ func TestValidate(t *testing.T) {
 	}
 }
 
+func TestADispatchedRequestOutlivesLaterReviews(t *testing.T) {
+	f := newFixture(t, enforce, copies)
+	h := f.handler(Options{})
+	for _, object := range []string{ownedPod, strayPod, strayPod} {
+		decode(t, send(h, newPost("/validate/fail", review(object, ""))))
+	}
+	if object := f.kept.Object(); object == nil || object.GetLabels()["owner"] == "" {
+		t.Errorf("the dispatcher's request now holds %v", object)
+	}
+}
+
 func TestBackgroundResults(t *testing.T) {
 	rule := newFixture(t, copies).set.Programs()[0].Rules[0]
 	var response engine.Response

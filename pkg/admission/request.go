@@ -55,7 +55,7 @@ func tooLarge(limit int64) error {
 }
 
 // readBody allocates once if the length is declared, as the API server's is.
-// Buffers are not reused, because background work may keep the request.
+// The body is not reused, because any string of the request may outlive it.
 func readBody(r *http.Request, limit int64) (string, error) {
 	var body []byte
 	var err error

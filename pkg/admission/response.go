@@ -26,8 +26,10 @@ type verdict struct {
 	denial string
 	// retryable says that the same request may be allowed later.
 	retryable bool
-	warnings  []string
-	patch     []byte
+	// dispatched says that the Dispatcher may have kept the request.
+	dispatched bool
+	warnings   []string
+	patch      []byte
 }
 
 // write sends the verdict as an admission.k8s.io/v1 AdmissionReview.

@@ -52,7 +52,7 @@ func (e *Engine) Mutate(ctx context.Context, set *Set, request *Request) (Respon
 		response.Denial = celMutationDenial(unchanged, response.Results)
 	}
 	if r.Request != unchanged {
-		response.Mutated = &Request{*r.Request, request.explain}
+		response.Mutated = &Request{data: *r.Request, explain: request.explain}
 	}
 	if !response.Denied() {
 		response.Patch, response.Warnings = jsonpatch.Diff(r.arrived, r.Object), warnings(response.Results)

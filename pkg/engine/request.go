@@ -23,6 +23,8 @@ type Attributes = eval.Attributes
 type Request struct {
 	data    eval.Request
 	explain func(rule *Rule, step string)
+	// arena is set if the request was decoded from a review.
+	arena *value.Arena
 }
 
 // Attributes returns the request's description, which is read-only.
@@ -155,7 +157,7 @@ func NewRequest(in Input) (*Request, error) {
 	if r.Mocks != nil {
 		r = *r.WithMocked(r.Mocks.Variables)
 	}
-	return &Request{r, in.Explain}, nil
+	return &Request{data: r, explain: in.Explain}, nil
 }
 
 // NewPayload builds a request for any JSON value. Only policies in JSON mode
@@ -166,5 +168,5 @@ func NewPayload(payload any, explain func(rule *Rule, step string)) (*Request, e
 		return nil, fmt.Errorf("the payload is not JSON: %w", err)
 	}
 	doc := value.Object(value.Member{Key: "object", Value: object})
-	return &Request{eval.Request{Doc: doc, Object: object, Offline: true, Payload: true}, explain}, nil
+	return &Request{data: eval.Request{Doc: doc, Object: object, Offline: true, Payload: true}, explain: explain}, nil
 }

@@ -18,7 +18,7 @@ func (e *Engine) DecodeReview(body string) (*Request, error) {
 	if body == "" {
 		return nil, errors.New("the body is empty")
 	}
-	review, err := value.ParseDepth(body, e.options.MaxDepth)
+	review, arena, err := value.ParseInArena(body, e.options.MaxDepth)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +47,18 @@ func (e *Engine) DecodeReview(body string) (*Request, error) {
 	default:
 		return nil, fmt.Errorf("request.operation must be CREATE, UPDATE, DELETE or CONNECT, not %.64q", r.data.Operation)
 	}
+	r.arena = arena
 	return r, nil
+}
+
+// Release lets a later review reuse the request's memory. It is optional. Neither
+// the request nor a Response.Mutated of it may be used afterwards, but the strings
+// and copies that they gave stay valid.
+func (r *Request) Release() {
+	if arena := r.arena; arena != nil {
+		*r = Request{}
+		arena.Release()
+	}
 }
 
 func decodeRequest(doc value.Value) (*Request, error) {

@@ -151,10 +151,14 @@ func (w work) prepare(tb testing.TB) *review {
 
 func (r *review) run(ctx context.Context) (engine.Response, error) {
 	request, err := r.engine.DecodeReview(r.body)
-	switch {
-	case err != nil || r.want == decoded:
+	if err != nil {
 		return engine.Response{}, err
-	case r.want == patched:
+	}
+	defer request.Release()
+	switch r.want {
+	case decoded:
+		return engine.Response{}, nil
+	case patched:
 		return r.engine.Mutate(ctx, r.set, request)
 	default:
 		return r.engine.Validate(ctx, r.set, request)

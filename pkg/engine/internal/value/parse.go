@@ -28,6 +28,10 @@ func Parse(text string) (Value, error) { return ParseDepth(text, DefaultMaxDepth
 func ParseDepth(text string, maxDepth int) (Value, error) {
 	p := parsers.Get().(*parser)
 	defer p.release()
+	return p.document(text, maxDepth)
+}
+
+func (p *parser) document(text string, maxDepth int) (Value, error) {
 	p.text, p.maxDepth = text, maxDepth
 	v := p.value(0)
 	if p.peek(); p.pos < len(text) {

@@ -3,6 +3,7 @@ package value
 import (
 	"encoding/json"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -53,6 +54,25 @@ func TestPlainEndFindsEveryByteAtEveryPosition(t *testing.T) {
 				t.Fatalf("plainEnd(%q) = %d, want %d", text, got, want)
 			}
 		}
+	}
+}
+
+func TestAnArenaHoldsOneDocumentAtATime(t *testing.T) {
+	kept, _, _ := ParseInArena(`{"kept":[1,{"a":2}]}`, DefaultMaxDepth)
+	for _, count := range []int{1, 127, 128, 255, 256, 600, 3} {
+		text := `[` + strings.Repeat(`{"a":1,"b":["`+strconv.Itoa(count)+`"]},`, count) + `{}]`
+		v, arena, err := ParseInArena(text, DefaultMaxDepth)
+		if err != nil || v.String() != text {
+			t.Fatalf("%d items give %.80s, %v", count, v, err)
+		}
+		arena.Release()
+		if slices.ContainsFunc(arena.members[:], func(m Member) bool { return m.Key != "" }) ||
+			slices.ContainsFunc(arena.items[:], func(v Value) bool { return !v.IsNull() }) {
+			t.Fatalf("after %d items, a released arena keeps its document alive", count)
+		}
+	}
+	if got := kept.String(); got != `{"kept":[1,{"a":2}]}` {
+		t.Errorf("a document that was not released became %s", got)
 	}
 }
 
