@@ -66,7 +66,7 @@ func (o *options) flagSet() *pflag.FlagSet {
 	flags.BoolVar(&o.kyvernoNames, "kyverno-names", false, "Name webhooks, Event components, reports and metrics as Kyverno does, for tools that match on them.")
 	flags.StringVar(&o.exceptionNamespace, "exception-namespace", "", "Namespace whose PolicyExceptions are honoured: * for all, empty for none.")
 
-	flags.Uint64Var(&o.heapHeadroom, "heap-headroom-bytes", heap.DefaultHeadroom, "Garbage that may gather between collections while the heap is smaller than this. More takes less CPU. GOGC overrides it.")
+	flags.Uint64Var(&o.heapHeadroom, "heap-headroom-bytes", heap.DefaultHeadroom, "Garbage that may gather between collections under load, while the heap is smaller than this. More takes less CPU. GOGC overrides it.")
 	o.log.addFlags(flags)
 	o.connect.addFlags(flags)
 	o.server.addFlags(flags)

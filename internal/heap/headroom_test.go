@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-func TestHeadroomFollowsTheHeap(t *testing.T) {
+func TestHeadroomFollowsTheHeapAndTheLoad(t *testing.T) {
 	t.Setenv("GOGC", "")
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
@@ -19,10 +19,11 @@ func TestHeadroomFollowsTheHeap(t *testing.T) {
 	defer cancel()
 	running.Go(func() { KeepHeadroom(ctx, 32<<20) })
 
-	await := func(want uint64) {
+	await := func(want uint64, garbageBytes int) {
 		t.Helper()
 		sample := []metrics.Sample{{Name: "/gc/gogc:percent"}}
 		err := wait.PollUntilContextTimeout(ctx, time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
+			runtime.KeepAlive(make([]byte, garbageBytes))
 			runtime.GC()
 			metrics.Read(sample)
 			return sample[0].Value.Uint64() == want, nil
@@ -31,9 +32,11 @@ func TestHeadroomFollowsTheHeap(t *testing.T) {
 			t.Fatalf("the percentage is %d, want %d", sample[0].Value.Uint64(), want)
 		}
 	}
-	await(400)
+	const busy = 4 << 20
+	await(400, busy)
 	large := make([]byte, 64<<20)
-	await(100)
+	await(100, busy)
 	runtime.KeepAlive(large)
-	await(400)
+	await(400, busy)
+	await(100, 0)
 }
