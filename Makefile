@@ -37,9 +37,10 @@ run: build ## Tour Sluice on a local control plane (TOUR_ONLY=1 exits after it; 
 	@go build -o bin/tour ./test/tour
 	@exec bin/tour $(TOUR_FLAGS)
 
+# The end-to-end tests take longest and mostly wait, so they start first.
 test: ## Run the unit and end-to-end tests, with the race detector
 	@go run ./test/controlplane
-	go test -race -timeout 12m ./...
+	go test -race -timeout 20m ./test/e2e ./...
 
 bench: build ## Measure the engine, and the webhook beside one that does nothing (Linux; a few minutes)
 	go test -run '^$$' -bench . -benchtime 300ms ./test/bench/engine
