@@ -20,6 +20,7 @@ import (
 	"sluice.dev/sluice/internal/replica"
 	"sluice.dev/sluice/internal/report"
 	"sluice.dev/sluice/internal/scan"
+	"sluice.dev/sluice/internal/standalone"
 	"sluice.dev/sluice/internal/webhookconfig"
 	"sluice.dev/sluice/pkg/admission"
 	"sluice.dev/sluice/pkg/background"
@@ -39,6 +40,7 @@ type options struct {
 	log     logOptions
 	connect connectOptions
 	server  serverOptions
+	shadow  shadowOptions
 
 	admission  admission.Options
 	background background.Options
@@ -54,6 +56,7 @@ type options struct {
 	replica    replica.Options
 	reports    report.Options
 	scan       scan.Options
+	standalone standalone.Options
 	status     status.Options
 	webhooks   webhookconfig.Options
 }
@@ -70,6 +73,8 @@ func (o *options) flagSet() *pflag.FlagSet {
 	o.log.addFlags(flags)
 	o.connect.addFlags(flags)
 	o.server.addFlags(flags)
+	o.shadow.addFlags(flags)
+	o.standalone.AddFlags(flags)
 	o.certs.AddFlags(flags)
 	o.cluster.AddFlags(flags)
 	o.events.AddFlags(flags)
@@ -107,6 +112,9 @@ func parseFlags(args []string) (*options, error) {
 	}
 	if problems := validation.IsDNS1123Label(o.exceptionNamespace); len(problems) > 0 && o.exceptionNamespace != "" && o.exceptionNamespace != "*" {
 		return nil, fmt.Errorf("--exception-namespace must be one namespace, * or empty, not %q", o.exceptionNamespace)
+	}
+	if err := o.checkStandalone(flags); err != nil {
+		return nil, err
 	}
 	if o.webhooks.URL != "" && !flags.Changed("shutdown-delay") {
 		o.server.shutdownDelay = 0 // there is no Service to wait for

@@ -3,28 +3,62 @@ package main
 import (
 	"context"
 	"crypto/tls"
+	"fmt"
 	"net"
 	"net/http"
+	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
 
 	"sluice.dev/sluice/internal/certs"
 	"sluice.dev/sluice/internal/globalcontext"
+	"sluice.dev/sluice/internal/heap"
 	"sluice.dev/sluice/internal/policycache"
 	"sluice.dev/sluice/internal/replica"
 )
 
-// gate decides when this replica takes reviews.
+// gate decides when this replica takes reviews. Without a cluster, globals and
+// replica are nil.
 type gate struct {
-	policies *policycache.Cache
-	globals  *globalcontext.Store
-	certs    *certs.Manager
-	replica  *replica.Replica
-	options  serverOptions
+	policies interface {
+		Synced() bool
+		Subscribe() <-chan struct{}
+		Snapshot() *policycache.Snapshot
+	}
+	globals *globalcontext.Store
+	certs   *certs.Manager
+	replica *replica.Replica
+	options serverOptions
 
 	serving, stopping atomic.Bool
+}
+
+// run serves reviews, probes and metrics around the stages, which stop after the
+// last review and before the probes.
+func (g *gate) run(ctx context.Context, o *options, handler http.Handler, metrics prometheus.Gatherer, stages ...[]part) error {
+	reviews, err := net.Listen("tcp", o.server.listen)
+	if err != nil {
+		return fmt.Errorf("--listen: %w", err)
+	}
+	defer func() { _ = reviews.Close() }()
+	probes, err := net.Listen("tcp", o.server.healthListen)
+	if err != nil {
+		return fmt.Errorf("--health-listen: %w", err)
+	}
+
+	health := healthHandler(g.unready, metrics, o.server.profile)
+	first := [][]part{
+		{{"gate", g.linger}},
+		{{"admission", func(ctx context.Context) error { return g.serveReviews(ctx, reviews, handler) }}},
+	}
+	last := []part{
+		{"heap", func(ctx context.Context) error { heap.KeepHeadroom(ctx, o.heapHeadroom); return nil }},
+		{"health", func(ctx context.Context) error { return serve(ctx, probes, health, o.server) }},
+	}
+	return runStages(ctx, slices.Concat(first, stages, [][]part{last})...)
 }
 
 // unready returns why the replica should be sent no reviews, or "".
@@ -36,7 +70,7 @@ func (g *gate) unready() string {
 		return "policies are not compiled yet"
 	case !g.serving.Load():
 		return "the certificate or the GlobalContextEntries are not loaded yet"
-	case !g.replica.Announced():
+	case g.replica != nil && !g.replica.Announced():
 		return "the replica's Lease is not written yet"
 	default:
 		return ""
@@ -53,10 +87,12 @@ func (g *gate) awaitLoaded(ctx context.Context) bool {
 			return false
 		}
 	}
-	select {
-	case <-g.globals.Loaded():
-	case <-ctx.Done():
-		return false
+	if g.globals != nil {
+		select {
+		case <-g.globals.Loaded():
+		case <-ctx.Done():
+			return false
+		}
 	}
 	select {
 	case <-g.certs.Loaded():

@@ -38,9 +38,21 @@ func main() {
 
 	ctx, stop := signal.NotifyContext(logr.NewContext(context.Background(), log), syscall.SIGTERM, os.Interrupt)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	if err := run(ctx, o); err != nil {
+	if err := o.mode()(ctx, o); err != nil {
 		log.Error(err, "Stopped")
 		os.Exit(1)
 	}
 	log.Info("Stopped")
+}
+
+// mode returns the function that serves as the flags ask.
+func (o *options) mode() func(context.Context, *options) error {
+	switch {
+	case o.standalone.Dir != "":
+		return runStandalone
+	case o.shadow.enabled:
+		return runShadow
+	default:
+		return run
+	}
 }

@@ -2,8 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"net"
 	"sync/atomic"
 
 	"github.com/go-logr/logr"
@@ -14,7 +12,6 @@ import (
 	"sluice.dev/sluice/internal/events"
 	"sluice.dev/sluice/internal/filter"
 	"sluice.dev/sluice/internal/globalcontext"
-	"sluice.dev/sluice/internal/heap"
 	"sluice.dev/sluice/internal/hint"
 	"sluice.dev/sluice/internal/metrics"
 	"sluice.dev/sluice/internal/policycache"
@@ -22,6 +19,7 @@ import (
 	"sluice.dev/sluice/internal/replica"
 	"sluice.dev/sluice/internal/report"
 	"sluice.dev/sluice/internal/scan"
+	"sluice.dev/sluice/internal/shadow"
 	"sluice.dev/sluice/internal/version"
 	"sluice.dev/sluice/internal/webhookconfig"
 	"sluice.dev/sluice/pkg/admission"
@@ -48,6 +46,8 @@ type server struct {
 	leading    atomic.Bool
 	reports    *report.Writer
 	collector  *report.Collector
+	// ledger is nil outside shadow mode.
+	ledger *shadow.Ledger
 
 	// Only the leader runs these.
 	webhooks   *webhookconfig.Registrar
@@ -67,7 +67,15 @@ func newServer(ctx context.Context, o *options) (*server, error) {
 	if s.cluster, err = cluster.New(config, o.cluster); err != nil {
 		return nil, err
 	}
-	s.globals = globalcontext.New(s.cluster, o.globals)
+	var forPolicies interface {
+		engine.Cluster
+		globalcontext.Cluster
+	} = s.cluster
+	if o.shadow.enabled {
+		s.ledger = shadow.NewLedger()
+		forPolicies = shadow.ReadOnly{Client: s.cluster, Ledger: s.ledger}
+	}
+	s.globals = globalcontext.New(forPolicies, o.globals)
 	s.cluster.SetGlobals(s.globals)
 	if s.filter, err = filter.New(s.cluster, o.namespace, o.filter); err != nil {
 		return nil, err
@@ -90,8 +98,11 @@ func newServer(ctx context.Context, o *options) (*server, error) {
 	}
 	logr.FromContextOrDiscard(ctx).Info("Starting", "version", version.String(), "server", config.Host, "username", username)
 	o.engine.Username, o.dispatch.Username = username, username
+	if o.shadow.enabled {
+		o.engine.Username = o.shadow.backgroundUser
+	}
 
-	s.engine = engine.New(s.cluster, o.engine)
+	s.engine = engine.New(forPolicies, o.engine)
 	s.policies = policycache.New(s.cluster, s.engine, o.exceptionNamespace)
 	if s.status, err = status.New(s.cluster.Dynamic(), s.policies, o.status); err != nil {
 		return nil, err
@@ -130,6 +141,20 @@ func newServer(ctx context.Context, o *options) (*server, error) {
 	return s, err
 }
 
+func (s *server) gate(o *options) *gate {
+	return &gate{policies: s.policies, globals: s.globals, certs: s.certs, replica: s.replica, options: o.server}
+}
+
+// campaign is the part that calls lead whenever this replica is elected.
+func (s *server) campaign(gate *gate, lead func(context.Context) error) part {
+	return part{"leader", func(ctx context.Context) error {
+		if !gate.awaitLoaded(ctx) {
+			return nil // a replica that cannot serve must not hold the Lease
+		}
+		return s.replica.Lead(ctx, lead)
+	}}
+}
+
 // lead does what only one replica may, until ctx ends.
 func (s *server) lead(ctx context.Context) error {
 	s.leading.Store(true)
@@ -151,17 +176,7 @@ func run(ctx context.Context, o *options) error {
 	if err != nil {
 		return err
 	}
-	reviews, err := net.Listen("tcp", o.server.listen)
-	if err != nil {
-		return fmt.Errorf("--listen: %w", err)
-	}
-	defer func() { _ = reviews.Close() }()
-	probes, err := net.Listen("tcp", o.server.healthListen)
-	if err != nil {
-		return fmt.Errorf("--health-listen: %w", err)
-	}
-
-	gate := &gate{policies: s.policies, globals: s.globals, certs: s.certs, replica: s.replica, options: o.server}
+	gate := s.gate(o)
 	handler := admission.NewHandler(admission.Backend{
 		Engine:     s.engine,
 		Policies:   &routes{snapshot: s.policies.Snapshot, client: s.cluster.Metadata()},
@@ -171,21 +186,12 @@ func run(ctx context.Context, o *options) error {
 		Meter:      s.metrics,
 		Observers:  []admission.Observer{statusObserver{s.status}, s.metrics, s.events, s.scanner, s.collector},
 	}, o.admission)
-	health := healthHandler(gate.unready, newRegistry(s.metrics), o.server.profile)
-
-	return runStages(ctx,
-		[]part{{"gate", gate.linger}},
-		[]part{{"admission", func(ctx context.Context) error { return gate.serveReviews(ctx, reviews, handler) }}},
+	return gate.run(ctx, o, handler, newRegistry(s.metrics),
 		[]part{
 			{"dispatch", s.dispatcher.Run},
 			{"hints", s.hints.Run},
 			{"replica", s.replica.Run},
-			{"leader", func(ctx context.Context) error {
-				if !gate.awaitLoaded(ctx) {
-					return nil // a replica that cannot serve must not hold the Lease
-				}
-				return s.replica.Lead(ctx, s.lead)
-			}},
+			s.campaign(gate, s.lead),
 		},
 		[]part{{"status", s.status.Run}, {"reports", s.collector.Run}},
 		[]part{
@@ -196,8 +202,6 @@ func run(ctx context.Context, o *options) error {
 			{"globalcontext", s.globals.Run},
 			{"certs", s.certs.Run},
 			{"cluster", s.cluster.Run},
-			{"heap", func(ctx context.Context) error { heap.KeepHeadroom(ctx, o.heapHeadroom); return nil }},
-			{"health", func(ctx context.Context) error { return serve(ctx, probes, health, o.server) }},
 		},
 	)
 }

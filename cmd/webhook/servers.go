@@ -86,8 +86,9 @@ func healthHandler(unready func() string, metrics prometheus.Gatherer, profile b
 	return router
 }
 
-func newRegistry(own prometheus.Collector) *prometheus.Registry {
+func newRegistry(own ...prometheus.Collector) *prometheus.Registry {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(own, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(own...)
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return registry
 }

@@ -92,7 +92,8 @@ type material struct {
 	bundle []byte
 }
 
-// New returns a Manager. Certificate files are read at once, and then client may be nil.
+// New returns a Manager. Certificate files are read at once. With neither
+// those nor a client, the certificate is self-signed.
 func New(client kubernetes.Interface, options Options) (*Manager, error) {
 	if err := options.validate(); err != nil {
 		return nil, err
@@ -109,6 +110,9 @@ func New(client kubernetes.Interface, options Options) (*Manager, error) {
 	hosts, err := options.hosts()
 	if err != nil {
 		return nil, err
+	}
+	if client == nil {
+		return m, m.serveTransient()
 	}
 	m.run = (&secretSource{client: client.CoreV1(), options: options, hosts: hosts, publish: m.publish}).run
 	return m, nil

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"sluice.dev/sluice/internal/manifest"
@@ -48,9 +49,10 @@ func (p *Policy) Has(t engine.RuleType) bool {
 }
 
 // Problems says why the policy was set aside, each as "file:line: field: cause".
-func (p *Policy) Problems() []string { return problems(p.Source, p.Err) }
+func (p *Policy) Problems() []string { return Problems(p.Source, p.Err) }
 
-func problems(source manifest.Document, err error) (found []string) {
+// Problems words the faults of a document that did not compile.
+func Problems(source manifest.Document, err error) (found []string) {
 	if invalid, ok := errors.AsType[*engine.InvalidError](err); ok {
 		for _, e := range invalid.Errors {
 			found = append(found, (&manifest.Error{Path: source.Path, Line: source.LineOf(e.Field), Err: e}).Error())
@@ -84,8 +86,9 @@ func IsException(d manifest.Document) bool {
 	return kind.Kind == "PolicyException" && strings.HasSuffix(kind.Group, "kyverno.io")
 }
 
-// isPolicy includes the kinds that the engine refuses, so that none is passed over.
-func isPolicy(d manifest.Document) bool {
+// IsPolicy reports whether a document is a policy. That includes
+// the kinds that the engine refuses, so that none is passed over.
+func IsPolicy(d manifest.Document) bool {
 	kind := d.Object.GroupVersionKind()
 	return strings.HasSuffix(kind.Kind, "Policy") &&
 		(kind.Group == "" || strings.HasSuffix(kind.Group, "kyverno.io") || kind.Group == "admissionregistration.k8s.io")
@@ -101,7 +104,7 @@ func Load(ctx context.Context, policies, exceptions []manifest.Document) (*Libra
 			continue
 		}
 		exception, err := compiler.CompileException(d.Object)
-		if faults = append(faults, problems(d, err)...); err == nil {
+		if faults = append(faults, Problems(d, err)...); err == nil {
 			library.Exceptions = append(library.Exceptions, exception)
 		}
 	}
@@ -112,7 +115,7 @@ func Load(ctx context.Context, policies, exceptions []manifest.Document) (*Libra
 		if IsException(d) && slices.ContainsFunc(exceptions, func(e manifest.Document) bool { return e.Path == d.Path && e.Line == d.Line }) {
 			continue
 		}
-		if library.accept(d, isPolicy(d), "a policy") {
+		if library.accept(d, IsPolicy(d), "a policy") {
 			library.add(ctx, compiler, d)
 		}
 	}
@@ -130,14 +133,19 @@ func (l *Library) accept(d manifest.Document, wanted bool, what string) bool {
 	return true
 }
 
-func (l *Library) add(ctx context.Context, compiler *engine.Engine, d manifest.Document) {
-	object := d.Object
+// PlacePolicy gives a policy the namespace that kubectl apply would.
+func PlacePolicy(object *unstructured.Unstructured) {
 	switch kind := object.GetKind(); {
 	case kind != "Policy" && !strings.HasPrefix(kind, "Namespaced"):
 		object.SetNamespace("")
 	case object.GetNamespace() == "":
 		object.SetNamespace(metav1.NamespaceDefault)
 	}
+}
+
+func (l *Library) add(ctx context.Context, compiler *engine.Engine, d manifest.Document) {
+	object := d.Object
+	PlacePolicy(object)
 	policy := &Policy{Source: d, Key: engine.Key{Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: object.GetName()}}
 	l.Policies = append(l.Policies, policy)
 	if _, policy.Err = compiler.Review(ctx, object, nil); policy.Err != nil {

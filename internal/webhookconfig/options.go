@@ -1,6 +1,7 @@
 package webhookconfig
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 // maxTimeout is the API server's limit.
@@ -33,6 +35,9 @@ type Options struct {
 	Service     string
 	ServicePort int32
 
+	// Prefix takes the place of "sluice" in the names of the configurations.
+	Prefix string
+
 	Timeout           time.Duration
 	ForceFailOpen     bool
 	ExemptNamespaces  []string
@@ -47,6 +52,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.URL, "webhook-url", "", "HTTPS URL that the API server sends reviews to instead of the Service, for running outside the cluster.")
 	flags.StringVar(&o.Service, "service-name", "sluice", "Service, in Sluice's namespace, that the API server sends reviews to.")
 	flags.Int32Var(&o.ServicePort, "service-port", 443, "Port of that Service.")
+	flags.StringVar(&o.Prefix, "webhook-configuration-prefix", defaultPrefix, "Start of the names of the webhook configurations. Two installations in one cluster must differ in it.")
 	flags.DurationVar(&o.Timeout, "webhook-timeout", 10*time.Second, "How long the API server waits for a review: whole seconds, up to 30s. A policy can ask for longer.")
 	flags.BoolVar(&o.ForceFailOpen, "force-failure-policy-ignore", false, "Have the API server admit requests when Sluice does not answer, whatever the policies say.")
 	flags.StringSliceVar(&o.ExemptNamespaces, "webhook-exempt-namespaces", []string{metav1.NamespaceSystem}, "Namespaces whose requests are never sent to Sluice. Its own is always one of them.")
@@ -54,6 +60,14 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.ObjectSelector, "webhook-object-selector", "", "Send only requests for objects with these labels, written as for kubectl --selector.")
 	flags.StringVar(&o.MatchConditions, "webhook-match-conditions", "", "Send only requests that meet these CEL conditions, a JSON list of {name, expression}. A policy's own conditions replace them.")
 	flags.DurationVar(&o.Debounce, "webhook-debounce", 100*time.Millisecond, "Shortest time between updates of the webhook configurations.")
+}
+
+// defaultPrefix starts ResourceValidating and the other names.
+const defaultPrefix = "sluice"
+
+// rename gives the default name of a configuration this installation's prefix.
+func (o Options) rename(name string) string {
+	return cmp.Or(o.Prefix, defaultPrefix) + strings.TrimPrefix(name, defaultPrefix)
 }
 
 // settings are checked options.
@@ -70,6 +84,9 @@ func (o Options) check() (*settings, error) {
 	}
 	if o.Timeout < time.Second || o.Timeout > maxTimeout || o.Timeout%time.Second != 0 {
 		return nil, fmt.Errorf("--webhook-timeout must be whole seconds from 1s to %s, not %s", maxTimeout, o.Timeout)
+	}
+	if problems := validation.IsDNS1123Label(o.Prefix); len(problems) > 0 && o.Prefix != "" {
+		return nil, fmt.Errorf("--webhook-configuration-prefix %q: %s", o.Prefix, strings.Join(problems, "; "))
 	}
 	if o.URL != "" {
 		u, err := url.Parse(o.URL)

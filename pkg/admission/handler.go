@@ -99,6 +99,9 @@ type Options struct {
 	// ExceptionNamespace is where exceptions are honoured: "*" for everywhere, and
 	// empty for nowhere. One submitted elsewhere draws a warning.
 	ExceptionNamespace string
+	// Shadow allows every request as it is, and asks for no retry. The backend is
+	// still told what would have happened.
+	Shadow bool
 }
 
 type handler struct {
@@ -145,6 +148,10 @@ func (h *handler) serve(webhook Webhook, judge judge) http.HandlerFunc {
 		release, err := h.answer(ctx, w, r, judge, &answer)
 		if err != nil {
 			answer.Status = statusOf(err)
+			if busy := answer.Status == http.StatusTooManyRequests || answer.Status == http.StatusServiceUnavailable; busy && !h.options.Shadow {
+				// The API server then asks again, for as long as its timeout allows.
+				w.Header().Set("Retry-After", "1")
+			}
 			reject(ctx, w, err)
 		}
 		if h.Meter != nil {
@@ -191,6 +198,10 @@ func (h *handler) answer(ctx *reviewContext, w http.ResponseWriter, r *http.Requ
 	ctx.uid, answer.Request = request.Attributes().UID, request
 
 	verdict, err := judge(ctx, r.URL.Path, request)
+	if h.options.Shadow {
+		withhold(ctx, w, answer, &verdict, err)
+		return err == nil && !verdict.dispatched, nil
+	}
 	if err != nil {
 		return false, err
 	}

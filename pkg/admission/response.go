@@ -103,10 +103,6 @@ func statusOf(err error) int {
 // reject answers with an HTTP error, whose text the API server passes on.
 func reject(ctx context.Context, w http.ResponseWriter, err error) {
 	status := statusOf(err)
-	if status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable {
-		// The API server then asks again, for as long as its timeout allows.
-		w.Header().Set("Retry-After", "1")
-	}
 	log := logr.FromContextOrDiscard(ctx)
 	if status == http.StatusInternalServerError {
 		log.Error(err, "Could not judge a review")

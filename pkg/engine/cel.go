@@ -92,7 +92,7 @@ func celRule(name string, t RuleType, c *celpolicy.Compiler) *Rule {
 	if t.phase() == Generate {
 		constraints = constraints.ForTriggers()
 	}
-	rule := &Rule{Name: name, Written: name, Type: t, Subscriptions: constraints.Subscriptions(), code: code{
+	rule := &Rule{Name: name, Written: name, Type: t, Subscriptions: constraints.Subscriptions(), Lookups: c.Lookups, code: code{
 		match:    constraints,
 		cel:      c.Policy,
 		reads:    reads{paths: slices.Concat(c.Reads, constraints.Reads())},

@@ -119,7 +119,7 @@ func compileCopies(b *build.Builder, program *Program, spec *kyvernov1.Spec, pat
 }
 
 func compileClassicRule(b *build.Builder, key Key, spec *kyvernov1.Spec, in *kyvernov1.Rule, path *field.Path) *Rule {
-	b.Uses = nil
+	b.Uses, b.Lookups = nil, nil
 	matcher := match.Compile(b, &in.Match, in.Exclude, path)
 	rule := &Rule{Name: in.Name, Written: in.Name, code: code{
 		match:         matcher,
@@ -137,7 +137,10 @@ func compileClassicRule(b *build.Builder, key Key, spec *kyvernov1.Spec, in *kyv
 	}
 	rule.Subscriptions = matcher.Subscriptions(compileClassicBody(b, spec, in, rule, path))
 	submission.CheckRule(b, key.Namespace, spec, in, path)
-	rule.reads = readsOf(b.Uses, matcher)
+	if rule.reads = readsOf(b.Uses, matcher); rule.reads.roles {
+		b.Lookup("roles")
+	}
+	rule.Lookups = b.Lookups
 	describeBackground(rule, in, matcher)
 	return rule
 }

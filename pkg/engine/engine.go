@@ -54,6 +54,9 @@ type Options struct {
 	MaxGeneratedObjects, MaxGeneratedBytes int
 	// Mocked accepts policies with lookups that only Input.Mocks can answer.
 	Mocked bool
+	// CheckMatchConditions evaluates the match conditions that a policy leaves to
+	// the API server, for webhooks that were registered without them.
+	CheckMatchConditions bool
 }
 
 // Engine compiles and evaluates policies. It is safe for concurrent use.

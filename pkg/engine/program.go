@@ -105,6 +105,9 @@ type Rule struct {
 	Type    RuleType
 	// Subscriptions are the requests that the rule needs to be sent.
 	Subscriptions []Subscription
+	// Lookups name what a validate or mutate rule may read besides the request,
+	// such as "configMap" or "namespaceSelector".
+	Lookups []string
 
 	// Synchronize keeps generated objects equal to what the rule renders.
 	Synchronize bool

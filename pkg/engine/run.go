@@ -72,6 +72,8 @@ type run struct {
 	applied [][]*Exception
 	// replayed says that the request may hold no more than Retain kept of it.
 	replayed bool
+	// checkConditions says that no API server has checked the match conditions.
+	checkConditions bool
 	// watched is the rule that Exposure is about.
 	watched *Rule
 }
@@ -103,7 +105,7 @@ func (e *Engine) start(ctx context.Context, set *Set, request *eval.Request, exp
 	r.Reset(ctx, e.options.MaxBytes)
 	r.DefaultRegistry = e.options.Registry
 	r.Start(e.cluster, request)
-	r.Partial = r
+	r.Partial, r.checkConditions = r, e.options.CheckMatchConditions
 	r.set, r.arrived, r.explain, r.lap = set, request.Object, explain, time.Since(epoch)
 	return r, nil
 }
@@ -175,7 +177,7 @@ func (r *run) mismatch(rule *Rule) (match.Mismatch, error) {
 	}
 	why, err := rule.match.Check(&r.State)
 	// The API server has checked the conditions of the requests that it sends.
-	if conditions := rule.Program.conditions; why == "" && err == nil && conditions != nil && r.Offline {
+	if conditions := rule.Program.conditions; why == "" && err == nil && conditions != nil && (r.Offline || r.checkConditions) {
 		if holds, err := conditions.Holds(&r.State); !holds {
 			return "a match condition does not hold", err
 		}

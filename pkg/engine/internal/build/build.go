@@ -25,6 +25,8 @@ type Builder struct {
 	Warnings []string
 	// Uses are the expressions compiled so far.
 	Uses []Use
+	// Lookups name what the rule at hand may read besides the request.
+	Lookups []string
 	// Loops counts the foreach entries around the field at hand.
 	Loops int
 }
@@ -66,6 +68,13 @@ func (b *Builder) UnsupportedKind(kind, of string) {
 func (b *Builder) Warn(text string) {
 	if !slices.Contains(b.Warnings, text) {
 		b.Warnings = append(b.Warnings, text)
+	}
+}
+
+// Lookup records, once, something that the rule reads besides the request.
+func (b *Builder) Lookup(name string) {
+	if !slices.Contains(b.Lookups, name) {
+		b.Lookups = append(b.Lookups, name)
 	}
 }
 

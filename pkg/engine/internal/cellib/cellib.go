@@ -25,8 +25,13 @@ func Dialect(namespaced bool) cel.Dialect {
 	}
 }
 
-// Check refuses an expression with a call that could never succeed.
+// Check records an expression's lookups, and refuses a call that could never succeed.
 func Check(b *build.Builder, e *cel.Expr, namespaced bool, path *field.Path) {
+	for _, input := range []cel.Input{cel.NamespaceObject, resourceInput, httpInput, globalInput} {
+		if e.Uses(input.Name) {
+			b.Lookup(input.Name)
+		}
+	}
 	if namespaced && e.Uses(httpInput.Name) {
 		b.Add(field.Forbidden(path, "http.* is not allowed in namespaced policies"))
 	}

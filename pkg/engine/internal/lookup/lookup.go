@@ -45,7 +45,9 @@ func Compile(b *build.Builder, entries []kyvernov1.ContextEntry, path *field.Pat
 	for i := range entries {
 		e := compileEntry(b, &entries[i], path.Index(i))
 		e.merges = e.external != "" && slices.ContainsFunc(context[:i], func(earlier entry) bool { return earlier.name == e.name })
-		context[i] = e
+		if context[i] = e; e.external != "" {
+			b.Lookup(e.external)
+		}
 	}
 	return context
 }

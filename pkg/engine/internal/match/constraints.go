@@ -55,6 +55,9 @@ func CompileConstraints(b *build.Builder, in *registrationv1.MatchResources, pat
 		objects:    compileLiteralSelector(b, in.ObjectSelector, path.Child("objectSelector")),
 		namespaces: compileLiteralSelector(b, in.NamespaceSelector, path.Child("namespaceSelector")),
 	}
+	if c.namespaces != nil {
+		b.Lookup("namespaceSelector")
+	}
 	if in.MatchPolicy != nil {
 		build.OneOf(b, path.Child("matchPolicy"), *in.MatchPolicy, registrationv1.Exact, registrationv1.Equivalent)
 		c.exact = *in.MatchPolicy == registrationv1.Exact

@@ -45,6 +45,12 @@ func compileFilter(b *build.Builder, in *kyvernov1.ResourceFilter, path *field.P
 		clusterRoles:      in.ClusterRoles,
 		needsRequester:    true,
 	}
+	if f.namespaceSelector != nil {
+		b.Lookup("namespaceSelector")
+	}
+	if len(f.roles)+len(f.clusterRoles) > 0 {
+		b.Lookup("roles")
+	}
 	if resources.Name != "" {
 		f.names = []string{resources.Name}
 	}

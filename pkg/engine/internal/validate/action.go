@@ -46,6 +46,9 @@ func CompileAction(b *build.Builder, spec *kyvernov1.Spec, in *kyvernov1.Validat
 func compileOverrides(b *build.Builder, entries []kyvernov1.ValidationFailureActionOverride, path *field.Path) (all []override) {
 	for i, in := range entries {
 		at := path.Index(i)
+		if in.NamespaceSelector != nil {
+			b.Lookup("namespaceSelector")
+		}
 		all = append(all, override{
 			enforces(b, in.Action, at.Child("action")),
 			in.Namespaces,

@@ -53,6 +53,7 @@ func compileCEL(b *build.Builder, rule *kyvernov1.Rule, rulePath *field.Path) Bo
 	env := admissionEnv
 	if in.ParamKind != nil && in.ParamRef != nil {
 		env, r.params = paramsEnv, compileParams(b, in.ParamKind, in.ParamRef, path)
+		b.Lookup("paramRef")
 	}
 	c := env().NewCompilerWithVariables()
 	r.unit = c.Unit
@@ -77,6 +78,12 @@ func compileCEL(b *build.Builder, rule *kyvernov1.Rule, rulePath *field.Path) Bo
 		r.validations = append(r.validations, v)
 		r.messages = append(r.messages, cmp.Or(strings.TrimSpace(e.Message), strings.TrimSpace(rule.Validate.Message),
 			"failed expression: "+strings.TrimSpace(e.Expression)))
+	}
+	if r.unit.Reads(cel.NamespaceObject) {
+		b.Lookup(cel.NamespaceObject.Name)
+	}
+	if r.unit.Reads(cel.Authorizer) || r.unit.Reads(cel.RequestResource) {
+		b.Lookup(cel.Authorizer.Name)
 	}
 	return r
 }
