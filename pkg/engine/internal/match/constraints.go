@@ -82,8 +82,12 @@ func compileResourceRules(b *build.Builder, in []registrationv1.NamedRuleWithOpe
 	for i := range in {
 		written, at := &in[i], path.Index(i)
 		r := resourceRule{groups: written.APIGroups, versions: written.APIVersions, names: written.ResourceNames}
-		for _, name := range written.Resources {
+		for j, name := range written.Resources {
 			resource, subresource, _ := strings.Cut(name, "/")
+			// The API server would refuse the whole webhook configuration, other policies' rules included.
+			if resource == "" || strings.Contains(subresource, "/") {
+				b.Invalid(at.Child("resources").Index(j), "%q is neither a resource nor resource/subresource", name)
+			}
 			r.resources = append(r.resources, resourceName{resource, subresource})
 		}
 		for j, operation := range written.Operations {
