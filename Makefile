@@ -63,6 +63,10 @@ generate: controller-gen ## Regenerate the deep copies and CRDs from pkg/apis
 		LC_ALL=C ls *_*.yaml | sed 's/^/  - /'; \
 	} >kustomization.yaml
 
+.PHONY: flags
+flags: ## Regenerate docs/flags.md from the server's flags
+	go test ./cmd/webhook -run TestFlagReferenceIsCurrent -update
+
 certs: ## Make a development CA and serving pair in certs/ (HOSTS="name ..." adds names)
 	certs/generate.sh $(HOSTS)
 

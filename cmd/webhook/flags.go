@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"sluice.dev/sluice/internal/filter"
 	"sluice.dev/sluice/internal/globalcontext"
 	"sluice.dev/sluice/internal/heap"
+	"sluice.dev/sluice/internal/hint"
 	"sluice.dev/sluice/internal/metrics"
 	"sluice.dev/sluice/internal/readiness"
 	"sluice.dev/sluice/internal/replica"
@@ -35,6 +37,8 @@ type options struct {
 	namespace          string
 	kyvernoNames       bool
 	exceptionNamespace string
+	hintQueueSize      int
+	memoryLimit        heap.Limit
 	heapHeadroom       uint64
 
 	log     logOptions
@@ -70,6 +74,8 @@ func (o *options) flagSet() *pflag.FlagSet {
 	flags.StringVar(&o.exceptionNamespace, "exception-namespace", "", "Namespace whose PolicyExceptions are honoured: * for all, empty for none.")
 
 	flags.Uint64Var(&o.heapHeadroom, "heap-headroom-bytes", heap.DefaultHeadroom, "Garbage that may gather between collections under load, while the heap is smaller than this. More takes less CPU. GOGC overrides it.")
+	flags.Var(&o.memoryLimit, "memory-limit", "Memory that the process should stay within, such as 256Mi. With 0 it is the limit of its cgroup. GOMEMLIMIT overrides it.")
+	flags.IntVar(&o.hintQueueSize, "repair-hint-queue-size", hint.DefaultQueueSize, "Most changed objects waiting to be passed to the leader. More are left to the periodic pass.")
 	o.log.addFlags(flags)
 	o.connect.addFlags(flags)
 	o.server.addFlags(flags)
@@ -106,6 +112,12 @@ func parseFlags(args []string) (*options, error) {
 	}
 	if err := refuseNegative(flags); err != nil {
 		return nil, err
+	}
+	if o.server.maxConnections == 0 {
+		return nil, errors.New("--max-connections must be positive")
+	}
+	if o.engine.MaxExpressionBytes > engine.DefaultMaxExpressionBytes || o.engine.MaxExpressionDepth > engine.DefaultMaxExpressionDepth {
+		return nil, errors.New("--max-expression-bytes and --max-expression-depth cannot be raised above their defaults")
 	}
 	if problems := validation.IsDNS1123Label(o.namespace); len(problems) > 0 {
 		return nil, fmt.Errorf("--namespace %q: %s", o.namespace, strings.Join(problems, "; "))

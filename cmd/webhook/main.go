@@ -36,6 +36,8 @@ func main() {
 	}
 	klog.SetLoggerWithOptions(log, klog.ContextualLogger(true))
 
+	o.memoryLimit.Apply(log)
+
 	ctx, stop := signal.NotifyContext(logr.NewContext(context.Background(), log), syscall.SIGTERM, os.Interrupt)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	if err := o.mode()(ctx, o); err != nil {

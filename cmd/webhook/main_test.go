@@ -21,15 +21,17 @@ import (
 
 func TestBadFlags(t *testing.T) {
 	for args, want := range map[string]string{
-		"serve":                   `unexpected argument "serve"`,
-		"--max-body-bytes=-1":     "--max-body-bytes must not be negative",
-		"--event-qps=NaN":         "--event-qps must be a number",
-		"--drain-timeout=-1s":     "--drain-timeout must not be negative",
-		"--namespace=*":           `--namespace "*": `,
-		"--log-level=loud":        `--log-level must be error, info, debug or 0 to 7, not "loud"`,
-		"--log-level=8":           `--log-level must be error, info, debug or 0 to 7, not "8"`,
-		"--log-format=xml":        `--log-format must be json or text, not "xml"`,
-		"--no-such-flag=anything": "unknown flag: --no-such-flag",
+		"serve":                      `unexpected argument "serve"`,
+		"--max-body-bytes=-1":        "--max-body-bytes must not be negative",
+		"--max-connections=0":        "--max-connections must be positive",
+		"--max-expression-depth=513": "--max-expression-bytes and --max-expression-depth cannot be raised",
+		"--event-qps=NaN":            "--event-qps must be a number",
+		"--drain-timeout=-1s":        "--drain-timeout must not be negative",
+		"--namespace=*":              `--namespace "*": `,
+		"--log-level=loud":           `--log-level must be error, info, debug or 0 to 7, not "loud"`,
+		"--log-level=8":              `--log-level must be error, info, debug or 0 to 7, not "8"`,
+		"--log-format=xml":           `--log-format must be json or text, not "xml"`,
+		"--no-such-flag=anything":    "unknown flag: --no-such-flag",
 	} {
 		o, err := parseFlags([]string{args})
 		if err == nil {

@@ -124,7 +124,7 @@ func newServer(ctx context.Context, o *options) (*server, error) {
 	if s.replica, err = replica.New(s.cluster.Typed(), s.policies, o.replica); err != nil {
 		return nil, err
 	}
-	s.hints = hint.New(s.cluster.Typed().CoordinationV1().Leases(o.namespace), username)
+	s.hints = hint.New(s.cluster.Typed().CoordinationV1().Leases(o.namespace), username, o.hintQueueSize)
 	if s.webhooks, err = webhookconfig.New(s.cluster, s.policies, s.certs, s.hints, o.webhooks); err != nil {
 		return nil, err
 	}

@@ -19,11 +19,13 @@ import (
 )
 
 type serverOptions struct {
-	listen, healthListen     string
-	readTimeout, idleTimeout time.Duration
-	shutdownDelay            time.Duration
-	drainTimeout             time.Duration
-	profile                  bool
+	maxConnections, maxHeaderBytes int
+	writeTimeout                   time.Duration
+	listen, healthListen           string
+	readTimeout, idleTimeout       time.Duration
+	shutdownDelay                  time.Duration
+	drainTimeout                   time.Duration
+	profile                        bool
 }
 
 func (o *serverOptions) addFlags(flags *pflag.FlagSet) {
@@ -31,6 +33,9 @@ func (o *serverOptions) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.healthListen, "health-listen", ":8000", "Address that /healthz, /readyz and /metrics are served on, over HTTP.")
 	flags.BoolVar(&o.profile, "profile", false, "Serve Go's profiles at /debug/pprof on --health-listen, to anyone who can reach it.")
 	flags.DurationVar(&o.readTimeout, "read-timeout", 10*time.Second, "Longest time that a client may take to send a request.")
+	flags.DurationVar(&o.writeTimeout, "write-timeout", 35*time.Second, "Longest time from a request until its client has taken the answer. Keep it above --max-review-time.")
+	flags.IntVar(&o.maxConnections, "max-connections", 1500, "Most open connections on each port. More wait. Keep it above --max-concurrent-reviews.")
+	flags.IntVar(&o.maxHeaderBytes, "max-header-bytes", 8<<10, "Most bytes of headers in a request.")
 	flags.DurationVar(&o.idleTimeout, "idle-timeout", 2*time.Minute,
 		"How long an unused connection stays open. Keep it above the API server's 90s: a review that meets a closing connection is not sent again.")
 	flags.DurationVar(&o.shutdownDelay, "shutdown-delay", 5*time.Second,
@@ -43,12 +48,15 @@ func (o *serverOptions) addFlags(flags *pflag.FlagSet) {
 func serve(ctx context.Context, listener net.Listener, handler http.Handler, o serverOptions) error {
 	base, log := context.WithoutCancel(ctx), logr.FromContextOrDiscard(ctx)
 	server := &http.Server{
-		Handler:     handler,
-		ReadTimeout: o.readTimeout,
-		IdleTimeout: o.idleTimeout,
-		BaseContext: func(net.Listener) context.Context { return base },
-		ErrorLog:    slog.NewLogLogger(logr.ToSlogHandler(log), slog.LevelInfo),
+		Handler:        handler,
+		ReadTimeout:    o.readTimeout,
+		WriteTimeout:   o.writeTimeout,
+		IdleTimeout:    o.idleTimeout,
+		MaxHeaderBytes: o.maxHeaderBytes,
+		BaseContext:    func(net.Listener) context.Context { return base },
+		ErrorLog:       slog.NewLogLogger(logr.ToSlogHandler(log), slog.LevelInfo),
 	}
+	limitConnections(server, o.maxConnections, log)
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(listener) }()
 	select {

@@ -15,13 +15,18 @@ import (
 func addAdmissionFlags(flags *pflag.FlagSet, o *admission.Options) {
 	flags.Int64Var(&o.MaxBodyBytes, "max-body-bytes", admission.DefaultMaxBodyBytes, "Largest AdmissionReview that is read.")
 	flags.Int64Var(&o.MaxConcurrent, "max-concurrent-reviews", admission.DefaultMaxConcurrent, "Most reviews in progress. More get a 429 at once.")
-	flags.Int64Var(&o.MaxConcurrentBytes, "max-concurrent-bytes", admission.DefaultMaxConcurrentBytes, "Most bytes of reviews in progress. More get a 429 at once.")
+	flags.Int64Var(&o.MaxConcurrentBytes, "max-concurrent-bytes", admission.DefaultMaxConcurrentBytes, "Most bytes of reviews in progress, as text and parsed. More get a 429 at once.")
+	flags.DurationVar(&o.MaxTime, "max-review-time", admission.DefaultMaxTime, "Longest evaluation of one review, if the API server's timeout does not come first.")
 	flags.DurationVar(&o.TimeoutMargin, "timeout-margin", admission.DefaultTimeoutMargin, "How long before the API server's timeout a review is given up.")
 }
 
 func addEngineFlags(flags *pflag.FlagSet, o *engine.Options) {
 	flags.StringVar(&o.Registry, "default-registry", engine.DefaultRegistry, "Registry of the image references that name none.")
 	flags.IntVar(&o.MaxDepth, "max-nesting", engine.DefaultMaxDepth, "Deepest nesting of JSON in a review.")
+	flags.IntVar(&o.MaxValues, "max-review-values", engine.DefaultMaxValues, "Most JSON values in a review.")
+	flags.IntVar(&o.MaxExpressionBytes, "max-expression-bytes", engine.DefaultMaxExpressionBytes, "Longest JMESPath expression, after substitution. It can only be lowered.")
+	flags.IntVar(&o.MaxExpressionDepth, "max-expression-depth", engine.DefaultMaxExpressionDepth, "Deepest nesting of a JMESPath expression. It can only be lowered.")
+	flags.IntVar(&o.MaxCELCost, "max-cel-cost", engine.DefaultMaxCELCost, "Most that one CEL expression may cost, in Kubernetes' units.")
 	flags.IntVar(&o.MaxBytes, "max-rule-bytes", engine.DefaultMaxBytes, "Most data that one rule may load and compute.")
 	flags.IntVar(&o.MaxGeneratedObjects, "max-generated-objects", engine.DefaultMaxGeneratedObjects, "Most objects that one rule may generate for one trigger.")
 	flags.IntVar(&o.MaxGeneratedBytes, "max-generated-bytes", engine.DefaultMaxGeneratedBytes, "Most data that one rule may generate for one trigger, copies included.")

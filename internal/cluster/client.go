@@ -33,6 +33,9 @@ const (
 
 	defaultDiscoveryInterval = time.Minute
 
+	// defaultMaxListObjects is ten objects in each of ten thousand namespaces.
+	defaultMaxListObjects = 100_000
+
 	// pageSize is kubectl's.
 	pageSize = 500
 )
@@ -42,6 +45,7 @@ type Options struct {
 	QPS               float32
 	Burst             int
 	DiscoveryInterval time.Duration
+	MaxListObjects    int
 	Calls             CallOptions
 }
 
@@ -50,6 +54,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.Float32Var(&o.QPS, "client-qps", defaultQPS, "Sustained requests per second to the API server, for each client.")
 	flags.IntVar(&o.Burst, "client-burst", defaultBurst, "Requests to the API server that may exceed --client-qps in a burst.")
 	flags.DurationVar(&o.DiscoveryInterval, "discovery-interval", defaultDiscoveryInterval, "Longest time between reads of the kinds that the cluster serves. A change of CRDs is seen at once.")
+	flags.IntVar(&o.MaxListObjects, "max-list-objects", defaultMaxListObjects, "Most objects in one list that a rule reads: of targets, sources or params, or by resource.List.")
 	o.Calls.addFlags(flags)
 }
 
@@ -66,6 +71,7 @@ type Client struct {
 	caller     *caller
 	schemas    *schemas
 	globals    Globals
+	maxListed  int
 }
 
 var _ engine.Cluster = (*Client)(nil)
@@ -80,6 +86,7 @@ func New(config *rest.Config, options Options) (*Client, error) {
 		return nil, fmt.Errorf("configure the API client: %w", err)
 	}
 	c := &Client{discoverer: newDiscoverer(fetchFrom(config, httpClient), cmp.Or(options.DiscoveryInterval, defaultDiscoveryInterval))}
+	c.maxListed = cmp.Or(options.MaxListObjects, defaultMaxListObjects)
 	if err := c.connect(config, httpClient); err != nil {
 		return nil, fmt.Errorf("configure the API client: %w", err)
 	}
@@ -175,7 +182,9 @@ func (c *Client) List(ctx context.Context, ref engine.Ref, selector labels.Selec
 		if err != nil {
 			return nil, err
 		}
-		items = append(items, page.Items...)
+		if items = append(items, page.Items...); len(items) > c.maxListed {
+			return nil, fmt.Errorf("%w: the list of %s is longer than --max-list-objects (%d)", engine.ErrRefused, resource.Resource.Resource, c.maxListed)
+		}
 		if options.Continue = page.GetContinue(); options.Continue == "" {
 			return items, nil
 		}

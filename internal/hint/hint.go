@@ -44,8 +44,8 @@ const (
 	// together. With it a batch stays within the 256 KiB of all annotations.
 	maxNameBytes = 768
 	batchSize    = 256
-	// maxWaiting is more than a second of an API server's writes.
-	maxWaiting = 16 * batchSize
+	// DefaultQueueSize is more than a second of an API server's writes.
+	DefaultQueueSize = 16 * batchSize
 
 	// gap lets hints gather, and retryDelay follows a failed write.
 	gap        = 50 * time.Millisecond
@@ -56,10 +56,11 @@ const (
 
 // Relay carries hints to the leader, and the leader's wish for them to its webhooks.
 type Relay struct {
-	leases   coordinationclient.LeaseInterface
-	username string
-	arrived  chan struct{}
-	changes  notify.Hub
+	leases     coordinationclient.LeaseInterface
+	username   string
+	maxWaiting int
+	arrived    chan struct{}
+	changes    notify.Hub
 
 	mu        sync.Mutex
 	waiting   sets.Set[engine.Ref]
@@ -69,8 +70,9 @@ type Relay struct {
 }
 
 // New returns a relay that ignores the writes of username, which is Sluice's own.
-func New(leases coordinationclient.LeaseInterface, username string) *Relay {
-	return &Relay{leases: leases, username: username, arrived: make(chan struct{}, 1), waiting: sets.New[engine.Ref]()}
+// It drops the hints that arrive while queueSize are waiting.
+func New(leases coordinationclient.LeaseInterface, username string, queueSize int) *Relay {
+	return &Relay{leases: leases, username: username, maxWaiting: queueSize, arrived: make(chan struct{}, 1), waiting: sets.New[engine.Ref]()}
 }
 
 // Request replaces the resources that hints are wanted for.
@@ -109,7 +111,7 @@ func (r *Relay) add(refs ...engine.Ref) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, ref := range refs {
-		if len(r.waiting) < maxWaiting {
+		if len(r.waiting) < r.maxWaiting {
 			r.waiting.Insert(ref)
 		} else if !r.waiting.Has(ref) {
 			r.dropped++

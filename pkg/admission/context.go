@@ -2,6 +2,7 @@ package admission
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -32,11 +33,20 @@ func (c *reviewContext) build() context.Context {
 			// A clone, so that a logger that is kept does not keep the body.
 			ctx = logr.NewContext(ctx, logr.FromContextOrDiscard(ctx).WithValues("uid", strings.Clone(c.uid)))
 		}
-		c.full, c.cancel = context.WithDeadline(ctx, c.deadline)
+		c.full, c.cancel = context.WithDeadlineCause(ctx, c.deadline, timeLimit(c.deadline.Sub(c.start)))
 		c.built.Store(true)
 	})
 	return c.full
 }
+
+// timeLimit is why a review's context ended, if it ran out of time.
+type timeLimit time.Duration
+
+func (l timeLimit) Error() string {
+	return fmt.Sprintf("%v: the review's time limit of %v ran out", l.Unwrap(), time.Duration(l))
+}
+
+func (timeLimit) Unwrap() error { return context.DeadlineExceeded }
 
 // release stops the timer, if there is one.
 func (c *reviewContext) release() {

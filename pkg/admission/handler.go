@@ -21,6 +21,7 @@ import (
 
 // Engine is the part of [engine.Engine] that judges requests.
 type Engine interface {
+	DecodedSize(body string) int
 	DecodeReview(body string) (*engine.Request, error)
 	Validate(ctx context.Context, set *engine.Set, request *engine.Request) (engine.Response, error)
 	Mutate(ctx context.Context, set *engine.Set, request *engine.Request) (engine.Response, error)
@@ -77,9 +78,11 @@ const (
 	DefaultMaxBodyBytes = 7 << 20
 	// DefaultMaxConcurrent is above the 600 requests that an API server runs at once.
 	DefaultMaxConcurrent = 1000
-	// DefaultMaxConcurrentBytes lets DefaultMaxConcurrent reviews be 32 KiB each,
-	// which is several times an ordinary Pod.
-	DefaultMaxConcurrentBytes = 32 << 20
+	// DefaultMaxConcurrentBytes lets DefaultMaxConcurrent reviews hold 48 KiB each,
+	// which is about twice an ordinary Pod's text and parsed form.
+	DefaultMaxConcurrentBytes = 48 << 20
+	// DefaultMaxTime is the longest that an API server waits.
+	DefaultMaxTime = maxTimeout
 	// DefaultTimeoutMargin leaves time for the answer to travel.
 	DefaultTimeoutMargin = 500 * time.Millisecond
 )
@@ -90,9 +93,11 @@ type Options struct {
 	MaxBodyBytes int64
 	// MaxConcurrent bounds the reviews in progress. Others get a 429 at once.
 	MaxConcurrent int64
-	// MaxConcurrentBytes bounds the sum of their bodies in the same way. It is
-	// at least MaxBodyBytes.
+	// MaxConcurrentBytes bounds their bodies and what those parse to, in the same
+	// way. It is at least MaxBodyBytes.
 	MaxConcurrentBytes int64
+	// MaxTime bounds the evaluation of one review, however long the API server waits.
+	MaxTime time.Duration
 	// TimeoutMargin is how long before the API server's timeout evaluation
 	// stops, but never more than half of that timeout.
 	TimeoutMargin time.Duration
@@ -120,8 +125,10 @@ func NewHandler(backend Backend, options Options) http.Handler {
 	options.MaxBodyBytes = cmp.Or(options.MaxBodyBytes, DefaultMaxBodyBytes)
 	options.MaxConcurrent = cmp.Or(options.MaxConcurrent, DefaultMaxConcurrent)
 	options.MaxConcurrentBytes = max(cmp.Or(options.MaxConcurrentBytes, DefaultMaxConcurrentBytes), options.MaxBodyBytes)
+	options.MaxTime = cmp.Or(options.MaxTime, DefaultMaxTime)
 	options.TimeoutMargin = cmp.Or(options.TimeoutMargin, DefaultTimeoutMargin)
 	h := &handler{Backend: backend, options: options}
+	h.load.maxReviews, h.load.maxBytes = options.MaxConcurrent, options.MaxConcurrentBytes
 
 	router := chi.NewRouter()
 	for _, suffix := range []string{"/fail", "/fail/*", "/ignore", "/ignore/*"} {
@@ -177,18 +184,25 @@ func (h *handler) answer(ctx *reviewContext, w http.ResponseWriter, r *http.Requ
 	if err != nil {
 		return false, err
 	}
-	ctx.deadline = ctx.start.Add(timeout - min(h.options.TimeoutMargin, timeout/2))
+	ctx.deadline = ctx.start.Add(min(timeout-min(h.options.TimeoutMargin, timeout/2), h.options.MaxTime))
 
 	size, err := bodySize(r, h.options.MaxBodyBytes)
 	if err != nil {
 		return false, err
 	}
-	if err := h.load.add(size, &h.options); err != nil {
+	share, err := h.load.enter()
+	if err != nil {
 		return false, err
 	}
-	defer h.load.remove(size)
+	defer share.release()
+	if err := share.resize(size); err != nil {
+		return false, err
+	}
 	body, err := readBody(r, h.options.MaxBodyBytes)
 	if err != nil {
+		return false, err
+	}
+	if err := share.resize(int64(len(body) + h.Engine.DecodedSize(body))); err != nil {
 		return false, err
 	}
 	request, err := h.Engine.DecodeReview(body)

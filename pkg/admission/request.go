@@ -1,11 +1,12 @@
 package admission
 
 import (
+	"errors"
 	"io"
 	"mime"
 	"net/http"
+	"os"
 	"strings"
-	"sync/atomic"
 	"time"
 	"unsafe"
 )
@@ -62,38 +63,21 @@ func readBody(r *http.Request, limit int64) (string, error) {
 	if r.ContentLength >= 0 {
 		body = make([]byte, r.ContentLength)
 		var n int
-		if n, err = io.ReadFull(r.Body, body); err != nil {
-			return "", failf(http.StatusBadRequest, "the body ended after %d of %d bytes: %v", n, len(body), err)
-		}
-	} else if body, err = io.ReadAll(io.LimitReader(r.Body, limit+1)); err != nil {
-		return "", failf(http.StatusBadRequest, "the body ended after %d bytes: %v", len(body), err)
+		n, err = io.ReadFull(r.Body, body)
+		body = body[:n]
+	} else {
+		body, err = io.ReadAll(io.LimitReader(r.Body, limit+1))
 	}
-	if int64(len(body)) > limit {
+	switch {
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return "", failf(http.StatusRequestTimeout, "the body is too slow: %d bytes arrived within the read timeout", len(body))
+	case err != nil && r.ContentLength >= 0:
+		return "", failf(http.StatusBadRequest, "the body ended after %d of %d bytes: %v", len(body), r.ContentLength, err)
+	case err != nil:
+		return "", failf(http.StatusBadRequest, "the body ended after %d bytes: %v", len(body), err)
+	case int64(len(body)) > limit:
 		return "", tooLarge(limit)
 	}
 	// Nothing else refers to body, so it is as immutable as a string.
 	return unsafe.String(unsafe.SliceData(body), len(body)), nil
-}
-
-// load counts the reviews in progress.
-type load struct {
-	reviews, bytes atomic.Int64
-}
-
-// add counts a review, unless that would pass a limit.
-func (l *load) add(size int64, limits *Options) error {
-	reviews, bytes := l.reviews.Add(1), l.bytes.Add(size)
-	if reviews <= limits.MaxConcurrent && bytes <= limits.MaxConcurrentBytes {
-		return nil
-	}
-	l.remove(size)
-	if reviews > limits.MaxConcurrent {
-		return failf(http.StatusTooManyRequests, "overloaded: the limit of %d reviews in progress is reached", limits.MaxConcurrent)
-	}
-	return failf(http.StatusTooManyRequests, "overloaded: the limit of %d bytes of reviews in progress is reached", limits.MaxConcurrentBytes)
-}
-
-func (l *load) remove(size int64) {
-	l.reviews.Add(-1)
-	l.bytes.Add(-size)
 }

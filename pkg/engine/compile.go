@@ -20,7 +20,7 @@ func (e *Engine) Compile(policy *unstructured.Unstructured) (*Program, error) {
 		Labels:      policy.GetLabels(),
 		Annotations: policy.GetAnnotations(),
 	}
-	b := build.Builder{Mocked: e.options.Mocked}
+	b := build.Builder{Mocked: e.options.Mocked, Limits: e.options.expressionLimits()}
 	switch kind := policy.GroupVersionKind(); {
 	case kind.Group == kyvernov1.GroupName && (kind.Kind == "ClusterPolicy" || kind.Kind == "Policy"):
 		compileClassic(&b, policy, program)

@@ -3,7 +3,10 @@ package engine
 import (
 	"cmp"
 
+	"sluice.dev/sluice/pkg/engine/internal/cel"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
+	"sluice.dev/sluice/pkg/engine/internal/jmespath"
+	"sluice.dev/sluice/pkg/engine/internal/scope"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
@@ -29,6 +32,13 @@ var ErrRefused = eval.ErrRefused
 // The defaults of Options.
 const (
 	DefaultMaxDepth = value.DefaultMaxDepth
+	// DefaultMaxValues is two objects of etcd's largest size, at six bytes a value.
+	DefaultMaxValues = 500_000
+	// DefaultMaxExpressionBytes and DefaultMaxExpressionDepth are also the most that the parser takes.
+	DefaultMaxExpressionBytes = jmespath.MaxLength
+	DefaultMaxExpressionDepth = jmespath.MaxDepth
+	// DefaultMaxCELCost is Kubernetes' limit.
+	DefaultMaxCELCost = cel.DefaultMaxCost
 	// DefaultMaxBytes leaves room to copy the largest stored object ten times.
 	DefaultMaxBytes = eval.DefaultMaxBytes
 	// DefaultMaxGeneratedObjects is five objects in each of ten thousand namespaces.
@@ -45,8 +55,12 @@ type Options struct {
 	Username string
 	// Registry completes image references that name none.
 	Registry string
-	// MaxDepth bounds the nesting of a review.
-	MaxDepth int
+	// MaxDepth bounds the nesting of a review, and MaxValues the JSON values in it.
+	MaxDepth, MaxValues int
+	// MaxExpressionBytes and MaxExpressionDepth lower the bounds on one JMESPath expression.
+	MaxExpressionBytes, MaxExpressionDepth int
+	// MaxCELCost bounds the work of one CEL expression.
+	MaxCELCost int
 	// MaxBytes bounds the data that one rule loads and computes.
 	MaxBytes int
 	// MaxGeneratedObjects and MaxGeneratedBytes bound what one rule renders and
@@ -59,6 +73,10 @@ type Options struct {
 	CheckMatchConditions bool
 }
 
+func (o *Options) expressionLimits() scope.ExpressionLimits {
+	return scope.ExpressionLimits{Bytes: o.MaxExpressionBytes, Depth: o.MaxExpressionDepth}
+}
+
 // Engine compiles and evaluates policies. It is safe for concurrent use.
 type Engine struct {
 	cluster Cluster
@@ -69,6 +87,7 @@ type Engine struct {
 func New(cluster Cluster, options Options) *Engine {
 	options.Registry = cmp.Or(options.Registry, DefaultRegistry)
 	options.MaxDepth = cmp.Or(options.MaxDepth, DefaultMaxDepth)
+	options.MaxValues = cmp.Or(options.MaxValues, DefaultMaxValues)
 	options.MaxBytes = cmp.Or(options.MaxBytes, DefaultMaxBytes)
 	options.MaxGeneratedObjects = cmp.Or(options.MaxGeneratedObjects, DefaultMaxGeneratedObjects)
 	options.MaxGeneratedBytes = cmp.Or(options.MaxGeneratedBytes, DefaultMaxGeneratedBytes)

@@ -47,3 +47,32 @@ func TestRuleListsTheKindsItGenerates(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestEvaluationLimits(t *testing.T) {
+	denying := func(message string) string {
+		return clusterPolicy(`rules: [{name: r, match: {any: [{resources: {kinds: [Pod]}}]},
+			validate: {deny: {conditions: [{key: "` + message + `", operator: Equals, value: ""}]}}}]`)
+	}
+	const turns = `lists.range(700).all(i, lists.range(700).all(j, true))` // costs two million
+	for name, c := range map[string]struct {
+		policy  string
+		options engine.Options
+		want    string
+	}{
+		"an expression at its length": {denying("{{ request.name }}"), engine.Options{MaxExpressionBytes: 12}, "pass"},
+		"and past it":                 {denying("{{ request.name }}"), engine.Options{MaxExpressionBytes: 11}, "refused: …longer than the limit of 11 bytes"},
+		"one that grows past it": {
+			denying("{{ '{{ request.name }}{{ request.name }}{{ request.name }}' }}"), engine.Options{MaxExpressionBytes: 12}, "error: …longer than the limit of 12 bytes",
+		},
+		"an expression at its depth": {denying("{{ request.object.kind }}"), engine.Options{MaxExpressionDepth: 2}, "pass"},
+		"and below it":               {denying("{{ request.object.kind }}"), engine.Options{MaxExpressionDepth: 1}, "refused: …deeper than the limit of 1 levels"},
+		"the default cost":           {vpol(asserting(turns)), engine.Options{}, "error: …cost limit exceeded"},
+		"a higher cost":              {vpol(asserting(turns)), engine.Options{MaxCELCost: 3_000_000}, "pass"},
+		"but not for one call":       {vpol(asserting(`lists.range(1000000000) == []`)), engine.Options{MaxCELCost: 3_000_000}, "error: …cost limit exceeded"},
+	} {
+		head, part, _ := strings.Cut(c.want, "…")
+		if got := verdictOf(t, engine.New(newCluster(t), c.options), c.policy); !strings.HasPrefix(got, head) || !strings.Contains(got, part) {
+			t.Errorf("%s: got %s, want %s", name, got, c.want)
+		}
+	}
+}

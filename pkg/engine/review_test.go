@@ -11,6 +11,7 @@ func TestDecodeReviewNamesTheFault(t *testing.T) {
 		"the body is empty":                                      "",
 		"the document ends early":                                good[:len(good)/2],
 		"must be an AdmissionReview, not a JSON array":           "[]",
+		"more than the limit of 500000 values":                   "[" + strings.Repeat("0,", 500_000),
 		"nested deeper than 512 levels":                          strings.Repeat("[", 600),
 		`must be admission.k8s.io/v1, not "admission.k8s.io/v2"`: strings.Replace(good, "k8s.io/v1", "k8s.io/v2", 1),
 		"request.uid must be of type string, not number":         strings.Replace(good, `"r1"`, "1", 1),

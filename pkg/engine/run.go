@@ -106,6 +106,7 @@ func (e *Engine) start(ctx context.Context, set *Set, request *eval.Request, exp
 	r.DefaultRegistry = e.options.Registry
 	r.Start(e.cluster, request)
 	r.Partial, r.checkConditions = r, e.options.CheckMatchConditions
+	r.ExpressionLimits, r.MaxCost = e.options.expressionLimits(), e.options.MaxCELCost
 	r.set, r.arrived, r.explain, r.lap = set, request.Object, explain, time.Since(epoch)
 	return r, nil
 }

@@ -58,14 +58,15 @@ var (
 	sluiceBinary  = sync.OnceValues(func() (string, error) { return buildProgram("sluice", "./cmd/sluice") })
 )
 
-// buildProgram builds a main package, with the race detector if the tests have it.
-func buildProgram(name, pkg string) (string, error) {
+// buildProgram builds a main package, with the race detector if the tests have it
+// and flags do not say otherwise.
+func buildProgram(name, pkg string, flags ...string) (string, error) {
 	binary := filepath.Join(binDir, name)
 	args := []string{"build", "-ldflags=-s -w", "-o", binary}
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		args = append(args, "-race")
 	}
-	cmd := exec.Command("go", append(args, pkg)...)
+	cmd := exec.Command("go", slices.Concat(args, flags, []string{pkg})...)
 	cmd.Dir = repoRoot
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build %s: %w\n%s", name, err, out)

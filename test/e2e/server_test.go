@@ -50,14 +50,19 @@ type reviewConn struct {
 	replies *bufio.Reader
 }
 
-// dialWebhook trusts only the CA in Sluice's Secret.
-func dialWebhook(e *env, w *localcluster.Webhook) reviewConn {
+// webhookTLS trusts only the CA in Sluice's Secret.
+func webhookTLS(e *env) *tls.Config {
 	e.t.Helper()
 	secret, err := e.Client.CoreV1().Secrets(localcluster.Namespace).Get(e.ctx, "sluice-tls", metav1.GetOptions{})
 	e.must(err)
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(secret.Data["ca.crt"])
-	conn, err := tls.Dial("tcp", strings.TrimPrefix(w.URL, "https://"), &tls.Config{RootCAs: roots})
+	return &tls.Config{RootCAs: roots}
+}
+
+func dialWebhook(e *env, w *localcluster.Webhook) reviewConn {
+	e.t.Helper()
+	conn, err := tls.Dial("tcp", strings.TrimPrefix(w.URL, "https://"), webhookTLS(e))
 	e.must(err)
 	e.t.Cleanup(func() { _ = conn.Close() })
 	return reviewConn{conn, e, bufio.NewReader(conn)}

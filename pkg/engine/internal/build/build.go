@@ -12,6 +12,7 @@ import (
 
 	"sluice.dev/sluice/pkg/engine/internal/condition"
 	"sluice.dev/sluice/pkg/engine/internal/jmespath"
+	"sluice.dev/sluice/pkg/engine/internal/scope"
 	"sluice.dev/sluice/pkg/engine/internal/template"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
@@ -20,6 +21,7 @@ import (
 type Builder struct {
 	// Mocked accepts lookups that only a mock can answer.
 	Mocked bool
+	Limits scope.ExpressionLimits
 
 	Errors   field.ErrorList
 	Warnings []string
@@ -134,6 +136,9 @@ func (b *Builder) Conditions(raw *apiextensionsv1.JSON, path *field.Path) *condi
 
 func (b *Builder) use(variables []template.Variable, path *field.Path) {
 	for _, v := range variables {
+		if err := v.Within(b.Limits); err != nil {
+			b.Invalid(path, "%v", err)
+		}
 		b.Uses = append(b.Uses, Use{Field: path, Text: v.Text, Reads: v.Reads, Braced: true, InLoop: b.Loops > 0})
 	}
 }
@@ -141,6 +146,9 @@ func (b *Builder) use(variables []template.Variable, path *field.Path) {
 // Expr compiles a bare expression over the variables.
 func (b *Builder) Expr(text string, path *field.Path) *jmespath.Expr {
 	expr, err := jmespath.Compile(text)
+	if err == nil {
+		err = expr.Within(b.Limits)
+	}
 	if err != nil {
 		b.Invalid(path, "%v", err)
 		return nil

@@ -1,6 +1,7 @@
 package cel
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sync"
@@ -23,6 +24,7 @@ type Activation struct {
 	// spent is the cost of the expression at hand, and unchecked is the cost
 	// since the deadline was last looked at.
 	spent, unchecked int
+	maxCost          int
 	// aborted outlasts the expression that met it, so that no || can absorb it.
 	aborted error
 }
@@ -32,7 +34,7 @@ var activations = sync.Pool{New: func() any { return new(Activation) }}
 // Activate returns an activation, which the caller must Release.
 func (u *Unit) Activate(s *eval.State) *Activation {
 	a := activations.Get().(*Activation)
-	a.unit, a.state = u, s
+	a.unit, a.state, a.maxCost = u, s, cmp.Or(s.MaxCost, DefaultMaxCost)
 	a.inputs = slices.Grow(a.inputs, len(u.env.inputs))[:len(u.env.inputs)]
 	a.values = slices.Grow(a.values, len(u.variables))[:len(u.variables)]
 	return a

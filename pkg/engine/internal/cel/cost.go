@@ -1,6 +1,7 @@
 package cel
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -21,7 +22,10 @@ import (
 // comprehensions, and calls on large values. So the meter charges for those
 // alone, and before the work is done. The units and the limit are Kubernetes'.
 const (
+	// costLimit is where prices stop counting, so no one call may reach it.
 	costLimit = celconfig.PerCallLimit
+	// DefaultMaxCost is the limit of an expression, unless its state has another.
+	DefaultMaxCost = costLimit
 	// turnCost is the least that Kubernetes charges for a turn.
 	turnCost = 3
 	// bytesPerUnit is how much text one unit reads or writes.
@@ -48,13 +52,13 @@ var errCost = errors.New("operation cancelled: actual cost limit exceeded")
 
 // charge stops the evaluation if it is over its limit or its deadline.
 func (a *Activation) charge(cost int) {
-	if a.spent += cost; a.spent > costLimit {
+	if a.spent += cost; a.spent > a.maxCost || cost >= costLimit {
 		panic(halt{errCost})
 	}
 	if a.unchecked += cost; a.unchecked >= deadlineEvery {
 		a.unchecked = 0
-		if err := a.state.Context().Err(); err != nil {
-			Abort(fmt.Errorf("evaluation stopped: %w", err))
+		if ctx := a.state.Context(); ctx.Err() != nil {
+			Abort(fmt.Errorf("evaluation stopped: %w", context.Cause(ctx)))
 		}
 	}
 }

@@ -19,6 +19,8 @@ type State struct {
 	*Request
 	// PolicyNamespace confines the rule at hand, unless it is empty.
 	PolicyNamespace string
+	// MaxCost bounds the work of one CEL expression. Zero is the default.
+	MaxCost int
 	// Mocked is an object of the variables that are mocked for the rule at hand.
 	Mocked value.Value
 	// Explain, if set, is told in words of each step that the rule at hand takes.

@@ -18,9 +18,10 @@ const failurePrefix = "JMESPath query failed: "
 
 // Expr is a compiled expression. It is immutable and safe for concurrent use.
 type Expr struct {
-	text string
-	tree syntax
-	eval node
+	text  string
+	tree  syntax
+	depth int
+	eval  node
 	// search is compiled on first use, since few expressions are ever given data.
 	search func() (node, error)
 }
@@ -37,7 +38,7 @@ func Compile(text string) (*Expr, error) {
 		return nil, invalid(text, err)
 	}
 	search := sync.OnceValues(func() (node, error) { return compile(tree, onData) })
-	return &Expr{text: text, tree: tree, eval: eval, search: search}, nil
+	return &Expr{text: text, tree: tree, depth: depthOf(tree), eval: eval, search: search}, nil
 }
 
 func invalid(text string, err error) error {
@@ -47,8 +48,23 @@ func invalid(text string, err error) error {
 // String returns the text that was compiled.
 func (e *Expr) String() string { return e.text }
 
+// Within returns an error if the expression is past a limit.
+func (e *Expr) Within(limits scope.ExpressionLimits) error {
+	switch {
+	case limits.Bytes > 0 && len(e.text) > limits.Bytes:
+		return tooLong(limits.Bytes)
+	case limits.Depth > 0 && e.depth > limits.Depth:
+		return tooDeep(limits.Depth)
+	default:
+		return nil
+	}
+}
+
 // Eval evaluates the expression with the scope's variables as its root.
 func (e *Expr) Eval(s *scope.Scope) (value.Value, error) {
+	if err := e.Within(s.ExpressionLimits); err != nil {
+		return value.Value{}, &scope.Abort{Err: err}
+	}
 	v, err := e.eval(s, value.Value{})
 	if err != nil {
 		return value.Value{}, failure(err)
@@ -59,6 +75,9 @@ func (e *Expr) Eval(s *scope.Scope) (value.Value, error) {
 // Search evaluates the expression with data as its root. The scope gives only
 // the budget and the settings.
 func (e *Expr) Search(s *scope.Scope, data value.Value) (value.Value, error) {
+	if err := e.Within(s.ExpressionLimits); err != nil {
+		return value.Value{}, &scope.Abort{Err: err}
+	}
 	search, err := e.search()
 	if err != nil {
 		return value.Value{}, err

@@ -119,10 +119,10 @@ func TestCompileRefuses(t *testing.T) {
 		"time_now(a)":                          "1 given to time_now(",
 		"map(a, b)":                            "must start with &",
 		"length(&a)":                           "valid only as an argument",
-		strings.Repeat("(", maxLength):         "brackets and operators",
+		strings.Repeat("(", MaxLength):         "brackets and operators",
 		`'\\''` + strings.Repeat("!", 1<<19):   "brackets and operators",
-		strings.Repeat("a.", maxDepth+1) + "a": "nested deeper",
-		strings.Repeat("a", maxLength+1):       "longer than",
+		strings.Repeat("a.", MaxDepth+1) + "a": "nested deeper",
+		strings.Repeat("a", MaxLength+1):       "longer than",
 	} {
 		if _, err := Compile(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("Compile(%.40q) = %v, want an error with %q", text, err, want)

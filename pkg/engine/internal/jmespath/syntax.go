@@ -12,8 +12,8 @@ import (
 // The longest expressions that people write have about 1 KiB and nest 20 deep.
 // Nested {{ }} can paste data into one, hence the generous length.
 const (
-	maxLength = 1 << 20
-	maxDepth  = 512
+	MaxLength = 1 << 20
+	MaxDepth  = 512
 	// maxOpeners bounds the recursion of the parser, which has no limit of its own.
 	maxOpeners = 4096
 )
@@ -22,9 +22,24 @@ type syntax = ast.ASTNode
 
 var errMalformed = errors.New("SyntaxError: malformed expression")
 
+func tooLong(limit int) error {
+	return fmt.Errorf("the expression is longer than the limit of %d bytes", limit)
+}
+
+func tooDeep(limit int) error {
+	return fmt.Errorf("the expression is nested deeper than the limit of %d levels", limit)
+}
+
+func depthOf(tree syntax) (depth int) {
+	for _, child := range tree.Children {
+		depth = max(depth, 1+depthOf(child))
+	}
+	return depth
+}
+
 func parse(text string) (tree syntax, err error) {
-	if len(text) > maxLength {
-		return tree, fmt.Errorf("the expression is longer than the limit of %d bytes", maxLength)
+	if len(text) > MaxLength {
+		return tree, tooLong(MaxLength)
 	}
 	if countOpeners(text) > maxOpeners {
 		return tree, fmt.Errorf("the expression has more than the limit of %d brackets and operators", maxOpeners)
@@ -60,8 +75,8 @@ func countOpeners(text string) (count int) {
 }
 
 func checkTree(tree syntax, depth int) error {
-	if depth > maxDepth {
-		return fmt.Errorf("the expression is nested deeper than the limit of %d levels", maxDepth)
+	if depth > MaxDepth {
+		return tooDeep(MaxDepth)
 	}
 	if tree.NodeType == ast.ASTEmpty { // how the parser reports a bad leading index
 		return errMalformed

@@ -1,6 +1,7 @@
 package lookup
 
 import (
+	"slices"
 	"strings"
 
 	"sluice.dev/sluice/pkg/engine/internal/eval"
@@ -47,6 +48,11 @@ func (f failure) Load(*scope.Scope) (value.Value, error) { return value.Value{},
 // BindRoles adds the requester's roles to the request.
 func BindRoles(s *eval.State) error {
 	roles, err := s.Roles()
+	if s.PolicyNamespace != "" && !s.Offline { // the bindings elsewhere are not a tenant's to read
+		roles.Namespaced = slices.DeleteFunc(slices.Clone(roles.Namespaced), func(role string) bool {
+			return !strings.HasPrefix(role, s.PolicyNamespace+":")
+		})
+	}
 	request := *s.Request
 	if len(roles.Namespaced) > 0 {
 		request.Doc = request.Doc.With("roles", value.Strings(roles.Namespaced))

@@ -95,6 +95,9 @@ func compileQuery(b *build.Builder, text string, overVariables bool, path *field
 		return &query{static: b.Expr(static.Str(), path)}
 	}
 	expr, err := jmespath.Compile(static.Str())
+	if err == nil {
+		err = expr.Within(b.Limits)
+	}
 	if err != nil {
 		b.Invalid(path, "%v", err)
 	}

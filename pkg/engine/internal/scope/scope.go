@@ -38,6 +38,9 @@ func IsAbort(err error) bool {
 	return ok
 }
 
+// ExpressionLimits lower the parser's bounds on a JMESPath expression. A zero field does not.
+type ExpressionLimits struct{ Bytes, Depth int }
+
 type binding struct {
 	name   string
 	value  value.Value
@@ -55,6 +58,8 @@ type Scope struct {
 	Subject value.Value
 	// DefaultRegistry completes image references that name no registry.
 	DefaultRegistry string
+	// ExpressionLimits also hold for the expressions that an evaluation builds.
+	ExpressionLimits ExpressionLimits
 	// Trace, if set, is told what each {{ }} resolved to.
 	Trace func(expression string, result value.Value, err error)
 	// Exposure is that of the rule at hand.
@@ -183,9 +188,9 @@ func (s *Scope) Step() error {
 }
 
 func (s *Scope) checkDeadline() error {
-	if err := s.ctx.Err(); err != nil {
+	if s.ctx.Err() != nil {
 		s.steps-- // the next step checks, and fails, again
-		return &Abort{fmt.Errorf("evaluation stopped: %w", err)}
+		return &Abort{fmt.Errorf("evaluation stopped: %w", context.Cause(s.ctx))}
 	}
 	return nil
 }

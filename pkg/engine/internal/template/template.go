@@ -11,6 +11,7 @@ import (
 	"strconv"
 
 	"sluice.dev/sluice/pkg/engine/internal/anchor"
+	"sluice.dev/sluice/pkg/engine/internal/jmespath"
 	"sluice.dev/sluice/pkg/engine/internal/scope"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
@@ -32,6 +33,8 @@ type Variable struct {
 	// path is everything. A path ends where a nested variable would continue it.
 	// While deleting, request.object stands for request.oldObject.
 	Reads [][]string
+
+	compiled *jmespath.Expr
 }
 
 // Compile finds the variables in the strings and keys of v. Errors give

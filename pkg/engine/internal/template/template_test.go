@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"sigs.k8s.io/yaml"
 
 	"sluice.dev/sluice/pkg/engine/internal/scope"
@@ -153,14 +154,14 @@ func TestTextIsChargedToTheScope(t *testing.T) {
 
 func TestVariables(t *testing.T) {
 	want := []Variable{
-		{"request.userInfo.username", "/a", [][]string{{"request", "userInfo", "username"}}},
-		{"k", "/b", [][]string{{"k"}}},
-		{"request.object.x{{ k }}.y", "/b", [][]string{{"request", "object"}}},
-		{"k", "/c", [][]string{{"k"}}},
-		{"a {{ k }} b", "/c", [][]string{{}}},
+		{Text: "request.userInfo.username", Path: "/a", Reads: [][]string{{"request", "userInfo", "username"}}},
+		{Text: "k", Path: "/b", Reads: [][]string{{"k"}}},
+		{Text: "request.object.x{{ k }}.y", Path: "/b", Reads: [][]string{{"request", "object"}}},
+		{Text: "k", Path: "/c", Reads: [][]string{{"k"}}},
+		{Text: "a {{ k }} b", Path: "/c", Reads: [][]string{{}}},
 	}
 	got := compile(t, `{a: "{{- request.userInfo.username }}", b: "{{ request.object.x{{ k }}.y }}", c: "{{ a {{ k }} b }}"}`).Variables()
-	if diff := cmp.Diff(want, got); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(Variable{})); diff != "" {
 		t.Error(diff)
 	}
 }

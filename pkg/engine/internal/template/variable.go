@@ -32,7 +32,7 @@ func (c *compiler) variable(tok token, at position) (*variable, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.variables = append(c.variables, Variable{Text: written, Path: at.path, Reads: reads})
+	c.variables = append(c.variables, Variable{Text: written, Path: at.path, Reads: reads, compiled: v.current.compiled})
 	return v, nil
 }
 
@@ -72,6 +72,14 @@ func (v *variable) compile(text string) (expression, error) {
 		return expression{}, resolveError(text, v.at.path, err)
 	}
 	return expression{text, compiled}, nil
+}
+
+// Within returns an error if the variable's expression is known to be past a limit.
+func (v Variable) Within(limits scope.ExpressionLimits) error {
+	if v.compiled == nil {
+		return nil
+	}
+	return v.compiled.Within(limits)
 }
 
 func forDeletion(text string) string {

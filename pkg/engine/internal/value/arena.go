@@ -14,12 +14,13 @@ type Arena struct {
 
 var arenas = sync.Pool{New: func() any { return new(Arena) }}
 
-// ParseInArena is ParseDepth, for a document whose end of use is known.
-func ParseInArena(text string, maxDepth int) (Value, *Arena, error) {
+// ParseInArena is ParseDepth, for a document whose end of use is known. It also
+// bounds the number of values.
+func ParseInArena(text string, maxDepth, maxValues int) (Value, *Arena, error) {
 	a, p := arenas.Get().(*Arena), parsers.Get().(*parser)
 	defer p.release()
 	p.memberSlab, p.itemSlab = a.members[:], a.items[:]
-	v, err := p.document(text, maxDepth)
+	v, err := p.document(text, maxDepth, maxValues)
 	a.usedMembers, a.usedItems = used(a.members[:], p.memberSlab), used(a.items[:], p.itemSlab)
 	return v, a, err
 }

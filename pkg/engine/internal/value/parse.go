@@ -28,11 +28,18 @@ func Parse(text string) (Value, error) { return ParseDepth(text, DefaultMaxDepth
 func ParseDepth(text string, maxDepth int) (Value, error) {
 	p := parsers.Get().(*parser)
 	defer p.release()
-	return p.document(text, maxDepth)
+	return p.document(text, maxDepth, math.MaxInt)
 }
 
-func (p *parser) document(text string, maxDepth int) (Value, error) {
-	p.text, p.maxDepth = text, maxDepth
+// ParsedSize returns about the most memory that parsing can build from text,
+// without parsing it: each value but the first follows a comma or a bracket.
+func ParsedSize(text string, maxValues int) int {
+	values := 1 + strings.Count(text, ",") + strings.Count(text, "[") + strings.Count(text, "{")
+	return min(values, maxValues) * int(unsafe.Sizeof(Member{}))
+}
+
+func (p *parser) document(text string, maxDepth, maxValues int) (Value, error) {
+	p.text, p.maxDepth, p.maxValues = text, maxDepth, maxValues
 	v := p.value(0)
 	if p.peek(); p.pos < len(text) {
 		p.unexpected("the end of the document")
@@ -66,6 +73,8 @@ type parser struct {
 	maxDepth int
 	checking bool // inside a deferred array: build nothing
 	err      error
+
+	values, maxValues int
 
 	members, memberSlab []Member
 	items, itemSlab     []Value
@@ -117,6 +126,10 @@ func (p *parser) accept(c byte) bool {
 }
 
 func (p *parser) value(depth int) Value {
+	if p.values++; p.values > p.maxValues {
+		p.fail("more than the limit of %d values", p.maxValues)
+		return Value{}
+	}
 	switch c := p.peek(); c {
 	case '"':
 		return String(p.string())

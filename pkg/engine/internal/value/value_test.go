@@ -58,10 +58,10 @@ func TestPlainEndFindsEveryByteAtEveryPosition(t *testing.T) {
 }
 
 func TestAnArenaHoldsOneDocumentAtATime(t *testing.T) {
-	kept, _, _ := ParseInArena(`{"kept":[1,{"a":2}]}`, DefaultMaxDepth)
+	kept, _, _ := ParseInArena(`{"kept":[1,{"a":2}]}`, DefaultMaxDepth, math.MaxInt)
 	for _, count := range []int{1, 127, 128, 255, 256, 600, 3} {
 		text := `[` + strings.Repeat(`{"a":1,"b":["`+strconv.Itoa(count)+`"]},`, count) + `{}]`
-		v, arena, err := ParseInArena(text, DefaultMaxDepth)
+		v, arena, err := ParseInArena(text, DefaultMaxDepth, math.MaxInt)
 		if err != nil || v.String() != text {
 			t.Fatalf("%d items give %.80s, %v", count, v, err)
 		}

@@ -1,0 +1,34 @@
+package main
+
+import (
+	"net"
+	"net/http"
+
+	"github.com/go-logr/logr"
+)
+
+// limitConnections makes a server with one listener serve at most limit
+// connections. More wait in the kernel's queue, where they take none of our
+// memory. So that idle ones cannot keep them waiting, keep-alive is off from
+// then until half are gone.
+func limitConnections(server *http.Server, limit int, log logr.Logger) {
+	open := make(chan struct{}, limit)
+	crowded := false // only the accepting goroutine reports StateNew
+	server.ConnState = func(_ net.Conn, state http.ConnState) {
+		if state == http.StateClosed || state == http.StateHijacked {
+			<-open
+		}
+		if state != http.StateNew {
+			return
+		}
+		if n := len(open); !crowded && n == limit {
+			crowded = true
+			log.Info("Reached --max-connections, so closing each connection after its request", "limit", limit)
+			server.SetKeepAlivesEnabled(false)
+		} else if crowded && n <= limit/2 {
+			crowded = false
+			server.SetKeepAlivesEnabled(true)
+		}
+		open <- struct{}{}
+	}
+}

@@ -1,0 +1,45 @@
+package admission
+
+import (
+	"net/http"
+	"sync/atomic"
+)
+
+// load counts the reviews in progress, and the memory that they hold.
+type load struct {
+	maxReviews, maxBytes int64
+	reviews, bytes       atomic.Int64
+}
+
+// share is one review's part of the load.
+type share struct {
+	load  *load
+	bytes int64
+}
+
+// enter counts a review, unless that would pass the limit. The caller must release the share.
+func (l *load) enter() (share, error) {
+	if l.reviews.Add(1) > l.maxReviews {
+		l.reviews.Add(-1)
+		return share{}, failf(http.StatusTooManyRequests, "overloaded: the limit of %d reviews in progress is reached", l.maxReviews)
+	}
+	return share{load: l}, nil
+}
+
+// resize sets the share's bytes, unless that would pass the limit. A review that
+// needs more than the limit takes all of it, so that it is judged when it is alone.
+func (s *share) resize(bytes int64) error {
+	l := s.load
+	more := min(bytes, l.maxBytes) - s.bytes
+	if l.bytes.Add(more) > l.maxBytes && more > 0 {
+		l.bytes.Add(-more)
+		return failf(http.StatusTooManyRequests, "overloaded: the limit of %d bytes of reviews in progress is reached", l.maxBytes)
+	}
+	s.bytes += more
+	return nil
+}
+
+func (s *share) release() {
+	s.load.reviews.Add(-1)
+	s.load.bytes.Add(-s.bytes)
+}
