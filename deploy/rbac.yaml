@@ -87,6 +87,14 @@ rules:
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     verbs: [get, list, watch]
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    verbs: [list, watch]
+  # This role owns the webhook configurations, so that they are deleted with it.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles]
+    resourceNames: ["sluice:core"]
+    verbs: [get]
   # To refuse a policy whose writes would be forbidden.
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews, selfsubjectaccessreviews]

@@ -45,6 +45,9 @@ rules:
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     verbs: [get, list, watch]
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    verbs: [list, watch]
   # Questions to the authorizer, which are not stored.
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews, localsubjectaccessreviews]
