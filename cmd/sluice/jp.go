@@ -117,7 +117,7 @@ func newJPParseCommand() *cobra.Command {
 				return err
 			}
 			return printEach(cmd, expressions, func(expression string) (string, error) {
-				tree, err := engine.SyntaxTree(expression)
+				tree, err := engine.QueryTree(expression)
 				return strings.TrimSuffix(tree, "\n"), err
 			})
 		},
@@ -177,7 +177,7 @@ func printEach(cmd *cobra.Command, expressions []string, answer func(expression 
 }
 
 func newJPFunctionCommand() *cobra.Command {
-	functions := engine.Functions()
+	functions := engine.QueryFunctions()
 	var names []string
 	for _, f := range functions {
 		names = append(names, f.Name)

@@ -104,7 +104,7 @@ func newServer(ctx context.Context, o *options) (*server, error) {
 
 	s.engine = engine.New(forPolicies, o.engine)
 	s.policies = policycache.New(s.cluster, s.engine, o.exceptionNamespace)
-	if s.status, err = status.New(s.cluster.Dynamic(), s.policies, o.status); err != nil {
+	if s.status, err = status.New(s.cluster.Dynamic(), s.storedPolicy, o.status); err != nil {
 		return nil, err
 	}
 	if s.reports, err = report.NewWriter(s.cluster, s.policies, o.reports); err != nil {
@@ -213,4 +213,9 @@ func (o statusObserver) Observe(_ context.Context, request *engine.Request, resp
 	if !request.Attributes().DryRun {
 		o.status.Record(response.Results, response.Denied())
 	}
+}
+
+func (s *server) storedPolicy(key engine.Key) (status.Policy, bool) {
+	entry, found := s.policies.Snapshot().Entry(key)
+	return status.Policy{Resource: entry.Resource, UID: entry.UID, Generation: entry.Generation, Program: entry.Program}, found
 }

@@ -22,12 +22,12 @@ func addAdmissionFlags(flags *pflag.FlagSet, o *admission.Options) {
 
 func addEngineFlags(flags *pflag.FlagSet, o *engine.Options) {
 	flags.StringVar(&o.Registry, "default-registry", engine.DefaultRegistry, "Registry of the image references that name none.")
-	flags.IntVar(&o.MaxDepth, "max-nesting", engine.DefaultMaxDepth, "Deepest nesting of JSON in a review.")
-	flags.IntVar(&o.MaxValues, "max-review-values", engine.DefaultMaxValues, "Most JSON values in a review.")
+	flags.IntVar(&o.MaxReviewDepth, "max-nesting", engine.DefaultMaxReviewDepth, "Deepest nesting of JSON in a review.")
+	flags.IntVar(&o.MaxReviewValues, "max-review-values", engine.DefaultMaxReviewValues, "Most JSON values in a review.")
 	flags.IntVar(&o.MaxExpressionBytes, "max-expression-bytes", engine.DefaultMaxExpressionBytes, "Longest JMESPath expression, after substitution. It can only be lowered.")
 	flags.IntVar(&o.MaxExpressionDepth, "max-expression-depth", engine.DefaultMaxExpressionDepth, "Deepest nesting of a JMESPath expression. It can only be lowered.")
 	flags.IntVar(&o.MaxCELCost, "max-cel-cost", engine.DefaultMaxCELCost, "Most that one CEL expression may cost, in Kubernetes' units.")
-	flags.IntVar(&o.MaxBytes, "max-rule-bytes", engine.DefaultMaxBytes, "Most data that one rule may load and compute.")
+	flags.IntVar(&o.MaxRuleBytes, "max-rule-bytes", engine.DefaultMaxRuleBytes, "Most data that one rule may load and compute.")
 	flags.IntVar(&o.MaxGeneratedObjects, "max-generated-objects", engine.DefaultMaxGeneratedObjects, "Most objects that one rule may generate for one trigger.")
 	flags.IntVar(&o.MaxGeneratedBytes, "max-generated-bytes", engine.DefaultMaxGeneratedBytes, "Most data that one rule may generate for one trigger, copies included.")
 }

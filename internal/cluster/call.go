@@ -26,7 +26,7 @@ const (
 	// defaultCallTimeout is a webhook's default. A request's own deadline comes first.
 	defaultCallTimeout = 10 * time.Second
 	// A reply is of use only if a rule may load it.
-	defaultMaxReplyBytes = engine.DefaultMaxBytes
+	defaultMaxReplyBytes = engine.DefaultMaxRuleBytes
 	maxRedirects         = 5
 	// maxBundles is how many CA bundles keep their connections open.
 	maxBundles = 32

@@ -27,7 +27,7 @@ var (
 		"request_webhook", "request_allowed", "resource_kind", "resource_request_operation")
 )
 
-var kyvernoWebhooks = [...]string{admission.Validate: "ValidatingWebhookConfiguration", admission.Mutate: "MutatingWebhookConfiguration"}
+var kyvernoWebhooks = [...]string{admission.WebhookValidate: "ValidatingWebhookConfiguration", admission.WebhookMutate: "MutatingWebhookConfiguration"}
 
 func addKyvernoResults(s scrape, key *seriesKey, r *reading) {
 	scope, mode, cause, ruleType := "cluster", "audit", "admission_request", key.ruleType

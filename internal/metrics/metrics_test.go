@@ -65,13 +65,13 @@ func TestReviews(t *testing.T) {
 	f := newFixture(t, true)
 	request := f.request("Pod", "shop", false)
 	for _, answer := range []admission.Answer{
-		{Webhook: admission.Validate, Request: request, Status: http.StatusOK, Denied: true, Duration: time.Second},
-		{Webhook: admission.Mutate, Request: request, Status: http.StatusOK},
-		{Webhook: admission.Mutate, Request: f.request("Pod", "shop", true), Status: http.StatusOK},
-		{Webhook: admission.Policy, Request: request, Status: http.StatusOK},
-		{Webhook: admission.Validate, Request: request, Status: http.StatusServiceUnavailable},
-		{Webhook: admission.Validate, Status: http.StatusTooManyRequests},
-		{Webhook: admission.Repair, Status: http.StatusBadRequest},
+		{Webhook: admission.WebhookValidate, Request: request, Status: http.StatusOK, Denied: true, Duration: time.Second},
+		{Webhook: admission.WebhookMutate, Request: request, Status: http.StatusOK},
+		{Webhook: admission.WebhookMutate, Request: f.request("Pod", "shop", true), Status: http.StatusOK},
+		{Webhook: admission.WebhookPolicy, Request: request, Status: http.StatusOK},
+		{Webhook: admission.WebhookValidate, Request: request, Status: http.StatusServiceUnavailable},
+		{Webhook: admission.WebhookValidate, Status: http.StatusTooManyRequests},
+		{Webhook: admission.WebhookRepair, Status: http.StatusBadRequest},
 	} {
 		f.Answered(answer)
 	}

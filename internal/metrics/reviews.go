@@ -13,7 +13,7 @@ var (
 		"webhook")
 )
 
-var webhooks = [...]string{admission.Validate: "validate", admission.Mutate: "mutate", admission.Policy: "policy", admission.Repair: "repair"}
+var webhooks = [...]string{admission.WebhookValidate: "validate", admission.WebhookMutate: "mutate", admission.WebhookPolicy: "policy", admission.WebhookRepair: "repair"}
 
 type outcome uint8
 

@@ -102,7 +102,7 @@ func (s *Settings) optional(key, value string) error {
 	case "maxContextSize":
 		// Sluice's limit counts more than context, so it is only ever raised.
 		size, err := resource.ParseQuantity(value)
-		if err == nil && size.Value() > engine.DefaultMaxBytes {
+		if err == nil && size.Value() > engine.DefaultMaxRuleBytes {
 			s.flag("max-rule-bytes", strconv.FormatInt(size.Value(), 10))
 		} else if err == nil {
 			s.note(key, "no equivalent; --max-rule-bytes bounds all that a rule loads and computes")

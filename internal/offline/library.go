@@ -148,7 +148,7 @@ func (l *Library) add(ctx context.Context, compiler *engine.Engine, d manifest.D
 	PlacePolicy(object)
 	policy := &Policy{Source: d, Key: engine.Key{Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: object.GetName()}}
 	l.Policies = append(l.Policies, policy)
-	if _, policy.Err = compiler.Review(ctx, object, nil); policy.Err != nil {
+	if _, policy.Err = compiler.CheckSubmission(ctx, object, nil); policy.Err != nil {
 		return
 	}
 	if policy.Program, policy.Err = compiler.Compile(object); policy.Err == nil {

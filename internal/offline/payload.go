@@ -58,7 +58,7 @@ func (p *passage) validateJSON(ctx context.Context, document any) error {
 	if p.Explain {
 		explain = p.explain
 	}
-	request, err := engine.NewPayload(document, explain)
+	request, err := engine.NewPayloadRequest(document, explain)
 	if err != nil {
 		return err
 	}

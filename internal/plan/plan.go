@@ -126,7 +126,7 @@ func (p *planning) review(ctx context.Context, source manifest.Document, policy,
 	} else if policy.SetUID(stored.GetUID()); !equality.Semantic.DeepEqual(policy.Object["spec"], stored.Object["spec"]) {
 		p.Operation = Update
 	}
-	if p.Policy.Warnings, err = p.engine.Review(ctx, policy, stored); err == nil {
+	if p.Policy.Warnings, err = p.engine.CheckSubmission(ctx, policy, stored); err == nil {
 		program, err = p.engine.Compile(policy)
 	}
 	invalid, refused := errors.AsType[*engine.InvalidError](err)

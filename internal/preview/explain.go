@@ -26,7 +26,7 @@ func (j *Job) Stories(e offline.Evaluation) (stories []Story) {
 			continue
 		}
 		story := j.storyOf(e, rule)
-		i := slices.IndexFunc(stories, func(s Story) bool { return s.Rule.Written == rule.Written })
+		i := slices.IndexFunc(stories, func(s Story) bool { return s.Rule.WrittenName == rule.WrittenName })
 		switch {
 		case i < 0, story.Mismatch == "" && stories[i].Mismatch == "":
 			stories = append(stories, story)

@@ -99,7 +99,7 @@ func (e *expectation) names(rule *engine.Rule) bool {
 		return false
 	}
 	// The author of a CEL policy names no rules.
-	return e.Rule == "" || rule.Program.Key.CEL() || e.Rule == rule.Name || e.Rule == rule.Written ||
+	return e.Rule == "" || rule.Program.Key.CEL() || e.Rule == rule.Name || e.Rule == rule.WrittenName ||
 		rule.Name == "autogen-"+e.Rule || rule.Name == "autogen-cronjob-"+e.Rule
 }
 

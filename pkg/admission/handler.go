@@ -1,4 +1,6 @@
-// Package admission answers the API server's AdmissionReviews over HTTP.
+// Package admission answers the API server's AdmissionReviews over HTTP. It is
+// the handler of sluice-webhook, and serves any [Backend]. TLS, registering the
+// webhooks and loading the policies are the caller's.
 //
 // A verdict is an HTTP 200. A review that could not be judged gets an HTTP
 // error instead, so that the webhook's failurePolicy decides what becomes of it.
@@ -26,7 +28,7 @@ type Engine interface {
 	Validate(ctx context.Context, set *engine.Set, request *engine.Request) (engine.Response, error)
 	Mutate(ctx context.Context, set *engine.Set, request *engine.Request) (engine.Response, error)
 	Triggered(ctx context.Context, set *engine.Set, request *engine.Request) ([]engine.Work, []engine.Result, error)
-	Review(ctx context.Context, policy, oldPolicy *unstructured.Unstructured) (warnings []string, err error)
+	CheckSubmission(ctx context.Context, policy, oldPolicy *unstructured.Unstructured) (warnings []string, err error)
 	CompileException(exception *unstructured.Unstructured) (*engine.Exception, error)
 }
 
@@ -60,7 +62,8 @@ type Hints interface {
 	Hint(request *engine.Request)
 }
 
-// Backend is what the handler relies on. All but Observers, Hints and Meter are required.
+// Backend is what the handler relies on. All but Observers, Hints and Meter are
+// required. Each part is called from many goroutines.
 type Backend struct {
 	Engine     Engine
 	Policies   Policies
@@ -132,11 +135,11 @@ func NewHandler(backend Backend, options Options) http.Handler {
 
 	router := chi.NewRouter()
 	for _, suffix := range []string{"/fail", "/fail/*", "/ignore", "/ignore/*"} {
-		router.Post("/validate"+suffix, h.serve(Validate, h.validate))
-		router.Post("/mutate"+suffix, h.serve(Mutate, h.mutate))
+		router.Post("/validate"+suffix, h.serve(WebhookValidate, h.validate))
+		router.Post("/mutate"+suffix, h.serve(WebhookMutate, h.mutate))
 	}
-	router.Post("/policyvalidate", h.serve(Policy, h.reviewPolicy))
-	router.Post("/repair", h.serve(Repair, h.hint))
+	router.Post("/policyvalidate", h.serve(WebhookPolicy, h.reviewPolicy))
+	router.Post("/repair", h.serve(WebhookRepair, h.hint))
 	router.NotFound(func(w http.ResponseWriter, r *http.Request) {
 		reject(r.Context(), w, failf(http.StatusNotFound, "no webhook is served at %.256q", r.URL.Path))
 	})

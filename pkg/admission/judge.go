@@ -124,7 +124,7 @@ func (h *handler) reviewPolicy(ctx context.Context, _ string, request *engine.Re
 	if request.Attributes().Kind.Kind == kyvernov2.PolicyExceptionKind {
 		return h.reviewException(request), nil
 	}
-	warnings, err := h.Engine.Review(ctx, request.Object(), request.OldObject())
+	warnings, err := h.Engine.CheckSubmission(ctx, request.Object(), request.OldObject())
 	result := verdict{warnings: warnings}
 	if err != nil {
 		result.denial = err.Error()

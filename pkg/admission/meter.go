@@ -16,10 +16,10 @@ type Webhook uint8
 
 // The webhooks: two for resources, one for policies and exceptions, and one for hints.
 const (
-	Validate Webhook = iota
-	Mutate
-	Policy
-	Repair
+	WebhookValidate Webhook = iota
+	WebhookMutate
+	WebhookPolicy
+	WebhookRepair
 )
 
 // Answer is what became of one review.

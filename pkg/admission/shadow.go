@@ -14,7 +14,7 @@ func withhold(ctx *reviewContext, w http.ResponseWriter, answer *Answer, judged 
 	case err != nil:
 		answer.Status = statusOf(err)
 		logr.FromContextOrDiscard(ctx).Error(err, "Would have left a request to the webhook's failurePolicy", "object", answer.Request.Ref().String())
-	case answer.Denied && answer.Webhook == Policy:
+	case answer.Denied && answer.Webhook == WebhookPolicy:
 		logr.FromContextOrDiscard(ctx).Info("Would have refused a policy or exception", "object", answer.Request.Ref().String(), "reason", judged.denial)
 	}
 	new(verdict).write(w, ctx.uid)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
-	"strings"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	registrationv1 "k8s.io/api/admissionregistration/v1"
@@ -19,19 +18,6 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/celpolicy"
 	"sluice.dev/sluice/pkg/engine/internal/submission"
 )
-
-// BaseKind returns the kind, less the "Namespaced" that some begin with.
-func (k Key) BaseKind() string { return strings.TrimPrefix(k.Kind, "Namespaced") }
-
-// CEL reports whether the key is that of a policy of policies.kyverno.io.
-func (k Key) CEL() bool {
-	switch k.BaseKind() {
-	case policiesv1.ValidatingPolicyKind, policiesv1.MutatingPolicyKind, policiesv1.GeneratingPolicyKind:
-		return true
-	default:
-		return false
-	}
-}
 
 // compileCEL is the front end for the policies of policies.kyverno.io.
 func compileCEL(b *build.Builder, policy *unstructured.Unstructured, program *Program) {
@@ -92,7 +78,7 @@ func celRule(name string, t RuleType, c *celpolicy.Compiler) *Rule {
 	if t.phase() == Generate {
 		constraints = constraints.ForTriggers()
 	}
-	rule := &Rule{Name: name, Written: name, Type: t, Subscriptions: constraints.Subscriptions(), Lookups: c.Lookups, code: code{
+	rule := &Rule{Name: name, WrittenName: name, Type: t, Subscriptions: constraints.Subscriptions(), Lookups: c.Lookups, code: code{
 		match:    constraints,
 		cel:      c.Policy,
 		reads:    reads{paths: slices.Concat(c.Reads, constraints.Reads())},

@@ -225,7 +225,7 @@ func TestCELLookupsAreChargedToTheRule(t *testing.T) {
 		`http.Get('https://a.test#` + strings.Repeat("1", 60) + `') != null`,
 		`http.Post('https://a.test', object) != null`,
 	} {
-		got := verdictOf(t, engine.New(newLoggingCluster(t), engine.Options{MaxBytes: 50}), vpol(asserting(expression+" || true")))
+		got := verdictOf(t, engine.New(newLoggingCluster(t), engine.Options{MaxRuleBytes: 50}), vpol(asserting(expression+" || true")))
 		if !strings.Contains(got, "more than the limit of 50 bytes") {
 			t.Errorf("%s: %s", expression, got)
 		}

@@ -269,7 +269,7 @@ func TestJSONMode(t *testing.T) {
 	set := compile(t, e, shopVpol(`matchConstraints: {resourceRules: [{apiGroups: ["*"], apiVersions: ["*"], operations: ["*"], resources: ["*"]}]}, `+vpolNever),
 		vpol(`evaluation: {mode: JSON}, validations: [{expression: "request == null && oldObject == null"}, {expression: "object.port != 22", message: no SSH}]`))
 	for port, want := range map[int]string{22: "fail: no SSH", 443: "pass: success"} {
-		request, err := engine.NewPayload(map[string]any{"port": port}, nil)
+		request, err := engine.NewPayloadRequest(map[string]any{"port": port}, nil)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -352,7 +352,7 @@ func TestValidatingPolicyWarnings(t *testing.T) {
 		`evaluation: {mode: JSON}`:                              "judges nothing in a cluster",
 		`evaluation: {mode: json}`:                              "spec.evaluation.mode has no effect",
 	} {
-		warnings, err := newEngine(t).Review(t.Context(), object(t, vpol(vpolOnPods+spec)), nil)
+		warnings, err := newEngine(t).CheckSubmission(t.Context(), object(t, vpol(vpolOnPods+spec)), nil)
 		if err != nil || len(warnings) != 1 || !strings.Contains(warnings[0], want) {
 			t.Errorf("%s: got %q and %v, want %q", spec, warnings, err, want)
 		}

@@ -106,7 +106,7 @@ func compileCopies(b *build.Builder, program *Program, spec *kyvernov1.Spec, pat
 			fault.Detail += " (in " + rule.Name + ", the copy for Pod controllers)"
 			b.Add(fault)
 		}
-		rule.Written = spec.Rules[c.Of].Name
+		rule.WrittenName = spec.Rules[c.Of].Name
 		rules, written.Rules = append(rules, rule), append(written.Rules, c.Rule)
 	}
 	if err == nil {
@@ -121,7 +121,7 @@ func compileCopies(b *build.Builder, program *Program, spec *kyvernov1.Spec, pat
 func compileClassicRule(b *build.Builder, key Key, spec *kyvernov1.Spec, in *kyvernov1.Rule, path *field.Path) *Rule {
 	b.Uses, b.Lookups = nil, nil
 	matcher := match.Compile(b, &in.Match, in.Exclude, path)
-	rule := &Rule{Name: in.Name, Written: in.Name, code: code{
+	rule := &Rule{Name: in.Name, WrittenName: in.Name, code: code{
 		match:         matcher,
 		context:       lookup.Compile(b, in.Context, path.Child("context")),
 		preconditions: b.Conditions(in.Preconditions, path.Child("preconditions")),

@@ -1,7 +1,10 @@
 package engine
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
@@ -22,7 +25,7 @@ func (e *Engine) Compile(policy *unstructured.Unstructured) (*Program, error) {
 	}
 	b := build.Builder{Mocked: e.options.Mocked, Limits: e.options.expressionLimits()}
 	switch kind := policy.GroupVersionKind(); {
-	case kind.Group == kyvernov1.GroupName && (kind.Kind == "ClusterPolicy" || kind.Kind == "Policy"):
+	case kind.Group == kyvernov1.GroupName && (kind.Kind == kyvernov1.ClusterPolicyKind || kind.Kind == kyvernov1.PolicyKind):
 		compileClassic(&b, policy, program)
 	case kind.Group == policiesv1.GroupName && program.Key.CEL():
 		compileCEL(&b, policy, program)
@@ -39,4 +42,19 @@ func (e *Engine) Compile(policy *unstructured.Unstructured) (*Program, error) {
 func (p *Program) add(rule *Rule) {
 	rule.Program, rule.Index = p, len(p.Rules)
 	p.Rules = append(p.Rules, rule)
+}
+
+// InvalidError lists why a policy or an exception cannot be compiled.
+type InvalidError struct {
+	// Errors each name a field by its path.
+	Errors field.ErrorList
+}
+
+// Error joins the errors.
+func (e *InvalidError) Error() string { return e.Errors.ToAggregate().Error() }
+
+// Unsupported reports whether any of the errors is about a field or kind that
+// Sluice lacks, as opposed to a fault of the policy.
+func (e *InvalidError) Unsupported() bool {
+	return slices.ContainsFunc(e.Errors, func(err *field.Error) bool { return err.Origin == build.OriginUnsupported })
 }

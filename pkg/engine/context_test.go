@@ -43,7 +43,7 @@ func (sourceCluster) Call(_ context.Context, call engine.Call) (engine.Reply, er
 
 func TestContextEntries(t *testing.T) {
 	objects := []*unstructured.Unstructured{object(t, configMap("", `text: "{{ request.name }}"`))}
-	e := engine.New(sourceCluster{&fakeCluster{objects: objects}}, engine.Options{MaxBytes: 4096})
+	e := engine.New(sourceCluster{&fakeCluster{objects: objects}}, engine.Options{MaxRuleBytes: 4096})
 	for name, c := range map[string]struct{ entries, expression, want string }{
 		"an unread entry cannot fail":     {`{name: v, apiCall: {urlPath: /none}}`, "request.name", "<cart>"},
 		"a fixed ConfigMap is scanned":    {`{name: v, configMap: {name: cart, namespace: shop}}`, "v.data.text", "<cart>"},

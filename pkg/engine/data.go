@@ -2,19 +2,20 @@ package engine
 
 import (
 	"sluice.dev/sluice/pkg/engine/internal/eval"
-	"sluice.dev/sluice/pkg/engine/internal/jmespath"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
-type (
-	// Data is a parsed JSON value that requests share. Its methods are Query,
-	// Any, MarshalJSON, Within and Confidential.
-	Data = eval.Data
-	// Function describes a JMESPath function: its Name, Signature and a Note.
-	Function = jmespath.Function
-)
+// Data is a parsed JSON value. It is immutable, so any number of requests can
+// share it. The zero Data is null. Its methods are:
+//
+//	Query(expression string) (Data, error) // evaluates JMESPath, as a policy would
+//	Any() any                              // a copy, made of maps, slices and scalars
+//	MarshalJSON() ([]byte, error)          // with sorted keys
+//	Within(namespace string) Data          // lets that namespace's policies read it
+//	Confidential() Data                    // keeps it out of results, like a Secret
+type Data = eval.Data
 
-// NewData converts maps, slices and scalars.
+// NewData converts maps, slices and scalars, and keeps no reference to them.
 func NewData(x any) (Data, error) {
 	v, err := value.From(x)
 	return eval.DataOf(v), err
@@ -33,16 +34,4 @@ func ListData(items []Data) Data {
 		values[i] = eval.ValueOf(item)
 	}
 	return eval.DataOf(value.Array(values...))
-}
-
-// Functions lists the JMESPath functions, by name.
-func Functions() []Function { return jmespath.Functions() }
-
-// SyntaxTree returns the syntax tree of a JMESPath expression, a node to a line.
-func SyntaxTree(expression string) (string, error) { return jmespath.Tree(expression) }
-
-// CheckQuery returns what is wrong with a JMESPath expression, if anything.
-func CheckQuery(expression string) error {
-	_, err := jmespath.Compile(expression)
-	return err
 }

@@ -1,9 +1,23 @@
-// Package engine compiles policies once and evaluates them many times.
+// Package engine compiles Kyverno policies once and evaluates them many times.
+// It is the package to import if a program of yours judges objects: it knows
+// neither HTTP nor client-go, writes nothing, and reads only through a [Cluster].
+//
+// # Judging a request
 //
 // An [Engine] turns each policy into an immutable [Program]. A [Set] indexes
-// programs, and a [Request] is judged against a set. Generate and
-// mutate-existing rules are not carried out on a request: [Engine.Triggered]
-// says which of them it fires, and a [Task] computes what they would write.
+// programs and their exceptions. A [Request] comes from [NewRequest] or
+// [Engine.DecodeReview]. [Engine.Mutate] and [Engine.Validate] judge it against
+// a set, and give a [Response] with a [Result] for each rule. A violation is a
+// result, never an error.
 //
-// The engine writes nothing, and reads a cluster only through [Cluster].
+// # Background work
+//
+// Generate and mutate-existing rules are not carried out on a request.
+// [Engine.Triggered] says which of them it fires, and a [Task] computes what they
+// would write. [Request.Retain] and [Replay] carry a request from one to the other.
+//
+// # Concurrency
+//
+// Engines, programs, sets and requests may be shared by any number of
+// goroutines. A Task may not.
 package engine

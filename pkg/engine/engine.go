@@ -10,42 +10,26 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
-type (
-	// Cluster is all that policies can read.
-	Cluster = eval.Cluster
-	// Ref names an object, or with no Name all objects of a kind.
-	Ref = eval.Ref
-	// APIResource is how a cluster serves a kind.
-	APIResource = eval.APIResource
-	// Schema is a kind as server-side apply sees it.
-	Schema = eval.Schema
-	// Call is an HTTP request, to the API server or to a service.
-	Call = eval.Call
-	// Reply is the answer to a Call.
-	Reply = eval.Reply
-)
-
-// ErrRefused marks a read that a policy is not permitted to make. No default
-// stands in for it.
-var ErrRefused = eval.ErrRefused
-
-// The defaults of Options.
+// The defaults of [Options].
 const (
-	DefaultMaxDepth = value.DefaultMaxDepth
-	// DefaultMaxValues is two objects of etcd's largest size, at six bytes a value.
-	DefaultMaxValues = 500_000
-	// DefaultMaxExpressionBytes and DefaultMaxExpressionDepth are also the most that the parser takes.
+	// DefaultRegistry is the one that container runtimes assume.
+	DefaultRegistry = "docker.io"
+	// DefaultMaxReviewDepth is 512 levels.
+	DefaultMaxReviewDepth = value.DefaultMaxDepth
+	// DefaultMaxReviewValues is two objects of etcd's largest size, at six bytes a value.
+	DefaultMaxReviewValues = 500_000
+	// DefaultMaxExpressionBytes is 1 MiB, the most that the parser takes.
 	DefaultMaxExpressionBytes = jmespath.MaxLength
+	// DefaultMaxExpressionDepth is 512 levels, the most that the parser takes.
 	DefaultMaxExpressionDepth = jmespath.MaxDepth
-	// DefaultMaxCELCost is Kubernetes' limit.
+	// DefaultMaxCELCost is 1,000,000, as in Kubernetes.
 	DefaultMaxCELCost = cel.DefaultMaxCost
-	// DefaultMaxBytes leaves room to copy the largest stored object ten times.
-	DefaultMaxBytes = eval.DefaultMaxBytes
+	// DefaultMaxRuleBytes is 16 MiB: room to copy the largest stored object ten times.
+	DefaultMaxRuleBytes = eval.DefaultMaxBytes
 	// DefaultMaxGeneratedObjects is five objects in each of ten thousand namespaces.
 	DefaultMaxGeneratedObjects = 50_000
 	// DefaultMaxGeneratedBytes is a 25 KiB copy in each of ten thousand namespaces.
 	DefaultMaxGeneratedBytes = 256 << 20
-	DefaultRegistry          = "docker.io"
 )
 
 // Options configure an Engine. A zero field takes its default.
@@ -55,14 +39,14 @@ type Options struct {
 	Username string
 	// Registry completes image references that name none.
 	Registry string
-	// MaxDepth bounds the nesting of a review, and MaxValues the JSON values in it.
-	MaxDepth, MaxValues int
+	// MaxReviewDepth bounds the nesting of a review, and MaxReviewValues the JSON values in it.
+	MaxReviewDepth, MaxReviewValues int
 	// MaxExpressionBytes and MaxExpressionDepth lower the bounds on one JMESPath expression.
 	MaxExpressionBytes, MaxExpressionDepth int
 	// MaxCELCost bounds the work of one CEL expression.
 	MaxCELCost int
-	// MaxBytes bounds the data that one rule loads and computes.
-	MaxBytes int
+	// MaxRuleBytes bounds the data that one rule loads and computes.
+	MaxRuleBytes int
 	// MaxGeneratedObjects and MaxGeneratedBytes bound what one rule renders and
 	// copies for one trigger.
 	MaxGeneratedObjects, MaxGeneratedBytes int
@@ -79,16 +63,19 @@ func (o *Options) expressionLimits() scope.ExpressionLimits {
 
 // Engine compiles and evaluates policies. It is safe for concurrent use.
 type Engine struct {
-	cluster Cluster
+	cluster eval.Cluster
 	options Options
 }
 
-// New returns an engine whose policies read from cluster.
+// New returns an engine whose policies read from cluster. Nil stands for [NoCluster].
 func New(cluster Cluster, options Options) *Engine {
+	if cluster == nil {
+		cluster = NoCluster{}
+	}
 	options.Registry = cmp.Or(options.Registry, DefaultRegistry)
-	options.MaxDepth = cmp.Or(options.MaxDepth, DefaultMaxDepth)
-	options.MaxValues = cmp.Or(options.MaxValues, DefaultMaxValues)
-	options.MaxBytes = cmp.Or(options.MaxBytes, DefaultMaxBytes)
+	options.MaxReviewDepth = cmp.Or(options.MaxReviewDepth, DefaultMaxReviewDepth)
+	options.MaxReviewValues = cmp.Or(options.MaxReviewValues, DefaultMaxReviewValues)
+	options.MaxRuleBytes = cmp.Or(options.MaxRuleBytes, DefaultMaxRuleBytes)
 	options.MaxGeneratedObjects = cmp.Or(options.MaxGeneratedObjects, DefaultMaxGeneratedObjects)
 	options.MaxGeneratedBytes = cmp.Or(options.MaxGeneratedBytes, DefaultMaxGeneratedBytes)
 	return &Engine{cluster: cluster, options: options}

@@ -14,12 +14,11 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/podsecurity"
 )
 
-// Exception is a compiled PolicyException. It is shared, and all its fields are read-only.
+// Exception is a compiled PolicyException. Once it is in a [Set], all its fields are read-only.
 type Exception struct {
 	Key        Key
 	APIVersion string
 	UID        types.UID
-	Generation int64
 	// Background says whether the exception counts in scans. The engine does not
 	// read it: a scanner leaves the others out of its Set.
 	Background bool

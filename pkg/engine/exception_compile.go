@@ -28,7 +28,6 @@ func (e *Engine) CompileException(object *unstructured.Unstructured) (*Exception
 		Key:        Key{object.GetKind(), object.GetNamespace(), object.GetName()},
 		APIVersion: object.GetAPIVersion(),
 		UID:        object.GetUID(),
-		Generation: object.GetGeneration(),
 	}
 	b := build.Builder{Mocked: e.options.Mocked}
 	switch kind := object.GroupVersionKind(); {

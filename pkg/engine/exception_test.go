@@ -179,8 +179,8 @@ func TestExceptionStopsBackgroundWork(t *testing.T) {
 				t.Fatal(err)
 			}
 			task := e.NewTask(t.Context(), set, rules[0], replay)
-			if got, err := task.Applies(); err != nil || got != c.replayed || (len(task.Exceptions()) == 1) != (got == engine.Excepted) {
-				t.Errorf("the replay gives %v, %v, by %v", got, err, task.Exceptions())
+			if got, err := task.Applies(); err != nil || got != c.replayed {
+				t.Errorf("the replay gives %v, %v", got, err)
 			}
 		})
 	}

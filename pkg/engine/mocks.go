@@ -41,7 +41,7 @@ func (m *Mocks) convert() (_ *eval.Mocks, err error) {
 func (r *run) bindMocks(rule *Rule) {
 	own, found := r.Mocks.ByRule[rule.Name]
 	if !found {
-		own = r.Mocks.ByRule[rule.Written]
+		own = r.Mocks.ByRule[rule.WrittenName]
 	}
 	// Those for all rules are in the request already.
 	r.SetRequest(r.WithMocked(own))

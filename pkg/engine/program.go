@@ -5,25 +5,10 @@ import (
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/match"
 )
-
-// Key identifies a policy.
-type Key struct {
-	Kind, Namespace, Name string
-}
-
-// String returns "namespace/name", or "name" for a cluster-wide policy.
-func (k Key) String() string {
-	if k.Namespace == "" {
-		return k.Name
-	}
-	return k.Namespace + "/" + k.Name
-}
 
 // Program is a compiled policy. It is shared, and all its fields are read-only.
 type Program struct {
@@ -90,6 +75,7 @@ const (
 	MutateExisting
 )
 
+// String returns "validate", "mutate", "generate" or "mutateExisting".
 func (t RuleType) String() string {
 	return [...]string{"validate", "mutate", "generate", "mutateExisting"}[t]
 }
@@ -100,9 +86,9 @@ type Rule struct {
 	// Index is the rule's position in Program.Rules.
 	Index int
 	Name  string
-	// Written is Name, except in a copy for Pod controllers, where it names the original.
-	Written string
-	Type    RuleType
+	// WrittenName is Name, except in a copy for Pod controllers, where it names the original.
+	WrittenName string
+	Type        RuleType
 	// Subscriptions are the requests that the rule needs to be sent.
 	Subscriptions []Subscription
 	// Lookups name what a validate or mutate rule may read besides the request,
@@ -143,27 +129,27 @@ type Rule struct {
 	code
 }
 
-// KindSelector selects requests by the kind of their resource. Each field is a
-// glob, and an empty Subresource selects the resource itself. One of a CEL policy
-// has a Resource and no Kind; Selects serves both.
+// KindSelector selects requests by the Group, Version, Kind and Subresource of
+// their resource. Each is a glob, and an empty Subresource selects the resource
+// itself. One of a CEL policy has a plural Resource in place of Kind. Its methods are:
+//
+//	Selects(resource APIResource, subresource string) bool
+//	Matches(kind schema.GroupVersionKind, subresource string) bool // only if it has a Kind
 type KindSelector = match.KindSelector
 
 // ParseKindSelector reads a kind as policies write it, such as Pod,
 // apps/v1/Deployment or Pod/exec.
 func ParseKindSelector(text string) KindSelector { return match.ParseKind(text) }
 
-// Subscription is a kind of request: a KindSelector and its Operations.
+// Subscription is a kind of request: an embedded [KindSelector], its Operations,
+// and a Scope if only cluster-wide or only namespaced objects are wanted.
 type Subscription = match.Subscription
 
-// InvalidError lists why a policy cannot be compiled.
-type InvalidError struct {
-	Errors field.ErrorList
-}
-
-func (e *InvalidError) Error() string { return e.Errors.ToAggregate().Error() }
-
-// Unsupported reports whether any of the errors is about a field or kind that
-// Sluice lacks, as opposed to a fault of the policy.
-func (e *InvalidError) Unsupported() bool {
-	return slices.ContainsFunc(e.Errors, func(err *field.Error) bool { return err.Origin == build.OriginUnsupported })
+// Rivals returns the earlier rules of the same type, if the policy applies only
+// the first that fires.
+func (r *Rule) Rivals() []*Rule {
+	if !r.Program.applyOne {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(r.Program.Rules[:r.Index]), func(other *Rule) bool { return other.Type != r.Type })
 }

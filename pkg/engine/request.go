@@ -15,7 +15,9 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
-// Attributes describe a request. Their strings share memory with its body, so
+// Attributes describe a request as an AdmissionRequest does, by its UID, Kind,
+// Resource, Subresource, Name, Namespace, Operation, DryRun and User. The User has
+// only a name and groups. The strings share memory with the request's body, so
 // clone the ones that you keep.
 type Attributes = eval.Attributes
 
@@ -99,6 +101,9 @@ type Input struct {
 	// Operation may be empty, and then no filter that lists operations holds.
 	Operation         admissionv1.Operation
 	Object, OldObject *unstructured.Unstructured
+	// Resource is the object's, or its parent's. The CEL kinds match by it, and ask
+	// the Cluster if it is empty.
+	Resource schema.GroupVersionResource
 	// Parent and Subresource are set for a request on a subresource.
 	Parent      schema.GroupVersionKind
 	Subresource string
@@ -128,6 +133,7 @@ func NewRequest(in Input) (*Request, error) {
 	}
 	r.Attributes = Attributes{
 		Kind:        schema.FromAPIVersionAndKind(subject.At("apiVersion").Str(), subject.At("kind").Str()),
+		Resource:    in.Resource,
 		Subresource: in.Subresource,
 		Name:        subject.At("metadata", "name").Str(),
 		Namespace:   subject.At("metadata", "namespace").Str(),
@@ -160,9 +166,9 @@ func NewRequest(in Input) (*Request, error) {
 	return &Request{data: r, explain: in.Explain}, nil
 }
 
-// NewPayload builds a request for any JSON value. Only policies in JSON mode
-// judge it. explain is as in Input.
-func NewPayload(payload any, explain func(rule *Rule, step string)) (*Request, error) {
+// NewPayloadRequest builds a request for any JSON value. Only policies in JSON
+// mode judge it. explain is as in Input.
+func NewPayloadRequest(payload any, explain func(rule *Rule, step string)) (*Request, error) {
 	object, err := value.From(payload)
 	if err != nil {
 		return nil, fmt.Errorf("the payload is not JSON: %w", err)

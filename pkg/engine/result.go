@@ -9,7 +9,8 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 )
 
-// Status is what a rule made of an object.
+// Status is what a rule made of an object. It prints as "pass", "fail", "skip" or
+// "error", and its zero value is none of them.
 type Status = eval.Status
 
 // The statuses. Only Error means that the rule could not be evaluated.

@@ -102,7 +102,7 @@ func (e *Engine) start(ctx context.Context, set *Set, request *eval.Request, exp
 		resolved.Resource, request = request.Parent.GroupVersion().WithResource(served.Resource.Resource), &resolved
 	}
 	r := runs.Get().(*run)
-	r.Reset(ctx, e.options.MaxBytes)
+	r.Reset(ctx, e.options.MaxRuleBytes)
 	r.DefaultRegistry = e.options.Registry
 	r.Start(e.cluster, request)
 	r.Partial, r.checkConditions = r, e.options.CheckMatchConditions

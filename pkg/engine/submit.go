@@ -14,8 +14,8 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/submission"
 )
 
-// Review checks a policy that is being submitted, and returns warnings for its
-// author. Beyond Compile, it checks the policy against the cluster's kinds,
+// CheckSubmission checks a policy that is being written, and returns warnings for
+// its author. Beyond Compile, it checks the policy against the cluster's kinds,
 // the rights of Options.Username, and oldPolicy, which is nil unless this is an
 // update. An error for faults wraps an *InvalidError; any other means that the
 // cluster did not answer. With Options.Mocked there is no real cluster, and
@@ -23,7 +23,7 @@ import (
 //
 // An update that leaves the spec alone is never refused, so that labels and
 // finalizers can be changed on a policy that would not be accepted today.
-func (e *Engine) Review(ctx context.Context, policy, oldPolicy *unstructured.Unstructured) (warnings []string, err error) {
+func (e *Engine) CheckSubmission(ctx context.Context, policy, oldPolicy *unstructured.Unstructured) (warnings []string, err error) {
 	sameSpec := oldPolicy != nil && equality.Semantic.DeepEqual(policy.Object["spec"], oldPolicy.Object["spec"])
 	program, err := e.Compile(policy)
 	switch {

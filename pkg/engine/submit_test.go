@@ -43,7 +43,7 @@ type submitted struct{ policy, want string }
 func (s submitted) check(t *testing.T, old string) {
 	t.Helper()
 	e := engine.New(new(grudgingCluster), engine.Options{Username: self})
-	warnings, err := e.Review(t.Context(), object(t, s.policy), object(t, old))
+	warnings, err := e.CheckSubmission(t.Context(), object(t, s.policy), object(t, old))
 	var got string
 	if err != nil {
 		got = strings.TrimPrefix(err.Error(), "[")
@@ -236,7 +236,7 @@ func TestSubmissionOfUpdates(t *testing.T) {
 func TestSubmissionOfflineSkipsTheCluster(t *testing.T) {
 	e := engine.New(new(grudgingCluster), engine.Options{Mocked: true})
 	policy := clusterPolicy(oneRule(`match: {resources: {kinds: [Pod/exec, Widget]}}, validate: {deny: {}}`))
-	if warnings, err := e.Review(t.Context(), object(t, policy), nil); err != nil || len(warnings) > 0 {
+	if warnings, err := e.CheckSubmission(t.Context(), object(t, policy), nil); err != nil || len(warnings) > 0 {
 		t.Errorf("got %v, %v; want neither warnings nor an error", warnings, err)
 	}
 }

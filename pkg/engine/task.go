@@ -12,17 +12,29 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/mutate"
 )
 
-type (
-	// Generation is what a generate rule wants for one trigger. A clone whose
-	// source is missing is no error: it shows in Sources.
-	Generation = generate.Generation
-	// Generated is an object as a rule wants it, without labels of ownership.
-	Generated = generate.Generated
-	// Source is an original to be copied, or all that a selector picks.
-	Source = generate.Source
-	// Target is an existing object that a rule may patch.
-	Target = mutate.Target
-)
+// Generation is what a generate rule wants for one trigger.
+type Generation struct {
+	Objects []Generated
+	// Sources are what the copies among Objects depend on. A source that is missing
+	// is no error, and shows only here.
+	Sources []Source
+	// Properties are for the report on the trigger.
+	Properties map[string]string
+	// Err says that Objects is incomplete.
+	Err error
+}
+
+// Generated is an Object as a rule wants it, without labels of ownership. A copy
+// also has the [Ref] of its Source, and is Listed if a cloneList made it.
+type Generated = generate.Generated
+
+// Source is the [Ref] of an original to be copied, or with a label Selector all
+// that it picks. It is Missing if a live read did not find it.
+type Source = generate.Source
+
+// Target is an existing Object that a rule may patch. Its [Ref] is where it was read
+// and is to be written, and Entry is the position in the rule's targets that found it.
+type Target = mutate.Target
 
 // Applicability says whether a background rule applies to a trigger.
 type Applicability uint8
@@ -31,6 +43,7 @@ type Applicability uint8
 const (
 	// Unmatched means that match, exclude or the preconditions leave the trigger out.
 	Unmatched Applicability = iota
+	// Applicable means that the rule is to be carried out.
 	Applicable
 	// Excepted means that a PolicyException covers the trigger.
 	Excepted
@@ -42,10 +55,8 @@ type Task struct {
 	rule *Rule
 	run  *run
 	// err is why the task could not start.
-	err error
-	// exceptions are those that Applies found.
-	exceptions []*Exception
-	limits     generate.Limits
+	err    error
+	limits generate.Limits
 }
 
 // NewTask prepares a generate or mutate-existing rule of set. Matches works for any rule.
@@ -83,6 +94,16 @@ func (t *Task) do(step func(s *eval.State) error) (err error) {
 // ReadSecret reports whether what the task has rendered so far may hold a Secret's content.
 func (t *Task) ReadSecret() bool { return t.err == nil && t.run.exposed(t.rule) }
 
+// Matches evaluates only the rule's match and exclude, and so loads no context entry.
+func (t *Task) Matches() (matched bool, err error) {
+	err = t.do(func(*eval.State) error {
+		var outcome eval.Outcome
+		matched, outcome = t.run.matches(t.rule)
+		return errorOf(outcome)
+	})
+	return matched, err
+}
+
 // Applies evaluates the rule's match, preconditions and exceptions. The other
 // methods do not, so that a caller can rely on an earlier decision.
 func (t *Task) Applies() (applicability Applicability, err error) {
@@ -93,7 +114,7 @@ func (t *Task) Applies() (applicability Applicability, err error) {
 		}
 		if t.rule.cel != nil {
 			if admitted, outcome := t.run.celAdmits(t.rule); !admitted {
-				if t.exceptions = t.run.exceptionsOf(outcome); t.exceptions != nil {
+				if t.run.exceptionsOf(outcome) != nil {
 					applicability = Excepted
 				}
 				return errorOf(outcome)
@@ -108,26 +129,23 @@ func (t *Task) Applies() (applicability Applicability, err error) {
 		case eval.None:
 			applicability = Applicable
 		case Skip:
-			applicability, t.exceptions = Excepted, t.run.exceptionsOf(outcome)
+			applicability = Excepted
 		}
 		return errorOf(outcome)
 	})
 	return applicability, err
 }
 
-// Exceptions returns those that cover the trigger, once Applies has said Excepted.
-func (t *Task) Exceptions() []*Exception { return t.exceptions }
-
 // Generate renders the objects of a generate rule.
 func (t *Task) Generate() Generation {
 	g := generate.NewGeneration(t.limits)
 	err := t.do(func(s *eval.State) error { return t.rule.generate.Generate(s, &g) })
-	if g.Err = err; len(g.Properties) > 0 {
+	if len(g.Properties) > 0 {
 		result := Result{Rule: t.rule, Status: Pass, Properties: g.Properties}
 		t.run.conceal(&result)
 		g.Properties = result.Properties
 	}
-	return g
+	return Generation{Objects: g.Objects, Sources: g.Sources, Properties: g.Properties, Err: err}
 }
 
 // Targets finds the targets of a mutate-existing rule. It returns those that

@@ -17,7 +17,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 
-	"sluice.dev/sluice/internal/policycache"
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -76,11 +75,11 @@ func (s *server) UpdateStatus(_ context.Context, object *unstructured.Unstructur
 	return object, nil
 }
 
-func (s *server) lookup(key engine.Key) (policycache.Entry, bool) {
+func (s *server) lookup(key engine.Key) (Policy, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	p := s.programs[key.Name]
-	return policycache.Entry{Key: key, UID: p.UID, Generation: p.Generation, Resource: kyvernov1.ClusterPolicyResource, Program: p}, true
+	return Policy{UID: p.UID, Generation: p.Generation, Resource: kyvernov1.ClusterPolicyResource, Program: p}, true
 }
 
 // put creates, edits or replaces a policy.
@@ -118,7 +117,7 @@ func (s *server) expectCalls(reads, writes int) {
 
 // replica runs an Aggregator until stop is called or the test ends.
 func (s *server) replica() (a *Aggregator, stop func()) {
-	a, err := newAggregator(s, s.lookup, DefaultOptions())
+	a, err := New(s, s.lookup, DefaultOptions())
 	if err != nil {
 		s.t.Fatal(err)
 	}

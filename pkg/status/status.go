@@ -1,9 +1,10 @@
 // Package status adds up what policies do, and writes it to their status
 // together with their conditions.
 //
-// Results are tallied in memory (tally.go). A scheduler decides which policy is
-// written next (schedule.go). A write reads the policy, computes its new status
-// purely (merge.go), and stores it if the policy is unchanged (write.go).
+// Each replica of sluice-webhook has one [Aggregator]. It tallies results in
+// memory, and a scheduler decides which policy is written next. A write reads the
+// policy, computes its new status purely, and stores it if the policy is unchanged.
+// The policies must be stored under Sluice's CRDs, whose status has the counts.
 package status
 
 import (
@@ -14,10 +15,10 @@ import (
 
 	"golang.org/x/time/rate"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 
-	"sluice.dev/sluice/internal/policycache"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -44,11 +45,24 @@ func DefaultOptions() Options {
 	return Options{Interval: 10 * time.Second, QPS: 50, Burst: 1000, Workers: 8, Timeout: 10 * time.Second, Recheck: 5 * time.Minute}
 }
 
+// Policy is a stored policy, as this process last saw it.
+type Policy struct {
+	Resource   schema.GroupVersionResource
+	UID        types.UID
+	Generation int64
+	// Program is nil if the policy does not compile.
+	Program *engine.Program
+}
+
+// Lookup finds a policy in memory, or reports that it is gone. It is called from
+// many goroutines, and must not block.
+type Lookup func(key engine.Key) (policy Policy, found bool)
+
 // Aggregator is the one writer of policy status in a process. Its methods are
 // safe for concurrent use, and only Run waits for the API server.
 type Aggregator struct {
 	client  dynamic.Interface
-	lookup  func(engine.Key) (policycache.Entry, bool)
+	lookup  Lookup
 	options Options
 	id      string
 	budget  *rate.Limiter
@@ -66,12 +80,8 @@ type Aggregator struct {
 	writing         int
 }
 
-// New returns an Aggregator for the policies in a cache.
-func New(client dynamic.Interface, policies *policycache.Cache, options Options) (*Aggregator, error) {
-	return newAggregator(client, func(key engine.Key) (policycache.Entry, bool) { return policies.Snapshot().Entry(key) }, options)
-}
-
-func newAggregator(client dynamic.Interface, lookup func(engine.Key) (policycache.Entry, bool), o Options) (*Aggregator, error) {
+// New returns an Aggregator, which writes nothing until it is run.
+func New(client dynamic.Interface, lookup Lookup, o Options) (*Aggregator, error) {
 	if o.Interval <= 0 || o.QPS <= 0 || o.Burst <= 0 || o.Workers <= 0 || o.Timeout <= 0 || o.Recheck <= 0 {
 		return nil, errors.New("the status interval, QPS, burst, workers, timeout and recheck time must all be positive")
 	}
@@ -87,7 +97,7 @@ func newAggregator(client dynamic.Interface, lookup func(engine.Key) (policycach
 // SetCondition has a condition written at once, with the fields of status that
 // follow from the spec. Nothing is written if status says so already, or if the
 // policy has moved past the condition's ObservedGeneration, which defaults to
-// the generation in the cache. LastTransitionTime is ignored.
+// the one that Lookup gives. LastTransitionTime is ignored.
 func (a *Aggregator) SetCondition(key engine.Key, uid types.UID, condition metav1.Condition) {
 	if entry, ok := a.lookup(key); ok && condition.ObservedGeneration == 0 {
 		condition.ObservedGeneration = entry.Generation

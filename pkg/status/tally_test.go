@@ -8,7 +8,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/types"
 
-	"sluice.dev/sluice/internal/policycache"
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -28,7 +27,7 @@ func newProgram(name string, ruleType engine.RuleType, rules ...string) *engine.
 
 func offline(tb testing.TB) *Aggregator {
 	tb.Helper()
-	a, err := newAggregator(nil, func(engine.Key) (policycache.Entry, bool) { return policycache.Entry{}, false }, DefaultOptions())
+	a, err := New(nil, func(engine.Key) (Policy, bool) { return Policy{}, false }, DefaultOptions())
 	if err != nil {
 		tb.Fatal(err)
 	}

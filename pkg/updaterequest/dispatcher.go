@@ -1,5 +1,6 @@
 // Package updaterequest turns the background work of admitted requests into
-// stored UpdateRequests.
+// stored UpdateRequests. It is the stage of sluice-webhook between admission and
+// the background controller, and needs the UpdateRequest CRD.
 //
 // Work for one policy shares a lane, and a lane has one create in flight. A
 // lone trigger is therefore sent at once, and those that arrive meanwhile go

@@ -78,8 +78,8 @@ const (
 func (o overload) bodies() map[string]string {
 	plain := o.review("a", "0")
 	spareBytes := admission.DefaultMaxBodyBytes - len(plain)
-	spareValues := engine.DefaultMaxValues - 1 - strings.Count(plain, ",") - strings.Count(plain, "{")
-	const spareDepth = engine.DefaultMaxDepth - 3
+	spareValues := engine.DefaultMaxReviewValues - 1 - strings.Count(plain, ",") - strings.Count(plain, "{")
+	const spareDepth = engine.DefaultMaxReviewDepth - 3
 	nested := func(n int) string { return o.review("a", strings.Repeat("[", n)+strings.Repeat("]", n)) }
 	items := func(n int) string { return o.review("a", "["+strings.Repeat("0,", n-1)+"0]") }
 	members := func(n int) string { return o.review("a", "{"+strings.Repeat(`"a":0,`, n-1)+`"a":0}`) }
@@ -109,7 +109,7 @@ func TestOverloadIsShedInBoundedMemory(t *testing.T) {
 	holding, release := context.WithCancel(e.ctx)
 	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/large" {
-			_, _ = w.Write(make([]byte, engine.DefaultMaxBytes+1))
+			_, _ = w.Write(make([]byte, engine.DefaultMaxRuleBytes+1))
 			return
 		}
 		settled <- struct{}{}

@@ -1,10 +1,6 @@
 package v1
 
-import (
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-)
+import "k8s.io/apimachinery/pkg/runtime/schema"
 
 // The group and kinds of this package.
 const (
@@ -19,10 +15,3 @@ var (
 	ClusterPolicyResource = SchemeGroupVersion.WithResource("clusterpolicies")
 	PolicyResource        = SchemeGroupVersion.WithResource("policies")
 )
-
-// AddToScheme registers the kinds of this package.
-func AddToScheme(s *runtime.Scheme) error {
-	s.AddKnownTypes(SchemeGroupVersion, &ClusterPolicy{}, &ClusterPolicyList{}, &Policy{}, &PolicyList{})
-	metav1.AddToGroupVersion(s, SchemeGroupVersion)
-	return nil
-}

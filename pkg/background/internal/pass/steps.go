@@ -161,7 +161,7 @@ func recordOf(spec *sluicev1.InventorySpec, rule string) sluicev1.InventoryRule 
 // retired returns a stand-in for a rule that is gone. It has no Program.
 func (s Situation) retired(name string) *engine.Rule {
 	record := recordOf(&s.Inventory.Spec, name)
-	rule := &engine.Rule{Name: name, Written: name, Type: engine.Generate, Synchronize: record.Synchronize, Orphan: record.Orphan}
+	rule := &engine.Rule{Name: name, WrittenName: name, Type: engine.Generate, Synchronize: record.Synchronize, Orphan: record.Orphan}
 	if last := s.Retired[name]; last != nil {
 		rule.Synchronize, rule.Orphan, rule.Identity = last.Synchronize, last.Orphan, last.Identity
 	}

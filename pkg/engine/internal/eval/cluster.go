@@ -47,37 +47,20 @@ type APIResource struct {
 // Schema is a kind as server-side apply sees it.
 type Schema = typed.ParseableType
 
-// Cluster is all that policies can read. The engine calls it only when a rule
-// needs to, from many goroutines, and never changes what it returns. Errors
-// keep their Kubernetes status, so that a missing object can be told apart.
+// Cluster is all that policies can read. Its contract is at engine.Cluster, which
+// spells the methods out because the documentation of an alias would show none.
 type Cluster interface {
-	// ResourceFor resolves a kind. An empty API version stands for the
-	// preferred one of any group.
 	ResourceFor(ctx context.Context, apiVersion, kind string) (APIResource, error)
-	// KindFor resolves a resource.
 	KindFor(ctx context.Context, resource schema.GroupVersionResource) (APIResource, error)
-	// Schema returns how the fields of a kind merge. It is shared, and read-only.
 	Schema(ctx context.Context, kind schema.GroupVersionKind) (*Schema, error)
-	// Get reads an object, or its subresource, live.
 	Get(ctx context.Context, ref Ref) (*unstructured.Unstructured, error)
-	// List reads the objects of ref's kind in ref's namespace, or in all, live.
 	List(ctx context.Context, ref Ref, selector labels.Selector) ([]unstructured.Unstructured, error)
-	// Namespace may answer from a cache, but a miss there is not a NotFound.
 	Namespace(ctx context.Context, name string) (*corev1.Namespace, error)
-	// Roles returns, sorted, the Roles (namespace:name) bound to a user anywhere,
-	// and the ClusterRoles bound cluster-wide or in one namespace.
 	Roles(ctx context.Context, user authenticationv1.UserInfo, namespace string) (roles, clusterRoles []string, err error)
-	// Call makes an HTTP request. A status other than 2xx is a Reply, not an
-	// error. A call that is not permitted fails with ErrRefused.
 	Call(ctx context.Context, call Call) (Reply, error)
-	// ConfigMap reads a ConfigMap live.
 	ConfigMap(ctx context.Context, namespace, name string) (*unstructured.Unstructured, error)
-	// Global returns the data of a GlobalContextEntry, or of one of its
-	// projections. An entry that does not exist is a NotFound.
 	Global(ctx context.Context, name, projection string) (Data, error)
-	// Image returns what a registry says of an image: its manifest, config and so on.
 	Image(ctx context.Context, reference string) (Data, error)
-	// Allowed asks the cluster's authorizers.
 	Allowed(ctx context.Context, review authorizationv1.SubjectAccessReviewSpec) (authorizationv1.SubjectAccessReviewStatus, error)
 }
 

@@ -22,8 +22,6 @@ type Generation struct {
 	Sources []Source
 	// Properties are for the report on the trigger.
 	Properties map[string]string
-	// Err says that Objects is incomplete.
-	Err error
 
 	limits Limits
 	bytes  int

@@ -9,7 +9,6 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
-	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/match"
 )
 
@@ -30,23 +29,4 @@ func digest(part any) string {
 	text, _ := json.Marshal(part) // it was decoded from JSON
 	sum := sha256.Sum256(text)
 	return hex.EncodeToString(sum[:8])
-}
-
-// Matches evaluates only the rule's match and exclude, and so loads no context entry.
-func (t *Task) Matches() (matched bool, err error) {
-	err = t.do(func(*eval.State) error {
-		var outcome eval.Outcome
-		matched, outcome = t.run.matches(t.rule)
-		return errorOf(outcome)
-	})
-	return matched, err
-}
-
-// Rivals returns the earlier rules of the same type, if the policy applies only
-// the first that fires.
-func (r *Rule) Rivals() []*Rule {
-	if !r.Program.applyOne {
-		return nil
-	}
-	return slices.DeleteFunc(slices.Clone(r.Program.Rules[:r.Index]), func(other *Rule) bool { return other.Type != r.Type })
 }

@@ -14,7 +14,9 @@ import (
 
 // DecodedSize estimates the memory that DecodeReview adds to body, at a small
 // part of its cost. That can be many times the length of body.
-func (e *Engine) DecodedSize(body string) int { return value.ParsedSize(body, e.options.MaxValues) }
+func (e *Engine) DecodedSize(body string) int {
+	return value.ParsedSize(body, e.options.MaxReviewValues)
+}
 
 // DecodeReview reads an admission.k8s.io/v1 AdmissionReview in one pass. The
 // request shares memory with body. An error names what is wrong with the body.
@@ -22,7 +24,7 @@ func (e *Engine) DecodeReview(body string) (*Request, error) {
 	if body == "" {
 		return nil, errors.New("the body is empty")
 	}
-	review, arena, err := value.ParseInArena(body, e.options.MaxDepth, e.options.MaxValues)
+	review, arena, err := value.ParseInArena(body, e.options.MaxReviewDepth, e.options.MaxReviewValues)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,20 @@
+package engine
+
+import "sluice.dev/sluice/pkg/engine/internal/jmespath"
+
+// CheckQuery returns what is wrong with a JMESPath expression, if anything.
+func CheckQuery(expression string) error {
+	_, err := jmespath.Compile(expression)
+	return err
+}
+
+// QueryTree returns the syntax tree of a JMESPath expression, a node to a line.
+// The text is for people, and its form may change.
+func QueryTree(expression string) (string, error) { return jmespath.Tree(expression) }
+
+// QueryFunction describes a JMESPath function by its Name, its Signature and a
+// Note, all strings.
+type QueryFunction = jmespath.Function
+
+// QueryFunctions lists the JMESPath functions, by name.
+func QueryFunctions() []QueryFunction { return jmespath.Functions() }
