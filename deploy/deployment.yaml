@@ -22,6 +22,7 @@ spec:
       securityContext:
         runAsNonRoot: true
         seccompProfile: {type: RuntimeDefault}
+      # Each revision is spread by itself, or a rollout could end on one node.
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
           maxSkew: 1
@@ -29,6 +30,14 @@ spec:
           labelSelector:
             matchLabels:
               app.kubernetes.io/name: sluice
+          matchLabelKeys: [pod-template-hash]
+        - topologyKey: topology.kubernetes.io/zone
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: sluice
+          matchLabelKeys: [pod-template-hash]
       containers:
         - name: webhook
           image: sluice

@@ -7,6 +7,8 @@ resources:
   - user-roles.yaml
   - deployment.yaml
   - service.yaml
+  - network-policy.yaml
+  - flow-control.yaml
 labels:
   - pairs:
       app.kubernetes.io/name: sluice

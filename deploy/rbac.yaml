@@ -72,7 +72,12 @@ rules:
     verbs: [get, list, watch, create, update, delete]
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
-    verbs: [get, list, watch, create, update, patch, delete]
+    verbs: [get, list, watch, create]
+  # It can change no one else's. The right to create cannot be limited to names.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
+    resourceNames: [sluice-resource-validating, sluice-resource-mutating, sluice-policy-validating]
+    verbs: [update, patch, delete]
   - apiGroups: ["", events.k8s.io]
     resources: [events]
     verbs: [create, update, patch]

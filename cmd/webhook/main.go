@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	_ "time/tzdata" // CEL names time zones, and the image has no files of them
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/pflag"

@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"sluice.dev/sluice/internal/localcluster"
+	"sluice.dev/sluice/internal/webhookconfig"
 )
 
 func TestDefaultRights(t *testing.T) {
@@ -37,6 +38,14 @@ func TestDefaultRights(t *testing.T) {
 		what := authorizationv1.ResourceAttributes{Verb: tc.verb, Group: tc.group, Resource: tc.resource, Namespace: tc.namespace}
 		if got := e.can(localcluster.Username, what); got != tc.want {
 			t.Errorf("%s %s in %q: allowed is %t, want %t", tc.verb, tc.resource, tc.namespace, got, tc.want)
+		}
+	}
+	for name, want := range map[string]bool{webhookconfig.ResourceValidating: true, webhookconfig.PolicyValidating: true, "someone-elses": false} {
+		for _, verb := range []string{"update", "patch", "delete"} {
+			what := authorizationv1.ResourceAttributes{Verb: verb, Group: "admissionregistration.k8s.io", Resource: "validatingwebhookconfigurations", Name: name}
+			if got := e.can(localcluster.Username, what); got != want {
+				t.Errorf("%s the webhook configuration %s: allowed is %t, want %t", verb, name, got, want)
+			}
 		}
 	}
 
