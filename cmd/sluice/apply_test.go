@@ -218,7 +218,7 @@ func TestApplyPrintsOnlyTheReport(t *testing.T) {
 		"-r team.yaml --output-format json": `[["ClusterReport","merged",0,[]]]`,
 	} {
 		var stdout strings.Builder
-		code := run(t.Context(), applyArgs("default-owner.yaml owner.yaml --target-resource team.yaml -p "+line), nil, &stdout, io.Discard)
+		code := run(t.Context(), "sluice", applyArgs("default-owner.yaml owner.yaml --target-resource team.yaml -p "+line), nil, &stdout, io.Discard)
 		documents, err := manifest.Parse("stdout", []byte(stdout.String()))
 		if code != 0 || err != nil || strings.HasSuffix(line, "json") && !json.Valid([]byte(stdout.String())) {
 			t.Fatalf("%s: exit code %d, %v:\n%s", line, code, err, &stdout)
@@ -258,7 +258,7 @@ func TestApplyWritesObjects(t *testing.T) {
 			args := append(applyArgs(c.line+" --target-resource team.yaml -o"), filepath.Join(dir, c.output))
 			for range 2 { // the second run replaces the files
 				var out strings.Builder
-				if code := run(t.Context(), args, strings.NewReader(c.stdin), &out, &out); code != 0 {
+				if code := run(t.Context(), "sluice", args, strings.NewReader(c.stdin), &out, &out); code != 0 {
 					t.Fatalf("exit code %d:\n%s", code, &out)
 				}
 			}

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	_ "time/tzdata" // CEL names time zones, which the host may lack
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -17,12 +19,20 @@ import (
 
 func main() {
 	klog.SetLogger(logr.Discard()) // client-go also returns the errors that it logs
-	os.Exit(run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	os.Exit(run(context.Background(), filepath.Base(os.Args[0]), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
 
-// run carries out one command line, and returns its exit code.
-func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+// run carries out one command line, and returns its exit code. The program is
+// the name that it was called by.
+func run(ctx context.Context, program string, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := newRootCommand()
+	switch program {
+	case pluginProgram:
+		presentAsPlugin(root)
+	case pluginCompleter:
+		presentAsPlugin(root)
+		args = append([]string{cobra.ShellCompRequestCmd}, args...)
+	}
 	root.SetArgs(append([]string{}, args...)) // for nil, cobra reads os.Args
 	root.SetIn(stdin)
 	root.SetOut(stdout)

@@ -23,7 +23,7 @@ func runCommandCases(t *testing.T, cases map[string]commandCase) {
 		t.Run(name, func(t *testing.T) {
 			var stdout, stderr strings.Builder
 			got := want
-			got.code = run(t.Context(), want.args, strings.NewReader(want.stdin), &stdout, &stderr)
+			got.code = run(t.Context(), "sluice", want.args, strings.NewReader(want.stdin), &stdout, &stderr)
 			got.stdout, got.stderr = stdout.String(), stderr.String()
 			if diff := cmp.Diff(want, got, cmp.AllowUnexported(want)); diff != "" {
 				t.Errorf("-want +got:\n%s", diff)

@@ -32,7 +32,7 @@ func TestTestCommand(t *testing.T) {
 		"an unknown format":           {[]string{examples, "-o", "csv"}, 1, "", `"csv" is not one of`},
 	} {
 		var stdout, stderr strings.Builder
-		code := run(t.Context(), append([]string{"test"}, test.args...), strings.NewReader(""), &stdout, &stderr)
+		code := run(t.Context(), "sluice", append([]string{"test"}, test.args...), strings.NewReader(""), &stdout, &stderr)
 		if code != test.code || !strings.Contains(stdout.String(), test.stdout) ||
 			!strings.Contains(stderr.String(), test.stderr) || test.stderr == "" && stderr.Len() > 0 {
 			t.Errorf("%s: exit code %d\nstdout: %s\nstderr: %s", name, code, &stdout, &stderr)
