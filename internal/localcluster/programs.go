@@ -21,9 +21,32 @@ const (
 	// setup-envtest is not published for every patch release of Kubernetes.
 	envtestVersion = "1.34.x"
 	setupEnvtest   = "sigs.k8s.io/controller-runtime/tools/setup-envtest@release-0.24"
+	helmVersion    = "4.2.0"
 )
 
-var programs = []string{"etcd", "kube-apiserver", "kubectl"}
+// A bundle is programs that are downloaded together.
+type bundle struct {
+	name     string // of its directory in the cache
+	programs []string
+	packages []string // of conda-forge
+	// withGo does the work of download where there is no micromamba.
+	withGo func(ctx context.Context, prefix string, progress io.Writer) error
+}
+
+var (
+	controlPlane = bundle{
+		name:     "k8s-" + kubernetesVersion,
+		programs: []string{"etcd", "kube-apiserver", "kubectl"},
+		packages: []string{"kubernetes-server=" + kubernetesVersion, "kubernetes-client=" + kubernetesVersion, "etcd"},
+		withGo:   runSetupEnvtest,
+	}
+	helm = bundle{
+		name:     "helm-" + helmVersion,
+		programs: []string{"helm"},
+		packages: []string{"kubernetes-helm=" + helmVersion},
+		withGo:   buildHelm,
+	}
+)
 
 // Programs returns a directory that holds etcd, kube-apiserver and kubectl.
 // That is $KUBEBUILDER_ASSETS if it is set. Otherwise they are downloaded once
@@ -31,51 +54,87 @@ var programs = []string{"etcd", "kube-apiserver", "kubectl"}
 // setup-envtest. Several processes may call it at once.
 func Programs(ctx context.Context, progress io.Writer) (string, error) {
 	if dir := os.Getenv("KUBEBUILDER_ASSETS"); dir != "" {
-		if err := checkPrograms(dir); err != nil {
+		if err := controlPlane.check(dir); err != nil {
 			return "", fmt.Errorf("KUBEBUILDER_ASSETS: %w", err)
 		}
 		return filepath.Abs(dir)
 	}
+	dir, err := controlPlane.fetch(ctx, progress)
+	if err != nil {
+		return "", fmt.Errorf("download the control plane (or set KUBEBUILDER_ASSETS to a directory with %s): %w",
+			strings.Join(controlPlane.programs, ", "), err)
+	}
+	return dir, nil
+}
+
+// Helm returns the path of helm. That is $HELM if it is set. Otherwise it is
+// downloaded as the control plane is, or without micromamba built by go install.
+func Helm(ctx context.Context, progress io.Writer) (string, error) {
+	if program := os.Getenv("HELM"); program != "" {
+		return exec.LookPath(program)
+	}
+	dir, err := helm.fetch(ctx, progress)
+	if err != nil {
+		return "", fmt.Errorf("download Helm (or set HELM to its path): %w", err)
+	}
+	return filepath.Join(dir, "helm"), nil
+}
+
+// fetch returns the cached directory of the programs, after filling it if need be.
+func (b bundle) fetch(ctx context.Context, progress io.Writer) (string, error) {
 	cache, err := cacheDir()
 	if err != nil {
 		return "", err
 	}
-	unlock, err := lock(ctx, filepath.Join(cache, "control-plane.lock"), progress)
+	prefix := filepath.Join(cache, b.name)
+	unlock, err := lock(ctx, prefix+".lock", progress)
 	if err != nil {
 		return "", err
 	}
 	defer unlock()
 
-	prefix := filepath.Join(cache, "k8s-"+kubernetesVersion)
 	bin := filepath.Join(prefix, "bin")
 	// A conda prefix cannot be built elsewhere and renamed, so a marker beside
 	// it tells an interrupted installation from a finished one.
 	unfinished := prefix + ".unfinished"
-	if _, err := os.Stat(unfinished); errors.Is(err, os.ErrNotExist) && checkPrograms(bin) == nil {
+	if _, err := os.Stat(unfinished); errors.Is(err, os.ErrNotExist) && b.check(bin) == nil {
 		return bin, nil
 	}
 	if err := errors.Join(os.WriteFile(unfinished, nil, 0o600), os.RemoveAll(prefix)); err != nil {
 		return "", err
 	}
-	say(progress, "Downloading etcd and Kubernetes into %s. This happens once.", prefix)
-	if err := download(ctx, prefix, progress); err != nil {
-		return "", fmt.Errorf("download the control plane (or set KUBEBUILDER_ASSETS to a directory with %s): %w",
-			strings.Join(programs, ", "), err)
+	say(progress, "Downloading %s into %s. This happens once.", strings.Join(b.programs, ", "), prefix)
+	if err := b.download(ctx, prefix, progress); err != nil {
+		return "", err
 	}
-	if err := checkPrograms(bin); err != nil {
+	if err := b.check(bin); err != nil {
 		return "", err
 	}
 	return bin, os.Remove(unfinished)
 }
 
 // download makes the programs appear in prefix/bin.
-func download(ctx context.Context, prefix string, progress io.Writer) error {
-	if micromamba, err := exec.LookPath("micromamba"); err == nil {
-		cmd := exec.CommandContext(ctx, micromamba, "create", "-y", "-p", prefix, "--override-channels", "-c", "conda-forge",
-			"kubernetes-server="+kubernetesVersion, "kubernetes-client="+kubernetesVersion, "etcd")
-		cmd.Stdout, cmd.Stderr = progress, progress
-		return cmd.Run()
+func (b bundle) download(ctx context.Context, prefix string, progress io.Writer) error {
+	micromamba, err := exec.LookPath("micromamba")
+	if err != nil {
+		return b.withGo(ctx, prefix, progress)
 	}
+	cmd := exec.CommandContext(ctx, micromamba, "create", "-y", "-p", prefix, "--override-channels", "-c", "conda-forge")
+	cmd.Args = append(cmd.Args, b.packages...)
+	cmd.Stdout, cmd.Stderr = progress, progress
+	return cmd.Run()
+}
+
+func (b bundle) check(dir string) error {
+	for _, name := range b.programs {
+		if _, err := os.Stat(filepath.Join(dir, name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func runSetupEnvtest(ctx context.Context, prefix string, progress io.Writer) error {
 	cmd := exec.CommandContext(ctx, "go", "run", setupEnvtest, "use", envtestVersion, "--bin-dir", prefix, "-p", "path")
 	cmd.Stderr = progress
 	dir, err := cmd.Output()
@@ -85,13 +144,11 @@ func download(ctx context.Context, prefix string, progress io.Writer) error {
 	return os.Symlink(string(bytes.TrimSpace(dir)), filepath.Join(prefix, "bin"))
 }
 
-func checkPrograms(dir string) error {
-	for _, name := range programs {
-		if _, err := os.Stat(filepath.Join(dir, name)); err != nil {
-			return err
-		}
-	}
-	return nil
+func buildHelm(ctx context.Context, prefix string, progress io.Writer) error {
+	cmd := exec.CommandContext(ctx, "go", "install", "helm.sh/helm/v4/cmd/helm@v"+helmVersion)
+	cmd.Env = append(os.Environ(), "GOBIN="+filepath.Join(prefix, "bin"))
+	cmd.Stdout, cmd.Stderr = progress, progress
+	return cmd.Run()
 }
 
 // cacheDir is the directory that the Makefile also keeps its tools in.
@@ -122,7 +179,7 @@ func lock(ctx context.Context, path string, progress io.Writer) (unlock func(), 
 			return true, err
 		}
 		if !announced {
-			say(progress, "Waiting for another download of the control plane.")
+			say(progress, "Waiting for another process to finish the download.")
 			announced = true
 		}
 		return false, nil

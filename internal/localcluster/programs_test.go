@@ -74,3 +74,23 @@ func TestIncompleteAssetsAreNamed(t *testing.T) {
 		t.Error("downloaded although KUBEBUILDER_ASSETS is set")
 	}
 }
+
+func TestHelmIsBuiltWithoutMicromamba(t *testing.T) {
+	dir := t.TempDir()
+	const script = `#!/bin/sh
+/bin/mkdir -p "$GOBIN" && echo "$@" >"$GOBIN/helm"
+`
+	if err := os.WriteFile(filepath.Join(dir, "go"), []byte(script), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("PATH", dir)
+	t.Setenv("XDG_CACHE_HOME", dir)
+	t.Setenv("HELM", "")
+	program, err := Helm(t.Context(), io.Discard)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, err := os.ReadFile(program); !strings.HasPrefix(string(got), "install helm.sh/helm/") {
+		t.Errorf("%s was made by go %q (%v), want go install", program, got, err)
+	}
+}

@@ -1,0 +1,1 @@
+../../flow-control.yaml
