@@ -63,6 +63,7 @@ func newServer(ctx context.Context, o *options) (*server, error) {
 		return nil, err
 	}
 	config.QPS, config.Burst = o.cluster.QPS, o.cluster.Burst
+	config.Wrap(replica.Fence)
 	s := &server{}
 	if s.cluster, err = cluster.New(config, o.cluster); err != nil {
 		return nil, err

@@ -3,6 +3,7 @@ package replica
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -16,7 +17,8 @@ const leaderLease = "sluice-leader"
 
 // Lead calls work each time that this replica is elected, until ctx ends or
 // work fails. The context of work ends when the Lease is lost, and work must
-// then return. On shutdown the Lease is released once it has.
+// then return. Clients with a Fence refuse its writes from then on. On shutdown
+// the Lease is held until work has returned, and then released.
 func (r *Replica) Lead(ctx context.Context, work func(context.Context) error) error {
 	defer r.release(ctx)
 	for ctx.Err() == nil {
@@ -29,21 +31,22 @@ func (r *Replica) Lead(ctx context.Context, work func(context.Context) error) er
 
 // term campaigns, and works until the Lease is lost or ctx ends.
 func (r *Replica) term(ctx context.Context, work func(context.Context) error) error {
-	elected := make(chan context.Context, 1)
+	held := newTenure(&resourcelock.LeaseLock{
+		LeaseMeta:  metav1.ObjectMeta{Namespace: r.options.Namespace, Name: leaderLease},
+		Client:     r.client,
+		LockConfig: resourcelock.ResourceLockConfig{Identity: r.identity},
+	}, r.options.RenewDeadline)
+	elected := make(chan struct{})
 	// ReleaseOnCancel is off: it would give the Lease up while work still runs.
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
-		Name: leaderLease,
-		Lock: &resourcelock.LeaseLock{
-			LeaseMeta:  metav1.ObjectMeta{Namespace: r.options.Namespace, Name: leaderLease},
-			Client:     r.client,
-			LockConfig: resourcelock.ResourceLockConfig{Identity: r.identity},
-		},
+		Name:          leaderLease,
+		Lock:          held,
 		LeaseDuration: r.options.LeaseDuration,
 		RenewDeadline: r.options.RenewDeadline,
 		RetryPeriod:   r.options.RetryPeriod,
 		Callbacks: leaderelection.LeaderCallbacks{
-			OnStartedLeading: func(leading context.Context) { elected <- leading },
-			OnStoppedLeading: func() {},
+			OnStartedLeading: func(context.Context) { close(elected) },
+			OnStoppedLeading: func() { held.lose(errNotRenewed) },
 		},
 	})
 	if err != nil {
@@ -52,32 +55,29 @@ func (r *Replica) term(ctx context.Context, work func(context.Context) error) er
 
 	// The Lease is renewed for as long as work takes to stop.
 	campaign, resign := context.WithCancel(context.WithoutCancel(ctx))
-	over := make(chan struct{})
-	go func() {
-		defer close(over)
-		elector.Run(campaign)
-	}()
-	defer func() {
-		resign()
-		<-over
-	}()
-
+	var group sync.WaitGroup
+	defer group.Wait()
+	defer resign()
+	group.Go(func() { elector.Run(campaign) })
 	select {
 	case <-ctx.Done():
 		return nil
-	case leading := <-elected:
-		log := logr.FromContextOrDiscard(ctx).WithValues("identity", r.identity)
-		log.Info("Leading")
-		defer log.Info("No longer leading")
-		leading, stop := context.WithCancel(leading)
-		defer stop()
-		defer context.AfterFunc(ctx, stop)()
-		if err := work(leading); err != nil && leading.Err() == nil {
-			return err
-		}
-		<-leading.Done()
-		return nil
+	case <-elected:
 	}
+	group.Go(held.expire)
+	group.Go(func() { held.watch(campaign, r.leases()) })
+
+	leading, stop := context.WithCancelCause(context.WithValue(ctx, tenureKey{}, held))
+	defer stop(nil)
+	defer context.AfterFunc(held.lost, func() { stop(context.Cause(held.lost)) })()
+	log := logr.FromContextOrDiscard(ctx).WithValues("identity", r.identity)
+	log.Info("Leading")
+	if err := work(leading); err != nil && leading.Err() == nil {
+		return err
+	}
+	<-leading.Done()
+	log.Info("No longer leading", "reason", context.Cause(leading).Error())
+	return nil
 }
 
 // release spares the next leader the wait for the Lease to expire.

@@ -36,7 +36,7 @@ type Options struct {
 // election are Kubernetes' own.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&o.LeaseDuration, "leader-lease-duration", 15*time.Second, "How long the other replicas wait before they replace a silent leader.")
-	flags.DurationVar(&o.RenewDeadline, "leader-renew-deadline", 10*time.Second, "How long a leader tries to renew its Lease before it stops leading.")
+	flags.DurationVar(&o.RenewDeadline, "leader-renew-deadline", 10*time.Second, "How long after its last renewal of the Lease a leader stops leading.")
 	flags.DurationVar(&o.RetryPeriod, "leader-retry-period", 2*time.Second, "Time between attempts to take or renew the leader's Lease.")
 	flags.DurationVar(&o.Heartbeat, "replica-heartbeat", 3*time.Second, "How often a replica renews its own Lease.")
 	flags.DurationVar(&o.Timeout, "replica-timeout", 10*time.Second, "How long a silent replica can keep a policy from becoming Ready.")
