@@ -43,12 +43,17 @@ func (o *serverOptions) addFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&o.drainTimeout, "drain-timeout", 30*time.Second, "Longest wait at shutdown for the requests in progress.")
 }
 
-// serve answers on listener until ctx ends, then waits for the requests in
-// progress. Those get ctx's values, but do not end with it.
+// serve answers on listener until ctx ends, and then on the connections that are
+// open. Requests get ctx's values, but do not end with it.
 func serve(ctx context.Context, listener net.Listener, handler http.Handler, o serverOptions) error {
 	base, log := context.WithoutCancel(ctx), logr.FromContextOrDiscard(ctx)
 	server := &http.Server{
-		Handler:        handler,
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if ctx.Err() != nil {
+				w.Header().Set("Connection", "close")
+			}
+			handler.ServeHTTP(w, r)
+		}),
 		ReadTimeout:    o.readTimeout,
 		WriteTimeout:   o.writeTimeout,
 		IdleTimeout:    o.idleTimeout,
@@ -57,6 +62,7 @@ func serve(ctx context.Context, listener net.Listener, handler http.Handler, o s
 		ErrorLog:       slog.NewLogLogger(logr.ToSlogHandler(log), slog.LevelInfo),
 	}
 	limitConnections(server, o.maxConnections, log)
+	connections := newDrainer(server)
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(listener) }()
 	select {
@@ -67,12 +73,13 @@ func serve(ctx context.Context, listener net.Listener, handler http.Handler, o s
 
 	drain, cancel := context.WithTimeout(base, o.drainTimeout)
 	defer cancel()
-	err := server.Shutdown(drain)
-	if err != nil {
-		err = errors.Join(fmt.Errorf("draining %s: %w", listener.Addr(), err), server.Close())
-	}
+	defer context.AfterFunc(drain, func() { _ = server.Close() })()
+	_ = listener.Close() // which ends Serve, and leaves its connections alone
 	<-served
-	return err
+	if err := connections.drain(drain); err != nil {
+		return errors.Join(fmt.Errorf("draining %s: %w", listener.Addr(), err), server.Close())
+	}
+	return nil
 }
 
 // healthHandler serves probes and metrics. unready says why the replica should
