@@ -70,6 +70,8 @@ func (g *gate) unready() string {
 		return "policies are not compiled yet"
 	case !g.serving.Load():
 		return "the certificate or the GlobalContextEntries are not loaded yet"
+	case !g.certs.Trusted():
+		return "the webhook configurations do not trust the certificate yet"
 	case g.replica != nil && !g.replica.Announced():
 		return "the replica's Lease is not written yet"
 	default:
@@ -111,12 +113,13 @@ func (g *gate) serveReviews(ctx context.Context, listener net.Listener, handler 
 	g.serving.Store(true)
 	logr.FromContextOrDiscard(ctx).Info("Serving reviews", "address", listener.Addr().String(), "policies", len(g.policies.Snapshot().Entries()))
 
-	listener = tls.NewListener(listener, &tls.Config{
-		MinVersion:     tls.VersionTLS12,
-		GetCertificate: g.certs.GetCertificate,
-		NextProtos:     []string{"http/1.1"},
-	})
+	listener = tls.NewListener(listener, g.certs.TLSConfig("http/1.1"))
 	return serve(ctx, listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !g.certs.StillAccepts(r.TLS) {
+			w.Header().Set("Connection", "close")
+			http.Error(w, "the CA of the client certificate is no longer in --client-ca-file", http.StatusForbidden)
+			return
+		}
 		if g.stopping.Load() {
 			// The API server then dials another replica, instead of meeting a reset here later.
 			w.Header().Set("Connection", "close")

@@ -19,7 +19,7 @@ import (
 
 // clusterFlags would change what is enforced, or where, and need a cluster to do so.
 var clusterFlags = []string{
-	"kubeconfig", "shadow", "http-allowed-hosts", "exclude-roles", "exclude-cluster-roles", "tls-secret", "force-failure-policy-ignore",
+	"kubeconfig", "shadow", "http-allowed-hosts", "exclude-roles", "exclude-cluster-roles", "tls-secret", "tls-secret-external", "force-failure-policy-ignore",
 	"webhook-url", "webhook-exempt-namespaces", "webhook-namespace-selector", "webhook-object-selector", "webhook-match-conditions",
 }
 

@@ -7,101 +7,73 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
 	"errors"
-	"fmt"
-	"net/url"
 	"slices"
-	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
-	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	certutil "k8s.io/client-go/util/cert"
 
 	"sluice.dev/sluice/internal/notify"
 )
 
-// Options configure a Manager.
-type Options struct {
-	// Namespace, Service and WebhookURL say where the webhook is reached. They
-	// have no flags here. WebhookURL may be empty.
-	Namespace, Service, WebhookURL string
-
-	CertFile, KeyFile, CAFile string
-	SecretName                string
-	CAValidity, Validity      time.Duration
-	Overlap                   time.Duration
-	CheckInterval             time.Duration
-}
-
-// AddFlags declares the flags, and sets their defaults.
-func (o *Options) AddFlags(flags *pflag.FlagSet) {
-	const year = 365 * 24 * time.Hour
-	flags.StringVar(&o.CertFile, "tls-cert-file", "", "PEM serving certificate. Without it, Sluice issues its own and keeps it in a Secret.")
-	flags.StringVar(&o.KeyFile, "tls-key-file", "", "PEM private key of --tls-cert-file.")
-	flags.StringVar(&o.CAFile, "tls-ca-file", "", "PEM CA bundle that API servers verify --tls-cert-file with. Defaults to that file itself.")
-	flags.StringVar(&o.SecretName, "tls-secret", "sluice-tls", "Secret, in Sluice's namespace, that holds the certificates.")
-	flags.DurationVar(&o.CAValidity, "tls-ca-validity", 5*year, "Lifetime of a CA that Sluice makes. It is renewed when a third is left.")
-	flags.DurationVar(&o.Validity, "tls-cert-validity", year/4, "Lifetime of a serving certificate that Sluice issues. It is renewed when a third is left.")
-	flags.DurationVar(&o.Overlap, "tls-ca-overlap", 10*time.Minute, "Wait between the steps of a CA renewal, for every API server and replica to catch up.")
-	flags.DurationVar(&o.CheckInterval, "tls-check-interval", 5*time.Second, "How often certificate files are read, and expiry is checked.")
-}
-
-func (o *Options) validate() error {
-	switch {
-	case (o.CertFile == "") != (o.KeyFile == ""):
-		return errors.New("--tls-cert-file and --tls-key-file must be given together")
-	case o.CAFile != "" && o.CertFile == "":
-		return errors.New("--tls-ca-file needs --tls-cert-file and --tls-key-file")
-	case o.CheckInterval <= 0 || o.Overlap <= 0:
-		return errors.New("--tls-check-interval and --tls-ca-overlap must be positive")
-	case o.Validity/3 <= o.CheckInterval:
-		return errors.New("--tls-cert-validity must be over three times --tls-check-interval, or a certificate could expire unnoticed")
-	case o.CAValidity/3 <= o.Overlap+2*o.CheckInterval:
-		return errors.New("a third of --tls-ca-validity must exceed --tls-ca-overlap plus twice --tls-check-interval, or a CA could expire before it is replaced")
-	}
-	return nil
-}
-
-// hosts lists the names that the serving certificate must have.
-func (o *Options) hosts() ([]string, error) {
-	hosts := []string{o.Service + "." + o.Namespace + ".svc"}
-	if o.WebhookURL == "" {
-		return hosts, nil
-	}
-	u, err := url.Parse(o.WebhookURL)
-	if err != nil || u.Hostname() == "" {
-		return nil, fmt.Errorf("--webhook-url: %q is not a URL with a host", o.WebhookURL)
-	}
-	return append(hosts, strings.ToLower(u.Hostname())), nil
-}
+// trustPatience is how long a new replica waits for the leader to register its
+// CA. It covers the kubelet's delay in updating the leader's files. It has an
+// end because a leader with other flags never will, and has to be replaced.
+const trustPatience = 2 * time.Minute
 
 // Manager serves the current certificate. It is safe for concurrent use.
 type Manager struct {
-	run     func(context.Context)
-	current atomic.Pointer[material]
+	options Options
+	client  kubernetes.Interface
+	source  func(context.Context)
+	// clients is nil if any client may connect.
+	clients *clientPolicy
+
+	current atomic.Pointer[inUse]
+	trusted atomic.Bool
 	loaded  chan struct{}
 	changes notify.Hub
+
+	mu       sync.Mutex
+	handover handover
+	// listed says that the registered bundles are known. Nothing is served before.
+	listed   bool
+	loadedAt time.Time
 }
 
-// material is a serving certificate and the bundle that verifies it.
-type material struct {
-	pair   tls.Certificate
-	bundle []byte
+// inUse is a serving certificate and the PEM bundle to register.
+type inUse struct {
+	*material
+	bundle  []byte
+	expires time.Time
 }
 
-// New returns a Manager. Certificate files are read at once. With neither
-// those nor a client, the certificate is self-signed.
+// New returns a Manager. Files are read at once. With neither a certificate file
+// nor a client, the certificate is self-signed.
 func New(client kubernetes.Interface, options Options) (*Manager, error) {
 	if err := options.validate(); err != nil {
 		return nil, err
 	}
-	m := &Manager{loaded: make(chan struct{})}
+	m := &Manager{
+		options: options, client: client, loaded: make(chan struct{}), listed: client == nil,
+		handover: handover{settle: options.CheckInterval, overlap: options.Overlap},
+	}
+	if options.ClientCAFile != "" {
+		m.clients = &clientPolicy{file: options.ClientCAFile, names: options.ClientNames}
+		if err := m.clients.load(context.Background()); err != nil {
+			return nil, err
+		}
+	}
 	if options.CertFile != "" {
 		files := &fileSource{options: options, publish: m.publish}
-		m.run = files.run
+		m.source = files.run
 		if err := files.load(context.Background()); err != nil {
 			return nil, err
 		}
@@ -114,16 +86,49 @@ func New(client kubernetes.Interface, options Options) (*Manager, error) {
 	if client == nil {
 		return m, m.serveTransient()
 	}
-	m.run = (&secretSource{client: client.CoreV1(), options: options, hosts: hosts, publish: m.publish}).run
+	m.source = (&secretSource{
+		client: client.CoreV1(), options: options, hosts: hosts, publish: m.publish, registered: m.registered, external: options.ExternalSecret,
+	}).run
 	return m, nil
 }
 
-// Run keeps the certificate current until ctx ends. Failures are logged and
-// retried, and the last good certificate stays in use.
+// Run keeps the certificates current until ctx ends. Failures are logged and
+// retried, and the last good ones stay in use.
 func (m *Manager) Run(ctx context.Context) error {
-	m.run(ctx)
-	return nil
+	var group sync.WaitGroup
+	defer group.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	group.Go(func() { m.source(ctx) })
+	group.Go(func() { wait.UntilWithContext(ctx, m.check, m.options.CheckInterval) })
+	if m.client == nil {
+		<-ctx.Done()
+		return nil
+	}
+	return followRegistered(ctx, m.client.AdmissionregistrationV1(), m.options, func(bundles []authorities) {
+		m.update(ctx, func(h *handover) {
+			if m.listed && !slices.EqualFunc(h.registered, bundles, authorities.equal) {
+				h.registeredAt = time.Now()
+			}
+			h.registered, m.listed = bundles, true
+		})
+	})
 }
+
+// check does what is due by the clock.
+func (m *Manager) check(ctx context.Context) {
+	m.update(ctx, func(*handover) {})
+	if m.clients == nil {
+		return
+	}
+	if err := m.clients.load(ctx); err != nil {
+		logr.FromContextOrDiscard(ctx).Error(err, "Cannot reload the client CAs; keeping the last good ones")
+	}
+}
+
+// Trusted reports whether API servers can verify this replica, which should be
+// sent no request before. It then stays true.
+func (m *Manager) Trusted() bool { return m.trusted.Load() }
 
 // Loaded is closed once there is a certificate.
 func (m *Manager) Loaded() <-chan struct{} { return m.loaded }
@@ -145,10 +150,10 @@ func (m *Manager) Bundle() []byte {
 	return nil
 }
 
-// Expiry is when the serving certificate expires, or zero until loaded.
+// Expiry is when the serving certificate or its CA expires, or zero until loaded.
 func (m *Manager) Expiry() time.Time {
 	if current := m.current.Load(); current != nil {
-		return current.pair.Leaf.NotAfter
+		return current.expires
 	}
 	return time.Time{}
 }
@@ -157,33 +162,58 @@ func (m *Manager) Expiry() time.Time {
 // changes. Changes that come before a receive are merged.
 func (m *Manager) Subscribe() <-chan struct{} { return m.changes.Subscribe() }
 
-// publish puts PEM material into use, unless it is broken. Only the source calls it.
-func (m *Manager) publish(ctx context.Context, cert, key, bundle []byte) error {
-	pair, err := tls.X509KeyPair(cert, key)
+// registered reports whether every registered bundle is known to have a CA.
+func (m *Manager) registered(ca *x509.Certificate) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.listed && !slices.ContainsFunc(m.handover.registered, func(cas authorities) bool { return !cas.has(ca) })
+}
+
+// publish is the publishFunc of the source.
+func (m *Manager) publish(ctx context.Context, cert, key, bundle []byte, external bool) error {
+	next, err := parseMaterial(cert, key, bundle, external)
 	if err != nil {
 		return err
 	}
-	if len(bundle) == 0 {
-		bundle = cert
-	}
-	// Only certificates are kept: the bundle is public, and a file may hold a key too.
-	cas, err := certutil.ParseCertsPEM(bundle)
-	if err != nil {
-		return fmt.Errorf("CA bundle: %w", err)
-	}
-	if bundle, err = certutil.EncodeCertificates(cas...); err != nil {
-		return fmt.Errorf("CA bundle: %w", err)
-	}
-
-	old := m.current.Load()
-	if old != nil && bytes.Equal(old.bundle, bundle) && slices.EqualFunc(old.pair.Certificate, pair.Certificate, bytes.Equal) {
-		return nil
-	}
-	m.current.Store(&material{pair: pair, bundle: bundle})
-	if old == nil {
-		close(m.loaded)
-	}
-	m.changes.Notify()
-	logr.FromContextOrDiscard(ctx).Info("Loaded the serving certificate", "expires", pair.Leaf.NotAfter, "authorities", len(cas))
+	m.update(ctx, func(h *handover) {
+		if old := h.offered; old != nil && old.chain.equal(next.chain) && old.cas.equal(next.cas) && old.external == external {
+			return
+		}
+		if h.offered = next; h.serving != nil && h.mustWait(time.Now()) {
+			logr.FromContextOrDiscard(ctx).Info("A new certificate waits until the webhook configurations trust it")
+		}
+	})
 	return nil
+}
+
+// update changes the handover, and puts its outcome into use.
+func (m *Manager) update(ctx context.Context, change func(*handover)) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	h, now, log := &m.handover, time.Now(), logr.FromContextOrDiscard(ctx)
+	if change(h); h.offered == nil || !m.listed {
+		return
+	}
+	cas := h.advance(now)
+	var bundle []byte
+	for _, ca := range cas {
+		bundle = append(bundle, pem.EncodeToMemory(&pem.Block{Type: certutil.CertificateBlockType, Bytes: ca.Raw})...)
+	}
+	if old := m.current.Load(); old == nil || old.material != h.serving || !bytes.Equal(old.bundle, bundle) {
+		m.current.Store(&inUse{material: h.serving, bundle: bundle, expires: h.serving.expiry()})
+		if old == nil {
+			m.loadedAt = now
+			close(m.loaded)
+		}
+		m.changes.Notify()
+		log.Info("Loaded the serving certificate", "expires", m.Expiry(), "authorities", len(cas))
+	}
+	switch {
+	case m.trusted.Load():
+	case h.trusted(now):
+		m.trusted.Store(true)
+	case now.Sub(m.loadedAt) >= trustPatience:
+		log.Info("Taking reviews although the webhook configurations do not trust the certificate", "waited", trustPatience)
+		m.trusted.Store(true)
+	}
 }

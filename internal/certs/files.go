@@ -10,8 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-// publishFunc puts a PEM certificate, key and CA bundle into use.
-type publishFunc func(ctx context.Context, cert, key, bundle []byte) error
+// publishFunc offers a PEM certificate, key and CA bundle for use, unless they are
+// broken. external says that Sluice did not issue them.
+type publishFunc func(ctx context.Context, cert, key, bundle []byte, external bool) error
 
 // fileSource polls files, which works however they are replaced: in place, by
 // rename, or by the kubelet's swap of symbolic links.
@@ -35,7 +36,7 @@ func (f *fileSource) load(ctx context.Context) error {
 	if err := errors.Join(certErr, keyErr, bundleErr); err != nil {
 		return err
 	}
-	if err := f.publish(ctx, cert, key, bundle); err != nil {
+	if err := f.publish(ctx, cert, key, bundle, true); err != nil {
 		return fmt.Errorf("certificate %q, key %q, CA %q: %w", f.options.CertFile, f.options.KeyFile, f.options.CAFile, err)
 	}
 	return nil

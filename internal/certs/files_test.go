@@ -63,11 +63,15 @@ func TestFilesAreReloaded(t *testing.T) {
 func TestBadOptions(t *testing.T) {
 	missing := filepath.Join(t.TempDir(), "missing")
 	for want, change := range map[string]func(*Options){
-		"must be given together":          func(o *Options) { o.CertFile = missing },
-		"--tls-ca-file needs":             func(o *Options) { o.CAFile = missing },
-		"--tls-key-file: open " + missing: func(o *Options) { o.CertFile, o.KeyFile = missing, missing },
-		"--tls-ca-validity":               func(o *Options) { o.CAValidity = time.Minute },
-		"--webhook-url":                   func(o *Options) { o.WebhookURL = "no-host" },
+		"must be given together":            func(o *Options) { o.CertFile = missing },
+		"--tls-ca-file needs":               func(o *Options) { o.CAFile = missing },
+		"--tls-key-file: open " + missing:   func(o *Options) { o.CertFile, o.KeyFile = missing, missing },
+		"--client-ca-file: open " + missing: func(o *Options) { o.ClientCAFile = missing },
+		"--client-allowed-names needs":      func(o *Options) { o.ClientNames = []string{"a"} },
+		"has an empty name":                 func(o *Options) { o.ClientCAFile, o.ClientNames = missing, []string{"a", ""} },
+		"exclude each other":                func(o *Options) { o.CertFile, o.KeyFile, o.ExternalSecret = missing, missing, true },
+		"--tls-ca-validity":                 func(o *Options) { o.CAValidity = time.Minute },
+		"--webhook-url":                     func(o *Options) { o.WebhookURL = "no-host" },
 	} {
 		options := defaults()
 		change(&options)

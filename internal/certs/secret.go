@@ -2,6 +2,8 @@ package certs
 
 import (
 	"context"
+	"crypto/x509"
+	"errors"
 	"fmt"
 	"maps"
 	"sync"
@@ -19,6 +21,9 @@ import (
 	"sluice.dev/sluice/internal/notify"
 )
 
+// certManagerAnnotation is on each Secret that cert-manager writes.
+const certManagerAnnotation = "cert-manager.io/certificate-name"
+
 // secretSource keeps the keyring in a Secret. Any replica may write it: each
 // write is conditional on what was read, and only what is stored is served.
 type secretSource struct {
@@ -26,11 +31,16 @@ type secretSource struct {
 	options Options
 	hosts   []string
 	publish publishFunc
+	// registered reports whether the webhook configurations have a CA.
+	registered func(*x509.Certificate) bool
 
+	// external says that the Secret was someone else's when last seen.
+	external bool
 	// ring is in use, and empty if the Secret is someone else's.
 	ring keyring
-	// since is when this replica first saw its stage. Waits are timed from it, so
-	// neither another's clock nor time that Sluice was down shortens them.
+	// since is when this replica first saw its stage, with the newest CA registered.
+	// Waits are timed from it, so neither another's clock nor time that Sluice was
+	// down shortens them.
 	since time.Time
 }
 
@@ -65,10 +75,20 @@ func (s *secretSource) run(ctx context.Context) {
 			return
 		case <-changed:
 			stale = true
-		case now := <-ticker.C:
-			stale = stale || s.ring.serving != nil && s.next(s.ring, now) != keep
+		case <-ticker.C:
 		}
+		now := time.Now()
+		if len(s.ring.cas) > 1 && !s.registered(s.ring.cas[0].cert) {
+			s.since = now
+		}
+		stale = stale || s.ring.serving != nil && s.next(s.ring, now) != keep
 	}
+}
+
+// issuedElsewhere reports whether someone else issues and renews a Secret's
+// certificate. cert-manager leaves ca.key behind when it takes one of Sluice's over.
+func issuedElsewhere(secret *corev1.Secret) bool {
+	return secret.Annotations[certManagerAnnotation] != "" || len(secret.Data[corev1.TLSCertKey]) > 0 && len(secret.Data[caKeyKey]) == 0
 }
 
 func lostRace(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
@@ -80,14 +100,16 @@ func (s *secretSource) sync(ctx context.Context) error {
 	missing := apierrors.IsNotFound(err)
 	if missing {
 		secret = &corev1.Secret{
-			ObjectMeta: metav1.ObjectMeta{Name: s.options.SecretName, Labels: map[string]string{"app.kubernetes.io/managed-by": "sluice"}},
+			ObjectMeta: metav1.ObjectMeta{Name: s.options.SecretName, Labels: map[string]string{managedByLabel: "sluice"}},
 			Type:       corev1.SecretTypeTLS,
 		}
 	} else if err != nil {
 		return fmt.Errorf("read the Secret: %w", err)
 	}
-	if len(secret.Data[corev1.TLSCertKey]) > 0 && len(secret.Data[caKeyKey]) == 0 {
-		// Someone else, such as cert-manager, issued this certificate and renews it.
+	if s.external && len(secret.Data[corev1.TLSCertKey]) == 0 {
+		return errors.New("another tool manages the Secret, and has yet to put a certificate in it")
+	}
+	if s.external = s.options.ExternalSecret || issuedElsewhere(secret); s.external {
 		return s.serve(ctx, secret, keyring{})
 	}
 
@@ -129,7 +151,7 @@ func (s *secretSource) next(ring keyring, now time.Time) step {
 }
 
 func (s *secretSource) serve(ctx context.Context, secret *corev1.Secret, ring keyring) error {
-	if err := s.publish(ctx, secret.Data[corev1.TLSCertKey], secret.Data[corev1.TLSPrivateKeyKey], secret.Data[caCertKey]); err != nil {
+	if err := s.publish(ctx, secret.Data[corev1.TLSCertKey], secret.Data[corev1.TLSPrivateKeyKey], secret.Data[caCertKey], s.external); err != nil {
 		return err
 	}
 	if now := time.Now(); !ring.sameStage(s.ring, now) {

@@ -16,8 +16,8 @@ func (m *Manager) serveTransient() error {
 	if err != nil {
 		return fmt.Errorf("make a self-signed certificate: %w", err)
 	}
-	m.run = func(ctx context.Context) {
+	m.source = func(ctx context.Context) {
 		logr.FromContextOrDiscard(ctx).Info("Serving a self-signed certificate that no client can verify; set --tls-cert-file and --tls-key-file")
 	}
-	return m.publish(context.Background(), cert, key, nil)
+	return m.publish(context.Background(), cert, key, nil, false)
 }
