@@ -55,6 +55,9 @@ type Cluster struct {
 	// SluiceKubeconfig is the path of a kubeconfig with only the rights of
 	// Sluice's ServiceAccount. Install writes it.
 	SluiceKubeconfig string
+	// ClientCAFile verifies the certificate that the API server shows to webhooks.
+	// It is empty for a cluster that was connected to.
+	ClientCAFile string
 
 	dir     string // holds logs and kubeconfigs until Stop
 	kubectl string
@@ -62,6 +65,7 @@ type Cluster struct {
 
 	// These are nil for a cluster that was connected to, not started.
 	env        *envtest.Environment
+	log        *os.File
 	aggregator *aggregator
 }
 
@@ -124,14 +128,18 @@ func (c *Cluster) start(ctx context.Context, bin string) error {
 	if err != nil {
 		return err
 	}
-	log, err := os.Create(filepath.Join(c.dir, "control-plane.log"))
+	if c.log, err = os.Create(filepath.Join(c.dir, "control-plane.log")); err != nil {
+		return err
+	}
+	admission, err := c.writeAdmissionConfiguration()
 	if err != nil {
 		return err
 	}
-	defer func() { _ = log.Close() }() // the processes have their own descriptors
 
-	api := &envtest.APIServer{Path: apiServer, Out: log, Err: log}
+	// In a CertDir of envtest's choice, the keys would not outlast a restart.
+	api := &envtest.APIServer{Path: apiServer, CertDir: c.dir, Out: c.log, Err: c.log}
 	api.Configure().
+		Set("admission-control-config-file", admission).
 		// Without these two, the server looks for an address beyond loopback.
 		Set("advertise-address", "127.0.0.1").
 		Set("endpoint-reconciler-type", "none").
@@ -144,11 +152,11 @@ func (c *Cluster) start(ctx context.Context, bin string) error {
 		ControlPlaneStopTimeout:  stopTimeout,
 	}
 	c.env.ControlPlane.APIServer = api
-	c.env.ControlPlane.Etcd = &envtest.Etcd{Path: etcd, Out: log, Err: log}
+	c.env.ControlPlane.Etcd = &envtest.Etcd{Path: etcd, Out: c.log, Err: c.log}
 	c.env.ControlPlane.KubectlPath = c.kubectl
 	config, err := c.env.Start()
 	if err != nil {
-		return fmt.Errorf("%w\n%s", err, tail(log.Name()))
+		return fmt.Errorf("%w\n%s", err, tail(c.log.Name()))
 	}
 
 	c.Kubeconfig = filepath.Join(c.dir, "kubeconfig")
@@ -181,6 +189,9 @@ func (c *Cluster) Stop() error {
 	var err error
 	if c.env != nil {
 		err = c.env.Stop()
+	}
+	if c.log != nil {
+		err = errors.Join(err, c.log.Close())
 	}
 	return errors.Join(err, os.RemoveAll(c.dir))
 }

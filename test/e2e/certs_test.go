@@ -3,15 +3,19 @@ package e2e
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"crypto/x509"
 	"errors"
-	"fmt"
+	"io"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/spf13/pflag"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	certutil "k8s.io/client-go/util/cert"
 
 	"sluice.dev/sluice/internal/certs"
 	"sluice.dev/sluice/internal/localcluster"
@@ -79,36 +83,148 @@ func TestReplicasShareOneCertificate(t *testing.T) {
 	}
 }
 
-func TestDeletedSecretRenewsTheCAAndFailsNoCall(t *testing.T) {
-	e := newEnv(t)
-	e.startWebhook("--tls-ca-overlap=3s", "--tls-check-interval=100ms")
-	e.applyPolicy(countedPolicy)
+// deleteTLSSecret returns the Secret as it was.
+func (e *env) deleteTLSSecret() *corev1.Secret {
+	e.t.Helper()
 	secrets := e.Client.CoreV1().Secrets(localcluster.Namespace)
 	old, err := secrets.Get(e.ctx, tlsSecret, metav1.GetOptions{})
 	e.must(err)
 	e.must(secrets.Delete(e.ctx, tlsSecret, metav1.DeleteOptions{}))
+	return old
+}
 
+// verifyReplicas fails the test unless a new connection to each replica verifies
+// against the registered bundle, which it returns. Calls on the API server's open
+// connections would not show a wrong certificate.
+func (e *env) verifyReplicas(replicas ...*localcluster.Webhook) (bundle []byte) {
+	e.t.Helper()
+	for _, w := range replicas {
+		configuration, err := e.registration()
+		e.must(err)
+		bundle = configuration.Webhooks[0].ClientConfig.CABundle
+		roots := x509.NewCertPool()
+		roots.AppendCertsFromPEM(bundle)
+		conn, err := tls.Dial("tcp", strings.TrimPrefix(w.URL, "https://"), &tls.Config{RootCAs: roots})
+		e.must(err)
+		_ = conn.Close()
+	}
+	return bundle
+}
+
+// awaitNewCA waits until the CA of old has left the Secret and the registration,
+// and verifies the replicas all the while.
+func (e *env) awaitNewCA(old *corev1.Secret, replicas ...*localcluster.Webhook) {
+	e.t.Helper()
 	e.eventually(func() error {
-		e.sendCounted(1, "team owner", true, metav1.DryRunAll)
-		secret, err := secrets.Get(e.ctx, tlsSecret, metav1.GetOptions{})
+		bundle := e.verifyReplicas(replicas...)
+		secret, err := e.Client.CoreV1().Secrets(localcluster.Namespace).Get(e.ctx, tlsSecret, metav1.GetOptions{})
 		if err != nil {
 			return err
 		}
-		if bytes.Contains(secret.Data["ca.crt"], old.Data["ca.crt"]) || bytes.Equal(secret.Data[corev1.TLSCertKey], old.Data[corev1.TLSCertKey]) {
-			return errors.New("the old CA or certificate is still in the Secret")
-		}
-		list, err := e.Client.AdmissionregistrationV1().ValidatingWebhookConfigurations().List(e.ctx, metav1.ListOptions{})
-		if err != nil {
-			return err
-		}
-		for _, configuration := range list.Items {
-			for _, webhook := range configuration.Webhooks {
-				if !bytes.Equal(webhook.ClientConfig.CABundle, secret.Data["ca.crt"]) {
-					return fmt.Errorf("webhook %s has another CA bundle", webhook.Name)
-				}
-			}
+		if bytes.Contains(bundle, old.Data["ca.crt"]) || !bytes.Equal(bundle, secret.Data["ca.crt"]) {
+			return errors.New("the registered bundle is not the new CA alone")
 		}
 		return nil
 	})
+	e.verifyReplicas(replicas...)
+}
+
+// stallRegistration drops the writes of webhook configurations. The function that
+// it returns waits until they have failed for a second, the time between two
+// attempts, and a check later lets them through.
+func (e *env) stallRegistration(proxy *localcluster.Proxy) (resume func(check func())) {
+	var attempts atomic.Int32
+	proxy.Intercept(func(w *localcluster.Write) {
+		if strings.HasSuffix(w.Resource, "webhookconfigurations") {
+			if w.Drop(); w.Name == "sluice-resource-validating" {
+				attempts.Add(1)
+			}
+		}
+	})
+	return func(check func()) {
+		e.t.Helper()
+		e.eventually(func() error {
+			done := attempts.Load() >= 3
+			if check(); !done {
+				return errors.New("the leader has not tried to register the new CA")
+			}
+			return nil
+		})
+		proxy.Intercept(nil)
+	}
+}
+
+func TestDeletedSecretRenewsTheCAOnceItIsRegistered(t *testing.T) {
+	e := newEnv(t)
+	proxy, viaProxy := e.startProxy()
+	w := e.startWebhook(viaProxy, "--tls-ca-overlap=800ms", "--tls-check-interval=100ms")
+	e.applyPolicy(countedPolicy)
+	resume := e.stallRegistration(proxy)
+	old := e.deleteTLSSecret()
+	resume(func() {
+		e.verifyReplicas(w)
+		e.sendCounted(1, "team owner", true, metav1.DryRunAll)
+		secret, err := e.Client.CoreV1().Secrets(localcluster.Namespace).Get(e.ctx, tlsSecret, metav1.GetOptions{})
+		if err == nil && !bytes.Equal(secret.Data[corev1.TLSCertKey], old.Data[corev1.TLSCertKey]) {
+			t.Fatal("the Secret has a certificate of a CA that is not registered")
+		}
+	})
+	e.awaitNewCA(old, w)
 	e.sendCounted(1, "", false, metav1.DryRunAll)
+}
+
+// issueTLSSecret writes the Secret as cert-manager would, with a new CA.
+func (e *env) issueTLSSecret() {
+	e.t.Helper()
+	chain, key, err := certutil.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
+	e.must(err)
+	leaf := bytes.LastIndex(chain, []byte("-----BEGIN"))
+	_, err = e.Client.CoreV1().Secrets(localcluster.Namespace).Create(e.ctx, &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Name: tlsSecret, Annotations: map[string]string{"cert-manager.io/certificate-name": "sluice"}},
+		Type:       corev1.SecretTypeTLS,
+		Data:       map[string][]byte{corev1.TLSCertKey: chain[:leaf], corev1.TLSPrivateKeyKey: key, "ca.crt": chain[leaf:]},
+	}, metav1.CreateOptions{})
+	e.must(err)
+}
+
+func TestCertManagersSecretIsDeletedAndChangesCA(t *testing.T) {
+	e := newEnv(t)
+	e.issueTLSSecret()
+	proxy, viaProxy := e.startProxy()
+	w := e.startWebhook(viaProxy, "--tls-ca-overlap=1s", "--tls-check-interval=500ms")
+	e.applyPolicy(countedPolicy)
+
+	old := e.deleteTLSSecret()
+	e.awaitLogged(w, "another tool manages the Secret", 1)
+	e.verifyReplicas(w)
+
+	resume := e.stallRegistration(proxy)
+	e.issueTLSSecret() // fails if Sluice has put its own in the way
+	resume(func() {
+		e.verifyReplicas(w)
+		e.sendCounted(1, "team owner", true, metav1.DryRunAll)
+	})
+	e.awaitNewCA(old, w)
+	e.sendCounted(1, "", false, metav1.DryRunAll)
+}
+
+func TestOnlyTheAPIServerMayCall(t *testing.T) {
+	e := newEnv(t)
+	clientCA := "--client-ca-file=" + e.ClientCAFile
+	w := e.startWebhook(clientCA, "--client-allowed-names="+localcluster.APIServerName) // probes need no certificate
+	e.applyPolicy(loadPolicy)
+	e.putValue("in-a", "1")
+	e.awaitOutputs("in-a=1")
+	if err := e.tryPutValue("bad-a", "1"); err == nil || !strings.Contains(err.Error(), loadDenial) {
+		t.Errorf("a violation got %v", err)
+	}
+	if _, err := io.ReadAll(dialWebhook(e, w)); err == nil || !strings.Contains(err.Error(), "certificate required") {
+		t.Errorf("a client with no certificate got %v", err)
+	}
+
+	e.must(w.Stop())
+	e.must(w.Start(e.ctx, clientCA, "--client-allowed-names=another"))
+	if err := e.tryPutValue("in-b", "1"); err == nil || !strings.Contains(err.Error(), "failed calling webhook") {
+		t.Errorf("an API server of another name got %v", err)
+	}
 }
