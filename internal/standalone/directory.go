@@ -127,11 +127,8 @@ func (d *Directory) compileChanged(log logr.Logger, found listing) map[string]*f
 		switch f.items, f.err = d.compile(log, path, content); {
 		case last == nil && f.err != nil:
 			f.items = removed // it may be one of those, renamed
-		case last == nil:
 		case f.err != nil:
 			f.items = last.items
-		case len(content.data) == 0 && len(last.items) > 0: // often the output of a step that failed
-			f.items, f.err = last.items, fmt.Errorf("%s: the file is empty; delete it to drop its policies", path)
 		}
 		files[path] = f
 	}

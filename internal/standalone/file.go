@@ -43,6 +43,9 @@ func (d *Directory) compile(log logr.Logger, path string, c content) (items []it
 	if c.err != nil {
 		return nil, c.err
 	}
+	if len(c.data) == 0 { // often the output of a step that failed
+		return nil, fmt.Errorf("%s: the file is empty; delete it to drop its policies", path)
+	}
 	documents, err := manifest.Parse(path, c.data)
 	faults := []error{err}
 	for _, document := range documents {

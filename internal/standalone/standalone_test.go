@@ -200,6 +200,7 @@ func TestMountedConfigMap(t *testing.T) {
 
 func TestFaultsAtTheStart(t *testing.T) {
 	for text, want := range map[string]string{
+		"":                                  "a.yaml: the file is empty",
 		"a: [":                              "a.yaml:",
 		saying("a", "x") + saying("a", "y"): "a.yaml:5: ClusterPolicy.kyverno.io a is already defined",
 		classic("a", "", anyMap+`verifyImages: [{imageReferences: ["*"]}]`): "spec.rules[0].verifyImages: Forbidden: Sluice does not support",
