@@ -87,7 +87,7 @@ func New(client kubernetes.Interface, options Options) (*Manager, error) {
 		return m, m.serveTransient()
 	}
 	m.source = (&secretSource{
-		client: client.CoreV1(), options: options, hosts: hosts, publish: m.publish, registered: m.registered, external: options.ExternalSecret,
+		client: client.CoreV1(), options: options, hosts: hosts, publish: m.publish, registered: m.registered,
 	}).run
 	return m, nil
 }

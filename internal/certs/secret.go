@@ -106,7 +106,7 @@ func (s *secretSource) sync(ctx context.Context) error {
 	} else if err != nil {
 		return fmt.Errorf("read the Secret: %w", err)
 	}
-	if s.external && len(secret.Data[corev1.TLSCertKey]) == 0 {
+	if (s.external || s.options.ExternalSecret) && len(secret.Data[corev1.TLSCertKey]) == 0 {
 		return errors.New("another tool manages the Secret, and has yet to put a certificate in it")
 	}
 	if s.external = s.options.ExternalSecret || issuedElsewhere(secret); s.external {

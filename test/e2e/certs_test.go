@@ -129,9 +129,8 @@ func (e *env) awaitNewCA(old *corev1.Secret, replicas ...*localcluster.Webhook) 
 	e.verifyReplicas(replicas...)
 }
 
-// stallRegistration drops the writes of webhook configurations. The function that
-// it returns waits until they have failed for a second, the time between two
-// attempts, and a check later lets them through.
+// stallRegistration drops the writes of webhook configurations. resume repeats a
+// check until three attempts, a second apart, have failed, and then ends that.
 func (e *env) stallRegistration(proxy *localcluster.Proxy) (resume func(check func())) {
 	var attempts atomic.Int32
 	proxy.Intercept(func(w *localcluster.Write) {
@@ -178,11 +177,11 @@ func (e *env) issueTLSSecret() {
 	e.t.Helper()
 	chain, key, err := certutil.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
 	e.must(err)
-	leaf := bytes.LastIndex(chain, []byte("-----BEGIN"))
+	ca := bytes.LastIndex(chain, []byte("-----BEGIN"))
 	_, err = e.Client.CoreV1().Secrets(localcluster.Namespace).Create(e.ctx, &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Name: tlsSecret, Annotations: map[string]string{"cert-manager.io/certificate-name": "sluice"}},
 		Type:       corev1.SecretTypeTLS,
-		Data:       map[string][]byte{corev1.TLSCertKey: chain[:leaf], corev1.TLSPrivateKeyKey: key, "ca.crt": chain[leaf:]},
+		Data:       map[string][]byte{corev1.TLSCertKey: chain[:ca], corev1.TLSPrivateKeyKey: key, "ca.crt": chain[ca:]},
 	}, metav1.CreateOptions{})
 	e.must(err)
 }
