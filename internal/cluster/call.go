@@ -74,7 +74,7 @@ func newCaller(config *rest.Config, api *http.Client, options CallOptions) (*cal
 	return &caller{
 		server: server,
 		// The transport adds Sluice's token wherever a redirect leads.
-		api:      &http.Client{Transport: api.Transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
+		api:      &http.Client{Transport: patientTransport{api.Transport}, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
 		allowed:  allowed,
 		timeout:  cmp.Or(options.Timeout, defaultCallTimeout),
 		maxBytes: cmp.Or(options.MaxReplyBytes, defaultMaxReplyBytes),

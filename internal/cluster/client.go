@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
@@ -53,7 +54,7 @@ type Options struct {
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.Float32Var(&o.QPS, "client-qps", defaultQPS, "Sustained requests per second to the API server, for each client.")
 	flags.IntVar(&o.Burst, "client-burst", defaultBurst, "Requests to the API server that may exceed --client-qps in a burst.")
-	flags.DurationVar(&o.DiscoveryInterval, "discovery-interval", defaultDiscoveryInterval, "Longest time between reads of the kinds that the cluster serves. A change of CRDs is seen at once.")
+	flags.DurationVar(&o.DiscoveryInterval, "discovery-interval", defaultDiscoveryInterval, "Longest time between reads of the kinds that the cluster serves. A change of CRDs or APIServices is seen at once.")
 	flags.IntVar(&o.MaxListObjects, "max-list-objects", defaultMaxListObjects, "Most objects in one list that a rule reads: of targets, sources or params, or by resource.List.")
 	o.Calls.addFlags(flags)
 }
@@ -112,27 +113,28 @@ func (c *Client) connect(config *rest.Config, httpClient *http.Client) (err erro
 
 // Run keeps the caches current until ctx ends.
 func (c *Client) Run(ctx context.Context) error {
-	definitions := NewInformer(c.metadata.Resource(Definitions), &metav1.PartialObjectMetadata{}, nil)
-	// Only the fact of a change matters, and annotations can hold a whole CRD.
-	err := definitions.SetTransform(func(object any) (any, error) {
-		if m, ok := object.(*metav1.PartialObjectMetadata); ok {
-			m.ObjectMeta = metav1.ObjectMeta{Name: m.Name, ResourceVersion: m.ResourceVersion}
-		}
-		return object, nil
-	})
-	if err != nil {
-		return err
-	}
-	if _, err := definitions.AddEventHandler(OnChange(func() { c.invalidate(); c.schemas.invalidate() })); err != nil {
-		return err
-	}
 	var group sync.WaitGroup
-	group.Go(func() { definitions.RunWithContext(ctx) })
+	// An APIService changes when its API becomes available, or ceases to be.
+	for _, resource := range []schema.GroupVersionResource{Definitions, apiServices} {
+		informer := NewInformer(c.metadata.Resource(resource), &metav1.PartialObjectMetadata{}, nil)
+		// Neither fails before the informer has started.
+		_ = informer.SetTransform(nameOnly)
+		_, _ = informer.AddEventHandler(OnChange(func() { c.invalidate(); c.schemas.invalidate() }))
+		group.Go(func() { informer.RunWithContext(ctx) })
+	}
 	group.Go(func() { c.namespaces.RunWithContext(ctx) })
 	group.Go(func() { c.bindings.run(ctx) })
 	c.follow(ctx)
 	group.Wait()
 	return nil
+}
+
+// nameOnly keeps the fact of a change. Annotations can hold a whole CRD.
+func nameOnly(object any) (any, error) {
+	if m, ok := object.(*metav1.PartialObjectMetadata); ok {
+		m.ObjectMeta = metav1.ObjectMeta{Name: m.Name, ResourceVersion: m.ResourceVersion}
+	}
+	return object, nil
 }
 
 // Typed returns the client for built-in kinds.

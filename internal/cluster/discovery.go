@@ -24,6 +24,8 @@ import (
 // Definitions is the resource of CustomResourceDefinitions.
 var Definitions = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
 
+var apiServices = schema.GroupVersionResource{Group: "apiregistration.k8s.io", Version: "v1", Resource: "apiservices"}
+
 const (
 	// Discovery trails a change of CRDs, and nothing says when it has caught up.
 	// So it is read after firstLook, and again after ever longer waits.
