@@ -118,6 +118,7 @@ func newServer(ctx context.Context, o *options) (*server, error) {
 	s.metrics, err = metrics.New(metrics.Sources{
 		Policies: s.policies, Dispatch: s.dispatcher.Stats, CertificateExpiry: s.certs.Expiry, Leading: s.leading.Load,
 		DroppedEvents: s.events.Dropped, DroppedReports: s.collector.Dropped,
+		Suspended: func() int { return s.webhooks.Coverage().Suspended },
 	}, o.metrics)
 	if err != nil {
 		return nil, err

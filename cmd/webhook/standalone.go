@@ -63,7 +63,8 @@ func runStandalone(ctx context.Context, o *options) error {
 	}
 	none := func() uint64 { return 0 }
 	counts, err := metrics.New(metrics.Sources{
-		Policies: dir, CertificateExpiry: certificate.Expiry, Leading: func() bool { return true },
+		Suspended: func() int { return 0 },
+		Policies:  dir, CertificateExpiry: certificate.Expiry, Leading: func() bool { return true },
 		Dispatch: func() updaterequest.Stats { return updaterequest.Stats{} }, DroppedEvents: none, DroppedReports: none,
 	}, o.metrics)
 	if err != nil {

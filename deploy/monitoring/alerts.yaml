@@ -21,6 +21,12 @@ spec:
           annotations:
             summary: No Sluice replica leads.
             description: Webhooks are not updated and background work waits. Look at the Lease sluice-leader.
+        - alert: SluiceGlassBroken
+          expr: max(sluice_webhook_configurations_suspended) > 0
+          labels: {severity: critical}
+          annotations:
+            summary: Sluice's webhooks are switched off, so policies are not enforced.
+            description: Remove the annotation sluice.dev/break-glass from its webhook configurations.
         - alert: SluiceReviewsUnanswered
           expr: |
             sum by (webhook) (rate(sluice_admission_reviews_total{outcome=~"error|overloaded|invalid"}[5m]))

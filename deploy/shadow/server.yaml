@@ -44,6 +44,8 @@ spec:
             - --shadow
             - --namespace=sluice-shadow
             - --webhook-configuration-prefix=sluice-shadow
+            # The kustomization holds the webhook configurations.
+            - --webhook-owner=
             - --webhook-exempt-namespaces=kube-system,kyverno
             # A trial that hangs should not hold writes up for long.
             - --webhook-timeout=2s

@@ -32,6 +32,7 @@ type Proxy struct {
 	server    *httptest.Server
 	upstream  *httputil.ReverseProxy
 	intercept atomic.Pointer[func(*Write)]
+	throttle  atomic.Pointer[func(*http.Request) bool]
 }
 
 // NewProxy starts a proxy that passes everything on. The caller must Close it.
@@ -81,9 +82,18 @@ func (p *Proxy) Close() {
 // overlap. A write that the hook leaves alone goes through.
 func (p *Proxy) Intercept(hook func(*Write)) { p.intercept.Store(&hook) }
 
+// Throttle answers each later request that refuses picks, reads included, with a
+// 429 that lets the client try again at once. Calls may overlap.
+func (p *Proxy) Throttle(refuses func(*http.Request) bool) { p.throttle.Store(&refuses) }
+
 var requestInfos = request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
 
 func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
+	if refuses := p.throttle.Load(); refuses != nil && (*refuses)(r) {
+		w.Header().Set("Retry-After", "0")
+		http.Error(w, "Too many requests, please try again later.", http.StatusTooManyRequests)
+		return
+	}
 	info, err := requestInfos.NewRequestInfo(r)
 	hook := p.intercept.Load()
 	if err != nil || r.Method == http.MethodGet || hook == nil || *hook == nil {

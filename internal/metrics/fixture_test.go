@@ -41,6 +41,7 @@ func newFixture(t testing.TB, kyvernoNames bool, args ...string) *fixture {
 		Dispatch:          func() updaterequest.Stats { return updaterequest.Stats{} },
 		CertificateExpiry: time.Now,
 		Leading:           func() bool { return true },
+		Suspended:         func() int { return 0 },
 		DroppedEvents:     func() uint64 { return 0 },
 		DroppedReports:    func() uint64 { return 0 },
 	}, options)

@@ -50,8 +50,10 @@ type Sources struct {
 	// CertificateExpiry is zero until there is a certificate.
 	CertificateExpiry func() time.Time
 	Leading           func() bool
-	DroppedEvents     func() uint64
-	DroppedReports    func() uint64
+	// Suspended is how many webhook configurations the break-glass switch keeps empty.
+	Suspended      func() int
+	DroppedEvents  func() uint64
+	DroppedReports func() uint64
 }
 
 // Metrics is a prometheus.Collector. Its methods are safe for concurrent use.

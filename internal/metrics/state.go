@@ -11,6 +11,7 @@ import (
 var (
 	buildInfo = describe("sluice_build_info", "Always 1, with the version as a label.", "version")
 	leader    = describe("sluice_leader", "1 on the replica that leads, else 0.")
+	suspended = describe("sluice_webhook_configurations_suspended", "Webhook configurations that the break-glass switch keeps empty, on the leader.")
 	policies  = describe("sluice_policies", "Stored policies, by whether they compiled.", "state")
 	expiry    = describe("sluice_certificate_expiry_timestamp_seconds", "When the serving certificate expires.")
 
@@ -48,6 +49,7 @@ func (m *Metrics) collectState(out chan<- prometheus.Metric) {
 	}
 	gauge(buildInfo, 1, version.String())
 	gauge(leader, leading)
+	gauge(suspended, float64(m.sources.Suspended()))
 	gauge(policies, compiled, "compiled")
 	gauge(policies, broken, "failed")
 	if at := m.sources.CertificateExpiry(); !at.IsZero() {

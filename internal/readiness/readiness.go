@@ -141,7 +141,8 @@ func (j *Judge) pass(ctx context.Context, previous map[engine.Key]*progress, now
 		}
 		known[entry.Key] = p
 		ready := p.reported
-		if ready.Status != metav1.ConditionTrue {
+		// A replica that joins or lags takes nothing back, but a webhook that goes does.
+		if ready.Status != metav1.ConditionTrue || coverage.Refused[entry.Program] != nil {
 			wait, problem := j.decide(entry, coverage, p.firstSeen, now)
 			if wait > 0 {
 				soonest = sooner(soonest, wait)

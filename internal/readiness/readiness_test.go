@@ -79,6 +79,11 @@ func TestAPolicysLife(t *testing.T) {
 		{"a long wait is explained", pass(time.Minute), "2 False Failed b lags", 0},
 		{"only once", pass(time.Minute), "", 0},
 		{"Ready when it catches up", func() { w.lagging = nil }, "2 True Succeeded Ready", 0},
+		{"no longer once its webhook is gone", func() {
+			w.coverage = webhookconfig.Coverage{Refused: map[*engine.Program]error{w.entry.Program: errors.New("deleted")}}
+		}, "2 False Failed deleted", 0},
+		{"a restored webhook settles too", cover, "", time.Second},
+		{"and then counts", pass(time.Second), "2 True Succeeded Ready", 0},
 		{"an older generation's webhook is not enough", func() { edit(); w.coverage.Err = errors.New("forbidden") }, "", time.Minute},
 		{"a failure to register is explained", pass(time.Minute), "3 False Failed the webhooks are not registered: forbidden", 0},
 		{"a refused webhook is reported at once", func() {

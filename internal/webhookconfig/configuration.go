@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	registrationclient "k8s.io/client-go/kubernetes/typed/admissionregistration/v1"
 	"k8s.io/client-go/tools/cache"
 
@@ -23,15 +24,38 @@ const (
 	PolicyValidating   = "sluice-policy-validating"
 )
 
+// BreakGlass is the annotation that, with any value, keeps a configuration empty.
+// It is on the configuration itself, so that one write can set it and remove the
+// webhooks, and no leader can come between the two.
+const BreakGlass = "sluice.dev/break-glass"
+
 // configuration is a webhook configuration of either kind.
 type configuration interface {
 	name() string
 	// informer watches it alone.
 	informer() cache.SharedIndexInformer
 	// sync reads it live, and writes it unless it already holds what plan makes
-	// of its webhooks. It reports whether it wrote.
-	sync(ctx context.Context, plan func(stored []webhook) []webhook) (bool, error)
+	// of its webhooks.
+	sync(ctx context.Context, owner ownership, plan func(stored []webhook) []webhook) (outcome, error)
 }
+
+// outcome is what a sync found and did, also if it then failed.
+type outcome struct {
+	// read is false if nothing is known of the stored configuration.
+	read, wrote bool
+	// suspended says that it has the BreakGlass annotation.
+	suspended bool
+	// edition is zero if it does not exist.
+	edition edition
+}
+
+// edition changes whenever the webhooks of a configuration do.
+type edition struct {
+	uid        types.UID
+	generation int64
+}
+
+func editionOf(o metav1.Object) edition { return edition{o.GetUID(), o.GetGeneration()} }
 
 type object interface {
 	metav1.Object
@@ -108,26 +132,37 @@ func (c typedConfiguration[T, List]) informer() cache.SharedIndexInformer {
 	})
 }
 
-func (c typedConfiguration[T, List]) sync(ctx context.Context, plan func(stored []webhook) []webhook) (bool, error) {
+func (c typedConfiguration[T, List]) sync(ctx context.Context, owner ownership, plan func(stored []webhook) []webhook) (outcome, error) {
 	stored, err := c.client.Get(ctx, c.name(), metav1.GetOptions{})
 	missing := apierrors.IsNotFound(err)
 	if missing {
 		stored = c.blank
 	} else if err != nil {
-		return false, err
+		return outcome{}, err
 	}
+	found := outcome{read: true, edition: editionOf(stored)}
 	wanted := stored.DeepCopyObject().(T)
-	c.setWebhooks(wanted, plan(c.webhooks(stored)))
+	if _, found.suspended = stored.GetAnnotations()[BreakGlass]; found.suspended {
+		c.setWebhooks(wanted, nil)
+	} else {
+		c.setWebhooks(wanted, plan(c.webhooks(stored)))
+	}
+	owner.claim(wanted)
 	wanted.SetLabels(labels.Merge(wanted.GetLabels(), labels.Set{"app.kubernetes.io/managed-by": "sluice"}))
 	// Without this AKS edits the selectors, and each side undoes the other for ever.
 	wanted.SetAnnotations(labels.Merge(wanted.GetAnnotations(), labels.Set{"admissions.enforcer/disabled": "true"}))
 	switch {
+	case missing && owner.absent != nil:
+		err = owner.absent
 	case missing:
-		_, err = c.client.Create(ctx, wanted, metav1.CreateOptions{})
+		stored, err = c.client.Create(ctx, wanted, metav1.CreateOptions{})
 	case equality.Semantic.DeepEqual(stored, wanted):
-		return false, nil
+		return found, nil
 	default:
-		_, err = c.client.Update(ctx, wanted, metav1.UpdateOptions{})
+		stored, err = c.client.Update(ctx, wanted, metav1.UpdateOptions{})
 	}
-	return err == nil, err
+	if err == nil {
+		found.wrote, found.edition = true, editionOf(stored)
+	}
+	return found, err
 }

@@ -37,6 +37,10 @@ type Options struct {
 
 	// Prefix takes the place of "sluice" in the names of the configurations.
 	Prefix string
+	// Owner is the ClusterRole that the configurations are deleted with, if any.
+	Owner string
+	// MaxBytes bounds the webhooks of one configuration.
+	MaxBytes int
 
 	Timeout           time.Duration
 	ForceFailOpen     bool
@@ -53,6 +57,8 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Service, "service-name", "sluice", "Service, in Sluice's namespace, that the API server sends reviews to.")
 	flags.Int32Var(&o.ServicePort, "service-port", 443, "Port of that Service.")
 	flags.StringVar(&o.Prefix, "webhook-configuration-prefix", defaultPrefix, "Start of the names of the webhook configurations. Two installations in one cluster must differ in it.")
+	flags.StringVar(&o.Owner, "webhook-owner", "sluice:core", "ClusterRole that owns the webhook configurations, so that they are deleted with it. None is created while it is missing. Empty for no owner.")
+	flags.IntVar(&o.MaxBytes, "webhook-configuration-max-bytes", defaultMaxBytes, "Most JSON that the policies' webhooks may take in one configuration. Past it, the policies that need most are left out, and are not Ready.")
 	flags.DurationVar(&o.Timeout, "webhook-timeout", 10*time.Second, "How long the API server waits for a review: whole seconds, up to 30s. A policy can ask for longer.")
 	flags.BoolVar(&o.ForceFailOpen, "force-failure-policy-ignore", false, "Have the API server admit requests when Sluice does not answer, whatever the policies say.")
 	flags.StringSliceVar(&o.ExemptNamespaces, "webhook-exempt-namespaces", []string{metav1.NamespaceSystem}, "Namespaces whose requests are never sent to Sluice. Its own is always one of them.")
@@ -84,6 +90,9 @@ func (o Options) check() (*settings, error) {
 	}
 	if o.Timeout < time.Second || o.Timeout > maxTimeout || o.Timeout%time.Second != 0 {
 		return nil, fmt.Errorf("--webhook-timeout must be whole seconds from 1s to %s, not %s", maxTimeout, o.Timeout)
+	}
+	if o.MaxBytes <= 0 {
+		return nil, errors.New("--webhook-configuration-max-bytes must be positive")
 	}
 	if problems := validation.IsDNS1123Label(o.Prefix); len(problems) > 0 && o.Prefix != "" {
 		return nil, fmt.Errorf("--webhook-configuration-prefix %q: %s", o.Prefix, strings.Join(problems, "; "))

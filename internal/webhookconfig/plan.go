@@ -2,12 +2,15 @@ package webhookconfig
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -20,19 +23,13 @@ import (
 // PolicyPath is where submitted policies are checked.
 const PolicyPath = "/policyvalidate"
 
-var (
-	notOwnKind = registrationv1.MatchCondition{
-		Name:       "sluice.dev/not-own-kind",
-		Expression: "request.resource.group != '" + ownGroup + "'",
-	}
-	// The API server decides this itself, so a finalizer can be removed from a
-	// policy that is invalid, or while Sluice is down.
-	policyChanged = registrationv1.MatchCondition{
-		Name: "sluice.dev/policy-changed",
-		Expression: "oldObject == null || object.?spec != oldObject.?spec || " +
-			"object.metadata.?annotations != oldObject.metadata.?annotations",
-	}
-)
+// The API server decides policyChanged itself, so a finalizer can be removed from
+// a policy that is invalid, or while Sluice is down.
+var policyChanged = registrationv1.MatchCondition{
+	Name: "sluice.dev/policy-changed",
+	Expression: "oldObject == null || object.?spec != oldObject.?spec || " +
+		"object.metadata.?annotations != oldObject.metadata.?annotations",
+}
 
 // webhook stands for a validating webhook too, which has only one field less.
 type webhook = registrationv1.MutatingWebhook
@@ -79,13 +76,31 @@ func (s *settings) resourceWebhooks(mutating bool, programs []*engine.Program, c
 		if p.ReinvocationPolicy = new(registrationv1.IfNeededReinvocationPolicy); m.route.Family != "" {
 			p.ReinvocationPolicy = new(registrationv1.NeverReinvocationPolicy)
 		}
-		if slices.ContainsFunc(p.Rules, func(r registrationv1.RuleWithOperations) bool { return r.APIGroups[0] == "*" }) {
-			p.MatchConditions = append(slices.Clip(p.MatchConditions), notOwnKind)
-		}
+		p.MatchConditions = append(slices.Clip(p.MatchConditions), s.sparingOwn(p.Rules, m.demand)...)
 		webhooks = append(webhooks, p)
 	}
 	slices.SortFunc(webhooks, func(a, b planned) int { return cmp.Compare(a.Name, b.Name) })
 	return webhooks
+}
+
+// sparingOwn returns the condition, if a webhook needs it, that leaves out
+// Sluice's own kinds and the deletion of the configurations' owner. An uninstall
+// stops Sluice first, and could then not remove the webhooks. It is a single
+// condition, since a policy may bring all the others that a webhook can have.
+func (s *settings) sparingOwn(rules []registrationv1.RuleWithOperations, d demand) []registrationv1.MatchCondition {
+	var terms []string
+	if slices.ContainsFunc(rules, func(r registrationv1.RuleWithOperations) bool { return r.APIGroups[0] == "*" }) {
+		terms = append(terms, "request.resource.group != '"+ownGroup+"'")
+	}
+	roles := target{group: rbacv1.GroupName, version: "v1", resource: "clusterroles", scope: registrationv1.ClusterScope}
+	if s.Owner != "" && d.asks(roles, operationsOf([]registrationv1.OperationType{registrationv1.Delete})) {
+		terms = append(terms, fmt.Sprintf("!(request.operation == 'DELETE' && request.resource.group == '%s' && request.resource.resource == '%s' && request.name == %q)",
+			roles.group, roles.resource, s.Owner))
+	}
+	if len(terms) == 0 {
+		return nil
+	}
+	return []registrationv1.MatchCondition{{Name: "sluice.dev/not-own", Expression: strings.Join(terms, " && ")}}
 }
 
 // dedicate gives a webhook the settings of the one policy that has it.
@@ -165,9 +180,11 @@ func gather(mutating bool, programs []*engine.Program, catalog *cluster.Catalog)
 		}
 	}
 	var converted []*membership
-	resources := equivalents(catalog)
+	resources := sync.OnceValue(func() [][]target { return equivalents(catalog) })
 	for _, m := range ordered {
-		converted = append(converted, m.conversions(resources)...)
+		if len(m.members) > 1 {
+			converted = append(converted, m.conversions(resources())...)
+		}
 	}
 	return append(ordered, converted...)
 }

@@ -183,7 +183,7 @@ func TestWebhooks(t *testing.T) {
 		"validating": {[]string{`--webhook-match-conditions=[{"name":"all","expression":"true"}]`}, false, []string{
 			"validate.sluice.svc-fail /validate/fail Fail 30 [all]",
 			"validate.sluice.svc-fail-finegrained-ns-own " + ownPath + " Fail 10 [mine]",
-			"validate.sluice.svc-ignore /validate/ignore Ignore 10 [all sluice.dev/not-own-kind]",
+			"validate.sluice.svc-ignore /validate/ignore Ignore 10 [all sluice.dev/not-own]",
 		}},
 		"mutating, by URL, forced open": {[]string{"--kyverno-names", "--webhook-url=https://host:1/base/", "--force-failure-policy-ignore"}, true, []string{
 			"mutate.kyverno.svc-fail https://host:1/base/mutate/fail Ignore 10 []",

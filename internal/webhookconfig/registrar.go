@@ -3,11 +3,11 @@
 package webhookconfig
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -15,6 +15,7 @@ import (
 
 	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/util/retry"
 
 	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/notify"
@@ -43,8 +44,11 @@ type Coverage struct {
 	// Since holds the programs that the stored configurations cover, each with a
 	// time from which they have.
 	Since map[*engine.Program]time.Time
-	// Refused holds the programs whose own webhook the API server rejected.
+	// Refused holds the programs that they are known not to cover, each with the
+	// reason. One that was in Since may move here, and back.
 	Refused map[*engine.Program]error
+	// Suspended is how many configurations have the BreakGlass annotation.
+	Suspended int
 	// Err is why the last attempt failed. Since is then from an earlier one.
 	Err error
 }
@@ -57,7 +61,9 @@ type Registrar struct {
 	authority Authority
 	hints     Hints
 
-	validating, mutating, submission                           configuration
+	installation                     installation
+	validating, mutating, submission *maintained
+
 	kindsChanged, policiesChanged, bundleChanged, hintsChanged <-chan struct{}
 
 	coverage atomic.Pointer[Coverage]
@@ -65,6 +71,8 @@ type Registrar struct {
 
 	// lastWrite is when a configuration last changed, or may have.
 	lastWrite time.Time
+	// rejected holds the programs whose own webhook the API server refused.
+	rejected map[*engine.Program]error
 }
 
 // New returns a registrar, or an error that names a bad option.
@@ -80,9 +88,10 @@ func New(client *cluster.Client, policies *policycache.Cache, authority Authorit
 		policies:        policies,
 		authority:       authority,
 		hints:           hints,
-		validating:      newValidating(api, s.rename(ResourceValidating)),
-		mutating:        newMutating(api, s.rename(ResourceMutating)),
-		submission:      newValidating(api, s.rename(PolicyValidating)),
+		installation:    installation{roles: client.Typed().RbacV1().ClusterRoles(), name: s.Owner, optional: s.URL != ""},
+		validating:      &maintained{configuration: newValidating(api, s.rename(ResourceValidating))},
+		mutating:        &maintained{configuration: newMutating(api, s.rename(ResourceMutating))},
+		submission:      &maintained{configuration: newValidating(api, s.rename(PolicyValidating))},
 		kindsChanged:    client.Subscribe(),
 		policiesChanged: policies.Subscribe(),
 		bundleChanged:   authority.Subscribe(),
@@ -108,7 +117,8 @@ func (r *Registrar) Run(ctx context.Context) error {
 	defer r.coverage.Store(&Coverage{})
 
 	edited := make(chan struct{}, 1)
-	for _, c := range []configuration{r.validating, r.mutating, r.submission} {
+	for _, c := range r.configurations() {
+		*c = maintained{configuration: c.configuration} // another leader may have come between
 		informer := c.informer()
 		if _, err := informer.AddEventHandler(cluster.OnChange(func() { notify.Send(edited) })); err != nil {
 			return err
@@ -117,18 +127,18 @@ func (r *Registrar) Run(ctx context.Context) error {
 	}
 	r.lastWrite = time.Now()
 	for ctx.Err() == nil {
-		var retry <-chan time.Time
+		var again <-chan time.Time
 		// A cache that is still filling would shrink the rules.
 		if r.policies.Synced() {
 			if err := r.pass(ctx); err != nil && ctx.Err() == nil {
 				logr.FromContextOrDiscard(ctx).Error(err, "Cannot register the webhooks")
-				retry = time.After(retryDelay)
+				again = time.After(retryDelay)
 			}
 			notify.Pause(ctx, r.settings.Debounce)
 		}
 		select {
 		case <-ctx.Done():
-		case <-retry:
+		case <-again:
 		case <-edited:
 		case <-r.policiesChanged:
 		case <-r.kindsChanged:
@@ -139,6 +149,10 @@ func (r *Registrar) Run(ctx context.Context) error {
 	return nil
 }
 
+func (r *Registrar) configurations() []*maintained {
+	return []*maintained{r.validating, r.mutating, r.submission}
+}
+
 // pass registers the current policies, and publishes the outcome.
 func (r *Registrar) pass(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
@@ -146,31 +160,23 @@ func (r *Registrar) pass(ctx context.Context) error {
 	previous := r.Coverage()
 	programs := r.policies.Snapshot().All().Programs()
 	next := &Coverage{Since: make(map[*engine.Program]time.Time, len(programs)), Refused: map[*engine.Program]error{}}
+	rejected := map[*engine.Program]error{}
 	var added []*engine.Program
 	for _, program := range programs {
 		if since, ok := previous.Since[program]; ok {
 			next.Since[program] = since
-		} else if err := previous.Refused[program]; err != nil {
-			next.Refused[program] = err
+		} else if err := r.rejected[program]; err != nil {
+			rejected[program] = err
 		} else {
 			added = append(added, program)
 		}
 	}
+	r.rejected = rejected
 
+	owner := r.installation.look(ctx)
 	catalog, err := r.catalogFor(ctx, added)
 	if err == nil {
-		side := func(mutating bool) func([]webhook) []planned {
-			return func(stored []webhook) []planned {
-				accepted := slices.DeleteFunc(slices.Clone(programs), func(p *engine.Program) bool { return next.Refused[p] != nil })
-				webhooks := r.settings.resourceWebhooks(mutating, accepted, catalog, stored)
-				if mutating {
-					return webhooks
-				}
-				unwatched, known := r.hints.Requested()
-				return append(webhooks, r.settings.repairWebhooks(unwatched, known, stored)...)
-			}
-		}
-		err = errors.Join(r.sync(ctx, r.validating, side(false), next.Refused), r.sync(ctx, r.mutating, side(true), next.Refused))
+		err = r.register(ctx, owner, programs, catalog, next.Refused)
 	}
 	if next.Err = err; err == nil {
 		// A time is fixed once, so later writes for other policies delay no one.
@@ -178,14 +184,47 @@ func (r *Registrar) pass(ctx context.Context) error {
 			next.Since[program] = r.lastWrite
 		}
 	}
-	for program := range next.Refused {
-		delete(next.Since, program)
+	maps.Copy(next.Refused, r.rejected)
+	for _, program := range programs {
+		if lapse := cmp.Or(r.validating.lapseFor(program, false), r.mutating.lapseFor(program, true)); lapse != nil {
+			next.Refused[program] = lapse
+		}
+		if next.Refused[program] != nil {
+			delete(next.Since, program)
+		}
+	}
+
+	err = errors.Join(err, r.sync(ctx, r.submission, owner, func([]webhook) []planned { return []planned{r.settings.policyWebhook()} }))
+	for _, c := range r.configurations() {
+		if c.suspended {
+			next.Suspended++
+		}
 	}
 	r.coverage.Store(next)
 	r.changes.Notify()
+	return err
+}
 
-	submission := func([]webhook) []planned { return []planned{r.settings.policyWebhook()} }
-	return errors.Join(err, r.sync(ctx, r.submission, submission, nil))
+// register writes the webhooks of programs, but for those that it puts in crowded.
+func (r *Registrar) register(ctx context.Context, owner ownership, programs []*engine.Program, catalog *cluster.Catalog, crowded map[*engine.Program]error) error {
+	programs = without(programs, r.rejected)
+	for _, mutating := range []bool{false, true} {
+		maps.Copy(crowded, r.settings.crowdedOut(programs, r.authority.Bundle(), func(some []*engine.Program) []planned {
+			return r.settings.resourceWebhooks(mutating, some, catalog, nil)
+		}))
+		programs = without(programs, crowded)
+	}
+	side := func(mutating bool) func([]webhook) []planned {
+		return func(stored []webhook) []planned {
+			webhooks := r.settings.resourceWebhooks(mutating, without(programs, r.rejected), catalog, stored)
+			if mutating {
+				return webhooks
+			}
+			unwatched, known := r.hints.Requested()
+			return append(webhooks, r.settings.repairWebhooks(unwatched, known, stored)...)
+		}
+	}
+	return errors.Join(r.sync(ctx, r.validating, owner, side(false)), r.sync(ctx, r.mutating, owner, side(true)))
 }
 
 // catalogFor returns the catalog, after a fresh look for any kind that it lacks:
@@ -208,30 +247,34 @@ func (r *Registrar) catalogFor(ctx context.Context, added []*engine.Program) (*c
 	return r.cluster.Catalog(ctx)
 }
 
-// sync brings one configuration in line with plan. When the API server rejects
-// a policy's own webhook, that policy goes into refused and the rest are written.
-func (r *Registrar) sync(ctx context.Context, c configuration, plan func(stored []webhook) []planned, refused map[*engine.Program]error) error {
+// sync brings one configuration in line with plan. When the API server refuses
+// a policy's own webhook, that policy is rejected and the rest are written.
+func (r *Registrar) sync(ctx context.Context, c *maintained, owner ownership, plan func(stored []webhook) []planned) error {
 	for {
 		var sent []planned
-		wrote, err := c.sync(ctx, func(stored []webhook) []webhook {
-			sent = plan(stored)
-			return withBundle(sent, r.authority.Bundle(), stored)
+		var found outcome
+		err := retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {
+			found, err = c.sync(ctx, owner, func(stored []webhook) []webhook {
+				sent = plan(stored)
+				return withBundle(sent, r.authority.Bundle(), stored)
+			})
+			return err
 		})
 		// A write that reported an error may still have been stored.
-		if wrote || err != nil {
+		if found.wrote || err != nil {
 			r.lastWrite = time.Now()
 		}
-		if wrote {
+		if found.wrote {
 			logr.FromContextOrDiscard(ctx).V(1).Info("Wrote a webhook configuration", "name", c.name(), "webhooks", len(sent))
 		}
-		if err == nil {
-			return nil
+		if culprits := blame(err, sent); len(culprits) > 0 {
+			maps.Copy(r.rejected, culprits)
+			continue
 		}
-		culprits := blame(err, sent)
-		if len(culprits) == 0 {
+		if c.note(ctx, found, err); err != nil {
 			return fmt.Errorf("webhook configuration %s: %w", c.name(), err)
 		}
-		maps.Copy(refused, culprits)
+		return nil
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 )
 
 func TestRepairWebhooks(t *testing.T) {
-	s, err := Options{Namespace: "sluice", Timeout: 10 * time.Second}.check()
+	s, err := Options{MaxBytes: defaultMaxBytes, Namespace: "sluice", Timeout: 10 * time.Second}.check()
 	if err != nil {
 		t.Fatal(err)
 	}
