@@ -222,6 +222,10 @@ func (s *sweeper) revisit(ctx context.Context, snapshot *policycache.Snapshot, p
 	for _, inv := range s.inventories.OfPolicy(policy) {
 		key := inventory.KeyOfObject(inv)
 		switch part := inventory.IsPart(inv); {
+		case why.Has(periodic) && s.inventories.IsStray(inv):
+			if s.asks.addWhenRoom(ctx, key, engine.Ref(inv.Spec.Trigger), periodic) != nil {
+				return
+			}
 		case entry.Program == nil && (!snapshot.Deleted(policy) || inv.Spec.DefinitionUID != snapshot.Definition(policy.Kind)):
 			if !part {
 				held = append(held, inv)

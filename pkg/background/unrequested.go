@@ -90,6 +90,9 @@ func (r *round) unrequested(ctx context.Context, a asked, record *ledger.Item) {
 // runAsked returns an error if the pass could not start, or was not recorded. It
 // fills in what a record of the failure needs.
 func (r *round) runAsked(ctx context.Context, a *asked, outcome *attempt, failure *sluicev1.UpdateRequestSpec) error {
+	if err := r.runner.Inventories.DropStrays(ctx, r.key); err != nil {
+		logr.FromContextOrDiscard(ctx).Error(err, "Stray parts of an inventory stay until the next periodic pass")
+	}
 	program := r.policy.Program
 	if program != nil {
 		failure.Policy = records.Policy(program)

@@ -19,6 +19,8 @@ import (
 
 const (
 	byPolicy = "policy"
+	// byHead indexes parts by the name of their head.
+	byHead = "head"
 	// longestLag is far more than a working watch is behind.
 	longestLag = time.Minute
 )
@@ -43,6 +45,12 @@ func NewCache(client *records.Client) *Cache {
 		byPolicy: func(object any) ([]string, error) {
 			return []string{indexValue(KeyOfObject(object.(*sluicev1.Inventory)).Policy)}, nil
 		},
+		byHead: func(object any) ([]string, error) {
+			if inv := object.(*sluicev1.Inventory); IsPart(inv) {
+				return []string{inv.Labels[sluicev1.LabelPartOf]}, nil
+			}
+			return nil, nil
+		},
 	})
 	_ = informer.SetTransform(strip) // fails only once started
 	return &Cache{informer: informer}
@@ -58,10 +66,10 @@ func strip(object any) (any, error) {
 		return object, nil
 	}
 	part := IsPart(inv)
-	head := inv.Labels[sluicev1.LabelPartOf]
+	head, revision := inv.Labels[sluicev1.LabelPartOf], inv.Labels[sluicev1.LabelRevision]
 	inv.ObjectMeta = metav1.ObjectMeta{Namespace: inv.Namespace, Name: inv.Name, UID: inv.UID, ResourceVersion: inv.ResourceVersion}
 	if part {
-		inv.Labels = map[string]string{sluicev1.LabelPartOf: head}
+		inv.Labels = map[string]string{sluicev1.LabelPartOf: head, sluicev1.LabelRevision: revision}
 	}
 	for i := range inv.Spec.Rules {
 		inv.Spec.Rules[i].Request = sluicev1.RetainedRequest{}
@@ -121,6 +129,28 @@ func (c *Cache) OfPolicy(policy engine.Key) []*sluicev1.Inventory {
 func (c *Cache) Has(namespace string, key Key) bool {
 	_, exists, _ := c.informer.GetStore().GetByKey(namespace + "/" + key.ObjectName()) // a map cannot fail
 	return exists
+}
+
+// IsStray reports whether an object is a part that its head does not name, as far
+// as the cache knows. A crash in the middle of a Save leaves those.
+func (c *Cache) IsStray(inv *sluicev1.Inventory) bool {
+	if !IsPart(inv) {
+		return false
+	}
+	head, exists, _ := c.informer.GetStore().GetByKey(inv.Namespace + "/" + inv.Labels[sluicev1.LabelPartOf]) // a map cannot fail
+	return !exists || head.(*sluicev1.Inventory).Spec.Revision != inv.Labels[sluicev1.LabelRevision]
+}
+
+// strays returns the revisions of a head's stray parts.
+func (c *Cache) strays(head string) sets.Set[string] {
+	revisions := sets.New[string]()
+	parts, _ := c.informer.GetIndexer().ByIndex(byHead, head) // the index exists
+	for _, object := range parts {
+		if part := object.(*sluicev1.Inventory); c.IsStray(part) {
+			revisions.Insert(part.Labels[sluicev1.LabelRevision])
+		}
+	}
+	return revisions
 }
 
 // expect notes that an Inventory is about to be written.

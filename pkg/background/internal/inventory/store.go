@@ -163,6 +163,33 @@ func (s Store) remove(ctx context.Context, inv *Inventory) error {
 	return err
 }
 
+// DropStrays deletes the parts that a Save which was cut short has left. It needs
+// the Cache, and makes no request unless that shows some. Nobody else may be
+// creating the key's inventory meanwhile.
+func (s Store) DropStrays(ctx context.Context, key Key) error {
+	name := key.ObjectName()
+	strays := s.Cache.strays(name)
+	if len(strays) == 0 {
+		return nil
+	}
+	switch head, err := s.Client.Inventories.Get(ctx, name, metav1.GetOptions{}); {
+	case err == nil:
+		// Parts that were made for this version of the head may be named by the next.
+		maps.DeleteFunc(strays, func(revision string, _ sets.Empty) bool {
+			return revision == head.Spec.Revision || strings.HasSuffix(revision, newRevision("", head))
+		})
+	case !apierrors.IsNotFound(err):
+		return fmt.Errorf("reading the inventory: %w", err)
+	}
+	if len(strays) == 0 {
+		return nil
+	}
+	if err := s.deleteParts(ctx, sluicev1.LabelPartOf+"="+name, sets.List(strays)...); err != nil {
+		return fmt.Errorf("deleting stray parts of the inventory: %w", err)
+	}
+	return nil
+}
+
 // newRevision is peculiar to the version of the head that it replaces, so a
 // revision that has been given up never comes back.
 func newRevision(content string, replaced *sluicev1.Inventory) string {
