@@ -30,7 +30,7 @@ type Route struct {
 	// Group is empty for the shared routes. A policy has one to itself for the
 	// settings that apply to a whole webhook, such as match conditions.
 	Group string
-	// Converted is the twin of a family's shared route. It gets requests in
+	// Converted is the twin of a shared route. It gets requests in
 	// another version, for the policies that do not list the one that was sent.
 	Converted bool
 }
@@ -93,7 +93,7 @@ func (r Route) OnFailure() string {
 // Path is /{validate,mutate}/{fail,ignore}[/GROUP].
 func (r Route) Path() string {
 	if r.Converted {
-		r.Family += "-converted"
+		r.Family = strings.TrimPrefix(r.Family+"-converted", "-")
 	}
 	return strings.TrimSuffix("/"+r.Verb()+"/"+r.OnFailure()+"/"+cmp.Or(r.Group, r.Family), "/")
 }

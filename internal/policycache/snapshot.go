@@ -55,7 +55,7 @@ func NewSnapshot(entries ...Entry) *Snapshot {
 	for route, programs := range members(entries) {
 		set := engine.NewSet(programs...)
 		s.routes[route.Path()] = set
-		if route.Family != "" && route.Group == "" {
+		if route.Group == "" {
 			route.Converted = true
 			s.routes[route.Path()] = set.ForConverted()
 		}

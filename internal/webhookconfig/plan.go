@@ -3,6 +3,7 @@ package webhookconfig
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -132,7 +133,7 @@ type membership struct {
 	// each selector would be narrower, but an edit of one would then move its
 	// policy to another path, and leave it unenforced meanwhile.
 	namespaces, objects requirements
-	// members holds the demand of each rule, on the shared route of a CEL kind.
+	// members holds the distinct demands of the rules, on a shared route.
 	members []demand
 	// api is what requests are converted to, on a converted route.
 	api schema.GroupVersion
@@ -174,7 +175,7 @@ func gather(mutating bool, programs []*engine.Program, catalog *cluster.Catalog)
 					own[t] |= operationsOf(subscription.Operations)
 				}
 			}
-			if route.Family != "" && route.Group == "" {
+			if route.Group == "" && !slices.ContainsFunc(m.members, func(other demand) bool { return maps.Equal(own, other) }) {
 				m.members = append(m.members, own)
 			}
 		}

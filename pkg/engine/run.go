@@ -173,7 +173,7 @@ func (r *run) mismatch(rule *Rule) (match.Mismatch, error) {
 	case r.Payload:
 	case r.PolicyNamespace != "" && r.PolicyNamespace != r.ObjectNamespace():
 		return "the object is outside the policy's namespace", nil
-	case r.set.converted && rule.cel != nil && rule.cel.Match.ListsAsSent(r.Request):
+	case r.set.converted && rule.listsAsSent(r.Request):
 		return "the policy judges the request in the version that was sent", nil
 	}
 	why, err := rule.match.Check(&r.State)

@@ -9,6 +9,7 @@ import (
 
 	"sluice.dev/sluice/internal/glob"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
+	"sluice.dev/sluice/pkg/engine/internal/match"
 )
 
 // Set is an immutable collection of programs, indexed so that a request visits
@@ -90,12 +91,19 @@ func (s *Set) WithExceptions(exceptions ...*Exception) *Set {
 }
 
 // ForConverted returns the set for a second copy of a request, which the API
-// server has converted to another version. It leaves out the CEL policies that
+// server has converted to another version. It leaves out the rules that
 // list the version that was sent, since they judge the first copy.
 func (s *Set) ForConverted() *Set {
 	with := *s
 	with.converted = true
 	return &with
+}
+
+func (r *Rule) listsAsSent(request *eval.Request) bool {
+	if r.cel != nil {
+		return r.cel.Match.ListsAsSent(request)
+	}
+	return match.SubscribedAsSent(r.Subscriptions, request)
 }
 
 func (s *Set) exceptCEL(exception *Exception) {

@@ -161,6 +161,14 @@ func (c *Constraints) Check(s *eval.State) (Mismatch, error) {
 // ListsAsSent reports whether a rule lists the request as its client sent it.
 func (c *Constraints) ListsAsSent(r *eval.Request) bool { return anyRule(c.rules, r, asSent(r)) }
 
+// SubscribedAsSent is ListsAsSent for subscriptions that name kinds.
+func SubscribedAsSent(subscriptions []Subscription, r *eval.Request) bool {
+	kind := asSent(r).GroupVersion().WithKind(r.Parent.Kind)
+	return slices.ContainsFunc(subscriptions, func(s Subscription) bool {
+		return slices.Contains(s.Operations, r.Operation) && s.Matches(kind, r.Subresource)
+	})
+}
+
 // asSent returns a request's resource, before any conversion by the API server.
 func asSent(r *eval.Request) schema.GroupVersionResource {
 	resource := r.Resource
