@@ -133,6 +133,7 @@ func parseFlags(args []string) (*options, error) {
 	}
 
 	o.certs.Namespace, o.certs.Service, o.certs.WebhookURL = o.namespace, o.webhooks.Service, o.webhooks.URL
+	o.certs.Validating, o.certs.Mutating = o.webhooks.Names()
 	o.background.Namespace, o.dispatch.Namespace = o.namespace, o.namespace
 	o.admission.ExceptionNamespace = o.exceptionNamespace
 	o.events.KyvernoNames = o.kyvernoNames

@@ -4,8 +4,6 @@ import (
 	"crypto/x509"
 	"testing"
 	"time"
-
-	registrationv1 "k8s.io/api/admissionregistration/v1"
 )
 
 // issued returns a ring's material, as if another tool had written it.
@@ -108,23 +106,5 @@ func TestExpiryIsTheCAsIfThatIsEarlier(t *testing.T) {
 	ring.serving = &outliving
 	if got := issued(t, ring, true).expiry(); !got.Equal(epoch.Add(90 * day)) {
 		t.Errorf("got %v, want the CA's expiry", got)
-	}
-}
-
-func TestOnlyThisInstallationsBundlesCount(t *testing.T) {
-	service := func(namespace string) registrationv1.WebhookClientConfig {
-		return registrationv1.WebhookClientConfig{Service: &registrationv1.ServiceReference{Namespace: namespace, Name: "sluice"}, CABundle: []byte(namespace)}
-	}
-	url := func(url string) registrationv1.WebhookClientConfig {
-		return registrationv1.WebhookClientConfig{URL: &url, CABundle: []byte(url)}
-	}
-	clients := []registrationv1.WebhookClientConfig{
-		service("sluice"), service("shadow"), service("sluice"), url("https://a.test:1/validate"), url("https://a.test:1/mutate"), url("https://a.test:12/mutate"),
-	}
-	for address, want := range map[string]int{"": 1, "https://a.test:1": 2, "https://a.test:1/": 2, "https://b.test": 0} {
-		options := Options{Namespace: "sluice", Service: "sluice", WebhookURL: address}
-		if got := len(options.bundlesOf(clients)); got != want {
-			t.Errorf("--webhook-url=%s: %d bundles, want %d", address, got, want)
-		}
 	}
 }

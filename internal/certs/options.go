@@ -16,6 +16,8 @@ type Options struct {
 	// Namespace, Service and WebhookURL say where the webhook is reached. They
 	// have no flags here. WebhookURL may be empty.
 	Namespace, Service, WebhookURL string
+	// Validating and Mutating name the webhook configurations that get the bundle.
+	Validating, Mutating []string
 
 	CertFile, KeyFile, CAFile string
 	SecretName                string

@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"context"
 	"slices"
-	"strings"
 	"sync"
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	registrationclient "k8s.io/client-go/kubernetes/typed/admissionregistration/v1"
 	"k8s.io/client-go/tools/cache"
 	certutil "k8s.io/client-go/util/cert"
@@ -17,42 +17,40 @@ import (
 	"sluice.dev/sluice/internal/notify"
 )
 
-const managedByLabel = "app.kubernetes.io/managed-by"
-
-// followRegistered reports the distinct CA bundles of the webhooks that call this
-// installation, once they are listed and after every change, until ctx ends.
+// followRegistered reports the distinct CA bundles in the webhook configurations,
+// once they are listed and after every change, until ctx ends.
 func followRegistered(ctx context.Context, client registrationclient.AdmissionregistrationV1Interface, options Options, report func([]authorities)) error {
-	ours := func(o *metav1.ListOptions) { o.LabelSelector = managedByLabel + "=sluice" }
-	validating := cluster.NewInformer(client.ValidatingWebhookConfigurations(), &registrationv1.ValidatingWebhookConfiguration{}, ours)
-	mutating := cluster.NewInformer(client.MutatingWebhookConfigurations(), &registrationv1.MutatingWebhookConfiguration{}, ours)
+	// Each has its own watch, since Sluice's rights may be limited to these names.
+	named := func(name string) func(*metav1.ListOptions) {
+		return func(o *metav1.ListOptions) {
+			o.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, name).String()
+		}
+	}
+	var informers []cache.SharedIndexInformer
+	for _, name := range options.Validating {
+		informers = append(informers, cluster.NewInformer(client.ValidatingWebhookConfigurations(), &registrationv1.ValidatingWebhookConfiguration{}, named(name)))
+	}
+	for _, name := range options.Mutating {
+		informers = append(informers, cluster.NewInformer(client.MutatingWebhookConfigurations(), &registrationv1.MutatingWebhookConfiguration{}, named(name)))
+	}
 	changed := make(chan struct{}, 1)
-	informers := []cache.SharedIndexInformer{validating, mutating}
+	var synced []cache.InformerSynced
 	for _, informer := range informers {
 		if _, err := informer.AddEventHandler(cluster.OnChange(func() { notify.Send(changed) })); err != nil {
 			return err
 		}
+		synced = append(synced, informer.HasSynced)
 	}
 	var group sync.WaitGroup
 	defer group.Wait()
 	for _, informer := range informers {
 		group.Go(func() { informer.RunWithContext(ctx) })
 	}
-	if !cache.WaitForCacheSync(ctx.Done(), validating.HasSynced, mutating.HasSynced) {
+	if !cache.WaitForCacheSync(ctx.Done(), synced...) {
 		return nil
 	}
 	for ctx.Err() == nil {
-		var clients []registrationv1.WebhookClientConfig
-		for _, object := range validating.GetStore().List() {
-			for _, webhook := range object.(*registrationv1.ValidatingWebhookConfiguration).Webhooks {
-				clients = append(clients, webhook.ClientConfig)
-			}
-		}
-		for _, object := range mutating.GetStore().List() {
-			for _, webhook := range object.(*registrationv1.MutatingWebhookConfiguration).Webhooks {
-				clients = append(clients, webhook.ClientConfig)
-			}
-		}
-		report(options.bundlesOf(clients))
+		report(bundlesIn(informers))
 		select {
 		case <-ctx.Done():
 		case <-changed:
@@ -61,13 +59,21 @@ func followRegistered(ctx context.Context, client registrationclient.Admissionre
 	return nil
 }
 
-// bundlesOf returns the distinct bundles of the clients that call this installation, in a stable order.
-func (o *Options) bundlesOf(clients []registrationv1.WebhookClientConfig) []authorities {
+// bundlesIn returns the distinct bundles, in a stable order.
+func bundlesIn(informers []cache.SharedIndexInformer) []authorities {
 	var encoded [][]byte
-	for _, c := range clients {
-		if c.Service != nil && o.WebhookURL == "" && c.Service.Namespace == o.Namespace && c.Service.Name == o.Service ||
-			c.URL != nil && o.WebhookURL != "" && strings.HasPrefix(*c.URL, strings.TrimSuffix(o.WebhookURL, "/")+"/") {
-			encoded = append(encoded, c.CABundle)
+	for _, informer := range informers {
+		for _, object := range informer.GetStore().List() {
+			switch configuration := object.(type) {
+			case *registrationv1.ValidatingWebhookConfiguration:
+				for _, webhook := range configuration.Webhooks {
+					encoded = append(encoded, webhook.ClientConfig.CABundle)
+				}
+			case *registrationv1.MutatingWebhookConfiguration:
+				for _, webhook := range configuration.Webhooks {
+					encoded = append(encoded, webhook.ClientConfig.CABundle)
+				}
+			}
 		}
 	}
 	slices.SortFunc(encoded, bytes.Compare)

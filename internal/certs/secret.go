@@ -100,7 +100,7 @@ func (s *secretSource) sync(ctx context.Context) error {
 	missing := apierrors.IsNotFound(err)
 	if missing {
 		secret = &corev1.Secret{
-			ObjectMeta: metav1.ObjectMeta{Name: s.options.SecretName, Labels: map[string]string{managedByLabel: "sluice"}},
+			ObjectMeta: metav1.ObjectMeta{Name: s.options.SecretName, Labels: map[string]string{"app.kubernetes.io/managed-by": "sluice"}},
 			Type:       corev1.SecretTypeTLS,
 		}
 	} else if err != nil {

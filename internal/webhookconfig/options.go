@@ -76,6 +76,11 @@ func (o Options) rename(name string) string {
 	return cmp.Or(o.Prefix, defaultPrefix) + strings.TrimPrefix(name, defaultPrefix)
 }
 
+// Names returns those of this installation's configurations.
+func (o Options) Names() (validating, mutating []string) {
+	return []string{o.rename(ResourceValidating), o.rename(PolicyValidating)}, []string{o.rename(ResourceMutating)}
+}
+
 // settings are checked options.
 type settings struct {
 	Options
