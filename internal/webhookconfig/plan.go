@@ -11,6 +11,7 @@ import (
 	"time"
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
+	authenticationv1 "k8s.io/api/authentication/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -85,18 +86,26 @@ func (s *settings) resourceWebhooks(mutating bool, programs []*engine.Program, c
 }
 
 // sparingOwn returns the condition, if a webhook needs it, that leaves out
-// Sluice's own kinds and the deletion of the configurations' owner. An uninstall
-// stops Sluice first, and could then not remove the webhooks. It is a single
+// Sluice's own kinds and what must work while it is down. It is a single
 // condition, since a policy may bring all the others that a webhook can have.
 func (s *settings) sparingOwn(rules []registrationv1.RuleWithOperations, d demand) []registrationv1.MatchCondition {
 	var terms []string
 	if slices.ContainsFunc(rules, func(r registrationv1.RuleWithOperations) bool { return r.APIGroups[0] == "*" }) {
 		terms = append(terms, "request.resource.group != '"+ownGroup+"'")
 	}
-	roles := target{group: rbacv1.GroupName, version: "v1", resource: "clusterroles", scope: registrationv1.ClusterScope}
-	if s.Owner != "" && d.asks(roles, operationsOf([]registrationv1.OperationType{registrationv1.Delete})) {
-		terms = append(terms, fmt.Sprintf("!(request.operation == 'DELETE' && request.resource.group == '%s' && request.resource.resource == '%s' && request.name == %q)",
-			roles.group, roles.resource, s.Owner))
+	spare := func(operation registrationv1.OperationType, group, resource, narrower string) {
+		t := target{group: group, version: "v1", resource: resource, scope: registrationv1.ClusterScope}
+		if d.asks(t, operationsOf([]registrationv1.OperationType{operation})) {
+			terms = append(terms, fmt.Sprintf("!(request.operation == '%s' && request.resource.group == '%s' && request.resource.resource == '%s'%s)",
+				operation, group, resource, narrower))
+		}
+	}
+	// A replica asks for its own username before it can answer any review.
+	spare(registrationv1.Create, authenticationv1.GroupName, "selfsubjectreviews", "")
+	if s.Owner != "" {
+		// An uninstall stops Sluice first, and removes the webhooks by deleting their
+		// owner. The request has no name when a collection is deleted.
+		spare(registrationv1.Delete, rbacv1.GroupName, "clusterroles", fmt.Sprintf(" && oldObject.metadata.name == %q", s.Owner))
 	}
 	if len(terms) == 0 {
 		return nil
