@@ -106,6 +106,9 @@ func (d *Directory) load(ctx context.Context, found listing) error {
 	d.changes.Notify()
 	log.Info("Loaded the policy files", "files", len(files), "policies", len(next.snapshot.All().Programs()),
 		"exceptions", len(next.failClosed.Exceptions()), "faults", len(next.faults))
+	if len(next.snapshot.All().Programs()) == 0 && len(next.faults) == 0 {
+		log.Error(nil, "The directory holds no policy, so every request is allowed", "directory", d.options.Dir)
+	}
 	return errors.Join(next.faults...)
 }
 

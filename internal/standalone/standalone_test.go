@@ -142,6 +142,19 @@ func (f *fixture) expect(step, words, fault string) {
 	}
 }
 
+func TestADirectoryWithoutPoliciesIsReported(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(t)
+		f.write("notes.txt", "not a policy")
+		f.must(f.start())
+		if log := f.takeLog(); !strings.Contains(log, "holds no policy") {
+			t.Errorf("the log does not say that nothing is enforced:\n%s", log)
+		}
+		f.write("a.yaml", saying("a", "one"))
+		f.expect("the first file", "one", "")
+	})
+}
+
 func TestReload(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t)
