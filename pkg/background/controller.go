@@ -5,6 +5,8 @@
 // coalesces them into steps, runs those as one pass, and settles each request.
 // It then runs what was asked for the pair without a request: a backfill, a
 // repair, or what follows from a change of the policy.
+//
+// The package depends on Sluice's internal caches, so no other module can run it.
 package background
 
 import (
