@@ -18,6 +18,9 @@ import (
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apiextensionsclient "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/typed/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/dynamic"
@@ -202,8 +205,7 @@ func (c *Cluster) Install(ctx context.Context, deployDir string) error {
 	if _, err := c.Kubectl(ctx, "apply", "-k", deployDir); err != nil {
 		return err
 	}
-	if _, err := c.Kubectl(ctx, "wait", "--for=condition=Established", "--timeout="+startTimeout.String(),
-		"crd", "--selector=app.kubernetes.io/name=sluice"); err != nil {
+	if err := c.AwaitDefinitions(ctx, "app.kubernetes.io/name=sluice"); err != nil {
 		return err
 	}
 	if c.aggregator != nil {
@@ -212,6 +214,27 @@ func (c *Cluster) Install(ctx context.Context, deployDir string) error {
 		}
 	}
 	return c.writeSluiceKubeconfig(ctx)
+}
+
+// AwaitDefinitions waits until the CRDs that have some labels are established.
+// kubectl wait would fail on one that has no conditions yet.
+func (c *Cluster) AwaitDefinitions(ctx context.Context, selector string) error {
+	client, err := apiextensionsclient.NewForConfig(c.Config)
+	if err != nil {
+		return err
+	}
+	return Await(ctx, func(ctx context.Context) error {
+		list, err := client.CustomResourceDefinitions().List(ctx, metav1.ListOptions{LabelSelector: selector})
+		if err != nil {
+			return err
+		}
+		for i := range list.Items {
+			if crd := &list.Items[i]; !apihelpers.IsCRDConditionTrue(crd, apiextensionsv1.Established) {
+				return fmt.Errorf("CRD %s is not established", crd.Name)
+			}
+		}
+		return nil
+	})
 }
 
 func (c *Cluster) writeSluiceKubeconfig(ctx context.Context) error {

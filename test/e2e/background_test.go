@@ -182,7 +182,7 @@ func TestGenerateFollowsItsTrigger(t *testing.T) {
 
 func TestPruneRetriesAndSparesWhatOthersMade(t *testing.T) {
 	e := newEnv(t)
-	e.startWebhook()
+	e.startWebhook("--repair-delay=1h") // or a repair could take the swapped object back
 	e.putValue("out-older", "theirs")
 	e.applyPolicy(backgroundPolicy("", "", fanOutRule))
 	e.putValue("in-list", "dropped,kept,older,swapped")

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/go-logr/logr"
 	"github.com/google/go-cmp/cmp"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -19,7 +18,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"sluice.dev/sluice/internal/localcluster"
 )
@@ -144,8 +142,8 @@ func fieldsOf(want, got any) any {
 
 func TestChartInstallsUpgradesAndUninstalls(t *testing.T) {
 	const namespace = "policy"
-	// The shared cluster already has objects of the chart's names.
-	ctrllog.SetLogger(logr.Discard()) // or envtest, started this late, warns that it has no logger
+	t.Parallel()
+	// The pool's clusters already have objects of the chart's names.
 	own, err := localcluster.Start(t.Context(), io.Discard)
 	if err != nil {
 		t.Fatal(err)

@@ -21,7 +21,7 @@ import (
 	"sluice.dev/sluice/internal/policycache"
 )
 
-// env is one test's use of the shared cluster. Its methods fail the test on an
+// env is one test's use of a cluster. Its methods fail the test on an
 // error, unless they return one.
 type env struct {
 	*localcluster.Cluster
@@ -34,9 +34,11 @@ type env struct {
 	applied  []*unstructured.Unstructured
 }
 
+// newEnv makes the test a parallel one, and so is called once in it.
 func newEnv(t *testing.T) *env {
 	t.Helper()
-	e := &env{Cluster: cluster, t: t, ctx: context.WithoutCancel(t.Context())}
+	t.Parallel()
+	e := &env{Cluster: clusters.lend(t), t: t, ctx: context.WithoutCancel(t.Context())}
 	e.must(listSources())
 	t.Cleanup(e.reset)
 	e.ns = e.namespace(nil)

@@ -1,12 +1,11 @@
 // Package e2e tests the built webhook against a real etcd and kube-apiserver.
 //
-// The tests share one control plane, and so run one at a time. Each begins with
-// newEnv, and leaves no policy or webhook behind. Namespaces do stay, so a
-// policy should match only those of its own test.
+// Each test begins with newEnv, which lends it a control plane for itself, and
+// leaves no policy or webhook behind. Namespaces do stay, so a policy should
+// match only those of its own test.
 package e2e
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -18,15 +17,13 @@ import (
 	"sync"
 	"testing"
 
-	"sluice.dev/sluice/internal/localcluster"
+	"github.com/go-logr/logr"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 )
 
 const repoRoot = "../.."
 
-var (
-	cluster *localcluster.Cluster
-	binDir  string
-)
+var binDir string
 
 func TestMain(m *testing.M) {
 	if err := run(m); err != nil {
@@ -36,18 +33,12 @@ func TestMain(m *testing.M) {
 }
 
 func run(m *testing.M) (err error) {
-	ctx := context.Background()
+	ctrllog.SetLogger(logr.Discard()) // or envtest warns that it has no logger
 	if binDir, err = os.MkdirTemp("", "sluice-e2e-"); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(binDir)) }()
-	if cluster, err = localcluster.Start(ctx, os.Stderr); err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, cluster.Stop()) }()
-	if err := cluster.Install(ctx, filepath.Join(repoRoot, "deploy")); err != nil {
-		return err
-	}
+	defer func() { err = errors.Join(err, clusters.stop()) }()
 	m.Run() // its result becomes the exit status when TestMain returns
 	return nil
 }

@@ -84,7 +84,7 @@ func TestInstallingOverOtherDefinitionsKeepsPolicies(t *testing.T) {
 	install := func(file string, flags ...string) {
 		kubectl("delete", definition, "--ignore-not-found")
 		kubectl(append([]string{"create", "-f", file}, flags...)...)
-		kubectl("wait", "--for=condition=Established", definition)
+		e.must(e.AwaitDefinitions(e.ctx, ""))
 	}
 	t.Cleanup(func() { install(ours, "--save-config") })
 
