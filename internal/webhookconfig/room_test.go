@@ -37,7 +37,8 @@ func TestWhoIsCrowdedOut(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := mustParse(t, "--webhook-configuration-max-bytes=1000000")
-			programs := append(test.programs, policy("plain", engine.Validate, "Pod CREATE"), policy("z/plain", engine.Validate, "Pod CREATE"))
+			plain := []*engine.Program{policy("plain", engine.Validate, "Pod CREATE"), policy("z/plain", engine.Validate, "Pod CREATE")}
+			programs := slices.Concat(test.programs, plain)
 			plan := func(some []*engine.Program) []planned { return s.resourceWebhooks(false, some, catalog, nil) }
 			out := s.crowdedOut(programs, nil, plan)
 			var got []string
