@@ -32,7 +32,7 @@ type Subscription struct {
 	Scope registrationv1.ScopeType
 }
 
-// Rule is the match and exclude blocks of a rule.
+// Rule is the match and exclude blocks of a rule. It is immutable, and may be shared.
 type Rule struct {
 	match, exclude block
 }
@@ -49,7 +49,7 @@ func Compile(b *build.Builder, match, exclude *kyvernov1.MatchResources, path *f
 	for i := range r.match.filters {
 		r.match.filters[i].needsRequester = false
 	}
-	return r
+	return share(r, match, exclude)
 }
 
 func compileBlock(b *build.Builder, in *kyvernov1.MatchResources, path *field.Path) (out block) {

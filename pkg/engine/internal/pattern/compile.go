@@ -3,6 +3,7 @@ package pattern
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"sluice.dev/sluice/internal/glob"
 	"sluice.dev/sluice/pkg/engine/internal/anchor"
@@ -11,13 +12,14 @@ import (
 
 // node is one value of a pattern.
 type node struct {
-	source       value.Value
-	keys         []key         // of a map, in the order they are checked
-	entries      []node        // of a list, as far as they are used
-	alternatives []alternative // of a string
+	kind value.Kind
+	// keys are a map's, in the order they are checked. A list has a nameless one
+	// for each entry that is used.
+	keys   []key
+	scalar *scalar
 }
 
-// key is one member of a pattern map.
+// key is one member of a pattern map. It fills one cache line.
 type key struct {
 	name    string
 	anchor  anchor.Kind
@@ -60,46 +62,94 @@ func (p place) enter(name string) place {
 	}
 }
 
-func (p *Pattern) compile(v value.Value, at place) node {
-	n := node{source: v}
+// compiler lays a pattern out in three blocks of memory, in the order of matching.
+// With many policies, a match waits for memory longer than it computes.
+type compiler struct {
+	keys        []key
+	scalars     []scalar
+	names       strings.Builder
+	expectsKeys bool
+}
+
+func newCompiler(v value.Value) *compiler {
+	var need size
+	need.add(v)
+	c := &compiler{keys: make([]key, need.keys), scalars: make([]scalar, 0, need.scalars)}
+	c.names.Grow(need.names)
+	return c
+}
+
+// size is the most that a pattern takes of each block.
+type size struct{ keys, scalars, names int }
+
+func (s *size) add(v value.Value) {
+	if isScalar(v.Kind()) {
+		s.scalars++
+	}
+	for _, m := range v.Members() {
+		s.keys++
+		s.names += len(m.Key)
+		s.add(m.Value)
+	}
+	for _, item := range v.Items() {
+		s.keys++
+		s.add(item)
+	}
+}
+
+func (c *compiler) takeKeys(n int) (keys []key) {
+	keys, c.keys = c.keys[:n], c.keys[n:]
+	return keys
+}
+
+func (c *compiler) keepName(name string) string {
+	start := c.names.Len()
+	c.names.WriteString(name)
+	return c.names.String()[start:]
+}
+
+func (c *compiler) compile(v value.Value, at place) node {
+	n := node{kind: v.Kind()}
 	switch v.Kind() {
 	case value.KindObject:
-		n.keys = p.compileKeys(v.Members(), at)
+		n.keys = c.compileKeys(v.Members(), at)
 	case value.KindArray:
 		items := v.Items()
 		if len(items) > 0 && items[0].Kind() != value.KindArray {
 			items = items[:1]
 		}
-		n.entries = p.compileEntries(items)
-	case value.KindString:
-		n.alternatives = parseAlternatives(v.Str())
+		n.keys = c.compileEntries(items)
+	default:
+		c.scalars = append(c.scalars, compileScalar(v))
+		n.scalar = &c.scalars[len(c.scalars)-1]
 	}
 	return n
 }
 
-func (p *Pattern) compileEntries(items []value.Value) []node {
-	entries := make([]node, len(items))
+func (c *compiler) compileEntries(items []value.Value) []key {
+	entries := c.takeKeys(len(items))
 	for i, item := range items {
-		entries[i] = p.compile(item, elsewhere)
+		entries[i].value = c.compile(item, elsewhere)
 	}
 	return entries
 }
 
-func (p *Pattern) compileKeys(members []value.Member, at place) []key {
-	keys := make([]key, len(members))
+func (c *compiler) compileKeys(members []value.Member, at place) []key {
+	keys := c.takeKeys(len(members))
 	for i, m := range members {
 		k := &keys[i]
 		if k.anchor, k.name = anchor.Parse(m.Key); k.anchor == anchor.Add {
 			k.anchor, k.name = anchor.None, m.Key
 		}
+		k.name = c.keepName(k.name)
 		k.stage = stageOf(k.anchor, m.Value)
 		k.glob = at == inLabels && glob.HasWildcard(k.name)
 		k.present = k.anchor == anchor.None && m.Value.Str() == "*"
-		p.expectsKeys = p.expectsKeys || k.expected()
+		c.expectsKeys = c.expectsKeys || k.expected()
 		if k.anchor == anchor.Existence {
-			k.value = node{source: m.Value, entries: p.compileEntries(m.Value.Items())}
+			k.value = node{kind: m.Value.Kind(), keys: c.compileEntries(m.Value.Items())}
 		} else {
-			k.value = p.compile(m.Value, at.enter(k.name))
+			k.value = c.compile(m.Value, at.enter(k.name))
 		}
 	}
 	// Members come in byte order, which every stage keeps but one.

@@ -21,13 +21,13 @@ const (
 // match compares v with the node. The trace is nil unless the verdict is being
 // explained; at is then the length of v's path in it.
 func (n *node) match(v value.Value, t *trace, at int) verdict {
-	switch kind := n.source.Kind(); {
-	case kind != value.KindObject && kind != value.KindArray:
+	switch {
+	case isScalar(n.kind):
 		return n.matchScalars(v, t, at)
-	case kind != v.Kind():
-		t.wrongKind(at, kind, v)
+	case n.kind != v.Kind():
+		t.wrongKind(at, n.kind, v)
 		return failed
-	case kind == value.KindObject:
+	case n.kind == value.KindObject:
 		return n.matchMap(v, t, at)
 	default:
 		return n.matchList(v, t, at)
@@ -37,12 +37,12 @@ func (n *node) match(v value.Value, t *trace, at int) verdict {
 // matchScalars compares a scalar pattern with a value, or with each element of a list.
 func (n *node) matchScalars(v value.Value, t *trace, at int) verdict {
 	items := v.Items()
-	if v.Kind() != value.KindArray || len(items) == 0 && n.source.IsNull() {
+	if v.Kind() != value.KindArray || len(items) == 0 && n.kind == value.KindNull {
 		items = []value.Value{v}
 	}
 	for _, item := range items {
-		if !n.matchScalar(item) {
-			t.mismatch(at, item, n.source)
+		if !n.scalar.match(item) {
+			t.mismatch(at, item, n.scalar.source)
 			return failed
 		}
 	}
@@ -50,30 +50,31 @@ func (n *node) matchScalars(v value.Value, t *trace, at int) verdict {
 }
 
 func (n *node) matchList(list value.Value, t *trace, at int) verdict {
-	if len(n.entries) == 0 {
+	entries := n.keys
+	if len(entries) == 0 {
 		t.fail(at, "the pattern is an empty list")
 		return failed
 	}
 	items := list.Items()
 	stride := 0 // through the entries: all elements share the first, unless it is a list
-	switch n.entries[0].source.Kind() {
+	switch entries[0].value.kind {
 	case value.KindObject:
 	case value.KindArray:
-		if len(items) < len(n.entries) {
+		if len(items) < len(entries) {
 			t.fail(at, "the list is shorter than its pattern")
 			return tooShort
 		}
-		items, stride = items[:len(n.entries)], 1
+		items, stride = items[:len(entries)], 1
 	default:
 		if len(items) == 0 {
 			return held
 		}
-		return n.entries[0].matchScalars(list, t, at)
+		return entries[0].value.matchScalars(list, t, at)
 	}
 
 	var tally tally
 	for i, item := range items {
-		if v := n.entries[i*stride].match(item, t, t.index(at, i)); !tally.add(v, t) {
+		if v := entries[i*stride].value.match(item, t, t.index(at, i)); !tally.add(v, t) {
 			return v
 		}
 	}
@@ -204,14 +205,14 @@ func (n *node) matchSome(list value.Value, t *trace, at int) verdict {
 		t.wrongKind(at, value.KindArray, list)
 		return failed
 	}
-	if n.source.Kind() != value.KindArray {
+	if n.kind != value.KindArray {
 		t.fail(at, "the pattern of an existence anchor is not a list")
 		return failed
 	}
 	items := list.Items()
-	for i := range n.entries {
-		entry := &n.entries[i]
-		if entry.source.Kind() != value.KindObject {
+	for i := range n.keys {
+		entry := &n.keys[i].value
+		if entry.kind != value.KindObject {
 			t.fail(at, "an entry of an existence anchor is not a map")
 			return failed
 		}

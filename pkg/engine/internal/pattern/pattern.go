@@ -36,9 +36,9 @@ type Pattern struct {
 // Compile prepares a pattern. Every value is one; Check finds those that a
 // policy should be refused for.
 func Compile(v value.Value) *Pattern {
-	p := &Pattern{}
-	p.root = p.compile(v, elsewhere)
-	return p
+	c := newCompiler(v)
+	root := c.compile(v, elsewhere)
+	return &Pattern{root: root, expectsKeys: c.expectsKeys}
 }
 
 // Holds reports whether Match would give Holds.

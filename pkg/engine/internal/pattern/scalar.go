@@ -7,23 +7,38 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
-// matchScalar compares one value with a pattern that is not a map or a list.
-func (n *node) matchScalar(v value.Value) bool {
-	if v.Kind() == value.KindObject || v.Kind() == value.KindArray {
+// scalar is a pattern that is not a map or a list.
+type scalar struct {
+	source       value.Value
+	alternatives []alternative // of a string
+}
+
+func isScalar(kind value.Kind) bool { return kind != value.KindObject && kind != value.KindArray }
+
+func compileScalar(v value.Value) scalar {
+	s := scalar{source: v}
+	if v.Kind() == value.KindString {
+		s.alternatives = parseAlternatives(v.Str())
+	}
+	return s
+}
+
+func (s *scalar) match(v value.Value) bool {
+	if !isScalar(v.Kind()) {
 		return false
 	}
-	switch n.source.Kind() {
+	switch s.source.Kind() {
 	case value.KindNull:
 		return !v.Bool() && v.Float() == 0 && v.Str() == ""
 	case value.KindBool:
-		return value.Equal(n.source, v)
+		return value.Equal(s.source, v)
 	case value.KindNumber:
-		return matchNumber(n.source, v)
+		return matchNumber(s.source, v)
 	}
-	if text := n.source.Str(); v.Kind() == value.KindString && v.Str() == text || v.IsNull() && text == "" {
+	if text := s.source.Str(); v.Kind() == value.KindString && v.Str() == text || v.IsNull() && text == "" {
 		return true
 	}
-	for _, terms := range n.alternatives {
+	for _, terms := range s.alternatives {
 		if terms.match(v) {
 			return true
 		}
