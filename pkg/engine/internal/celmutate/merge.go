@@ -60,7 +60,7 @@ func (m merger) atomics(t schema.TypeRef, patch value.Value, path string) (paths
 // merge descends through granular maps itself, so that what the patch does not
 // name is neither read nor copied. All else is left to structured-merge-diff.
 func (m merger) merge(t schema.TypeRef, live, patch value.Value, path string) (value.Value, error) {
-	if live.IsNull() || patch.Kind() != value.KindObject && patch.Kind() != value.KindArray && !patch.IsNull() {
+	if live.IsNull() || !patch.Kind().IsContainer() && !patch.IsNull() {
 		return patch, nil
 	}
 	atom, _ := m.Resolve(t)

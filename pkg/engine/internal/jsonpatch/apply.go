@@ -122,7 +122,7 @@ func add(s *scope.Scope, parent value.Value, keys []string, v value.Value) (_ va
 			return parent, err
 		}
 	}
-	if !isContainer(parent) {
+	if !parent.Kind().IsContainer() {
 		return parent, errNoParent
 	}
 	if len(keys) == 1 {
@@ -154,7 +154,7 @@ func containerFor(s *scope.Scope, key string) (value.Value, error) {
 
 // edit replaces the container that holds the last key with what change makes of it.
 func edit(parent value.Value, keys []string, change func(parent value.Value, key string) (value.Value, error)) (value.Value, error) {
-	if !isContainer(parent) {
+	if !parent.Kind().IsContainer() {
 		return parent, errNoParent
 	}
 	if len(keys) == 1 {
@@ -171,7 +171,7 @@ func edit(parent value.Value, keys []string, change func(parent value.Value, key
 func find(v value.Value, keys []string) (value.Value, error) {
 	found := false
 	for _, key := range keys {
-		if !isContainer(v) {
+		if !v.Kind().IsContainer() {
 			return value.Value{}, errNoParent
 		}
 		v, found = child(v, key)
@@ -242,12 +242,8 @@ func index(key string, n int) (i int, valid bool) {
 	return i, err == nil && 0 <= i && i < n
 }
 
-func isContainer(v value.Value) bool {
-	return v.Kind() == value.KindObject || v.Kind() == value.KindArray
-}
-
 func deeperThan(v value.Value, levels int) bool {
-	return isContainer(v) && levels <= 0 ||
+	return v.Kind().IsContainer() && levels <= 0 ||
 		slices.ContainsFunc(v.Items(), func(item value.Value) bool { return deeperThan(item, levels-1) }) ||
 		slices.ContainsFunc(v.Members(), func(m value.Member) bool { return deeperThan(m.Value, levels-1) })
 }

@@ -17,7 +17,7 @@ func (s *schema) identify(entry value.Value) (id identity, ok bool) {
 	if !s.set {
 		first = entry.At(s.key)
 	}
-	if first.IsNull() || isCollection(first) {
+	if first.IsNull() || first.Kind().IsContainer() {
 		return id, false
 	}
 	id.first = first.Text()

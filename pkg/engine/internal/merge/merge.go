@@ -35,7 +35,7 @@ func mergeValue(patch, current value.Value, s *schema) (value.Value, *patchError
 	switch {
 	case patch.IsNull():
 		return patch, nil
-	case !current.IsNull() && patch.Kind() != current.Kind() && (isCollection(patch) || isCollection(current)):
+	case !current.IsNull() && patch.Kind() != current.Kind() && (patch.Kind().IsContainer() || current.Kind().IsContainer()):
 		return current, failf("cannot merge %s into %s", describe(patch), describe(current))
 	case patch.Kind() == value.KindObject:
 		return mergeMap(patch, current, s)
@@ -100,12 +100,8 @@ func mergeMap(patch, current value.Value, s *schema) (value.Value, *patchError) 
 	return value.Object(append(merged, old[copied:]...)...), nil
 }
 
-func isCollection(v value.Value) bool {
-	return v.Kind() == value.KindObject || v.Kind() == value.KindArray
-}
-
 func describe(v value.Value) string {
-	if isCollection(v) {
+	if v.Kind().IsContainer() {
 		return "an " + v.Kind().String()
 	}
 	return "a " + v.Kind().String()

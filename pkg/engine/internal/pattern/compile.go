@@ -62,7 +62,7 @@ func (p place) enter(name string) place {
 	}
 }
 
-// compiler lays a pattern out in three blocks of memory, in the order of matching.
+// compiler lays a pattern out in three blocks of memory, depth first.
 // With many policies, a match waits for memory longer than it computes.
 type compiler struct {
 	keys        []key
@@ -83,7 +83,7 @@ func newCompiler(v value.Value) *compiler {
 type size struct{ keys, scalars, names int }
 
 func (s *size) add(v value.Value) {
-	if isScalar(v.Kind()) {
+	if !v.Kind().IsContainer() {
 		s.scalars++
 	}
 	for _, m := range v.Members() {

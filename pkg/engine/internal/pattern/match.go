@@ -22,7 +22,7 @@ const (
 // explained; at is then the length of v's path in it.
 func (n *node) match(v value.Value, t *trace, at int) verdict {
 	switch {
-	case isScalar(n.kind):
+	case !n.kind.IsContainer():
 		return n.matchScalars(v, t, at)
 	case n.kind != v.Kind():
 		t.wrongKind(at, n.kind, v)

@@ -13,8 +13,6 @@ type scalar struct {
 	alternatives []alternative // of a string
 }
 
-func isScalar(kind value.Kind) bool { return kind != value.KindObject && kind != value.KindArray }
-
 func compileScalar(v value.Value) scalar {
 	s := scalar{source: v}
 	if v.Kind() == value.KindString {
@@ -24,7 +22,7 @@ func compileScalar(v value.Value) scalar {
 }
 
 func (s *scalar) match(v value.Value) bool {
-	if !isScalar(v.Kind()) {
+	if v.Kind().IsContainer() {
 		return false
 	}
 	switch s.source.Kind() {

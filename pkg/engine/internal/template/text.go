@@ -80,7 +80,7 @@ func (t text) eval(s *scope.Scope, rescans int) (value.Value, error) {
 
 // Text returns v as it is inserted into other text, and charges s for encoding it.
 func Text(s *scope.Scope, v value.Value) (string, error) {
-	if v.Kind() == value.KindArray || v.Kind() == value.KindObject {
+	if v.Kind().IsContainer() {
 		if err := s.Spend(v.Size(s.Remaining())); err != nil {
 			return "", err
 		}

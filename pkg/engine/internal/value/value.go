@@ -24,6 +24,9 @@ const (
 	KindObject
 )
 
+// IsContainer reports whether the kind is an array or an object.
+func (k Kind) IsContainer() bool { return k == KindArray || k == KindObject }
+
 func (k Kind) String() string {
 	return [...]string{"null", "boolean", "number", "string", "array", "object"}[k]
 }
