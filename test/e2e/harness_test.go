@@ -18,7 +18,6 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"sluice.dev/sluice/internal/localcluster"
-	"sluice.dev/sluice/internal/policycache"
 )
 
 // env is one test's use of a cluster. Its methods fail the test on an
@@ -31,7 +30,6 @@ type env struct {
 	ns string
 
 	webhooks []*localcluster.Webhook
-	applied  []*unstructured.Unstructured
 }
 
 // newEnv makes the test a parallel one, and so is called once in it.
@@ -40,7 +38,7 @@ func newEnv(t *testing.T) *env {
 	t.Parallel()
 	e := &env{Cluster: clusters.lend(t), t: t, ctx: context.WithoutCancel(t.Context())}
 	e.must(listSources())
-	t.Cleanup(e.reset)
+	t.Cleanup(e.endWebhooks)
 	e.ns = e.namespace(nil)
 	return e
 }
@@ -94,7 +92,7 @@ func (e *env) decode(manifest string) []*unstructured.Unstructured {
 }
 
 // tryApply applies a manifest up to the first object that is refused, and
-// returns what was stored. The objects are deleted after the test.
+// returns what was stored.
 func (e *env) tryApply(manifest string) ([]*unstructured.Unstructured, error) {
 	e.t.Helper()
 	var stored []*unstructured.Unstructured
@@ -104,7 +102,6 @@ func (e *env) tryApply(manifest string) ([]*unstructured.Unstructured, error) {
 			return stored, err
 		}
 		stored = append(stored, obj)
-		e.applied = append(e.applied, obj)
 	}
 	return stored, nil
 }
@@ -210,7 +207,6 @@ spec: {policyName: %[1]s, validationActions: [Deny]}
 		e.deleteAll(objects)
 		await(false)
 	}
-	e.t.Cleanup(lift)
 	await(true)
 	return lift
 }
@@ -218,10 +214,6 @@ spec: {policyName: %[1]s, validationActions: [Deny]}
 func (e *env) deleteAll(objects []*unstructured.Unstructured) {
 	e.t.Helper()
 	for _, obj := range slices.Backward(objects) {
-		// With no controller to empty it, a Namespace would stay Terminating.
-		if obj.GetKind() == "Namespace" {
-			continue
-		}
 		e.eventually(func() error {
 			if err := e.Delete(e.ctx, obj); !apierrors.IsNotFound(err) {
 				return err
@@ -231,8 +223,8 @@ func (e *env) deleteAll(objects []*unstructured.Unstructured) {
 	}
 }
 
-// reset ends the test's webhooks, and removes all that could sway the next test.
-func (e *env) reset() {
+// endWebhooks kills the test's webhooks, and fails it if one had a data race.
+func (e *env) endWebhooks() {
 	for i, w := range e.webhooks {
 		w.Kill()
 		log, err := os.ReadFile(w.LogPath)
@@ -244,25 +236,6 @@ func (e *env) reset() {
 		}
 		if e.t.Failed() {
 			e.t.Logf("log of webhook %d:\n%s", i, log)
-		}
-	}
-	// Deletes are retried, since the API server takes a moment to notice this.
-	e.must(e.Unregister(e.ctx))
-	e.deleteAll(e.applied)
-
-	for _, kind := range policycache.Kinds() {
-		e.deleteEvery(kind.Resource.GroupVersion().WithKind(kind.Name), "")
-	}
-	e.deleteEvery(schema.FromAPIVersionAndKind("coordination.k8s.io/v1", "Lease"), localcluster.Namespace)
-	e.deleteEvery(schema.FromAPIVersionAndKind("v1", "Secret"), localcluster.Namespace)
-	own, err := e.Client.Discovery().ServerResourcesForGroupVersion("sluice.dev/v1")
-	if apierrors.IsNotFound(err) {
-		return
-	}
-	e.must(err)
-	for _, resource := range own.APIResources {
-		if !strings.Contains(resource.Name, "/") {
-			e.deleteEvery(schema.FromAPIVersionAndKind(own.GroupVersion, resource.Kind), localcluster.Namespace)
 		}
 	}
 }

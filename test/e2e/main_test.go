@@ -1,8 +1,7 @@
 // Package e2e tests the built webhook against a real etcd and kube-apiserver.
 //
-// Each test begins with newEnv, which lends it a control plane for itself, and
-// leaves no policy or webhook behind. Namespaces do stay, so a policy should
-// match only those of its own test.
+// Each test begins with newEnv, which lends it a control plane for itself, as
+// deploy/ has just left it. A test need not clean up.
 package e2e
 
 import (

@@ -108,12 +108,9 @@ func TestBrokenGlassStaysBrokenUntilItIsMended(t *testing.T) {
 }
 
 // There is no garbage collector here, so the test checks the references that one
-// acts on, and deletes in its place. The namespace stays, since it could not be
-// made again. So Sluice runs on throughout, which is the worst case.
+// acts on, and deletes in its place. Sluice runs on throughout, which is the worst case.
 func TestUninstallingLeavesNoWebhookAndPrunesNothing(t *testing.T) {
 	e := newEnv(t)
-	deploy := filepath.Join(repoRoot, "deploy")
-	t.Cleanup(func() { e.must(e.Install(e.ctx, deploy)) })
 	// Roles that were written for Kyverno grant as much, and outlast the installation.
 	e.grant(registrationv1.GroupName, "*")
 	w := e.startWebhook("--repair-delay=1ms", "--background-interval=200ms")

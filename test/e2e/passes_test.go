@@ -125,8 +125,6 @@ func TestRemovalsWhileDownAreCleanedUp(t *testing.T) {
 
 func TestPolicyThatGoesWithItsCRDPrunesNothing(t *testing.T) {
 	e := newEnv(t)
-	install := func() { e.must(e.Install(e.ctx, "../../deploy")) }
-	t.Cleanup(install)
 	w := e.startWebhook()
 	e.applyPolicy(strings.NewReplacer("ClusterPolicy", "Policy", "{name: $NS}", "{name: $NS, namespace: $NS}", " namespaces: [$NS],", "").
 		Replace(policyOf("", makerRule("kept", anyWrite, synced("1")))))
@@ -144,7 +142,7 @@ func TestPolicyThatGoesWithItsCRDPrunesNothing(t *testing.T) {
 	})
 	// To a new process, the policy is merely absent from a kind that is served.
 	e.unseen(w, func() {
-		install()
+		e.must(e.Install(e.ctx, "../../deploy"))
 		e.dropPolicy("-doomed")
 	})
 	e.awaitInventory("kept-in-a=Applied")

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"errors"
 	"io"
 	"path/filepath"
@@ -22,55 +23,75 @@ type pool struct {
 	loans chan struct{}
 
 	mu   sync.Mutex
-	idle []*localcluster.Cluster
+	idle []*baseline
 }
 
-// lend gives a test the sole use of a control plane until it ends.
+// lend gives a test the sole use of a control plane until it ends. Which one it
+// gets is chance, so each is lent only in the state of a new installation.
 func (p *pool) lend(t *testing.T) *localcluster.Cluster {
 	t.Helper()
 	p.loans <- struct{}{}
 	t.Cleanup(func() { <-p.loans })
 
-	c := p.takeIdle()
-	if c == nil {
+	b := p.takeIdle()
+	if b == nil {
 		var err error
-		if c, err = localcluster.Start(t.Context(), io.Discard); err != nil {
+		if b, err = startInstalled(t.Context()); err != nil {
 			t.Fatal(err)
-		}
-		if err := c.Install(t.Context(), filepath.Join(repoRoot, "deploy")); err != nil {
-			t.Fatal(errors.Join(err, c.Stop()))
 		}
 	}
 	t.Cleanup(func() {
-		// What a failed test left behind must not fail the next.
-		if t.Failed() {
-			if err := c.Stop(); err != nil {
-				t.Error(err)
+		if !t.Failed() {
+			err := b.restore(context.WithoutCancel(t.Context()))
+			if err == nil {
+				p.putIdle(b)
+				return
 			}
-			return
+			t.Logf("The control plane is not lent again: %v", err)
 		}
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.idle = append(p.idle, c)
+		if err := b.cluster.Stop(); err != nil {
+			t.Error(err)
+		}
 	})
-	return c
+	return b.cluster
 }
 
-func (p *pool) takeIdle() *localcluster.Cluster {
+func startInstalled(ctx context.Context) (*baseline, error) {
+	c, err := localcluster.Start(ctx, io.Discard)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.Install(ctx, filepath.Join(repoRoot, "deploy")); err != nil {
+		return nil, errors.Join(err, c.Stop())
+	}
+	b, err := recordBaseline(ctx, c)
+	if err != nil {
+		return nil, errors.Join(err, c.Stop())
+	}
+	return b, nil
+}
+
+func (p *pool) putIdle(b *baseline) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.idle = append(p.idle, b)
+}
+
+func (p *pool) takeIdle() *baseline {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if len(p.idle) == 0 {
 		return nil
 	}
-	c := p.idle[0]
+	b := p.idle[0]
 	p.idle = p.idle[1:]
-	return c
+	return b
 }
 
 // stop stops the control planes, once every test has ended.
 func (p *pool) stop() (err error) {
-	for _, c := range p.idle {
-		err = errors.Join(err, c.Stop())
+	for _, b := range p.idle {
+		err = errors.Join(err, b.cluster.Stop())
 	}
 	return err
 }

@@ -81,16 +81,12 @@ func TestInstallingOverOtherDefinitionsKeepsPolicies(t *testing.T) {
 	theirs := filepath.Join(t.TempDir(), "helm.yaml")
 	e.must(os.WriteFile(theirs, []byte(helmDefinition), 0o600))
 	policies := e.resource("kyverno.io/v1", "ClusterPolicy", "")
-	install := func(file string, flags ...string) {
-		kubectl("delete", definition, "--ignore-not-found")
-		kubectl(append([]string{"create", "-f", file}, flags...)...)
-		e.must(e.AwaitDefinitions(e.ctx, ""))
-	}
-	t.Cleanup(func() { install(ours, "--save-config") })
 
 	want := everyField(reflect.TypeFor[kyvernov1.Spec]()).(map[string]any)
 	for _, flags := range [][]string{nil, {"--server-side", "--force-conflicts"}} {
-		install(theirs, "--field-manager=helm")
+		kubectl("delete", definition)
+		kubectl("create", "-f", theirs, "--field-manager=helm")
+		e.must(e.AwaitDefinitions(e.ctx, ""))
 		// The unknown field shows when the new schema has taken effect.
 		spec := maps.Clone(want)
 		spec["unknown"] = true
