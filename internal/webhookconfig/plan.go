@@ -51,8 +51,11 @@ func (s *settings) resourceWebhooks(mutating bool, programs []*engine.Program, c
 		storedRules[w.Name] = w.Rules
 	}
 	var webhooks []planned
-	taken := map[string]bool{}
-	for _, m := range gather(mutating, programs, catalog) {
+	memberships, taken := gather(mutating, programs, catalog), map[string]bool{}
+	for _, m := range memberships {
+		taken[s.routeName(m)] = true
+	}
+	for _, m := range memberships {
 		p := planned{webhook: s.newWebhook(m.route.Path())}
 		p.Name = s.name(m, taken)
 		m.demand.keepUnavailable(storedRules[p.Name], catalog)
@@ -201,8 +204,22 @@ func gather(mutating bool, programs []*engine.Program, catalog *cluster.Catalog)
 
 // name returns a webhook's name, which users see in every denial. Kyverno's way
 // of naming a policy's own webhook can collide or be too long, and then the
-// route's group stands in.
+// route's name stands in. So taken must hold those of all routes from the start.
 func (s *settings) name(m *membership, taken map[string]bool) string {
+	name := s.routeName(m)
+	if m.route.Group == "" {
+		return name
+	}
+	readable := strings.TrimSuffix(name, m.route.Group) + "finegrained-" + strings.ReplaceAll(m.first.Key.String(), "/", "-")
+	if taken[readable] || len(readable) > validation.DNS1123SubdomainMaxLength {
+		return name
+	}
+	taken[readable] = true
+	return readable
+}
+
+// routeName returns a name that no other route has.
+func (s *settings) routeName(m *membership) string {
 	role := m.route.Verb()
 	if family := m.route.Family; family != "" && s.KyvernoNames {
 		role = family + ".validate" // also where it mutates
@@ -210,18 +227,13 @@ func (s *settings) name(m *membership, taken map[string]bool) string {
 		role = family + "." + role
 	}
 	name := role + "." + s.domain() + "-" + m.route.OnFailure()
-	if m.route.Converted {
+	switch {
+	case m.route.Converted:
 		return name + convertedSuffix(m.api)
-	}
-	if m.route.Group == "" {
-		return name
-	}
-	readable := name + "-finegrained-" + strings.ReplaceAll(m.first.Key.String(), "/", "-")
-	if taken[readable] || len(readable) > validation.DNS1123SubdomainMaxLength {
+	case m.route.Group != "":
 		return name + "-" + m.route.Group
 	}
-	taken[readable] = true
-	return readable
+	return name
 }
 
 func (s *settings) domain() string {

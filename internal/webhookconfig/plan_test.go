@@ -106,6 +106,9 @@ func TestRules(t *testing.T) {
 		"one group stays a wildcard":      {"p", []string{"apps/v1/* CREATE"}, []string{"apps/v1 [*] [CREATE] *"}},
 		"a Policy's wildcard is scoped":   {"ns/p", []string{"* CREATE"}, []string{"*/* [* pods/ephemeralcontainers] [CREATE] Namespaced"}},
 		"everything covers everything":    {"p", []string{"*/* CREATE", "* CREATE", "Pod/exec CREATE", "*/scale CREATE"}, []string{"*/* [*/*] [CREATE] *"}},
+		"a Policy gets no cluster-wide kind": {
+			"ns/p", []string{"Namespace CREATE", "Names* UPDATE", "Config* CREATE"}, []string{"/v1 [configmaps] [CREATE] Namespaced"},
+		},
 		"operations add up, and split rules": {
 			"p", []string{"ConfigMap CREATE", "ConfigMap DELETE", "Namespace CREATE", "Deployment CREATE"},
 			[]string{"/v1 [configmaps] [CREATE DELETE] Namespaced", "/v1 [namespaces] [CREATE] *", "apps/v1 [deployments] [CREATE] Namespaced"},
@@ -211,11 +214,17 @@ func TestWebhooks(t *testing.T) {
 
 func TestNamesAreValidAndDistinct(t *testing.T) {
 	var programs []*engine.Program
-	for _, key := range []string{"a-b-c", "a/b-c", "a-b/c", strings.Repeat("x.", 126) + "x"} {
+	add := func(key string) (group string) {
 		program := policy(key, engine.Validate, "Pod CREATE")
 		program.MatchConditions = []registrationv1.MatchCondition{{Name: "c", Expression: "true"}}
 		programs = append(programs, program)
+		return policycache.RouteOf(program.Rules[0]).Group
 	}
+	for _, key := range []string{"a-b-c", "a/b-c", "a-b/c", strings.Repeat("x.", 126) + "x"} {
+		add(key)
+	}
+	// The readable name of the second spells the name that stands in for the first.
+	add("t/" + strings.TrimPrefix(add("t/finegrained-t-"+strings.Repeat("a", 220)), "finegrained-t-"))
 	var names []string
 	for _, w := range mustParse(t).resourceWebhooks(false, programs, catalog, nil) {
 		if errs := validation.IsFullyQualifiedName(field.NewPath("name"), w.Name); len(errs) > 0 {

@@ -79,6 +79,10 @@ func targetsOf(subscription engine.Subscription, namespaced bool, catalog *clust
 		return targets
 	}
 	for _, r := range catalog.Resolve(selector) {
+		// No namespaceSelector would keep a tenant's webhook from a cluster-wide object.
+		if namespaced && !r.Namespaced {
+			continue
+		}
 		add(target{group: r.Resource.Group, version: r.Resource.Version, resource: r.Resource.Resource, subresource: r.Subresource}, r.Namespaced)
 	}
 	return targets
