@@ -127,6 +127,7 @@ func newServer(ctx context.Context, o *options) (*server, error) {
 		return nil, err
 	}
 	s.hints = hint.New(s.cluster.Typed().CoordinationV1().Leases(o.namespace), username, o.hintQueueSize)
+	o.webhooks.SpareHeartbeats = s.filter.ExemptsHeartbeats()
 	if s.webhooks, err = webhookconfig.New(s.cluster, s.policies, s.certs, s.hints, o.webhooks); err != nil {
 		return nil, err
 	}

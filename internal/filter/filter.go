@@ -9,6 +9,8 @@ import (
 
 	"github.com/spf13/pflag"
 	authenticationv1 "k8s.io/api/authentication/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"sluice.dev/sluice/internal/glob"
@@ -85,6 +87,11 @@ func (f *Filter) ExemptsKind(kind schema.GroupVersionKind) bool {
 	return slices.ContainsFunc(slices.Concat(f.resources[kind.Kind], f.resources[""]), func(r resource) bool {
 		return r.namespace == "*" && r.name == "*" && r.kind.Matches(kind, "")
 	})
+}
+
+// ExemptsHeartbeats reports whether the nodes' Leases are filtered out, whatever their names.
+func (f *Filter) ExemptsHeartbeats() bool {
+	return f.ExemptsObject(coordinationv1.SchemeGroupVersion.WithKind("Lease"), corev1.NamespaceNodeLease, "*")
 }
 
 // Exempts reports whether a request's resource is filtered out, or its

@@ -29,6 +29,8 @@ type Options struct {
 	// names. Other parts share both, so they have no flags here.
 	Namespace    string
 	KyvernoNames bool
+	// SpareHeartbeats leaves the nodes' Leases out of every webhook.
+	SpareHeartbeats bool
 
 	// URL is where the API server reaches Sluice. Without one it uses the Service.
 	URL         string

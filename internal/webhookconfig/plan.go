@@ -12,6 +12,8 @@ import (
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -96,19 +98,25 @@ func (s *settings) sparingOwn(rules []registrationv1.RuleWithOperations, d deman
 	if slices.ContainsFunc(rules, func(r registrationv1.RuleWithOperations) bool { return r.APIGroups[0] == "*" }) {
 		terms = append(terms, "request.resource.group != '"+ownGroup+"'")
 	}
-	spare := func(operation registrationv1.OperationType, group, resource, narrower string) {
-		t := target{group: group, version: "v1", resource: resource, scope: registrationv1.ClusterScope}
+	spare := func(operation registrationv1.OperationType, group, resource string, scope registrationv1.ScopeType, narrower string) {
+		t := target{group: group, version: "v1", resource: resource, scope: scope}
 		if d.asks(t, operationsOf([]registrationv1.OperationType{operation})) {
 			terms = append(terms, fmt.Sprintf("!(request.operation == '%s' && request.resource.group == '%s' && request.resource.resource == '%s'%s)",
 				operation, group, resource, narrower))
 		}
 	}
 	// A replica asks for its own username before it can answer any review.
-	spare(registrationv1.Create, authenticationv1.GroupName, "selfsubjectreviews", "")
+	spare(registrationv1.Create, authenticationv1.GroupName, "selfsubjectreviews", registrationv1.ClusterScope, "")
 	if s.Owner != "" {
 		// An uninstall stops Sluice first, and removes the webhooks by deleting their
 		// owner. The request has no name when a collection is deleted.
-		spare(registrationv1.Delete, rbacv1.GroupName, "clusterroles", fmt.Sprintf(" && oldObject.metadata.name == %q", s.Owner))
+		spare(registrationv1.Delete, rbacv1.GroupName, "clusterroles", registrationv1.ClusterScope, fmt.Sprintf(" && oldObject.metadata.name == %q", s.Owner))
+	}
+	if s.SpareHeartbeats {
+		// Without them the nodes turn NotReady, and Sluice's Pods have nowhere to start.
+		for _, operation := range []registrationv1.OperationType{registrationv1.Create, registrationv1.Update} {
+			spare(operation, coordinationv1.GroupName, "leases", registrationv1.NamespacedScope, fmt.Sprintf(" && request.namespace == %q", corev1.NamespaceNodeLease))
+		}
 	}
 	if len(terms) == 0 {
 		return nil

@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"encoding/json"
-	"slices"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	registrationv1 "k8s.io/api/admissionregistration/v1"
@@ -81,11 +80,11 @@ func celRule(name string, t RuleType, c *celpolicy.Compiler) *Rule {
 	rule := &Rule{Name: name, WrittenName: name, Type: t, Subscriptions: constraints.Subscriptions(), Lookups: c.Lookups, code: code{
 		match:    constraints,
 		cel:      c.Policy,
-		reads:    reads{paths: slices.Concat(c.Reads, constraints.Reads())},
+		reads:    reads{paths: constraints.Reads()},
 		onDelete: constraints.Lists(admissionv1.Delete),
 	}}
+	rule.reads.include(c.Reads)
 	for _, path := range c.Reads {
-		rule.reads.content = rule.reads.content || len(path) == 0 || mayHoldSecret(path)
 		rule.NeedsRequester = rule.NeedsRequester || t == Generate && len(path) > 0 && path[0] == "userInfo"
 	}
 	return rule

@@ -263,3 +263,65 @@ func TestMatchConditions(t *testing.T) {
 		}
 	}
 }
+
+func TestAPolicysAuthorizerConditionsAreWithheld(t *testing.T) {
+	const (
+		plain     = `request.name != 'other'`
+		mayUpdate = `authorizer.requestResource.check('update').allowed()`
+		deny      = `validate: {failureAction: Enforce, message: denied, deny: {}}`
+		generate  = `generate: {apiVersion: v1, kind: Secret, namespace: shop, name: s, data: {type: Opaque}}`
+	)
+	e := engine.New(new(bobsCluster), engine.Options{})
+	spec := func(condition, rule string) string {
+		return fmt.Sprintf(`webhookConfiguration: {matchConditions: [{name: a, expression: %q}, {name: b, expression: %q}]}, `, plain, condition) +
+			`background: false, rules: [{name: r, ` + onConfigMaps + `, ` + rule + `}]`
+	}
+	request := review{object: configMap(``, `size: "2"`), old: configMap(``, `size: "1"`)}.decode(t, e)
+
+	for policy, want := range map[string]string{shopPolicy(spec(mayUpdate, deny)): "true", clusterPolicy(spec(mayUpdate, deny)): mayUpdate} {
+		if got := compile(t, e, policy).Programs()[0].MatchConditions; len(got) != 2 || got[0].Expression != plain || got[1].Expression != want {
+			t.Errorf("%s gives the API server %v", policy, got)
+		}
+	}
+	for condition, want := range map[string]string{
+		mayUpdate:                             "fail: denied",
+		"!" + mayUpdate:                       "",
+		mayUpdate + " && object.missing == 1": "error: failed to evaluate a match condition: …no such key: missing",
+	} {
+		set := compile(t, e, shopPolicy(spec(condition, strings.Replace(deny, "deny:", "allowExistingViolations: false, deny:", 1))))
+		response, err := e.Validate(t.Context(), set, request)
+		if err != nil {
+			t.Fatal(err)
+		}
+		wantResult(t, response.Results, want)
+		if blocks := len(response.Results) > 0 && response.Results[0].Blocks; blocks != (want != "") {
+			t.Errorf("%s blocks: %v", condition, blocks)
+		}
+	}
+
+	// Background work decides again, from what was retained of the request.
+	for condition, want := range map[string]engine.Applicability{
+		mayUpdate + " && oldObject.data.size == '1'": engine.Applicable,
+		"!" + mayUpdate: engine.Unmatched,
+	} {
+		set := compile(t, e, shopPolicy(spec(condition, generate)))
+		rules := set.Programs()[0].Rules
+		if work, _, err := e.Triggered(t.Context(), set, request); err != nil || (len(work) > 0) != (want == engine.Applicable) {
+			t.Errorf("%s triggers %v, %v", condition, work, err)
+		}
+		replay, err := engine.Replay(request.Retain(rules), request.Object())
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := e.NewTask(t.Context(), set, rules[0], replay).Applies(); err != nil || got != want {
+			t.Errorf("%s: the replay gives %v, %v", condition, got, err)
+		}
+		replay, err = engine.Replay(request.Retain(nil), request.Object())
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := e.NewTask(t.Context(), set, rules[0], replay).Applies(); err != nil || got != engine.Applicable {
+			t.Errorf("%s: work that was stored without its requester gives %v, %v", condition, got, err)
+		}
+	}
+}

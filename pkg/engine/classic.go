@@ -50,9 +50,11 @@ func compileClassic(b *build.Builder, policy *unstructured.Unstructured, program
 	program.TimeoutSeconds = ptr.Deref(cmp.Or(webhook.TimeoutSeconds, spec.WebhookTimeoutSeconds), 0)
 	program.emitWarning = ptr.Deref(spec.EmitWarning, false)
 	program.applyOne = spec.ApplyRules == kyvernov1.ApplyOne
+	var conditionReads [][]string
 	if len(webhook.MatchConditions) > 0 {
-		program.MatchConditions, program.OwnWebhook = webhook.MatchConditions, true
-		program.conditions = validate.CompileMatchConditions(b, webhook.MatchConditions, path.Child("webhookConfiguration", "matchConditions"))
+		conditions := validate.CompileMatchConditions(b, webhook.MatchConditions, program.Key.Namespace != "", path.Child("webhookConfiguration", "matchConditions"))
+		program.conditions, program.MatchConditions, program.OwnWebhook = conditions, conditions.ForServer, true
+		conditionReads = conditions.WithheldReads
 	}
 	if spec.GenerateExistingOnPolicyUpdate != nil {
 		b.Add(field.Forbidden(path.Child("generateExistingOnPolicyUpdate"), "remove the deprecated field and use generate.generateExisting instead"))
@@ -82,6 +84,7 @@ func compileClassic(b *build.Builder, policy *unstructured.Unstructured, program
 		rules = slices.DeleteFunc(rules, func(r *Rule) bool { return strings.HasPrefix(r.Name, autogen.Prefix) })
 	}
 	for _, rule := range append(rules, copies...) {
+		rule.reads.include(conditionReads)
 		program.add(rule)
 	}
 	program.Status = map[string]any{

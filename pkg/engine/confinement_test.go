@@ -200,6 +200,13 @@ func TestNamespacedPoliciesStayInTheirNamespace(t *testing.T) {
 		spec := fmt.Sprintf(`background: false, rules: [{name: r, %s, %s}]`, onConfigMaps, way.text)
 		check(way, clusterPolicy(spec), shopPolicy(spec))
 	}
+	// A cluster-wide policy's match conditions are left to the API server.
+	conditional := `webhookConfiguration: {matchConditions: [{name: c, expression: "%s.namespace('bank').check('get').allowed()"}]}, ` + celRule(celCheck("true"))
+	for _, question := range []string{`authorizer.requestResource`, `authorizer.serviceAccount('bank', 'teller').group('').resource('pods')`} {
+		if got := traceOf(t, shopPolicy(fmt.Sprintf(conditional, question))); strings.Contains(got, "ask about bank") || !strings.Contains(got, "cannot ask about rights outside") {
+			t.Errorf("a match condition on %s shows:\n%s", question, got)
+		}
+	}
 	for _, way := range celWays() {
 		namespaced := strings.Replace(way.text, "kind: ", "kind: Namespaced", 1)
 		check(way, way.text, strings.Replace(namespaced, "metadata: {", "metadata: {namespace: shop, ", 1))

@@ -46,6 +46,7 @@ type Program struct {
 	applyOne    bool
 	conditions  interface {
 		Holds(s *eval.State) (bool, error)
+		WithheldHold(s *eval.State) (bool, error)
 	}
 }
 

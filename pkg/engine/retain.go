@@ -52,6 +52,12 @@ func readsOf(uses []build.Use, matcher *match.Rule) (r reads) {
 	return r
 }
 
+// include adds what CEL expressions read.
+func (r *reads) include(paths [][]string) {
+	r.paths = slices.Concat(paths, r.paths)
+	r.content = r.content || slices.ContainsFunc(paths, func(path []string) bool { return len(path) == 0 || mayHoldSecret(path) })
+}
+
 // Retained is as much of a request as background work needs, as two JSON
 // objects shaped like an AdmissionRequest. Secret holds what was read of a
 // Secret's content, and is usually empty.

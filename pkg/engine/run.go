@@ -177,13 +177,23 @@ func (r *run) mismatch(rule *Rule) (match.Mismatch, error) {
 		return "the policy judges the request in the version that was sent", nil
 	}
 	why, err := rule.match.Check(&r.State)
-	// The API server has checked the conditions of the requests that it sends.
-	if conditions := rule.Program.conditions; why == "" && err == nil && conditions != nil && (r.Offline || r.checkConditions) {
-		if holds, err := conditions.Holds(&r.State); !holds {
+	if why == "" && err == nil && rule.Program.conditions != nil {
+		if holds, err := r.conditionsHold(rule.Program); !holds {
 			return "a match condition does not hold", err
 		}
 	}
 	return why, err
+}
+
+// conditionsHold evaluates the match conditions that no API server has.
+func (r *run) conditionsHold(program *Program) (bool, error) {
+	switch {
+	case r.Offline || r.checkConditions:
+		return program.conditions.Holds(&r.State)
+	case r.replayed && r.User.Username == "": // none was withheld when the work was stored
+		return true, nil
+	}
+	return program.conditions.WithheldHold(&r.State)
 }
 
 // bind declares the variables that a rule reads. It has an outcome only on error.

@@ -1,6 +1,7 @@
 package validate
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/google/cel-go/common/types"
@@ -20,16 +21,24 @@ const MaxMatchConditions = 63
 
 // MatchConditions are a policy's webhookConfiguration.matchConditions.
 type MatchConditions struct {
+	// ForServer are the conditions for the policy's webhook.
+	ForServer []admissionregistrationv1.MatchCondition
+	// WithheldReads are the paths below "request" that the withheld conditions read.
+	WithheldReads [][]string
+
 	unit       *cel.Unit
 	conditions []*cel.Expr
+	// withheld are those of a namespaced policy that use the authorizer. The API
+	// server's would answer for any namespace, so Sluice evaluates them itself.
+	withheld []*cel.Expr
 }
 
 // CompileMatchConditions compiles the conditions at path. It refuses what the
 // API server would refuse in a webhook configuration.
-func CompileMatchConditions(b *build.Builder, in []admissionregistrationv1.MatchCondition, path *field.Path) *MatchConditions {
+func CompileMatchConditions(b *build.Builder, in []admissionregistrationv1.MatchCondition, namespaced bool, path *field.Path) *MatchConditions {
 	if len(in) > MaxMatchConditions {
 		b.Add(field.TooMany(path, len(in), MaxMatchConditions))
-		return nil
+		return new(MatchConditions)
 	}
 	c := admissionEnv().NewCompiler()
 	m := &MatchConditions{unit: c.Unit}
@@ -47,9 +56,40 @@ func CompileMatchConditions(b *build.Builder, in []admissionregistrationv1.Match
 		} else if !e.Type.IsExactType(types.BoolType) {
 			b.Invalid(at.Child("expression"), "must evaluate to bool but got %v", e.Type)
 		}
-		m.conditions = append(m.conditions, e)
+		if namespaced && (e.Uses(cel.Authorizer.Name) || e.Uses(cel.RequestResource.Name)) {
+			m.withhold(e)
+			condition.Expression = "true" // the policy keeps its webhook
+		}
+		m.conditions, m.ForServer = append(m.conditions, e), append(m.ForServer, condition)
 	}
 	return m
+}
+
+func (m *MatchConditions) withhold(e *cel.Expr) {
+	m.withheld, m.WithheldReads = append(m.withheld, e), append(m.WithheldReads, []string{"userInfo"})
+	for _, path := range e.Reads {
+		switch path[0] {
+		case cel.Request.Name:
+			m.WithheldReads = append(m.WithheldReads, path[1:])
+		case cel.Object.Name, cel.OldObject.Name:
+			m.WithheldReads = append(m.WithheldReads, path)
+		}
+	}
+}
+
+// WithheldHold checks what the API server has not, of a request that it sent.
+// As there, a condition that cannot be evaluated is an error unless another is false.
+func (m *MatchConditions) WithheldHold(s *eval.State) (bool, error) {
+	if len(m.withheld) == 0 {
+		return true, nil
+	}
+	a := m.unit.Activate(s)
+	defer a.Release()
+	holds, _, err := a.All(m.withheld)
+	if err != nil {
+		return false, fmt.Errorf("failed to evaluate a match condition: %w", err)
+	}
+	return holds, nil
 }
 
 // Holds reports whether all the conditions are true. One that cannot be
