@@ -78,6 +78,8 @@ bench: build ## Measure the engine, and the webhook beside one that does nothing
 	@go build -o bin/bench ./test/bench
 	@exec bin/bench
 
+# Cached findings name files by their full paths, so checkouts cannot share them.
+lint: export GOLANGCI_LINT_CACHE = $(CACHE)/lint$(CURDIR)
 lint: $(GOLANGCI_LINT) ## Run go vet and the linters
 	go vet ./...
 	$(GOLANGCI_LINT) run ./...
