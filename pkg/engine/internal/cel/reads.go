@@ -13,6 +13,20 @@ func (e *Expr) Uses(name string) bool {
 	return slices.Contains(e.calls, name) || slices.ContainsFunc(e.Reads, func(path []string) bool { return path[0] == name })
 }
 
+// RequestReads returns the paths below the request that the expression may read.
+// An empty one is all of it.
+func (e *Expr) RequestReads() (paths [][]string) {
+	for _, path := range e.Reads {
+		switch path[0] {
+		case Object.Name, OldObject.Name:
+			paths = append(paths, path)
+		case Request.Name:
+			paths = append(paths, path[1:])
+		}
+	}
+	return paths
+}
+
 // survey finds what a checked expression reads and calls.
 func (e *Expr) survey(env *Env, checked *ast.AST) {
 	root := ast.NavigateAST(checked)

@@ -113,14 +113,7 @@ func (c *Compiler) record(e *cel.Expr, path *field.Path) {
 		return
 	}
 	cellib.Check(c.Builder, e, c.Namespaced, path)
-	for _, read := range e.Reads {
-		switch read[0] {
-		case cel.Object.Name, cel.OldObject.Name:
-			c.Reads = append(c.Reads, read)
-		case cel.Request.Name:
-			c.Reads = append(c.Reads, read[1:])
-		}
-	}
+	c.Reads = append(c.Reads, e.RequestReads()...)
 }
 
 // CompileException compiles the conditions of an exception, for the policies of one scope.

@@ -67,14 +67,7 @@ func CompileMatchConditions(b *build.Builder, in []admissionregistrationv1.Match
 
 func (m *MatchConditions) withhold(e *cel.Expr) {
 	m.withheld, m.WithheldReads = append(m.withheld, e), append(m.WithheldReads, []string{"userInfo"})
-	for _, path := range e.Reads {
-		switch path[0] {
-		case cel.Request.Name:
-			m.WithheldReads = append(m.WithheldReads, path[1:])
-		case cel.Object.Name, cel.OldObject.Name:
-			m.WithheldReads = append(m.WithheldReads, path)
-		}
-	}
+	m.WithheldReads = append(m.WithheldReads, e.RequestReads()...)
 }
 
 // WithheldHold checks what the API server has not, of a request that it sent.
