@@ -11,6 +11,7 @@ import (
 
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
@@ -133,6 +134,17 @@ func send(h http.Handler, r *http.Request) *httptest.ResponseRecorder {
 	w := httptest.NewRecorder()
 	h.ServeHTTP(w, r)
 	return w
+}
+
+// refusal returns the message of an HTTP error, which must be a Status.
+func refusal(t *testing.T, w *httptest.ResponseRecorder) string {
+	t.Helper()
+	var status metav1.Status
+	err := json.Unmarshal(w.Body.Bytes(), &status)
+	if err != nil || status.Kind != "Status" || status.Status != metav1.StatusFailure || int(status.Code) != w.Code {
+		t.Fatalf("got HTTP %d with a body that is no Status of that code: %s", w.Code, w.Body)
+	}
+	return status.Message
 }
 
 // decode reads an answer with the API server's own types.

@@ -47,7 +47,7 @@ func TestBadRequests(t *testing.T) {
 			if test.change != nil {
 				test.change(r)
 			}
-			if w := send(h, r); w.Code != test.status || !strings.HasPrefix(w.Body.String(), test.text) {
+			if w := send(h, r); w.Code != test.status || !strings.HasPrefix(refusal(t, w), test.text) {
 				t.Errorf("got %d %q, want %d %q", w.Code, w.Body, test.status, test.text)
 			}
 			r = newPost("/validate/fail", good+strings.Repeat(" ", 1000-len(good)))
@@ -68,12 +68,12 @@ func TestNoVerdictLeavesItToFailurePolicy(t *testing.T) {
 		"a failed lookup": {
 			func(f *fixture) {
 				f.exempts = func(context.Context) (bool, error) { return false, errors.New("no roles") }
-			}, 500, "no roles\n", "",
+			}, 500, "no roles", "",
 		},
 		"a panic": {
-			func(f *fixture) { f.exempts = func(context.Context) (bool, error) { panic("oops") } }, 500, "internal error: oops\n", "",
+			func(f *fixture) { f.exempts = func(context.Context) (bool, error) { panic("oops") } }, 500, "internal error: oops", "",
 		},
-		"an unknown route": {func(f *fixture) { f.routeErr = errors.New("not loaded") }, 503, "not loaded\n", "1"},
+		"an unknown route": {func(f *fixture) { f.routeErr = errors.New("not loaded") }, 503, "not loaded", "1"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t, enforce)
@@ -81,7 +81,7 @@ func TestNoVerdictLeavesItToFailurePolicy(t *testing.T) {
 			var lines []string
 			log := funcr.New(func(_, line string) { lines = append(lines, line) }, funcr.Options{})
 			w := send(f.handler(Options{}), newPost("/validate/fail", review(strayPod, "")).WithContext(logr.NewContext(t.Context(), log)))
-			if w.Code != test.status || w.Body.String() != test.text || w.Header().Get("Retry-After") != test.retryAfter {
+			if w.Code != test.status || refusal(t, w) != test.text || w.Header().Get("Retry-After") != test.retryAfter {
 				t.Errorf("got %d %q %v", w.Code, w.Body, w.Header())
 			}
 			if len(lines) == 0 || strings.Count(strings.Join(lines, ""), `"uid"="42"`) != len(lines) {
@@ -114,7 +114,7 @@ func TestDeadline(t *testing.T) {
 				f.exempts = func(ctx context.Context) (bool, error) { wait(ctx); return false, ctx.Err() }
 				start := time.Now()
 				w := send(f.handler(Options{}), newPost("/validate/fail"+query, review(ownedPod, "")))
-				if got := time.Since(start); got < want || got > want+50*time.Millisecond || w.Body.String() != "context deadline exceeded\n" {
+				if got := time.Since(start); got < want || got > want+50*time.Millisecond || refusal(t, w) != "context deadline exceeded" {
 					t.Errorf("%q, waiting on %s: got %q after %v, want %v", query, name, w.Body, got, want)
 				}
 			})
@@ -125,14 +125,14 @@ func TestDeadline(t *testing.T) {
 func TestOverloadIsShed(t *testing.T) {
 	body := review(ownedPod, "")
 	for text, options := range map[string]Options{
-		"overloaded: the limit of 1 reviews in progress is reached\n":            {MaxConcurrent: 1},
-		"overloaded: the limit of 500 bytes of reviews in progress is reached\n": {MaxBodyBytes: 500, MaxConcurrentBytes: 500},
+		"overloaded: the limit of 1 reviews in progress is reached":            {MaxConcurrent: 1},
+		"overloaded: the limit of 500 bytes of reviews in progress is reached": {MaxBodyBytes: 500, MaxConcurrentBytes: 500},
 	} {
 		f := newFixture(t)
 		h := f.handler(options)
 		f.exempts = func(context.Context) (bool, error) { // while the first review is in progress
 			f.exempts = nil
-			if w := send(h, newPost("/validate/fail", body)); w.Code != 429 || w.Body.String() != text || w.Header().Get("Retry-After") != "1" {
+			if w := send(h, newPost("/validate/fail", body)); w.Code != 429 || refusal(t, w) != text || w.Header().Get("Retry-After") != "1" {
 				t.Errorf("got %d %q, want 429 %q", w.Code, w.Body, text)
 			}
 			return false, nil

@@ -35,8 +35,8 @@ func TestLoadCountsWhatABodyParsesTo(t *testing.T) {
 func TestSlowBody(t *testing.T) {
 	r := newPost("/validate/fail", "{}")
 	r.Body = io.NopCloser(io.MultiReader(strings.NewReader("{"), iotest.ErrReader(os.ErrDeadlineExceeded)))
-	const want = "the body is too slow: 1 bytes arrived within the read timeout\n"
-	if w := send(newFixture(t).handler(Options{}), r); w.Code != http.StatusRequestTimeout || w.Body.String() != want {
+	const want = "the body is too slow: 1 bytes arrived within the read timeout"
+	if w := send(newFixture(t).handler(Options{}), r); w.Code != http.StatusRequestTimeout || refusal(t, w) != want {
 		t.Errorf("got %d %q", w.Code, w.Body)
 	}
 }
@@ -47,8 +47,8 @@ func TestMaxTimeCutsTheAPIServersTimeout(t *testing.T) {
 		f.exempts = func(ctx context.Context) (bool, error) { <-ctx.Done(); return false, context.Cause(ctx) }
 		start := time.Now()
 		w := send(f.handler(Options{MaxTime: time.Second}), newPost("/validate/fail?timeout=10s", review(ownedPod, "")))
-		const want = "context deadline exceeded: the review's time limit of 1s ran out\n"
-		if took := time.Since(start); took != time.Second || w.Body.String() != want {
+		const want = "context deadline exceeded: the review's time limit of 1s ran out"
+		if took := time.Since(start); took != time.Second || refusal(t, w) != want {
 			t.Errorf("got %q after %v", w.Body, took)
 		}
 	})

@@ -109,5 +109,5 @@ func reject(ctx context.Context, w http.ResponseWriter, err error) {
 	} else {
 		log.Info("Turned a review away", "status", status, "reason", err.Error())
 	}
-	http.Error(w, err.Error(), status)
+	WriteError(w, status, err.Error())
 }

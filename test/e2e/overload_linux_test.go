@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"crypto/tls"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -13,6 +14,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sluice.dev/sluice/pkg/admission"
 	"sluice.dev/sluice/pkg/engine"
@@ -63,6 +66,10 @@ func (o overload) post(timeout, body string) string {
 		if last = err; err == nil {
 			text, _ := io.ReadAll(response.Body) // a cut text fails the comparison
 			_ = response.Body.Close()
+			var refusal metav1.Status
+			if response.StatusCode != http.StatusOK && json.Unmarshal(text, &refusal) == nil {
+				text = []byte(refusal.Message)
+			}
 			return fmt.Sprintf("%d %s", response.StatusCode, text)
 		}
 	}
