@@ -144,6 +144,7 @@ func compileClassicRule(b *build.Builder, key Key, spec *kyvernov1.Spec, in *kyv
 		b.Lookup("roles")
 	}
 	rule.Lookups = b.Lookups
+	rule.allowExisting = rule.validate != nil && allowsExisting(spec, in, rule, matcher, b.Uses, path)
 	describeBackground(rule, in, matcher)
 	return rule
 }
@@ -159,7 +160,6 @@ func compileClassicBody(b *build.Builder, spec *kyvernov1.Spec, in *kyvernov1.Ru
 		rule.Type, rule.validate = Validate, validate.Compile(b, in, path)
 		rule.rawMessage = strings.TrimSpace(in.Validate.Message)
 		rule.action = validate.CompileAction(b, spec, in.Validate, path.Child("validate"))
-		rule.allowExisting = rule.action.Enforce && !validate.JudgesChange(rule.validate) && ptr.Deref(in.Validate.AllowExistingViolations, true)
 		if in.Validate.Pattern != nil || in.Validate.AnyPattern != nil || in.Validate.PodSecurity != nil {
 			return bodyOperations
 		}

@@ -10,12 +10,14 @@ import (
 
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine/internal/match"
+	"sluice.dev/sluice/pkg/engine/internal/validate"
 )
 
 // describeBackground tells what a compiled rule may do where there is no request.
 func describeBackground(rule *Rule, in *kyvernov1.Rule, matcher *match.Rule) {
-	rule.NeedsRequester = matcher.SelectsUsers() || (rule.Type == Generate || rule.Type == Validate) &&
-		slices.ContainsFunc(rule.reads.paths, func(path []string) bool { return len(path) > 0 && path[0] == "userInfo" })
+	readsUser := slices.ContainsFunc(rule.reads.paths, func(path []string) bool { return len(path) > 0 && path[0] == "userInfo" })
+	rule.NeedsRequester = matcher.SelectsUsers() || validate.ReadsRequester(rule.validate) ||
+		readsUser && (rule.Type == Generate || rule.Type == Validate)
 	if rule.Type != Generate {
 		return
 	}

@@ -29,13 +29,17 @@ func (r *run) judge(rule *Rule, partial []*Exception) eval.Outcome {
 	if len(partial) == 0 {
 		return rule.validate.Validate(&r.State, r.Object)
 	}
-	var extra podsecurity.Exclusions
-	for _, exception := range partial {
-		extra = append(extra, exception.podSecurity...)
-	}
-	outcome, excepted := rule.validate.(podSecurityBody).ValidateExcept(&r.State, r.Object, extra)
+	outcome, excepted := rule.validate.(podSecurityBody).ValidateExcept(&r.State, r.Object, exclusionsOf(partial))
 	if excepted {
 		return r.skipFor(rule, "rule is skipped due to policy exceptions ", partial)
 	}
 	return outcome
+}
+
+// exclusionsOf returns the findings that partial exceptions allow.
+func exclusionsOf(partial []*Exception) (all podsecurity.Exclusions) {
+	for _, exception := range partial {
+		all = append(all, exception.podSecurity...)
+	}
+	return all
 }

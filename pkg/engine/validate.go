@@ -3,8 +3,6 @@ package engine
 import (
 	"context"
 
-	admissionv1 "k8s.io/api/admission/v1"
-
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 )
 
@@ -74,20 +72,4 @@ func (r *run) validate(rule *Rule, enforced *bool, audited, enforcedOne *Program
 	}
 	r.annotate(rule, &outcome)
 	return outcome
-}
-
-// violatedBefore reports whether the old object of an UPDATE fails the rule too.
-// A finding that a partial exception allows is no violation, and excuses no new one.
-func (r *run) violatedBefore(rule *Rule, partial []*Exception) bool {
-	if r.Operation != admissionv1.Update || r.OldObject.IsNull() {
-		return false
-	}
-	defer r.Restore(r.Save())
-	r.SetRequest(r.AsCreationOfOld())
-	if matched, _ := r.matches(rule); !matched {
-		return false
-	}
-	// Variables computed from the new object would make any new violation look old.
-	r.bindDerived(rule, r.Object)
-	return r.Preconditions(rule.preconditions).Status == eval.None && r.judge(rule, partial).Status == Fail
 }

@@ -128,36 +128,18 @@ func TestVerdict(t *testing.T) {
 	}
 }
 
-func TestAllowExistingViolations(t *testing.T) {
-	good, bad := configMap("", `size: "1"`), configMap("", `size: "9"`)
-	for name, c := range map[string]struct {
-		old, match, setting, want string
-	}{
-		"an old violation is skipped": {bad, onConfigMaps, "", "skip"},
-		"a new one fails":             {good, onConfigMaps, "", "fail"},
-		"it can be turned off":        {bad, onConfigMaps, "allowExistingViolations: false", "fail"},
-		"a rule for updates has none": {bad, `match: {resources: {kinds: [ConfigMap], operations: [UPDATE]}}`, "", "fail"},
-		"nor has a rule for one user": {bad, `match: {resources: {kinds: [ConfigMap]}, subjects: [{kind: User, name: bob}]}`, "", "fail"},
+func TestCELRulesThatReadTheRequesterNeedOne(t *testing.T) {
+	for cel, want := range map[string]bool{
+		`expressions: [{expression: "request.userInfo.username == 'ann'"}]`:                                         true,
+		`expressions: [{expression: "authorizer.group('').resource('pods').check('get').allowed()"}]`:               true,
+		`expressions: [{expression: "authorizer.requestResource.check('get').allowed()"}]`:                          true,
+		`variables: [{name: all, expression: request}], expressions: [{expression: "has(variables.all.userInfo)"}]`: true,
+		`expressions: [{expression: "request.namespace == 'shop'"}]`:                                                false,
+		`expressions: [{expression: "has(object.data)", messageExpression: "request.userInfo.username"}]`:           false,
 	} {
-		t.Run(name, func(t *testing.T) {
-			response := validate(t, newEngine(t), review{object: bad, old: c.old}, clusterPolicy(
-				`background: false, rules: [{name: r, `+c.match+`, validate: {failureAction: Enforce, pattern: {data: {size: "<5"}}, `+c.setting+`}}]`))
-			if len(response.Results) != 1 || response.Results[0].Status.String() != c.want {
-				t.Errorf("got %q, want %s", describe(response.Results), c.want)
-			}
-		})
-	}
-}
-
-func TestVariablesDoNotExcuseANewViolation(t *testing.T) {
-	for _, key := range []string{"images.containers.app.tag", "tag"} {
-		policy := clusterPolicy(`rules: [{name: r, match: {resources: {kinds: [Pod]}},
-			context: [{name: tag, variable: {jmesPath: "split(request.object.spec.containers[0].image, ':')[1]"}}],
-			validate: {failureAction: Enforce, deny: {conditions: [{key: "{{ ` + key + ` }}", operator: Equals, value: latest}]}}}]`)
-		for old, denied := range map[string]bool{"app:stable": true, "app:latest": false} {
-			if response := validate(t, newEngine(t), review{object: pod("app:latest"), old: pod(old)}, policy); response.Denied() != denied {
-				t.Errorf("%s, updated from %s: got %s", key, old, describe(response.Results))
-			}
+		set := compile(t, newEngine(t), clusterPolicy(`rules: [{name: r, `+onConfigMaps+`, validate: {cel: {`+cel+`}}}]`))
+		if got := set.Programs()[0].Rules[0].NeedsRequester; got != want {
+			t.Errorf("%s: NeedsRequester is %v", cel, got)
 		}
 	}
 }

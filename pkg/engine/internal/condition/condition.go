@@ -85,6 +85,27 @@ func (b *Block) EvalMessage(s *scope.Scope) (holds bool, message Message, err er
 	return false, Message{b.anyOf[:firstTrue], b.allOf[firstFalse:min(firstFalse+1, len(b.allOf))], b.separator}, nil
 }
 
+// Causes returns the positions of all the conditions under any that make the
+// block hold. A block that holds without any has one cause, and one that does not hold has none.
+func (b *Block) Causes(s *scope.Scope) (causes []int, err error) {
+	if holds, _, err := b.EvalMessage(s); !holds {
+		return nil, err
+	}
+	if b == nil || !b.hasAny {
+		return []int{0}, nil
+	}
+	for i := range b.anyOf {
+		// A condition after the first that holds may rely on not being reached, so its own error is no cause.
+		switch holds, err := b.anyOf[i].eval(s); {
+		case scope.IsAbort(err):
+			return nil, err
+		case holds:
+			causes = append(causes, i)
+		}
+	}
+	return causes, nil
+}
+
 // first returns the index of the first condition with an outcome, or their number.
 func first(s *scope.Scope, conditions []condition, outcome bool) (int, error) {
 	for i := range conditions {

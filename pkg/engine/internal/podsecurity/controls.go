@@ -26,29 +26,27 @@ type control struct {
 	name  string
 	reach reach
 	find  func(*search)
-	// notInherited, if set, reports that containers get no acceptable setting from the Pod.
-	notInherited func(*corev1.PodSecurityContext) bool
 }
 
 // controls has no entry for a check that cannot be excluded.
 var controls = map[policy.CheckID]control{
-	"allowPrivilegeEscalation":  {"Privilege Escalation", containersOnly, privilegeEscalation, nil},
-	"appArmorProfile":           {"AppArmor", podAndContainers, appArmor, nil},
-	"capabilities_baseline":     {"Capabilities", containersOnly, baselineCapabilities, nil},
-	"capabilities_restricted":   {"Capabilities", containersOnly, restrictedCapabilities, nil},
-	"hostNamespaces":            {"Host Namespaces", podOnly, hostNamespaces, nil},
-	"hostPathVolumes":           {"HostPath Volumes", podOnly, hostPathVolumes, nil},
-	"hostPorts":                 {"Host Ports", containersOnly, hostPorts, nil},
-	"privileged":                {"Privileged Containers", containersOnly, privileged, nil},
-	"procMount":                 {"/proc Mount Type", containersOnly, procMount, nil},
-	"restrictedVolumes":         {"Volume Types", podOnly, volumeTypes, nil},
-	"runAsNonRoot":              {"Running as Non-root", podAndContainers, runAsNonRoot, mayRunAsRoot},
-	"runAsUser":                 {"Running as Non-root user", podAndContainers, runAsUser, nil},
-	"seLinuxOptions":            {"SELinux", podAndContainers, seLinux, nil},
-	"seccompProfile_baseline":   {"Seccomp", podAndContainers, baselineSeccomp, nil},
-	"seccompProfile_restricted": {"Seccomp", podAndContainers, restrictedSeccomp, lacksSeccomp},
-	"sysctls":                   {"Sysctls", podOnly, sysctls, nil},
-	"windowsHostProcess":        {"HostProcess", podAndContainers, hostProcess, nil},
+	"allowPrivilegeEscalation":  {"Privilege Escalation", containersOnly, privilegeEscalation},
+	"appArmorProfile":           {"AppArmor", podAndContainers, appArmor},
+	"capabilities_baseline":     {"Capabilities", containersOnly, baselineCapabilities},
+	"capabilities_restricted":   {"Capabilities", containersOnly, restrictedCapabilities},
+	"hostNamespaces":            {"Host Namespaces", podOnly, hostNamespaces},
+	"hostPathVolumes":           {"HostPath Volumes", podOnly, hostPathVolumes},
+	"hostPorts":                 {"Host Ports", containersOnly, hostPorts},
+	"privileged":                {"Privileged Containers", containersOnly, privileged},
+	"procMount":                 {"/proc Mount Type", containersOnly, procMount},
+	"restrictedVolumes":         {"Volume Types", podOnly, volumeTypes},
+	"runAsNonRoot":              {"Running as Non-root", podAndContainers, runAsNonRoot},
+	"runAsUser":                 {"Running as Non-root user", podAndContainers, runAsUser},
+	"seLinuxOptions":            {"SELinux", podAndContainers, seLinux},
+	"seccompProfile_baseline":   {"Seccomp", podAndContainers, baselineSeccomp},
+	"seccompProfile_restricted": {"Seccomp", podAndContainers, restrictedSeccomp},
+	"sysctls":                   {"Sysctls", podOnly, sysctls},
+	"windowsHostProcess":        {"HostProcess", podAndContainers, hostProcess},
 }
 
 func privilegeEscalation(s *search) {
@@ -225,15 +223,17 @@ func baselineSeccomp(s *search) {
 	}
 }
 
-func lacksSeccomp(sc *corev1.PodSecurityContext) bool { return sc.SeccompProfile == nil }
-
 func restrictedSeccomp(s *search) {
-	if baselineSeccomp(s); len(s.findings) > 0 || !lacksSeccomp(s.podContext()) {
+	baselineSeccomp(s)
+	if s.podContext().SeccompProfile != nil {
 		return
 	}
 	for at, sc := range s.containers() {
 		if sc.SeccompProfile == nil {
 			s.require(at, seccompField)
+			// Kubernetes names a missing profile only if none is forbidden. It is a
+			// finding all the same, or excluding the forbidden one would admit it.
+			s.findings[len(s.findings)-1].secondary = true
 		}
 	}
 }

@@ -3,7 +3,6 @@ package podsecurity
 import (
 	"regexp"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/pod-security-admission/api"
@@ -65,13 +64,13 @@ func (e *exclusion) validate(b *build.Builder, level api.Level, path *field.Path
 
 // Without removes the findings that the exclusions cover, and the violations
 // that this leaves empty. It reuses the memory of vs.
-func (vs Violations) Without(exclusions Exclusions, pod *Pod) Violations {
+func (vs Violations) Without(exclusions Exclusions) Violations {
 	left := vs[:0]
 	for _, v := range vs {
 		excludable := len(v.findings) > 0
 		for i := range exclusions {
 			if e := &exclusions[i]; e.ControlName == v.name {
-				v.findings = e.remove(v, pod)
+				v.findings = slices.DeleteFunc(v.findings, e.covers)
 			}
 		}
 		if len(v.findings) > 0 || !excludable {
@@ -81,23 +80,13 @@ func (vs Violations) Without(exclusions Exclusions, pod *Pod) Violations {
 	return left
 }
 
-func (e *exclusion) remove(v violation, pod *Pod) []finding {
-	// Where the Pod could have supplied the setting, an entry for the Pod also
-	// covers one container. Policies written for Kyverno rely on that.
-	spare := len(e.Images) == 0 && v.notInherited != nil && v.notInherited(pod.podContext())
-	return slices.DeleteFunc(v.findings, func(f finding) bool {
-		switch {
-		case !e.coversField(f):
-			return false
-		case f.container == nil:
-			return len(e.Images) == 0
-		case spare && strings.HasPrefix(f.field, "spec.containers["):
-			spare = false
-			return true
-		default:
-			return glob.MatchAny(e.Images, f.container.Image)
-		}
-	})
+// covers reports whether the entry excludes a finding. One without images is for
+// the Pod's own fields, and one with images is for the containers that run them.
+func (e *exclusion) covers(f finding) bool {
+	if f.container == nil {
+		return len(e.Images) == 0 && e.coversField(f)
+	}
+	return glob.MatchAny(e.Images, f.container.Image) && e.coversField(f)
 }
 
 var digits = regexp.MustCompile(`[0-9]+`)

@@ -19,6 +19,8 @@ type finding struct {
 	values    []string
 	// problem follows the field in a message.
 	problem string
+	// secondary keeps the finding out of messages while its check has others.
+	secondary bool
 }
 
 // search collects the findings of one failed check.
@@ -37,7 +39,7 @@ type place struct {
 var podLevel = place{path: "spec"}
 
 func (s *search) add(at place, field, problem string, values ...string) {
-	s.findings = append(s.findings, finding{at.path + "." + field, at.container, values, problem})
+	s.findings = append(s.findings, finding{field: at.path + "." + field, container: at.container, values: values, problem: problem})
 }
 
 const forbiddenValues = " is forbidden, forbidden values found: "

@@ -2,6 +2,7 @@ package podsecurity
 
 import (
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -15,18 +16,52 @@ type violation struct {
 	findings []finding
 }
 
+// shown returns the findings that messages and reports list.
+func (v violation) shown() []finding {
+	primary := slices.DeleteFunc(slices.Clone(v.findings), func(f finding) bool { return f.secondary })
+	if len(primary) == 0 {
+		return v.findings
+	}
+	return primary
+}
+
 // Describe words the violations for a rule's message.
 func (vs Violations) Describe(pod *Pod) string {
 	var out strings.Builder
 	for _, v := range vs {
-		findings := make([]string, len(v.findings))
-		for i, f := range v.findings {
-			findings[i] = pod.locate(f.field) + f.problem
+		var findings []string
+		for _, f := range v.shown() {
+			findings = append(findings, pod.locate(f.field)+f.problem)
 		}
 		out.WriteString("(Forbidden reason: " + v.reason + ", field error list: [" + strings.Join(findings, ", ") + "])")
 	}
 	return out.String()
 }
+
+// Keys names each value at fault by its check, container and field. Positions in
+// lists are left out, so that the keys of two versions of a Pod can be compared.
+func (vs Violations) Keys() (keys []string) {
+	for _, v := range vs {
+		if len(v.findings) == 0 {
+			keys = append(keys, string(v.id))
+		}
+		for _, f := range v.findings {
+			key := string(v.id) + " " + indexes.ReplaceAllLiteralString(f.field, "[*]")
+			if f.container != nil {
+				key += " " + f.container.Name
+			}
+			if len(f.values) == 0 {
+				keys = append(keys, key)
+			}
+			for _, text := range f.values {
+				keys = append(keys, key+"="+text)
+			}
+		}
+	}
+	return keys
+}
+
+var indexes = regexp.MustCompile(`\[[0-9]+\]`)
 
 // Controls returns the IDs of the checks, joined with commas, and a JSON list
 // that adds the name of each control and the images at fault.
@@ -38,7 +73,7 @@ func (vs Violations) Controls() (ids, details string) {
 	names, list := make([]string, len(vs)), make([]detail, len(vs))
 	for i, v := range vs {
 		var images []string
-		for _, f := range v.findings {
+		for _, f := range v.shown() {
 			if f.container != nil {
 				images = append(images, f.container.Image)
 			}

@@ -40,6 +40,8 @@ type celRule struct {
 	// messages are for the validations whose messageExpression gives none.
 	messages []string
 	passed   eval.Outcome
+	// readsRequester says that the verdict may depend on who sends the request.
+	readsRequester bool
 }
 
 // compileCEL accepts an expression that does not compile, with a warning. It
@@ -65,16 +67,20 @@ func compileCEL(b *build.Builder, rule *kyvernov1.Rule, rulePath *field.Path) Bo
 		}
 	}
 	for i, v := range in.Variables {
-		warn(c.Declare(v.Name, v.Expression), path.Child("variables").Index(i).Child("expression"))
+		variable := c.Declare(v.Name, v.Expression)
+		warn(variable, path.Child("variables").Index(i).Child("expression"))
+		r.note(variable)
 	}
 	for i, condition := range rule.CELPreconditions {
 		r.preconditions = append(r.preconditions, c.Condition(condition.Expression))
 		warn(r.preconditions[i], rulePath.Child("celPreconditions").Index(i).Child("expression"))
+		r.note(r.preconditions[i])
 	}
 	for i, e := range in.Expressions {
 		v, at := c.Validation(e.Expression, e.MessageExpression), path.Child("expressions").Index(i)
 		warn(v.Condition, at.Child("expression"))
 		warn(v.Message, at.Child("messageExpression"))
+		r.note(v.Condition)
 		r.validations = append(r.validations, v)
 		r.messages = append(r.messages, cmp.Or(strings.TrimSpace(e.Message), strings.TrimSpace(rule.Validate.Message),
 			"failed expression: "+strings.TrimSpace(e.Expression)))
@@ -88,12 +94,18 @@ func compileCEL(b *build.Builder, rule *kyvernov1.Rule, rulePath *field.Path) Bo
 	return r
 }
 
-// JudgesChange reports whether body is a CEL rule about the request, rather than
-// about the object alone. That the old object would fail it too excuses nothing:
-// a rule that compares with oldObject fails every creation.
-func JudgesChange(body Body) bool {
+// note records whether an expression that bears on the verdict reads the requester.
+func (r *celRule) note(e *cel.Expr) {
+	readsUser := slices.ContainsFunc(e.RequestReads(), func(path []string) bool { return len(path) == 0 || path[0] == "userInfo" })
+	if readsUser || e.Uses(cel.Authorizer.Name) || e.Uses(cel.RequestResource.Name) {
+		r.readsRequester = true
+	}
+}
+
+// ReadsRequester reports whether body is a CEL rule that asks who the requester is, or what they may do.
+func ReadsRequester(body Body) bool {
 	r, ok := body.(*celRule)
-	return ok && slices.ContainsFunc([]cel.Input{cel.OldObject, cel.Request, cel.Authorizer, cel.RequestResource}, r.unit.Reads)
+	return ok && r.readsRequester
 }
 
 func (r *celRule) Validate(s *eval.State, _ value.Value) eval.Outcome {

@@ -2,6 +2,7 @@ package validate
 
 import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine/internal/build"
@@ -78,12 +79,18 @@ func (f *forEach) judge(s *eval.State, elements loop.Elements, i int, subject va
 		return eval.Outcome{}
 	}
 	element := elements.Items[i]
-	isObject := element.Kind() == value.KindObject
-	switch {
-	case isObject && (f.elementScope == nil || *f.elementScope):
-		subject, s.Subject = element, element
-	case f.elementScope != nil && *f.elementScope:
+	if element.Kind() != value.KindObject && ptr.Deref(f.elementScope, false) {
 		return eval.Errorf("cannot use elementScope=true for an element of type %s, which is not a map", element.Kind())
 	}
-	return f.body.Validate(s, subject)
+	return f.body.Validate(s, f.subjectOf(s, element, subject))
+}
+
+// subjectOf returns what the body judges: the element if it is in scope, and
+// otherwise the subject of the enclosing loop or rule.
+func (f *forEach) subjectOf(s *eval.State, element, enclosing value.Value) value.Value {
+	if element.Kind() != value.KindObject || !ptr.Deref(f.elementScope, true) {
+		return enclosing
+	}
+	s.Subject = element
+	return element
 }

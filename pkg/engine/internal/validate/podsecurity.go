@@ -47,9 +47,9 @@ func (p *podSecurity) ValidateExcept(s *eval.State, subject value.Value, extra p
 	if err != nil {
 		return eval.Errorf("%v", err), false
 	}
-	violations := p.standard.Check(pod).Without(p.exclusions, pod)
+	violations := p.standard.Check(pod).Without(p.exclusions)
 	violated := len(violations) > 0
-	if violations = violations.Without(extra, pod); len(violations) == 0 {
+	if violations = violations.Without(extra); len(violations) == 0 {
 		return eval.Outcome{Status: eval.Pass, Message: p.passed}, violated
 	}
 	ids, details := violations.Controls()

@@ -63,9 +63,14 @@ func TestPodSecurity(t *testing.T) {
 			`kind: Pod, spec: {securityContext: {seccompProfile: {type: Unconfined}}, containers: [{securityContext: {seccompProfile: {type: Unconfined}}}]}`,
 			[]string{"seccompProfile, field error list: [spec.securityContext.seccompProfile.type" + found + "Unconfined]"},
 		},
-		"an entry for the Pod covers one container": {nonRoot, `kind: Pod, spec: {containers: [` + rootish + `]}`, nil},
-		"but not two": {nonRoot, `kind: Pod, spec: {containers: [` + rootish + `, ` + rootish + `]}`,
-			[]string{"runAsNonRoot != true, field error list: [spec.containers[1].securityContext.runAsNonRoot: Required value]"}},
+		"an entry for the Pod covers no container": {nonRoot, `kind: Pod, spec: {containers: [` + rootish + `]}`,
+			[]string{"runAsNonRoot != true, field error list: [spec.containers[0].securityContext.runAsNonRoot: Required value]"}},
+		"an excluded profile hides no missing one": {
+			`level: restricted, exclude: [{controlName: Seccomp}, {controlName: Seccomp, images: [old]},
+				{controlName: Capabilities, images: ["*"]}, {controlName: Privilege Escalation, images: ["*"]}]`,
+			`kind: Pod, spec: {securityContext: {runAsNonRoot: true}, containers: [{image: new}, {image: old, securityContext: {seccompProfile: {type: Unconfined}}}]}`,
+			[]string{"seccompProfile, field error list: [spec.containers[0].securityContext.seccompProfile.type: Required value]"},
+		},
 		"restricted supersedes nothing": {`level: restricted`, `kind: Pod, spec: {volumes: [{name: v, hostPath: {path: /etc}}]}`, []string{
 			"hostPath volumes, field error list: [spec.volumes[0].hostPath" + found + "/etc]",
 			"restricted volume types, field error list: [spec.volumes[0].hostPath: Forbidden]",

@@ -1,0 +1,154 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+
+	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
+	"sluice.dev/sluice/pkg/engine/internal/build"
+	"sluice.dev/sluice/pkg/engine/internal/eval"
+	"sluice.dev/sluice/pkg/engine/internal/match"
+	"sluice.dev/sluice/pkg/engine/internal/podsecurity"
+	"sluice.dev/sluice/pkg/engine/internal/scope"
+	"sluice.dev/sluice/pkg/engine/internal/validate"
+	"sluice.dev/sluice/pkg/engine/internal/value"
+)
+
+// This file implements allowExistingViolations. A stored object can be in
+// violation only of a rule that is about objects. A rule about the requester or
+// the change has no existing violations, however the old object would fare.
+
+// identityFields are the fields of a request that say which object it is for.
+var identityFields = []string{"kind", "requestKind", "resource", "requestResource", "namespace", "name"}
+
+// verdictInputs says what the verdict of a validate rule may depend on.
+type verdictInputs struct {
+	// object is the content of the object.
+	object bool
+	// circumstances say when the rule applies: the subjects and roles that it
+	// matches, the policy's match conditions, the operation, the time, and data
+	// that is looked up.
+	circumstances bool
+	// change is the rest of the request, such as the requester and the old object.
+	change bool
+}
+
+// allowsExisting reports whether a compiled validate rule excuses an update for
+// violations that the old object had. uses are the rule's expressions.
+func allowsExisting(spec *kyvernov1.Spec, in *kyvernov1.Rule, rule *Rule, matcher *match.Rule, uses []build.Use, path *field.Path) bool {
+	if !rule.action.Enforce || !ptr.Deref(in.Validate.AllowExistingViolations, true) {
+		return false
+	}
+	var inputs verdictInputs
+	inputs.object, inputs.change = validate.Inputs(rule.validate)
+	webhook := ptr.Deref(spec.WebhookConfiguration, kyvernov1.WebhookConfiguration{})
+	inputs.circumstances = matcher.SelectsUsers() || len(webhook.MatchConditions) > 0 || slices.ContainsFunc(rule.Lookups, loadsData)
+	wording := []string{path.Child("validate", "message").String(), path.Child("reportProperties").String()}
+	for _, use := range uses {
+		if !slices.Contains(wording, use.Field.String()) {
+			inputs.add(use)
+		}
+	}
+	switch {
+	case inputs.change:
+		return false
+	case in.Validate.CEL != nil:
+		return inputs.object && !inputs.circumstances
+	case inputs.circumstances:
+		// A rule that requires a label of everyone but administrators is still about
+		// objects, and Kyverno excuses it. It never excuses a rule with preconditions.
+		return inputs.object && in.Preconditions == nil
+	default:
+		return true
+	}
+}
+
+func loadsData(lookup string) bool {
+	return lookup == "configMap" || lookup == "apiCall" || lookup == "globalReference"
+}
+
+// add records what an expression may read.
+func (v *verdictInputs) add(use build.Use) {
+	if strings.Contains(use.Text, "time_now") || strings.Contains(use.Text, "time_since") {
+		v.circumstances = true
+	}
+	for _, path := range use.Reads {
+		switch {
+		case len(path) == 0, path[0] == "serviceAccountName", path[0] == "serviceAccountNamespace":
+			v.change = true
+		case path[0] == "images":
+			v.object = true
+		case path[0] != "request": // it is an element or a context entry, whose own expressions are among the uses
+		case len(path) == 1:
+			v.change = true
+		case path[1] == "object":
+			v.object = true
+		case path[1] == "operation":
+			v.circumstances = true
+		case !slices.Contains(identityFields, path[1]):
+			v.change = true
+		}
+	}
+}
+
+// violatedBefore reports whether the old object of an UPDATE had every violation
+// of the rule that the new one has. In doubt, as when a lookup fails, it had not.
+func (r *run) violatedBefore(rule *Rule, partial []*Exception) bool {
+	if r.Operation != admissionv1.Update || r.OldObject.IsNull() {
+		return false
+	}
+	defer r.Restore(r.Save())
+	update, creation := r.Request, r.AsCreationOfOld()
+	r.SetRequest(creation)
+	if matched, _ := r.matches(rule); !matched {
+		return false
+	}
+	// Text that a rule loads may hold {{ }} of its own, which compiling cannot see.
+	// Without these fields, one that reads them cannot find an old violation.
+	creation.Doc = creation.Doc.Without("userInfo").Without("oldObject")
+	r.SetRequest(creation)
+	r.Refund()
+	// Variables computed from the new object would make any new violation look old.
+	r.bindDerived(rule, r.Object)
+	if r.Preconditions(rule.preconditions).Status != eval.None || r.judge(rule, partial).Status != Fail {
+		return false
+	}
+
+	// Both objects fail. The comparisons that follow would only repeat what has been explained.
+	explain, trace := r.Explain, r.Trace
+	r.Explain, r.Trace = nil, nil
+	defer func() { r.Explain, r.Trace = explain, trace }()
+	excluded := exclusionsOf(partial)
+	for object, oldObject := range validate.Comparisons(update.Object, update.OldObject) {
+		now, err := r.violations(rule, update.WithObject(object), excluded)
+		if err != nil {
+			return false
+		}
+		before, err := r.violations(rule, update.WithObject(oldObject), excluded)
+		if err != nil || !before.Include(now) {
+			return false
+		}
+	}
+	return true
+}
+
+// violations lists the ways in which the object of a request violates a rule.
+func (r *run) violations(rule *Rule, request *eval.Request, excluded podsecurity.Exclusions) (validate.Violations, error) {
+	defer r.Restore(r.Save())
+	r.SetRequest(request)
+	r.Refund()
+	// An object without containers binds no images, and must not see those of another.
+	r.Bind("images", value.Object(), scope.FromRequest)
+	r.bindDerived(rule, r.Object)
+	switch holds, _, err := rule.preconditions.EvalMessage(&r.Scope); {
+	case eval.Undecided(err):
+		return nil, err
+	case !holds:
+		return nil, nil
+	}
+	return validate.ListViolations(&r.State, rule.validate, excluded)
+}
