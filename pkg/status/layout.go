@@ -12,6 +12,8 @@ import (
 type layout struct {
 	// conditions is the path of the list of conditions.
 	conditions []string
+	// first is the condition that leads the list, if tools find one by its index.
+	first string
 	// ready is the path of the field that sums them up, if there is one.
 	ready []string
 	// derived are the fields that follow from the spec. One that a program does
@@ -27,6 +29,7 @@ var layouts = map[string]layout{
 	},
 	policiesv1.GroupName: {
 		conditions: []string{"conditionStatus", "conditions"},
+		first:      policiesv1.ConditionWebhookConfigured,
 		ready:      []string{"conditionStatus", "ready"},
 		derived:    []string{"autogen", "generated"},
 	},

@@ -129,6 +129,10 @@ func mergeConditions(status map[string]any, l layout, changes []conditionChange,
 		change.LastTransitionTime = metav1.NewTime(now)
 		meta.SetStatusCondition(&conditions, change.Condition)
 	}
+	if at := slices.IndexFunc(conditions, func(c metav1.Condition) bool { return c.Type == l.first }); at > 0 {
+		first := conditions[at]
+		conditions = slices.Insert(slices.Delete(conditions, at, at+1), 0, first)
+	}
 	if l.ready != nil {
 		if err := unstructured.SetNestedField(status, sumUp(conditions), l.ready...); err != nil {
 			return err

@@ -115,6 +115,25 @@ func TestReadySumsUpTheConditionsOfACELKind(t *testing.T) {
 	}
 }
 
+func TestWebhookConfiguredComesFirst(t *testing.T) {
+	var changes []conditionChange
+	for _, name := range []string{"BackgroundFailing", "RBACPermissionsGranted", "WebhookConfigured"} {
+		changes = append(changes, conditionChange{Condition: metav1.Condition{Type: name, Status: metav1.ConditionTrue}})
+	}
+	status, err := merge(&unstructured.Unstructured{Object: map[string]any{}}, layouts["policies.kyverno.io"], nil, update{conditions: changes}, time.Now())
+	if err != nil {
+		t.Fatal(err)
+	}
+	conditions, _, _ := unstructured.NestedSlice(status, "conditionStatus", "conditions")
+	var got []any
+	for _, condition := range conditions {
+		got = append(got, condition.(map[string]any)["type"])
+	}
+	if diff := cmp.Diff([]any{"WebhookConfigured", "BackgroundFailing", "RBACPermissionsGranted"}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestLedgerIsBounded(t *testing.T) {
 	var l ledger
 	one := counts{EvaluationCount: 1}
