@@ -5,26 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/cel-go/common/types"
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/apimachinery/pkg/util/version"
-	apiservercel "k8s.io/apiserver/pkg/cel"
 
-	"sluice.dev/sluice/pkg/engine/internal/cel"
 	"sluice.dev/sluice/pkg/engine/internal/validate"
 )
-
-// serverEnv is what any API server that has matchConditions offers a webhook's.
-// A later one knows more, but one condition that it refuses would cost the
-// policy its webhook.
-var serverEnv = cel.Lazy(func() cel.Dialect {
-	return cel.Dialect{
-		Inputs:  []cel.Input{cel.Object, cel.OldObject, cel.Request},
-		Types:   []*apiservercel.DeclType{cel.RequestType(nil)},
-		Release: version.MajorMinor(1, 29),
-	}
-})
 
 // WebhookConditions returns the matchConditions for a webhook that serves a
 // policy and its variants for Pod controllers, or nil unless the API server can
@@ -50,8 +35,7 @@ func WebhookConditions(policies []*Policy) (all []registrationv1.MatchCondition)
 }
 
 func serverAccepts(condition registrationv1.MatchCondition) bool {
-	e := serverEnv().NewCompiler().Condition(condition.Expression)
-	return e.Err == nil && e.Type.IsExactType(types.BoolType) && len(validation.IsQualifiedName(condition.Name)) == 0
+	return validate.EveryServerAccepts(condition.Expression, false) && len(validation.IsQualifiedName(condition.Name)) == 0
 }
 
 // resources lists those that the policy matches, as CEL strings.

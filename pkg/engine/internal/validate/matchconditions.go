@@ -8,6 +8,8 @@ import (
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apimachinery/pkg/util/version"
+	apiservercel "k8s.io/apiserver/pkg/cel"
 
 	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/cel"
@@ -19,6 +21,38 @@ import (
 // condition that Sluice may add to exempt its own kinds.
 const MaxMatchConditions = 63
 
+// serverEnvs are what API servers offer a webhook's matchConditions. A server
+// compiles a new expression as the release before its own does, so Kubernetes 1.29,
+// the oldest that Sluice supports, compiles as 1.28. Later releases know more
+// functions, and from 1.29 on they also check literals.
+var serverEnvs = [...]func() *cel.Env{serverEnv(1, 28), serverEnv(1, 29)}
+
+func serverEnv(major, minor uint) func() *cel.Env {
+	return cel.Lazy(func() cel.Dialect {
+		return cel.Dialect{
+			Inputs:  []cel.Input{cel.Object, cel.OldObject, cel.Request, cel.Authorizer, cel.RequestResource},
+			Types:   []*apiservercel.DeclType{cel.RequestType(nil)},
+			Release: version.MajorMinor(major, minor),
+		}
+	})
+}
+
+// EveryServerAccepts reports whether all supported API servers take an expression
+// as a webhook's match condition. One that they refuse would cost a policy its webhook.
+func EveryServerAccepts(expression string, mayUseAuthorizer bool) bool {
+	for _, env := range serverEnvs {
+		e := env().NewCompiler().Condition(expression)
+		if e.Err != nil || !e.Type.IsExactType(types.BoolType) || usesAuthorizer(e) && !mayUseAuthorizer {
+			return false
+		}
+	}
+	return true
+}
+
+func usesAuthorizer(e *cel.Expr) bool {
+	return e.Uses(cel.Authorizer.Name) || e.Uses(cel.RequestResource.Name)
+}
+
 // MatchConditions are a policy's webhookConfiguration.matchConditions.
 type MatchConditions struct {
 	// ForServer are the conditions for the policy's webhook.
@@ -28,8 +62,9 @@ type MatchConditions struct {
 
 	unit       *cel.Unit
 	conditions []*cel.Expr
-	// withheld are those of a namespaced policy that use the authorizer. The API
-	// server's would answer for any namespace, so Sluice evaluates them itself.
+	// withheld are those that Sluice evaluates itself. Some API servers would refuse
+	// them, or they are a namespaced policy's and use the authorizer, which in the
+	// API server would answer for any namespace.
 	withheld []*cel.Expr
 }
 
@@ -56,7 +91,7 @@ func CompileMatchConditions(b *build.Builder, in []admissionregistrationv1.Match
 		} else if !e.Type.IsExactType(types.BoolType) {
 			b.Invalid(at.Child("expression"), "must evaluate to bool but got %v", e.Type)
 		}
-		if namespaced && (e.Uses(cel.Authorizer.Name) || e.Uses(cel.RequestResource.Name)) {
+		if e.Err == nil && !EveryServerAccepts(condition.Expression, !namespaced) {
 			m.withhold(e)
 			condition.Expression = "true" // the policy keeps its webhook
 		}
