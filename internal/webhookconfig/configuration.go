@@ -37,6 +37,8 @@ type configuration interface {
 	// sync reads it live, and writes it unless it already holds what plan makes
 	// of its webhooks.
 	sync(ctx context.Context, owner ownership, plan func(stored []webhook) []webhook) (outcome, error)
+	// dryRun asks whether the cluster would accept what sync would write.
+	dryRun(ctx context.Context, owner ownership, plan func(stored []webhook) []webhook) error
 }
 
 // outcome is what a sync found and did, also if it then failed.
@@ -45,6 +47,8 @@ type outcome struct {
 	read, wrote bool
 	// suspended says that it has the BreakGlass annotation.
 	suspended bool
+	// hasWebhooks says that it held any when it was read.
+	hasWebhooks bool
 	// edition is zero if it does not exist.
 	edition edition
 }
@@ -133,6 +137,15 @@ func (c typedConfiguration[T, List]) informer() cache.SharedIndexInformer {
 }
 
 func (c typedConfiguration[T, List]) sync(ctx context.Context, owner ownership, plan func(stored []webhook) []webhook) (outcome, error) {
+	return c.write(ctx, owner, plan, nil)
+}
+
+func (c typedConfiguration[T, List]) dryRun(ctx context.Context, owner ownership, plan func(stored []webhook) []webhook) error {
+	_, err := c.write(ctx, owner, plan, []string{metav1.DryRunAll})
+	return err
+}
+
+func (c typedConfiguration[T, List]) write(ctx context.Context, owner ownership, plan func(stored []webhook) []webhook, dryRun []string) (outcome, error) {
 	stored, err := c.client.Get(ctx, c.name(), metav1.GetOptions{})
 	missing := apierrors.IsNotFound(err)
 	if missing {
@@ -140,7 +153,7 @@ func (c typedConfiguration[T, List]) sync(ctx context.Context, owner ownership, 
 	} else if err != nil {
 		return outcome{}, err
 	}
-	found := outcome{read: true, edition: editionOf(stored)}
+	found := outcome{read: true, hasWebhooks: len(c.webhooks(stored)) > 0, edition: editionOf(stored)}
 	wanted := stored.DeepCopyObject().(T)
 	if _, found.suspended = stored.GetAnnotations()[BreakGlass]; found.suspended {
 		c.setWebhooks(wanted, nil)
@@ -155,11 +168,11 @@ func (c typedConfiguration[T, List]) sync(ctx context.Context, owner ownership, 
 	case missing && owner.absent != nil:
 		err = owner.absent
 	case missing:
-		stored, err = c.client.Create(ctx, wanted, metav1.CreateOptions{})
-	case equality.Semantic.DeepEqual(stored, wanted):
+		stored, err = c.client.Create(ctx, wanted, metav1.CreateOptions{DryRun: dryRun})
+	case dryRun == nil && equality.Semantic.DeepEqual(stored, wanted):
 		return found, nil
 	default:
-		stored, err = c.client.Update(ctx, wanted, metav1.UpdateOptions{})
+		stored, err = c.client.Update(ctx, wanted, metav1.UpdateOptions{DryRun: dryRun})
 	}
 	if err == nil {
 		found.wrote, found.edition = true, editionOf(stored)

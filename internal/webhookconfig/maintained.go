@@ -20,14 +20,24 @@ type maintained struct {
 	suspended bool
 	// lapse is why its webhooks are not in force, if they are not.
 	lapse error
+	// refused is what is left out of it, until the registrar tries that again.
+	refused refusals
 }
 
-// note takes in the result of a sync. A failed write leaves the policies that
-// were covered as they are, unless somebody else has changed the configuration.
-func (m *maintained) note(ctx context.Context, found outcome, err error) {
-	if !found.read {
-		return
+// note records the result of a sync, and returns its error under the configuration's name.
+func (m *maintained) note(ctx context.Context, found outcome, err error) error {
+	if found.read {
+		m.noteState(ctx, found, err)
 	}
+	if err != nil {
+		return fmt.Errorf("webhook configuration %s: %w", m.name(), err)
+	}
+	return nil
+}
+
+// noteState records whether the configuration is in force. A failed write leaves the
+// policies that were covered as they are, unless somebody else has changed the configuration.
+func (m *maintained) noteState(ctx context.Context, found outcome, err error) {
 	log := logr.FromContextOrDiscard(ctx).WithValues("name", m.name(), "annotation", BreakGlass)
 	if found.suspended && !m.suspended {
 		log.Error(nil, "The glass is broken: a webhook configuration stays empty until its annotation is removed")

@@ -45,22 +45,43 @@ type planned struct {
 	owner *engine.Program
 }
 
+// admissionRules returns the rules of programs that the mutating, or the
+// validating, webhooks serve.
+func admissionRules(mutating bool, programs []*engine.Program) []*engine.Rule {
+	var rules []*engine.Rule
+	for _, program := range programs {
+		for _, rule := range program.Rules {
+			if program.Admission && policycache.RouteOf(rule).Mutating == mutating {
+				rules = append(rules, rule)
+			}
+		}
+	}
+	return rules
+}
+
 // resourceWebhooks returns the mutating or the validating webhooks that
 // programs need, sorted by name. stored are those that are registered now.
 func (s *settings) resourceWebhooks(mutating bool, programs []*engine.Program, catalog *cluster.Catalog, stored []webhook) []planned {
+	return s.webhooksFor(admissionRules(mutating, programs), catalog, stored)
+}
+
+// webhooksFor is resourceWebhooks for some of the rules of one configuration.
+func (s *settings) webhooksFor(rules []*engine.Rule, catalog *cluster.Catalog, stored []webhook) []planned {
 	storedRules := map[string][]registrationv1.RuleWithOperations{}
 	for _, w := range stored {
 		storedRules[w.Name] = w.Rules
 	}
 	var webhooks []planned
-	memberships, taken := gather(mutating, programs, catalog), map[string]bool{}
+	memberships, taken := s.confineTenants(rules, catalog, storedRules), map[string]bool{}
 	for _, m := range memberships {
 		taken[s.routeName(m)] = true
 	}
 	for _, m := range memberships {
 		p := planned{webhook: s.newWebhook(m.route.Path())}
 		p.Name = s.name(m, taken)
-		m.demand.keepUnavailable(storedRules[p.Name], catalog)
+		if m.tenants == nil {
+			m.demand.keepUnavailable(storedRules[p.Name], catalog)
+		}
 		if p.Rules = m.demand.rules(); len(p.Rules) == 0 {
 			continue
 		}
@@ -72,6 +93,9 @@ func (s *settings) resourceWebhooks(mutating bool, programs []*engine.Program, c
 		}
 		if m.route.Group != "" || m.route.Family != "" {
 			p.NamespaceSelector, p.ObjectSelector = m.namespaces.within(s.namespaces), m.objects.within(s.objects)
+		}
+		if m.tenants != nil {
+			p.NamespaceSelector = m.tenants.within(s.namespaces)
 		}
 		if m.route.Group != "" {
 			s.dedicate(&p, m.first)
@@ -157,11 +181,16 @@ type membership struct {
 	members []demand
 	// api is what requests are converted to, on a converted route.
 	api schema.GroupVersion
+	// tenants, if set, selects the namespaces that have a Policy on the route, or
+	// all the others. confineTenants says why.
+	tenants requirements
+	// secondOfPair marks the tenants' webhook, where another one serves the other namespaces.
+	secondOfPair bool
 }
 
-// gather groups programs by route, in the order of their first members. The
+// gather groups rules by route, in the order of their first members. The
 // converted routes come last.
-func gather(mutating bool, programs []*engine.Program, catalog *cluster.Catalog) []*membership {
+func gather(rules []*engine.Rule, catalog *cluster.Catalog) []*membership {
 	type query struct {
 		selector   engine.KindSelector
 		scope      registrationv1.ScopeType
@@ -170,34 +199,29 @@ func gather(mutating bool, programs []*engine.Program, catalog *cluster.Catalog)
 	resolved := map[query][]target{}
 	byRoute := map[policycache.Route]*membership{}
 	var ordered []*membership
-	for _, program := range programs {
-		for _, rule := range program.Rules {
-			route := policycache.RouteOf(rule)
-			if !program.Admission || route.Mutating != mutating {
-				continue
+	for _, rule := range rules {
+		program, route := rule.Program, policycache.RouteOf(rule)
+		m := byRoute[route]
+		if namespaces, objects := selectorsOf(rule); m == nil {
+			m = &membership{route: route, first: program, demand: demand{}, namespaces: namespaces, objects: objects}
+			byRoute[route], ordered = m, append(ordered, m)
+		} else {
+			m.namespaces, m.objects = m.namespaces.or(namespaces), m.objects.or(objects)
+		}
+		m.timeoutSeconds = max(m.timeoutSeconds, program.TimeoutSeconds)
+		own := demand{}
+		for _, subscription := range rule.Subscriptions {
+			q := query{subscription.KindSelector, subscription.Scope, program.Key.Namespace != ""}
+			if _, done := resolved[q]; !done {
+				resolved[q] = targetsOf(subscription, q.namespaced, catalog)
 			}
-			m := byRoute[route]
-			if namespaces, objects := selectorsOf(rule); m == nil {
-				m = &membership{route: route, first: program, demand: demand{}, namespaces: namespaces, objects: objects}
-				byRoute[route], ordered = m, append(ordered, m)
-			} else {
-				m.namespaces, m.objects = m.namespaces.or(namespaces), m.objects.or(objects)
+			for _, t := range resolved[q] {
+				m.demand[t] |= operationsOf(subscription.Operations)
+				own[t] |= operationsOf(subscription.Operations)
 			}
-			m.timeoutSeconds = max(m.timeoutSeconds, program.TimeoutSeconds)
-			own := demand{}
-			for _, subscription := range rule.Subscriptions {
-				q := query{subscription.KindSelector, subscription.Scope, program.Key.Namespace != ""}
-				if _, done := resolved[q]; !done {
-					resolved[q] = targetsOf(subscription, q.namespaced, catalog)
-				}
-				for _, t := range resolved[q] {
-					m.demand[t] |= operationsOf(subscription.Operations)
-					own[t] |= operationsOf(subscription.Operations)
-				}
-			}
-			if route.Group == "" && !slices.ContainsFunc(m.members, func(other demand) bool { return maps.Equal(own, other) }) {
-				m.members = append(m.members, own)
-			}
+		}
+		if route.Group == "" && !slices.ContainsFunc(m.members, func(other demand) bool { return maps.Equal(own, other) }) {
+			m.members = append(m.members, own)
 		}
 	}
 	var converted []*membership
@@ -235,6 +259,9 @@ func (s *settings) routeName(m *membership) string {
 		role = family + "." + role
 	}
 	name := role + "." + s.domain() + "-" + m.route.OnFailure()
+	if m.secondOfPair {
+		name += "-tenants"
+	}
 	switch {
 	case m.route.Converted:
 		return name + convertedSuffix(m.api)

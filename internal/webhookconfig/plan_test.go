@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/pflag"
 	admissionv1 "k8s.io/api/admission/v1"
 	registrationv1 "k8s.io/api/admissionregistration/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -256,22 +255,6 @@ func TestBadFlagsAreNamed(t *testing.T) {
 		flag, _, _ := strings.Cut(arg, "=")
 		if _, err := parse(arg); err == nil || !strings.Contains(err.Error(), flag) {
 			t.Errorf("%s: got %v", arg, err)
-		}
-	}
-}
-
-func TestOnlyAPolicysOwnConditionsAreBlamed(t *testing.T) {
-	owner := policy("p", engine.Validate)
-	sent := []planned{{}, {owner: owner}}
-	for path, want := range map[string]bool{
-		"webhooks[1].matchConditions[0].expression": true,
-		"webhooks[0].matchConditions[0].expression": false,
-		"webhooks[1].clientConfig.url":              false,
-		"webhooks[2].matchConditions":               false,
-	} {
-		err := apierrors.NewInvalid(schema.GroupKind{}, "c", field.ErrorList{field.Invalid(field.NewPath(path), "", "bad")})
-		if got := blame(err, sent); (got[owner] != nil) != want || got[nil] != nil {
-			t.Errorf("%s: blamed %v", path, got)
 		}
 	}
 }

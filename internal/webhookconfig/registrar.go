@@ -6,15 +6,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
-	"strings"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/cenkalti/backoff/v4"
 	"github.com/go-logr/logr"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/util/retry"
 
 	"sluice.dev/sluice/internal/cluster"
@@ -24,8 +23,13 @@ import (
 )
 
 const (
-	// retryDelay does not grow, because new policies are unenforced meanwhile.
+	// retryDelay follows a write that got no answer. It does not grow, because new
+	// policies are unenforced meanwhile.
 	retryDelay = time.Second
+	// What the cluster has refused is tried again after firstRefusalRetry, and then
+	// ever less often, because only an administrator can change its mind.
+	firstRefusalRetry = 5 * time.Second
+	lastRefusalRetry  = 5 * time.Minute
 	// passTimeout ends a pass that hangs on a dead connection.
 	passTimeout = time.Minute
 )
@@ -71,8 +75,6 @@ type Registrar struct {
 
 	// lastWrite is when a configuration last changed, or may have.
 	lastWrite time.Time
-	// rejected holds the programs whose own webhook the API server refused.
-	rejected map[*engine.Program]error
 }
 
 // New returns a registrar, or an error that names a bad option.
@@ -126,19 +128,34 @@ func (r *Registrar) Run(ctx context.Context) error {
 		group.Go(func() { informer.RunWithContext(ctx) })
 	}
 	r.lastWrite = time.Now()
+	refusalBackoff := backoff.NewExponentialBackOff(
+		backoff.WithInitialInterval(firstRefusalRetry), backoff.WithMaxInterval(lastRefusalRetry), backoff.WithMaxElapsedTime(0))
+	var retryRefused <-chan time.Time
 	for ctx.Err() == nil {
 		var again <-chan time.Time
 		// A cache that is still filling would shrink the rules.
 		if r.policies.Synced() {
-			if err := r.pass(ctx); err != nil && ctx.Err() == nil {
+			err := r.pass(ctx)
+			if err != nil && ctx.Err() == nil {
 				logr.FromContextOrDiscard(ctx).Error(err, "Cannot register the webhooks")
+			}
+			if err != nil && !isRefusal(err) {
 				again = time.After(retryDelay)
+			}
+			if !isRefusal(err) && r.validating.refused.empty() && r.mutating.refused.empty() {
+				refusalBackoff.Reset()
+				retryRefused = nil
+			} else if retryRefused == nil {
+				retryRefused = time.After(refusalBackoff.NextBackOff())
 			}
 			notify.Pause(ctx, r.settings.Debounce)
 		}
 		select {
 		case <-ctx.Done():
 		case <-again:
+		case <-retryRefused:
+			retryRefused = nil
+			r.validating.refused, r.mutating.refused = refusals{}, refusals{}
 		case <-edited:
 		case <-r.policiesChanged:
 		case <-r.kindsChanged:
@@ -160,18 +177,14 @@ func (r *Registrar) pass(ctx context.Context) error {
 	previous := r.Coverage()
 	programs := r.policies.Snapshot().All().Programs()
 	next := &Coverage{Since: make(map[*engine.Program]time.Time, len(programs)), Refused: map[*engine.Program]error{}}
-	rejected := map[*engine.Program]error{}
 	var added []*engine.Program
 	for _, program := range programs {
 		if since, ok := previous.Since[program]; ok {
 			next.Since[program] = since
-		} else if err := r.rejected[program]; err != nil {
-			rejected[program] = err
 		} else {
 			added = append(added, program)
 		}
 	}
-	r.rejected = rejected
 
 	owner := r.installation.look(ctx)
 	catalog, err := r.catalogFor(ctx, added)
@@ -184,17 +197,18 @@ func (r *Registrar) pass(ctx context.Context) error {
 			next.Since[program] = r.lastWrite
 		}
 	}
-	maps.Copy(next.Refused, r.rejected)
 	for _, program := range programs {
-		if lapse := cmp.Or(r.validating.lapseFor(program, false), r.mutating.lapseFor(program, true)); lapse != nil {
-			next.Refused[program] = lapse
+		reason := cmp.Or(r.validating.lapseFor(program, false), r.mutating.lapseFor(program, true),
+			r.validating.refused.reasonFor(program), r.mutating.refused.reasonFor(program))
+		if reason != nil {
+			next.Refused[program] = reason
 		}
 		if next.Refused[program] != nil {
 			delete(next.Since, program)
 		}
 	}
 
-	err = errors.Join(err, r.sync(ctx, r.submission, owner, func([]webhook) []planned { return []planned{r.settings.policyWebhook()} }))
+	err = errors.Join(err, r.registerSubmission(ctx, owner))
 	for _, c := range r.configurations() {
 		if c.suspended {
 			next.Suspended++
@@ -207,24 +221,80 @@ func (r *Registrar) pass(ctx context.Context) error {
 
 // register writes the webhooks of programs, but for those that it puts in crowded.
 func (r *Registrar) register(ctx context.Context, owner ownership, programs []*engine.Program, catalog *cluster.Catalog, crowded map[*engine.Program]error) error {
-	programs = without(programs, r.rejected)
 	for _, mutating := range []bool{false, true} {
 		maps.Copy(crowded, r.settings.crowdedOut(programs, r.authority.Bundle(), func(some []*engine.Program) []planned {
 			return r.settings.resourceWebhooks(mutating, some, catalog, nil)
 		}))
 		programs = without(programs, crowded)
 	}
-	side := func(mutating bool) func([]webhook) []planned {
-		return func(stored []webhook) []planned {
-			webhooks := r.settings.resourceWebhooks(mutating, without(programs, r.rejected), catalog, stored)
-			if mutating {
-				return webhooks
+	return errors.Join(
+		r.registerResources(ctx, r.validating, owner, catalog, content{rules: admissionRules(false, programs), repair: true}),
+		r.registerResources(ctx, r.mutating, owner, catalog, content{rules: admissionRules(true, programs)}))
+}
+
+// registerResources writes one configuration of resource webhooks. If the cluster
+// refuses it, the parts at fault are left out and the rest is written.
+func (r *Registrar) registerResources(ctx context.Context, c *maintained, owner ownership, catalog *cluster.Catalog, wanted content) error {
+	plan := func(served content) func([]webhook) []webhook {
+		return func(stored []webhook) []webhook {
+			webhooks := r.settings.webhooksFor(served.rules, catalog, stored)
+			if served.repair {
+				unwatched, known := r.hints.Requested()
+				webhooks = append(webhooks, r.settings.repairWebhooks(unwatched, known, stored)...)
 			}
-			unwatched, known := r.hints.Requested()
-			return append(webhooks, r.settings.repairWebhooks(unwatched, known, stored)...)
+			return withBundle(webhooks, r.authority.Bundle(), stored)
 		}
 	}
-	return errors.Join(r.sync(ctx, r.validating, owner, side(false)), r.sync(ctx, r.mutating, owner, side(true)))
+	// A policy that has been edited or deleted has other rules, or none.
+	maps.DeleteFunc(c.refused.rules, func(rule *engine.Rule, _ error) bool { return !slices.Contains(wanted.rules, rule) })
+	attempted := c.refused.strip(wanted)
+	found, err := r.write(ctx, c, owner, plan(attempted))
+	if !isRefusal(err) {
+		return c.note(ctx, found, err)
+	}
+
+	refused, searchErr := findRefusals(r.registeredFirst(attempted), func(part content) error { return c.dryRun(ctx, owner, plan(part)) })
+	if searchErr != nil {
+		return c.note(ctx, found, searchErr)
+	}
+	if refused.empty() {
+		return c.note(ctx, found, err)
+	}
+	// A cluster that has turned against every webhook must not empty a configuration that is in force.
+	if found.hasWebhooks && len(attempted.rules) > 0 && len(refused.rules) == len(attempted.rules) {
+		return c.note(ctx, found, err)
+	}
+	if refused.repair != nil {
+		logr.FromContextOrDiscard(ctx).Error(refused.repair, "The API server refused the repair webhooks")
+	}
+	maps.Copy(refused.rules, c.refused.rules)
+	c.refused = refusals{rules: refused.rules, repair: cmp.Or(refused.repair, c.refused.repair)}
+	found, err = r.write(ctx, c, owner, plan(c.refused.strip(wanted)))
+	return c.note(ctx, found, err)
+}
+
+// registeredFirst orders rules by who should win if the cluster accepts only
+// some: those that are registered already, and then those of cluster-wide policies.
+func (r *Registrar) registeredFirst(c content) content {
+	registered := r.Coverage().Since
+	rank := func(rule *engine.Rule) int {
+		if _, ok := registered[rule.Program]; ok {
+			return 0
+		}
+		if rule.Program.Key.Namespace == "" {
+			return 1
+		}
+		return 2
+	}
+	c.rules = slices.SortedStableFunc(slices.Values(c.rules), func(a, b *engine.Rule) int { return cmp.Compare(rank(a), rank(b)) })
+	return c
+}
+
+func (r *Registrar) registerSubmission(ctx context.Context, owner ownership) error {
+	found, err := r.write(ctx, r.submission, owner, func(stored []webhook) []webhook {
+		return withBundle([]planned{r.settings.policyWebhook()}, r.authority.Bundle(), stored)
+	})
+	return r.submission.note(ctx, found, err)
 }
 
 // catalogFor returns the catalog, after a fresh look for any kind that it lacks:
@@ -247,35 +317,20 @@ func (r *Registrar) catalogFor(ctx context.Context, added []*engine.Program) (*c
 	return r.cluster.Catalog(ctx)
 }
 
-// sync brings one configuration in line with plan. When the API server refuses
-// a policy's own webhook, that policy is rejected and the rest are written.
-func (r *Registrar) sync(ctx context.Context, c *maintained, owner ownership, plan func(stored []webhook) []planned) error {
-	for {
-		var sent []planned
-		var found outcome
-		err := retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {
-			found, err = c.sync(ctx, owner, func(stored []webhook) []webhook {
-				sent = plan(stored)
-				return withBundle(sent, r.authority.Bundle(), stored)
-			})
-			return err
-		})
-		// A write that reported an error may still have been stored.
-		if found.wrote || err != nil {
-			r.lastWrite = time.Now()
-		}
-		if found.wrote {
-			logr.FromContextOrDiscard(ctx).V(1).Info("Wrote a webhook configuration", "name", c.name(), "webhooks", len(sent))
-		}
-		if culprits := blame(err, sent); len(culprits) > 0 {
-			maps.Copy(r.rejected, culprits)
-			continue
-		}
-		if c.note(ctx, found, err); err != nil {
-			return fmt.Errorf("webhook configuration %s: %w", c.name(), err)
-		}
-		return nil
+// write brings one configuration in line with plan.
+func (r *Registrar) write(ctx context.Context, c *maintained, owner ownership, plan func(stored []webhook) []webhook) (found outcome, err error) {
+	err = retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {
+		found, err = c.sync(ctx, owner, plan)
+		return err
+	})
+	// A write that reported an error may still have been stored.
+	if found.wrote || err != nil {
+		r.lastWrite = time.Now()
 	}
+	if found.wrote {
+		logr.FromContextOrDiscard(ctx).V(1).Info("Wrote a webhook configuration", "name", c.name())
+	}
+	return found, err
 }
 
 func withBundle(plans []planned, bundle []byte, stored []webhook) []webhook {
@@ -288,24 +343,4 @@ func withBundle(plans []planned, bundle []byte, stored []webhook) []webhook {
 		webhooks[i].ClientConfig.CABundle = bundle
 	}
 	return webhooks
-}
-
-// blame returns the policies whose match conditions made a configuration invalid.
-func blame(err error, sent []planned) map[*engine.Program]error {
-	var status *apierrors.StatusError
-	if !apierrors.IsInvalid(err) || !errors.As(err, &status) || status.ErrStatus.Details == nil {
-		return nil
-	}
-	culprits := map[*engine.Program]error{}
-	for _, cause := range status.ErrStatus.Details.Causes {
-		var i int
-		var field string
-		if _, err := fmt.Sscanf(cause.Field, "webhooks[%d].%s", &i, &field); err != nil || i < 0 || i >= len(sent) {
-			continue
-		}
-		if owner := sent[i].owner; owner != nil && strings.HasPrefix(field, "matchConditions") {
-			culprits[owner] = fmt.Errorf("the API server refused the policy's webhook: %s: %s", field, cause.Message)
-		}
-	}
-	return culprits
 }
