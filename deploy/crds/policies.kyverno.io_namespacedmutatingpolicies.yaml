@@ -427,8 +427,8 @@ spec:
                   type: object
                 type: array
               reinvocationPolicy:
-                description: 'ReinvocationPolicy has no effect: it is for a generated
-                  MutatingAdmissionPolicy.'
+                description: ReinvocationPolicy is Never, or IfNeeded to run again
+                  after a later mutation.
                 type: string
               targetMatchConditions:
                 description: TargetMatchConditions must all hold for a target to be
@@ -1352,8 +1352,8 @@ spec:
                   type: object
                 type: array
               reinvocationPolicy:
-                description: 'ReinvocationPolicy has no effect: it is for a generated
-                  MutatingAdmissionPolicy.'
+                description: ReinvocationPolicy is Never, or IfNeeded to run again
+                  after a later mutation.
                 type: string
               targetMatchConditions:
                 description: TargetMatchConditions must all hold for a target to be

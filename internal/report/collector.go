@@ -68,9 +68,9 @@ func (c *Collector) Observe(_ context.Context, request *engine.Request, response
 	c.enqueue(cl)
 }
 
-// unfired picks the result of a background rule whose preconditions do not hold.
+// unfired picks the result of a background rule or a ValidatingPolicy whose conditions do not hold.
 func unfired(r engine.Result) bool {
-	return (r.Rule.Type == engine.Generate || r.Rule.Type == engine.MutateExisting) && r.Status == engine.Skip && len(r.Exceptions) == 0
+	return r.LeftOut() || (r.Rule.Type == engine.Generate || r.Rule.Type == engine.MutateExisting) && r.Status == engine.Skip && len(r.Exceptions) == 0
 }
 
 // Record takes in what a background rule did for a stored trigger. A result

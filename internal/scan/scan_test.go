@@ -18,6 +18,8 @@ import (
 
 	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/filter"
+	"sluice.dev/sluice/internal/offline"
+	"sluice.dev/sluice/internal/subscribed"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -86,6 +88,45 @@ func TestWhichKindsAreScanned(t *testing.T) {
 				t.Error(diff)
 			}
 		})
+	}
+}
+
+func TestCELPoliciesThatReadTheRequesterAreNotScanned(t *testing.T) {
+	const constraints = `matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [configmaps]}]}`
+	for _, kind := range []string{"ValidatingPolicy", "MutatingPolicy"} {
+		for condition, want := range map[string]bool{
+			"request.namespace == 'shop'":             true,
+			"request.userInfo.username != 'admin'":    false,
+			"request.?userInfo.?groups.hasValue()":    false,
+			"dyn(request).userInfo.username != 'bob'": false,
+		} {
+			program, err := engine.New(nil, engine.Options{}).Compile(decode(t, fmt.Sprintf(
+				`{apiVersion: policies.kyverno.io/v1, kind: %s, metadata: {name: p}, spec: {%s, matchConditions: [{name: c, expression: %q}]}}`, kind, constraints, condition)))
+			if err != nil {
+				t.Fatal(err)
+			}
+			if got := subscribed.Scanned(program.Rules[0]); got != want {
+				t.Errorf("a %s with %s: scanned is %t, want %t", kind, condition, got, want)
+			}
+		}
+	}
+}
+
+func TestAnObjectThatConditionsLeaveOutHasNoResult(t *testing.T) {
+	e := engine.New(offline.NewCluster(), engine.Options{})
+	program, err := e.Compile(decode(t, `{apiVersion: policies.kyverno.io/v1, kind: ValidatingPolicy, metadata: {name: p}, spec: {
+		matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [configmaps]}]},
+		matchConditions: [{name: c, expression: "object.metadata.name == 'chosen'"}], validations: [{expression: "false"}]}}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	f := &feed{scanner: &Scanner{deps: Dependencies{Engine: e}, options: Options{Filtered: true, Timeout: time.Minute}}}
+	scanned := &target{set: engine.NewSet(program), rules: sets.New(program.Rules...)}
+	for name, want := range map[string]int{"chosen": 1, "other": 0} {
+		results, err := f.judge(t.Context(), scanned, decode(t, `{apiVersion: v1, kind: ConfigMap, metadata: {namespace: shop, name: `+name+`}}`))
+		if err != nil || len(results) != want {
+			t.Errorf("%s has %d results and the error %v, want %d", name, len(results), err, want)
+		}
 	}
 }
 

@@ -85,7 +85,7 @@ func (f *feed) judge(ctx context.Context, t *target, object *unstructured.Unstru
 	if ctx.Err() != nil {
 		return nil, ctx.Err() // lookups that were cut short are no findings
 	}
-	return slices.DeleteFunc(results, func(r engine.Result) bool { return !t.rules.Has(r.Rule) }), err
+	return slices.DeleteFunc(results, func(r engine.Result) bool { return !t.rules.Has(r.Rule) || r.LeftOut() }), err
 }
 
 // covers reports whether a visit would add nothing to the last. A list yields

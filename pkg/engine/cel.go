@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	registrationv1 "k8s.io/api/admissionregistration/v1"
@@ -84,10 +85,18 @@ func celRule(name string, t RuleType, c *celpolicy.Compiler) *Rule {
 		onDelete: constraints.Lists(admissionv1.Delete),
 	}}
 	rule.reads.include(c.Reads)
-	for _, path := range c.Reads {
-		rule.NeedsRequester = rule.NeedsRequester || t == Generate && len(path) > 0 && path[0] == "userInfo"
+	// A scan also leaves out a rule that passes the whole request on, since it may judge the requester.
+	whole := slices.ContainsFunc(c.Reads, func(path []string) bool { return len(path) == 0 })
+	rule.NeedsRequester = readsRequester(c.Reads) || whole && t.phase() != Generate
+	if c.View != nil {
+		rule.view = c.View
 	}
 	return rule
+}
+
+// readsRequester reports whether one of the paths below a request names who sent it.
+func readsRequester(paths [][]string) bool {
+	return slices.ContainsFunc(paths, func(path []string) bool { return len(path) > 0 && path[0] == "userInfo" })
 }
 
 // autogenConfig is a variant, as status shows it.
@@ -97,17 +106,18 @@ type autogenConfig[S any] struct {
 }
 
 // addWithVariants adds the rule of a spec, and one for each of its variants for
-// Pod controllers. rewrite edits a copy of the spec that has the variant's
-// constraints. compile may give nil, for no rule.
+// Pod controllers. compile is given a copy of the spec that has the variant's
+// constraints, or the spec itself and no variant, and may give nil for no rule.
+// rewrite edits such a copy into the form that status shows.
 func addWithVariants[S any](b *build.Builder, program *Program, spec *S, pods policiesv1.PodControllers,
-	rewrite func(spec *S, v autogen.Variant), compile func(b *build.Builder, spec *S) *Rule,
+	rewrite func(spec *S, v autogen.Variant), compile func(b *build.Builder, spec *S, v autogen.Variant) *Rule,
 ) {
 	var policies []*celpolicy.Policy
 	add := func(rule *Rule) {
 		program.add(rule)
 		policies = append(policies, rule.cel)
 	}
-	if rule := compile(b, spec); rule != nil {
+	if rule := compile(b, spec, autogen.Variant{}); rule != nil {
 		add(rule)
 	}
 	if len(b.Errors) > 0 {
@@ -115,11 +125,10 @@ func addWithVariants[S any](b *build.Builder, program *Program, spec *S, pods po
 	}
 	configs := map[string]autogenConfig[S]{}
 	for _, v := range autogen.Variants(program.MatchConstraints, pods.Controllers) {
-		copied := withConstraints(spec, v.Constraints(program.MatchConstraints))
-		rewrite(copied, v)
+		constraints := v.Constraints(program.MatchConstraints)
 		// A variant has its original's warnings, so only its faults are kept.
 		own := build.Builder{Mocked: b.Mocked}
-		rule := compile(&own, copied)
+		rule := compile(&own, withConstraints(spec, constraints), v)
 		for _, fault := range own.Errors {
 			fault.Detail += " (in " + v.Key + ", the copy for Pod controllers)"
 			b.Add(fault)
@@ -127,7 +136,9 @@ func addWithVariants[S any](b *build.Builder, program *Program, spec *S, pods po
 		if rule != nil {
 			rule.Name = v.Prefix + rule.Name
 			add(rule)
-			configs[v.Key] = autogenConfig[S]{copied, v.Targets}
+			shown := withConstraints(spec, constraints)
+			rewrite(shown, v)
+			configs[v.Key] = autogenConfig[S]{shown, v.Targets}
 		}
 	}
 	status, _ := json.Marshal(struct { // it was decoded from JSON

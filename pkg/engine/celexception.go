@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
+	"sluice.dev/sluice/pkg/engine/internal/autogen"
 	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/celpolicy"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
@@ -30,6 +31,9 @@ type celException struct {
 	passes              bool
 	priority            int
 	expires             time.Time
+	// forPods says that the conditions read the spec of a Pod. They then see a
+	// controller as its policy does, and otherwise as it is.
+	forPods bool
 }
 
 func (e *celException) partial() bool { return len(e.images)+len(e.values) > 0 }
@@ -69,7 +73,8 @@ func compileCELException(b *build.Builder, object *unstructured.Unstructured, ex
 			*conditions, exception.reads.paths = c.Policy, c.Reads
 		}
 	}
-	exception.Background, exception.cel = true, e
+	e.forPods = autogen.ReadsPodSpec(exception.reads.paths)
+	exception.Background, exception.cel = !readsRequester(exception.reads.paths), e
 }
 
 // celExcepted returns the outcome of a CEL rule that full exceptions cover, or
@@ -137,6 +142,12 @@ func (r *run) celExceptionMismatch(rule *Rule, exception *Exception) (match.Mism
 	conditions := e.cluster
 	if rule.Program.Key.Namespace != "" {
 		conditions = e.namespaced
+	}
+	defer r.Restore(r.Save())
+	if e.forPods {
+		r.SetView(rule.view)
+	} else {
+		r.SetView(nil)
 	}
 	// The steps of its conditions would pass for the policy's own.
 	explain, reach := r.Explain, r.PolicyNamespace

@@ -1,10 +1,10 @@
 package engine
 
 import (
-	"slices"
 	"strings"
 
 	admissionv1 "k8s.io/api/admission/v1"
+	registrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
@@ -25,21 +25,20 @@ func compileMutating(b *build.Builder, policy *unstructured.Unstructured, progra
 	options.VariablesInConditions = true
 	checkMutating(b, spec)
 
-	var template string // of the variant at hand
-	rewrite := func(spec *policiesv1.MutatingPolicySpec, v autogen.Variant) {
-		template = v.Template
-		celmutate.Rewrite(spec, template)
-	}
-	addWithVariants(b, program, spec, spec.Autogen.PodControllers, rewrite, func(b *build.Builder, spec *policiesv1.MutatingPolicySpec) *Rule {
+	rewrite := func(spec *policiesv1.MutatingPolicySpec, v autogen.Variant) { celmutate.Rewrite(spec, v.Template) }
+	addWithVariants(b, program, spec, spec.Autogen.PodControllers, rewrite, func(b *build.Builder, spec *policiesv1.MutatingPolicySpec, v autogen.Variant) *Rule {
 		if celmutate.HasTargets(spec) {
 			return nil
 		}
-		c := celmutate.Envs.Compile(b, &spec.CommonSpec, options)
-		body := celmutate.Compile(c, spec, template)
+		c, body := celmutate.CompileVariant(b, spec, options, v)
 		rule := celRule("mutate", Mutate, c)
 		rule.mutate, rule.skipOwn = body, ptr.Deref(spec.Evaluation.SkipBackgroundRequests, true)
 		return rule
 	})
+
+	// Reinvocation is a setting of a whole webhook, and other policies may not bear it.
+	program.Reinvoked = spec.ReinvocationPolicy == registrationv1.IfNeededReinvocationPolicy
+	program.OwnWebhook = program.OwnWebhook || program.Reinvoked
 
 	enabled := spec.Evaluation.MutateExisting.Or(false)
 	if !celmutate.HasTargets(spec) && len(b.Errors) > 0 {
@@ -64,9 +63,6 @@ func checkMutating(b *build.Builder, spec *policiesv1.MutatingPolicySpec) {
 	if spec.Autogen.MutatingAdmissionPolicy.Or(false) {
 		b.Warn("spec.autogen.mutatingAdmissionPolicy has no effect: Sluice evaluates the policy itself, and generates no MutatingAdmissionPolicy")
 	}
-	if existing && !celmutate.HasTargets(spec) && len(spec.MatchConditions) > 0 && len(spec.TargetMatchConditions) == 0 {
-		b.Warn("spec.matchConditions judge only triggers: mutateExisting patches every object under matchConstraints, unless targetMatchConditions leave it out")
-	}
 }
 
 func compileMutatingExisting(b *build.Builder, spec *policiesv1.MutatingPolicySpec, options celpolicy.Options) *Rule {
@@ -74,7 +70,6 @@ func compileMutatingExisting(b *build.Builder, spec *policiesv1.MutatingPolicySp
 	existing := celmutate.CompileExisting(c, spec)
 	rule := celRule("mutate-existing", MutateExisting, c)
 	rule.existing, rule.skipOwn, rule.Backfill = existing, ptr.Deref(spec.Evaluation.SkipBackgroundRequests, true), true
-	rule.NeedsRequester = slices.ContainsFunc(c.Reads, func(path []string) bool { return len(path) > 0 && path[0] == "userInfo" })
 	switch triggers := c.Policy.Match.ForTriggers(); {
 	case !existing.NeedsTrigger():
 		rule.Targets, rule.match = existing.Subscriptions(), existing.OrTrigger(triggers)

@@ -289,6 +289,53 @@ func TestMutatingPolicyTargets(t *testing.T) {
 	}
 }
 
+func TestMutatingPolicyIsReinvokedIfItAsks(t *testing.T) {
+	count := labelling(`string(object.spec.containers.size())`)
+	sidecar := strings.Replace(mutatingPolicy("pods", "", patching(`JSONPatch{op: "add", path: "/spec/containers/-", value: {"name": "log"}}`)), "{name: p}", "{name: q}", 1)
+	for policy, want := range map[string]string{"Never": "1", "IfNeeded": "2"} {
+		first := mutatingPolicy("pods", "reinvocationPolicy: "+policy+",", count)
+		response := mutateWith(t, engineWithSchemas(t), review{object: pod("nginx")}, first, sidecar)
+		if got := response.Mutated.Object().GetLabels()["seen"]; got != want || len(response.Results) != 2 {
+			t.Errorf("with %s, it counted %s containers, want %s; results: %s", policy, got, want, describe(response.Results))
+		}
+		if got, want := response.Results[0].Rule.Program.OwnWebhook, policy == "IfNeeded"; got != want {
+			t.Errorf("with %s, OwnWebhook is %t", policy, got)
+		}
+	}
+}
+
+func TestExistingObjectsMeetTheMatchConditions(t *testing.T) {
+	const other = `{apiVersion: v1, kind: ConfigMap, metadata: {namespace: lab, name: other}}`
+	objects := []string{
+		`{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {tier: gold}}}`,
+		`{apiVersion: v1, kind: Namespace, metadata: {name: lab, labels: {tier: tin}}}`, configMap("", ""), other,
+	}
+	for name, c := range map[string]struct{ condition, stored, want string }{
+		"each has its own namespace": {condition: "true", want: "cart=gold other=tin"},
+		"on the object":              {condition: "object.metadata.name == 'cart'", want: "cart=gold other:skip"},
+		"on the request":             {condition: "request.namespace == 'shop'", want: "cart=gold other:skip"},
+		"on the namespace":           {condition: "namespaceObject.metadata.labels.tier == 'gold'", want: "cart=gold other:skip"},
+		"without a request, unmet":   {"object.metadata.name == 'cart'", other, "other:skip"},
+		"without a request, met":     {"oldObject.metadata.name == 'other'", other, "other=tin"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			e := engineWithSchemas(t, objects...)
+			spec := fmt.Sprintf(`evaluation: {mutateExisting: {enabled: true}}, matchConditions: [{name: c, expression: %q}],`, c.condition)
+			set := compile(t, e, mutatingPolicy("configmaps", spec, labelling(`namespaceObject.metadata.labels.tier`)))
+			request := review{object: configMap("", "")}.decode(t, e)
+			if c.stored != "" {
+				var err error
+				if request, err = engine.NewRequest(engine.Input{Object: object(t, c.stored)}); err != nil {
+					t.Fatal(err)
+				}
+			}
+			if got := patchedTargets(e.NewTask(t.Context(), set, set.Programs()[0].Rule("mutate-existing"), request)); got != c.want {
+				t.Errorf("got %q, want %q", got, c.want)
+			}
+		})
+	}
+}
+
 // patchedTargets words what a task does: name=label for a patched target, and name:status for any other.
 func patchedTargets(task *engine.Task) string {
 	applies, err := task.Applies()

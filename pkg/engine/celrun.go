@@ -25,6 +25,7 @@ func (r *run) celAdmits(rule *Rule) (bool, eval.Outcome) {
 			return false, outcome
 		}
 	}
+	r.SetView(rule.view)
 	holds, err := rule.cel.Holds(&r.State)
 	switch {
 	case holds:
@@ -36,6 +37,12 @@ func (r *run) celAdmits(rule *Rule) (bool, eval.Outcome) {
 	default:
 		return false, eval.Outcome{Status: Skip, Message: "skip"}
 	}
+}
+
+// LeftOut reports whether the result says only that the matchConditions of a
+// ValidatingPolicy leave the object out. Reports have no entry for that.
+func (r *Result) LeftOut() bool {
+	return r.Status == Skip && r.Rule.Type == Validate && r.Rule.Program.Key.CEL() && len(r.Exceptions) == 0
 }
 
 // ignores reports whether the error of a condition counts as false, as it does

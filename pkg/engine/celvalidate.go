@@ -25,7 +25,13 @@ func compileValidating(b *build.Builder, policy *unstructured.Unstructured, prog
 		build.OneOf(b, field.NewPath("spec", "validationActions").Index(i), action, registrationv1.Deny, registrationv1.Audit, registrationv1.Warn)
 	}
 	program.emitWarning = slices.Contains(actions, registrationv1.Warn)
-	addWithVariants(b, program, spec, spec.Autogen.PodControllers, rewriteValidating, func(b *build.Builder, spec *policiesv1.ValidatingPolicySpec) *Rule {
+	addWithVariants(b, program, spec, spec.Autogen.PodControllers, rewriteValidating, func(b *build.Builder, spec *policiesv1.ValidatingPolicySpec, v autogen.Variant) *Rule {
+		options.View = v.View
+		if v.View != nil {
+			for i := range spec.Validations {
+				spec.Validations[i].Message = v.Rewrite(spec.Validations[i].Message)
+			}
+		}
 		c, body := celpolicy.CompileValidating(b, spec, options)
 		rule := celRule("validate", Validate, c)
 		rule.validate, rule.action.Enforce = body, len(actions) == 0 || slices.Contains(actions, registrationv1.Deny)
@@ -33,6 +39,7 @@ func compileValidating(b *build.Builder, policy *unstructured.Unstructured, prog
 	})
 }
 
+// rewriteValidating words a variant as Kyverno's status does.
 func rewriteValidating(spec *policiesv1.ValidatingPolicySpec, v autogen.Variant) {
 	var texts []*string
 	for i := range spec.MatchConditions {

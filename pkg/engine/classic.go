@@ -110,6 +110,10 @@ func compileCopies(b *build.Builder, program *Program, spec *kyvernov1.Spec, pat
 			b.Add(fault)
 		}
 		rule.WrittenName = spec.Rules[c.Of].Name
+		affected := func(use build.Use) bool { return slices.ContainsFunc(use.Reads, c.View.Affects) }
+		if slices.ContainsFunc(own.Uses, affected) || c.Rule.Validate != nil && c.Rule.Validate.CEL != nil {
+			rule.view = c.View
+		}
 		rules, written.Rules = append(rules, rule), append(written.Rules, c.Rule)
 	}
 	if err == nil {

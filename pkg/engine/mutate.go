@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"sluice.dev/sluice/pkg/engine/internal/eval"
@@ -24,28 +25,19 @@ func (e *Engine) Mutate(ctx context.Context, set *Set, request *Request) (Respon
 	}
 	defer r.finish()
 	unchanged, own := r.Request, r.User.Username != "" && r.User.Username == e.options.Username
+	var invoked []invocation
 	for positions := range set.byProgram(r.candidates(Mutate)) {
 		if rule := set.rules[positions[0]]; own && rule.cel != nil && rule.skipOwn {
 			continue
 		}
-		saved, first := r.Save(), len(response.Results)
-		response.Results = r.mutate(positions, response.Results)
-		results := response.Results[first:]
-		failures := failuresOf(results)
-		if failures == "" {
-			continue
+		r.mutatePolicy(positions, &response)
+		if set.rules[positions[0]].Program.Reinvoked {
+			invoked = append(invoked, invocation{positions, r.Object})
 		}
-		r.Restore(saved)
-		program, classic := results[0].Rule.Program, results[0].Rule.cel == nil
-		for i := range results {
-			failed := results[i].Status == Error
-			results[i].Blocks, results[i].Warns = failed && !program.FailOpen, failed && program.FailOpen && classic
-			if results[i].Status == Pass {
-				results[i].Status, results[i].Message = Skip, "the change was dropped, because another rule of the policy failed"
-			}
-		}
-		if classic && !program.FailOpen && !response.Denied() {
-			response.Denial = fmt.Sprintf("mutation policy %[1]s error: failed to apply policy %[1]s rules [%[2]s]", program.Key.Name, failures)
+	}
+	for _, first := range invoked {
+		if !value.Equal(first.output, r.Object) {
+			r.reinvoke(first.positions, &response)
 		}
 	}
 	if !response.Denied() {
@@ -58,6 +50,54 @@ func (e *Engine) Mutate(ctx context.Context, set *Set, request *Request) (Respon
 		response.Patch, response.Warnings = jsonpatch.Diff(r.arrived, r.Object), warnings(response.Results)
 	}
 	return response, nil
+}
+
+// invocation is the first run of a policy that asks for a second if the object
+// changes after it. In a cluster, such a policy is alone on its webhook, and the
+// API server reinvokes it.
+type invocation struct {
+	positions []int32
+	output    value.Value
+}
+
+// reinvoke runs a MutatingPolicy again. The policy keeps its one result, which
+// the new one replaces if that is an error or made a change.
+func (r *run) reinvoke(positions []int32, response *Response) {
+	var again Response
+	r.mutatePolicy(positions, &again)
+	for _, result := range again.Results {
+		i := slices.IndexFunc(response.Results, func(first Result) bool { return first.Rule == result.Rule })
+		switch {
+		case i < 0:
+			response.Results = append(response.Results, result)
+		case response.Results[i].Blocks:
+		case result.Status == Error, result.Status == Pass && !result.Unchanged:
+			response.Results[i] = result
+		}
+	}
+}
+
+// mutatePolicy applies one policy, and drops its changes if one of its rules errs.
+func (r *run) mutatePolicy(positions []int32, response *Response) {
+	saved, first := r.Save(), len(response.Results)
+	response.Results = r.mutate(positions, response.Results)
+	results := response.Results[first:]
+	failures := failuresOf(results)
+	if failures == "" {
+		return
+	}
+	r.Restore(saved)
+	program, classic := results[0].Rule.Program, results[0].Rule.cel == nil
+	for i := range results {
+		failed := results[i].Status == Error
+		results[i].Blocks, results[i].Warns = failed && !program.FailOpen, failed && program.FailOpen && classic
+		if results[i].Status == Pass {
+			results[i].Status, results[i].Message = Skip, "the change was dropped, because another rule of the policy failed"
+		}
+	}
+	if classic && !program.FailOpen && !response.Denied() {
+		response.Denial = fmt.Sprintf("mutation policy %[1]s error: failed to apply policy %[1]s rules [%[2]s]", program.Key.Name, failures)
+	}
 }
 
 // mutate applies the rules of one policy to the run's request, and appends their results.

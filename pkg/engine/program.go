@@ -29,6 +29,8 @@ type Program struct {
 	MatchConditions []admissionregistrationv1.MatchCondition
 	// OwnWebhook says that the policy asks for settings that apply to a whole webhook.
 	OwnWebhook bool
+	// Reinvoked says that a MutatingPolicy runs once more if the object changes after it.
+	Reinvoked bool
 	// MatchConstraints are a CEL policy's, as written, unless it is in JSON mode.
 	MatchConstraints *admissionregistrationv1.MatchResources
 	// JSON says that the policy judges any payload, and nothing in a cluster.

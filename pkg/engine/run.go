@@ -29,6 +29,8 @@ type code struct {
 	reads         reads
 	// cel takes the place of context and preconditions, in a rule of a CEL policy.
 	cel *celpolicy.Policy
+	// view, if set, is how the expressions of a copy for Pod controllers see the object.
+	view eval.View
 
 	properties    *template.Template
 	rawProperties map[string]string
@@ -150,7 +152,9 @@ func (r *run) admits(rule *Rule) (bool, eval.Outcome) {
 		outcome = r.Preconditions(rule.preconditions)
 	}
 	if outcome.Status == eval.None {
+		r.SetView(nil) // an exception names the copy, and so is written for the controller
 		outcome = r.excepted(rule)
+		r.SetView(rule.view)
 	}
 	return outcome.Status == eval.None, outcome
 }
@@ -198,6 +202,7 @@ func (r *run) conditionsHold(program *Program) (bool, error) {
 
 // bind declares the variables that a rule reads. It has an outcome only on error.
 func (r *run) bind(rule *Rule) eval.Outcome {
+	r.SetView(rule.view)
 	if rule.reads.roles {
 		if err := lookup.BindRoles(&r.State); err != nil {
 			return lookupFailed(err)

@@ -17,7 +17,7 @@ type MutatingPolicySpec struct {
 	Autogen MutatingAutogen `json:"autogen,omitzero,omitempty"`
 	// Mutations are applied in order, each to the result of the one before.
 	Mutations []admissionregistrationv1.Mutation `json:"mutations,omitempty"`
-	// ReinvocationPolicy has no effect: it is for a generated MutatingAdmissionPolicy.
+	// ReinvocationPolicy is Never, or IfNeeded to run again after a later mutation.
 	ReinvocationPolicy admissionregistrationv1.ReinvocationPolicyType `json:"reinvocationPolicy,omitempty"`
 	// TargetMatchConstraints select the existing objects that are changed, in
 	// place of the request's.

@@ -34,6 +34,8 @@ type Copy struct {
 	Rule kyvernov1.Rule
 	// Of is the position of the original.
 	Of int
+	// View is how the copy's expressions are to see a controller.
+	View *MergedView
 }
 
 // Rules returns the copies for a policy, in the order of evaluation.
@@ -48,11 +50,11 @@ func Rules(rules []kyvernov1.Rule, annotations map[string]string) ([]Copy, error
 			continue
 		}
 		for _, v := range variants {
-			rule, err := v.copy(&rules[i])
+			rule, view, err := v.copy(&rules[i])
 			if err != nil {
 				return nil, err
 			}
-			copies = append(copies, Copy{rule, i})
+			copies = append(copies, Copy{rule, i, view})
 		}
 	}
 	return copies, nil

@@ -18,6 +18,8 @@ type Variant struct {
 	Template string
 	// Targets are in the order of group and resource.
 	Targets []Target
+	// View is how the policy's expressions see one of the targets.
+	View *PodView
 }
 
 // Target is a Pod controller, as status shows it.
@@ -35,8 +37,8 @@ var celVariants = []Variant{
 		{"apps", "v1", "replicasets", "ReplicaSet"},
 		{"apps", "v1", "statefulsets", "StatefulSet"},
 		{"batch", "v1", "jobs", "Job"},
-	}},
-	{"cronjobs", Prefix + "cronjob-", "spec.jobTemplate.spec.template", []Target{{"batch", "v1", "cronjobs", "CronJob"}}},
+	}, &inSpec.pod},
+	{"cronjobs", Prefix + "cronjob-", "spec.jobTemplate.spec.template", []Target{{"batch", "v1", "cronjobs", "CronJob"}}, &inJobTemplate.pod},
 }
 
 // Variants returns the copies of a CEL policy, if it is for Pods and nothing
@@ -83,7 +85,8 @@ func (v Variant) Constraints(pods *registrationv1.MatchResources) *registrationv
 
 var podField = regexp.MustCompile(`\b(object|oldObject)\.(metadata\.namespace|metadata|spec)\b`)
 
-// Rewrite points a text at the Pod template. The namespace stays the controller's.
+// Rewrite points the plain spellings in a text at the Pod template, for status
+// and fixed messages. The namespace stays the controller's.
 func (v Variant) Rewrite(text string) string {
 	return podField.ReplaceAllStringFunc(text, func(found string) string {
 		parts := podField.FindStringSubmatch(found)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,11 +15,29 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
+// place is where some controllers keep their Pod template. Its views are shared
+// by all policies, so that a request is reshaped once for all of them.
+type place struct {
+	template []string
+	pod      PodView
+	// merged is for most classic rules, and quoting for those that quote "object".
+	merged, quoting MergedView
+}
+
+var (
+	inSpec        = newPlace("spec", "template")
+	inJobTemplate = newPlace("spec", "jobTemplate", "spec", "template")
+)
+
+func newPlace(template ...string) *place {
+	return &place{template, PodView{template}, MergedView{template, false}, MergedView{template, true}}
+}
+
 // variant is the controllers that keep their Pod template at one path.
 type variant struct {
-	prefix   string
-	kinds    []string
-	template []string
+	prefix string
+	kinds  []string
+	*place
 	// everyFilter puts the kinds also into filters that select no Pod.
 	everyFilter bool
 }
@@ -36,15 +55,15 @@ func variantsFor(annotations map[string]string) (variants []variant) {
 		}
 	}
 	if len(kinds) > 0 {
-		variants = append(variants, variant{Prefix, kinds, []string{"spec", "template"}, false})
+		variants = append(variants, variant{Prefix, kinds, inSpec, false})
 	}
 	if slices.Contains(names, "CronJob") {
-		variants = append(variants, variant{Prefix + "cronjob-", []string{controllers["CronJob"]}, []string{"spec", "jobTemplate", "spec", "template"}, true})
+		variants = append(variants, variant{Prefix + "cronjob-", []string{controllers["CronJob"]}, inJobTemplate, true})
 	}
 	return variants
 }
 
-func (v variant) copy(original *kyvernov1.Rule) (kyvernov1.Rule, error) {
+func (v variant) copy(original *kyvernov1.Rule) (kyvernov1.Rule, *MergedView, error) {
 	rule := original.DeepCopy()
 	rule.Name = v.prefix + rule.Name
 	rule.Name = rule.Name[:min(len(rule.Name), validation.LabelValueMaxLength)]
@@ -73,9 +92,13 @@ func (v variant) copy(original *kyvernov1.Rule) (kyvernov1.Rule, error) {
 	return v.redirect(rule, root)
 }
 
-// redirect points reads of the Pod at the template. It replaces plain text,
-// because policies choose other spellings for what must still read the controller.
-func (v variant) redirect(rule *kyvernov1.Rule, root string) (redirected kyvernov1.Rule, _ error) {
+// quotedObject finds request."object" in a rule's JSON. Policies spell it so to
+// read the controller's own metadata.
+var quotedObject = regexp.MustCompile(`request\.\\"(object|oldObject)\\"`)
+
+// redirect points the plain spellings of a Pod's fields at the template, as
+// status and messages show them. It returns the view that serves all others.
+func (v variant) redirect(rule *kyvernov1.Rule, root string) (redirected kyvernov1.Rule, _ *MergedView, _ error) {
 	var pairs []string
 	for _, object := range []string{root + "object.", root + "oldObject."} {
 		for _, part := range []string{"spec", "metadata"} {
@@ -86,7 +109,10 @@ func (v variant) redirect(rule *kyvernov1.Rule, root string) (redirected kyverno
 	if err == nil {
 		err = json.Unmarshal([]byte(strings.NewReplacer(pairs...).Replace(string(text))), &redirected)
 	}
-	return redirected, err
+	if quotedObject.Match(text) {
+		return redirected, &v.quoting, err
+	}
+	return redirected, &v.merged, err
 }
 
 func (v variant) nest(pattern value.Value) value.Value {

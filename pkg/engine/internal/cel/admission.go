@@ -16,8 +16,8 @@ import (
 
 // The inputs of a ValidatingAdmissionPolicy.
 var (
-	Object    = Input{"object", types.DynType, func(s *eval.State) (ref.Val, error) { return View(&s.Object), nil }}
-	OldObject = Input{"oldObject", types.DynType, func(s *eval.State) (ref.Val, error) { return View(&s.OldObject), nil }}
+	Object    = Input{"object", types.DynType, func(s *eval.State) (ref.Val, error) { return View(&s.Shown().Object), nil }}
+	OldObject = Input{"oldObject", types.DynType, func(s *eval.State) (ref.Val, error) { return View(&s.Shown().OldObject), nil }}
 	Params    = Input{Name: "params", Type: types.DynType}
 	// Request needs RequestType among the dialect's types.
 	Request = Input{"request", types.NewObjectType(requestTypeName), loadRequest}
@@ -84,7 +84,7 @@ func NamespaceType() *apiservercel.DeclType {
 // operation, as in a scan, counts as a creation.
 func loadRequest(s *eval.State) (ref.Val, error) {
 	if !s.Offline {
-		return View(&s.Doc), nil
+		return View(&s.Shown().Doc), nil
 	}
 	described := admissionv1.AdmissionRequest{
 		Kind: metav1.GroupVersionKind(s.Kind), Resource: metav1.GroupVersionResource(resourceOf(s)), SubResource: s.Subresource,
@@ -93,7 +93,7 @@ func loadRequest(s *eval.State) (ref.Val, error) {
 	described.RequestKind, described.RequestResource = &described.Kind, &described.Resource
 	base, err := value.From(described)
 	operation := cmp.Or(s.Doc.At("operation").Str(), string(admissionv1.Create))
-	doc := value.Overlay(base, s.Doc).With("operation", value.String(operation))
+	doc := value.Overlay(base, s.Shown().Doc).With("operation", value.String(operation))
 	return View(&doc), err
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/google/cel-go/common/types"
 	admissionv1 "k8s.io/api/admission/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -27,6 +28,8 @@ type Existing struct {
 	expression *cel.Expr
 	rules      []targetRule
 	conditions []*cel.Expr
+	// matched says that the targets are the objects that the policy matches.
+	matched bool
 }
 
 // HasTargets reports whether a policy names other objects than those it matches.
@@ -38,7 +41,7 @@ func HasTargets(spec *policiesv1.MutatingPolicySpec) bool {
 // CompileExisting compiles a policy's mutations, and what selects its targets.
 func CompileExisting(c *celpolicy.Compiler, spec *policiesv1.MutatingPolicySpec) *Existing {
 	path := field.NewPath("spec")
-	e := &Existing{mutations: Compile(c, spec, ""), conditions: c.Conditions(spec.TargetMatchConditions, path.Child("targetMatchConditions"))}
+	e := &Existing{mutations: Compile(c, spec), conditions: c.Conditions(spec.TargetMatchConditions, path.Child("targetMatchConditions"))}
 	switch in, at := spec.TargetMatchConstraints, path.Child("targetMatchConstraints"); {
 	case HasTargets(spec):
 		e.rules = compileTargetRules(c.Builder, &in.MatchResources, at)
@@ -46,6 +49,7 @@ func CompileExisting(c *celpolicy.Compiler, spec *policiesv1.MutatingPolicySpec)
 			e.expression = c.Expr(in.Expression, at.Child("expression"), types.NewMapType(types.StringType, types.DynType))
 		}
 	case spec.MatchConstraints != nil:
+		e.matched = true
 		e.rules = compileTargetRules(c.Builder, spec.MatchConstraints, path.Child("matchConstraints"))
 	}
 	return e
@@ -154,24 +158,65 @@ func AsUpdate(request *eval.Request) *eval.Request {
 }
 
 // Focus returns what expressions see of a target: it is `object`, there is no
-// `oldObject`, and `request` stays the trigger's.
+// `oldObject`, `namespaceObject` is its Namespace, and `request` stays the trigger's.
 func Focus(trigger *eval.Request, target value.Value) *eval.Request {
 	focused := *AsUpdate(trigger)
 	focused.Object, focused.OldObject = target, value.Value{}
+	focused.Parent, focused.Namespace = kindOf(target), target.At("metadata", "namespace").Str()
 	return &focused
 }
 
+// meetsConditions evaluates the matchConditions as if the trigger's request had
+// been for the target. For any target but the trigger itself, it changes nothing.
+func (e *Existing) meetsConditions(s *eval.State, target value.Value) (bool, error) {
+	policy := e.mutations.policy
+	if !e.matched || len(policy.Conditions) == 0 {
+		return true, nil
+	}
+	request := *s.Request
+	name, kind := target.At("metadata", "name"), kindOf(target)
+	if name.Str() != request.Name || request.Namespace != request.Doc.At("namespace").Str() || kind != request.Kind {
+		served, err := s.Cluster().ResourceFor(s.Context(), kind.GroupVersion().String(), kind.Kind)
+		if err != nil {
+			return false, err
+		}
+		described, err := value.From(map[string]any{
+			"name": name.Str(), "namespace": request.Namespace,
+			"kind": metav1.GroupVersionKind(kind), "resource": metav1.GroupVersionResource(served.Resource),
+		})
+		if err != nil {
+			return false, err
+		}
+		request.Doc = value.Overlay(request.Doc, described)
+		if request.Operation != admissionv1.Create {
+			request.Doc = request.Doc.With("oldObject", target)
+		}
+	}
+	request.OldObject = request.Doc.At("oldObject")
+	defer s.Restore(s.Save())
+	s.SetRequest(request.WithObject(target))
+	return policy.Holds(s)
+}
+
+// skipped is the outcome for a target that conditions leave out.
+var skipped = eval.Outcome{Status: eval.Skip, Message: "skip"}
+
 // Patch mutates a target, on which the request in s has its Focus.
 func (e *Existing) Patch(s *eval.State, _ int, object value.Value) (value.Value, eval.Outcome) {
+	switch holds, err := e.meetsConditions(s, object); {
+	case err != nil:
+		return object, failed(err)
+	case !holds:
+		return object, skipped
+	}
 	a := e.mutations.policy.Activate(s)
 	defer a.Release()
 	a.Rebind(cel.OldObject.Name, types.NullValue)
-	a.Rebind(cel.NamespaceObject.Name, types.NullValue)
 	switch holds, _, err := a.All(e.conditions); {
 	case err != nil:
 		return object, failed(err)
 	case !holds:
-		return object, eval.Outcome{Status: eval.Skip, Message: "skip"}
+		return object, skipped
 	}
 	return e.mutations.apply(s, a, object)
 }

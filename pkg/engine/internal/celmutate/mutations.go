@@ -8,6 +8,7 @@
 package celmutate
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -24,6 +25,7 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/celpolicy"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/jsonpatch"
+	"sluice.dev/sluice/pkg/engine/internal/scope"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
@@ -32,6 +34,8 @@ type Mutations struct {
 	policy         *celpolicy.Policy
 	steps          []step
 	replaceAtomics bool
+	// kind, if set, has the schema to merge by, in place of the object's own.
+	kind schema.GroupVersionKind
 	// alias is for checkNames.
 	alias map[string]string
 }
@@ -41,13 +45,9 @@ type step struct {
 	jsonPatch bool
 }
 
-// Compile compiles spec.mutations. In a variant for Pod controllers, template is
-// the path of the Pod's template.
-func Compile(c *celpolicy.Compiler, spec *policiesv1.MutatingPolicySpec, template string) *Mutations {
+// Compile compiles spec.mutations.
+func Compile(c *celpolicy.Compiler, spec *policiesv1.MutatingPolicySpec) *Mutations {
 	m := &Mutations{policy: c.Policy, replaceAtomics: spec.Evaluation.UseServerSideApply}
-	if template != "" { // Rewrite moves the metadata, but does not rename its type
-		m.alias = map[string]string{"Object." + template + ".metadata": "Object.metadata"}
-	}
 	for i, in := range spec.Mutations {
 		at := field.NewPath("spec", "mutations").Index(i)
 		applyAt, patchAt := at.Child("applyConfiguration"), at.Child("jsonPatch")
@@ -100,7 +100,11 @@ func (m *Mutations) apply(s *eval.State, a *cel.Activation, object value.Value) 
 	return patched, outcome
 }
 
-func failed(err error) eval.Outcome { return eval.Errorf("failed to evaluate policy: %v", err) }
+func failed(err error) eval.Outcome {
+	outcome := eval.Errorf("failed to evaluate policy: %v", err)
+	outcome.Transient = scope.IsAbort(err)
+	return outcome
+}
 
 func (m *Mutations) applyConfiguration(s *eval.State, object value.Value, result ref.Val) (value.Value, error) {
 	if _, ok := result.(*part); !ok {
@@ -116,7 +120,7 @@ func (m *Mutations) applyConfiguration(s *eval.State, object value.Value, result
 	if patch = patch.Without("apiVersion").Without("kind"); err != nil || len(patch.Members()) == 0 {
 		return object, err
 	}
-	kind, err := s.Cluster().Schema(s.Context(), kindOf(object))
+	kind, err := s.Cluster().Schema(s.Context(), cmp.Or(m.kind, kindOf(object)))
 	if err != nil {
 		return object, err
 	}

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
+	"sluice.dev/sluice/pkg/engine/internal/autogen"
 	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/cel"
 	"sluice.dev/sluice/pkg/engine/internal/cellib"
@@ -24,6 +25,8 @@ type Options struct {
 	JSON bool
 	// VariablesInConditions lets matchConditions read variables.
 	VariablesInConditions bool
+	// View, in a variant for Pod controllers, is how the expressions see the object.
+	View *autogen.PodView
 }
 
 // Compiler compiles the expressions of one rule. It is large, so keep only its Policy.
@@ -56,6 +59,9 @@ func (e *Envs) Compile(b *build.Builder, spec *policiesv1.CommonSpec, o Options)
 		c.declare(spec.Variables)
 	}
 	p.conditions = c.Conditions(spec.MatchConditions, specPath.Child("matchConditions"))
+	if o.View != nil {
+		p.Conditions = c.controllerConditions(spec.MatchConditions)
+	}
 	if !o.VariablesInConditions {
 		c.declare(spec.Variables)
 	}

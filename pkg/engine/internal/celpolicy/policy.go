@@ -17,7 +17,8 @@ import (
 // Compiler is done with.
 type Policy struct {
 	Match *match.Constraints
-	// Conditions are the matchConditions, as written.
+	// Conditions are the matchConditions for the API server. They are as written,
+	// except in a variant for Pod controllers.
 	Conditions []registrationv1.MatchCondition
 
 	unit        *cel.Unit

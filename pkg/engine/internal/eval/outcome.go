@@ -26,7 +26,7 @@ func (s Status) String() string { return [...]string{"", "pass", "fail", "skip",
 type Outcome struct {
 	Status Status
 	// Transient marks an error that another try might not meet, such as a failed
-	// lookup. Of the bodies, only a ValidatingPolicy's sets it.
+	// lookup. Of the bodies, only those of the CEL kinds set it.
 	Transient bool
 	// Exceptions stands for the exceptions that bear on the rule, if it is not 0.
 	// Only the evaluation that set it can tell which.

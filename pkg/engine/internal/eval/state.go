@@ -33,6 +33,8 @@ type State struct {
 	cluster   Cluster
 	namespace *corev1.Namespace
 	roles     *Roles
+	view      View
+	viewed    viewed
 }
 
 // Roles are the roles bound to a requester.
@@ -49,7 +51,7 @@ func (s *State) SetRequest(request *Request) {
 	s.Request = request
 	s.Deleting = request.Operation == admissionv1.Delete
 	s.Subject = request.Object
-	s.Bind("request", request.Doc, scope.FromRequest)
+	s.Bind("request", s.Shown().Doc, scope.FromRequest)
 }
 
 // Cluster returns the cluster as far as the policy at hand may see it.
@@ -134,14 +136,16 @@ type Checkpoint struct {
 	mark    int
 	request *Request
 	subject value.Value
+	view    View
 }
 
 // Save returns a checkpoint for Restore.
-func (s *State) Save() Checkpoint { return Checkpoint{s.Mark(), s.Request, s.Subject} }
+func (s *State) Save() Checkpoint { return Checkpoint{s.Mark(), s.Request, s.Subject, s.view} }
 
-// Restore undoes the bindings and requests since Save.
+// Restore undoes the bindings, requests and views since Save.
 func (s *State) Restore(c Checkpoint) {
 	s.Release(c.mark)
+	s.view = c.view
 	if s.Subject = c.subject; s.Request != c.request {
 		s.Request, s.Deleting = c.request, c.request.Operation == admissionv1.Delete
 	}
