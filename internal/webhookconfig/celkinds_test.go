@@ -98,14 +98,16 @@ func TestWebhooksOfTheCELKinds(t *testing.T) {
 	}
 }
 
-func TestOnlyClassicMutationsAreReinvoked(t *testing.T) {
+func TestAMutatingPolicyIsReinvokedOnlyIfItAsks(t *testing.T) {
 	classic, cel := policy("a", engine.Mutate, "Pod CREATE"), policy("b", engine.Mutate, "Pod CREATE")
-	cel.Key.Kind = "MutatingPolicy"
+	asking := policy("c", engine.Mutate, "Pod CREATE")
+	cel.Key.Kind, asking.Key.Kind = "MutatingPolicy", "MutatingPolicy"
+	asking.Reinvoked, asking.OwnWebhook = true, true
 	var got []string
-	for _, w := range mustParse(t).resourceWebhooks(true, []*engine.Program{classic, cel}, catalog, nil) {
+	for _, w := range mustParse(t).resourceWebhooks(true, []*engine.Program{classic, cel, asking}, catalog, nil) {
 		got = append(got, fmt.Sprint(w.Name, " ", *w.ReinvocationPolicy))
 	}
-	if diff := cmp.Diff([]string{"mpol.mutate.sluice.svc-fail Never", "mutate.sluice.svc-fail IfNeeded"}, got); diff != "" {
+	if diff := cmp.Diff([]string{"mpol.mutate.sluice.svc-fail Never", "mpol.mutate.sluice.svc-fail-finegrained-c IfNeeded", "mutate.sluice.svc-fail IfNeeded"}, got); diff != "" {
 		t.Error(diff)
 	}
 }

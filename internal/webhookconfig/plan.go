@@ -104,7 +104,9 @@ func (s *settings) webhooksFor(rules []*engine.Rule, catalog *cluster.Catalog, s
 			p.MatchConditions = append(slices.Clip(p.MatchConditions), sentInAnother(m.api))
 		}
 		// The patches of the CEL kinds need not be idempotent: they may append to a list.
-		if p.ReinvocationPolicy = new(registrationv1.IfNeededReinvocationPolicy); m.route.Family != "" {
+		// A policy that asks to be reinvoked has a webhook to itself.
+		p.ReinvocationPolicy = new(registrationv1.IfNeededReinvocationPolicy)
+		if m.route.Family != "" && !m.first.Reinvoked {
 			p.ReinvocationPolicy = new(registrationv1.NeverReinvocationPolicy)
 		}
 		p.MatchConditions = append(slices.Clip(p.MatchConditions), s.sparingOwn(p.Rules, m.demand)...)

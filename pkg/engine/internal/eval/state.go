@@ -48,7 +48,7 @@ func (s *State) Start(cluster Cluster, request *Request) {
 
 // SetRequest shadows the request, until Restore.
 func (s *State) SetRequest(request *Request) {
-	s.Request = request
+	s.Request, s.viewed = request, viewed{}
 	s.Deleting = request.Operation == admissionv1.Delete
 	s.Subject = request.Object
 	s.Bind("request", s.Shown().Doc, scope.FromRequest)
