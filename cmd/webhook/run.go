@@ -220,5 +220,5 @@ func (o statusObserver) Observe(_ context.Context, request *engine.Request, resp
 
 func (s *server) storedPolicy(key engine.Key) (status.Policy, bool) {
 	entry, found := s.policies.Snapshot().Entry(key)
-	return status.Policy{Resource: entry.Resource, UID: entry.UID, Generation: entry.Generation, Program: entry.Program}, found
+	return status.Policy{Resource: entry.Resource, UID: entry.UID, Generation: entry.Generation, Program: entry.Enforced()}, found
 }

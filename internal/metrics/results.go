@@ -105,8 +105,8 @@ func (m *Metrics) prune() {
 	// Taken under the lock, the snapshot is at least as new as every series.
 	snapshot := m.sources.Policies.Snapshot()
 	for key := range m.series {
-		if entry, _ := snapshot.Entry(key.policy); entry.Program != nil && entry.Program.UID == key.uid {
-			if rule := entry.Program.Rule(key.rule); rule != nil && rule.Type == key.ruleType {
+		if entry, _ := snapshot.Entry(key.policy); entry.Enforced() != nil && entry.Enforced().UID == key.uid {
+			if rule := entry.Enforced().Rule(key.rule); rule != nil && rule.Type == key.ruleType {
 				continue
 			}
 		}
@@ -120,7 +120,7 @@ func (m *Metrics) prune() {
 		programs := &value.(*subject).programs
 		for key := range programs.Range {
 			program := key.(*engine.Program)
-			if entry, _ := snapshot.Entry(program.Key); entry.Program != program {
+			if entry, _ := snapshot.Entry(program.Key); entry.Enforced() != program {
 				programs.Delete(program)
 			}
 		}

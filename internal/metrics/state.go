@@ -41,7 +41,7 @@ func (m *Metrics) collectState(out chan<- prometheus.Metric) {
 		leading = 1
 	}
 	for _, entry := range m.sources.Policies.Snapshot().Entries() {
-		if entry.Program != nil {
+		if entry.Err == nil {
 			compiled++
 		} else {
 			broken++

@@ -35,6 +35,7 @@ type Cluster interface {
 // Compiler compiles policies and exceptions.
 type Compiler interface {
 	Compile(*unstructured.Unstructured) (*engine.Program, error)
+	Salvage(*unstructured.Unstructured) *engine.Program
 	CompileException(*unstructured.Unstructured) (*engine.Exception, error)
 }
 

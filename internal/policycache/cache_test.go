@@ -4,6 +4,7 @@ import (
 	stdcmp "cmp"
 	"context"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -42,12 +43,19 @@ func (f *fixture) Get(context.Context, string, metav1.GetOptions, ...string) (*m
 func (f *fixture) Compile(policy *unstructured.Unstructured) (*engine.Program, error) {
 	f.compiled++
 	switch policy.GetName() {
-	case "invalid":
+	case "invalid", "broken-validate", "broken-generate":
 		return nil, errors.New("spec.rules: bad")
 	case "panics":
 		panic("boom")
 	}
 	return &engine.Program{Key: keyOf(policy.GetName())}, nil
+}
+
+func (*fixture) Salvage(policy *unstructured.Unstructured) *engine.Program {
+	if policy.GetName() == "invalid" {
+		return nil
+	}
+	return &engine.Program{Key: keyOf(policy.GetName()), AdmissionOnly: policy.GetName() == "broken-generate"}
 }
 
 func (f *fixture) CompileException(object *unstructured.Unstructured) (*engine.Exception, error) {
@@ -124,6 +132,19 @@ func TestWhatRecompiles(t *testing.T) {
 				t.Errorf("%d compilations, loaded %v", f.compiled, f.cache.Loaded())
 			}
 		})
+	}
+}
+
+func TestBackgroundWorkNeverSeesABrokenGenerateRule(t *testing.T) {
+	snapshot := newFixture(t, "broken-validate", "broken-generate").cache.Snapshot()
+	for name, runs := range map[string]bool{"broken-validate": true, "broken-generate": false} {
+		entry, _ := snapshot.Entry(keyOf(name))
+		if entry.Err == nil || !slices.Contains(snapshot.Enforced(), entry.Enforced()) {
+			t.Errorf("%s is not both failed and enforced: %+v", name, entry)
+		}
+		if (entry.Program != nil) != runs || (snapshot.All().Program(keyOf(name)) != nil) != runs || snapshot.Deleted(keyOf(name)) {
+			t.Errorf("%s: background work sees %+v", name, entry)
+		}
 	}
 }
 

@@ -19,18 +19,27 @@ type Entry struct {
 	// ResourceVersion is one at which the policy was as it is here. It does not
 	// follow writes of status.
 	ResourceVersion string
-	// Program is nil if the policy did not compile, and then Err says why. It
-	// stays the same pointer until the policy is compiled again.
+	// Err says why the policy does not compile, if it does not. Program is then
+	// what was salvaged of it. It is nil if background work must not rely on that,
+	// and stays the same pointer until the policy is compiled again.
 	Program *engine.Program
 	Err     error
+
+	// admissionOnly is a salvaged program that background work must not see.
+	admissionOnly *engine.Program
 }
+
+// Enforced returns the program that judges requests, or nil if there is none.
+func (e Entry) Enforced() *engine.Program { return cmp.Or(e.Program, e.admissionOnly) }
 
 // Snapshot is all policies and exceptions at one moment. It is immutable.
 type Snapshot struct {
 	entries []Entry
 	byKey   map[engine.Key]int
 	all     *engine.Set
-	routes  map[string]*engine.Set
+	// enforced is all, and the programs that only judge requests.
+	enforced []*engine.Program
+	routes   map[string]*engine.Set
 
 	// definitions holds the UID of each kind's CRD, while that is in service.
 	definitions map[string]types.UID
@@ -44,14 +53,20 @@ func NewSnapshot(entries ...Entry) *Snapshot {
 		return cmp.Or(cmp.Compare(a.Key.Namespace, b.Key.Namespace), cmp.Compare(a.Key.Name, b.Key.Name), cmp.Compare(a.Key.Kind, b.Key.Kind))
 	})
 	s := &Snapshot{entries: entries, byKey: make(map[engine.Key]int, len(entries)), routes: map[string]*engine.Set{}}
-	var all []*engine.Program
+	var all, admissionOnly []*engine.Program
 	for i, entry := range entries {
 		s.byKey[entry.Key] = i
 		if entry.Program != nil {
 			all = append(all, entry.Program)
+		} else if entry.admissionOnly != nil {
+			admissionOnly = append(admissionOnly, entry.admissionOnly)
 		}
 	}
 	s.all = engine.NewSet(all...)
+	s.enforced = s.all.Programs()
+	if len(admissionOnly) > 0 {
+		s.enforced = engine.NewSet(slices.Concat(all, admissionOnly)...).Programs()
+	}
 	for route, programs := range members(entries) {
 		set := engine.NewSet(programs...)
 		s.routes[route.Path()] = set
@@ -78,21 +93,26 @@ func members(entries []Entry) map[Route][]*engine.Program {
 		byRoute[route] = nil
 	}
 	for _, entry := range entries {
-		if entry.Program == nil || !entry.Program.Admission {
+		program := entry.Enforced()
+		if program == nil || !program.Admission {
 			continue
 		}
-		for _, rule := range entry.Program.Rules {
+		for _, rule := range program.Rules {
 			route := RouteOf(rule)
-			if list := byRoute[route]; len(list) == 0 || list[len(list)-1] != entry.Program {
-				byRoute[route] = append(list, entry.Program)
+			if list := byRoute[route]; len(list) == 0 || list[len(list)-1] != program {
+				byRoute[route] = append(list, program)
 			}
 		}
 	}
 	return byRoute
 }
 
-// All returns every policy that compiled.
+// All returns the Program of every entry that has one.
 func (s *Snapshot) All() *engine.Set { return s.all }
+
+// Enforced returns every program that needs a webhook, in the order of evaluation.
+// The slice is read-only.
+func (s *Snapshot) Enforced() []*engine.Program { return s.enforced }
 
 // Entries returns every policy, by namespace and name. The slice is read-only.
 func (s *Snapshot) Entries() []Entry { return s.entries }

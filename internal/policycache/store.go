@@ -161,8 +161,7 @@ func (s *store) recordOf(policy *unstructured.Unstructured) (r record, changed b
 	case s.exceptions:
 		s.log.V(1).Info("Compiled an exception", "exception", key.String(), "generation", r.Generation)
 	case r.Err != nil:
-		r.Program = nil
-		s.log.Error(r.Err, "A policy does not compile, and is not enforced", "policy", key.String(), "generation", r.Generation)
+		s.log.Error(r.Err, "A policy does not compile, and is enforced rule by rule", "policy", key.String(), "generation", r.Generation)
 	default:
 		s.log.V(1).Info("Compiled a policy", "policy", key.String(), "generation", r.Generation)
 	}
@@ -180,8 +179,15 @@ func (s *store) compile(object *unstructured.Unstructured, into *record) (err er
 		if into.exception, err = s.cache.compiler.CompileException(object); err == nil {
 			into.exception.Confined = s.namespace == ""
 		}
+		return err
+	}
+	if into.Program, err = s.cache.compiler.Compile(object); err == nil {
+		return nil
+	}
+	if salvaged := s.cache.compiler.Salvage(object); salvaged != nil && salvaged.AdmissionOnly {
+		into.admissionOnly = salvaged
 	} else {
-		into.Program, err = s.cache.compiler.Compile(object)
+		into.Program = salvaged
 	}
 	return err
 }

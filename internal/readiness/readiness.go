@@ -188,7 +188,7 @@ func (j *Judge) reportCEL(ctx context.Context, entry policycache.Entry, p *progr
 		j.reporter.RemoveCondition(entry.Key, entry.UID, webhook.Type)
 	}
 	switch {
-	case entry.Program == nil && ready != p.reported:
+	case entry.Err != nil && ready != p.reported:
 		j.reporter.RemoveCondition(entry.Key, entry.UID, policiesv1.ConditionRBACPermissionsGranted)
 	case known && rights != p.rights:
 		p.rights = rights
@@ -201,7 +201,7 @@ func generates(key engine.Key) bool { return key.BaseKind() == policiesv1.Genera
 // decide returns a positive wait if it is too early to say. Otherwise the policy
 // is Ready unless there is a problem.
 func (j *Judge) decide(entry policycache.Entry, coverage *webhookconfig.Coverage, firstSeen, now time.Time) (wait time.Duration, problem error) {
-	if entry.Program == nil {
+	if entry.Err != nil {
 		return 0, entry.Err
 	}
 	if err := coverage.Refused[entry.Program]; err != nil {

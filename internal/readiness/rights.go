@@ -55,7 +55,7 @@ func (r *rights) begin() {
 
 // conditionOf returns RBACPermissionsGranted, unless that cannot be told now.
 func (r *rights) conditionOf(ctx context.Context, entry policycache.Entry, now time.Time) (c metav1.Condition, known bool) {
-	if entry.Program == nil {
+	if entry.Err != nil {
 		return c, false
 	}
 	c = metav1.Condition{

@@ -175,7 +175,7 @@ func (r *Registrar) pass(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
 	previous := r.Coverage()
-	programs := r.policies.Snapshot().All().Programs()
+	programs := r.policies.Snapshot().Enforced()
 	next := &Coverage{Since: make(map[*engine.Program]time.Time, len(programs)), Refused: map[*engine.Program]error{}}
 	var added []*engine.Program
 	for _, program := range programs {

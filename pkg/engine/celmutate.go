@@ -96,7 +96,7 @@ func celMutationDenial(request *eval.Request, results []Result) string {
 	var failures []string
 	for i := range results {
 		if r := &results[i]; r.Blocks && r.Rule.cel != nil {
-			failures = append(failures, "Policy "+r.Rule.Program.Key.Name+": "+r.Verbatim())
+			failures = append(failures, "Policy "+policyName(r, results)+": "+r.Verbatim())
 		}
 	}
 	if failures == nil {

@@ -61,12 +61,12 @@ func conditionError(rule *Rule, err error) eval.Outcome {
 }
 
 // celComplaint words the failure of a CEL rule, for a denial or a warning.
-func celComplaint(r *Result) string {
+func celComplaint(r *Result, policy string) string {
 	verb := " failed: "
 	if r.Status == Error {
 		verb = " error: "
 	}
-	return "Policy " + r.Rule.Program.Key.Name + verb + r.Verbatim()
+	return "Policy " + policy + verb + r.Verbatim()
 }
 
 // ReportedRule is what a report calls the result's rule. A CEL policy has no

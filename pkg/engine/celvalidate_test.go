@@ -108,7 +108,7 @@ func TestValidatingPolicyProperties(t *testing.T) {
 
 func TestDenialsOfSeveralPolicies(t *testing.T) {
 	response := validate(t, newEngine(t), review{object: pod("nginx")}, vpol(vpolOnPods+vpolNever), shopVpol(vpolOnPods+`validations: [{expression: "false", message: nor here}]`))
-	if want := "Policy p failed: never; Policy p failed: nor here"; response.Denial != want {
+	if want := "Policy p failed: never; Policy shop/p failed: nor here"; response.Denial != want {
 		t.Errorf("got %q, want %q", response.Denial, want)
 	}
 }

@@ -31,8 +31,9 @@ var (
 	allOperations   = []admissionv1.Operation{admissionv1.Create, admissionv1.Update, admissionv1.Connect, admissionv1.Delete}
 )
 
-// compileClassic is the front end for ClusterPolicy and Policy.
-func compileClassic(b *build.Builder, policy *unstructured.Unstructured, program *Program) {
+// compileClassic is the front end for ClusterPolicy and Policy. With salvage, a
+// rule that has a fault is replaced by one that reports it.
+func compileClassic(b *build.Builder, policy *unstructured.Unstructured, program *Program, salvage bool) {
 	path := field.NewPath("spec")
 	raw, err := json.Marshal(policy.Object["spec"])
 	if err != nil {
@@ -63,6 +64,9 @@ func compileClassic(b *build.Builder, policy *unstructured.Unstructured, program
 	submission.CheckPolicy(b, policy, &spec)
 
 	rules := make([]*Rule, len(spec.Rules))
+	// faults holds the first fault of each rule that has one.
+	faults := make([]*field.Error, len(spec.Rules))
+	sharedFault := salvageSettings(program, b.Errors)
 	var counts [MutateExisting + 1]int64
 	for i := range spec.Rules {
 		in, at := &spec.Rules[i], path.Child("rules").Index(i)
@@ -72,13 +76,18 @@ func compileClassic(b *build.Builder, policy *unstructured.Unstructured, program
 		case slices.ContainsFunc(rules[:i], func(r *Rule) bool { return r.Name == in.Name }):
 			b.Invalid(at.Child("name"), "Duplicate rule name: '%s'", in.Name)
 		}
+		before := len(b.Errors)
 		rules[i] = compileClassicRule(b, program.Key, &spec, in, at)
+		if faults[i] = cmp.Or(faultWithin(b.Errors, at), firstOf(b.Errors[before:]), sharedFault); salvage && faults[i] != nil {
+			rules[i] = brokenRule(&spec, in, rules[i], faults[i])
+		}
 		counts[rules[i].Type]++
 	}
-	if len(b.Errors) > 0 {
+	if len(b.Errors) > 0 && !salvage {
 		return // the copies would only repeat the faults
 	}
-	copies, status := compileCopies(b, program, &spec, path.Child("rules"))
+	copies, status := compileCopies(b, program, &spec, faults, path.Child("rules"))
+	program.AdmissionOnly = !onlyAdmissionRulesFail(&spec, b.Errors)
 	if len(copies) > 0 {
 		// Older releases of Kyverno wrote their copies into the spec.
 		rules = slices.DeleteFunc(rules, func(r *Rule) bool { return strings.HasPrefix(r.Name, autogen.Prefix) })
@@ -97,8 +106,9 @@ func compileClassic(b *build.Builder, policy *unstructured.Unstructured, program
 	}
 }
 
-// compileCopies returns the rules for Pod controllers, and status.autogen.
-func compileCopies(b *build.Builder, program *Program, spec *kyvernov1.Spec, path *field.Path) (rules []*Rule, status json.RawMessage) {
+// compileCopies returns the rules for Pod controllers, and status.autogen. A copy
+// is broken if it has a fault, or if faults holds one for its original.
+func compileCopies(b *build.Builder, program *Program, spec *kyvernov1.Spec, faults []*field.Error, path *field.Path) (rules []*Rule, status json.RawMessage) {
 	copies, err := autogen.Rules(spec.Rules, program.Annotations)
 	var written kyvernov1.AutogenStatus
 	for _, c := range copies {
@@ -108,6 +118,9 @@ func compileCopies(b *build.Builder, program *Program, spec *kyvernov1.Spec, pat
 		for _, fault := range own.Errors {
 			fault.Detail += " (in " + rule.Name + ", the copy for Pod controllers)"
 			b.Add(fault)
+		}
+		if fault := cmp.Or(faults[c.Of], firstOf(own.Errors)); fault != nil {
+			rule = brokenRule(spec, &c.Rule, rule, fault)
 		}
 		rule.WrittenName = spec.Rules[c.Of].Name
 		affected := func(use build.Use) bool { return slices.ContainsFunc(use.Reads, c.View.Affects) }
@@ -164,10 +177,7 @@ func compileClassicBody(b *build.Builder, spec *kyvernov1.Spec, in *kyvernov1.Ru
 		rule.Type, rule.validate = Validate, validate.Compile(b, in, path)
 		rule.rawMessage = strings.TrimSpace(in.Validate.Message)
 		rule.action = validate.CompileAction(b, spec, in.Validate, path.Child("validate"))
-		if in.Validate.Pattern != nil || in.Validate.AnyPattern != nil || in.Validate.PodSecurity != nil {
-			return bodyOperations
-		}
-		return allOperations
+		return operationsOf(in.Validate)
 	case in.Mutate != nil && len(in.Mutate.Targets) > 0:
 		rule.Type, rule.existing = MutateExisting, mutate.CompileExisting(b, in, path)
 		rule.Backfill = ptr.Deref(in.Mutate.MutateExistingOnPolicyUpdate, spec.MutateExistingOnPolicyUpdate)
@@ -189,6 +199,14 @@ func compileClassicBody(b *build.Builder, spec *kyvernov1.Spec, in *kyvernov1.Ru
 		b.Unsupported(path.Child("verifyImages"))
 	}
 	return nil
+}
+
+// operationsOf returns the operations on which a validate rule can have a result.
+func operationsOf(in *kyvernov1.Validation) []admissionv1.Operation {
+	if in.Pattern != nil || in.AnyPattern != nil || in.PodSecurity != nil {
+		return bodyOperations
+	}
+	return allOperations
 }
 
 // downstreamIdentity is stored in inventories, so what it covers must not change.

@@ -15,6 +15,16 @@ import (
 // policy with faults, or with fields that Sluice does not support, the error is
 // an *InvalidError.
 func (e *Engine) Compile(policy *unstructured.Unstructured) (*Program, error) {
+	program, faults := e.compile(policy, false)
+	if len(faults) > 0 {
+		return nil, &InvalidError{faults}
+	}
+	return program, nil
+}
+
+// compile returns a program and its faults. One with faults is unfinished, unless
+// it is that of a ClusterPolicy or Policy and salvage is set. An unknown kind has none.
+func (e *Engine) compile(policy *unstructured.Unstructured, salvage bool) (*Program, field.ErrorList) {
 	program := &Program{
 		Key:         Key{policy.GetKind(), policy.GetNamespace(), policy.GetName()},
 		APIVersion:  policy.GetAPIVersion(),
@@ -26,17 +36,15 @@ func (e *Engine) Compile(policy *unstructured.Unstructured) (*Program, error) {
 	b := build.Builder{Mocked: e.options.Mocked, Limits: e.options.expressionLimits()}
 	switch kind := policy.GroupVersionKind(); {
 	case kind.Group == kyvernov1.GroupName && (kind.Kind == kyvernov1.ClusterPolicyKind || kind.Kind == kyvernov1.PolicyKind):
-		compileClassic(&b, policy, program)
+		compileClassic(&b, policy, program, salvage)
 	case kind.Group == policiesv1.GroupName && program.Key.CEL():
 		compileCEL(&b, policy, program)
 	default:
 		b.UnsupportedKind(kind.Kind, policy.GetAPIVersion())
-	}
-	if len(b.Errors) > 0 {
-		return nil, &InvalidError{b.Errors}
+		return nil, b.Errors
 	}
 	program.Warnings = b.Warnings
-	return program, nil
+	return program, b.Errors
 }
 
 func (p *Program) add(rule *Rule) {

@@ -35,6 +35,10 @@ type Program struct {
 	MatchConstraints *admissionregistrationv1.MatchResources
 	// JSON says that the policy judges any payload, and nothing in a cluster.
 	JSON bool
+	// AdmissionOnly says that the program was salvaged from a policy whose faults
+	// may lie in a generate or mutate-existing rule. Its rules say which requests
+	// cause work, but none of that work may run, and nothing generated may be pruned.
+	AdmissionOnly bool
 
 	// Rules are in the order of evaluation.
 	Rules []*Rule

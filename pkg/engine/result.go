@@ -72,15 +72,31 @@ type Response struct {
 // Denied reports whether the request must be refused.
 func (r *Response) Denied() bool { return r.Denial != "" }
 
+// policyName is what a denial or a warning calls the policy of a result. That is
+// its name, with its namespace if the message also speaks of another policy of that name.
+func policyName(r *Result, results []Result) string {
+	key := r.Rule.Program.Key
+	if key.Namespace == "" {
+		return key.Name
+	}
+	for i := range results {
+		other := &results[i]
+		if other.Blocks == r.Blocks && other.Warns == r.Warns && other.Rule.Program.Key.Name == key.Name && other.Rule.Program.Key != key {
+			return key.String()
+		}
+	}
+	return key.Name
+}
+
 // warnings words the results that warn.
 func warnings(results []Result) []string {
 	var texts []string
 	for i := range results {
 		switch r := &results[i]; {
 		case r.Warns && r.Rule.cel != nil:
-			texts = append(texts, celComplaint(r))
+			texts = append(texts, celComplaint(r, policyName(r, results)))
 		case r.Warns:
-			texts = append(texts, "policy "+r.Rule.Program.Key.Name+"."+r.Rule.Name+": "+r.Verbatim())
+			texts = append(texts, "policy "+policyName(r, results)+"."+r.Rule.Name+": "+r.Verbatim())
 		}
 	}
 	return texts
@@ -96,13 +112,13 @@ func validationDenial(request *eval.Request, results []Result) string {
 			continue
 		}
 		if r.Rule.cel != nil {
-			complaints = append(complaints, celComplaint(r))
+			complaints = append(complaints, celComplaint(r, policyName(r, results)))
 			continue
 		}
 		if blocking == nil {
 			blocking = map[string]map[string]string{}
 		}
-		policy := r.Rule.Program.Key.Name
+		policy := policyName(r, results)
 		if blocking[policy] == nil {
 			blocking[policy] = map[string]string{}
 		}

@@ -28,7 +28,7 @@ func (e *Engine) CheckSubmission(ctx context.Context, policy, oldPolicy *unstruc
 	program, err := e.Compile(policy)
 	switch {
 	case err != nil && sameSpec:
-		return []string{fmt.Sprintf("This policy is invalid and has no effect: %q", err)}, nil
+		return []string{fmt.Sprintf("This policy is invalid and not Ready, and a rule with a fault is an error for the requests that it matches: %q", err)}, nil
 	case err != nil:
 		return nil, err
 	case sameSpec || e.options.Mocked || program.Key.Kind != kyvernov1.ClusterPolicyKind && program.Key.Kind != kyvernov1.PolicyKind:

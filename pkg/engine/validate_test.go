@@ -143,3 +143,29 @@ func TestCELRulesThatReadTheRequesterNeedOne(t *testing.T) {
 		}
 	}
 }
+
+func TestPoliciesOfOneNameKeepTheirMessages(t *testing.T) {
+	classic := func(settings, message string) string {
+		return settings + `, rules: [{name: r, ` + onConfigMaps + `, validate: {message: ` + message + `, deny: {}}}]`
+	}
+	cel := func(kind, action string) string {
+		return `{apiVersion: policies.kyverno.io/v1, kind: ` + kind + `, metadata: {name: p, namespace: shop}, spec: {validationActions: [` + action + `],
+			matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [configmaps]}]},
+			validations: [{expression: "false", message: never}]}}`
+	}
+	const enforce, warn = `validationFailureAction: Enforce`, `emitWarning: true`
+	for name, c := range map[string]struct {
+		policies []string
+		want     string
+	}{
+		"two denials":     {[]string{clusterPolicy(classic(enforce, "one")), shopPolicy(classic(enforce, "two"))}, "\n\np:\n  r: one\nshop/p:\n  r: two\n"},
+		"one denial":      {[]string{clusterPolicy(classic(warn, "one")), shopPolicy(classic(enforce, "two"))}, "\n\np:\n  r: two\n"},
+		"two warnings":    {[]string{clusterPolicy(classic(warn, "same")), shopPolicy(classic(warn, "same"))}, "policy p.r: same|policy shop/p.r: same"},
+		"two CEL denials": {[]string{cel("ValidatingPolicy", "Deny"), cel("NamespacedValidatingPolicy", "Deny")}, "Policy p failed: never; Policy shop/p failed: never"},
+	} {
+		response := validate(t, newEngine(t), review{object: configMap("", "")}, c.policies...)
+		if got := response.Denial + strings.Join(response.Warnings, "|"); !strings.HasSuffix(got, c.want) {
+			t.Errorf("%s: got %q, want it to end in %q", name, got, c.want)
+		}
+	}
+}
