@@ -28,6 +28,7 @@ var (
 	web      = engine.Ref{APIVersion: "v1", Kind: "Pod", Namespace: "shop", Name: "web", UID: "u"}
 	validate = newRule("p", engine.Validate)
 	failed   = engine.Result{Rule: validate, Status: engine.Fail, Message: "no"}
+	blocking = engine.Result{Rule: validate, Status: engine.Fail, Message: "no", Blocks: true}
 	passed   = engine.Result{Rule: validate, Status: engine.Pass}
 )
 
@@ -85,8 +86,15 @@ func TestNotes(t *testing.T) {
 		want []string
 	}{
 		"a denial is told on the policy alone, and nothing passes": {
-			review(pod, "denied", failed, engine.Result{Rule: newRule("q", engine.Validate), Status: engine.Pass}),
+			review(pod, "denied", blocking, engine.Result{Rule: newRule("q", engine.Validate), Status: engine.Pass}),
 			[]string{"admission|p|web|PolicyViolation|Resource Blocked|Pod shop/web: [r] fail (blocked); no"},
+		},
+		"an audited rule beside a denial blocked nothing": {
+			review(pod, "denied", failed, blocking),
+			[]string{
+				"admission|p|web|PolicyViolation|Resource Passed|Pod shop/web: [r] fail; no",
+				"admission|p|web|PolicyViolation|Resource Blocked|Pod shop/web: [r] fail (blocked); no",
+			},
 		},
 		"an audited error is told on both, and a pass beside it on neither": {
 			review(pod, "", passed, engine.Result{Rule: validate, Status: engine.Error, Message: "broken"}),

@@ -130,7 +130,7 @@ func (v *verdict) violation(result *engine.Result) {
 	rule, policy := result.Rule, result.Rule.Program
 	if v.wants(violation, policy) {
 		action, blocked := actionPassed, ""
-		if v.denied {
+		if result.Blocks { // An audited rule blocks nothing, even if another rule denies the request.
 			action, blocked = actionBlocked, " (blocked)"
 		}
 		v.onPolicy(policy, violation, action, fmt.Sprintf("%s: [%s] %s%s; %s", v.subject, rule.Name, result.Status, blocked, result.Message))
