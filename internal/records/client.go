@@ -3,11 +3,8 @@
 package records
 
 import (
-	"context"
 	"fmt"
 
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
@@ -73,31 +70,4 @@ func (c *Client) WatchUnfinished(handler cache.ResourceEventHandler, transform c
 		Transform:     transform,
 	})
 	return controller
-}
-
-// PutSecret stores data in the Secret that has a record's name. The record owns it.
-func (c *Client) PutSecret(ctx context.Context, kind string, owner metav1.Object, data map[string][]byte) error {
-	secret := &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{
-			Name:   owner.GetName(),
-			Labels: owner.GetLabels(),
-			OwnerReferences: []metav1.OwnerReference{{
-				APIVersion: sluicev1.SchemeGroupVersion.String(), Kind: kind, Name: owner.GetName(), UID: owner.GetUID(),
-			}},
-		},
-		Data: data,
-	}
-	_, err := c.Secrets.Create(ctx, secret, metav1.CreateOptions{})
-	if apierrors.IsAlreadyExists(err) {
-		_, err = c.Secrets.Update(ctx, secret, metav1.UpdateOptions{})
-	}
-	return err
-}
-
-// DeleteSecret removes a record's Secret, if it has one.
-func (c *Client) DeleteSecret(ctx context.Context, name string) error {
-	if err := c.Secrets.Delete(ctx, name, metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
-		return err
-	}
-	return nil
 }

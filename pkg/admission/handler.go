@@ -76,9 +76,10 @@ type Backend struct {
 
 // The defaults of Options.
 const (
-	// DefaultMaxBodyBytes holds a new and an old object of the API server's
-	// largest size, 3 MiB, and 1 MiB for the rest of the review.
-	DefaultMaxBodyBytes = 7 << 20
+	// DefaultMaxBodyBytes holds a new and an old object of 2 MiB each, which is
+	// more than etcd stores by default, even if JSON writes each byte as six, as it
+	// does "<". Another 1 MiB is for the rest of the review.
+	DefaultMaxBodyBytes = 25 << 20
 	// DefaultMaxConcurrent is above the 600 requests that an API server runs at once.
 	DefaultMaxConcurrent = 1000
 	// DefaultMaxConcurrentBytes lets DefaultMaxConcurrent reviews hold 48 KiB each,

@@ -26,11 +26,12 @@ func (l *load) enter() (share, error) {
 	return share{load: l}, nil
 }
 
-// resize sets the share's bytes, unless that would pass the limit. A review that
-// needs more than the limit takes all of it, so that it is judged when it is alone.
+// resize sets the share's bytes, unless that would pass the limit. No review
+// counts for more than three quarters of the limit. The largest are therefore judged
+// one at a time, but need not wait for a moment without any ordinary review.
 func (s *share) resize(bytes int64) error {
 	l := s.load
-	more := min(bytes, l.maxBytes) - s.bytes
+	more := min(bytes, l.maxBytes-l.maxBytes/4) - s.bytes
 	if l.bytes.Add(more) > l.maxBytes && more > 0 {
 		l.bytes.Add(-more)
 		return failf(http.StatusTooManyRequests, "overloaded: the limit of %d bytes of reviews in progress is reached", l.maxBytes)

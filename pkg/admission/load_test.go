@@ -20,15 +20,20 @@ func TestLoadCountsWhatABodyParsesTo(t *testing.T) {
 	} {
 		f := newFixture(t)
 		h := f.handler(Options{MaxBodyBytes: 3000, MaxConcurrentBytes: 20_000})
-		f.exempts = func(context.Context) (bool, error) { // while a small review is in progress
+		f.exempts = func(context.Context) (bool, error) { // while a review of over a quarter of the limit is in progress
 			f.exempts = nil
 			if w := send(h, newPost("/validate/fail", body)); w.Code != want {
 				t.Errorf("%.90s: got %d %q, want %d", body, w.Code, w.Body, want)
 			}
 			return false, nil
 		}
+		decode(t, send(h, newPost("/validate/fail", padded(`[`+strings.Repeat("0,", 150)+`0]`))))
+		f.exempts = func(context.Context) (bool, error) { // beside a small review, it fits
+			f.exempts = nil
+			decode(t, send(h, newPost("/validate/fail", body)))
+			return false, nil
+		}
 		decode(t, send(h, newPost("/validate/fail", padded("0"))))
-		decode(t, send(h, newPost("/validate/fail", body))) // alone, it fits
 	}
 }
 

@@ -14,10 +14,11 @@ import (
 const (
 	// DefaultRegistry is the one that container runtimes assume.
 	DefaultRegistry = "docker.io"
-	// DefaultMaxReviewDepth is 512 levels.
-	DefaultMaxReviewDepth = value.DefaultMaxDepth
-	// DefaultMaxReviewValues is two objects of etcd's largest size, at six bytes a value.
-	DefaultMaxReviewValues = 500_000
+	// DefaultMaxReviewDepth holds the 10,000 levels that the API server accepts in an object.
+	DefaultMaxReviewDepth = value.MaxDocumentDepth
+	// DefaultMaxReviewValues holds two objects of 2 MiB, which is more than etcd
+	// stores by default, at the two bytes that the shortest value or key takes.
+	DefaultMaxReviewValues = 2_100_000
 	// DefaultMaxExpressionBytes is 1 MiB, the most that the parser takes.
 	DefaultMaxExpressionBytes = jmespath.MaxLength
 	// DefaultMaxExpressionDepth is 512 levels, the most that the parser takes.
@@ -39,7 +40,7 @@ type Options struct {
 	Username string
 	// Registry completes image references that name none.
 	Registry string
-	// MaxReviewDepth bounds the nesting of a review, and MaxReviewValues the JSON values in it.
+	// MaxReviewDepth bounds the nesting of a review, and MaxReviewValues the JSON values and keys in it.
 	MaxReviewDepth, MaxReviewValues int
 	// MaxExpressionBytes and MaxExpressionDepth lower the bounds on one JMESPath expression.
 	MaxExpressionBytes, MaxExpressionDepth int

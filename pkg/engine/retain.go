@@ -1,7 +1,10 @@
 package engine
 
 import (
+	"bytes"
+	"compress/gzip"
 	"fmt"
+	"io"
 	"slices"
 
 	admissionv1 "k8s.io/api/admission/v1"
@@ -60,10 +63,18 @@ func (r *reads) include(paths [][]string) {
 
 // Retained is as much of a request as background work needs, as two JSON
 // objects shaped like an AdmissionRequest. Secret holds what was read of a
-// Secret's content, and is usually empty.
+// Secret's content, and is usually empty. If much was read, Fields only
+// identifies the request, and Secret holds all of it, compressed with gzip.
 type Retained struct {
 	Fields, Secret []byte
 }
+
+// maxPlainBytes bounds what is retained as plain JSON. Fields is embedded in
+// stored records, several to a record, which must stay far below etcd's limit.
+const maxPlainBytes = 64 << 10
+
+// gzipMagic begins a gzip stream, and no JSON text.
+var gzipMagic = []byte{0x1f, 0x8b}
 
 // Stored reports whether the request's object can be read back once it is
 // admitted. That of an exec, an eviction or a scale cannot.
@@ -106,6 +117,7 @@ func (r *Request) Retain(rules []*Rule) Retained {
 	for _, path := range objectIdentity {
 		fields = pick(fields, doc, append([]string{lost}, path...))
 	}
+	identity := fields
 	isSecret := r.data.Kind.Kind == "Secret" && r.data.Kind.Group == ""
 	for _, path := range paths {
 		if path[0] == "object" && lost == "oldObject" {
@@ -121,7 +133,38 @@ func (r *Request) Retain(rules []*Rule) Retained {
 	if !secret.At("oldObject").IsNull() {
 		retained.Secret = secret.AppendJSON(nil)
 	}
-	return retained
+	if len(retained.Fields)+len(retained.Secret) <= maxPlainBytes {
+		return retained
+	}
+	all := retained.Fields
+	if retained.Secret != nil {
+		all = value.Overlay(fields, secret).AppendJSON(nil)
+	}
+	return Retained{Fields: identity.AppendJSON(nil), Secret: compress(all)}
+}
+
+// compress undoes what JSON's escapes and base64 add to the size of an object.
+func compress(text []byte) []byte {
+	var compressed bytes.Buffer
+	writer := gzip.NewWriter(&compressed)
+	// Writing to memory cannot fail.
+	_, _ = writer.Write(text)
+	_ = writer.Close()
+	return compressed.Bytes()
+}
+
+// parseSecret parses [Retained.Secret].
+func parseSecret(data []byte) (value.Value, error) {
+	if bytes.HasPrefix(data, gzipMagic) {
+		reader, err := gzip.NewReader(bytes.NewReader(data))
+		if err != nil {
+			return value.Value{}, err
+		}
+		if data, err = io.ReadAll(reader); err != nil {
+			return value.Value{}, err
+		}
+	}
+	return value.Parse(string(data))
 }
 
 // readPaths lists what rules read of doc, in paths that are not empty.
@@ -171,7 +214,7 @@ func Replay(retained Retained, stored *unstructured.Unstructured) (*Request, err
 	doc, err := value.Parse(string(retained.Fields))
 	if err == nil && len(retained.Secret) > 0 {
 		var secret value.Value
-		secret, err = value.Parse(string(retained.Secret))
+		secret, err = parseSecret(retained.Secret)
 		doc = value.Overlay(doc, secret)
 	}
 	if err != nil {

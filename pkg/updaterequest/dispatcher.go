@@ -153,9 +153,6 @@ func (d *Dispatcher) Dispatch(ctx context.Context, req *engine.Request, work []e
 // enqueue returns an error if an item cannot be stored now, and says whether it
 // was queued all the same.
 func (d *Dispatcher) enqueue(it *item) (queued bool, err error) {
-	if it.size > maxTriggerBytes {
-		return false, fmt.Errorf("its rules read %d bytes of the request, and at most %d can be kept", it.size, maxTriggerBytes)
-	}
 	key := laneKey{program: it.program, requestType: it.requestType, persistent: it.program.FailOpen || d.options.Wait == 0}
 	// Refusing these could keep the backlog from ever shrinking.
 	exempt := it.trigger.Operation == admissionv1.Delete || it.trigger.OwnWrite != ""

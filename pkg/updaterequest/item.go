@@ -13,12 +13,8 @@ import (
 	"sluice.dev/sluice/pkg/engine"
 )
 
-const (
-	// maxTriggerBytes leaves room for a status within etcd's default 1.5 MiB.
-	maxTriggerBytes = 1200 << 10
-	// triggerOverhead is about the size of a trigger's references.
-	triggerOverhead = 512
-)
+// triggerOverhead is about the size of a trigger's references.
+const triggerOverhead = 512
 
 // item is one trigger on its way to being stored. It shares no memory with the request.
 type item struct {

@@ -85,22 +85,22 @@ const (
 func (o overload) bodies() map[string]string {
 	plain := o.review("a", "0")
 	spareBytes := admission.DefaultMaxBodyBytes - len(plain)
-	spareValues := engine.DefaultMaxReviewValues - 1 - strings.Count(plain, ",") - strings.Count(plain, "{")
+	spareValues := engine.DefaultMaxReviewValues - 1 - strings.Count(plain, ",") - strings.Count(plain, "{") - strings.Count(plain, ":")
 	const spareDepth = engine.DefaultMaxReviewDepth - 3
 	nested := func(n int) string { return o.review("a", strings.Repeat("[", n)+strings.Repeat("]", n)) }
 	items := func(n int) string { return o.review("a", "["+strings.Repeat("0,", n-1)+"0]") }
 	members := func(n int) string { return o.review("a", "{"+strings.Repeat(`"a":0,`, n-1)+`"a":0}`) }
 	fill := func(body string) string { return body + strings.Repeat(" ", admission.DefaultMaxBodyBytes-len(body)) }
-	const tooMany = "more than the limit of 500000 values"
+	const tooMany = "more than the limit of 2100000 values"
 	return map[string]string{
-		fill(plain):                overloadDenial,
-		fill(plain) + " ":          "413 the body is larger than the limit of 7340032 bytes",
-		nested(spareDepth):         overloadDenial,
-		nested(spareDepth + 1):     "nested deeper than 512 levels",
-		items(spareValues):         overloadDenial,
-		items(spareValues + 1):     tooMany,
-		fill(members(spareValues)): overloadDenial,
-		items(spareBytes / 2):      tooMany,
+		fill(plain):                    overloadDenial,
+		fill(plain) + " ":              "413 the body is larger than the limit of 26214400 bytes",
+		nested(spareDepth):             overloadDenial,
+		nested(spareDepth + 1):         "nested deeper than 10016 levels",
+		items(spareValues):             overloadDenial,
+		items(spareValues + 1):         tooMany,
+		fill(members(spareValues / 2)): overloadDenial,
+		items(spareBytes / 2):          tooMany,
 	}
 }
 

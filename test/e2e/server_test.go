@@ -102,8 +102,8 @@ func TestServerSurvivesBadBodies(t *testing.T) {
 	}
 
 	conn := dialWebhook(e, w)
-	conn.post("/validate/fail", 8<<20, "\r\n") // refused before any of it is sent
-	conn.expect(http.StatusRequestEntityTooLarge, "larger than the limit of 7340032 bytes")
+	conn.post("/validate/fail", 26<<20, "\r\n") // refused before any of it is sent
+	conn.expect(http.StatusRequestEntityTooLarge, "larger than the limit of 26214400 bytes")
 
 	conn = dialWebhook(e, w)
 	conn.post("/validate/fail", 100, "\r\n{")

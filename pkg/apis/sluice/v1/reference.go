@@ -54,6 +54,6 @@ type ObjectReference struct {
 type RetainedRequest struct {
 	// Fields is JSON. It is stored as text, so that the API server changes nothing in it.
 	Fields string `json:"fields,omitempty"`
-	// SecretKey locates the values that came from a Secret, in the Secret that has this record's name.
+	// SecretKey locates the values that came from a Secret or are too large for Fields, in the Secret that has this record's name.
 	SecretKey string `json:"secretKey,omitempty"`
 }

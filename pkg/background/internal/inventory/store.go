@@ -1,7 +1,6 @@
 package inventory
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -80,7 +79,7 @@ func (s Store) Load(ctx context.Context, key Key) (*Inventory, error) {
 		inv.Spec.Objects = append(inv.Spec.Objects, part.Spec.Objects...)
 	}
 	if slices.ContainsFunc(head.Spec.Rules, func(r sluicev1.InventoryRule) bool { return r.Request.SecretKey != "" }) {
-		secret, err := s.Client.Secrets.Get(ctx, inv.name, metav1.GetOptions{})
+		secret, err := s.Client.GetSecret(ctx, inv.name)
 		if err == nil {
 			inv.storedSecret = secret
 			maps.Copy(inv.Secrets, secret.Data)
@@ -135,7 +134,7 @@ func (s Store) replace(ctx context.Context, inv *Inventory) error {
 			return err
 		}
 	}
-	return s.writeSecret(ctx, head, inv.storedSecret, inv.Secrets)
+	return s.Client.ReplaceSecret(ctx, sluicev1.InventoryKind, head, inv.storedSecret, inv.Secrets)
 }
 
 func (s Store) remove(ctx context.Context, inv *Inventory) error {
@@ -151,7 +150,7 @@ func (s Store) remove(ctx context.Context, inv *Inventory) error {
 			Policy: before.Policy, Trigger: before.Trigger, DefinitionUID: before.DefinitionUID, Revision: newRevision("", head),
 		}}
 		if head, err = s.writeHead(ctx, head, nil, before.Revision); err == nil {
-			err = s.writeSecret(ctx, head, inv.storedSecret, nil)
+			err = s.Client.ReplaceSecret(ctx, sluicev1.InventoryKind, head, inv.storedSecret, nil)
 		}
 	}
 	if err == nil {
@@ -232,24 +231,6 @@ func (s Store) deleteParts(ctx context.Context, ofHead string, revisions ...stri
 	return s.Client.Inventories.DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{
 		LabelSelector: fmt.Sprintf("%s,%s in (%s)", ofHead, sluicev1.LabelRevision, strings.Join(revisions, ",")),
 	})
-}
-
-// writeSecret replaces the Secret that Load read, which may be nil, and no newer one.
-func (s Store) writeSecret(ctx context.Context, head *sluicev1.Inventory, stored *corev1.Secret, data map[string][]byte) (err error) {
-	switch {
-	case stored == nil && len(data) == 0:
-	case stored == nil:
-		err = s.Client.PutSecret(ctx, sluicev1.InventoryKind, head, data)
-	case len(data) == 0:
-		if err = s.Client.Secrets.Delete(ctx, stored.Name, ifUnchanged(stored)); apierrors.IsNotFound(err) {
-			return nil
-		}
-	case !maps.EqualFunc(data, stored.Data, bytes.Equal):
-		secret := stored.DeepCopy()
-		secret.Labels, secret.Data = head.Labels, data
-		_, err = s.Client.Secrets.Update(ctx, secret, metav1.UpdateOptions{})
-	}
-	return err
 }
 
 func ifUnchanged(object metav1.Object) metav1.DeleteOptions {

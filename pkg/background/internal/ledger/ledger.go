@@ -14,7 +14,6 @@ import (
 	"sync"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
@@ -230,7 +229,7 @@ func (l *Ledger) Secret(ctx context.Context, item *Item) ([]byte, error) {
 	if key == "" {
 		return nil, nil
 	}
-	secret, err := l.client.Secrets.Get(ctx, item.request.name, metav1.GetOptions{})
+	secret, err := l.client.GetSecret(ctx, item.request.name)
 	if err != nil {
 		return nil, fmt.Errorf("reading the request's Secret values: %w", err)
 	}

@@ -13,16 +13,20 @@ import (
 	"unsafe"
 )
 
-// DefaultMaxDepth bounds nesting. The deepest objects in real use, CRD schemas,
-// reach about 60 levels.
+// DefaultMaxDepth bounds the nesting of what a policy builds. The deepest objects
+// in real use, CRD schemas, reach about 60 levels.
 const DefaultMaxDepth = 512
+
+// MaxDocumentDepth bounds the nesting of what is parsed. It is the 10,000 levels
+// that the API server accepts, and room for the review or list around an object.
+const MaxDocumentDepth = 10_016
 
 // deferredKey names the one array that Parse checks without building it: it
 // is half of a typical object, and hardly any rule reads it.
 const deferredKey = "managedFields"
 
 // Parse decodes one JSON document. The result shares memory with text.
-func Parse(text string) (Value, error) { return ParseDepth(text, DefaultMaxDepth) }
+func Parse(text string) (Value, error) { return ParseDepth(text, MaxDocumentDepth) }
 
 // ParseDepth is Parse with another bound on nesting.
 func ParseDepth(text string, maxDepth int) (Value, error) {
@@ -34,8 +38,37 @@ func ParseDepth(text string, maxDepth int) (Value, error) {
 // ParsedSize returns about the most memory that parsing can build from text,
 // without parsing it: each value but the first follows a comma or a bracket.
 func ParsedSize(text string, maxValues int) int {
-	values := 1 + strings.Count(text, ",") + strings.Count(text, "[") + strings.Count(text, "{")
-	return min(values, maxValues) * int(unsafe.Sizeof(Member{}))
+	const (
+		// With fewer brackets than this, the stack stays within about a megabyte.
+		manyBrackets       = 2048
+		stackBytesPerLevel = 512
+	)
+	brackets := strings.Count(text, "[") + strings.Count(text, "{")
+	size := min(1+brackets+strings.Count(text, ","), maxValues) * int(unsafe.Sizeof(Member{}))
+	if brackets > manyBrackets {
+		size += min(nesting(text), MaxDocumentDepth) * stackBytesPerLevel
+	}
+	return size
+}
+
+// nesting returns the depth of a JSON text.
+func nesting(text string) (deepest int) {
+	depth, quoted := 0, false
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+		case c == '[' || c == '{':
+			depth++
+			deepest = max(deepest, depth)
+		case c == ']' || c == '}':
+			depth--
+		}
+	}
+	return deepest
 }
 
 func (p *parser) document(text string, maxDepth, maxValues int) (Value, error) {
@@ -165,6 +198,7 @@ func (p *parser) object(depth int) Value {
 			break
 		}
 		key := p.string()
+		p.values++ // A key counts as a value, since it takes about as much memory.
 		if !p.accept(':') {
 			p.unexpected("':'")
 		}

@@ -27,14 +27,14 @@ func TestParseAndEncode(t *testing.T) {
 
 func TestParseRefuses(t *testing.T) {
 	for text, want := range map[string]string{
-		``:                                     "at byte 0: the document ends early",
-		`{"a" 1}`:                              "at byte 5: found '1', expected ':'",
-		`[1,]`:                                 "expected a value",
-		`01`:                                   "expected the end of the document",
-		`1e999`:                                "out of range",
-		`"a\`:                                  "the end of a string",
-		`{"managedFields":[{"a":"\x"}]}`:       "escape",
-		strings.Repeat("[", DefaultMaxDepth+1): "nested deeper",
+		``:                                      "at byte 0: the document ends early",
+		`{"a" 1}`:                               "at byte 5: found '1', expected ':'",
+		`[1,]`:                                  "expected a value",
+		`01`:                                    "expected the end of the document",
+		`1e999`:                                 "out of range",
+		`"a\`:                                   "the end of a string",
+		`{"managedFields":[{"a":"\x"}]}`:        "escape",
+		strings.Repeat("[", MaxDocumentDepth+1): "nested deeper",
 	} {
 		if _, err := Parse(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("Parse(%.40q) = %v, want an error with %q", text, err, want)
@@ -195,5 +195,14 @@ func BenchmarkParse(b *testing.B) {
 		data := []byte(text)
 		run("value", func() error { _, err := Parse(text); return err })
 		run("encoding-json", func() error { return json.Unmarshal(data, new(any)) })
+	}
+}
+
+func TestParsedSizeCountsTheStack(t *testing.T) {
+	const levels = 5000
+	deep := ParsedSize(strings.Repeat(`["\"]",`, levels)+"0"+strings.Repeat("]", levels), math.MaxInt)
+	wide := ParsedSize("["+strings.Repeat(`["\"["],`, levels)+"0]", math.MaxInt)
+	if deep < 2<<20 || wide > 1<<20 {
+		t.Errorf("got %d bytes for a deep text and %d for a wide one", deep, wide)
 	}
 }
