@@ -30,7 +30,7 @@ func (r *run) narrate(rule *Rule) {
 	hiding := false
 	r.Explain = func(step string) { r.explain(rule, step) }
 	r.Trace = func(expression string, result value.Value, err error) {
-		if (isSecret(r.Matched()) || isSecret(r.Subject) || rule.cel != nil && r.Exposure.Loaded) && !publicPath.MatchString(expression) {
+		if (isSecret(r.Matched()) || isSecret(r.Subject) || r.Exposure.Loaded) && !publicPath.MatchString(expression) {
 			// A condition, or a nested variable, has the values so far in its text.
 			if hiding && !plainPath.MatchString(expression) {
 				expression = "(an expression on hidden values)"
