@@ -100,7 +100,7 @@ func TestApplyRefuses(t *testing.T) {
 		"gone.yaml -r cart.yaml":                    "gone.yaml: no such file or directory",
 		"owner.yaml -r cart.yaml,gone.yaml":         "gone.yaml: no such file or directory",
 		"owner.yaml -r cart.yaml -f gone.yaml":      "gone.yaml: no such file or directory",
-		"cart.yaml -r cart.yaml":                    "found no policies in cart.yaml",
+		"cart.yaml -r cart.yaml":                    "found no policies in cart.yaml\ncart.yaml:1: passed over a document of kind \"Pod\", which is not a policy",
 		"owner.yaml":                                "give --resource, --json or --cluster",
 		"- -r -":                                    "only one input can come from standard input",
 		"owner.yaml -r -":                           "<stdin>:1: the resource has no kind",
@@ -275,5 +275,40 @@ func TestApplyWritesObjects(t *testing.T) {
 				t.Errorf("%v\n%s", err, diff)
 			}
 		})
+	}
+}
+
+func TestApplyFailsWhereAClusterWould(t *testing.T) {
+	const (
+		policy    = "{apiVersion: kyverno.io/v1, kind: ClusterPolicy, metadata: {name: p}, spec: {rules: [{name: r, %s}]}}"
+		namespace = "{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {tier: production}}}"
+	)
+	shopFiles(t, map[string]string{"shop.yaml": strayPod + "\n---\n" + namespace})
+	for rule, want := range map[string]string{
+		`match: {any: [{resources: {kinds: [Pod], namespaceSelector: {matchLabels: {tier: production}}}}]}, validate: {deny: {}}`: applySummary(0, 1, 0, 0, 0),
+		`match: {any: [{resources: {kinds: [Namespace]}}]},
+		generate: {apiVersion: v1, kind: ConfigMap, namespace: shop, name: a, data: {data: {a: "{{ request.object.absent }}"}}}`: applySummary(0, 0, 0, 1, 0),
+	} {
+		var out strings.Builder
+		code := run(t.Context(), "sluice", applyArgs("- -r shop.yaml"), strings.NewReader(fmt.Sprintf(policy, rule)), &out, &out)
+		if code != 1 || !strings.Contains(out.String(), want) {
+			t.Errorf("%s: got the exit code %d and %s", rule, code, &out)
+		}
+	}
+}
+
+func TestExplainHidesASecretThatARuleLooksUp(t *testing.T) {
+	const policy = `{apiVersion: kyverno.io/v1, kind: ClusterPolicy, metadata: {name: p}, spec: {rules: [{name: r,
+  match: {any: [{resources: {kinds: [Pod]}}]},
+  context: [{name: word, apiCall: {urlPath: /api/v1/namespaces/shop/secrets/db, jmesPath: "to_upper(base64_decode(data.password))"}}],
+  validate: {deny: {conditions: [{key: "{{ word }}", operator: NotEquals, value: a}]}}}]}}`
+	shopFiles(t, map[string]string{
+		"pod.yaml":    strayPod,
+		"secret.yaml": "{apiVersion: v1, kind: Secret, metadata: {name: db, namespace: shop}, data: {password: aHVudGVyMg==}}",
+	})
+	var out strings.Builder
+	run(t.Context(), "sluice", applyArgs("- -r pod.yaml --target-resource secret.yaml --explain"), strings.NewReader(policy), &out, &out)
+	if got := out.String(); strings.Contains(got, "HUNTER2") || !strings.Contains(got, "word → a hidden string") {
+		t.Errorf("got %s", got)
 	}
 }

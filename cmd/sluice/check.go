@@ -67,7 +67,9 @@ func (o *checkOptions) run(cmd *cobra.Command, paths []string) error {
 
 func (o *checkOptions) check(cmd *cobra.Command, paths []string) (*migrate.Report, error) {
 	if !o.inCluster {
-		report := migrate.CheckDocuments(manifest.Read(paths, cmd.InOrStdin()))
+		documents, warnings, err := manifest.Read(paths, cmd.InOrStdin())
+		printWarnings(cmd, warnings)
+		report := migrate.CheckDocuments(documents, err)
 		if len(report.Objects)+len(report.Unreadable) == 0 {
 			return nil, fmt.Errorf("found no policies in %s", strings.Join(paths, ", "))
 		}

@@ -25,7 +25,7 @@ func TestPlanAndInventoryRefuseBadInput(t *testing.T) {
 	const policy = "{apiVersion: kyverno.io/v1, kind: ClusterPolicy, metadata: {name: p}}\n"
 	runCommandCases(t, map[string]commandCase{
 		"no path":      {args: []string{"plan"}, code: 1, stderr: "Error: give the policies to plan\n"},
-		"no policy":    {args: []string{"plan", "-"}, code: 1, stderr: "Error: found no policies in -\n"},
+		"no policy":    {args: []string{"plan", "-"}, code: 1, stderr: "Error: found no policies in -\n<stdin>: holds no resources\n"},
 		"twice":        {args: []string{"plan", "-"}, stdin: "---\n" + policy + "---\n" + policy, code: 1, stderr: "Error: <stdin>:4: ClusterPolicy p is also at <stdin>:2\n"},
 		"format":       {args: []string{"plan", "-", "-o", "xml"}, stdin: policy, code: 1, stderr: "Error: --output must be text or json, not \"xml\"\n"},
 		"trigger":      {args: []string{"inventory", "--trigger", "shop"}, code: 1, stderr: "Error: --trigger must be KIND/NAME or KIND/NAMESPACE/NAME, not \"shop\"\n"},

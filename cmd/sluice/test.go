@@ -30,10 +30,10 @@ func newTestCommand() *cobra.Command {
 		Long: `Test finds the kyverno-test.yaml files below each directory, evaluates their
 policies on their resources, and compares the outcome with their results.
 
-An expectation that checked nothing, such as one for a misspelt rule, passes with
-a warning, as existing suites need. With --strict it fails.`,
+An expectation that checked nothing, such as one for a misspelt rule, fails. With
+--strict=false it passes with a warning, as it passes in Kyverno's CLI.`,
 		Example: `  sluice test .
-  sluice test policies/ --strict --fail-only
+  sluice test policies/ --fail-only
   sluice test policies/ -t 'policy=require-*, resource=web'
   sluice test policies/ -o junit > report.xml`,
 		RunE: c.run,
@@ -42,10 +42,10 @@ a warning, as existing suites need. With --strict it fails.`,
 	flags.StringVarP(&c.fileName, "file-name", "f", suite.DefaultFileName, "the name of the test files")
 	flags.StringVarP(&c.selector, "test-case-selector", "t", "policy=*,rule=*,resource=*", "judge only these expectations; wildcards are allowed")
 	flags.StringVarP(&c.output.Format, "output-format", "o", suite.Formats[0], "one of "+strings.Join(suite.Formats, ", "))
-	flags.BoolVar(&c.options.Strict, "strict", false, "fail each expectation that checked nothing, and a run without any")
+	flags.BoolVar(&c.options.Strict, "strict", true, "fail each expectation that checked nothing, and a run without any; --strict=false only warns")
 	flags.BoolVar(&c.output.FailOnly, "fail-only", false, "show only the rows that failed")
 	flags.BoolVar(&c.output.Detailed, "detailed-results", false, "add each rule's message to the table")
-	flags.BoolVar(&c.requireTests, "require-tests", false, "fail if no test is found")
+	flags.BoolVar(&c.requireTests, "require-tests", false, "fail if no test is found, even with --strict=false")
 	flags.BoolVar(&c.removeColor, "remove-color", false, "do not colour the output")
 	flags.DurationVar(&c.options.FetchTimeout, "fetch-timeout", 30*time.Second, "how long to wait for a file that a test names by URL")
 	flags.BoolVar(&c.registry, "registry", false, "not supported: mock imageRegistry entries in the test's values")
@@ -111,12 +111,14 @@ func (c *testCommand) run(cmd *cobra.Command, args []string) error {
 		empty = fmt.Errorf("no expectation matches the selector %q", c.selector)
 	}
 	switch {
-	case empty != nil && (c.options.Strict || c.requireTests && len(tests) == 0):
+	case c.requireTests && len(tests) == 0:
 		return empty
+	case empty != nil && c.options.Strict:
+		return fmt.Errorf("%w\n%s", empty, suite.LeniencyHint)
 	case empty != nil:
 		warn(empty.Error())
 	case summary.Unchecked > 0:
-		warn(fmt.Sprintf("--strict would fail this run: %d of the warnings are about something that was not checked", summary.Unchecked))
+		warn(fmt.Sprintf("without --strict=false this run would fail: %d of the warnings are about something that was not checked", summary.Unchecked))
 	}
 	if summary.Failed > 0 {
 		return fmt.Errorf("%d tests failed", summary.Failed)

@@ -1,4 +1,4 @@
-# Run with: sluice test --strict examples/
+# Run with: sluice test examples/
 apiVersion: cli.kyverno.io/v1alpha1
 kind: Test
 metadata:

@@ -24,7 +24,7 @@ func TestReadGoesOnAfterAFault(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	documents, err := Read([]string{"d", "absent", "https://policies.invalid/p.yaml", "named.txt", "-"}, strings.NewReader("kind: A"))
+	documents, _, err := Read([]string{"d", "absent", "https://policies.invalid/p.yaml", "named.txt", "-"}, strings.NewReader("kind: A"))
 	var got []string
 	for _, d := range documents {
 		got = append(got, d.Path)
@@ -38,5 +38,38 @@ func TestReadGoesOnAfterAFault(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
+	}
+}
+
+func TestListNamesWhatItPassesOver(t *testing.T) {
+	t.Chdir(t.TempDir())
+	object, prose := &fstest.MapFile{Data: []byte("# A Pod\napiVersion: v1")}, &fstest.MapFile{Data: []byte("Words")}
+	err := os.CopyFS(".", fstest.MapFS{
+		"d/BAD.YAML": object, "d/a.Json": object, "d/sub/b.yml": object,
+		"d/.hidden.yaml": object, "d/.more/c.yaml": object, "d/pod": object, "d/pod.txt": object, "d/pod.yaml.txt": object,
+		"d/.github/ci.yaml": object, "d/..data/a.yaml": object, "d/README.md": object, "d/LICENSE": prose, "d/docs/a.txt": prose,
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Symlink("absent", "d/link"); err != nil {
+		t.Fatal(err)
+	}
+	const hidden = ": passed over, because its name starts with a dot; name it to have it read"
+	const misnamed = ": passed over, because its name does not end in .yaml, .yml or .json"
+	want := Listing{Files: []string{"d/BAD.YAML", "d/a.Json", "d/sub/b.yml"}, Warnings: []string{
+		"d/.hidden.yaml" + hidden, "d/.more" + hidden, "d/link: passed over, because it is a broken link",
+		"d/pod" + misnamed, "d/pod.txt" + misnamed, "d/pod.yaml.txt" + misnamed,
+	}}
+	got, err := List("d")
+	if diff := cmp.Diff(want, got); err != nil || diff != "" {
+		t.Errorf("List: %v (-want +got):\n%s", err, diff)
+	}
+
+	want.Files = want.Files[:2]
+	want.Warnings = append(want.Warnings, "d/sub: passed over, because it is a subdirectory; name it to have it read")
+	got, err = ListShallow("d")
+	if diff := cmp.Diff(want, got); err != nil || diff != "" {
+		t.Errorf("ListShallow: %v (-want +got):\n%s", err, diff)
 	}
 }

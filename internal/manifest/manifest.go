@@ -116,7 +116,7 @@ func parse(path string, data []byte) ([]*node, error) {
 	roots, err := parseJSON(path, text)
 	if err != nil {
 		// YAML's flow style starts in the same way.
-		if flow, flowErr := parseYAML(path, text); flowErr == nil || strings.HasSuffix(path, ".yaml") || strings.HasSuffix(path, ".yml") {
+		if flow, flowErr := parseYAML(path, text); flowErr == nil || isYAML(path) {
 			return flow, flowErr
 		}
 	}

@@ -133,7 +133,7 @@ func locate(d manifest.Document, text string) Finding {
 // enforced reports whether Kyverno acts on a kind. It lists what to leave out,
 // so that a new or misspelt kind is reported rather than passed over.
 func enforced(apiVersion, kind string) bool {
-	group, _, _ := strings.Cut(apiVersion, "/")
+	group, _, _ := strings.Cut(strings.ToLower(apiVersion), "/")
 	switch {
 	case apiVersion == "":
 		return kind == "ClusterPolicy" || kind == exceptionKind || engine.Key{Kind: kind}.CEL()

@@ -99,7 +99,7 @@ func (p *passage) clusterFor(rule *engine.Rule) engine.Cluster {
 
 func (p *passage) generate(rule *engine.Rule, task *engine.Task) {
 	generation := task.Generate()
-	result := Result{Result: engine.Result{Rule: rule, Status: engine.Pass}, Err: generation.Err}
+	result := Result{Result: engine.Result{Rule: rule, Status: engine.Pass}, Err: generation.Err, Unrendered: generation.Err != nil}
 	for _, source := range generation.Sources {
 		if source.Missing {
 			result.Err = errors.Join(result.Err, fmt.Errorf("the source %s was not found", source.Ref))
@@ -107,7 +107,7 @@ func (p *passage) generate(rule *engine.Rule, task *engine.Task) {
 	}
 	if rule.Program.Key.CEL() {
 		if result.Message = "policy evaluated successfully"; result.Err != nil {
-			result.Status, result.Message, result.Err = engine.Error, result.Err.Error(), nil
+			result.MakeError()
 		}
 	}
 	for _, generated := range generation.Objects {

@@ -51,9 +51,11 @@ func (c *Cluster) AddFile(path string) (objects []*unstructured.Unstructured, wa
 		if err := Decode(d, &file); err != nil {
 			return nil, nil, err
 		}
-		if err := errors.Join(Locate(d, file.check()), c.defineFrom(filepath.Dir(path), file.Spec.CRDs)); err != nil {
+		passedOver, err := c.defineFrom(filepath.Dir(path), file.Spec.CRDs)
+		if err := errors.Join(Locate(d, file.check()), err); err != nil {
 			return nil, nil, err
 		}
+		warnings = append(warnings, passedOver...)
 		for _, object := range file.Spec.Resources {
 			objects = append(objects, &unstructured.Unstructured{Object: object})
 		}
@@ -64,15 +66,15 @@ func (c *Cluster) AddFile(path string) (objects []*unstructured.Unstructured, wa
 }
 
 // defineFrom learns the kinds that files define. Relative paths start at dir.
-func (c *Cluster) defineFrom(dir string, paths []string) error {
+func (c *Cluster) defineFrom(dir string, paths []string) (warnings []string, _ error) {
 	for i, path := range paths {
 		if !filepath.IsAbs(path) {
 			paths[i] = filepath.Join(dir, path)
 		}
 	}
-	documents, err := manifest.Read(paths, nil)
+	documents, warnings, err := manifest.Read(paths, nil)
 	if err == nil {
 		_, err = c.Resources(documents)
 	}
-	return err
+	return warnings, err
 }

@@ -57,6 +57,14 @@ type Result struct {
 	// Err says why Generated is incomplete, for a rule of a ClusterPolicy or
 	// Policy, whose status reflects only its match and preconditions.
 	Err error
+	// Unrendered says that Err is the rule's own error, and not only a source that is missing.
+	Unrendered bool
+}
+
+// MakeError makes Err the status and the message of the result.
+func (r *Result) MakeError() {
+	r.Status, r.Message = engine.Error, r.Err.Error()
+	r.Err, r.Unrendered = nil, false
 }
 
 // Step is one thing that a rule did, in words.

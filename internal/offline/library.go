@@ -76,6 +76,13 @@ type Library struct {
 	Warnings []string
 }
 
+// NoPolicies is the error for paths that held no policy. It names what was passed
+// over while they were read or loaded, since that is the likely cause.
+func (l *Library) NoPolicies(paths, readWarnings []string) error {
+	lines := slices.Concat([]string{"found no policies in " + strings.Join(paths, ", ")}, readWarnings, l.Warnings)
+	return errors.New(strings.Join(lines, "\n"))
+}
+
 func newEngine(cluster engine.Cluster) *engine.Engine {
 	return engine.New(cluster, engine.Options{Mocked: true})
 }
@@ -86,12 +93,19 @@ func IsException(d manifest.Document) bool {
 	return kind.Kind == "PolicyException" && strings.HasSuffix(kind.Group, "kyverno.io")
 }
 
-// IsPolicy reports whether a document is a policy. That includes
-// the kinds that the engine refuses, so that none is passed over.
+// IsPolicy reports whether a document is a policy. That includes the kinds that
+// the engine refuses, and misspelt ones, so that none is passed over.
 func IsPolicy(d manifest.Document) bool {
 	kind := d.Object.GroupVersionKind()
-	return strings.HasSuffix(kind.Kind, "Policy") &&
-		(kind.Group == "" || strings.HasSuffix(kind.Group, "kyverno.io") || kind.Group == "admissionregistration.k8s.io")
+	switch group := strings.ToLower(kind.Group); {
+	case group == "kyverno.io" || group == "policies.kyverno.io":
+		others := []string{"PolicyException", "GlobalContextEntry", "Report", "Request"}
+		return !slices.ContainsFunc(others, func(suffix string) bool { return strings.HasSuffix(kind.Kind, suffix) })
+	case group == "" || group == "admissionregistration.k8s.io" || strings.Contains(group, "kyverno"):
+		return strings.HasSuffix(kind.Kind, "Policy")
+	default:
+		return false
+	}
 }
 
 // Load compiles policies and exceptions. An invalid policy is set aside, and an

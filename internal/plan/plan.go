@@ -21,7 +21,7 @@ import (
 
 // Load reads the policies to plan, and the exceptions among them.
 func Load(ctx context.Context, paths []string, stdin io.Reader) (*offline.Library, error) {
-	documents, err := manifest.Read(paths, stdin)
+	documents, warnings, err := manifest.Read(paths, stdin)
 	if err != nil {
 		return nil, err
 	}
@@ -31,8 +31,9 @@ func Load(ctx context.Context, paths []string, stdin io.Reader) (*offline.Librar
 		return nil, err
 	}
 	if len(library.Policies) == 0 {
-		return nil, fmt.Errorf("found no policies in %s", strings.Join(paths, ", "))
+		return nil, library.NoPolicies(paths, warnings)
 	}
+	library.Warnings = append(warnings, library.Warnings...)
 	seen := map[engine.Key]manifest.Document{}
 	for _, policy := range library.Policies {
 		source, err := policy.Source, error(nil)

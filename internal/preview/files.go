@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
@@ -50,7 +51,7 @@ func (f *Files) add(name, suffix string, object *unstructured.Unstructured) {
 // Write puts all objects into one file if path ends in .yaml or .yml, and else
 // into files in that directory. They may hold Secrets, so only their owner reads them.
 func (f *Files) Write(path string) (err error) {
-	single := slices.Contains([]string{".yaml", ".yml"}, filepath.Ext(path))
+	single := slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(filepath.Ext(path)))
 	contents := map[string][]byte{}
 	for _, o := range f.objects {
 		document, err := yaml.Marshal(o.object.Object)

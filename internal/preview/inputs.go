@@ -7,12 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"sluice.dev/sluice/internal/manifest"
@@ -62,20 +61,21 @@ func Load(ctx context.Context, in Inputs) (*Job, error) {
 	if err := in.checkPaths(); err != nil {
 		return nil, err
 	}
+	job := &Job{auditWarn: in.AuditWarn}
 	var errs []error
 	read := func(paths []string) []manifest.Document {
-		documents, err := manifest.Read(paths, in.Stdin)
+		documents, warnings, err := manifest.Read(paths, in.Stdin)
+		job.Warnings = append(job.Warnings, warnings...)
 		errs = append(errs, err)
 		return documents
 	}
-	policies, exceptions := read(in.Policies), read(in.Exceptions)
-	definitions, targets := read(in.Definitions), read(filesOf(in.Targets))
-	job := &Job{auditWarn: in.AuditWarn}
+	policies, exceptions, definitions := read(in.Policies), read(in.Exceptions), read(in.Definitions)
+	targets, err := job.readResources(in.Targets, in.Stdin)
+	errs = append(errs, err)
 	var resources []manifest.Document
 	if in.Cluster == nil {
-		for _, path := range in.Resources {
-			resources = append(resources, job.readResources(path, read)...)
-		}
+		resources, err = job.readResources(in.Resources, in.Stdin)
+		errs = append(errs, err)
 	}
 	for _, path := range in.Payloads {
 		payload, err := offline.ReadPayload(path, in.Stdin)
@@ -91,12 +91,11 @@ func Load(ctx context.Context, in Inputs) (*Job, error) {
 	if in.ExceptionsInResources {
 		resources, exceptions = moveExceptions(resources, exceptions)
 	}
-	var err error
 	if job.Library, err = offline.Load(ctx, policies, exceptions); err != nil {
 		return nil, err
 	}
 	if len(job.Library.Policies) == 0 {
-		return nil, fmt.Errorf("found no policies in %s", strings.Join(in.Policies, ", "))
+		return nil, job.Library.NoPolicies(in.Policies, job.Warnings)
 	}
 	if len(job.Payloads) > 0 && !slices.ContainsFunc(job.Library.Policies, func(p *offline.Policy) bool { return p.Program == nil || p.Program.JSON }) {
 		return nil, errors.New("no policy judges payloads: none is a ValidatingPolicy with evaluation.mode: JSON")
@@ -107,24 +106,22 @@ func Load(ctx context.Context, in Inputs) (*Job, error) {
 	return job, job.loadObjects(ctx, &in, definitions, targets, resources)
 }
 
-// readResources reads a path of resources, and warns of each input that holds
-// none: it is often the output of a step that failed.
-func (j *Job) readResources(path string, read func([]string) []manifest.Document) (resources []manifest.Document) {
-	files := filesOf([]string{path})
-	if len(files) == 0 {
-		j.Warnings = append(j.Warnings, path+": no YAML or JSON files directly in this directory")
-	}
-	for _, file := range files {
-		found := read([]string{file})
-		if len(found) == 0 {
-			if file == "-" {
-				file = manifest.Stdin
-			}
-			j.Warnings = append(j.Warnings, file+": holds no resources")
+// readResources reads the files directly in each path.
+func (j *Job) readResources(paths []string, stdin io.Reader) (resources []manifest.Document, _ error) {
+	var errs []error
+	for _, path := range paths {
+		listing, err := manifest.ListShallow(path)
+		errs = append(errs, err)
+		j.Warnings = append(j.Warnings, listing.Warnings...)
+		if len(listing.Files) == 0 {
+			j.Warnings = append(j.Warnings, path+": no YAML or JSON files directly in this directory")
 		}
+		found, warnings, err := manifest.Read(listing.Files, stdin)
+		errs = append(errs, err)
+		j.Warnings = append(j.Warnings, warnings...)
 		resources = append(resources, found...)
 	}
-	return resources
+	return resources, errors.Join(errs...)
 }
 
 func (in *Inputs) checkPaths() error {
@@ -140,25 +137,6 @@ func (in *Inputs) checkPaths() error {
 		}
 	}
 	return nil
-}
-
-// filesOf replaces each directory by the manifests directly in it. A path that
-// cannot be listed stays, for its reader to report.
-func filesOf(paths []string) (files []string) {
-	for _, path := range paths {
-		entries, err := os.ReadDir(path)
-		if err != nil {
-			files = append(files, path)
-			continue
-		}
-		for _, entry := range entries {
-			name := entry.Name()
-			if !entry.IsDir() && name[0] != '.' && slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(name)) {
-				files = append(files, filepath.Join(path, name))
-			}
-		}
-	}
-	return files
 }
 
 func moveExceptions(from, to []manifest.Document) (rest, exceptions []manifest.Document) {
@@ -241,13 +219,17 @@ func (j *Job) loadObjects(ctx context.Context, in *Inputs, definitions, targets,
 	return nil
 }
 
-// files is the cluster of a run on files. Namespaces come only from the values
-// and the Context file, so that resources do not affect each other's match.
+// files is the cluster of a run on files. A Namespace of the Context file goes
+// before one of that name among the resources and targets.
 type files struct {
 	engine.Cluster
 	namespaces *offline.Cluster
 }
 
 func (f files) Namespace(ctx context.Context, name string) (*corev1.Namespace, error) {
-	return f.namespaces.Namespace(ctx, name)
+	namespace, err := f.namespaces.Namespace(ctx, name)
+	if apierrors.IsNotFound(err) {
+		return f.Cluster.Namespace(ctx, name)
+	}
+	return namespace, err
 }

@@ -58,6 +58,7 @@ func (j *Job) Outcomes(ctx context.Context) iter.Seq2[Outcome, error] {
 			if err != nil {
 				return yield(Outcome{}, fmt.Errorf("resource %s: %w", Path(subject), err))
 			}
+			failUnrendered(evaluations)
 			return yield(Outcome{subject, evaluations}, nil)
 		}
 		for _, resource := range j.Resources {
@@ -70,6 +71,18 @@ func (j *Job) Outcomes(ctx context.Context) iter.Seq2[Outcome, error] {
 			named.SetName(payload.Name)
 			if evaluations, err := j.evaluator.EvaluatePayload(ctx, payload); !give(named, evaluations, err) {
 				return
+			}
+		}
+	}
+}
+
+// failUnrendered gives the status Error to the generate rules that could not
+// render their objects, since they would fail in a cluster too.
+func failUnrendered(evaluations []offline.Evaluation) {
+	for _, evaluation := range evaluations {
+		for i := range evaluation.Results {
+			if result := &evaluation.Results[i]; result.Unrendered {
+				result.MakeError()
 			}
 		}
 	}

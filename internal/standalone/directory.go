@@ -95,6 +95,11 @@ func (d *Directory) Run(ctx context.Context) error {
 // load puts what is good of a listing in force, and returns the faults of the rest.
 func (d *Directory) load(ctx context.Context, found listing) error {
 	log := logr.FromContextOrDiscard(ctx)
+	for _, warning := range found.warnings {
+		if !slices.Contains(d.seen.warnings, warning) {
+			log.Info("The policy directory has a warning", "warning", warning)
+		}
+	}
 	files := d.files
 	// A listing that is incomplete says nothing of what was removed.
 	if found.err == nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"slices"
 
 	"sluice.dev/sluice/internal/manifest"
 )
@@ -12,6 +13,8 @@ import (
 // listing is one look at the directory.
 type listing struct {
 	files map[string]content
+	// warnings name what was passed over.
+	warnings []string
 	// err says why files may be incomplete.
 	err error
 }
@@ -26,9 +29,9 @@ func list(dir string) listing {
 	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
 		return listing{err: fmt.Errorf("%s: not a directory", dir)}
 	}
-	paths, err := manifest.Files(dir)
-	l := listing{files: make(map[string]content, len(paths)), err: err}
-	for _, path := range paths {
+	found, err := manifest.List(dir)
+	l := listing{files: make(map[string]content, len(found.Files)), warnings: found.Warnings, err: err}
+	for _, path := range found.Files {
 		l.files[path] = read(path)
 	}
 	return l
@@ -44,7 +47,7 @@ func read(path string) content {
 }
 
 func (l listing) equal(other listing) bool {
-	return sameError(l.err, other.err) && maps.EqualFunc(l.files, other.files, content.equal)
+	return sameError(l.err, other.err) && slices.Equal(l.warnings, other.warnings) && maps.EqualFunc(l.files, other.files, content.equal)
 }
 
 func (c content) equal(other content) bool {

@@ -36,12 +36,8 @@ func (r *run) choose(e *expectation, all []*subject) (chosen []*subject) {
 		}
 		take(name, picks)
 	}
-	if e.Resources != nil {
-		for _, spec := range e.ResourceSpecs {
-			take(spec.Name, spec.picks)
-		}
-	} else if len(e.ResourceSpecs) > 0 {
-		r.warn(e.line, "resourceSpecs is read only beside resources, so every resource is judged")
+	for _, spec := range e.ResourceSpecs {
+		take(spec.Name, spec.picks)
 	}
 
 	consequence := ""

@@ -15,7 +15,9 @@ func (r *run) read(path string) ([]manifest.Document, error) {
 	if path = r.test.resolve(path); isURL(path) {
 		return r.fetch(path)
 	}
-	return manifest.Read([]string{path}, http.NoBody)
+	documents, warnings, err := manifest.Read([]string{path}, http.NoBody)
+	r.note(warnings...)
+	return documents, err
 }
 
 // fetcher returns a function that downloads documents for as long as ctx lasts.

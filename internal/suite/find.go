@@ -1,12 +1,12 @@
 package suite
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sluice.dev/sluice/internal/manifest"
 )
@@ -15,54 +15,65 @@ import (
 const DefaultFileName = "kyverno-test.yaml"
 
 // Find reads the tests in every file of that name below paths, in lexical order.
-// A path may also be a test file. The error names the faults of all the files.
+// A path may also be a test file. The error is for a path that cannot be searched
+// at all. Whatever below it does not load becomes a test that fails when it is run.
 func Find(paths []string, fileName string) ([]*Test, error) {
-	var (
-		tests []*Test
-		errs  []error
-		seen  = map[string]bool{}
-	)
+	var tests []*Test
+	seen := map[string]bool{}
 	for _, path := range paths {
-		files, err := testFiles(path, fileName)
-		errs = append(errs, err)
-		for _, file := range files {
-			if seen[file] {
-				continue
-			}
-			seen[file] = true
-			documents, err := manifest.ReadFile(file)
-			errs = append(errs, err)
-			for _, document := range documents {
-				test, err := parse(document)
-				tests, errs = append(tests, test), append(errs, err)
+		if isURL(path) || strings.HasPrefix(path, "git@") {
+			return nil, fmt.Errorf("%s: a git URL is not supported: clone the repository, and name its directory", path)
+		}
+		info, err := os.Stat(path)
+		if err != nil {
+			return nil, err
+		}
+		files := []string{filepath.Clean(path)}
+		if info.IsDir() {
+			if files, err = testFiles(path, fileName); err != nil {
+				tests = append(tests, &Test{source: manifest.Document{Path: path}, spec: testSpec{Metadata: metav1.ObjectMeta{Name: path}}, fault: err})
 			}
 		}
-	}
-	if err := errors.Join(errs...); err != nil {
-		return nil, err
+		for _, file := range files {
+			if !seen[file] {
+				seen[file] = true
+				tests = append(tests, readTests(file)...)
+			}
+		}
 	}
 	return tests, nil
 }
 
-func testFiles(root, fileName string) (files []string, err error) {
-	if isURL(root) || strings.HasPrefix(root, "git@") {
-		return nil, fmt.Errorf("%s: a git URL is not supported: clone the repository, and name its directory", root)
+// readTests returns at least one test, so that an empty or broken file shows in the report.
+func readTests(file string) (tests []*Test) {
+	documents, err := manifest.ReadFile(file)
+	for _, document := range documents {
+		tests = append(tests, parse(document))
 	}
-	info, err := os.Stat(root)
-	if err != nil {
-		return nil, err
+	if err != nil || len(documents) == 0 {
+		tests = append(tests, &Test{source: manifest.Document{Path: file, Line: 1}, fault: err})
 	}
-	if !info.IsDir() {
-		return []string{filepath.Clean(root)}, nil
-	}
-	// The separator makes WalkDir follow a root that is a symbolic link.
-	err = filepath.WalkDir(root+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && entry.Name() == fileName {
+	return tests
+}
+
+// testFiles also searches hidden directories, since suites are often in .kyverno-test.
+func testFiles(root, fileName string) (files []string, _ error) {
+	err := manifest.Walk(root, func(path string, info os.FileInfo) bool {
+		if (info == nil || !info.IsDir()) && foldName(filepath.Base(path)) == foldName(fileName) {
 			files = append(files, path)
 		}
-		return err
+		return true
 	})
 	return files, err
+}
+
+// foldName makes names equal that differ only in case, or as .yml does from .yaml.
+func foldName(name string) string {
+	name = strings.ToLower(name)
+	if stem, found := strings.CutSuffix(name, ".yml"); found {
+		return stem + ".yaml"
+	}
+	return name
 }
 
 func isURL(path string) bool { return strings.Contains(path, "://") }

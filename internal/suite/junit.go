@@ -2,6 +2,7 @@ package suite
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/xml"
 	"slices"
 )
@@ -55,11 +56,13 @@ func junit(out *bytes.Buffer, reports []Report) error {
 	for _, report := range reports {
 		var suites []*junitSuite
 		for _, row := range report.Rows {
-			i := slices.IndexFunc(suites, func(s *junitSuite) bool { return s.Name == row.Policy })
+			// A row about a whole test has no policy or resource, and goes by the test's name and file.
+			name := cmp.Or(row.Policy, row.Test)
+			i := slices.IndexFunc(suites, func(s *junitSuite) bool { return s.Name == name })
 			if i < 0 {
-				i, suites = len(suites), append(suites, &junitSuite{Name: row.Policy, File: report.File})
+				i, suites = len(suites), append(suites, &junitSuite{Name: name, File: report.File})
 			}
-			testcase := junitCase{Class: row.Rule, Name: row.Resource, File: row.File, Line: row.Line}
+			testcase := junitCase{Class: row.Rule, Name: cmp.Or(row.Resource, row.File), File: row.File, Line: row.Line}
 			switch row.Verdict {
 			case Failed:
 				testcase.Failure = &junitNote{row.Reason, row.details()}

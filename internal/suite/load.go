@@ -84,7 +84,7 @@ func (r *run) checkPolicies() error {
 }
 
 // policyDocuments passes over a document that does not parse, if others beside
-// it do. An expectation of a policy that is lost that way fails.
+// it do and the run is not strict. An expectation of a policy that is lost that way fails.
 func (r *run) policyDocuments() (all []manifest.Document, _ error) {
 	for _, path := range r.test.spec.Policies {
 		documents, err := r.read(path)
@@ -92,7 +92,7 @@ func (r *run) policyDocuments() (all []manifest.Document, _ error) {
 			return nil, err
 		}
 		if err != nil {
-			r.note(strings.Split(err.Error(), "\n")...)
+			r.unchecked(Row{Line: r.test.source.LineOf("policies"), Resource: path}, "not every policy was read: %s", strings.ReplaceAll(err.Error(), "\n", "; "))
 		}
 		all = append(all, documents...)
 	}
@@ -145,7 +145,9 @@ func (r *run) loadResources() error {
 		}
 		for _, object := range objects {
 			if !r.evaluator.Judged.Add(object) {
-				r.warn(line, "%s is defined again in %s; only the first is tested", identify(object), path)
+				if !holds(r.resources, object) {
+					r.unchecked(Row{Line: line, Resource: identify(object)}, "%s is defined again in %s, differently; only the first is tested", identify(object), path)
+				}
 				continue
 			}
 			r.resources = append(r.resources, object)
@@ -171,7 +173,8 @@ func (r *run) loadPayloads() error {
 	return nil
 }
 
-// resourcePaths lets the files of a leading directory replace the list, as Kyverno does.
+// resourcePaths replaces a leading directory by the files directly in it. As in
+// Kyverno's CLI, its subdirectories are not read.
 func (r *run) resourcePaths() ([]string, error) {
 	listed := r.test.spec.Resources
 	if len(listed) == 0 {
@@ -181,14 +184,15 @@ func (r *run) resourcePaths() ([]string, error) {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return listed, nil //nolint:nilerr // Reading the file reports the error.
 	}
-	if len(listed) > 1 {
-		r.warn(r.test.source.LineOf("resources"), "the resources after the directory %s are not read", listed[0])
-	}
-	entries, err := os.ReadDir(dir)
+	listing, err := manifest.ListShallow(dir)
+	r.note(listing.Warnings...)
 	var paths []string
-	for _, entry := range entries {
-		if extension := filepath.Ext(entry.Name()); !entry.IsDir() && (extension == ".yaml" || extension == ".yml") {
-			paths = append(paths, filepath.Join(listed[0], entry.Name()))
+	for _, file := range listing.Files {
+		paths = append(paths, filepath.Join(listed[0], filepath.Base(file)))
+	}
+	for _, path := range listed[1:] {
+		if !slices.Contains(paths, filepath.Clean(path)) {
+			paths = append(paths, path)
 		}
 	}
 	return paths, err

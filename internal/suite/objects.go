@@ -154,7 +154,7 @@ func (r *run) checkAllGenerated(expectations []expectation) {
 		for _, path := range e.generatedFiles() {
 			expected, err := r.objects(path)
 			if err != nil {
-				r.warn(e.line, "%v", err)
+				r.unchecked(e.row(path), "%v", err)
 			}
 			for _, want := range expected {
 				if !generated[identify(want)] {

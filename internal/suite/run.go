@@ -15,6 +15,9 @@ import (
 	"sluice.dev/sluice/internal/offline"
 )
 
+// LeniencyHint follows each failure that is owed to Options.Strict.
+const LeniencyHint = "Kyverno's CLI lets this pass, and so does --strict=false."
+
 // Options adjust a run.
 type Options struct {
 	Selector Selector
@@ -59,9 +62,10 @@ func (s *subject) after(evaluation *offline.Evaluation) *unstructured.Unstructur
 	return cmp.Or(evaluation.Object, s.object)
 }
 
-// Selected reports whether a selector leaves any reason to run the test.
+// Selected reports whether a selector leaves any reason to run the test. One
+// that did not load is always selected, since it may hold what the selector picks.
 func (t *Test) Selected(selector Selector) bool {
-	return selector == Selector{} || len(selector.pick(t.spec.Results)) > 0
+	return t.fault != nil || selector == Selector{} || len(selector.pick(t.spec.Results)) > 0
 }
 
 // Run judges the selected expectations.
@@ -75,6 +79,10 @@ func (t *Test) Run(ctx context.Context, options Options) (Report, error) {
 		cluster:  offline.NewCluster(),
 		files:    map[string][]*unstructured.Unstructured{},
 		subjects: map[admissionv1.Operation][]*subject{},
+	}
+	if t.fault != nil {
+		r.add(Row{Line: t.source.Line}, Failed, reasonNotRun, t.fault.Error())
+		return r.report, t.fault
 	}
 	if err := r.judgeAll(ctx, options.Selector.pick(t.spec.Results)); err != nil {
 		r.add(Row{Line: t.source.Line}, Failed, reasonNotRun, err.Error())
@@ -152,7 +160,7 @@ func (r *run) add(row Row, verdict Verdict, reason, message string) {
 func (r *run) unchecked(row Row, format string, args ...any) (tolerated bool) {
 	why := fmt.Sprintf(format, args...)
 	if r.Strict {
-		r.add(row, Failed, reasonUnchecked, why)
+		r.add(row, Failed, reasonUnchecked, why+"\n"+LeniencyHint)
 		return false
 	}
 	before := len(r.report.Warnings)

@@ -74,14 +74,15 @@ func TestJudge(t *testing.T) {
 		"an unmatched generate fails":   {result: `{policy: provision, resources: [good], result: skip}`, rows: "good Fail Not found"},
 		"each has its operation":        {result: `{policy: keep, resources: [good], result: pass}, {policy: keep, resources: [good], operation: DELETE, result: fail}`, rows: "good Pass Ok; good Pass Ok"},
 		"resourceSpecs add resources":   {result: `{policy: team, resources: [], resourceSpecs: [{group: apps, version: v1, name: web}], result: fail}`, rows: "web Pass Ok"},
+		"resourceSpecs stand alone":     {result: `{policy: team, resourceSpecs: [{group: apps, version: v1, name: web}], result: fail}`, rows: "web Pass Ok"},
 		"an exception skips":            {settings: "exceptions: [exception.yaml]", result: `{policy: team, resources: [bad], result: skip}`, rows: "bad Pass Ok"},
 		"a wrong patch fails":           {result: `{policy: stamp, rule: tier, resources: [front], patchedResources: wrong.yaml, result: pass}`, rows: "front Fail Resource diff"},
 		"a missing expected file fails": {result: `{policy: stamp, rule: tier, resources: [front], patchedResources: none.yaml, result: pass}`, rows: "front Fail Resource error"},
 		"a missing object can fail":     {result: `{policy: stamp, rule: tier, resources: [front], patchedResources: source.yaml, failOnMissingResources: true, result: pass}`, rows: "front Fail Resource error"},
 		"a target is compared":          {result: `{policy: touch, rule: settings, resources: [settings], patchedResources: patched.yaml, result: pass}`, rows: "settings Pass Ok"},
 		"a wrong generated one fails":   {result: `{policy: provision, resources: [shop], generatedResource: wrong-token.yaml, result: pass}`, rows: "token Fail Resource diff"},
-		"an unlisted generated fails":   {result: `{policy: provision, resources: [shop], generatedResource: empty.yaml, result: pass}`, rows: "token Fail Resource error"},
-		"any listed file may agree":     {result: `{policy: provision, resources: [shop], generatedResources: [empty.yaml, generated.yaml], result: pass}`, rows: "token Pass Ok"},
+		"an unlisted generated fails":   {result: `{policy: provision, resources: [shop], generatedResource: empty.yaml, result: pass}`, rows: "token Fail Resource error", warning: "empty.yaml: holds no"},
+		"any listed file may agree":     {result: `{policy: provision, resources: [shop], generatedResources: [empty.yaml, generated.yaml], result: pass}`, rows: "token Pass Ok", warning: "empty.yaml: holds no"},
 		"a clone has its source":        {result: `{policy: copy, rule: pull, resources: [shop], cloneSourceResource: source.yaml, generatedResource: cloned.yaml, result: pass}`, rows: "pull Pass Ok"},
 		"an unsupported policy fails":   {settings: "policies: [unsupported.yaml]", result: `{policy: signed, resources: [good], result: pass}`, rows: "good Fail Unsupported Policy"},
 		"a misspelt policy field fails": {settings: "policies: [misspelt.yaml]", result: `{policy: misspelt, resources: [good], result: pass}`, rows: "Fail Not run"},
@@ -116,7 +117,7 @@ func TestJudge(t *testing.T) {
 		"no results":                     {unchecked: "the test has no results"},
 		"no resources":                   {settings: "resources: []", result: `{policy: team, result: pass}`, unchecked: "no resources were loaded"},
 		"a missing later file":           {settings: "resources: [resources.yaml, none.yaml]", result: `{policy: team, resources: [good], result: pass}`, rows: "good Pass Ok", unchecked: "none.yaml does not exist"},
-		"a repeated resource":            {settings: "resources: [resources.yaml, wrong.yaml]", result: `{policy: team, resources: [good], result: pass}`, rows: "good Pass Ok", warning: "defined again in wrong.yaml"},
+		"a repeated resource":            {settings: "resources: [resources.yaml, wrong.yaml]", result: `{policy: team, resources: [good], result: pass}`, rows: "good Pass Ok", unchecked: "defined again in wrong.yaml"},
 		"old spellings": {
 			result: `{policy: stamp, rule: tier, resource: front, namespace: default, patchedResource: wrong.yaml, status: pass}`,
 			rows:   "front Fail Resource diff", warning: "results[0].status is an old spelling: write result",
@@ -178,7 +179,7 @@ func TestPolicyByURL(t *testing.T) {
 	}
 }
 
-func TestFindRefuses(t *testing.T) {
+func TestATestThatDoesNotLoadFails(t *testing.T) {
 	for text, want := range map[string]string{
 		"polices: []":                       `kyverno-test.yaml:4: polices: Forbidden: unknown field, did you mean "policies"?`,
 		"checks: [{}]":                      "checks: Forbidden: not supported",
@@ -188,8 +189,9 @@ func TestFindRefuses(t *testing.T) {
 		"apiCallResponses: [{}]":            "one of url and urlPath",
 		"globalContextEntries: [{name: a}]": "exactly one of data",
 	} {
-		if _, err := Find([]string{inShop(t, header+text)}, DefaultFileName); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: got %v, want %q", text, err, want)
+		report := runAll(t, inShop(t, header+text), Options{})[0]
+		if report.Name != "shop" || brief(report) != "Fail Not run" || !strings.Contains(report.Rows[0].Message, want) {
+			t.Errorf("%s: got %+v, want %q", text, report, want)
 		}
 	}
 }

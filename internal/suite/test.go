@@ -2,7 +2,7 @@
 // their resources, and judges each expected result.
 //
 // Kyverno's CLI lets many wrong expectations pass, and existing suites depend on
-// that. They pass here too, each with a warning that Options.Strict makes a failure.
+// that. Options.Strict fails them. Without it they pass, each with a warning.
 package suite
 
 import (
@@ -23,6 +23,8 @@ type Test struct {
 	source   manifest.Document
 	spec     testSpec
 	warnings []string
+	// fault is why the test did not load, if it did not.
+	fault error
 }
 
 type testSpec struct {
@@ -102,14 +104,16 @@ var (
 	operations = []admissionv1.Operation{admissionv1.Create, admissionv1.Update, admissionv1.Delete}
 )
 
-// parse reads a test, and names every mistake in it.
-func parse(source manifest.Document) (*Test, error) {
+// parse reads a test, and names every mistake in it as its fault.
+func parse(source manifest.Document) *Test {
 	t := &Test{source: source}
-	if err := offline.Decode(source, &t.spec); err != nil {
-		return nil, err
+	if t.fault = offline.Decode(source, &t.spec); t.fault != nil {
+		t.spec.Metadata.Name = source.Object.GetName()
+		return t
 	}
 	problems := append(t.modernize(), t.spec.check()...)
-	return t, offline.Locate(source, problems)
+	t.fault = offline.Locate(source, problems)
+	return t
 }
 
 // modernize moves old spellings to the new ones, and warns once of each.
@@ -195,5 +199,10 @@ func (t *Test) resolve(path string) string {
 	if filepath.IsAbs(path) || isURL(path) {
 		return path
 	}
-	return filepath.Join(filepath.Dir(t.source.Path), path)
+	dir := filepath.Dir(t.source.Path)
+	// If the test was reached through a link, ".." is the parent of the link's target.
+	if target, err := filepath.EvalSymlinks(dir); err == nil && !filepath.IsLocal(path) {
+		dir = target
+	}
+	return filepath.Join(dir, path)
 }
