@@ -19,6 +19,7 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/go-logr/logr/funcr"
 	admissionv1 "k8s.io/api/admission/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sluice.dev/sluice/internal/filter"
 	"sluice.dev/sluice/pkg/admission"
@@ -114,7 +115,9 @@ func (f *fixture) ask(path, request string) string {
 	r.Header.Set("Content-Type", "application/json")
 	w := httptest.NewRecorder()
 	if f.handler.ServeHTTP(w, r); w.Code != http.StatusOK {
-		return fmt.Sprint("HTTP ", w.Code, " ", w.Body)
+		var status metav1.Status
+		f.must(json.Unmarshal(w.Body.Bytes(), &status))
+		return fmt.Sprint("HTTP ", w.Code, " ", status.Message)
 	}
 	var review admissionv1.AdmissionReview
 	f.must(json.Unmarshal(w.Body.Bytes(), &review))
