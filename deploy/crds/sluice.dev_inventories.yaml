@@ -210,7 +210,8 @@ spec:
                           type: string
                         secretKey:
                           description: SecretKey locates the values that came from
-                            a Secret, in the Secret that has this record's name.
+                            a Secret or are too large for Fields, in the Secret that
+                            has this record's name.
                           type: string
                       type: object
                     sources:
