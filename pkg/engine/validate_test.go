@@ -69,6 +69,16 @@ func TestValidateMessages(t *testing.T) {
 			`validate: {foreach: [{list: "[request.object]", context: [{name: v, variable: {jmesPath: element.no}}], preconditions: {all: [{key: "{{ v }}", operator: Equals, value: a}]}, deny: {}}]}`,
 			"",
 		},
+		"foreach does not pass over a malformed value": {
+			`validate: {foreach: [{list: "[request.name]", preconditions: {all: [{key: "{{ semver_compare(element, '<2.0.0') }}", operator: Equals, value: true}]}, deny: {}}]}`,
+			"error: validation failure: failed to evaluate preconditions: failed to substitute variables in condition key: failed to resolve semver_compare(element, '<2.0.0') at path : " +
+				"JMESPath query failed: JMESPath function 'semver_compare': the first argument is not a version, such as 1.2.3",
+		},
+		"a wildcard in the request is not within an allowed list": {
+			`validate: {foreach: [{list: "['*']", deny: {conditions: [{key: "{{ element }}", operator: AnyNotIn, value: [a]}]}},
+				{list: "[[request.name, '*']]", deny: {conditions: [{key: "{{ element }}", operator: AnyNotIn, value: [cart]}]}}]}`,
+			"fail: validation failure: validation error: rule r failed",
+		},
 		"a message is bounded": {
 			`validate: {message: "{{ ` + huge + ` }}", pattern: {data: {size: "<2"}}}`,
 			"fail: validation error: variables substitution error in rule r execution error: resource value '3' does not match '<2' at path /data/size/",

@@ -116,7 +116,18 @@ func (c *compiler) side(raw value.Value, path *field.Path) side {
 	if v, static := t.Static(); static {
 		return side{constant: prepare(v)}
 	}
-	return side{template: t}
+	return side{template: t, ofObject: readsOnlyObject(raw, t)}
+}
+
+// readsOnlyObject reports whether a side is a single {{ }} that reads no context entry.
+func readsOnlyObject(raw value.Value, t *template.Template) bool {
+	variables := t.Variables()
+	if len(variables) != 1 || !strings.HasPrefix(raw.Str(), "{{") || !strings.HasSuffix(raw.Str(), "}}") {
+		return false
+	}
+	return !slices.ContainsFunc(variables[0].Reads, func(path []string) bool {
+		return len(path) == 0 || path[0] != "request" && strings.TrimRight(path[0], "0123456789") != "element"
+	})
 }
 
 func (c *compiler) template(raw value.Value, path *field.Path) *template.Template {

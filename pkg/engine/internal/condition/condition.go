@@ -30,6 +30,8 @@ type condition struct {
 type side struct {
 	template *template.Template // nil for a constant
 	constant operand
+	// ofObject says that the template is one expression over the request or an element, and nothing else.
+	ofObject bool
 }
 
 // operator decides a condition whose key is not null. Operands that do not suit
@@ -138,8 +140,9 @@ func (d *side) eval(s *scope.Scope) (operand, error) {
 	if d.template == nil {
 		return d.constant, nil
 	}
+	reads := s.RequestReads()
 	v, err := d.template.Eval(s)
-	return operand{Value: v}, err
+	return operand{Value: v, requested: d.ofObject && s.RequestReads() != reads}, err
 }
 
 // Variables lists the variables of all keys, values and messages.

@@ -12,6 +12,9 @@ func in(s *scope.Scope, key, val operand) (bool, error) {
 }
 
 func notIn(s *scope.Scope, key, val operand) (bool, error) {
+	if !key.Kind().IsContainer() && val.Kind() == value.KindArray {
+		return anyNotIn(s, key, val)
+	}
 	found, suited, err := subset(s, key, val)
 	return suited && !found, err
 }

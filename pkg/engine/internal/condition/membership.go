@@ -1,6 +1,7 @@
 package condition
 
 import (
+	"sluice.dev/sluice/internal/glob"
 	"sluice.dev/sluice/pkg/engine/internal/scope"
 	"sluice.dev/sluice/pkg/engine/internal/template"
 	"sluice.dev/sluice/pkg/engine/internal/value"
@@ -29,12 +30,19 @@ func (m membership) eval(s *scope.Scope, key, val operand) (bool, error) {
 	if err != nil {
 		return false, err
 	}
+	// A wildcard that the requester wrote, such as the verb *, meets the entries that
+	// it matches, but is not confined to them. AllIn and AnyNotIn ask for the latter.
+	confined := key.requested && m.all == m.member
 	for _, item := range items {
 		text, err := template.Text(s, item)
 		if err != nil {
 			return false, err
 		}
-		if holds := members.has(text, scalar) == m.member; holds != m.all {
+		member := members.has(text, scalar)
+		if member && confined && glob.HasWildcard(text) {
+			member = members.covers(text)
+		}
+		if holds := member == m.member; holds != m.all {
 			return holds, nil
 		}
 		if err := s.Step(); err != nil {

@@ -18,6 +18,8 @@ import (
 type operand struct {
 	value.Value
 	known *readings // nil unless it is a constant
+	// requested says that the requester wrote all of it, its wildcards included.
+	requested bool
 }
 
 type readings struct {
@@ -47,7 +49,7 @@ func prepare(v value.Value) operand {
 		set:      o.set(),
 	}
 	known.set.index()
-	return operand{v, known}
+	return operand{Value: v, known: known}
 }
 
 // duration reads a duration string, or a number as whole seconds.
@@ -135,6 +137,20 @@ func compareNumbers(key, val operand) (int, bool) {
 		return cmp.Compare(x, y), ok
 	}
 	return cmp.Compare(a.Float(), b.Float()), ok
+}
+
+// compareQuantityWithNumber orders a quantity such as "2Gi" and a bare number, in either position.
+func compareQuantityWithNumber(key, val operand) (int, bool) {
+	if key.Kind() != value.KindNumber && val.Kind() != value.KindNumber {
+		return 0, false
+	}
+	asText := func(o operand) operand {
+		if o.Kind() == value.KindNumber {
+			return operand{Value: value.String(o.Text())}
+		}
+		return o
+	}
+	return compareQuantities(asText(key), asText(val))
 }
 
 func compareVersions(key, val operand) (int, bool) {

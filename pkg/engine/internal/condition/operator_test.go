@@ -58,7 +58,7 @@ func TestOperators(t *testing.T) {
 		{`"1h"`, "GreaterThan", `"59m"`, true},
 		{`"500m"`, "GreaterThan", `1`, true},
 		{`"500m"`, "LessThan", `"1"`, true},
-		{`"1Gi"`, "GreaterThan", `5`, false},
+		{`"1Gi"`, "GreaterThan", `5`, true},
 		{`"1Gi"`, "LessThanOrEquals", `5`, false},
 		{`1.5`, "GreaterThan", `1.25`, true},
 		{`"10"`, "GreaterThanOrEquals", `10`, true},
@@ -140,6 +140,33 @@ func TestMembershipLaws(t *testing.T) {
 		}
 		if decide(t, key, "AllIn", val) == decide(t, key, "AnyNotIn", val) {
 			t.Errorf("AllIn and AnyNotIn agree on %s and %s", key, val)
+		}
+	}
+}
+
+func TestAQuantityIsOrderedBesideANumber(t *testing.T) {
+	if !decide(t, value.String("2Gi"), "GreaterThan", value.Int(1<<30)) || !decide(t, value.Int(1000), "LessThan", value.String("1Ki")) {
+		t.Error("a quantity and a number have no order")
+	}
+}
+
+func TestARequestersWildcardIsNotWithinAList(t *testing.T) {
+	s := scope.New(t.Context(), 1<<20)
+	s.Bind("request", value.MustParse(`{"verbs": ["*"], "host": "*.example.com", "team": "shop"}`), scope.FromRequest)
+	s.Bind("allowed", value.String("g*"), scope.FromRequest)
+	for condition, want := range map[string]bool{
+		`key: "{{ request.verbs }}", operator: AnyNotIn, value: [get, list]`:       true,
+		`key: "{{ request.verbs }}", operator: AllIn, value: [get, list]`:          false,
+		`key: "{{ request.verbs }}", operator: AnyIn, value: [escalate]`:           true,
+		`key: "{{ request.verbs }}", operator: AllNotIn, value: [escalate]`:        false,
+		`key: "{{ request.host }}", operator: AnyNotIn, value: [shop.example.com]`: true,
+		`key: "{{ request.host }}", operator: NotIn, value: [shop.example.com]`:    true,
+		`key: "{{ request.host }}", operator: AllIn, value: ["*.com"]`:             true,
+		`key: "{{ request.team }}-*", operator: AllIn, value: [shop-a]`:            true,
+		`key: "{{ allowed }}", operator: AllIn, value: [get]`:                      true,
+	} {
+		if got, _, err := compile(t, "[{"+condition+"}]").Eval(s); err != nil || got != want {
+			t.Errorf("%s: got %t, %v", condition, got, err)
 		}
 	}
 }

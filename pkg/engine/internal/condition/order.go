@@ -27,5 +27,8 @@ func compare(key, val operand) (int, bool) {
 	if sign, ok := compareNumbers(key, val); ok {
 		return sign, true
 	}
+	if sign, ok := compareQuantityWithNumber(key, val); ok {
+		return sign, true
+	}
 	return compareVersions(key, val)
 }

@@ -113,6 +113,14 @@ func (m *set) has(item string, scalar bool) bool {
 	}
 }
 
+// covers reports whether the set matches an item whose own wildcards are only text.
+func (m *set) covers(item string) bool {
+	if m.form != formList && m.form != formEncodedList {
+		return m.has(item, true)
+	}
+	return slices.ContainsFunc(m.entries, func(entry value.Value) bool { return glob.Match(entry.Text(), item) })
+}
+
 func (m *set) hasExactly(item string) bool {
 	if m.exact == nil {
 		return slices.ContainsFunc(m.entries, func(entry value.Value) bool { return entry.Text() == item })

@@ -1,6 +1,7 @@
 package jmespath
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -183,7 +184,25 @@ func (c *callSite) run(s *scope.Scope, a args) (value.Value, error) {
 	if isAbort(err) {
 		return null, err
 	}
-	return null, fmt.Errorf("JMESPath function '%s': %w", c.name, err)
+	return null, &functionError{c.name, err}
+}
+
+// functionError is a function's refusal of arguments that have the right types.
+type functionError struct {
+	name string
+	err  error
+}
+
+func (e *functionError) Error() string {
+	return fmt.Sprintf("JMESPath function '%s': %v", e.name, e.err)
+}
+func (e *functionError) Unwrap() error { return e.err }
+
+// IsBadValue reports whether a function refused a value that is there and has the
+// right type, such as a version that is none. A missing field causes other errors.
+func IsBadValue(err error) bool {
+	_, refused := errors.AsType[*functionError](err)
+	return refused
 }
 
 func (p param) accepts(v value.Value) bool { return p.kinds&(1<<v.Kind()) != 0 }

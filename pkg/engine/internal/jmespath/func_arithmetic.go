@@ -11,6 +11,7 @@ import (
 	"gopkg.in/inf.v0"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"sluice.dev/sluice/pkg/engine/internal/numeric"
 	"sluice.dev/sluice/pkg/engine/internal/scope"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
@@ -52,7 +53,12 @@ type operand struct {
 	format resource.Format // of a quantity
 }
 
-const nanoScale = 9
+// These are numbers of decimal places. A quotient has at least thousandths, and
+// no quantity or duration has less than billionths.
+const (
+	milliScale = 3
+	nanoScale  = 9
+)
 
 func newOperand(v value.Value) (operand, error) {
 	if n, whole := v.Int(); whole {
@@ -71,22 +77,29 @@ func newOperand(v value.Value) (operand, error) {
 	return operand{}, errOperand
 }
 
-// parseQuantity refuses the likes of 1e-999999999, which take hours to expand.
+// parseQuantity refuses the likes of 1e-999999999, which take hours to expand, and a
+// unit without a number, which the library reads as 0.
 func parseQuantity(text string) (resource.Quantity, bool) {
 	const maxQuantityLength, maxExponentLength = 128, len("e-99")
 	if i := strings.IndexAny(text, "eE"); len(text) > maxQuantityLength || i >= 0 && len(text)-i > maxExponentLength {
 		return resource.Quantity{}, false
 	}
-	q, err := resource.ParseQuantity(text)
-	return q, err == nil
+	return numeric.Quantity(text)
 }
 
 // with returns an amount in the operand's unit and format.
 func (o operand) with(amount *inf.Dec) (value.Value, error) {
+	amount = new(inf.Dec).Round(amount, nanoScale, inf.RoundDown)
 	if o.unit == quantity {
-		return value.String(resource.NewDecimalQuantity(*amount, o.format).String()), nil
+		exact := resource.NewDecimalQuantity(*amount, o.format)
+		text := exact.String()
+		// The library leaves out the suffix of an amount that is too large for any.
+		if written, ok := parseQuantity(text); !ok || written.Cmp(*exact) != 0 {
+			return null, errRange
+		}
+		return value.String(text), nil
 	}
-	nanoseconds, fits := new(inf.Dec).Round(amount, nanoScale, inf.RoundDown).Unscaled()
+	nanoseconds, fits := amount.Unscaled()
 	if !fits {
 		return null, errRange
 	}
@@ -184,7 +197,8 @@ var divide = operation{
 			ratio, _ := x.Quo(x, y).Float64()
 			return number(ratio)
 		default:
-			return a.with(new(inf.Dec).QuoRound(a.amount, b.amount, max(a.amount.Scale(), b.amount.Scale()), inf.RoundDown))
+			scale := max(milliScale, a.amount.Scale(), b.amount.Scale())
+			return a.with(new(inf.Dec).QuoRound(a.amount, b.amount, scale, inf.RoundDown))
 		}
 	},
 }
@@ -223,6 +237,9 @@ func sum(s *scope.Scope, a args) (total value.Value, err error) {
 		return null, errors.New("at least one element in the array is required")
 	}
 	total = items[0]
+	if _, err := newOperand(total); err != nil {
+		return null, err
+	}
 	for _, item := range items[1:] {
 		if err := s.Step(); err != nil {
 			return null, err

@@ -26,7 +26,7 @@ var patternFunctions = []definition{
 	{signature: "regex_match(regex string, text string|number) boolean", note: "Whether the RE2 expression matches anywhere in text.", prepare: parsed(0, compileRegex, regexMatch)},
 	{signature: "regex_replace_all(regex string, text string|number, replacement string|number) string", note: "Replaces each match. $1, ${1} and ${name} stand for groups.", prepare: parsed(0, compileRegex, regexReplace)},
 	{signature: "regex_replace_all_literal(regex string, text string|number, replacement string|number) string", note: "Replaces each match. $ has no special meaning.", prepare: parsed(0, compileRegex, regexReplaceLiteral)},
-	{signature: "semver_compare(version string, range string) boolean", note: "Whether the version is in the range. One that is not of the form 1.2.3 is read as 0.0.0.", prepare: parsed(1, parseRange, inRange)},
+	{signature: "semver_compare(version string, range string) boolean", note: "Whether the version is in the range. Text that is no version is an error.", prepare: parsed(1, parseRange, inRange)},
 }
 
 func compileRegex(pattern string) (*regexp.Regexp, error) {
@@ -79,6 +79,9 @@ func parseRange(text string) (semver.Range, error) {
 }
 
 func inRange(_ *scope.Scope, includes semver.Range, a args) (value.Value, error) {
-	version, _ := semver.Parse(a[0].Str()) // policies rely on getting 0.0.0
+	version, err := semver.ParseTolerant(a[0].Str())
+	if err != nil {
+		return null, errors.New("the first argument is not a version, such as 1.2.3") // the library's error would quote it
+	}
 	return value.Bool(includes(version)), nil
 }

@@ -14,12 +14,12 @@ import (
 )
 
 var standardFunctions = []definition{
-	{signature: "abs(number) number", note: "The absolute value.", call: numeric(math.Abs)},
+	{signature: "abs(number) number", note: "The absolute value.", call: onNumber(math.Abs)},
 	{signature: "avg(array) number", note: "The mean of numbers, or null if there are none.", call: average},
-	{signature: "ceil(number) number", note: "Rounds up.", call: numeric(math.Ceil)},
+	{signature: "ceil(number) number", note: "Rounds up.", call: onNumber(math.Ceil)},
 	{signature: "contains(subject array|string, wanted any) boolean", note: "Whether an array has the item, or a string the substring.", call: contains},
 	{signature: "ends_with(text string, suffix string) boolean", note: "Whether text ends with suffix.", call: predicate(strings.HasSuffix)},
-	{signature: "floor(number) number", note: "Rounds down.", call: numeric(math.Floor)},
+	{signature: "floor(number) number", note: "Rounds down.", call: onNumber(math.Floor)},
 	{signature: "join(separator string, array) string", note: "Joins strings.", call: join},
 	{signature: "keys(object) array", note: "The keys, sorted.", call: keys},
 	{signature: "length(string|array|object) number", note: "The number of characters, items or keys.", call: length},
@@ -41,8 +41,8 @@ var standardFunctions = []definition{
 	{signature: "values(object) array", note: "The values, in the order of their keys.", call: values},
 }
 
-// numeric leaves natural numbers alone: a float64 would round large ones.
-func numeric(f func(float64) float64) body {
+// onNumber leaves natural numbers alone: a float64 would round large ones.
+func onNumber(f func(float64) float64) body {
 	return func(_ *scope.Scope, a args) (value.Value, error) {
 		if n, whole := a[0].Int(); whole && n >= 0 {
 			return a[0], nil

@@ -50,7 +50,10 @@ func TestPatternFunctions(t *testing.T) {
 		regex_replace_all_literal('1', ~212~, '$0$$') => "2$0$$2"
 		[pattern_match('a*', 'a/b'), pattern_match('8?', ~80~), pattern_match('a|b', 'a')] => [true, true, false]
 		[semver_compare('1.2.3', '>=1.0.0 <2.0.0'), semver_compare('3.1.0', '1.x || 3.1.x')] => [true, true]
-		semver_compare('v1.2.3', '<0.0.1') => true
+		[semver_compare('v1.2.3', '1.2.3'), semver_compare('1.29', '1.29.0')] => [true, true]
+		semver_compare('latest', '<3.0.0') => error: not a version
+		semver_compare('', '<3.0.0') => error: not a version
+		semver_compare('1.2.3.4', '<3.0.0') => error: not a version
 		semver_compare('1.2.3', '2.0.0 || || 1.0.0') => error: no version
 		semver_compare('1.2.3', 'soon') => error: semver_compare
 		random('') => error: no pattern
@@ -103,7 +106,12 @@ func TestArithmetic(t *testing.T) {
 		multiply(~1e308~, ~10~) => error: out of range
 		multiply('1h', ~1e12~) => error: out of range
 		[divide(~1~, ~4~), divide('300m', '100m'), divide('1h', '30m0s')] => [0.25, 3, 2]
-		[divide('10', ~4~), divide('1Gi', ~2~), divide('500m', ~3~), divide('1h', ~8~)] => ["2", "512Mi", "166m", "7m30s"]
+		[divide('10', ~4~), divide('1Gi', ~2~), divide('500m', ~3~), divide('1h', ~8~)] => ["2500m", "512Mi", "166m", "7m30s"]
+		[divide('1', ~3~), divide('1G', ~3~), divide('1Ki', ~2048~)] => ["333m", "333333333333m", "500m"]
+		multiply('100m', divide(~1~, ~3~)) => "33333333n"
+		multiply('1E', ~1000~) => error: out of range
+		add('Gi', '1Gi') => error: must be a number
+		sum(['plenty']) => error: must be a number
 		divide(~1~, '1') => error: Types mismatch
 		divide(~1~, ~0~) => error: Zero divisor passed
 		divide('1Gi', '0') => error: Zero divisor passed
@@ -111,7 +119,7 @@ func TestArithmetic(t *testing.T) {
 		modulo(~1.5~, ~1~) => error: whole
 		modulo('500m', '1') => error: whole
 		modulo(~1~, ~0~) => error: Zero divisor passed
-		[sum(n), sum(['1Gi', '1Gi', '512Mi']), sum(['x'])] => [10, "2560Mi", "x"]
+		[sum(n), sum(['1Gi', '1Gi', '512Mi']), sum(['1h'])] => [10, "2560Mi", "1h"]
 		sum(~[]~) => error: at least one
 		[round(~-2.5~, ~0~), round(~1.256~, ~2~), round(~1.5~, ~400~), round(~0~, ~400~)] => [-3, 1.26, 1.5, 0]
 		round(~1~, ~-1~) => error: places`)

@@ -135,3 +135,36 @@ func mergeEntry(patch, element value.Value, s *schema) (value.Value, *patchError
 	}
 	return mergeValue(patch, element, s)
 }
+
+// positionKey marks an entry that a template made for one element of a list without
+// a merge key. Its value is the element's position. No Kubernetes field has this name.
+const positionKey = "\x00position"
+
+func hasPosition(entry value.Value) bool { return !entry.At(positionKey).IsNull() }
+
+// mergeByPosition patches elements of a list without a merge key where they are,
+// and keeps the others. A plain entry beside them is appended, unless the list has it.
+func mergeByPosition(patch, current value.Value) (value.Value, *patchError) {
+	merged := slices.Clone(current.Items())
+	for _, entry := range patch.Items() {
+		position, marked := entry.At(positionKey).Int()
+		if !marked || position < 0 || position >= int64(len(current.Items())) {
+			plain, fault := mergeValue(entry, value.Value{}, nil)
+			if fault != nil {
+				return current, fault
+			}
+			if marked {
+				plain = plain.Without(positionKey)
+			}
+			if !slices.ContainsFunc(merged, func(element value.Value) bool { return value.Equal(element, plain) }) {
+				merged = append(merged, plain)
+			}
+			continue
+		}
+		var fault *patchError
+		if merged[position], fault = mergeValue(entry.Without(positionKey), merged[position], nil); fault != nil {
+			return current, fault.under(entry.At("name").Text())
+		}
+	}
+	return value.Array(slices.DeleteFunc(merged, value.Value.IsNull)...), nil
+}

@@ -2,6 +2,7 @@ package merge
 
 import (
 	"fmt"
+	"slices"
 
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
@@ -41,6 +42,8 @@ func mergeValue(patch, current value.Value, s *schema) (value.Value, *patchError
 		return mergeMap(patch, current, s)
 	case patch.Kind() == value.KindArray && s.isKeyed():
 		return mergeList(patch, current, s)
+	case patch.Kind() == value.KindArray && slices.ContainsFunc(patch.Items(), hasPosition):
+		return mergeByPosition(patch, current)
 	case current.Kind() == value.KindString:
 		return value.String(patch.Text()), nil
 	default:

@@ -87,9 +87,12 @@ func TestApplyToPodSpec(t *testing.T) {
 		"conditions alone move nothing":    {abc, `containers: [{(name): c}]`, unchanged},
 		"nor do defaults that are there":   {abc, `containers: [{(name): c, +(image): w}]`, unchanged},
 		"each element has its own default": {`volumes: [{name: a, x: 1}, {name: b}]`, `volumes: [{(name): "*", +(x): 2}]`, `volumes: [{name: a, x: 1}, {name: b, x: 2}]`},
-		"a plain name selects nothing":     {`volumes: [{name: a}, {name: b}]`, `volumes: [{name: b, +(x): 2}]`, `volumes: [{name: a, x: 2}, {name: b, x: 2}]`},
+		"a plain name selects too":         {`volumes: [{name: a}, {name: b}]`, `volumes: [{name: b, +(x): 2}]`, `volumes: [{name: b, x: 2}, {name: a}]`},
 		"nameless elements are left":       {`tolerations: [{key: a}]`, `tolerations: [{(key): a, value: b}]`, unchanged},
-		"a template replaces if unkeyed":   {`l: [{name: a, x: 1}, {name: b}]`, `l: [{(name): a, z: 2}]`, `l: [{name: a, z: 2}]`},
+		"unkeyed elements stay in place":   {`l: [{name: b}, {name: a, x: 1}, 3]`, `l: [{(name): a, z: 2}]`, `l: [{name: b}, {name: a, x: 1, z: 2}, 3]`},
+		"unkeyed namesakes are told apart": {`l: [{name: a, x: 1}, {name: a, x: 2}]`, `l: [{(x): 2, z: 2}]`, `l: [{name: a, x: 1}, {name: a, x: 2, z: 2}]`},
+		"an unkeyed element is deleted":    {`l: [{name: a}, {name: b}]`, `l: [{(name): a, $patch: delete}]`, `l: [{name: b}]`},
+		"unkeyed, with a plain entry":      {`l: [{name: a}, {name: b}]`, `l: [{name: c}, {(name): a, z: 2}]`, `l: [{name: a, z: 2}, {name: b}, {name: c}]`},
 		"a global template is a test":      {abc, `containers: [{<(image): "z*", tty: true}], c: 1`, abc + `, c: 1`},
 		"that some element must pass":      {abc, `containers: [{<(image): "w*"}], c: 1`, unchanged},
 		"and an empty list does not":       {`volumes: []`, `volumes: [{<(name): "*"}], c: 1`, unchanged},
@@ -111,7 +114,7 @@ func TestApplyToPodSpec(t *testing.T) {
 func TestMergeKeysDependOnTheType(t *testing.T) {
 	for _, tc := range []struct{ apiVersion, kind, list, want string }{
 		{"v1", "ConfigMap", `metadata: {finalizers: %s}`, "[b, a]"},
-		{"autoscaling/v2", "HorizontalPodAutoscaler", `metadata: {finalizers: %s}`, "[b]"},
+		{"autoscaling/v2", "HorizontalPodAutoscaler", `metadata: {finalizers: %s}`, "[b, a]"},
 		{"batch/v1", "CronJob", `spec: {jobTemplate: {spec: {template: {spec: {volumes: %s}}}}}`, "[{name: b}, {name: a}]"},
 		{"apps/v1", "Deployment", `spec: {template: {spec: {containers: %s}}}`, "[{name: b}, {name: a}]"},
 		{"example.test/v1", "Deployment", `spec: {template: {spec: {containers: %s}}}`, "[{name: b}]"},

@@ -8,6 +8,7 @@ package merge
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"sluice.dev/sluice/pkg/engine/internal/anchor"
 	"sluice.dev/sluice/pkg/engine/internal/pattern"
@@ -29,14 +30,15 @@ func Compile(patch value.Value) *Patch {
 // the original. If a condition cancels the patch, that is the original itself,
 // as it is beside an error.
 func (p *Patch) Apply(object value.Value) (value.Value, error) {
-	plain, state := p.root.resolve(object)
+	schema := schemaOf(object)
+	plain, state := p.root.resolve(object, schema)
 	if state != content || plain.IsNull() {
 		return object, nil
 	}
 	if plain.Kind() != value.KindObject {
 		return object, fmt.Errorf("the patch must be an object, not %s", describe(plain))
 	}
-	patched, fault := mergeValue(plain, object, schemaOf(object))
+	patched, fault := mergeValue(plain, object, schema)
 	if fault != nil {
 		return object, fault
 	}
@@ -88,14 +90,25 @@ func compile(v value.Value) node {
 	}
 	for _, item := range v.Items() {
 		entry := compile(item)
+		entry.selectByName(item)
 		n.include(&entry)
 		n.entries = append(n.entries, entry)
 	}
 	if !n.anchored {
 		// Only empty maps are to go, and that does not depend on the object.
-		n.plain, _ = n.resolveParts(value.Value{})
+		n.plain, _ = n.resolveParts(value.Value{}, nil)
 	}
 	return n
+}
+
+// selectByName makes the plain name of a list entry with anchors a condition, so
+// that the entry patches the element that it names and no other.
+func (n *node) selectByName(written value.Value) {
+	name := written.At("name")
+	selects := slices.ContainsFunc(n.conditions, func(c condition) bool { return c.name == "name" })
+	if n.anchored && !n.global && !selects && name.Kind() == value.KindString {
+		n.conditions = append(n.conditions, condition{name: "name", pattern: compileCondition(name), mismatch: mismatch})
+	}
 }
 
 // isPlain reports whether v can be merged as it is written.

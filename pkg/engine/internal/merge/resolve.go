@@ -14,10 +14,10 @@ const (
 )
 
 // resolve returns the plain patch that n amounts to for the current value.
-func (n *node) resolve(current value.Value) (value.Value, state) {
+func (n *node) resolve(current value.Value, at *schema) (value.Value, state) {
 	switch {
 	case n.anchored:
-		return n.resolveParts(current)
+		return n.resolveParts(current, at)
 	case n.writes:
 		return n.plain, content
 	default:
@@ -25,11 +25,11 @@ func (n *node) resolve(current value.Value) (value.Value, state) {
 	}
 }
 
-func (n *node) resolveParts(current value.Value) (value.Value, state) {
+func (n *node) resolveParts(current value.Value, at *schema) (value.Value, state) {
 	if n.kind == value.KindObject {
-		return n.resolveMap(current)
+		return n.resolveMap(current, at)
 	}
-	return n.resolveList(current.Items())
+	return n.resolveList(current.Items(), at)
 }
 
 func (c condition) holds(object value.Value) bool {
@@ -40,7 +40,7 @@ func (c condition) holds(object value.Value) bool {
 // cancelledAt returns the path of a condition that cancels n, or of the list
 // that holds it. It is empty if there is none.
 func (n *node) cancelledAt(current value.Value, path string) string {
-	if _, s := n.resolve(current); s < mismatch {
+	if _, s := n.resolve(current, nil); s < mismatch {
 		return ""
 	}
 	for _, c := range n.conditions {
@@ -59,7 +59,7 @@ func (n *node) cancelledAt(current value.Value, path string) string {
 	return path
 }
 
-func (n *node) resolveMap(current value.Value) (value.Value, state) {
+func (n *node) resolveMap(current value.Value, at *schema) (value.Value, state) {
 	worst := nothing
 	for _, c := range n.conditions {
 		if !c.holds(current) {
@@ -73,7 +73,7 @@ func (n *node) resolveMap(current value.Value) (value.Value, state) {
 		if found && f.ifAbsent || worst >= mismatch && !f.value.global {
 			continue
 		}
-		plain, s := f.value.resolve(v)
+		plain, s := f.value.resolve(v, at.field(f.name))
 		if s == content {
 			members = append(members, value.Member{Key: f.name, Value: plain})
 		}
@@ -87,7 +87,7 @@ func (n *node) resolveMap(current value.Value) (value.Value, state) {
 
 // resolveList keeps the plain entries, and replaces each template with an
 // entry for every element that satisfies it.
-func (n *node) resolveList(elements []value.Value) (value.Value, state) {
+func (n *node) resolveList(elements []value.Value, at *schema) (value.Value, state) {
 	var entries []value.Value
 	// An element that already has a template's defaults keeps its place among
 	// the others that matched, but is no reason to reorder the list.
@@ -103,14 +103,20 @@ func (n *node) resolveList(elements []value.Value) (value.Value, state) {
 		case !entry.anchored:
 			entries, writes = append(entries, entry.plain), true
 		default:
-			for _, element := range elements {
+			for position, element := range elements {
 				name := element.At("name")
 				if name.IsNull() {
 					continue
 				}
-				if plain, s := entry.resolve(element); s < mismatch {
-					entries, writes = append(entries, plain.With("name", name)), writes || s == content
+				plain, s := entry.resolve(element, at)
+				if s >= mismatch {
+					continue
 				}
+				plain = plain.With("name", name)
+				if !at.isKeyed() {
+					plain = plain.With(positionKey, value.Int(int64(position)))
+				}
+				entries, writes = append(entries, plain), writes || s == content
 			}
 		}
 	}
@@ -122,7 +128,7 @@ func (n *node) resolveList(elements []value.Value) (value.Value, state) {
 
 func (n *node) satisfiedByAny(elements []value.Value) bool {
 	for _, element := range elements {
-		if _, s := n.resolve(element); s != globalMismatch {
+		if _, s := n.resolve(element, nil); s != globalMismatch {
 			return true
 		}
 	}

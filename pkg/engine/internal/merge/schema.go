@@ -30,10 +30,19 @@ func (s *schema) isKeyed() bool { return s != nil && (s.set || s.key != "") }
 
 type objectType struct{ apiVersion, kind string }
 
-var schemas = builtinSchemas()
+var (
+	schemas = builtinSchemas()
+	// metadata is the same in every kind. Replacing its lists would drop the
+	// finalizers and owners that other controllers rely on.
+	metadata = &schema{fields: fields{"ownerReferences": {key: "uid"}, "finalizers": {set: true}}}
+	anyKind  = &schema{fields: fields{"metadata": metadata}}
+)
 
 func schemaOf(object value.Value) *schema {
-	return schemas[objectType{object.At("apiVersion").Str(), object.At("kind").Str()}]
+	if known := schemas[objectType{object.At("apiVersion").Str(), object.At("kind").Str()}]; known != nil {
+		return known
+	}
+	return anyKind
 }
 
 func builtinSchemas() map[objectType]*schema {
@@ -44,7 +53,6 @@ func builtinSchemas() map[objectType]*schema {
 		stringSet  = &schema{set: true}
 		conditions = by("type")
 		status     = with(fields{"conditions": conditions})
-		metadata   = with(fields{"ownerReferences": by("uid"), "finalizers": stringSet})
 
 		env, mounts, devices = by("name"), by("mountPath"), by("devicePath")
 
@@ -94,26 +102,5 @@ func builtinSchemas() map[objectType]*schema {
 	add("apiregistration.k8s.io", "v1 v1beta1", "APIService", fields{"status": status})
 	add("policy", "v1 v1beta1", "PodDisruptionBudget", fields{"status": status})
 	add("storage.k8s.io", "v1 v1beta1", "CSINode", fields{"spec": with(fields{"drivers": by("name")})})
-
-	// These have keyed lists in their metadata only.
-	add("", "v1", "Binding ConfigMap Endpoints Event LimitRange PersistentVolume ResourceQuota Secret", fields{})
-	add("apiextensions.k8s.io", "v1 v1beta1", "CustomResourceDefinition", fields{})
-	add("apps", "v1", "ControllerRevision", fields{})
-	add("autoscaling", "v1", "Scale", fields{})
-	add("autoscaling", "v1 v2beta1 v2beta2", "HorizontalPodAutoscaler", fields{})
-	add("certificates.k8s.io", "v1 v1beta1", "CertificateSigningRequest", fields{})
-	add("coordination.k8s.io", "v1 v1beta1", "Lease", fields{})
-	add("discovery.k8s.io", "v1 v1beta1", "EndpointSlice", fields{})
-	add("events.k8s.io", "v1 v1beta1", "Event", fields{})
-	add("extensions", "v1beta1", "Ingress", fields{})
-	add("flowcontrol.apiserver.k8s.io", "v1beta1", "FlowSchema PriorityLevelConfiguration", fields{})
-	add("networking.k8s.io", "v1", "NetworkPolicy", fields{})
-	add("networking.k8s.io", "v1 v1beta1", "Ingress IngressClass", fields{})
-	add("node.k8s.io", "v1 v1beta1", "RuntimeClass", fields{})
-	add("policy", "v1beta1", "Eviction PodSecurityPolicy", fields{})
-	add("rbac.authorization.k8s.io", "v1 v1beta1", "ClusterRole ClusterRoleBinding Role RoleBinding", fields{})
-	add("scheduling.k8s.io", "v1 v1beta1", "PriorityClass", fields{})
-	add("storage.k8s.io", "v1 v1beta1", "CSIDriver StorageClass VolumeAttachment", fields{})
-	add("storage.k8s.io", "v1beta1", "CSIStorageCapacity", fields{})
 	return all
 }

@@ -46,7 +46,7 @@ func (l loops) Validate(s *eval.State, subject value.Value) (outcome eval.Outcom
 	for i := range l {
 		elements, err := l[i].Elements(s)
 		if err != nil {
-			if scope.IsAbort(err) {
+			if scope.IsAbort(err) || jmespath.IsBadValue(err) {
 				return eval.Errorf("failed to evaluate list: %v", err)
 			}
 			if !jmespath.IsMissingKey(err) && outcome.Status != eval.Pass {
@@ -70,10 +70,10 @@ func (l loops) Validate(s *eval.State, subject value.Value) (outcome eval.Outcom
 
 func (f *forEach) judge(s *eval.State, elements loop.Elements, i int, subject value.Value) eval.Outcome {
 	defer s.Restore(s.Save())
-	// Policies rely on a broken precondition passing its element over. A failed
-	// lookup or an exhausted budget must not admit the element, though.
+	// Policies rely on a precondition passing over an element that lacks a field. A
+	// failed lookup, an exhausted budget or a malformed value must not admit it, though.
 	if applies, err := f.Enter(s, elements, i); !applies {
-		if eval.Undecided(err) {
+		if eval.Undecided(err) || jmespath.IsBadValue(err) {
 			return eval.Errorf("failed to evaluate preconditions: %v", err)
 		}
 		return eval.Outcome{}

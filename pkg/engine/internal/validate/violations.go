@@ -7,6 +7,7 @@ import (
 
 	"sluice.dev/sluice/pkg/engine/internal/cel"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
+	"sluice.dev/sluice/pkg/engine/internal/jmespath"
 	"sluice.dev/sluice/pkg/engine/internal/podsecurity"
 	"sluice.dev/sluice/pkg/engine/internal/scope"
 	"sluice.dev/sluice/pkg/engine/internal/value"
@@ -128,6 +129,9 @@ func (l *lister) loop(f *forEach, subject value.Value, prefix string) error {
 	if scope.IsAbort(err) {
 		return err
 	}
+	if jmespath.IsBadValue(err) {
+		return l.failed(err, prefix)
+	}
 	for i, element := range elements.Items {
 		saved := l.Save()
 		applies, err := f.Enter(l.State, elements, i)
@@ -138,6 +142,9 @@ func (l *lister) loop(f *forEach, subject value.Value, prefix string) error {
 		l.Restore(saved)
 		if eval.Undecided(err) {
 			return err
+		}
+		if jmespath.IsBadValue(err) {
+			l.found[prefix+"error"]++
 		}
 	}
 	return nil
