@@ -20,17 +20,21 @@ import (
 // ownGroup holds Sluice's own kinds.
 const ownGroup = "sluice.dev"
 
-// defaultResources are the control plane's namespaces, and kinds that are
-// written very often or only by the control plane.
+// defaultResources are the control plane's namespaces, and kinds that only the
+// control plane writes or that change nothing in a cluster. Each kind has its
+// group, so that a custom kind of the same name is not exempt with it.
 const defaultResources = "[*/*,kube-system,*] [*/*,kube-public,*] [*/*,kube-node-lease,*] " +
-	"[Event,*,*] [TokenReview,*,*] [SubjectAccessReview,*,*] [SelfSubjectAccessReview,*,*] " +
-	"[Binding,*,*] [Pod/binding,*,*] [EphemeralReport,*,*] [ClusterEphemeralReport,*,*] " +
-	"[Node,*,*] [Node/?*,*,*] [APIService,*,*] [APIService/?*,*,*] [ReplicaSet,*,*] [ReplicaSet/?*,*,*]"
+	"[/v1/Event,*,*] [events.k8s.io/*/Event,*,*] [authentication.k8s.io/*/TokenReview,*,*] " +
+	"[authorization.k8s.io/*/SubjectAccessReview,*,*] [authorization.k8s.io/*/SelfSubjectAccessReview,*,*] " +
+	"[/v1/Binding,*,*] [/v1/Pod/binding,*,*] [reports.kyverno.io/*/EphemeralReport,*,*] [reports.kyverno.io/*/ClusterEphemeralReport,*,*] " +
+	"[/v1/Node/*,*,*] [apiregistration.k8s.io/*/APIService/*,*,*] [apps/*/ReplicaSet/status,*,*]"
 
 // Options say what is exempt, besides Sluice's own kinds and namespace.
 type Options struct {
 	// Resources is a run of [kind,namespace,name].
 	Resources string
+	// DeploymentReplicaSets exempts what the control plane does to the ReplicaSets of Deployments.
+	DeploymentReplicaSets bool
 	// These hold globs. A requester that matches one with a leading ! is never
 	// excluded, by any of the four.
 	Usernames, Groups, Roles, ClusterRoles []string
@@ -40,6 +44,8 @@ type Options struct {
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Resources, "resource-filters", defaultResources,
 		"Resources exempt from all policies, each as [kind,namespace,name] with * and ? wildcards.")
+	flags.BoolVar(&o.DeploymentReplicaSets, "exclude-deployment-replicasets", true,
+		"Exempt what the control plane does to the ReplicaSets of Deployments, which were judged as Deployments.")
 	flags.StringSliceVar(&o.Usernames, "exclude-usernames", nil,
 		"Users whose requests are exempt from all policies. In any --exclude flag, a match on !NAME cancels every exclusion.")
 	flags.StringSliceVar(&o.Groups, "exclude-groups", []string{"system:nodes"},
@@ -58,9 +64,10 @@ type Cluster interface {
 
 // Filter is immutable, and safe for concurrent use.
 type Filter struct {
-	cluster            Cluster
-	resources          resources
-	excluded, included requesters
+	cluster               Cluster
+	resources             resources
+	excluded, included    requesters
+	deploymentReplicaSets bool
 }
 
 // New returns the filter of a Sluice that is installed in namespace.
@@ -69,7 +76,7 @@ func New(cluster Cluster, namespace string, options Options) (*Filter, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--resource-filters: %w", err)
 	}
-	f := &Filter{cluster: cluster, resources: resources}
+	f := &Filter{cluster: cluster, resources: resources, deploymentReplicaSets: options.DeploymentReplicaSets}
 	f.excluded.usernames, f.included.usernames = splitInclusions(options.Usernames)
 	f.excluded.groups, f.included.groups = splitInclusions(options.Groups)
 	f.excluded.roles, f.included.roles = splitInclusions(options.Roles)
@@ -100,7 +107,7 @@ func (f *Filter) Exempts(ctx context.Context, request *engine.Request) (bool, er
 	a := request.Attributes()
 	kind, name := a.Kind, a.Name
 	if name == "" {
-		name = request.Ref().Name // a deletecollection names its items only in the object
+		name = request.Ref().Name // a request that was built without a name has it in the object
 	}
 	if a.Subresource != "" {
 		parent, err := f.cluster.KindFor(ctx, a.Resource)
@@ -109,7 +116,9 @@ func (f *Filter) Exempts(ctx context.Context, request *engine.Request) (bool, er
 		}
 		kind = parent.Kind
 	}
-	if f.resources.match(kind, a.Subresource, a.Namespace, name) {
+	if f.resources.match(kind, a.Subresource, a.Namespace, name) ||
+		countsAsObject(kind, a.Subresource) && f.resources.match(kind, "", a.Namespace, name) ||
+		f.deploymentReplicaSets && managesDeployment(request) {
 		return true, nil
 	}
 	excluded, err := f.excluded.match(ctx, f.cluster, a)
@@ -118,6 +127,19 @@ func (f *Filter) Exempts(ctx context.Context, request *engine.Request) (bool, er
 	}
 	included, err := f.included.match(ctx, f.cluster, a)
 	return !included && err == nil, err
+}
+
+// countsAsObject reports whether rules for a kind also judge a subresource, which
+// a filter for the kind must then exempt as well.
+func countsAsObject(kind schema.GroupVersionKind, subresource string) bool {
+	switch subresource {
+	case "scale":
+		return true
+	case "ephemeralcontainers", "resize", "eviction":
+		return kind.Kind == "Pod" && kind.Group == ""
+	default:
+		return false
+	}
 }
 
 // requesters are globs for who made a request.

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"sluice.dev/sluice/pkg/engine/internal/eval"
@@ -48,6 +49,18 @@ func (r *Request) Ref() Ref {
 		Name:        strings.Clone(name),
 		UID:         types.UID(strings.Clone(metadata.At("uid").Str())),
 	}
+}
+
+// ControlledBy reports whether the new or the old object names an owner of this kind as its controller.
+func (r *Request) ControlledBy(kind schema.GroupKind) bool {
+	for _, object := range [...]value.Value{r.data.Object, r.data.OldObject} {
+		for _, owner := range object.At("metadata", "ownerReferences").Items() {
+			if owner.At("controller").Bool() && schema.FromAPIVersionAndKind(owner.At("apiVersion").Str(), owner.At("kind").Str()).GroupKind() == kind {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // OldResourceVersion is the version that an UPDATE or DELETE would replace.
