@@ -9,7 +9,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"sluice.dev/sluice/internal/glob"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -55,8 +54,7 @@ func NewCatalog(resources []Resource, unavailable ...schema.GroupVersion) *Catal
 func (c *Catalog) Resolve(selector engine.KindSelector) []Resource {
 	var found []Resource
 	for _, r := range c.resources {
-		// Selects alone would add ephemeral containers to every selector of Pods.
-		if selector.Selects(r.APIResource, r.Subresource) && glob.Match(selector.Subresource, r.Subresource) {
+		if selector.Selects(r.APIResource, r.Subresource) {
 			found = append(found, r)
 		}
 	}

@@ -45,7 +45,7 @@ func TestRulesThatNameResources(t *testing.T) {
 		key, rule string
 		want      []string
 	}{
-		"no ephemeral containers are added": {"p", `apiGroups: [""], resources: [pods, services]`, []string{"/v1 [pods services] [CREATE] *"}},
+		"a creation implies no subresource": {"p", `apiGroups: [""], resources: [pods, services]`, []string{"/v1 [pods services] [CREATE] *"}},
 		"a kind need not be served yet":     {"p", `apiGroups: [new.io], resources: [things], scope: Cluster`, []string{"new.io/v1 [things] [CREATE] Cluster"}},
 		"a wildcard takes in what it covers": {"p", `apiGroups: [""], resources: [pods/exec]}, {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: ["pods/*"]`,
 			[]string{"/v1 [pods/*] [CREATE] *"}},

@@ -99,6 +99,7 @@ func (s *settings) webhooksFor(rules []*engine.Rule, catalog *cluster.Catalog, s
 		}
 		if m.route.Group != "" {
 			s.dedicate(&p, m.first)
+			deferConditions(p.MatchConditions[:len(m.first.MatchConditions)], m.demand)
 		}
 		if m.route.Converted {
 			p.MatchConditions = append(slices.Clip(p.MatchConditions), sentInAnother(m.api))
@@ -110,7 +111,7 @@ func (s *settings) webhooksFor(rules []*engine.Rule, catalog *cluster.Catalog, s
 			p.ReinvocationPolicy = new(registrationv1.NeverReinvocationPolicy)
 		}
 		p.MatchConditions = append(slices.Clip(p.MatchConditions), s.sparingOwn(p.Rules, m.demand)...)
-		webhooks = append(webhooks, p)
+		webhooks = append(webhooks, s.splitUnlabelled(p, m)...)
 	}
 	slices.SortFunc(webhooks, func(a, b planned) int { return cmp.Compare(a.Name, b.Name) })
 	return webhooks
@@ -212,7 +213,7 @@ func gather(rules []*engine.Rule, catalog *cluster.Catalog) []*membership {
 		}
 		m.timeoutSeconds = max(m.timeoutSeconds, program.TimeoutSeconds)
 		own := demand{}
-		for _, subscription := range rule.Subscriptions {
+		for _, subscription := range subscriptionsOf(rule, catalog) {
 			q := query{subscription.KindSelector, subscription.Scope, program.Key.Namespace != ""}
 			if _, done := resolved[q]; !done {
 				resolved[q] = targetsOf(subscription, q.namespaced, catalog)

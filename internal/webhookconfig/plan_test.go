@@ -95,16 +95,16 @@ func TestRules(t *testing.T) {
 		subscriptions []string
 		want          []string
 	}{
-		"pods bring ephemeral containers": {"p", []string{"Pod UPDATE CREATE"}, []string{"/v1 [pods pods/ephemeralcontainers] [CREATE UPDATE] Namespaced"}},
-		"a subresource stands alone":      {"p", []string{"Pod/exec CONNECT"}, []string{"/v1 [pods/exec] [CONNECT] Namespaced"}},
-		"an unknown kind is left out":     {"p", []string{"Widget CREATE"}, nil},
-		"own kinds are left out":          {"p", []string{"UpdateRequest CREATE", "sluice.dev/v1/* CREATE"}, nil},
-		"a malformed kind is left out":    {"p", []string{"a/b/c/d/e CREATE"}, nil},
-		"a partial wildcard is resolved":  {"p", []string{"Config* CREATE"}, []string{"/v1 [configmaps] [CREATE] Namespaced"}},
-		"only subresources":               {"p", []string{"Deployment/?* UPDATE"}, []string{"apps/v1 [deployments/scale] [UPDATE] Namespaced"}},
-		"one group stays a wildcard":      {"p", []string{"apps/v1/* CREATE"}, []string{"apps/v1 [*] [CREATE] *"}},
-		"a Policy's wildcard is scoped":   {"ns/p", []string{"* CREATE"}, []string{"*/* [* pods/ephemeralcontainers] [CREATE] Namespaced"}},
-		"everything covers everything":    {"p", []string{"*/* CREATE", "* CREATE", "Pod/exec CREATE", "*/scale CREATE"}, []string{"*/* [*/*] [CREATE] *"}},
+		"operations are sorted":          {"p", []string{"Pod UPDATE CREATE"}, []string{"/v1 [pods] [CREATE UPDATE] Namespaced"}},
+		"a subresource stands alone":     {"p", []string{"Pod/exec CONNECT"}, []string{"/v1 [pods/exec] [CONNECT] Namespaced"}},
+		"an unknown kind is left out":    {"p", []string{"Widget CREATE"}, nil},
+		"own kinds are left out":         {"p", []string{"UpdateRequest CREATE", "sluice.dev/v1/* CREATE"}, nil},
+		"a malformed kind is left out":   {"p", []string{"a/b/c/d/e CREATE"}, nil},
+		"a partial wildcard is resolved": {"p", []string{"Config* CREATE"}, []string{"/v1 [configmaps] [CREATE] Namespaced"}},
+		"only subresources":              {"p", []string{"Deployment/?* UPDATE"}, []string{"apps/v1 [deployments/scale] [UPDATE] Namespaced"}},
+		"one group stays a wildcard":     {"p", []string{"apps/v1/* CREATE"}, []string{"apps/v1 [*] [CREATE] *"}},
+		"a Policy's wildcard is scoped":  {"ns/p", []string{"* CREATE"}, []string{"*/* [*] [CREATE] Namespaced"}},
+		"everything covers everything":   {"p", []string{"*/* CREATE", "* CREATE", "Pod/exec CREATE", "*/scale CREATE"}, []string{"*/* [*/*] [CREATE] *"}},
 		"a Policy gets no cluster-wide kind": {
 			"ns/p", []string{"Namespace CREATE", "Names* UPDATE", "Config* CREATE"}, []string{"/v1 [configmaps] [CREATE] Namespaced"},
 		},
@@ -114,7 +114,7 @@ func TestRules(t *testing.T) {
 		},
 		"a wildcard covers only its operations, and no subresource": {
 			"p", []string{"* CREATE", "ConfigMap CREATE UPDATE", "Pod/exec CREATE"},
-			[]string{"/v1 [configmaps] [UPDATE] Namespaced", "/v1 [pods/exec] [CREATE] Namespaced", "*/* [* pods/ephemeralcontainers] [CREATE] *"},
+			[]string{"/v1 [configmaps] [UPDATE] Namespaced", "/v1 [pods/exec] [CREATE] Namespaced", "*/* [*] [CREATE] *"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -50,6 +50,18 @@ func (o operations) names() []registrationv1.OperationType {
 // demand is the requests that one webhook must be sent.
 type demand map[target]operations
 
+// subscriptionsOf returns all that a rule must be sent. Few kinds can be scaled,
+// so an implied scale counts only where the cluster serves one.
+func subscriptionsOf(rule *engine.Rule, catalog *cluster.Catalog) []engine.Subscription {
+	all := slices.Clip(rule.Subscriptions)
+	for _, implied := range rule.Implied {
+		if implied.Subresource != "scale" || len(catalog.Resolve(implied.KindSelector)) > 0 {
+			all = append(all, implied)
+		}
+	}
+	return all
+}
+
 // targetsOf returns the targets of a subscription in a cluster-wide or a namespaced
 // policy. A selector of every kind stays a wildcard where a rule can express it,
 // so that it covers a new kind from its first moment.
@@ -63,13 +75,7 @@ func targetsOf(subscription engine.Subscription, namespaced bool, catalog *clust
 		if t.scope = registrationv1.AllScopes; namespaced {
 			t.scope = registrationv1.NamespacedScope
 		}
-		if t.group == ownGroup {
-			return
-		}
-		targets = append(targets, t)
-		// An ephemeral container must not be a way around the rules for Pods.
-		if ephemeral := (target{"", "v1", "pods", "", t.scope}); t.covers(ephemeral) {
-			t.resource, t.subresource = "pods", "ephemeralcontainers"
+		if t.group != ownGroup {
 			targets = append(targets, t)
 		}
 	}

@@ -43,6 +43,7 @@ func (e *Engine) compile(policy *unstructured.Unstructured, salvage bool) (*Prog
 		b.UnsupportedKind(kind.Kind, policy.GetAPIVersion())
 		return nil, b.Errors
 	}
+	coverSubresources(policy, program)
 	program.Warnings = b.Warnings
 	return program, b.Errors
 }

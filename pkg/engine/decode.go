@@ -53,6 +53,15 @@ func (e *Engine) DecodeReview(body string) (*Request, error) {
 	default:
 		return nil, fmt.Errorf("request.operation must be CREATE, UPDATE, DELETE or CONNECT, not %.64q", r.data.Operation)
 	}
+	// The API server names the items of a deleted collection only in oldObject.
+	if r.data.Operation == admissionv1.Delete && r.data.Name == "" {
+		name := r.data.OldObject.At("metadata", "name").Str()
+		r.data.Name, r.data.Doc = name, r.data.Doc.With("name", value.String(name))
+		r.data.Unscreened = true
+	}
+	if r.data.Subresource == "scale" || r.data.Subresource == "eviction" {
+		r.data.Unscreened = true
+	}
 	r.arena = arena
 	return r, nil
 }

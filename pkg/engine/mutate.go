@@ -44,6 +44,7 @@ func (e *Engine) Mutate(ctx context.Context, set *Set, request *Request) (Respon
 		response.Denial = celMutationDenial(unchanged, response.Results)
 	}
 	if r.Request != unchanged {
+		r.keepRunningContainers()
 		response.Mutated = &Request{data: *r.Request, explain: request.explain}
 	}
 	if !response.Denied() {

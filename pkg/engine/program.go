@@ -98,6 +98,9 @@ type Rule struct {
 	Type        RuleType
 	// Subscriptions are the requests that the rule needs to be sent.
 	Subscriptions []Subscription
+	// Implied are the requests on subresources that it needs besides, since they
+	// can make the same changes: pods/resize, for a rule that judges updates of Pods.
+	Implied []Subscription
 	// Lookups name what a validate or mutate rule may read besides the request,
 	// such as "configMap" or "namespaceSelector".
 	Lookups []string

@@ -40,6 +40,7 @@ type code struct {
 	validate      validate.Body
 	action        validate.Action
 	allowExisting bool
+	scaling       scaling
 
 	mutate mutate.Body
 
@@ -130,6 +131,7 @@ func (r *run) guarded(rule *Rule, evaluate func() eval.Outcome) (outcome eval.Ou
 		r.Restore(saved)
 	}()
 	r.rule, r.PolicyNamespace = rule, rule.Program.Key.Namespace
+	r.Phase = rule.Type.matchPhase()
 	r.Refund()
 	r.watchSecrets(rule)
 	if r.explain != nil {

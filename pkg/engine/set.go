@@ -26,6 +26,8 @@ type Set struct {
 	byResource bool
 	// converted leaves out the rules that list a request as it was sent.
 	converted bool
+	// only, if set, holds the positions of the rules to evaluate, in place of the index.
+	only []int32
 
 	exceptions []*Exception
 	// excepting holds, for each rule that has any, the exceptions that name it.
@@ -148,6 +150,9 @@ func (s *Set) Program(key Key) *Program { return s.byKey[key] }
 // candidates returns the positions of the rules that might match, in order.
 // The result is read-only.
 func (s *Set) candidates(phase RuleType, request *eval.Request) []int32 {
+	if s.only != nil {
+		return s.only
+	}
 	operation := uint8(slices.Index(indexedOperations, request.Operation))
 	var found []int32
 	merged := false

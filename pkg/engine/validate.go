@@ -46,7 +46,7 @@ func (e *Engine) Validate(ctx context.Context, set *Set, request *Request) (Resp
 	if !response.Denied() {
 		response.Warnings = warnings(results)
 	}
-	return response, nil
+	return e.validateEffect(r, response)
 }
 
 func (r *run) validate(rule *Rule, enforced *bool, audited, enforcedOne *Program) eval.Outcome {

@@ -36,6 +36,10 @@ type Request struct {
 	Offline bool
 	// Payload says that Object is any JSON, which no API server would send.
 	Payload bool
+	// Unscreened says that the API server may have left the match conditions to Sluice.
+	Unscreened bool
+	// Sent is the scale or eviction whose effect this request stands for, or nil.
+	Sent *Request
 	// Mocks is nil unless a test stands in for the cluster.
 	Mocks *Mocks
 }
@@ -59,6 +63,9 @@ func (r *Request) Matched() value.Value {
 
 // IsNamespace reports whether the request is for a Namespace.
 func (r *Request) IsNamespace() bool { return r.Parent.Kind == "Namespace" && r.Parent.Group == "" }
+
+// IsPod reports whether the request is for a Pod, or for a subresource of one.
+func (r *Request) IsPod() bool { return r.Parent.Kind == "Pod" && r.Parent.Group == "" }
 
 // ObjectNamespace is the namespace that holds the object: none, for a Namespace.
 func (r *Request) ObjectNamespace() string {
@@ -92,6 +99,17 @@ func (r Request) AsCreationOfOld() *Request {
 	object := r.OldObject
 	r.OldObject = value.Value{}
 	return r.WithObject(object)
+}
+
+// AsRequestOnParent returns a request on a subresource as if it were an operation
+// on the object itself. The caller replaces its objects. Only requestKind and
+// requestSubResource still say what was sent.
+func (r *Request) AsRequestOnParent(operation admissionv1.Operation) *Request {
+	on := *r
+	on.Kind, on.Subresource, on.Operation, on.Sent = r.Parent, "", operation, r
+	kind := value.FromStringMap(map[string]string{"group": on.Kind.Group, "version": on.Kind.Version, "kind": on.Kind.Kind})
+	on.Doc = r.Doc.With("kind", kind).With("operation", value.String(string(operation))).Without("subResource")
+	return &on
 }
 
 // WithMocked returns the request with what mocked variables say of it merged in.

@@ -19,6 +19,8 @@ type State struct {
 	*Request
 	// PolicyNamespace confines the rule at hand, unless it is empty.
 	PolicyNamespace string
+	// Phase is that of the rule at hand.
+	Phase Phase
 	// MaxCost bounds the work of one CEL expression. Zero is the default.
 	MaxCost int
 	// Mocked is an object of the variables that are mocked for the rule at hand.

@@ -145,12 +145,13 @@ func (c *Constraints) Check(s *eval.State) (Mismatch, error) {
 		resource = asSent(s.Request)
 	}
 	switch {
-	case !anyRule(c.rules, s.Request, resource):
+	case !listed(c.rules, s, resource):
 		return "resourceRules do not list the request", nil
-	case anyRule(c.exclude, s.Request, resource):
+	case listed(c.exclude, s, resource), s.Sent != nil && anyRule(c.exclude, s.Sent, resource, s.Sent.Subresource):
 		return "excludeResourceRules list the request", nil
-	case c.objects != nil && !c.selectsObject(s.Request):
-		return "objectSelector does not match the object's labels", nil
+	}
+	if holds, err := c.selectsObject(s); !holds {
+		return "objectSelector does not match the object's labels", err
 	}
 	if holds, err := c.selectsNamespace(s); !holds {
 		return "namespaceSelector does not match the namespace's labels", err
@@ -159,7 +160,9 @@ func (c *Constraints) Check(s *eval.State) (Mismatch, error) {
 }
 
 // ListsAsSent reports whether a rule lists the request as its client sent it.
-func (c *Constraints) ListsAsSent(r *eval.Request) bool { return anyRule(c.rules, r, asSent(r)) }
+func (c *Constraints) ListsAsSent(r *eval.Request) bool {
+	return anyRule(c.rules, r, asSent(r), r.Subresource)
+}
 
 // SubscribedAsSent is ListsAsSent for subscriptions that name kinds.
 func SubscribedAsSent(subscriptions []Subscription, r *eval.Request) bool {
@@ -178,9 +181,16 @@ func asSent(r *eval.Request) schema.GroupVersionResource {
 	return resource
 }
 
-func (c *Constraints) selectsObject(r *eval.Request) bool {
-	return c.objects.Matches(r.Matched().At("metadata", "labels")) ||
-		!c.current && !r.OldObject.IsNull() && c.objects.Matches(r.OldObject.At("metadata", "labels"))
+func (c *Constraints) selectsObject(s *eval.State) (bool, error) {
+	if c.objects == nil {
+		return true, nil
+	}
+	metadata, err := s.SelectedMetadata()
+	if err != nil {
+		return false, err
+	}
+	return c.objects.Matches(metadata.At("labels")) ||
+		!c.current && s.Kind == s.Parent && !s.OldObject.IsNull() && c.objects.Matches(s.OldObject.At("metadata", "labels")), nil
 }
 
 // selectsNamespace tests a Namespace by its own labels, and holds for any other
@@ -198,18 +208,23 @@ func (c *Constraints) selectsNamespace(s *eval.State) (bool, error) {
 	}
 }
 
-func anyRule(rules []resourceRule, request *eval.Request, resource schema.GroupVersionResource) bool {
+// listed reports whether a rule lists the request, or the Pod that it counts as.
+func listed(rules []resourceRule, s *eval.State, resource schema.GroupVersionResource) bool {
+	return anyRule(rules, s.Request, resource, s.Subresource) || s.CountsAsPod() && anyRule(rules, s.Request, resource, "")
+}
+
+func anyRule(rules []resourceRule, request *eval.Request, resource schema.GroupVersionResource, subresource string) bool {
 	for i := range rules {
-		if rules[i].matches(request, resource) {
+		if rules[i].matches(request, resource, subresource) {
 			return true
 		}
 	}
 	return false
 }
 
-func (r *resourceRule) matches(request *eval.Request, resource schema.GroupVersionResource) bool {
+func (r *resourceRule) matches(request *eval.Request, resource schema.GroupVersionResource, subresource string) bool {
 	return slices.ContainsFunc(r.resources, func(n resourceName) bool {
-		return covers(n.resource, resource.Resource) && covers(n.subresource, request.Subresource)
+		return covers(n.resource, resource.Resource) && covers(n.subresource, subresource)
 	}) &&
 		slices.Contains(r.operations, request.Operation) && anyCovers(r.groups, resource.Group) && anyCovers(r.versions, resource.Version) &&
 		(r.scope == "" || (r.scope == registrationv1.ClusterScope) == (request.ObjectNamespace() == "")) &&

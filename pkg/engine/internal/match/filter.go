@@ -12,6 +12,7 @@ import (
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
+	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
 const wrongKind Mismatch = "kinds does not list the object's kind"
@@ -27,8 +28,9 @@ type filter struct {
 
 	users, groups       []string
 	roles, clusterRoles []string
-	// needsRequester makes the fields above fail where nobody asked, rather than drop out.
-	needsRequester bool
+	// exempts marks a filter of an exclude block or of an exception. The fields above
+	// then fail where nobody asked, rather than drop out.
+	exempts bool
 	// admitsNamespaces makes namespaceSelector drop out for a Namespace, rather than fail.
 	admitsNamespaces bool
 }
@@ -43,7 +45,7 @@ func compileFilter(b *build.Builder, in *kyvernov1.ResourceFilter, path *field.P
 		namespaceSelector: CompileSelector(b, resources.NamespaceSelector, at.Child("namespaceSelector")),
 		roles:             in.Roles,
 		clusterRoles:      in.ClusterRoles,
-		needsRequester:    true,
+		exempts:           true,
 	}
 	if f.namespaceSelector != nil {
 		b.Lookup("namespaceSelector")
@@ -96,7 +98,7 @@ func (f *filter) empty() bool { return !f.selectsRequests() && !f.selectsUsers()
 
 // check tests the fields that need a lookup last.
 func (f *filter) check(s *eval.State) (Mismatch, error) {
-	if len(f.kinds) > 0 && !f.matchesKind(s.Request) {
+	if len(f.kinds) > 0 && !f.matchesKind(s) {
 		return wrongKind, nil
 	}
 	if len(f.operations) > 0 && !slices.Contains(f.operations, s.Operation) {
@@ -107,7 +109,7 @@ func (f *filter) check(s *eval.State) (Mismatch, error) {
 			return why, err
 		}
 	}
-	if f.selectsUsers() && (f.needsRequester || hasRequester(s.Request)) {
+	if f.selectsUsers() && (f.exempts || hasRequester(s.Request)) {
 		return f.checkUser(s)
 	}
 	if !f.selectsRequests() {
@@ -116,9 +118,16 @@ func (f *filter) check(s *eval.State) (Mismatch, error) {
 	return "", nil
 }
 
-func (f *filter) matchesKind(r *eval.Request) bool {
+// matchesKind lets an exemption name the subresource that a change came through.
+func (f *filter) matchesKind(s *eval.State) bool {
+	return f.listsKind(s.Request, s.Subresource) ||
+		s.CountsAsPod() && f.listsKind(s.Request, "") ||
+		f.exempts && s.Sent != nil && f.listsKind(s.Request, s.Sent.Subresource)
+}
+
+func (f *filter) listsKind(r *eval.Request, subresource string) bool {
 	for i := range f.kinds {
-		if f.kinds[i].Matches(r.Parent, r.Subresource) {
+		if f.kinds[i].Matches(r.Parent, subresource) {
 			return true
 		}
 	}
@@ -126,16 +135,16 @@ func (f *filter) matchesKind(r *eval.Request) bool {
 }
 
 func (f *filter) checkObject(s *eval.State) (Mismatch, error) {
-	metadata := s.Matched().At("metadata")
 	switch {
-	case len(f.names) > 0 && !glob.MatchAny(f.names, cmp.Or(metadata.At("name").Str(), metadata.At("generateName").Str())):
+	case len(f.names) > 0 && !glob.MatchAny(f.names, nameOf(s.Request)):
 		return "names does not list the object's name", nil
 	case len(f.namespaces) > 0 && !glob.MatchAny(f.namespaces, s.MatchNamespace()):
 		return "namespaces does not list the object's namespace", nil
-	case !hasPairs(metadata.At("annotations"), f.annotations):
-		return "annotations does not match the object's annotations", nil
-	case !f.selector.Matches(metadata.At("labels")):
-		return "selector does not match the object's labels", nil
+	}
+	if why, err := f.checkMetadata(s); why != "" || err != nil {
+		return why, err
+	}
+	switch {
 	case f.namespaceSelector == nil, f.admitsNamespaces && s.IsNamespace():
 		return "", nil
 	case s.IsNamespace():
@@ -145,6 +154,51 @@ func (f *filter) checkObject(s *eval.State) (Mismatch, error) {
 		return "namespaceSelector does not match the namespace's labels", err
 	}
 	return "", nil
+}
+
+// nameOf returns what names are compared with. The body of an exec has no name,
+// and an object that is being mutated may have only a generateName.
+func nameOf(r *eval.Request) string {
+	metadata := r.Matched().At("metadata")
+	if r.Subresource != "" {
+		return cmp.Or(r.Name, metadata.At("name").Str())
+	}
+	return cmp.Or(metadata.At("name").Str(), metadata.At("generateName").Str())
+}
+
+// checkMetadata tests annotations and labels.
+func (f *filter) checkMetadata(s *eval.State) (Mismatch, error) {
+	if len(f.annotations) == 0 && f.selector == nil {
+		return "", nil
+	}
+	metadata, err := s.SelectedMetadata()
+	if err != nil {
+		return "the object cannot be read", err
+	}
+	why := f.metadataMismatch(metadata)
+	if why != "" && f.guardsUpdates(s) && f.metadataMismatch(s.OldObject.At("metadata")) == "" {
+		return "", nil
+	}
+	return why, nil
+}
+
+func (f *filter) metadataMismatch(metadata value.Value) Mismatch {
+	switch {
+	case !hasPairs(metadata.At("annotations"), f.annotations):
+		return "annotations does not match the object's annotations"
+	case !f.selector.Matches(metadata.At("labels")):
+		return "selector does not match the object's labels"
+	default:
+		return ""
+	}
+}
+
+// guardsUpdates reports whether the request is an update, and the filter is a
+// validate rule's that lists UPDATE without CREATE. Such a rule is about changes
+// to the selected objects, so one must not get past it by dropping the label too.
+func (f *filter) guardsUpdates(s *eval.State) bool {
+	return s.Phase == eval.Validating && !f.exempts && s.Operation == admissionv1.Update && s.Kind == s.Parent && !s.OldObject.IsNull() &&
+		len(f.operations) > 0 && !slices.Contains(f.operations, admissionv1.Create)
 }
 
 func hasRequester(r *eval.Request) bool {

@@ -53,12 +53,8 @@ func ParseKind(text string) KindSelector {
 // Matches reports whether k selects a subresource of a kind, or with an empty
 // subresource the kind itself.
 func (k KindSelector) Matches(kind schema.GroupVersionKind, subresource string) bool {
-	if !glob.Match(k.Kind, kind.Kind) || !glob.Match(k.Group, kind.Group) || !glob.Match(k.Version, kind.Version) {
-		return false
-	}
-	// Adding an ephemeral container must not be a way around a rule for Pods.
-	return glob.Match(k.Subresource, subresource) ||
-		subresource == "ephemeralcontainers" && kind.Kind == "Pod" && kind.Group == ""
+	return glob.Match(k.Kind, kind.Kind) && glob.Match(k.Group, kind.Group) && glob.Match(k.Version, kind.Version) &&
+		glob.Match(k.Subresource, subresource)
 }
 
 // Selects is Matches for a selector that may name a resource instead of a kind.

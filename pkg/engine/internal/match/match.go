@@ -47,7 +47,7 @@ type block struct {
 func Compile(b *build.Builder, match, exclude *kyvernov1.MatchResources, path *field.Path) *Rule {
 	r := &Rule{match: compileBlock(b, match, path.Child("match")), exclude: compileBlock(b, exclude, path.Child("exclude"))}
 	for i := range r.match.filters {
-		r.match.filters[i].needsRequester = false
+		r.match.filters[i].exempts = false
 	}
 	return share(r, match, exclude)
 }

@@ -2,6 +2,7 @@ package validate
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -41,6 +42,11 @@ func CompileAction(b *build.Builder, spec *kyvernov1.Spec, in *kyvernov1.Validat
 			compileOverrides(b, spec.ValidationFailureActionOverrides, specPath.Child("validationFailureActionOverrides"))...)
 	}
 	return a
+}
+
+// MayEnforce reports whether the rule is enforced anywhere.
+func (a *Action) MayEnforce() bool {
+	return a.Enforce || slices.ContainsFunc(a.overrides, func(o override) bool { return o.enforce })
 }
 
 func compileOverrides(b *build.Builder, entries []kyvernov1.ValidationFailureActionOverride, path *field.Path) (all []override) {

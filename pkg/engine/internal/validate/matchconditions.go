@@ -108,12 +108,16 @@ func (m *MatchConditions) withhold(e *cel.Expr) {
 // WithheldHold checks what the API server has not, of a request that it sent.
 // As there, a condition that cannot be evaluated is an error unless another is false.
 func (m *MatchConditions) WithheldHold(s *eval.State) (bool, error) {
-	if len(m.withheld) == 0 {
+	unchecked := m.withheld
+	if s.Unscreened {
+		unchecked = m.conditions
+	}
+	if len(unchecked) == 0 {
 		return true, nil
 	}
 	a := m.unit.Activate(s)
 	defer a.Release()
-	holds, _, err := a.All(m.withheld)
+	holds, _, err := a.All(unchecked)
 	if err != nil {
 		return false, fmt.Errorf("failed to evaluate a match condition: %w", err)
 	}

@@ -1,0 +1,176 @@
+package engine
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	registrationv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"sluice.dev/sluice/internal/glob"
+	"sluice.dev/sluice/pkg/engine/internal/eval"
+)
+
+// A rule that names a kind also holds for the subresources through which the
+// same change can be made. This file works out which those are for each rule.
+
+var pods = APIResource{Kind: corev1.SchemeGroupVersion.WithKind("Pod"), Resource: corev1.SchemeGroupVersion.WithResource("pods"), Namespaced: true}
+
+// matchPhase is how rules of this type match.
+func (t RuleType) matchPhase() eval.Phase {
+	switch t {
+	case Validate:
+		return eval.Validating
+	case Mutate:
+		return eval.Mutating
+	default:
+		return eval.Background
+	}
+}
+
+// coverSubresources fills in the implied subscriptions of a compiled policy's rules.
+func coverSubresources(policy *unstructured.Unstructured, program *Program) {
+	for _, rule := range program.Rules {
+		if program.JSON || rule.Type.phase() == Generate {
+			continue
+		}
+		// A copy for Pod controllers is about the template, which scaling leaves alone.
+		if rule.action.MayEnforce() && rule.Name == rule.WrittenName {
+			rule.scaling = scalingOf(policy, rule)
+		}
+		for _, subscription := range rule.Subscriptions {
+			rule.Implied = append(rule.Implied, rule.impliedBy(subscription)...)
+		}
+	}
+}
+
+// impliedBy returns the requests on subresources that can do what those of a subscription do.
+func (r *Rule) impliedBy(s Subscription) (implied []Subscription) {
+	if !glob.Match(s.Subresource, "") {
+		return nil
+	}
+	updates := slices.Contains(s.Operations, admissionv1.Update)
+	if s.Selects(pods, "") && s.Scope != registrationv1.ClusterScope {
+		if updates {
+			implied = append(implied, podSubscription("ephemeralcontainers", admissionv1.Update))
+		}
+		if updates && r.Type == Validate {
+			implied = append(implied, podSubscription("resize", admissionv1.Update))
+		}
+		if slices.Contains(s.Operations, admissionv1.Delete) && r.action.MayEnforce() {
+			implied = append(implied, podSubscription("eviction", admissionv1.Create))
+		}
+	}
+	if updates && r.scaling.mayConcern(s.KindSelector) {
+		s.Subresource, s.Operations = "scale", []admissionv1.Operation{admissionv1.Update}
+		implied = append(implied, s)
+	}
+	return implied
+}
+
+func podSubscription(subresource string, operation admissionv1.Operation) Subscription {
+	return Subscription{
+		KindSelector: KindSelector{Version: "v1", Resource: "pods", Subresource: subresource},
+		Operations:   []admissionv1.Operation{operation},
+		Scope:        registrationv1.NamespacedScope,
+	}
+}
+
+func (r *Rule) implies(subresource string) bool {
+	return slices.ContainsFunc(r.Implied, func(s Subscription) bool { return s.Subresource == subresource })
+}
+
+// scaling says whether a rule's verdict can depend on an object's scale. Other
+// rules are spared those requests, so that autoscalers do not wait for them.
+type scaling struct {
+	// words are those of the rule's patterns and expressions, sorted.
+	words []string
+	// anyChange says that the rule is about the update as such: it compares whole
+	// specs, or does not look at the object at all.
+	anyChange bool
+}
+
+var (
+	word         = regexp.MustCompile(`\w+`)
+	wholeOldSpec = regexp.MustCompile(`(?m)\boldObject\.\??spec *([^.\[\w ]|$)`)
+	// objectWords are the variables and fields through which a rule looks at the object.
+	objectWords = []string{"object", "oldObject", "images", "pattern", "anyPattern", "podSecurity"}
+	// proseFields have no part in a verdict.
+	proseFields = []string{"message", "messageExpression", "auditAnnotations"}
+)
+
+func scalingOf(policy *unstructured.Unstructured, rule *Rule) scaling {
+	spec, _ := policy.Object["spec"].(map[string]any)
+	var text strings.Builder
+	for _, key := range []string{"matchConditions", "variables", "validations", "webhookConfiguration"} {
+		writeLogic(&text, spec[key])
+	}
+	rules, _ := spec["rules"].([]any)
+	for _, item := range rules {
+		if written, _ := item.(map[string]any); written["name"] == rule.WrittenName {
+			for _, key := range []string{"context", "preconditions", "celPreconditions", "validate"} {
+				writeLogic(&text, written[key])
+			}
+		}
+	}
+	logic := text.String()
+	words := word.FindAllString(logic, -1)
+	slices.Sort(words)
+	s := scaling{words: slices.Clone(slices.Compact(words))}
+	s.anyChange = !slices.ContainsFunc(objectWords, s.names) || wholeOldSpec.MatchString(logic)
+	return s
+}
+
+// writeLogic writes the keys and strings of a JSON value, one to a line.
+func writeLogic(text *strings.Builder, v any) {
+	switch v := v.(type) {
+	case string:
+		text.WriteString(v + "\n")
+	case []any:
+		for _, item := range v {
+			writeLogic(text, item)
+		}
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			if !slices.Contains(proseFields, key) {
+				text.WriteString(key + "\n")
+				writeLogic(text, v[key])
+			}
+		}
+	}
+}
+
+// names reports whether the rule mentions a field.
+func (s scaling) names(field string) bool {
+	_, found := slices.BinarySearch(s.words, field)
+	return found
+}
+
+// mayConcern reports whether scaling the selected kinds can matter to the rule.
+// A custom resource may keep its scale in any field of its spec.
+func (s scaling) mayConcern(k KindSelector) bool {
+	switch {
+	case k.Kind == "Pod" || k.Resource == "pods":
+		return false
+	case s.anyChange || s.names("replicas"):
+		return true
+	}
+	builtIn := slices.ContainsFunc(scalableResources, func(r APIResource) bool { return k.Selects(r, "") })
+	return !builtIn && s.names("spec")
+}
+
+// scalableResources are the built-in kinds that have a scale subresource. Each keeps it in spec.replicas.
+var scalableResources = []APIResource{
+	scalable("", "ReplicationController"), scalable("apps", "Deployment"), scalable("apps", "ReplicaSet"), scalable("apps", "StatefulSet"),
+}
+
+func scalable(group, kind string) APIResource {
+	api := corev1.SchemeGroupVersion
+	api.Group = group
+	return APIResource{Kind: api.WithKind(kind), Resource: api.WithResource(strings.ToLower(kind) + "s"), Namespaced: true}
+}
+
