@@ -56,8 +56,16 @@ func TestApply(t *testing.T) {
 			stdout: failed, stderr: "Warning: <stdin>: holds no resources\n" + violation, code: 1,
 		},
 		"a misspelt kind is named": {
-			args: applyArgs("owner.yaml -r - -i"), stdin: "apiVersion: v1\nkind: POD\nmetadata: {name: cart}\n",
-			stdout: applySummary(0, 0, 0, 0, 0), stderr: "Warning: <stdin>:2: unknown kind \"POD\", did you mean \"Pod\"?\n",
+			args: applyArgs("owner.yaml -r - -i"), stdin: "apiVersion: v1\nkind: Pods\nmetadata: {name: cart}\n",
+			stdout: applySummary(0, 0, 0, 0, 0), stderr: "Warning: <stdin>:2: unknown kind \"Pods\", did you mean \"Pod\"?\n",
+		},
+		"a kind in the wrong case is refused": {
+			args: applyArgs("owner.yaml -r -"), stdin: "apiVersion: v1\nkind: POD\n",
+			stderr: "Error: <stdin>:2: unknown kind \"POD\", did you mean \"Pod\"?\n", code: 1,
+		},
+		"a kind that cannot exist is refused": {
+			args: applyArgs("owner.yaml -r -"), stdin: "apiVersion: v1\nkind: Ｐｏｄ\n",
+			stderr: "Error: <stdin>:2: the kind \"Ｐｏｄ\" is not valid: it may hold only ASCII letters, digits and hyphens\n", code: 1,
 		},
 		"an exception skips": {
 			args:   applyArgs("owner.yaml -r cart.yaml,exception.yaml --exceptions-with-resources"),

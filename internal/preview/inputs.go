@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"sluice.dev/sluice/internal/manifest"
 	"sluice.dev/sluice/internal/offline"
@@ -177,8 +178,8 @@ func (j *Job) loadObjects(ctx context.Context, in *Inputs, definitions, targets,
 		for _, warning := range d.Warnings {
 			j.Warnings = append(j.Warnings, warning.Error())
 		}
-		if intended := offline.IntendedKind(d.Object.GroupVersionKind().GroupKind()); intended != "" {
-			j.Warnings = append(j.Warnings, fmt.Sprintf("%s:%d: unknown kind %q, did you mean %q?", d.Path, d.LineOf("kind"), d.Object.GetKind(), intended))
+		if err := j.checkKind(d); err != nil {
+			return err
 		}
 	}
 	memory := offline.NewCluster()
@@ -216,6 +217,25 @@ func (j *Job) loadObjects(ctx context.Context, in *Inputs, definitions, targets,
 		j.evaluator.Judged.Add(resource)
 	}
 	j.secrets = NewMasker(slices.Concat(given, objects, j.Resources))
+	return nil
+}
+
+// checkKind refuses a kind that no cluster can have, since no rule would match it
+// and the run would pass. One that is only near a built-in kind draws a warning.
+func (j *Job) checkKind(d manifest.Document) error {
+	kind := d.Object.GetKind()
+	intended := offline.IntendedKind(d.Object.GroupVersionKind().GroupKind())
+	fault := &manifest.Error{Path: d.Path, Line: d.LineOf("kind"), Err: fmt.Errorf("unknown kind %q, did you mean %q?", kind, intended)}
+	switch {
+	case kind == "": // It is refused with the other faults of an object.
+	case len(validation.IsDNS1035Label(strings.ToLower(kind))) > 0:
+		fault.Err = fmt.Errorf("the kind %q is not valid: it may hold only ASCII letters, digits and hyphens", kind)
+		return fault
+	case strings.EqualFold(kind, intended):
+		return fault
+	case intended != "":
+		j.Warnings = append(j.Warnings, fault.Error())
+	}
 	return nil
 }
 
