@@ -69,16 +69,15 @@ func compileMutatingExisting(b *build.Builder, spec *policiesv1.MutatingPolicySp
 	c := celmutate.Envs.Compile(b, &spec.CommonSpec, options)
 	existing := celmutate.CompileExisting(c, spec)
 	rule := celRule("mutate-existing", MutateExisting, c)
-	rule.existing, rule.skipOwn, rule.Backfill = existing, ptr.Deref(spec.Evaluation.SkipBackgroundRequests, true), true
-	switch triggers := c.Policy.Match.ForTriggers(); {
-	case !existing.NeedsTrigger():
-		rule.Targets, rule.match = existing.Subscriptions(), existing.OrTrigger(triggers)
-		rule.Backfill = len(rule.Targets) > 0
-	case triggers.Lists(admissionv1.Create) || triggers.Lists(admissionv1.Update):
-		rule.match = triggers.Widen("")
-	default: // an object that exists has not been deleted
-		rule.Backfill = false
+	rule.existing, rule.skipOwn = existing, ptr.Deref(spec.Evaluation.SkipBackgroundRequests, true)
+	triggers := c.Policy.Match.ForTriggers()
+	if existing.NeedsTrigger() {
+		// An object that exists has not been deleted.
+		rule.Backfill = triggers.Lists(admissionv1.Create) || triggers.Lists(admissionv1.Update)
+		return rule
 	}
+	rule.Targets, rule.match = existing.Subscriptions(), existing.OrTrigger(triggers)
+	rule.Backfill = len(rule.Targets) > 0
 	return rule
 }
 

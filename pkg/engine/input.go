@@ -16,7 +16,9 @@ import (
 // Input describes a request that no API server sent: a scan, a background
 // pass, or a test.
 type Input struct {
-	// Operation may be empty, and then no filter that lists operations holds.
+	// Operation may be empty. A generate or mutate-existing rule then matches the
+	// object if it would on a CREATE or an UPDATE. In a validate or mutate rule of
+	// a ClusterPolicy or Policy, no filter that lists operations holds.
 	Operation         admissionv1.Operation
 	Object, OldObject *unstructured.Unstructured
 	// Resource is the object's, or its parent's. The CEL kinds match by it, and ask

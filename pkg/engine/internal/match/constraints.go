@@ -22,6 +22,8 @@ type Constraints struct {
 	exact bool
 	// current tests the labels of only the object that the request leaves behind.
 	current bool
+	// triggers, if set, are the constraints before Widen, which decide for an existing trigger.
+	triggers *Constraints
 }
 
 // resourceRule holds if each of its lists has an entry that does.
@@ -119,8 +121,7 @@ func (r *resourceRule) widen(operations ...admissionv1.Operation) {
 	}
 }
 
-// Widen returns constraints whose rules also hold for these operations. The
-// empty one is that of a pass without a request.
+// Widen returns constraints whose rules also hold for these operations.
 func (c *Constraints) Widen(operations ...admissionv1.Operation) *Constraints {
 	wide := *c
 	wide.rules = slices.Clone(c.rules)
@@ -131,15 +132,19 @@ func (c *Constraints) Widen(operations ...admissionv1.Operation) *Constraints {
 }
 
 // ForTriggers returns constraints whose objectSelector overlooks the old object
-// of an UPDATE, since background work is decided by what is stored.
+// of an UPDATE, since background work is decided by what is stored. They match
+// an existing object that they would match on a CREATE or an UPDATE.
 func (c *Constraints) ForTriggers() *Constraints {
 	current := *c
-	current.current = true
+	current.current, current.triggers = true, &current
 	return &current
 }
 
 // Check says why the request is not matched, if it is not. A failed lookup is an error.
 func (c *Constraints) Check(s *eval.State) (Mismatch, error) {
+	if c.triggers != nil && isExisting(s) {
+		return checkExisting(s, c.triggers.Check)
+	}
 	resource := s.Resource
 	if c.exact {
 		resource = asSent(s.Request)

@@ -73,6 +73,9 @@ func compileBlock(b *build.Builder, in *kyvernov1.MatchResources, path *field.Pa
 
 // Check says why the request is not matched, if it is not. A failed lookup is an error.
 func (r *Rule) Check(s *eval.State) (Mismatch, error) {
+	if isExisting(s) {
+		return checkExisting(s, r.Check)
+	}
 	if why, err := r.match.check(s); why != "" || err != nil {
 		return why, err
 	}
