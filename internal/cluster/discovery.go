@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 
+	"sluice.dev/sluice/internal/glob"
 	"sluice.dev/sluice/internal/notify"
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -119,8 +120,9 @@ func (d *discoverer) Resolve(ctx context.Context, selector engine.KindSelector) 
 	return found, err
 }
 
-// ResourceFor resolves a kind. An empty API version stands for the preferred
-// one of any group. For a kind that the cluster lacks, meta.IsNoMatchError holds.
+// ResourceFor resolves a kind. An API version that is empty or has wildcards, such as
+// * or apps/*, stands for the preferred one that fits. For a kind that the cluster
+// lacks, meta.IsNoMatchError holds.
 func (d *discoverer) ResourceFor(ctx context.Context, apiVersion, kind string) (engine.APIResource, error) {
 	api, err := schema.ParseGroupVersion(apiVersion)
 	if err != nil {
@@ -146,7 +148,7 @@ func (d *discoverer) KindFor(ctx context.Context, resource schema.GroupVersionRe
 func (d *discoverer) find(ctx context.Context, api schema.GroupVersion, candidates func(*Catalog) []engine.APIResource) (found engine.APIResource, ok bool, err error) {
 	catalog, err := d.search(ctx, func(c *Catalog) bool {
 		for _, r := range candidates(c) {
-			if api.Empty() || r.Kind.Group == api.Group && (api.Version == "" || r.Kind.Version == api.Version) {
+			if namesAPI(api, r.Kind.GroupVersion()) {
 				found, ok = r, true
 				break
 			}
@@ -157,6 +159,13 @@ func (d *discoverer) find(ctx context.Context, api schema.GroupVersion, candidat
 		err = fmt.Errorf("the API %s is unavailable", api)
 	}
 	return found, ok, err
+}
+
+// namesAPI reports whether an API version, as a policy writes it, stands for a served one.
+func namesAPI(written, served schema.GroupVersion) bool {
+	version := cmp.Or(written.Version, "*")
+	anyAPI := written.Group == "" && version == "*"
+	return anyAPI || glob.Match(written.Group, served.Group) && glob.Match(version, served.Version)
 }
 
 // search tries the catalog, and after a miss a newer one if it may. It returns

@@ -50,6 +50,11 @@ func TestKindsResolve(t *testing.T) {
 		{"v1", "Pod", coreV1.WithResource("pods")},
 		{"", "Widget", widgetV2.WithResource("widgets")},
 		{"example.com/v1", "Widget", widgetV1.WithResource("widgets")},
+		{"*", "Pod", coreV1.WithResource("pods")},
+		{"*", "Widget", widgetV2.WithResource("widgets")},
+		{"example.com/*", "Widget", widgetV2.WithResource("widgets")},
+		{"*/v1", "Widget", widgetV1.WithResource("widgets")},
+		{"apps/*", "Widget", schema.GroupVersionResource{}},
 		{"v1", "Widget", schema.GroupVersionResource{}},
 		{"v1", "PodExecOptions", schema.GroupVersionResource{}},
 	} {

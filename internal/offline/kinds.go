@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"sluice.dev/sluice/internal/glob"
 	"sluice.dev/sluice/internal/strict"
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -123,10 +124,14 @@ func (c *Cluster) Define(objects ...*unstructured.Unstructured) {
 }
 
 // find returns the first known kind of api that is wanted. Every version of a
-// kind counts as served, and an empty api is any.
+// kind counts as served. An api may have wildcards, and an empty one or * is any.
 func (c *Cluster) find(api schema.GroupVersion, wanted func(engine.APIResource) bool) (engine.APIResource, bool) {
+	anyAPI := api.Empty() || api.String() == "*"
+	if glob.HasWildcard(api.Version) {
+		api.Version = ""
+	}
 	for _, kind := range c.kinds {
-		if wanted(kind) && (api.Empty() || api.Group == kind.Kind.Group) {
+		if wanted(kind) && (anyAPI || glob.Match(api.Group, kind.Kind.Group)) {
 			version := cmp.Or(api.Version, kind.Kind.Version)
 			kind.Kind.Version, kind.Resource.Version = version, version
 			return kind, true
@@ -149,7 +154,7 @@ func (c *Cluster) ResourceFor(_ context.Context, apiVersion, kind string) (engin
 		return engine.APIResource{}, err
 	}
 	found, known := c.describe(api.WithKind(kind))
-	if !known && api.Empty() {
+	if !known && (api.Empty() || glob.HasWildcard(apiVersion)) {
 		return engine.APIResource{}, &meta.NoKindMatchError{GroupKind: schema.GroupKind{Kind: kind}}
 	}
 	return found, nil

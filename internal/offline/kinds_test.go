@@ -23,3 +23,12 @@ func TestIntendedKind(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAPIVersionMayHaveWildcards(t *testing.T) {
+	for apiVersion, want := range map[string]string{"*": "apps/v1", "apps/*": "apps/v1", "*/v1": "apps/v1", "batch/*": ""} {
+		got, err := offline.NewCluster().ResourceFor(t.Context(), apiVersion, "Deployment")
+		if got.Kind.GroupVersion().String() != want || (err != nil) != (want == "") {
+			t.Errorf("%s: got %v, %v; want %q", apiVersion, got.Kind, err, want)
+		}
+	}
+}
