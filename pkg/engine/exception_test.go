@@ -70,9 +70,13 @@ func TestExceptionCovers(t *testing.T) {
 		"another operation": {specs: []string{filter(`{resources: {kinds: [Pod], operations: [UPDATE]}}`)}, want: refused},
 		"the user's role":   {specs: []string{filter(`{clusterRoles: [admin]}`)}, review: review{user: "ann"}, want: skippedByA},
 		"another user":      {specs: []string{filter(`{subjects: [{kind: User, name: ann}]}`)}, want: refused},
-		"namespaceSelector drops out for a Namespace": {
+		"namespaceSelector selects a Namespace by its own labels": {
 			specs:  []string{filter(`{resources: {kinds: [Namespace], namespaceSelector: {matchLabels: {a: b}}}}`)},
-			review: review{object: `{apiVersion: v1, kind: Namespace, metadata: {name: new}}`}, want: skippedByA,
+			review: review{object: `{apiVersion: v1, kind: Namespace, metadata: {name: new, labels: {a: b}}}`}, want: skippedByA,
+		},
+		"namespaceSelector excepts no other Namespace": {
+			specs:  []string{filter(`{resources: {kinds: [Namespace], namespaceSelector: {matchLabels: {a: b}}}}`)},
+			review: review{object: `{apiVersion: v1, kind: Namespace, metadata: {name: new}}`}, want: refused,
 		},
 		"a failed lookup leaves the rule in force": {
 			specs:  []string{filter(`{resources: {namespaceSelector: {matchExpressions: [{key: a, operator: DoesNotExist}]}}}`)},

@@ -9,7 +9,7 @@ import (
 
 // CompileException compiles the match block of an exception, at path. Unlike a
 // rule's, it never holds for identity fields where nobody asked, and it
-// overlooks namespaceSelector for a Namespace.
+// tests namespaceSelector on a Namespace's own labels.
 func CompileException(b *build.Builder, match *kyvernov1.MatchResources, path *field.Path) *Rule {
 	r := &Rule{match: compileBlock(b, match, path)}
 	for i := range r.match.filters {

@@ -31,7 +31,7 @@ type filter struct {
 	// exempts marks a filter of an exclude block or of an exception. The fields above
 	// then fail where nobody asked, rather than drop out.
 	exempts bool
-	// admitsNamespaces makes namespaceSelector drop out for a Namespace, rather than fail.
+	// admitsNamespaces makes namespaceSelector test a Namespace's own labels, rather than fail.
 	admitsNamespaces bool
 }
 
@@ -145,7 +145,12 @@ func (f *filter) checkObject(s *eval.State) (Mismatch, error) {
 		return why, err
 	}
 	switch {
-	case f.namespaceSelector == nil, f.admitsNamespaces && s.IsNamespace():
+	case f.namespaceSelector == nil:
+		return "", nil
+	case s.IsNamespace() && f.admitsNamespaces:
+		if !f.namespaceSelector.Matches(s.Matched().At("metadata", "labels")) {
+			return "namespaceSelector does not match the Namespace's own labels", nil
+		}
 		return "", nil
 	case s.IsNamespace():
 		return "namespaceSelector never matches a Namespace", nil
