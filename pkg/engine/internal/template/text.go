@@ -66,7 +66,7 @@ func (t text) eval(s *scope.Scope, rescans int) (value.Value, error) {
 		piece := p.literal
 		if p.variable != nil {
 			var err error
-			if piece, err = p.variable.insertion(s, rescans); err != nil {
+			if _, piece, err = p.variable.insertion(s, rescans); err != nil {
 				return value.Value{}, err
 			}
 		}
@@ -88,25 +88,26 @@ func Text(s *scope.Scope, v value.Value) (string, error) {
 	return v.Text(), nil
 }
 
-// insertion computes a variable that stands inside other text.
-func (v *variable) insertion(s *scope.Scope, rescans int) (string, error) {
+// insertion computes a variable that stands inside other text. It returns the
+// variable's value, and the text to insert for it.
+func (v *variable) insertion(s *scope.Scope, rescans int) (result value.Value, inserted string, err error) {
 	result, live, err := v.resolve(s, rescans)
 	if err != nil {
-		return "", err
+		return result, "", err
 	}
-	inserted, err := Text(s, result)
+	inserted, err = Text(s, result)
 	if err != nil || !live || !strings.Contains(inserted, "{{") {
-		return inserted, err
+		return result, inserted, err
 	}
 	if err := v.chargeRescan(s, result, rescans); err != nil {
-		return "", err
+		return result, "", err
 	}
 	t, err := new(compiler).scanText(inserted, v.at)
 	if err != nil {
-		return "", err
+		return result, "", err
 	}
 	result, err = t.eval(s, rescans+1)
-	return result.Str(), err
+	return result, result.Str(), err
 }
 
 // eval computes a variable that is a whole string.

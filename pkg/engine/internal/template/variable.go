@@ -118,11 +118,10 @@ func (v *variable) choose(s *scope.Scope, rescans int) (expression, error) {
 		}
 		return v.current, nil
 	}
-	built, err := v.nested.eval(s, rescans)
+	text, err := v.buildExpression(s, rescans)
 	if err != nil {
 		return expression{}, err
 	}
-	text := strings.TrimSpace(built.Str())
 	if s.Deleting {
 		text = forDeletion(text)
 	}
