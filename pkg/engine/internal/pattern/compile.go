@@ -114,16 +114,32 @@ func (c *compiler) compile(v value.Value, at place) node {
 	case value.KindObject:
 		n.keys = c.compileKeys(v.Members(), at)
 	case value.KindArray:
-		items := v.Items()
-		if len(items) > 0 && items[0].Kind() != value.KindArray {
-			items = items[:1]
-		}
-		n.keys = c.compileEntries(items)
+		n.keys = c.compileEntries(usedEntries(v.Items()))
 	default:
 		c.scalars = append(c.scalars, compileScalar(v))
 		n.scalar = &c.scalars[len(c.scalars)-1]
 	}
 	return n
+}
+
+// usedEntries returns the entries of a list that are compared. The first is for
+// every element, so a further map counts only if a condition picks its elements.
+func usedEntries(items []value.Value) []value.Value {
+	if len(items) == 0 || items[0].Kind() == value.KindArray {
+		return items
+	}
+	used := items[:1:1]
+	for _, item := range items[1:] {
+		if items[0].Kind() == value.KindObject && slices.ContainsFunc(item.Members(), isCondition) {
+			used = append(used, item)
+		}
+	}
+	return used
+}
+
+func isCondition(m value.Member) bool {
+	kind, _ := anchor.Parse(m.Key)
+	return kind == anchor.Condition
 }
 
 func (c *compiler) compileEntries(items []value.Value) []key {

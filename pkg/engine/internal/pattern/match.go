@@ -56,7 +56,7 @@ func (n *node) matchList(list value.Value, t *trace, at int) verdict {
 		return failed
 	}
 	items := list.Items()
-	stride := 0 // through the entries: all elements share the first, unless it is a list
+	positional := false
 	switch entries[0].value.kind {
 	case value.KindObject:
 	case value.KindArray:
@@ -64,7 +64,7 @@ func (n *node) matchList(list value.Value, t *trace, at int) verdict {
 			t.fail(at, "the list is shorter than its pattern")
 			return tooShort
 		}
-		items, stride = items[:len(entries)], 1
+		items, positional = items[:len(entries)], true
 	default:
 		if len(items) == 0 {
 			return held
@@ -74,8 +74,14 @@ func (n *node) matchList(list value.Value, t *trace, at int) verdict {
 
 	var tally tally
 	for i, item := range items {
-		if v := entries[i*stride].value.match(item, t, t.index(at, i)); !tally.add(v, t) {
-			return v
+		wanted := entries
+		if positional {
+			wanted = entries[i : i+1]
+		}
+		for j := range wanted {
+			if v := wanted[j].value.match(item, t, t.index(at, i)); !tally.add(v, t) {
+				return v
+			}
 		}
 	}
 	return tally.verdict(t)

@@ -27,7 +27,8 @@ func (n *node) mismatches(v value.Value, at string) (places []string) {
 		for i := range n.keys {
 			places = append(places, n.keys[i].mismatches(v, at)...)
 		}
-	} else if element := n.element(); element != nil {
+	}
+	for _, element := range n.elements() {
 		for _, item := range v.Items() {
 			if element.match(item, nil, 0).fails() {
 				places = append(places, element.mismatches(item, at+strconv.Quote(item.At("name").Str())+"/")...)
@@ -40,16 +41,18 @@ func (n *node) mismatches(v value.Value, at string) (places []string) {
 	return places
 }
 
-// element returns the pattern that every element of a list must match, or nil if there is none.
-func (n *node) element() *node {
-	switch {
-	case !n.kind.IsContainer():
-		return n
-	case len(n.keys) > 0 && n.keys[0].value.kind != value.KindArray:
-		return &n.keys[0].value
-	default:
+// elements returns the patterns that every element of a list must match.
+func (n *node) elements() (patterns []*node) {
+	if !n.kind.IsContainer() {
+		return []*node{n}
+	}
+	if n.kind == value.KindObject || len(n.keys) == 0 || n.keys[0].value.kind == value.KindArray {
 		return nil
 	}
+	for i := range n.keys {
+		patterns = append(patterns, &n.keys[i].value)
+	}
+	return patterns
 }
 
 // mismatches returns the places at which the members that the key stands for fail.
