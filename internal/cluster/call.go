@@ -129,6 +129,9 @@ func (c *caller) toServer(call engine.Call) (*http.Client, *url.URL, map[string]
 	if err != nil {
 		return nil, nil, nil, fmt.Errorf("%w: the query is malformed", engine.ErrRefused)
 	}
+	if err := storeNothing(call, query); err != nil {
+		return nil, nil, nil, err
+	}
 	target := *c.server
 	target.Path, target.RawPath = path.Join("/", target.Path, path.Clean("/"+written.Path)), ""
 	target.RawQuery = query.Encode()

@@ -40,7 +40,7 @@ func TestACallIsRepeatedAfterA429(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			reply, err := client.Call(t.Context(), engine.Call{Method: http.MethodPost, Path: "/a", Body: []byte("body")})
+			reply, err := client.Call(t.Context(), engine.Call{Method: http.MethodPost, Path: "/api/v1/pods", Body: []byte("body")})
 			if got := fmt.Sprintf("%d %s after %d", reply.StatusCode, reply.Body, attempts.Load()); got != test.want || err != nil {
 				t.Errorf("got %q and %v, want %q", got, err, test.want)
 			}

@@ -32,6 +32,7 @@ func TestOnlyReadsAndReviewsAreSent(t *testing.T) {
 		{"POST", reviews + "/../../../.." + maps, "", "echoed"},
 		{"POST", reviews + "/%2e%2e/%2e%2e/%2e%2e/%2e%2e" + maps, "", "echoed"},
 		{"POST", "/apis/authorization.k8s.io.example.com/v1/things", "", "echoed"},
+		{"POST", "/api/v1/namespaces/a/serviceaccounts/b/token", "", "refused"},
 		{"POST", "/%zz", "", "refused"},
 		{"POST", "", server.URL, "refused"},
 		{"POST", reviews, server.URL, "refused"},

@@ -36,7 +36,9 @@ type Cluster interface {
 	// and the ClusterRoles bound cluster-wide or in one namespace.
 	Roles(ctx context.Context, user authenticationv1.UserInfo, namespace string) (roles, clusterRoles []string, err error)
 	// Call makes an HTTP request. A status other than 2xx is a Reply, not an
-	// error. A call that is not permitted fails with ErrRefused.
+	// error. A call that is not permitted fails with ErrRefused. Calls are also
+	// made in scans and for requests that are then denied, so send a POST to the
+	// API server as a dry run.
 	Call(ctx context.Context, call Call) (Reply, error)
 	// ConfigMap reads a ConfigMap live.
 	ConfigMap(ctx context.Context, namespace, name string) (*unstructured.Unstructured, error)

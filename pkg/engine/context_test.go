@@ -53,6 +53,7 @@ func TestContextEntries(t *testing.T) {
 		"and so does what is made of it":  {`{name: w, apiCall: {urlPath: /a}}, {name: v, variable: {jmesPath: w.text}}`, "", "<{{ request.name }}>"},
 		"a global entry stays text":       {`{name: v, globalReference: {name: g, jmesPath: text}}`, "", "<{{ request.name }}>"},
 		"a projection":                    {`{name: v, globalReference: {name: g.p, jmesPath: "[name, projection]"}}`, "", `<["g","p"]>`},
+		"a variable that climbs":          {`{name: up, variable: {value: "../a"}}, {name: v, apiCall: {urlPath: "/b/{{ up }}", default: 1}}`, "", `a variable has put ".." into urlPath`},
 		"a body":                          {`{name: v, apiCall: {urlPath: /echo, method: POST, data: [{key: a, value: ["{{ request.name }}"]}]}}`, "", `<{"a":["cart"]}>`},
 		"a failed call":                   {`{name: v, apiCall: {urlPath: "/none?token=a"}}`, "", "GET /none: HTTP 404 Not Found"},
 		"a default skips jmesPath":        {`{name: v, apiCall: {urlPath: /none, jmesPath: a, default: {a: 1}}}`, "", `<{"a":1}>`},

@@ -72,6 +72,7 @@ func TestCELLookups(t *testing.T) {
 	if _, err := maps.Create(e.ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "post"}}, metav1.CreateOptions{}); err == nil {
 		t.Fatal("the policy did not deny")
 	}
-	_, err := maps.Get(e.ctx, "made", metav1.GetOptions{})
-	e.must(err)
+	if _, err := maps.Get(e.ctx, "made", metav1.GetOptions{}); !apierrors.IsNotFound(err) {
+		t.Fatalf("after a denial, reading what the policy posted gave %v", err)
+	}
 }

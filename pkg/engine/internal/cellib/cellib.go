@@ -32,6 +32,7 @@ func Check(b *build.Builder, e *cel.Expr, namespaced bool, path *field.Path) {
 			b.Lookup(input.Name)
 		}
 	}
+	warnOfPosts(b, e, path)
 	if namespaced && e.Uses(httpInput.Name) {
 		b.Add(field.Forbidden(path, "http.* is not allowed in namespaced policies"))
 	}

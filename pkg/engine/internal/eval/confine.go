@@ -16,6 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"sluice.dev/sluice/internal/apipath"
 )
 
 // confined is the only Cluster that a namespaced policy reads through. It does
@@ -189,22 +191,13 @@ func withinNamespace(written, namespace string) (clean string, resource schema.G
 		return "", resource, false
 	}
 	cleaned := url.URL{Path: path.Clean("/" + u.Path), RawQuery: u.RawQuery}
-	rest := strings.Split(cleaned.Path, "/")[1:]
-	var api schema.GroupVersion
+	target, ok := apipath.Parse(cleaned.String())
 	switch {
-	case len(rest) >= 4 && rest[0] == "api":
-		api.Version, rest = rest[1], rest[2:]
-	case len(rest) >= 6 && rest[0] == "apis":
-		api.Group, api.Version, rest = rest[1], rest[2], rest[3:]
+	case ok && target.Resource.GroupResource() == corev1.Resource("namespaces") && target.Name == namespace:
+		return cleaned.String(), resource, target.Namespace == ""
+	case ok && target.Namespace == namespace && plainSubresource(target.Subresource):
+		return cleaned.String(), target.Resource, true
 	default:
 		return "", resource, false
 	}
-	// What is left is namespaces/NAMESPACE[/RESOURCE[/NAME[/SUBRESOURCE]]].
-	if rest[0] != "namespaces" || rest[1] != namespace || len(rest) > 5 || len(rest) == 5 && !plainSubresource(rest[4]) {
-		return "", resource, false
-	}
-	if len(rest) > 2 {
-		resource = api.WithResource(rest[2])
-	}
-	return cleaned.String(), resource, true
 }

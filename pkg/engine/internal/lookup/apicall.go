@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"sluice.dev/sluice/internal/apipath"
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
@@ -19,7 +20,7 @@ import (
 
 // apiCall gives the reply of the API server or of a service.
 type apiCall struct {
-	method              string
+	method, writtenPath string
 	path, url, caBundle *template.Template
 	headers, data       []pair
 	query               *query
@@ -30,16 +31,20 @@ type pair struct{ key, value *template.Template }
 
 func compileAPICall(b *build.Builder, in *kyvernov1.APICall, path *field.Path) *apiCall {
 	c := &apiCall{
-		method:   cmp.Or(in.Method, http.MethodGet),
-		path:     b.Text(in.URLPath, path.Child("urlPath")),
-		query:    compileQuery(b, in.JMESPath, false, path.Child("jmesPath")),
-		fallback: b.JSON(in.Default, path.Child("default")),
+		method:      cmp.Or(in.Method, http.MethodGet),
+		writtenPath: in.URLPath,
+		path:        b.Text(in.URLPath, path.Child("urlPath")),
+		query:       compileQuery(b, in.JMESPath, false, path.Child("jmesPath")),
+		fallback:    b.JSON(in.Default, path.Child("default")),
 	}
 	if c.method != http.MethodGet && c.method != http.MethodPost {
 		b.Add(field.NotSupported(path.Child("method"), in.Method, []string{http.MethodGet, http.MethodPost}))
 	}
 	if (in.URLPath == "") == (in.Service == nil) {
 		b.Invalid(path, "exactly one of urlPath and service is required")
+	}
+	if target, known := WrittenPath(in.URLPath); known && c.method == http.MethodPost {
+		WarnOfPost(b, target, path)
 	}
 	for i, member := range in.Data {
 		at := path.Child("data").Index(i)
@@ -56,10 +61,24 @@ func compileAPICall(b *build.Builder, in *kyvernov1.APICall, path *field.Path) *
 	return c
 }
 
+// WarnOfPost tells an author who seems to count on a POST's effect that it has none.
+func WarnOfPost(b *build.Builder, target apipath.Path, path *field.Path) {
+	switch {
+	case target.IsReview():
+	case target.IsCollection():
+		b.Warn(fmt.Sprintf("%s: a POST to %s is a dry run, and stores nothing; generate the object to store it", path, target.Resource.Resource))
+	default:
+		b.Warn(fmt.Sprintf("%s: a POST to an object or its subresource cannot be a dry run, and fails in a cluster", path))
+	}
+}
+
 func (c *apiCall) load(s *eval.State) (value.Value, error) {
 	call, err := c.substitute(s)
 	if err != nil {
 		return value.Value{}, permanent(err)
+	}
+	if err := c.checkPath(s, call.Path); err != nil {
+		return value.Value{}, err
 	}
 	reply, err := s.Cluster().Call(s.Context(), call)
 	if err == nil && reply.StatusCode/100 != 2 {
