@@ -60,6 +60,7 @@ func (s *Session) Plan(ctx context.Context, library *offline.Library, remove boo
 			report.Warnings = append(report.Warnings, fmt.Sprintf("%s %s is left out: --exception-namespace is %q", exception.Key.Kind, exception.Key, allowed))
 			continue
 		}
+		exception.Confined = s.options.confinesExceptions()
 		exceptions = append(slices.DeleteFunc(exceptions, func(e *engine.Exception) bool { return sameException(e, exception) }), exception)
 	}
 	for _, policy := range library.Policies {

@@ -68,6 +68,10 @@ func (o *Options) validate() error {
 	return nil
 }
 
+// confinesExceptions reports whether the webhook takes exceptions for tenants'
+// work, as it does when it honours those of every namespace.
+func (o *Options) confinesExceptions() bool { return o.exceptionNamespace == "*" }
+
 // inherit takes the settings that the user did not give from the webhook's arguments.
 func (o *Options) inherit(args []string) error {
 	open := pflag.NewFlagSet("sluice-webhook", pflag.ContinueOnError)
@@ -155,6 +159,7 @@ func (s *Session) readExceptions(ctx context.Context) error {
 			if exception, err := s.engine.CompileException(&object); err != nil {
 				s.Warnings = append(s.Warnings, fmt.Sprintf("%s %s/%s excepts nothing: %v", kind.Name, object.GetNamespace(), object.GetName(), err))
 			} else {
+				exception.Confined = s.options.confinesExceptions()
 				s.exceptions = append(s.exceptions, exception)
 			}
 		}
