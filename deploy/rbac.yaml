@@ -95,12 +95,12 @@ rules:
   - apiGroups: [apiregistration.k8s.io]
     resources: [apiservices]
     verbs: [list, watch]
-  # This role owns the webhook configurations, so that they are deleted with it.
+  # To see what a RoleBinding that a tenant's policy generates would grant. This
+  # role also owns the webhook configurations, so that they are deleted with it.
   - apiGroups: [rbac.authorization.k8s.io]
-    resources: [clusterroles]
-    resourceNames: ["sluice:core"]
+    resources: [clusterroles, roles]
     verbs: [get]
-  # To refuse a policy whose writes would be forbidden.
+  # To refuse a policy that needs a right which Sluice or its author lacks.
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews, selfsubjectaccessreviews]
     verbs: [create]

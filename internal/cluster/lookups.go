@@ -39,6 +39,18 @@ func (c *Client) ConfigMap(ctx context.Context, namespace, name string) (*unstru
 	return c.dynamic.Resource(corev1.SchemeGroupVersion.WithResource("configmaps")).Namespace(namespace).Get(ctx, name, metav1.GetOptions{})
 }
 
+var _ engine.Resolver = (*Client)(nil)
+
+// ResourcesFor returns every resource that a selector names, in each of its versions.
+func (c *Client) ResourcesFor(ctx context.Context, selector engine.KindSelector) ([]engine.APIResource, error) {
+	served, err := c.Resolve(ctx, selector)
+	resources := make([]engine.APIResource, len(served))
+	for i := range served {
+		resources[i] = served[i].APIResource
+	}
+	return resources, err
+}
+
 // Allowed asks the cluster's authorizers.
 func (c *Client) Allowed(ctx context.Context, spec authorizationv1.SubjectAccessReviewSpec) (authorizationv1.SubjectAccessReviewStatus, error) {
 	review, err := c.typed.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{Spec: spec}, metav1.CreateOptions{})
@@ -49,7 +61,8 @@ func (c *Client) Allowed(ctx context.Context, spec authorizationv1.SubjectAccess
 }
 
 // Call makes an HTTP request: to the API server as Sluice, or to an allowed
-// service with no credentials but the call's own.
+// service with no credentials but the call's own. A POST to the API server is
+// always a dry run.
 func (c *Client) Call(ctx context.Context, call engine.Call) (engine.Reply, error) {
 	return c.caller.call(ctx, call)
 }

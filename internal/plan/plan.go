@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -129,6 +130,9 @@ func (p *planning) review(ctx context.Context, source manifest.Document, policy,
 		p.Operation = Update
 	}
 	if p.Policy.Warnings, err = p.engine.CheckSubmission(ctx, policy, stored); err == nil {
+		err = engine.New(asAuthor{p.client}, engine.Options{}).CheckAuthor(ctx, authenticationv1.UserInfo{}, policy, stored)
+	}
+	if err == nil {
 		program, err = p.engine.Compile(policy)
 	}
 	invalid, refused := errors.AsType[*engine.InvalidError](err)

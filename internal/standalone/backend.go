@@ -4,6 +4,9 @@ import (
 	"context"
 	"fmt"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"sluice.dev/sluice/pkg/admission"
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -35,6 +38,16 @@ func (b backend) Route(_ context.Context, path string) (*engine.Set, error) {
 func (b backend) Triggered(ctx context.Context, set *engine.Set, request *engine.Request) ([]engine.Work, []engine.Result, error) {
 	work, _, err := b.Engine.Triggered(ctx, set, request)
 	return work, nil, err
+}
+
+// CheckAuthor accepts anyone's policy, since only those in the directory are ever run.
+func (backend) CheckAuthor(context.Context, authenticationv1.UserInfo, *unstructured.Unstructured, *unstructured.Unstructured) error {
+	return nil
+}
+
+// CheckExceptionAuthor accepts anyone's exception, for the same reason.
+func (backend) CheckExceptionAuthor(context.Context, authenticationv1.UserInfo, *unstructured.Unstructured, *unstructured.Unstructured) error {
+	return nil
 }
 
 // Dispatch tells the requester of the work that will not be done.

@@ -122,9 +122,13 @@ func (h *handler) reviewPolicy(ctx context.Context, _ string, request *engine.Re
 		return verdict{}, nil
 	}
 	if request.Attributes().Kind.Kind == kyvernov2.PolicyExceptionKind {
-		return h.reviewException(request), nil
+		return h.reviewException(ctx, request), nil
 	}
-	warnings, err := h.Engine.CheckSubmission(ctx, request.Object(), request.OldObject())
+	policy, old := request.Object(), request.OldObject()
+	warnings, err := h.Engine.CheckSubmission(ctx, policy, old)
+	if err == nil {
+		err = h.Engine.CheckAuthor(ctx, request.Requester(), policy, old)
+	}
 	result := verdict{warnings: warnings}
 	if err != nil {
 		result.denial = err.Error()

@@ -19,7 +19,7 @@ import (
 // the rights of Options.Username, and oldPolicy, which is nil unless this is an
 // update. An error for faults wraps an *InvalidError; any other means that the
 // cluster did not answer. With Options.Mocked there is no real cluster, and
-// only Compile's checks are made.
+// only Compile's checks are made. [Engine.CheckAuthor] checks the author's rights.
 //
 // An update that leaves the spec alone is never refused, so that labels and
 // finalizers can be changed on a policy that would not be accepted today.

@@ -3,7 +3,8 @@
 //
 // CheckPolicy and CheckRule need only the policy. They repeat what the CRD's
 // schema says, as a file read offline meets no API server. Reviewer adds what
-// depends on a cluster, and CheckUpdate what depends on the stored policy.
+// depends on a cluster, and CheckUpdate what depends on the stored policy. Needs
+// lists what a namespaced policy may do, for package rights to hold its author to.
 package submission
 
 import (

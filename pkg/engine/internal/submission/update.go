@@ -4,12 +4,24 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine/internal/build"
 )
+
+// SameEffect reports whether an update leaves alone all that decides what a policy
+// does: its spec, and the Pod controllers that it is copied for. old may be nil.
+func SameEffect(policy, old *unstructured.Unstructured) bool {
+	if old == nil {
+		return false
+	}
+	controllers, set := policy.GetAnnotations()[autogenAnnotation]
+	oldControllers, wasSet := old.GetAnnotations()[autogenAnnotation]
+	return controllers == oldControllers && set == wasSet && same(policy.Object["spec"], old.Object["spec"])
+}
 
 // CheckUpdate checks an edit of generate rules. What selects a rule's triggers
 // is fixed, unless the edit also lets go of generated objects, which is warned of.

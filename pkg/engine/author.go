@@ -1,0 +1,125 @@
+package engine
+
+import (
+	"context"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
+	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
+	"sluice.dev/sluice/pkg/engine/internal/build"
+	"sluice.dev/sluice/pkg/engine/internal/eval"
+	"sluice.dev/sluice/pkg/engine/internal/rights"
+	"sluice.dev/sluice/pkg/engine/internal/submission"
+)
+
+// CheckAuthor refuses a namespaced policy that could read, change, make or delete
+// what its author may not. oldPolicy is nil unless this is an update. An error
+// for missing rights is an *InvalidError; any other means that they could not
+// be checked. It asks by Cluster.Allowed, and uses a cluster that is a [Resolver].
+//
+// These pass unchecked: a cluster-wide policy, an update that changes nothing of
+// what the policy does, and a policy that Options.Username generates.
+func (e *Engine) CheckAuthor(ctx context.Context, author authenticationv1.UserInfo, policy, oldPolicy *unstructured.Unstructured) error {
+	key := Key{Kind: policy.GetKind()}
+	namespaced := key.Kind == kyvernov1.PolicyKind || key.Kind != key.BaseKind()
+	// To make Sluice write a policy, a namespaced policy needs every right itself.
+	generated := author.Username != "" && author.Username == e.options.Username
+	if !namespaced || generated || submission.SameEffect(policy, oldPolicy) {
+		return nil
+	}
+	program, err := e.Compile(policy)
+	if err != nil || program.JSON {
+		return err
+	}
+	return e.checkNeeds(ctx, author, program.Key.Namespace, needsOf(policy, program))
+}
+
+// CheckExceptionAuthor is CheckAuthor for an exception that will be
+// [Exception.Confined]. Only those of policies.kyverno.io make lookups of their own.
+func (e *Engine) CheckExceptionAuthor(ctx context.Context, author authenticationv1.UserInfo, exception, oldException *unstructured.Unstructured) error {
+	if exception.GroupVersionKind().Group != policiesv1.GroupName || submission.SameEffect(exception, oldException) {
+		return nil
+	}
+	b := new(build.Builder)
+	compileCELException(b, exception, new(Exception))
+	if len(b.Errors) > 0 {
+		return &InvalidError{b.Errors}
+	}
+	spec := decodeCELSpec[policiesv1.PolicyExceptionSpec](b, exception)
+	return e.checkNeeds(ctx, author, exception.GetNamespace(), submission.ExceptionNeeds(spec, b.Lookups))
+}
+
+func (e *Engine) checkNeeds(ctx context.Context, author authenticationv1.UserInfo, namespace string, needs []rights.Need) error {
+	faults, err := rights.Check(ctx, resolving{e.cluster}, author, namespace, needs)
+	if err == nil && len(faults) > 0 {
+		return &InvalidError{faults}
+	}
+	return err
+}
+
+func needsOf(policy *unstructured.Unstructured, program *Program) []rights.Need {
+	rules := make([]submission.CompiledRule, len(program.Rules))
+	for i, rule := range program.Rules {
+		rules[i] = submission.CompiledRule{WrittenName: rule.WrittenName, Subscriptions: rule.Subscriptions, Lookups: rule.Lookups, Mutates: rule.Type == Mutate}
+	}
+	switch b := new(build.Builder); program.Key.BaseKind() {
+	case policiesv1.ValidatingPolicyKind:
+		return submission.ValidatingNeeds(decodeCELSpec[policiesv1.ValidatingPolicySpec](b, policy), rules)
+	case policiesv1.MutatingPolicyKind:
+		return submission.MutatingNeeds(decodeCELSpec[policiesv1.MutatingPolicySpec](b, policy), rules)
+	case policiesv1.GeneratingPolicyKind:
+		return submission.GeneratingNeeds(decodeCELSpec[policiesv1.GeneratingPolicySpec](b, policy), rules)
+	default:
+		return submission.Needs(classicSpec(policy), rules)
+	}
+}
+
+// Resolver is a [Cluster] that can list what it serves. Without it, CheckAuthor
+// takes a kind that several API groups serve for that of the preferred one.
+type Resolver interface {
+	// ResourcesFor returns all that a selector names. It is no error if there is none.
+	ResourcesFor(ctx context.Context, selector KindSelector) ([]APIResource, error)
+}
+
+// resolving makes a Resolver of any cluster.
+type resolving struct{ eval.Cluster }
+
+func (c resolving) ResourcesFor(ctx context.Context, selector KindSelector) ([]APIResource, error) {
+	if resolver, ok := c.Cluster.(Resolver); ok {
+		return resolver.ResourcesFor(ctx, selector)
+	}
+	var api schema.GroupVersion
+	switch selector.Group {
+	case "*":
+	case "":
+		api.Version = "v1"
+	default:
+		api.Group = selector.Group
+	}
+	var found APIResource
+	var err error
+	if selector.Resource != "" {
+		found, err = c.KindFor(ctx, api.WithResource(selector.Resource))
+	} else {
+		found, err = c.ResourceFor(ctx, api.String(), selector.Kind)
+	}
+	if meta.IsNoMatchError(err) {
+		return nil, nil
+	}
+	return []APIResource{found}, err
+}
+
+// Requester returns all that the request says of who sent it, which an
+// authorizer may need. Its strings share memory with the request's body.
+func (r *Request) Requester() authenticationv1.UserInfo {
+	user, sent := r.data.User, r.data.Doc.At("userInfo")
+	user.UID, user.Extra = sent.At("uid").Str(), map[string]authenticationv1.ExtraValue{}
+	for _, m := range sent.At("extra").Members() {
+		user.Extra[m.Key] = eval.Texts(m.Value)
+	}
+	return user
+}
