@@ -121,7 +121,7 @@ func TestUnknownRoute(t *testing.T) {
 			}
 			return true, list, nil
 		})
-		r := &routes{snapshot: func() *policycache.Snapshot { return loaded }, client: client}
+		r := newRoutes(func() *policycache.Snapshot { return loaded }, client)
 		if set, err := r.Route(t.Context(), "/validate/fail/other"); (set != nil) != test.gone || (err == nil) != test.gone {
 			t.Errorf("%s: got %v, %v", name, set, err)
 		}

@@ -4,11 +4,11 @@ import (
 	"context"
 	"fmt"
 
-	"golang.org/x/sync/singleflight"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/metadata"
 
+	"sluice.dev/sluice/internal/fresh"
 	"sluice.dev/sluice/internal/policycache"
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -17,7 +17,14 @@ import (
 type routes struct {
 	snapshot func() *policycache.Snapshot
 	client   metadata.Interface
-	checks   singleflight.Group
+	// checks shares checkCurrent among the reviews that need it at one time.
+	checks *fresh.Reader
+}
+
+func newRoutes(snapshot func() *policycache.Snapshot, client metadata.Interface) *routes {
+	r := &routes{snapshot: snapshot, client: client}
+	r.checks = fresh.NewReader(r.checkCurrent, 0)
+	return r
 }
 
 // Route tells a webhook whose policy has gone, which the API server may call a
@@ -26,7 +33,7 @@ func (r *routes) Route(ctx context.Context, path string) (*engine.Set, error) {
 	if set := r.snapshot().Route(path); set != nil {
 		return set, nil
 	}
-	_, err, _ := r.checks.Do("", func() (any, error) { return nil, r.checkCurrent(ctx) })
+	err := r.checks.Read(ctx)
 	if set := r.snapshot().Route(path); set != nil {
 		return set, nil
 	}

@@ -182,7 +182,7 @@ func run(ctx context.Context, o *options) error {
 	gate := s.gate(o)
 	handler := admission.NewHandler(admission.Backend{
 		Engine:     s.engine,
-		Policies:   &routes{snapshot: s.policies.Snapshot, client: s.cluster.Metadata()},
+		Policies:   newRoutes(s.policies.Snapshot, s.cluster.Metadata()),
 		Filter:     s.filter,
 		Dispatcher: s.dispatcher,
 		Hints:      s.hints,

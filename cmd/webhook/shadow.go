@@ -33,7 +33,7 @@ func runShadow(ctx context.Context, o *options) error {
 	gate := s.gate(o)
 	handler := admission.NewHandler(admission.Backend{
 		Engine:     s.engine,
-		Policies:   &routes{snapshot: s.policies.Snapshot, client: s.cluster.Metadata()},
+		Policies:   newRoutes(s.policies.Snapshot, s.cluster.Metadata()),
 		Filter:     s.filter,
 		Dispatcher: s.ledger,
 		Meter:      s.metrics,
