@@ -147,8 +147,8 @@ func addWithVariants[S any](b *build.Builder, program *Program, spec *S, pods po
 	program.Status = map[string]any{"autogen": json.RawMessage(status), "generated": false}
 
 	if constraints := program.MatchConstraints; constraints != nil {
-		program.MatchConditions = celpolicy.WebhookConditions(policies)
-		program.OwnWebhook = program.TimeoutSeconds > 0 || len(program.MatchConditions) > 0 ||
+		program.MatchConditions, program.OwnWebhook = celpolicy.WebhookConditions(policies)
+		program.OwnWebhook = program.OwnWebhook || program.TimeoutSeconds > 0 ||
 			ptr.Deref(constraints.MatchPolicy, "") == registrationv1.Exact
 	}
 }

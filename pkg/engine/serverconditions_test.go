@@ -31,3 +31,18 @@ func TestConditionsThatAnAPIServerCouldRefuseAreLeftToSluice(t *testing.T) {
 		}
 	}
 }
+
+// A policy that moved to another path would go unjudged during a rolling upgrade.
+func TestConditionsThatOnlyTheOldestServerRefusesKeepTheirWebhook(t *testing.T) {
+	e := newEngine(t)
+	for expression, want := range map[string]bool{
+		`sets.contains(['cart'], [request.name])`: true,
+		`isIP(request.name)`:                      false,
+	} {
+		condition := fmt.Sprintf(`matchConditions: [{name: c, expression: %q}]`, expression)
+		program := compile(t, e, vpol(vpolOnPods+condition+`, `+vpolNever)).Programs()[0]
+		if program.OwnWebhook != want {
+			t.Errorf("for %s, OwnWebhook is %t", expression, program.OwnWebhook)
+		}
+	}
+}

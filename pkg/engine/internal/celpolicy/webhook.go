@@ -14,7 +14,11 @@ import (
 // WebhookConditions returns the matchConditions for a webhook that serves a
 // policy and its variants for Pod controllers, or nil unless the API server can
 // evaluate them all.
-func WebhookConditions(policies []*Policy) (all []registrationv1.MatchCondition) {
+//
+// If only the oldest API server cannot, the policy still gets its own webhook.
+// Replicas of two releases must agree on that during an upgrade, or else one of
+// them would look for the policy at the wrong path and admit the request.
+func WebhookConditions(policies []*Policy) (all []registrationv1.MatchCondition, ownWebhook bool) {
 	for i, p := range policies {
 		for j, condition := range p.Conditions {
 			if i > 0 {
@@ -24,18 +28,23 @@ func WebhookConditions(policies []*Policy) (all []registrationv1.MatchCondition)
 				// The newline ends a comment.
 				condition.Expression = fmt.Sprintf("!(request.resource.resource in [%s]) || (%s\n)", p.resources(), condition.Expression)
 			}
-			if len(all) == validate.MaxMatchConditions || !serverAccepts(condition) ||
+			if len(all) == validate.MaxMatchConditions || !newerServersAccept(condition) ||
 				slices.ContainsFunc(all, func(other registrationv1.MatchCondition) bool { return other.Name == condition.Name }) {
-				return nil
+				return nil, false
 			}
 			all = append(all, condition)
 		}
 	}
-	return all
+	for _, condition := range all {
+		if !validate.EveryServerAccepts(condition.Expression, false) {
+			return nil, true
+		}
+	}
+	return all, len(all) > 0
 }
 
-func serverAccepts(condition registrationv1.MatchCondition) bool {
-	return validate.EveryServerAccepts(condition.Expression, false) && len(validation.IsQualifiedName(condition.Name)) == 0
+func newerServersAccept(condition registrationv1.MatchCondition) bool {
+	return validate.NewerServersAccept(condition.Expression, false) && len(validation.IsQualifiedName(condition.Name)) == 0
 }
 
 // resources lists those that the policy matches, as CEL strings.

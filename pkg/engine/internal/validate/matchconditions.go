@@ -41,12 +41,21 @@ func serverEnv(major, minor uint) func() *cel.Env {
 // as a webhook's match condition. One that they refuse would cost a policy its webhook.
 func EveryServerAccepts(expression string, mayUseAuthorizer bool) bool {
 	for _, env := range serverEnvs {
-		e := env().NewCompiler().Condition(expression)
-		if e.Err != nil || !e.Type.IsExactType(types.BoolType) || usesAuthorizer(e) && !mayUseAuthorizer {
+		if !accepts(env(), expression, mayUseAuthorizer) {
 			return false
 		}
 	}
 	return true
+}
+
+// NewerServersAccept is like EveryServerAccepts, but leaves Kubernetes 1.29 out.
+func NewerServersAccept(expression string, mayUseAuthorizer bool) bool {
+	return accepts(serverEnvs[1](), expression, mayUseAuthorizer)
+}
+
+func accepts(env *cel.Env, expression string, mayUseAuthorizer bool) bool {
+	e := env.NewCompiler().Condition(expression)
+	return e.Err == nil && e.Type.IsExactType(types.BoolType) && (mayUseAuthorizer || !usesAuthorizer(e))
 }
 
 func usesAuthorizer(e *cel.Expr) bool {
