@@ -21,6 +21,7 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 
 	"sluice.dev/sluice/internal/notify"
+	"sluice.dev/sluice/internal/registered"
 )
 
 // trustPatience is how long a new replica waits for the leader to register its
@@ -105,7 +106,9 @@ func (m *Manager) Run(ctx context.Context) error {
 		<-ctx.Done()
 		return nil
 	}
-	return followRegistered(ctx, m.client.AdmissionregistrationV1(), m.options, func(bundles []authorities) {
+	source := registered.Source{Client: m.client.AdmissionregistrationV1(), Validating: m.options.Validating, Mutating: m.options.Mutating}
+	return source.Follow(ctx, func(configurations []registered.Configuration) {
+		bundles := bundlesIn(configurations)
 		m.update(ctx, func(h *handover) {
 			if m.listed && !slices.EqualFunc(h.registered, bundles, authorities.equal) {
 				h.registeredAt = time.Now()
