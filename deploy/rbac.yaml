@@ -76,7 +76,12 @@ rules:
   # It can change no one else's. The right to create cannot be limited to names.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
-    resourceNames: [sluice-resource-validating, sluice-resource-mutating, sluice-policy-validating]
+    resourceNames:
+      - sluice-resource-validating
+      - sluice-policy-validating
+      - kyverno-resource-mutating-webhook-cfg-sluice
+      # The mutating one has this name while a replica of an older release runs.
+      - sluice-resource-mutating
     verbs: [update, patch, delete]
   - apiGroups: ["", events.k8s.io]
     resources: [events]

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"crypto/tls"
 	"net"
 	"net/http"
 
@@ -30,5 +31,20 @@ func limitConnections(server *http.Server, limit int, log logr.Logger) {
 			server.SetKeepAlivesEnabled(true)
 		}
 		open <- struct{}{}
+	}
+}
+
+// reportFailedHandshakes calls failed for each connection that closes in the middle
+// of its TLS handshake, as the API server's does if it distrusts the certificate.
+// A probe that only connects has agreed on no version, and does not count.
+func reportFailedHandshakes(server *http.Server, failed func()) {
+	next := server.ConnState
+	server.ConnState = func(conn net.Conn, state http.ConnState) {
+		if secured, ok := conn.(*tls.Conn); ok && state == http.StateClosed {
+			if s := secured.ConnectionState(); s.Version != 0 && !s.HandshakeComplete {
+				failed()
+			}
+		}
+		next(conn, state)
 	}
 }

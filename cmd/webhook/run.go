@@ -14,8 +14,10 @@ import (
 	"sluice.dev/sluice/internal/globalcontext"
 	"sluice.dev/sluice/internal/hint"
 	"sluice.dev/sluice/internal/metrics"
+	"sluice.dev/sluice/internal/pathsecret"
 	"sluice.dev/sluice/internal/policycache"
 	"sluice.dev/sluice/internal/readiness"
+	"sluice.dev/sluice/internal/registered"
 	"sluice.dev/sluice/internal/replica"
 	"sluice.dev/sluice/internal/report"
 	"sluice.dev/sluice/internal/scan"
@@ -49,7 +51,11 @@ type server struct {
 	// ledger is nil outside shadow mode.
 	ledger *shadow.Ledger
 
+	guard       *pathsecret.Guard
+	failedCalls replica.FailedCalls
+
 	// Only the leader runs these.
+	rotator    *pathsecret.Rotator
 	webhooks   *webhookconfig.Registrar
 	readiness  *readiness.Judge
 	background *background.Controller
@@ -65,6 +71,7 @@ func newServer(ctx context.Context, o *options) (*server, error) {
 	config.QPS, config.Burst = o.cluster.QPS, o.cluster.Burst
 	config.Wrap(replica.Fence)
 	s := &server{}
+	config.Wrap(pathsecret.Redact(s.failedCalls.Add))
 	if s.cluster, err = cluster.New(config, o.cluster); err != nil {
 		return nil, err
 	}
@@ -123,12 +130,16 @@ func newServer(ctx context.Context, o *options) (*server, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.replica, err = replica.New(s.cluster.Typed(), s.policies, o.replica); err != nil {
+	if s.replica, err = replica.New(s.cluster.Typed(), s.policies, &s.failedCalls, o.replica); err != nil {
 		return nil, err
 	}
+	configurations := registered.Source{Client: s.cluster.Typed().AdmissionregistrationV1()}
+	configurations.Validating, configurations.Mutating = o.webhooks.Names()
+	s.guard = pathsecret.NewGuard(configurations, s.failedCalls.Add)
+	s.rotator = pathsecret.NewRotator(s.replica.Peers())
 	s.hints = hint.New(s.cluster.Typed().CoordinationV1().Leases(o.namespace), username, o.hintQueueSize)
 	o.webhooks.SpareHeartbeats = s.filter.ExemptsHeartbeats()
-	if s.webhooks, err = webhookconfig.New(s.cluster, s.policies, s.certs, s.hints, o.webhooks); err != nil {
+	if s.webhooks, err = webhookconfig.New(s.cluster, s.policies, s.certs, s.hints, s.rotator, o.webhooks); err != nil {
 		return nil, err
 	}
 	s.readiness = readiness.New(s.cluster, s.policies, s.webhooks, s.replica.Peers(), s.status, o.readiness)
@@ -145,7 +156,9 @@ func newServer(ctx context.Context, o *options) (*server, error) {
 }
 
 func (s *server) gate(o *options) *gate {
-	return &gate{policies: s.policies, globals: s.globals, certs: s.certs, replica: s.replica, options: o.server}
+	options := o.server
+	options.handshakeFailed = s.failedCalls.Add
+	return &gate{policies: s.policies, globals: s.globals, certs: s.certs, replica: s.replica, options: options}
 }
 
 // campaign is the part that calls lead whenever this replica is elected.
@@ -160,17 +173,24 @@ func (s *server) campaign(gate *gate, lead func(context.Context) error) part {
 
 // lead does what only one replica may, until ctx ends.
 func (s *server) lead(ctx context.Context) error {
-	s.leading.Store(true)
-	defer s.leading.Store(false)
-	return runStages(ctx, []part{
-		{"webhooks", s.webhooks.Run},
-		{"peers", s.replica.Peers().Run},
+	return s.leadWith(ctx, []part{
 		{"readiness", s.readiness.Run},
 		{"globalcontext", s.globals.WriteStatus},
 		{"background", s.background.Run},
 		{"scan", s.scanner.Run},
 		{"reports", s.sweeper.Run},
 	})
+}
+
+// leadWith registers the webhooks, and runs the other parts beside that, until ctx ends.
+func (s *server) leadWith(ctx context.Context, others []part) error {
+	s.leading.Store(true)
+	defer s.leading.Store(false)
+	return runStages(ctx, append(others,
+		part{"webhooks", s.webhooks.Run},
+		part{"peers", s.replica.Peers().Run},
+		part{"secrets", s.rotator.Run},
+	))
 }
 
 // run serves until ctx ends or a part fails, and then shuts down in order.
@@ -189,7 +209,7 @@ func run(ctx context.Context, o *options) error {
 		Meter:      s.metrics,
 		Observers:  []admission.Observer{statusObserver{s.status}, s.metrics, s.events, s.scanner, s.collector},
 	}, o.admission)
-	return gate.run(ctx, o, handler, newRegistry(s.metrics),
+	return gate.run(ctx, o, s.guard.Protect(handler), newRegistry(s.metrics),
 		[]part{
 			{"dispatch", s.dispatcher.Run},
 			{"hints", s.hints.Run},
@@ -203,6 +223,7 @@ func run(ctx context.Context, o *options) error {
 			{"reports", s.reports.Run},
 			{"metrics", s.metrics.Run},
 			{"globalcontext", s.globals.Run},
+			{"secrets", s.guard.Run},
 			{"certs", s.certs.Run},
 			{"cluster", s.cluster.Run},
 		},

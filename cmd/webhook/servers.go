@@ -26,6 +26,8 @@ type serverOptions struct {
 	shutdownDelay                  time.Duration
 	drainTimeout                   time.Duration
 	profile                        bool
+	// handshakeFailed, if set, is called for each TLS handshake that fails.
+	handshakeFailed func()
 }
 
 func (o *serverOptions) addFlags(flags *pflag.FlagSet) {
@@ -62,6 +64,9 @@ func serve(ctx context.Context, listener net.Listener, handler http.Handler, o s
 		ErrorLog:       slog.NewLogLogger(logr.ToSlogHandler(log), slog.LevelInfo),
 	}
 	limitConnections(server, o.maxConnections, log)
+	if o.handshakeFailed != nil {
+		reportFailedHandshakes(server, o.handshakeFailed)
+	}
 	connections := newDrainer(server)
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(listener) }()

@@ -39,17 +39,14 @@ func runShadow(ctx context.Context, o *options) error {
 		Meter:      s.metrics,
 		Observers:  []admission.Observer{s.metrics, s.ledger},
 	}, o.admission)
-	register := func(ctx context.Context) error {
-		s.leading.Store(true)
-		defer s.leading.Store(false)
-		return s.webhooks.Run(ctx)
-	}
-	return gate.run(ctx, o, handler, newRegistry(s.metrics, s.ledger),
+	register := func(ctx context.Context) error { return s.leadWith(ctx, nil) }
+	return gate.run(ctx, o, s.guard.Protect(handler), newRegistry(s.metrics, s.ledger),
 		[]part{{"replica", s.replica.Run}, s.campaign(gate, register)},
 		[]part{
 			{"policies", s.policies.Run},
 			{"metrics", s.metrics.Run},
 			{"globalcontext", s.globals.Run},
+			{"secrets", s.guard.Run},
 			{"certs", s.certs.Run},
 			{"cluster", s.cluster.Run},
 		},

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
-	"strings"
 	"syscall"
 	"time"
 
@@ -162,7 +161,7 @@ func (c *Cluster) Unregister(ctx context.Context) error {
 			return err
 		}
 		for _, item := range list.Items {
-			if !strings.HasPrefix(item.GetName(), "sluice-") {
+			if item.GetLabels()["app.kubernetes.io/managed-by"] != "sluice" {
 				continue
 			}
 			if err := configurations.Delete(ctx, item.GetName(), metav1.DeleteOptions{}); err != nil {

@@ -60,7 +60,9 @@ func (r *Replica) leaseName() string {
 func (r *Replica) announce(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, r.options.Timeout)
 	defer cancel()
-	annotations := map[string]string{}
+	annotations := map[string]string{
+		callsAnnotation: fmt.Sprintf("%d since %s", r.failedCalls.count.Load(), r.started.UTC().Format(time.RFC3339Nano)),
+	}
 	for kind, version := range r.policies.Loaded() {
 		annotations[loadedPrefix+kind] = version
 	}

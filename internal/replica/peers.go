@@ -30,13 +30,15 @@ type Peers struct {
 	leases  coordinationclient.LeaseInterface
 	self    string
 	timeout time.Duration
+	// failedCalls are those of this process.
+	failedCalls *FailedCalls
 
 	// live is nil until the Leases have been listed.
 	live    atomic.Pointer[[]*coordinationv1.Lease]
 	changes notify.Hub
 }
 
-// Subscribe returns a channel that signals when Loaded may answer differently.
+// Subscribe returns a channel that signals when Loaded or Roster may answer differently.
 func (p *Peers) Subscribe() <-chan struct{} { return p.changes.Subscribe() }
 
 // Loaded returns nil if every other live replica has loaded a kind of policy up

@@ -56,6 +56,9 @@ type Replica struct {
 	identity string
 	client   coordinationclient.CoordinationV1Interface
 	policies Policies
+	// started tells this process from an earlier one of the same identity.
+	started     time.Time
+	failedCalls *FailedCalls
 
 	policiesChanged <-chan struct{}
 	announced       atomic.Bool
@@ -65,7 +68,7 @@ type Replica struct {
 // New returns the replica of this process. Its identity is the host's name and
 // the listening address. No two live processes share these, and one that
 // restarts takes its predecessor's Leases over at once.
-func New(client kubernetes.Interface, policies Policies, options Options) (*Replica, error) {
+func New(client kubernetes.Interface, policies Policies, failedCalls *FailedCalls, options Options) (*Replica, error) {
 	switch {
 	case options.RetryPeriod <= 0 || float64(options.RenewDeadline) <= leaderelection.JitterFactor*float64(options.RetryPeriod):
 		return nil, fmt.Errorf("--leader-retry-period must be positive, and --leader-renew-deadline more than %v times as long", leaderelection.JitterFactor)
@@ -83,9 +86,11 @@ func New(client kubernetes.Interface, policies Policies, options Options) (*Repl
 		identity:        host + "_" + options.Listen,
 		client:          client.CoordinationV1(),
 		policies:        policies,
+		started:         time.Now(),
+		failedCalls:     failedCalls,
 		policiesChanged: policies.Subscribe(),
 	}
-	r.peers = &Peers{leases: r.leases(), self: r.leaseName(), timeout: options.Timeout}
+	r.peers = &Peers{leases: r.leases(), self: r.leaseName(), timeout: options.Timeout, failedCalls: failedCalls}
 	return r, nil
 }
 

@@ -20,8 +20,13 @@ import (
 // The names of the configurations.
 const (
 	ResourceValidating = "sluice-resource-validating"
-	ResourceMutating   = "sluice-resource-mutating"
 	PolicyValidating   = "sluice-policy-validating"
+	// ResourceMutating sorts right after Kyverno's. The API server calls mutating
+	// webhooks in the order of these names, and policies rely on running after
+	// Istio's injector and before Linkerd's and Vault's.
+	ResourceMutating = "kyverno-resource-mutating-webhook-cfg-sluice"
+	// prefixedMutating takes its place under another prefix, and in older releases.
+	prefixedMutating = "sluice-resource-mutating"
 )
 
 // BreakGlass is the annotation that, with any value, keeps a configuration empty.
@@ -36,9 +41,9 @@ type configuration interface {
 	informer() cache.SharedIndexInformer
 	// sync reads it live, and writes it unless it already holds what plan makes
 	// of its webhooks.
-	sync(ctx context.Context, owner ownership, plan func(stored []webhook) []webhook) (outcome, error)
+	sync(ctx context.Context, all common, plan func(stored []webhook) []webhook) (outcome, error)
 	// dryRun asks whether the cluster would accept what sync would write.
-	dryRun(ctx context.Context, owner ownership, plan func(stored []webhook) []webhook) error
+	dryRun(ctx context.Context, all common, plan func(stored []webhook) []webhook) error
 }
 
 // outcome is what a sync found and did, also if it then failed.
@@ -136,16 +141,16 @@ func (c typedConfiguration[T, List]) informer() cache.SharedIndexInformer {
 	})
 }
 
-func (c typedConfiguration[T, List]) sync(ctx context.Context, owner ownership, plan func(stored []webhook) []webhook) (outcome, error) {
-	return c.write(ctx, owner, plan, nil)
+func (c typedConfiguration[T, List]) sync(ctx context.Context, all common, plan func(stored []webhook) []webhook) (outcome, error) {
+	return c.write(ctx, all, plan, nil)
 }
 
-func (c typedConfiguration[T, List]) dryRun(ctx context.Context, owner ownership, plan func(stored []webhook) []webhook) error {
-	_, err := c.write(ctx, owner, plan, []string{metav1.DryRunAll})
+func (c typedConfiguration[T, List]) dryRun(ctx context.Context, all common, plan func(stored []webhook) []webhook) error {
+	_, err := c.write(ctx, all, plan, []string{metav1.DryRunAll})
 	return err
 }
 
-func (c typedConfiguration[T, List]) write(ctx context.Context, owner ownership, plan func(stored []webhook) []webhook, dryRun []string) (outcome, error) {
+func (c typedConfiguration[T, List]) write(ctx context.Context, all common, plan func(stored []webhook) []webhook, dryRun []string) (outcome, error) {
 	stored, err := c.client.Get(ctx, c.name(), metav1.GetOptions{})
 	missing := apierrors.IsNotFound(err)
 	if missing {
@@ -155,18 +160,19 @@ func (c typedConfiguration[T, List]) write(ctx context.Context, owner ownership,
 	}
 	found := outcome{read: true, hasWebhooks: len(c.webhooks(stored)) > 0, edition: editionOf(stored)}
 	wanted := stored.DeepCopyObject().(T)
-	if _, found.suspended = stored.GetAnnotations()[BreakGlass]; found.suspended {
-		c.setWebhooks(wanted, nil)
-	} else {
-		c.setWebhooks(wanted, plan(c.webhooks(stored)))
+	var webhooks []webhook
+	if _, found.suspended = stored.GetAnnotations()[BreakGlass]; !found.suspended {
+		webhooks = plan(c.webhooks(stored))
 	}
-	owner.claim(wanted)
+	all.addSecret(wanted, c.webhooks(stored), webhooks)
+	c.setWebhooks(wanted, webhooks)
+	all.owner.claim(wanted)
 	wanted.SetLabels(labels.Merge(wanted.GetLabels(), labels.Set{"app.kubernetes.io/managed-by": "sluice"}))
 	// Without this AKS edits the selectors, and each side undoes the other for ever.
 	wanted.SetAnnotations(labels.Merge(wanted.GetAnnotations(), labels.Set{"admissions.enforcer/disabled": "true"}))
 	switch {
-	case missing && owner.absent != nil:
-		err = owner.absent
+	case missing && all.owner.absent != nil:
+		err = all.owner.absent
 	case missing:
 		stored, err = c.client.Create(ctx, wanted, metav1.CreateOptions{DryRun: dryRun})
 	case dryRun == nil && equality.Semantic.DeepEqual(stored, wanted):

@@ -58,7 +58,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.URL, "webhook-url", "", "HTTPS URL that the API server sends reviews to instead of the Service, for running outside the cluster.")
 	flags.StringVar(&o.Service, "service-name", "sluice", "Service, in Sluice's namespace, that the API server sends reviews to.")
 	flags.Int32Var(&o.ServicePort, "service-port", 443, "Port of that Service.")
-	flags.StringVar(&o.Prefix, "webhook-configuration-prefix", defaultPrefix, "Start of the names of the webhook configurations. Two installations in one cluster must differ in it.")
+	flags.StringVar(&o.Prefix, "webhook-configuration-prefix", defaultPrefix, "Start of the names of the webhook configurations. Two installations in one cluster must differ in it. With the default, the mutating one is named to sort where Kyverno's does.")
 	flags.StringVar(&o.Owner, "webhook-owner", "sluice:core", "ClusterRole that owns the webhook configurations, so that they are deleted with it. None is created while it is missing. Empty for no owner.")
 	flags.IntVar(&o.MaxBytes, "webhook-configuration-max-bytes", defaultMaxBytes, "Most JSON that the policies' webhooks may take in one configuration. Past it, the policies that need most are left out, and are not Ready.")
 	flags.DurationVar(&o.Timeout, "webhook-timeout", 10*time.Second, "How long the API server waits for a review: whole seconds, up to 30s. A policy can ask for longer.")
@@ -78,10 +78,18 @@ func (o Options) rename(name string) string {
 	return cmp.Or(o.Prefix, defaultPrefix) + strings.TrimPrefix(name, defaultPrefix)
 }
 
-// Names returns those of this installation's configurations.
+// Names returns those that this installation's configurations may have. There is
+// one mutating configuration, and the first name is its usual one.
 func (o Options) Names() (validating, mutating []string) {
-	return []string{o.rename(ResourceValidating), o.rename(PolicyValidating)}, []string{o.rename(ResourceMutating)}
+	validating = []string{o.rename(ResourceValidating), o.rename(PolicyValidating)}
+	if name := o.rename(prefixedMutating); name != prefixedMutating {
+		return validating, []string{name}
+	}
+	return validating, []string{ResourceMutating, prefixedMutating}
 }
+
+// baseURL is what the URL of each webhook starts with.
+func (o Options) baseURL() string { return strings.TrimSuffix(o.URL, "/") }
 
 // settings are checked options.
 type settings struct {

@@ -310,7 +310,7 @@ func (s *settings) newWebhook(path string) webhook {
 		w.FailurePolicy = new(registrationv1.Ignore)
 	}
 	if s.URL != "" {
-		w.ClientConfig.URL = new(strings.TrimSuffix(s.URL, "/") + path)
+		w.ClientConfig.URL = new(s.baseURL() + path)
 	} else {
 		w.ClientConfig.Service = &registrationv1.ServiceReference{Namespace: s.Namespace, Name: s.Service, Path: &path, Port: new(s.ServicePort)}
 	}

@@ -18,6 +18,7 @@ import (
 
 	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/notify"
+	"sluice.dev/sluice/internal/pathsecret"
 	"sluice.dev/sluice/internal/policycache"
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -64,11 +65,12 @@ type Registrar struct {
 	policies  *policycache.Cache
 	authority Authority
 	hints     Hints
+	rotations Rotations
 
 	installation                     installation
 	validating, mutating, submission *maintained
 
-	kindsChanged, policiesChanged, bundleChanged, hintsChanged <-chan struct{}
+	kindsChanged, policiesChanged, bundleChanged, hintsChanged, rotated <-chan struct{}
 
 	coverage atomic.Pointer[Coverage]
 	changes  notify.Hub
@@ -78,26 +80,29 @@ type Registrar struct {
 }
 
 // New returns a registrar, or an error that names a bad option.
-func New(client *cluster.Client, policies *policycache.Cache, authority Authority, hints Hints, options Options) (*Registrar, error) {
+func New(client *cluster.Client, policies *policycache.Cache, authority Authority, hints Hints, rotations Rotations, options Options) (*Registrar, error) {
 	s, err := options.check()
 	if err != nil {
 		return nil, err
 	}
 	api := client.Typed().AdmissionregistrationV1()
+	_, mutatingNames := s.Names()
 	r := &Registrar{
 		settings:        s,
 		cluster:         client,
 		policies:        policies,
 		authority:       authority,
 		hints:           hints,
+		rotations:       rotations,
 		installation:    installation{roles: client.Typed().RbacV1().ClusterRoles(), name: s.Owner, optional: s.URL != ""},
 		validating:      &maintained{configuration: newValidating(api, s.rename(ResourceValidating))},
-		mutating:        &maintained{configuration: newMutating(api, s.rename(ResourceMutating))},
+		mutating:        &maintained{configuration: newMutating(api, mutatingNames[0])},
 		submission:      &maintained{configuration: newValidating(api, s.rename(PolicyValidating))},
 		kindsChanged:    client.Subscribe(),
 		policiesChanged: policies.Subscribe(),
 		bundleChanged:   authority.Subscribe(),
 		hintsChanged:    hints.Subscribe(),
+		rotated:         rotations.Subscribe(),
 	}
 	r.coverage.Store(&Coverage{})
 	return r, nil
@@ -118,9 +123,16 @@ func (r *Registrar) Run(ctx context.Context) error {
 	defer cancel()
 	defer r.coverage.Store(&Coverage{})
 
-	edited := make(chan struct{}, 1)
 	for _, c := range r.configurations() {
 		*c = maintained{configuration: c.configuration} // another leader may have come between
+	}
+	watched := []configuration{r.validating, r.submission}
+	_, mutatingNames := r.settings.Names()
+	for _, name := range mutatingNames {
+		watched = append(watched, newMutating(r.cluster.Typed().AdmissionregistrationV1(), name))
+	}
+	edited := make(chan struct{}, 1)
+	for _, c := range watched {
 		informer := c.informer()
 		if _, err := informer.AddEventHandler(cluster.OnChange(func() { notify.Send(edited) })); err != nil {
 			return err
@@ -133,9 +145,10 @@ func (r *Registrar) Run(ctx context.Context) error {
 	var retryRefused <-chan time.Time
 	for ctx.Err() == nil {
 		var again <-chan time.Time
+		rotation, known := r.rotations.Rotation()
 		// A cache that is still filling would shrink the rules.
-		if r.policies.Synced() {
-			err := r.pass(ctx)
+		if known && r.policies.Synced() {
+			err := r.pass(ctx, rotation)
 			if err != nil && ctx.Err() == nil {
 				logr.FromContextOrDiscard(ctx).Error(err, "Cannot register the webhooks")
 			}
@@ -161,6 +174,7 @@ func (r *Registrar) Run(ctx context.Context) error {
 		case <-r.kindsChanged:
 		case <-r.bundleChanged:
 		case <-r.hintsChanged:
+		case <-r.rotated:
 		}
 	}
 	return nil
@@ -171,7 +185,7 @@ func (r *Registrar) configurations() []*maintained {
 }
 
 // pass registers the current policies, and publishes the outcome.
-func (r *Registrar) pass(ctx context.Context) error {
+func (r *Registrar) pass(ctx context.Context, rotation pathsecret.Rotation) error {
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
 	previous := r.Coverage()
@@ -186,10 +200,14 @@ func (r *Registrar) pass(ctx context.Context) error {
 		}
 	}
 
-	owner := r.installation.look(ctx)
+	all := common{owner: r.installation.look(ctx), rotation: rotation, baseURL: r.settings.baseURL()}
+	named, renameErr := r.nameMutating(ctx, rotation)
 	catalog, err := r.catalogFor(ctx, added)
+	if !named {
+		err, renameErr = renameErr, nil
+	}
 	if err == nil {
-		err = r.register(ctx, owner, programs, catalog, next.Refused)
+		err = r.register(ctx, all, programs, catalog, next.Refused)
 	}
 	if next.Err = err; err == nil {
 		// A time is fixed once, so later writes for other policies delay no one.
@@ -208,7 +226,7 @@ func (r *Registrar) pass(ctx context.Context) error {
 		}
 	}
 
-	err = errors.Join(err, r.registerSubmission(ctx, owner))
+	err = errors.Join(err, renameErr, r.registerSubmission(ctx, all))
 	for _, c := range r.configurations() {
 		if c.suspended {
 			next.Suspended++
@@ -220,7 +238,7 @@ func (r *Registrar) pass(ctx context.Context) error {
 }
 
 // register writes the webhooks of programs, but for those that it puts in crowded.
-func (r *Registrar) register(ctx context.Context, owner ownership, programs []*engine.Program, catalog *cluster.Catalog, crowded map[*engine.Program]error) error {
+func (r *Registrar) register(ctx context.Context, all common, programs []*engine.Program, catalog *cluster.Catalog, crowded map[*engine.Program]error) error {
 	for _, mutating := range []bool{false, true} {
 		maps.Copy(crowded, r.settings.crowdedOut(programs, r.authority.Bundle(), func(some []*engine.Program) []planned {
 			return r.settings.resourceWebhooks(mutating, some, catalog, nil)
@@ -228,13 +246,13 @@ func (r *Registrar) register(ctx context.Context, owner ownership, programs []*e
 		programs = without(programs, crowded)
 	}
 	return errors.Join(
-		r.registerResources(ctx, r.validating, owner, catalog, content{rules: admissionRules(false, programs), repair: true}),
-		r.registerResources(ctx, r.mutating, owner, catalog, content{rules: admissionRules(true, programs)}))
+		r.registerResources(ctx, r.validating, all, catalog, content{rules: admissionRules(false, programs), repair: true}),
+		r.registerResources(ctx, r.mutating, all, catalog, content{rules: admissionRules(true, programs)}))
 }
 
 // registerResources writes one configuration of resource webhooks. If the cluster
 // refuses it, the parts at fault are left out and the rest is written.
-func (r *Registrar) registerResources(ctx context.Context, c *maintained, owner ownership, catalog *cluster.Catalog, wanted content) error {
+func (r *Registrar) registerResources(ctx context.Context, c *maintained, all common, catalog *cluster.Catalog, wanted content) error {
 	plan := func(served content) func([]webhook) []webhook {
 		return func(stored []webhook) []webhook {
 			webhooks := r.settings.webhooksFor(served.rules, catalog, stored)
@@ -248,12 +266,12 @@ func (r *Registrar) registerResources(ctx context.Context, c *maintained, owner 
 	// A policy that has been edited or deleted has other rules, or none.
 	maps.DeleteFunc(c.refused.rules, func(rule *engine.Rule, _ error) bool { return !slices.Contains(wanted.rules, rule) })
 	attempted := c.refused.strip(wanted)
-	found, err := r.write(ctx, c, owner, plan(attempted))
+	found, err := r.write(ctx, c, all, plan(attempted))
 	if !isRefusal(err) {
 		return c.note(ctx, found, err)
 	}
 
-	refused, searchErr := findRefusals(r.registeredFirst(attempted), func(part content) error { return c.dryRun(ctx, owner, plan(part)) })
+	refused, searchErr := findRefusals(r.registeredFirst(attempted), func(part content) error { return c.dryRun(ctx, all, plan(part)) })
 	if searchErr != nil {
 		return c.note(ctx, found, searchErr)
 	}
@@ -269,7 +287,7 @@ func (r *Registrar) registerResources(ctx context.Context, c *maintained, owner 
 	}
 	maps.Copy(refused.rules, c.refused.rules)
 	c.refused = refusals{rules: refused.rules, repair: cmp.Or(refused.repair, c.refused.repair)}
-	found, err = r.write(ctx, c, owner, plan(c.refused.strip(wanted)))
+	found, err = r.write(ctx, c, all, plan(c.refused.strip(wanted)))
 	return c.note(ctx, found, err)
 }
 
@@ -290,8 +308,8 @@ func (r *Registrar) registeredFirst(c content) content {
 	return c
 }
 
-func (r *Registrar) registerSubmission(ctx context.Context, owner ownership) error {
-	found, err := r.write(ctx, r.submission, owner, func(stored []webhook) []webhook {
+func (r *Registrar) registerSubmission(ctx context.Context, all common) error {
+	found, err := r.write(ctx, r.submission, all, func(stored []webhook) []webhook {
 		return withBundle([]planned{r.settings.policyWebhook()}, r.authority.Bundle(), stored)
 	})
 	return r.submission.note(ctx, found, err)
@@ -318,9 +336,9 @@ func (r *Registrar) catalogFor(ctx context.Context, added []*engine.Program) (*c
 }
 
 // write brings one configuration in line with plan.
-func (r *Registrar) write(ctx context.Context, c *maintained, owner ownership, plan func(stored []webhook) []webhook) (found outcome, err error) {
+func (r *Registrar) write(ctx context.Context, c *maintained, all common, plan func(stored []webhook) []webhook) (found outcome, err error) {
 	err = retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {
-		found, err = c.sync(ctx, owner, plan)
+		found, err = c.sync(ctx, all, plan)
 		return err
 	})
 	// A write that reported an error may still have been stored.

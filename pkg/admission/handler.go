@@ -126,8 +126,8 @@ type handler struct {
 type judge func(ctx context.Context, path string, request *engine.Request) (verdict, error)
 
 // NewHandler serves /{validate,mutate}/{fail,ignore}[/GROUP] for resources,
-// /policyvalidate for policies and exceptions, and /repair for hints. It logs to
-// the logger in each request's context.
+// /policyvalidate for policies and exceptions, /repair for hints, and /mark/TEXT for
+// renaming a configuration. It logs to the logger in each request's context.
 func NewHandler(backend Backend, options Options) http.Handler {
 	options.MaxBodyBytes = cmp.Or(options.MaxBodyBytes, DefaultMaxBodyBytes)
 	options.MaxConcurrent = cmp.Or(options.MaxConcurrent, DefaultMaxConcurrent)
@@ -144,6 +144,7 @@ func NewHandler(backend Backend, options Options) http.Handler {
 	}
 	router.Post("/policyvalidate", h.serve(WebhookPolicy, h.reviewPolicy))
 	router.Post("/repair", h.serve(WebhookRepair, h.hint))
+	router.Post("/mark/{text}", h.serve(WebhookMutate, mark))
 	router.NotFound(func(w http.ResponseWriter, r *http.Request) {
 		reject(r.Context(), w, failf(http.StatusNotFound, "no webhook is served at %.256q", r.URL.Path))
 	})

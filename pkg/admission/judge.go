@@ -115,6 +115,14 @@ func (h *handler) hint(_ context.Context, _ string, request *engine.Request) (ve
 	return verdict{}, nil
 }
 
+// mark puts the path into the object's metadata.selfLink, which is never stored. While
+// the mutating configuration has two names, that keeps the second from being called.
+func mark(_ context.Context, path string, _ *engine.Request) (verdict, error) {
+	patch := []byte(`[{"op":"add","path":"/metadata/selfLink","value":`)
+	patch = appendString(patch, path)
+	return verdict{patch: append(patch, "}]"...)}, nil
+}
+
 // reviewPolicy checks a submitted policy or exception. No filter applies: it is
 // in force whoever wrote it, and wherever.
 func (h *handler) reviewPolicy(ctx context.Context, _ string, request *engine.Request) (verdict, error) {

@@ -75,7 +75,7 @@ func TestBrokenGlassStaysBrokenUntilItIsMended(t *testing.T) {
 	w.Kill()
 	e.expectText(fmt.Sprint(e.tryForbidden(e.ns)), "failed calling webhook")
 
-	e.runDocumented("kubectl patch")
+	e.runDocumented("kubectl get")
 	e.eventually(func() error { return e.tryForbidden(e.ns) })
 
 	e.must(w.Start(e.ctx))

@@ -136,7 +136,7 @@ func TestOverloadIsShedInBoundedMemory(t *testing.T) {
 	e.must(w.Start(e.ctx, fmt.Sprint("--memory-limit=", memoryLimit), fmt.Sprint("--max-concurrent-reviews=", concurrency),
 		"--http-allowed-hosts="+service.Listener.Addr().String(), "--call-timeout=30s", "--log-burst=1"))
 	e.applyPolicy(strings.Replace(overloadPolicy, "$SERVICE", service.URL, 1))
-	o := overload{e, w.URL, webhookTLS(e)}
+	o := overload{e, w.URL + e.secretPrefix(), webhookTLS(e)}
 	o.tls.CurvePreferences = []tls.CurveID{tls.CurveP256} // the quickest under the race detector
 	expect := func(got string, wanted ...string) {
 		for _, want := range wanted {
@@ -180,6 +180,7 @@ func TestOverloadIsShedInBoundedMemory(t *testing.T) {
 
 	bodies := o.bodies()
 	for body, want := range bodies {
+		o.url = w.URL + e.secretPrefix() // The test can outlast a secret.
 		expect(o.post("30s", body), want)
 	}
 	for body, want := range bodies {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -101,18 +102,23 @@ spec:
 	e.awaitRegistered()
 }
 
-func TestRestartsAndNewLeadersRewriteNothing(t *testing.T) {
+func TestRestartsAndNewLeadersChangeOnlyTheSecret(t *testing.T) {
 	e := newEnv(t)
 	// No Lease expires within the test, so each change of leader is a hand-over.
 	flags := []string{"--leader-lease-duration=1h", "--leader-retry-period=100ms"}
 	first := e.startWebhook(flags...)
 	e.applyPolicy(forbidding("before", "ConfigMap"))
-	versions := func() [2]string {
+	state := func() (webhooks []registrationv1.ValidatingWebhook, policyVersion string) {
 		policy, err := e.Policy(e.ctx, "", "before")
 		e.must(err)
-		return [...]string{e.awaitRegistered("configmaps").ResourceVersion, policy.ResourceVersion}
+		return withoutPaths(e.awaitRegistered("configmaps")), policy.ResourceVersion
 	}
-	want := versions()
+	wantWebhooks, wantVersion := state()
+	// The watch shows every write, also one that a later one undoes.
+	writes, err := e.Client.AdmissionregistrationV1().ValidatingWebhookConfigurations().Watch(e.ctx,
+		metav1.ListOptions{FieldSelector: "metadata.name=" + webhookconfig.ResourceValidating, ResourceVersion: e.awaitRegistered("configmaps").ResourceVersion})
+	e.must(err)
+	defer writes.Stop()
 
 	first.Kill()
 	e.must(first.Start(e.ctx, flags...))
@@ -124,9 +130,23 @@ func TestRestartsAndNewLeadersRewriteNothing(t *testing.T) {
 	e.must(first.Start(e.ctx, flags...))
 	e.applyPolicy(forbidding("after-hand-over", "ConfigMap"))
 
-	if got := versions(); got != want {
-		t.Errorf("the configuration and the policy are at versions %q, and were at %q", got, want)
+	if _, version := state(); version != wantVersion {
+		t.Errorf("the policy is at version %s, and was at %s", version, wantVersion)
 	}
+	last := e.awaitRegistered("configmaps").Generation
+	for write := range writes.ResultChan() {
+		written, ok := write.Object.(*registrationv1.ValidatingWebhookConfiguration)
+		if !ok {
+			t.Fatalf("the watch failed: %v", write.Object)
+		}
+		if diff := cmp.Diff(wantWebhooks, withoutPaths(written)); diff != "" {
+			t.Error(diff)
+		}
+		if written.Generation >= last {
+			return
+		}
+	}
+	t.Error("the watch ended early")
 }
 
 func TestReadyWaitsForEveryLiveReplica(t *testing.T) {

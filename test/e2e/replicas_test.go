@@ -67,6 +67,14 @@ func TestThreeReplicasUnderLoad(t *testing.T) {
 	service.start(leader)
 	load.endPhase("SIGKILL of the leader")
 
+	// The restart of a replica that does not lead also has the paths' secret replaced.
+	secret := e.secretPrefix()
+	e.must(leader.Stop())
+	service.start(leader)
+	e.awaitNewSecret(secret)
+	load.awaitVerdicts()
+	load.endFlawlessPhase("new secret")
+
 	old := e.deleteTLSSecret()
 	e.awaitNewCA(old, service.replicas...)
 	load.awaitVerdicts()

@@ -48,6 +48,8 @@ type reviewConn struct {
 	*tls.Conn
 	e       *env
 	replies *bufio.Reader
+	// prefix is the secret start of the registered paths.
+	prefix string
 }
 
 // webhookTLS trusts only the CA in Sluice's Secret.
@@ -62,14 +64,21 @@ func webhookTLS(e *env) *tls.Config {
 
 func dialWebhook(e *env, w *localcluster.Webhook) reviewConn {
 	e.t.Helper()
+	prefix := e.secretPrefix()
 	conn, err := tls.Dial("tcp", strings.TrimPrefix(w.URL, "https://"), webhookTLS(e))
 	e.must(err)
 	e.t.Cleanup(func() { _ = conn.Close() })
-	return reviewConn{conn, e, bufio.NewReader(conn)}
+	return reviewConn{conn, e, bufio.NewReader(conn), prefix}
 }
 
-// post declares a body of length bytes, and sends rest after the headers.
-func (c reviewConn) post(path string, length int, rest string) {
+// post calls a route as the API server does.
+func (c reviewConn) post(route string, length int, rest string) {
+	c.e.t.Helper()
+	c.postAt(c.prefix+route, length, rest)
+}
+
+// postAt declares a body of length bytes, and sends rest after the headers.
+func (c reviewConn) postAt(path string, length int, rest string) {
 	c.e.t.Helper()
 	_, err := fmt.Fprintf(c, "POST %s HTTP/1.1\r\nHost: sluice\r\nContent-Type: application/json\r\nContent-Length: %d\r\n%s", path, length, rest)
 	c.e.must(err)

@@ -178,14 +178,14 @@ var mixedReviews = []struct {
 
 // sendMixed sends each of mixedReviews n times. It stands in for a Service, which
 // a local cluster lacks: it takes the replicas in turn, and passes over one that is down.
-func (e *env) sendMixed(client *http.Client, n int) error {
+func (e *env) sendMixed(client *http.Client, prefix string, n int) error {
 	var group errgroup.Group
 	for _, review := range mixedReviews {
 		body := fmt.Sprintf(`{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","request":{"uid":"1","operation":"CREATE","dryRun":%t,
 "kind":{"version":"v1","kind":"ConfigMap"},"resource":{"version":"v1","resource":"configmaps"},"name":"sent","namespace":%[2]q,
 "object":{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"sent","namespace":%[2]q},"data":{%[3]s}}}}`, review.dryRun, e.ns, review.data)
 		post := func(turn int) (*http.Response, error) {
-			return client.Post(e.webhooks[turn%len(e.webhooks)].URL+"/"+review.verb+"/fail", "application/json", strings.NewReader(body))
+			return client.Post(e.webhooks[turn%len(e.webhooks)].URL+prefix+"/"+review.verb+"/fail", "application/json", strings.NewReader(body))
 		}
 		group.Go(func() error {
 			for i := range n {
@@ -251,14 +251,15 @@ func TestStatusIsExactAcrossReplicasAndFaults(t *testing.T) {
 		e.awaitIdle()
 	}
 	store(0, stored/2)
-	e.must(e.sendMixed(client, n/3))
+	e.must(e.sendMixed(client, e.secretPrefix(), n/3))
 
 	t.Log("The leader restarts while reviews arrive.")
+	prefix := e.secretPrefix()
 	var sending errgroup.Group
-	sending.Go(func() error { return e.sendMixed(client, n/3) })
+	sending.Go(func() error { return e.sendMixed(client, prefix, n/3) })
 	e.must(errors.Join(leader.Stop(), sending.Wait()))
 	e.must(leader.Start(e.ctx, slow...))
-	e.must(e.sendMixed(client, n/3))
+	e.must(e.sendMixed(client, e.secretPrefix(), n/3))
 	store(stored/2, stored)
 
 	// Once all have stopped nothing can be added, so a count that is right stays right.
