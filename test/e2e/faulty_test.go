@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 func TestAStoredPolicyWithAFaultIsEnforcedRuleByRule(t *testing.T) {
@@ -23,7 +26,10 @@ func TestAStoredPolicyWithAFaultIsEnforcedRuleByRule(t *testing.T) {
 	awaitRefusal := func(name, message string) {
 		t.Helper()
 		e.eventually(func() error {
-			if err := e.tryPutValue(name, "1"); err == nil || !strings.Contains(err.Error(), message) {
+			// A dry run, since an object that got in before the webhook was back would be an existing violation.
+			object := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}}
+			_, err := e.Client.CoreV1().ConfigMaps(e.ns).Create(e.ctx, object, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+			if err == nil || !strings.Contains(err.Error(), message) {
 				return fmt.Errorf("writing %s gives %q, want %q", name, fmt.Sprint(err), message)
 			}
 			return nil
