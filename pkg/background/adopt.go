@@ -24,9 +24,9 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"sluice.dev/sluice/internal/records"
+	"sluice.dev/sluice/internal/work/apply"
+	"sluice.dev/sluice/internal/work/inventory"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
-	"sluice.dev/sluice/pkg/background/internal/apply"
-	"sluice.dev/sluice/pkg/background/internal/inventory"
 	"sluice.dev/sluice/pkg/engine"
 )
 

@@ -7,9 +7,9 @@ import (
 
 	"k8s.io/client-go/util/workqueue"
 
+	"sluice.dev/sluice/internal/work/inventory"
+	"sluice.dev/sluice/internal/work/pass"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
-	"sluice.dev/sluice/pkg/background/internal/inventory"
-	"sluice.dev/sluice/pkg/background/internal/pass"
 	"sluice.dev/sluice/pkg/engine"
 )
 

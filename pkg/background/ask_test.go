@@ -7,7 +7,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"sluice.dev/sluice/pkg/background/internal/inventory"
+	"sluice.dev/sluice/internal/work/inventory"
 	"sluice.dev/sluice/pkg/engine"
 )
 

@@ -7,12 +7,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
-	"sluice.dev/sluice/pkg/background/internal/ledger"
+	"sluice.dev/sluice/pkg/background/internal/requests"
 )
 
 // job is what one confirmed request asks of one rule.
 type job struct {
-	item    *ledger.Item
+	item    *requests.Item
 	rule    string
 	retract bool
 	// superseded says that a newer job does the same from newer state.
@@ -25,7 +25,7 @@ type job struct {
 // any operation, so that failures do not pile up. Rendering and retracting never
 // supersede each other: the newer may be a refused write that only looks
 // confirmed, and the stored trigger decides which of the two has any effect.
-func coalesce(items []*ledger.Item) []job {
+func coalesce(items []*requests.Item) []job {
 	var jobs []job
 	for _, item := range items {
 		for i, rule := range slices.Concat(item.Trigger.Retract, item.Trigger.Rules) {
@@ -52,7 +52,7 @@ func coalesce(items []*ledger.Item) []job {
 	return jobs
 }
 
-func progressOf(item *ledger.Item, rule string) sluicev1.RuleProgress {
+func progressOf(item *requests.Item, rule string) sluicev1.RuleProgress {
 	for _, progress := range item.Status.Progress {
 		if progress.Rule == rule {
 			return progress

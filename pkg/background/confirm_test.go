@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
-	"sluice.dev/sluice/pkg/background/internal/ledger"
+	"sluice.dev/sluice/pkg/background/internal/requests"
 )
 
 func TestConfirm(t *testing.T) {
@@ -59,11 +59,11 @@ func TestCoalesce(t *testing.T) {
 		"a namesake is another trigger":     {[]string{"DELETE -a", "DELETE -a namesake"}, "-a@0 -a@1"},
 		"a retry omits what is done":        {[]string{"CREATE a done b failed"}, "b@0"},
 	} {
-		var items []*ledger.Item
-		position := map[*ledger.Item]string{}
+		var items []*requests.Item
+		position := map[*requests.Item]string{}
 		for i, text := range c.items {
 			words := strings.Fields(text)
-			item := &ledger.Item{Trigger: &sluicev1.Trigger{Operation: admissionv1.Operation(words[0])}}
+			item := &requests.Item{Trigger: &sluicev1.Trigger{Operation: admissionv1.Operation(words[0])}}
 			for n, word := range words[1:] {
 				switch {
 				case word == "failed":

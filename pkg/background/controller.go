@@ -24,11 +24,11 @@ import (
 	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/policycache"
 	"sluice.dev/sluice/internal/records"
-	"sluice.dev/sluice/pkg/background/internal/chain"
-	"sluice.dev/sluice/pkg/background/internal/inventory"
-	"sluice.dev/sluice/pkg/background/internal/ledger"
-	"sluice.dev/sluice/pkg/background/internal/pass"
-	"sluice.dev/sluice/pkg/background/internal/watch"
+	"sluice.dev/sluice/internal/work/inventory"
+	"sluice.dev/sluice/internal/work/pass"
+	"sluice.dev/sluice/pkg/background/internal/drift"
+	"sluice.dev/sluice/pkg/background/internal/loops"
+	"sluice.dev/sluice/pkg/background/internal/requests"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -92,7 +92,7 @@ type Controller struct {
 	policyChanges <-chan struct{}
 	// toAdopt signals a change of the policies. A subscription outlasts a term.
 	toAdopt <-chan struct{}
-	chains  *chain.Tracker
+	chains  *loops.Tracker
 }
 
 // New returns a controller, which does nothing until it is run.
@@ -104,7 +104,7 @@ func New(config *rest.Config, deps Dependencies, options Options) (*Controller, 
 	if err != nil {
 		return nil, err
 	}
-	chains := chain.NewTracker(options.ConfirmTimeout)
+	chains := loops.NewTracker(options.ConfirmTimeout)
 	return &Controller{
 		deps: deps, options: options, client: client, toAdopt: deps.Policies.Subscribe(),
 		chains: chains, policyChanges: deps.Policies.Subscribe(),
@@ -115,12 +115,12 @@ func New(config *rest.Config, deps Dependencies, options Options) (*Controller, 
 type term struct {
 	*Controller
 	queue       workqueue.TypedDelayingInterface[inventory.Key]
-	ledger      *ledger.Ledger
+	ledger      *requests.Tracker
 	asks        *asks
 	inventories *inventory.Cache
 	runner      pass.Runner
 	history     history
-	watcher     *watch.Watcher
+	watcher     *drift.Watcher
 	health      health
 }
 
@@ -135,7 +135,7 @@ func (c *Controller) Run(ctx context.Context) error {
 		Inventories: inventory.Store{Client: c.client, Cache: t.inventories},
 	}
 	t.watcher = t.newWatcher()
-	t.ledger = ledger.New(c.client, ledger.Options{
+	t.ledger = requests.New(c.client, requests.Options{
 		Workers: (c.options.Workers + 1) / 2, StatusDelay: c.options.StatusDelay, Retention: c.options.Retention,
 		RetryInitial: c.options.RetryInitial, RetryMax: c.options.RetryMax, Chains: c.chains,
 	}, t.queue.Add)

@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"sluice.dev/sluice/internal/policycache"
-	"sluice.dev/sluice/pkg/background/internal/inventory"
+	"sluice.dev/sluice/internal/work/inventory"
 	"sluice.dev/sluice/pkg/engine"
 )
 

@@ -11,22 +11,22 @@ import (
 
 	"sluice.dev/sluice/internal/records"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
-	"sluice.dev/sluice/pkg/background/internal/chain"
-	"sluice.dev/sluice/pkg/background/internal/ledger"
+	"sluice.dev/sluice/pkg/background/internal/loops"
+	"sluice.dev/sluice/pkg/background/internal/requests"
 )
 
 // trackedCluster shows a tracker the writes of passes.
 type trackedCluster struct {
 	Cluster
-	chains *chain.Tracker
+	chains *loops.Tracker
 }
 
 func (c trackedCluster) Dynamic() dynamic.Interface { return c.chains.Client(c.Cluster.Dynamic()) }
 
 // withoutLoops returns the confirmed items that may run, and stops the others.
 // Stopped work stays Failed and is not tried again, so that the report lasts.
-func (r *round) withoutLoops(ctx context.Context, items []*ledger.Item) []*ledger.Item {
-	var running []*ledger.Item
+func (r *round) withoutLoops(ctx context.Context, items []*requests.Item) []*requests.Item {
+	var running []*requests.Item
 	for i, item := range items {
 		status := &item.Status
 		if status.StoppedAtGeneration != 0 && status.StoppedAtGeneration < r.policy.Generation {
@@ -47,9 +47,9 @@ func (r *round) withoutLoops(ctx context.Context, items []*ledger.Item) []*ledge
 }
 
 // hold keeps stopped work for as long as it means something.
-func (r *round) hold(item *ledger.Item, newer []*ledger.Item) {
+func (r *round) hold(item *requests.Item, newer []*requests.Item) {
 	trigger := item.Trigger
-	repeats := func(other *ledger.Item) bool {
+	repeats := func(other *requests.Item) bool {
 		return containsAll(other.Trigger.Rules, trigger.Rules) && containsAll(other.Trigger.Retract, trigger.Retract)
 	}
 	switch {
@@ -74,7 +74,7 @@ func containsAll(list, wanted []string) bool {
 const loopPrefix = "stopped a loop: "
 
 // loopIn says why a link must not run, or returns "".
-func (r *round) loopIn(link *chain.Link) string {
+func (r *round) loopIn(link *loops.Link) string {
 	var excess string
 	switch {
 	case link.Length() > r.options.MaxChainLength:
@@ -92,7 +92,7 @@ func (r *round) loopIn(link *chain.Link) string {
 // causeOf picks the chain that a pass over items continues: the shortest of the
 // new ones, so that a user's edit starts the count again. A retry has no say
 // beside them, or work that keeps failing would hide a loop.
-func causeOf(items []*ledger.Item) *chain.Link {
+func causeOf(items []*requests.Item) *loops.Link {
 	cause := items[len(items)-1].Chain
 	for _, item := range items {
 		if item.Status.Attempts == 0 && item.Chain.Length() < cause.Length() {

@@ -11,11 +11,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"sluice.dev/sluice/internal/policycache"
+	"sluice.dev/sluice/internal/work/inventory"
+	"sluice.dev/sluice/internal/work/pass"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
-	"sluice.dev/sluice/pkg/background/internal/chain"
-	"sluice.dev/sluice/pkg/background/internal/inventory"
-	"sluice.dev/sluice/pkg/background/internal/ledger"
-	"sluice.dev/sluice/pkg/background/internal/pass"
+	"sluice.dev/sluice/pkg/background/internal/loops"
+	"sluice.dev/sluice/pkg/background/internal/requests"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -29,17 +29,17 @@ type round struct {
 	now time.Time
 	// stored is the object that has the trigger's name, if there is one.
 	stored   *unstructured.Unstructured
-	attempts map[*ledger.Item]*attempt
+	attempts map[*requests.Item]*attempt
 }
 
 // reconcile does all that is due for a key, and queues it again for the rest.
 func (t *term) reconcile(ctx context.Context, key inventory.Key) {
-	r := &round{term: t, key: key, policies: t.deps.Policies.Snapshot(), now: time.Now(), attempts: map[*ledger.Item]*attempt{}}
+	r := &round{term: t, key: key, policies: t.deps.Policies.Snapshot(), now: time.Now(), attempts: map[*requests.Item]*attempt{}}
 	r.policy, _ = r.policies.Entry(key.Policy)
 	wanted, done := t.asks.take(key)
 	defer done()
 	items := t.ledger.Open(key)
-	var record *ledger.Item
+	var record *requests.Item
 	if at := slices.IndexFunc(items, standing); at >= 0 {
 		record = items[at]
 	}
@@ -49,21 +49,21 @@ func (t *term) reconcile(ctx context.Context, key inventory.Key) {
 }
 
 // requested carries out the items that are confirmed.
-func (r *round) requested(ctx context.Context, items []*ledger.Item) {
-	unrecorded := slices.ContainsFunc(items, func(item *ledger.Item) bool { return item.Unrecorded })
+func (r *round) requested(ctx context.Context, items []*requests.Item) {
+	unrecorded := slices.ContainsFunc(items, func(item *requests.Item) bool { return item.Unrecorded })
 
 	ready := r.withoutLoops(ctx, r.confirmed(ctx, r.inForce(ctx, items)))
 	if len(ready) == 0 {
 		return
 	}
-	p := pass.Pass{Key: r.key, Set: r.policies.All(), Definition: r.policies.Definition(r.key.Policy.Kind), TakeIn: unrecorded, Filter: r.deps.Filter}
+	p := pass.Pass{Key: r.key, Set: r.policies.All(), Definition: r.policies.Definition(r.key.Policy.Kind), Adopt: unrecorded, Filter: r.deps.Filter}
 	var jobs []job
 	for _, j := range coalesce(ready) {
 		if step, ok := r.stepFor(j); ok {
 			jobs, p.Steps = append(jobs, j), append(p.Steps, step)
 		}
 	}
-	results, err := r.runner.Run(chain.WithCause(ctx, causeOf(ready)), p)
+	results, err := r.runner.Run(loops.WithCause(ctx, causeOf(ready)), p)
 	for i, result := range results {
 		r.count(ctx, jobs[i], p.Steps[i], result)
 		r.file(ctx, p.Steps[i], result, true)
@@ -75,8 +75,8 @@ func (r *round) requested(ctx context.Context, items []*ledger.Item) {
 }
 
 // inForce returns the items whose policy is loaded, and deals with the others.
-func (r *round) inForce(ctx context.Context, items []*ledger.Item) []*ledger.Item {
-	return slices.DeleteFunc(items, func(item *ledger.Item) bool {
+func (r *round) inForce(ctx context.Context, items []*requests.Item) []*requests.Item {
+	return slices.DeleteFunc(items, func(item *requests.Item) bool {
 		policy := item.Spec.Policy
 		if r.policy.UID == policy.UID && r.policy.Generation >= item.Spec.PolicyGeneration && r.policy.Program != nil {
 			return false
@@ -101,19 +101,19 @@ func (r *round) inForce(ctx context.Context, items []*ledger.Item) []*ledger.Ite
 }
 
 // confirmed returns the items to carry out now, and deals with the others.
-func (r *round) confirmed(ctx context.Context, items []*ledger.Item) []*ledger.Item {
+func (r *round) confirmed(ctx context.Context, items []*requests.Item) []*requests.Item {
 	if !r.anyDue(items) {
 		return nil
 	}
 	var unreadable error
-	if i := slices.IndexFunc(items, func(item *ledger.Item) bool { return !item.Trigger.Unstored }); i >= 0 {
+	if i := slices.IndexFunc(items, func(item *requests.Item) bool { return !item.Trigger.Unstored }); i >= 0 {
 		ref := engine.Ref(items[i].Trigger.ObjectReference)
 		r.stored, unreadable = r.getTrigger(ctx, ref)
 		if pass.Absent(unreadable, ref) || meta.IsNoMatchError(unreadable) {
 			unreadable = nil
 		}
 	}
-	items = slices.DeleteFunc(items, func(item *ledger.Item) bool {
+	items = slices.DeleteFunc(items, func(item *requests.Item) bool {
 		verdict := confirm(item.Trigger, r.stored)
 		switch {
 		case unreadable != nil && !item.Trigger.Unstored:
@@ -137,7 +137,7 @@ func (r *round) confirmed(ctx context.Context, items []*ledger.Item) []*ledger.I
 }
 
 // prepare rebuilds an item's request, and reports whether it could.
-func (r *round) prepare(ctx context.Context, item *ledger.Item, v verdict) bool {
+func (r *round) prepare(ctx context.Context, item *requests.Item, v verdict) bool {
 	a := &attempt{outlived: v == outlived, progress: slices.Clone(item.Status.Progress)}
 	secret, err := r.ledger.Secret(ctx, item)
 	switch {
@@ -217,17 +217,19 @@ func (r *round) read(ctx context.Context, ref engine.Ref) (*unstructured.Unstruc
 	return object, err
 }
 
-func (r *round) age(item *ledger.Item) time.Duration { return r.now.Sub(item.Trigger.AdmittedAt.Time) }
+func (r *round) age(item *requests.Item) time.Duration {
+	return r.now.Sub(item.Trigger.AdmittedAt.Time)
+}
 
-func (r *round) expired(item *ledger.Item) bool { return r.age(item) > r.options.ConfirmTimeout }
+func (r *round) expired(item *requests.Item) bool { return r.age(item) > r.options.ConfirmTimeout }
 
 // lookAgain waits for half of an item's age: briefly at first, and ever longer.
-func (r *round) lookAgain(item *ledger.Item) {
+func (r *round) lookAgain(item *requests.Item) {
 	r.queue.AddAfter(r.key, min(max(r.age(item)/2, r.options.ConfirmInitial), r.options.ConfirmMax))
 }
 
 // due reports whether an item's backoff is over, and otherwise queues the key for then.
-func (r *round) due(item *ledger.Item) bool {
+func (r *round) due(item *requests.Item) bool {
 	if item.NotBefore.After(r.now) {
 		r.queue.AddAfter(r.key, time.Until(item.NotBefore))
 		return false
@@ -235,7 +237,7 @@ func (r *round) due(item *ledger.Item) bool {
 	return true
 }
 
-func (r *round) anyDue(items []*ledger.Item) bool {
+func (r *round) anyDue(items []*requests.Item) bool {
 	due := false
 	for _, item := range items {
 		due = r.due(item) || due

@@ -7,8 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"sluice.dev/sluice/internal/finding"
-	"sluice.dev/sluice/pkg/background/internal/apply"
-	"sluice.dev/sluice/pkg/background/internal/pass"
+	"sluice.dev/sluice/internal/work/apply"
+	"sluice.dev/sluice/internal/work/pass"
 	"sluice.dev/sluice/pkg/engine"
 )
 

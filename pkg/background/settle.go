@@ -13,10 +13,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"sluice.dev/sluice/internal/records"
+	"sluice.dev/sluice/internal/work/inventory"
+	"sluice.dev/sluice/internal/work/pass"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
-	"sluice.dev/sluice/pkg/background/internal/inventory"
-	"sluice.dev/sluice/pkg/background/internal/ledger"
-	"sluice.dev/sluice/pkg/background/internal/pass"
+	"sluice.dev/sluice/pkg/background/internal/requests"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -100,7 +100,7 @@ func (r *round) count(ctx context.Context, j job, step pass.Step, result pass.St
 }
 
 // conclude settles an item after its pass. Unrecorded is the pass's error.
-func (r *round) conclude(ctx context.Context, item *ledger.Item, unrecorded error) {
+func (r *round) conclude(ctx context.Context, item *requests.Item, unrecorded error) {
 	a, status := r.attempts[item], &item.Status
 	status.Progress = a.progress
 	fresh := sets.New(a.generated...)
@@ -119,15 +119,15 @@ func (r *round) conclude(ctx context.Context, item *ledger.Item, unrecorded erro
 	}
 }
 
-func (r *round) skip(item *ledger.Item, why string) { r.finish(item, sluicev1.Skipped, why) }
+func (r *round) skip(item *requests.Item, why string) { r.finish(item, sluicev1.Skipped, why) }
 
-func (r *round) finish(item *ledger.Item, state sluicev1.State, message string) {
+func (r *round) finish(item *requests.Item, state sluicev1.State, message string) {
 	item.Status.State, item.Status.Message, item.Status.Progress = state, message, nil
 	r.ledger.Settle(item)
 }
 
 // fail has work tried again, unless it has no trigger and has had its time.
-func (r *round) fail(ctx context.Context, item *ledger.Item, err error) {
+func (r *round) fail(ctx context.Context, item *requests.Item, err error) {
 	trigger := item.Trigger
 	if detached(trigger) && len(trigger.Retract) == 0 && item.Status.Attempts > 0 && r.age(item) > r.options.GiveUpAfter && !stopping(ctx) {
 		message := "given up: " + oneLine(err)
@@ -138,7 +138,7 @@ func (r *round) fail(ctx context.Context, item *ledger.Item, err error) {
 	r.retry(ctx, item, sluicev1.Failed, err)
 }
 
-func (r *round) retry(ctx context.Context, item *ledger.Item, state sluicev1.State, err error) {
+func (r *round) retry(ctx context.Context, item *requests.Item, state sluicev1.State, err error) {
 	if status := &item.Status; !stopping(ctx) { // an interruption is no failure, but its progress counts
 		if message := explain(err); message != status.Message {
 			status.Message = message
@@ -155,7 +155,7 @@ func (r *round) retry(ctx context.Context, item *ledger.Item, state sluicev1.Sta
 	r.ledger.Settle(item)
 }
 
-func (r *round) report(ctx context.Context, item *ledger.Item, message string) {
+func (r *round) report(ctx context.Context, item *requests.Item, message string) {
 	logr.FromContextOrDiscard(ctx).Info("Background work failed", "detail", message)
 	if r.policy.Program != nil {
 		r.deps.Events.PolicyError(r.policy.Program, engine.Ref(item.Trigger.ObjectReference), message)

@@ -17,10 +17,10 @@ import (
 
 	"sluice.dev/sluice/internal/policycache"
 	"sluice.dev/sluice/internal/records"
+	"sluice.dev/sluice/internal/work/apply"
+	"sluice.dev/sluice/internal/work/inventory"
+	"sluice.dev/sluice/internal/work/pass"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
-	"sluice.dev/sluice/pkg/background/internal/apply"
-	"sluice.dev/sluice/pkg/background/internal/inventory"
-	"sluice.dev/sluice/pkg/background/internal/pass"
 	"sluice.dev/sluice/pkg/engine"
 )
 

@@ -16,12 +16,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"sluice.dev/sluice/internal/records"
+	"sluice.dev/sluice/internal/work/apply"
+	"sluice.dev/sluice/internal/work/inventory"
+	"sluice.dev/sluice/internal/work/pass"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
-	"sluice.dev/sluice/pkg/background/internal/apply"
-	"sluice.dev/sluice/pkg/background/internal/chain"
-	"sluice.dev/sluice/pkg/background/internal/inventory"
-	"sluice.dev/sluice/pkg/background/internal/ledger"
-	"sluice.dev/sluice/pkg/background/internal/pass"
+	"sluice.dev/sluice/pkg/background/internal/loops"
+	"sluice.dev/sluice/pkg/background/internal/requests"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -29,13 +29,13 @@ import (
 // term finds again what there is to do. One that fails leaves an UpdateRequest
 // with its cause, the key's standing record, and is retried from that.
 
-func standing(item *ledger.Item) bool { return item.Trigger.Cause != "" }
+func standing(item *requests.Item) bool { return item.Trigger.Cause != "" }
 
 // errBehind says that the policy has changed since the snapshot.
 var errBehind = errors.New("the policy has changed")
 
 // unrequested runs what was asked for the key, with the causes of its standing record.
-func (r *round) unrequested(ctx context.Context, a asked, record *ledger.Item) {
+func (r *round) unrequested(ctx context.Context, a asked, record *requests.Item) {
 	var recorded cause
 	if record != nil {
 		if a.why == 0 && !r.due(record) {
@@ -123,10 +123,10 @@ func (r *round) runAsked(ctx context.Context, a *asked, outcome *attempt, failur
 		return err
 	}
 	if a.why != repair { // a repair that undoes another rule's patch may be half of a loop
-		ctx = chain.WithCause(ctx, nil)
+		ctx = loops.WithCause(ctx, nil)
 	}
 	results, err := r.runner.Run(ctx, pass.Pass{
-		Key: r.key, Set: r.policies.All(), Definition: definition, Steps: steps, Inventory: inv, TakeIn: a.unrecorded, Filter: r.deps.Filter,
+		Key: r.key, Set: r.policies.All(), Definition: definition, Steps: steps, Inventory: inv, Adopt: a.unrecorded, Filter: r.deps.Filter,
 	})
 	for i, result := range results {
 		outcome.add(steps[i], result, err == nil)
@@ -190,7 +190,7 @@ func (r *round) countAsked(ctx context.Context, step pass.Step, result pass.Step
 	if step.Rule.Program == nil || !changed && (result.Err == nil || !first) {
 		return
 	}
-	item := &ledger.Item{}
+	item := &requests.Item{}
 	if !first {
 		item.Status.Attempts = 1
 	}
@@ -202,7 +202,7 @@ func (r *round) countAsked(ctx context.Context, step pass.Step, result pass.Step
 func (r *round) recordFailure(ctx context.Context, a asked, spec sluicev1.UpdateRequestSpec, failure error) bool {
 	message := explain(failure)
 	trigger := sluicev1.Trigger{ObjectReference: sluicev1.ObjectReference(a.trigger), AdmittedAt: metav1.NowMicro(), Cause: a.why.String()}
-	if spec.Policy.Name == "" || slices.ContainsFunc(r.ledger.Open(r.key), func(item *ledger.Item) bool { return item.Status.State == sluicev1.Failed }) {
+	if spec.Policy.Name == "" || slices.ContainsFunc(r.ledger.Open(r.key), func(item *requests.Item) bool { return item.Status.State == sluicev1.Failed }) {
 		return false
 	}
 	spec.Triggers = []sluicev1.Trigger{trigger}

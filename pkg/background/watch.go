@@ -9,9 +9,9 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/cache"
 
+	"sluice.dev/sluice/internal/work/inventory"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
-	"sluice.dev/sluice/pkg/background/internal/inventory"
-	"sluice.dev/sluice/pkg/background/internal/watch"
+	"sluice.dev/sluice/pkg/background/internal/drift"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -26,12 +26,12 @@ type Hints interface {
 // witnessed is a cluster whose writes the watcher knows to be Sluice's own.
 type witnessed struct{ Cluster }
 
-func (c witnessed) Dynamic() dynamic.Interface { return watch.Witness(c.Cluster.Dynamic()) }
+func (c witnessed) Dynamic() dynamic.Interface { return drift.Witness(c.Cluster.Dynamic()) }
 
 // newWatcher returns a watcher that follows the inventories, and asks for repairs.
-func (t *term) newWatcher() *watch.Watcher {
+func (t *term) newWatcher() *drift.Watcher {
 	o := t.options
-	watcher := watch.New(t.deps.Cluster, t.deps.Hints, watch.Options{
+	watcher := drift.New(t.deps.Cluster, t.deps.Hints, drift.Options{
 		Delay: o.RepairDelay, MaxSources: o.MaxSourceWatches, RetryInitial: o.RetryInitial, RetryMax: o.RetryMax,
 		WriteTimeout: o.ConfirmTimeout, Memory: o.PassTimeout + time.Minute,
 	}, func(key inventory.Key, trigger engine.Ref) {

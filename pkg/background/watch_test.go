@@ -4,8 +4,8 @@ import (
 	"slices"
 	"testing"
 
+	"sluice.dev/sluice/internal/work/inventory"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
-	"sluice.dev/sluice/pkg/background/internal/inventory"
 )
 
 func TestJoinerJoinsTheCurrentParts(t *testing.T) {

@@ -1,0 +1,179 @@
+// Package drift notices when a synchronized object or its source has changed,
+// and asks for a repair.
+//
+// It watches metadata only, and only of what the inventories name. Whatever it
+// cannot prove harmless costs a repair, which writes nothing if nothing differs.
+package drift
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/util/workqueue"
+
+	"sluice.dev/sluice/internal/notify"
+	"sluice.dev/sluice/internal/work/inventory"
+	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// Cluster is what is watched.
+type Cluster interface {
+	ResourceFor(ctx context.Context, apiVersion, kind string) (engine.APIResource, error)
+	Metadata() metadata.Interface
+}
+
+// Fallback stands in for the watches that are refused.
+type Fallback interface {
+	// Request replaces the resources that hints are wanted for.
+	Request(resources []engine.APIResource)
+	// Follow calls hinted for each object that may have changed, until ctx ends.
+	Follow(ctx context.Context, hinted func(engine.Ref))
+}
+
+// Options configure a Watcher.
+type Options struct {
+	// Delay is the time from a change to its repair.
+	Delay time.Duration
+	// MaxSources bounds the watches of sources.
+	MaxSources int
+	// RetryInitial and RetryMax bound the waits before a watch is tried again,
+	// and those between the repairs of a contested object.
+	RetryInitial, RetryMax time.Duration
+	// WriteTimeout is how long after admission a write may still be stored.
+	WriteTimeout time.Duration
+	// Memory is the longest time from the start of a pass to the arrival of its inventory.
+	Memory time.Duration
+}
+
+func (o Options) backoff(failures int) time.Duration {
+	delay := o.RetryInitial
+	for ; failures > 0 && delay < o.RetryMax; failures-- {
+		delay *= 2
+	}
+	return min(delay, o.RetryMax)
+}
+
+// Watcher is safe for concurrent use, and good for one Run, which must follow New.
+type Watcher struct {
+	cluster  Cluster
+	fallback Fallback
+	options  Options
+	repair   func(inventory.Key, engine.Ref)
+	queue    workqueue.TypedDelayingInterface[inventory.Key]
+	reshaped chan struct{}
+
+	mu    sync.Mutex
+	index *index
+}
+
+// New returns a watcher that calls repair with a key and its trigger.
+func New(cluster Cluster, fallback Fallback, options Options, repair func(inventory.Key, engine.Ref)) *Watcher {
+	w := &Watcher{
+		cluster: cluster, fallback: fallback, options: options, repair: repair,
+		queue: workqueue.NewTypedDelayingQueue[inventory.Key](), reshaped: make(chan struct{}, 1),
+	}
+	w.index = newIndex(options, time.Now, w.queue.AddAfter, func() { notify.Send(w.reshaped) })
+	return w
+}
+
+func (w *Watcher) with(do func(*index)) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	do(w.index)
+}
+
+// Set takes in a key's inventory, with the objects of all its parts. A removed one is empty.
+func (w *Watcher) Set(key inventory.Key, spec *sluicev1.InventorySpec) {
+	dependencies := dependenciesOf(spec)
+	w.with(func(x *index) { x.set(key, engine.Ref(spec.Trigger), dependencies) })
+}
+
+// Run watches until ctx ends. Call it once the stored inventories have been Set.
+func (w *Watcher) Run(ctx context.Context) {
+	var group sync.WaitGroup
+	defer group.Wait()
+	defer w.queue.ShutDown()
+	group.Go(func() {
+		for w.repairNext() {
+		}
+	})
+	group.Go(func() { w.fallback.Follow(ctx, func(ref engine.Ref) { w.with(func(x *index) { x.hint(ref) }) }) })
+
+	running := map[*watchState]context.CancelFunc{}
+	start := func(v *watchState) {
+		ctx, stop := context.WithCancel(ctx)
+		running[v] = stop
+		group.Go(func() { (&feed{w, v}).run(ctx) })
+	}
+	sweeps := time.NewTicker(w.options.Memory)
+	defer sweeps.Stop()
+	for overLimit := false; ctx.Err() == nil; {
+		left := w.reshape(running, start)
+		if left > 0 && !overLimit {
+			logr.FromContextOrDiscard(ctx).Info("Too many sources to watch; the rest are left to the periodic pass", "limit", w.options.MaxSources)
+		}
+		overLimit = left > 0
+		select {
+		case <-ctx.Done():
+		case <-w.reshaped:
+		case <-sweeps.C:
+			w.with((*index).sweep)
+		}
+	}
+}
+
+// reshape starts and stops watches to fit the dependencies, tells the fallback of those
+// that are denied, and returns how many had no room.
+func (w *Watcher) reshape(running map[*watchState]context.CancelFunc, start func(*watchState)) (left int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	sources := 0
+	for v, stop := range running {
+		if w.index.watches[v.scope] != v {
+			stop()
+			delete(running, v)
+		} else if !v.scope.generated {
+			sources++
+		}
+	}
+	var denied []engine.APIResource
+	complete := true
+	for _, v := range w.index.watches {
+		if running[v] == nil {
+			if !v.scope.generated {
+				if sources++; sources > w.options.MaxSources {
+					left++
+					continue
+				}
+			}
+			start(v)
+		}
+		if complete = complete && v.tried; v.denied {
+			denied = append(denied, v.resource)
+		}
+	}
+	// A new leader must not withdraw what its predecessor asked for, only to ask again.
+	if complete {
+		w.fallback.Request(denied)
+	}
+	return left
+}
+
+func (w *Watcher) repairNext() bool {
+	key, shutdown := w.queue.Get()
+	if shutdown {
+		return false
+	}
+	defer w.queue.Done(key)
+	w.mu.Lock()
+	trigger, due := w.index.due(key)
+	w.mu.Unlock()
+	if due {
+		w.repair(key, trigger)
+	}
+	return true
+}

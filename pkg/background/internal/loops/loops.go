@@ -1,0 +1,154 @@
+// Package loops follows work that is fired by Sluice's own writes, to tell a
+// chain of rules from a loop.
+//
+// Any replica may admit such a write, but only the leader makes it, and only the
+// leader carries out the work that it fires. So the leader notes what each write
+// is for just before it makes it, and nothing is added to users' objects. A new
+// leader starts every count again.
+package loops
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
+)
+
+// harmlessRounds is how often a rule may fire in one line of descent before that
+// counts as a repeat. A rule whose targets are also its triggers fires once more
+// for each of them, only to find that nothing is left to do.
+const harmlessRounds = 3
+
+// Link is work that a write of Sluice's own fired. Other work has a nil Link.
+type Link struct {
+	parent *Link
+	rules  []string
+	length int
+	// repeats is the link's number among the repeats of its whole tree, or 0 if it
+	// is none. A loop that branches would fill the cluster before it grew long.
+	repeats int
+	tree    *atomic.Int64
+}
+
+func newLink(parent *Link, rules []string) *Link {
+	if parent == nil {
+		return &Link{rules: rules, length: 1, tree: new(atomic.Int64)}
+	}
+	l := &Link{parent: parent, rules: rules, length: parent.length + 1, tree: parent.tree}
+	rounds := 0
+	for earlier := parent; earlier != nil; earlier = earlier.parent {
+		if slices.ContainsFunc(earlier.rules, func(rule string) bool { return slices.Contains(rules, rule) }) {
+			rounds++
+		}
+	}
+	if rounds >= harmlessRounds {
+		l.repeats = int(l.tree.Add(1))
+	}
+	return l
+}
+
+// Length counts the writes that led to the link, each fired by the one before.
+func (l *Link) Length() int {
+	if l == nil {
+		return 0
+	}
+	return l.length
+}
+
+// Repeats counts how often rules had fired repeatedly, in all branches of the
+// link's chain, when the link did. It is 0 if the link's rules did not.
+func (l *Link) Repeats() int {
+	if l == nil {
+		return 0
+	}
+	return l.repeats
+}
+
+// Rules returns, sorted, the rules that led to the link, as policy/rule.
+func (l *Link) Rules() []string {
+	var rules []string
+	for ; l != nil; l = l.parent {
+		rules = append(rules, l.rules...)
+	}
+	slices.Sort(rules)
+	return slices.Compact(rules)
+}
+
+type causeKey struct{}
+
+// WithCause says what the writes under a context are for. A nil link starts
+// their chains anew. Without it, as in a repair, a write continues the chain of
+// the object's last write.
+func WithCause(ctx context.Context, link *Link) context.Context {
+	return context.WithValue(ctx, causeKey{}, link)
+}
+
+type object struct{ resource, namespace, name string }
+
+// Tracker remembers the recent writes that were part of a chain. It is safe for concurrent use.
+type Tracker struct {
+	keep time.Duration
+
+	mu            sync.Mutex
+	recent, older map[object]*Link
+	turned        time.Time
+}
+
+// NewTracker returns a tracker that remembers a write for at least keep.
+func NewTracker(keep time.Duration) *Tracker {
+	return &Tracker{keep: keep, recent: map[object]*Link{}, turned: time.Now()}
+}
+
+// Follow returns the link for work that has just been stored.
+func (t *Tracker) Follow(policy sluicev1.PolicyReference, trigger *sluicev1.Trigger) *Link {
+	if trigger.OwnWrite == "" {
+		return nil
+	}
+	prefix := policy.Name + "/"
+	if policy.Namespace != "" {
+		prefix = policy.Namespace + "/" + prefix
+	}
+	var rules []string
+	for _, rule := range slices.Concat(trigger.Rules, trigger.Retract) {
+		rules = append(rules, prefix+rule)
+	}
+	written := object{trigger.OwnWrite, trigger.Namespace, trigger.Name}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.age()
+	parent, ok := t.recent[written]
+	if !ok {
+		parent = t.older[written]
+	}
+	return newLink(parent, rules)
+}
+
+func (t *Tracker) note(ctx context.Context, written object) {
+	link, known := ctx.Value(causeKey{}).(*Link)
+	if !known {
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.age()
+	delete(t.older, written)
+	if link == nil {
+		delete(t.recent, written)
+	} else {
+		t.recent[written] = link
+	}
+}
+
+func (t *Tracker) age() {
+	since := time.Since(t.turned)
+	if since <= t.keep {
+		return
+	}
+	t.recent, t.older, t.turned = map[object]*Link{}, t.recent, time.Now()
+	if since > 2*t.keep {
+		t.older = nil
+	}
+}

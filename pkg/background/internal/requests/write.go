@@ -1,0 +1,141 @@
+package requests
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/go-logr/logr"
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
+)
+
+const (
+	// The lists in a request's status are cut to these totals, which keep it
+	// under 256 KiB however many objects a trigger reaches.
+	maxGenerated = 200
+	maxPatched   = 1000
+
+	// flushTimeout is the time for the last writes, when the controller stops.
+	flushTimeout = 2 * time.Second
+)
+
+func (t *Tracker) writeNext(ctx context.Context) bool {
+	r, shutdown := t.writes.Get()
+	if shutdown {
+		return false
+	}
+	defer t.writes.Done(r)
+	if err := t.write(ctx, r); err == nil {
+		t.writes.Forget(r)
+	} else if ctx.Err() == nil {
+		logr.FromContextOrDiscard(ctx).Error(err, "Cannot write the state of an UpdateRequest", "name", r.name)
+		t.writes.AddRateLimited(r)
+	}
+	return true
+}
+
+// flush spares the next leader from repeating work that is done.
+func (t *Tracker) flush(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), flushTimeout)
+	defer cancel()
+	var group errgroup.Group
+	group.SetLimit(t.options.Workers)
+	for r := range maps.Values(t.requests) {
+		group.Go(func() error { return t.write(ctx, r) })
+	}
+	if err := group.Wait(); err != nil {
+		logr.FromContextOrDiscard(ctx).Error(err, "Cannot write the state of every UpdateRequest; some work will be repeated")
+	}
+}
+
+// write stores a request's state if that has changed, and labels it if it is finished.
+func (t *Tracker) write(ctx context.Context, r *request) (err error) {
+	t.mu.Lock()
+	dirty, finished, status := r.dirty, r.finished(), summarize(r.progress)
+	r.dirty = false
+	t.mu.Unlock()
+	if !dirty {
+		return nil
+	}
+	defer func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		r.dirty = r.dirty || err != nil && t.requests[r.name] == r
+	}()
+
+	metadata := map[string]any{"uid": r.uid}
+	if finished {
+		metadata["labels"] = map[string]string{sluicev1.LabelFinishedAt: strconv.FormatInt(time.Now().Unix(), 10)}
+	}
+	patch, err := json.Marshal(map[string]any{"metadata": metadata, "status": map[string]any{
+		"state": status.State, "message": status.Message, "done": status.Done, "triggers": status.Triggers,
+	}})
+	if err != nil {
+		return err
+	}
+	requests := t.client.Requests
+	err = requests.GetClient().Patch(types.MergePatchType).Namespace(requests.GetNamespace()).
+		Resource(sluicev1.UpdateRequestResource.Resource).Name(r.name).Body(patch).Do(ctx).Error()
+	if err != nil && !apierrors.IsNotFound(err) {
+		return err
+	}
+	if finished && slices.ContainsFunc(r.spec.Triggers, func(t sluicev1.Trigger) bool { return t.Request.SecretKey != "" }) {
+		// If this fails, the garbage collector removes it with the request.
+		return t.client.DeleteSecret(ctx, r.name)
+	}
+	return nil
+}
+
+func summarize(progress []Progress) sluicev1.UpdateRequestStatus {
+	var status sluicev1.UpdateRequestStatus
+	precedence := []sluicev1.State{sluicev1.Skipped, sluicev1.Completed, sluicev1.Pending, sluicev1.Failed}
+	done, generated, patched := 0, maxGenerated, maxPatched
+	for _, p := range progress {
+		trigger := p.Status
+		if trigger.State.Final() {
+			done++
+		}
+		if slices.Index(precedence, trigger.State) > slices.Index(precedence, status.State) {
+			status.State, status.Message = trigger.State, trigger.Message
+		}
+		trigger.GeneratedResources = take(trigger.GeneratedResources, &generated)
+		trigger.Progress = slices.Clone(trigger.Progress)
+		for i := range trigger.Progress {
+			trigger.Progress[i].Patched = take(trigger.Progress[i].Patched, &patched)
+		}
+		status.Triggers = append(status.Triggers, trigger)
+	}
+	status.Done = fmt.Sprintf("%d/%d", done, len(progress))
+	return status
+}
+
+// take returns as much of a list as a budget allows, and charges for it.
+func take[T any](list []T, budget *int) []T {
+	list = list[:min(len(list), *budget)]
+	*budget -= len(list)
+	return list
+}
+
+// sweep removes finished requests, all that are due with one call.
+func (t *Tracker) sweep(ctx context.Context) {
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
+		due := fmt.Sprintf("%s<%d", sluicev1.LabelFinishedAt, time.Now().Add(-t.options.Retention).Unix())
+		found, err := t.client.Requests.List(ctx, metav1.ListOptions{LabelSelector: due, Limit: 1})
+		if err == nil && (len(found.Items) > 0 || found.Continue != "") {
+			err = t.client.Requests.DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{LabelSelector: due})
+		}
+		if err != nil && ctx.Err() == nil {
+			logr.FromContextOrDiscard(ctx).Error(err, "Cannot remove finished UpdateRequests")
+		}
+	}, max(t.options.Retention/2, time.Second)) // the label counts in seconds
+}
