@@ -128,6 +128,12 @@ type Rule struct {
 	// FollowsTrigger says that a generate rule's objects go with their trigger,
 	// whoever deletes it.
 	FollowsTrigger bool
+	// DecidedByTrigger says that whether a generate rule applies depends on the
+	// stored trigger alone: not on the operation, the requester, the old object,
+	// the time, the labels of a namespace or anything else that is looked up.
+	DecidedByTrigger bool
+	// CopiesLists says that every copy that a generate rule makes is one of a cloneList.
+	CopiesLists bool
 	// Generates are the kinds that a generate rule makes, each once: API version
 	// and kind only, and only those known before substitution. The API version
 	// is empty for a cloneList kind written without one.

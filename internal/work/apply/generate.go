@@ -2,10 +2,7 @@ package apply
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"maps"
-	"reflect"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
@@ -16,14 +13,18 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/util/retry"
 
-	"sluice.dev/sluice/internal/records"
 	"sluice.dev/sluice/internal/work/inventory"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/engine"
 )
 
-// fieldManager is Kyverno's, so that the fields it applied are ours to change and remove.
-const fieldManager = "kyverno-generate"
+const (
+	// updateManager is the field manager of creates, updates and patches.
+	updateManager = "sluice"
+	// applyManager is that of server-side applies. It is Kyverno's, so that the
+	// fields which Kyverno applied are Sluice's to change and remove.
+	applyManager = "kyverno-generate"
+)
 
 // Desired is an object that a rule wants.
 type Desired struct {
@@ -119,61 +120,15 @@ func (a Applier) create(ctx context.Context, objects dynamic.ResourceInterface, 
 	var stored *unstructured.Unstructured
 	var err error
 	if d.ServerSide {
-		stored, err = objects.Apply(ctx, d.Entry.Name, d.Object, metav1.ApplyOptions{FieldManager: fieldManager, Force: true, DryRun: a.dryRun()})
+		stored, err = objects.Apply(ctx, d.Entry.Name, d.Object, metav1.ApplyOptions{FieldManager: applyManager, Force: true, DryRun: a.dryRun()})
 	} else {
-		stored, err = objects.Create(ctx, d.Object, metav1.CreateOptions{DryRun: a.dryRun()})
+		stored, err = objects.Create(ctx, d.Object, metav1.CreateOptions{FieldManager: updateManager, DryRun: a.dryRun()})
 	}
 	if err != nil {
 		return a.writeFailed(d.Entry, err)
 	}
 	d.Entry.UID, d.Entry.Digest = stored.GetUID(), digest(d, stored)
 	return a.changed(d.Entry, inventory.Created, nil, stored)
-}
-
-func (a Applier) update(ctx context.Context, objects dynamic.ResourceInterface, d Desired, live *unstructured.Unstructured) Change {
-	object := d.Object.DeepCopy()
-	if d.Entry.Preexisting {
-		// On the object too, so that it is safe even if the inventory is never written.
-		if err := addMetadata(object, "annotations", labels.Set{sluicev1.AnnotationPreexisting: "true"}); err != nil {
-			return a.failed(d.Entry, inventory.ApplyFailed, err)
-		}
-	}
-	if !d.ServerSide {
-		keepBookkeeping(object, live)
-	}
-	sum := digest(d, live)
-	current := sum == d.Prior.Digest || reflect.DeepEqual(content(object), content(live))
-	if !current && !a.DryRun && d.Prior.Digest == "" && d.Owner.marks(live) {
-		// An adopted object has no digest yet, and may differ only by its defaults.
-		probe := a
-		probe.DryRun = true
-		defaulted, err := probe.overwrite(ctx, objects, object, live, d.ServerSide)
-		current = err == nil && reflect.DeepEqual(content(defaulted), content(live))
-	}
-	if current {
-		d.Entry.Digest = sum
-		return a.changed(d.Entry, inventory.Unchanged, live, live)
-	}
-	stored, err := a.overwrite(ctx, objects, object, live, d.ServerSide)
-	if err != nil {
-		return a.writeFailed(d.Entry, err)
-	}
-	d.Entry.Digest = digest(d, stored)
-	if reflect.DeepEqual(content(stored), content(live)) {
-		return a.changed(d.Entry, inventory.Unchanged, live, stored)
-	}
-	return a.changed(d.Entry, inventory.Updated, live, stored)
-}
-
-// overwrite writes object in the place of live, and of no namesake.
-func (a Applier) overwrite(ctx context.Context, objects dynamic.ResourceInterface, object, live *unstructured.Unstructured, serverSide bool) (*unstructured.Unstructured, error) {
-	object = object.DeepCopy()
-	object.SetUID(live.GetUID())
-	if serverSide {
-		return objects.Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: fieldManager, Force: true, DryRun: a.dryRun()})
-	}
-	object.SetResourceVersion(live.GetResourceVersion())
-	return objects.Update(ctx, object, metav1.UpdateOptions{DryRun: a.dryRun()})
 }
 
 func (a Applier) writeFailed(entry inventory.Entry, err error) Change {
@@ -215,25 +170,4 @@ func addMetadata(object *unstructured.Unstructured, field string, add labels.Set
 		}
 	}
 	return nil
-}
-
-// content is an object without what the API server and its controllers keep in it.
-func content(object *unstructured.Unstructured) map[string]any {
-	fields := maps.Clone(object.Object)
-	delete(fields, "status")
-	metadata, _ := fields["metadata"].(map[string]any)
-	metadata = maps.Clone(metadata)
-	for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"} {
-		delete(metadata, field)
-	}
-	dropBookkeeping(metadata)
-	fields["metadata"] = metadata
-	return fields
-}
-
-// digest identifies the pair of a rendered and a stored object. Defaulting makes
-// the two differ, so only the pair says whether a write would change anything.
-func digest(d Desired, stored *unstructured.Unstructured) string {
-	encoded, _ := json.Marshal([]any{d.Object.Object, content(stored)}) // JSON values always encode
-	return records.Hash(string(stored.GetUID()), string(encoded))
 }
