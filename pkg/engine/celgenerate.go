@@ -36,6 +36,7 @@ func compileGenerating(b *build.Builder, policy *unstructured.Unstructured, prog
 		rule.listed, rule.match, rule.Subscriptions = listed, followed, followed.Subscriptions()
 		rule.FollowsTrigger = !rule.onDelete
 	}
+	rule.DecidedByTrigger = celDecidedByTrigger(c.Policy, rule.listed != nil)
 	program.add(rule)
 }
 

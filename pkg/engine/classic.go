@@ -163,6 +163,9 @@ func compileClassicRule(b *build.Builder, key Key, spec *kyvernov1.Spec, in *kyv
 	rule.Lookups = b.Lookups
 	rule.allowExisting = rule.validate != nil && allowsExisting(spec, in, rule, matcher, b.Uses, path)
 	describeBackground(rule, in, matcher)
+	if rule.Type == Generate {
+		rule.DecidedByTrigger = decidedByTrigger(spec, matcher, b.Uses, path.Child("preconditions"))
+	}
 	return rule
 }
 

@@ -9,6 +9,7 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
+	"sluice.dev/sluice/pkg/engine/internal/generate"
 	"sluice.dev/sluice/pkg/engine/internal/match"
 	"sluice.dev/sluice/pkg/engine/internal/validate"
 )
@@ -23,6 +24,7 @@ func describeBackground(rule *Rule, in *kyvernov1.Rule, matcher *match.Rule) {
 	}
 	rule.FollowsTrigger = rule.Synchronize && !rule.onDelete && !matcher.SelectsUsers() &&
 		!slices.ContainsFunc(rule.Subscriptions, func(s Subscription) bool { return !slices.Contains(s.Operations, admissionv1.Delete) })
+	rule.CopiesLists = generate.CopiesLists(in.Generate)
 	rule.Digest = digest(in)
 }
 

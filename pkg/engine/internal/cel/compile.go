@@ -20,6 +20,8 @@ type Expr struct {
 	Reads [][]string
 	// Bare says that the expression is just one of those paths.
 	Bare bool
+	// ReadsVariables says that it names `variables`, whose own reads are not among Reads.
+	ReadsVariables bool
 
 	calls []string
 	plan  interpreter.Interpretable

@@ -34,6 +34,8 @@ func (e *Expr) survey(env *Env, checked *ast.AST) {
 		switch {
 		case node.Kind() == ast.CallKind && !slices.Contains(e.calls, node.AsCall().FunctionName()):
 			e.calls = append(e.calls, node.AsCall().FunctionName())
+		case node.Kind() == ast.IdentKind && node.AsIdent() == variablesName:
+			e.ReadsVariables = true
 		case node.Kind() == ast.IdentKind && env.find(node.AsIdent()) >= 0 && !isLocal(node):
 			path, top := fieldsOf(node)
 			e.Bare = e.Bare || top.ID() == root.ID()

@@ -46,3 +46,8 @@ func Check(b *build.Builder, e *cel.Expr, namespaced bool, path *field.Path) {
 func MayCreate(e *cel.Expr) bool { return e.Uses(resourceInput.Name) && calls(e, "Post") }
 
 func calls(e *cel.Expr, method string) bool { return slices.ContainsFunc(spellings(method), e.Uses) }
+
+// Volatile reports whether an expression calls a function whose result its arguments do not decide.
+func Volatile(e *cel.Expr) bool {
+	return slices.ContainsFunc([]string{"time.now", "random", "random.random"}, e.Uses)
+}

@@ -43,6 +43,9 @@ func (p *Policy) Activate(s *eval.State) *cel.Activation {
 	return a
 }
 
+// CompiledConditions returns the matchConditions, which are read-only.
+func (p *Policy) CompiledConditions() []*cel.Expr { return p.conditions }
+
 // Holds evaluates the matchConditions. A false one outweighs another's error.
 func (p *Policy) Holds(s *eval.State) (bool, error) {
 	if len(p.conditions) == 0 {

@@ -52,3 +52,13 @@ func splitKind(text string) (apiVersion, kind string) {
 	i := strings.LastIndexByte(text, '/')
 	return text[:max(i, 0)], text[i+1:]
 }
+
+// CopiesLists reports whether a rule has a cloneList, and makes no copy in another way.
+func CopiesLists(in *kyvernov1.Generation) bool {
+	lists, single := in.CloneList != nil, in.Clone != nil
+	for _, entry := range in.ForEach {
+		lists = lists || entry.CloneList != nil
+		single = single || entry.Clone != nil
+	}
+	return lists && !single
+}

@@ -56,3 +56,17 @@ func stepReads(tree syntax) (paths [][]string) {
 		return paths
 	}
 }
+
+// volatileFunctions may give another result for the same arguments, because they
+// read the clock, the local time zone, random numbers or the DNS.
+var volatileFunctions = []string{"time_now", "time_now_utc", "time_since", "time_parse", "random", "is_external_url"}
+
+// Volatile reports whether the expression may give another result on the same variables.
+func (e *Expr) Volatile() bool { return volatile(e.tree) }
+
+func volatile(tree syntax) bool {
+	if tree.NodeType == ast.ASTFunctionExpression && slices.Contains(volatileFunctions, name(tree)) {
+		return true
+	}
+	return slices.ContainsFunc(tree.Children, volatile)
+}
