@@ -32,7 +32,7 @@ func MissingFrom(err error) []Missing {
 	switch err := err.(type) { //nolint:errorlint // errors.As would stop at the first of several causes
 	case *meta.NoKindMatchError:
 		version := ""
-		if len(err.SearchedVersions) > 0 {
+		if len(err.SearchedVersions) > 0 && err.SearchedVersions[0] != "*" {
 			version = err.SearchedVersions[0]
 		}
 		return []Missing{{Kind: err.GroupKind.WithVersion(version)}}

@@ -130,7 +130,7 @@ func (p *passage) patchTargets(rule *engine.Rule, task *engine.Task) {
 	}
 	for _, target := range targets {
 		if p.Explain {
-			p.explain(rule, "target "+target.Ref.String())
+			p.explain(engine.Step{Rule: rule, Text: "target " + target.Ref.String()})
 		}
 		patched, result := task.Patch(target)
 		p.current.Results = append(p.current.Results, Result{Result: result, Target: target.Object, Patched: patched})

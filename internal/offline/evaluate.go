@@ -44,7 +44,7 @@ type Evaluation struct {
 	// for a payload. It is shared, and read-only.
 	Object *unstructured.Unstructured
 	// Steps are in the order in which they were taken.
-	Steps []Step
+	Steps []engine.Step
 }
 
 // Result is a rule's result, with what a background rule would write. A
@@ -65,12 +65,6 @@ type Result struct {
 func (r *Result) MakeError() {
 	r.Status, r.Message = engine.Error, r.Err.Error()
 	r.Err, r.Unrendered = nil, false
-}
-
-// Step is one thing that a rule did, in words.
-type Step struct {
-	Rule *engine.Rule
-	Text string
 }
 
 // Evaluator takes resources through a library's policies. Only Library is required.
@@ -180,9 +174,9 @@ func (p *passage) add(results ...engine.Result) {
 	}
 }
 
-func (p *passage) explain(rule *engine.Rule, text string) {
-	if !p.muted && PhaseOf(rule) == p.current.Phase {
-		p.current.Steps = append(p.current.Steps, Step{rule, text})
+func (p *passage) explain(step engine.Step) {
+	if !p.muted && PhaseOf(step.Rule) == p.current.Phase {
+		p.current.Steps = append(p.current.Steps, step)
 	}
 }
 
@@ -207,10 +201,10 @@ func (p *passage) request() (*engine.Request, error) {
 	default: // CONNECT changes only the variable
 		in.Operation, in.Object = admissionv1.Create, p.object
 	}
-	if p.Explain {
-		in.Explain = p.explain
-	}
 	request, err := engine.NewRequest(in)
+	if err == nil && p.Explain {
+		request.OnStep(p.explain)
+	}
 	if !own {
 		p.shared = request
 	}

@@ -54,13 +54,12 @@ func (e *Evaluator) EvaluatePayload(ctx context.Context, payload Payload) (evalu
 }
 
 func (p *passage) validateJSON(ctx context.Context, document any) error {
-	var explain func(*engine.Rule, string)
-	if p.Explain {
-		explain = p.explain
-	}
-	request, err := engine.NewPayloadRequest(document, explain)
+	request, err := engine.NewPayloadRequest(document, nil)
 	if err != nil {
 		return err
+	}
+	if p.Explain {
+		request.OnStep(p.explain)
 	}
 	response, err := p.engine.Validate(ctx, p.current.Policy.set, request)
 	p.add(response.Results...)

@@ -139,9 +139,10 @@ func (p *planning) review(ctx context.Context, source manifest.Document, policy,
 	if !refused {
 		return program, err
 	}
-	// What follows the faults is advice, such as the ClusterRole that is missing.
-	_, advice, _ := strings.Cut(err.Error(), invalid.Error())
-	p.Refusal = strings.Join((&offline.Policy{Source: source, Err: invalid}).Problems(), "\n") + advice
+	p.Refusal = strings.Join((&offline.Policy{Source: source, Err: invalid}).Problems(), "\n")
+	if advised, ok := errors.AsType[*engine.AdvisedError](err); ok {
+		p.Refusal += "\n\n" + advised.Advice
+	}
 	return nil, nil
 }
 

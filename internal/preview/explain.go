@@ -2,7 +2,6 @@ package preview
 
 import (
 	"slices"
-	"strings"
 
 	"sluice.dev/sluice/internal/offline"
 	"sluice.dev/sluice/pkg/engine"
@@ -15,6 +14,9 @@ type Story struct {
 	Mismatch string
 	Steps    []string
 	Results  []offline.Result
+
+	// otherKind says that the rule is for another kind of resource.
+	otherKind bool
 }
 
 // Stories tells an evaluation rule by rule, with the values of Secrets masked in
@@ -41,7 +43,7 @@ func (s *Story) nearness() int {
 	switch {
 	case s.Mismatch == "":
 		return 2
-	case !strings.HasPrefix(s.Mismatch, "kinds ") && !strings.HasPrefix(s.Mismatch, "resourceRules "):
+	case !s.otherKind:
 		return 1
 	default:
 		return 0
@@ -64,10 +66,11 @@ func (j *Job) storyOf(e offline.Evaluation, rule *engine.Rule) Story {
 	if len(story.Results) > 0 {
 		return story
 	}
-	if len(story.Steps) == 0 {
+	first := slices.IndexFunc(e.Steps, func(step engine.Step) bool { return step.Rule == rule })
+	if first < 0 {
 		story.Mismatch = "the rule was not reached, because of the operation or of an earlier rule"
-	} else if why, unmatched := strings.CutPrefix(story.Steps[0], "not matched: "); unmatched {
-		story.Mismatch, story.Steps = why, nil
+	} else if step := e.Steps[first]; step.Mismatch != "" {
+		story.Mismatch, story.otherKind, story.Steps = j.Mask(step.Mismatch), step.OtherKind, nil
 	}
 	return story
 }

@@ -1,15 +1,22 @@
 package engine
 
 import (
-	"strings"
+	"errors"
 
 	"sluice.dev/sluice/pkg/engine/internal/celmutate"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/scope"
 )
 
-// conditionFailed starts the message of a ValidatingPolicy whose conditions have an error.
-const conditionFailed = "failed to load context: "
+// conditionFailure is an error in the conditions of a CEL policy, or of one of its exceptions.
+type conditionFailure struct{ error }
+
+func (f conditionFailure) Unwrap() error { return f.error }
+
+func inConditions(err error) bool {
+	_, found := errors.AsType[conditionFailure](err)
+	return found
+}
 
 // celAdmits takes a CEL rule whose constraints match through its exceptions and
 // its matchConditions. If it stops there, the outcome says why. Background
@@ -55,9 +62,9 @@ func ignores(rule *Rule, err error) bool {
 func conditionError(rule *Rule, err error) eval.Outcome {
 	lead := "failed to evaluate policy: "
 	if rule.Type == Validate {
-		lead = conditionFailed
+		lead = "failed to load context: "
 	}
-	return eval.Outcome{Status: Error, Transient: scope.IsAbort(err), Message: lead + err.Error()}
+	return eval.Outcome{Status: Error, Transient: scope.IsAbort(err), Message: lead + err.Error(), Err: conditionFailure{err}}
 }
 
 // celComplaint words the failure of a CEL rule, for a denial or a warning.
@@ -79,7 +86,7 @@ func (r *Result) ReportedRule() string {
 		return "exception"
 	case rule.Type == Generate:
 		return rule.Program.Key.Name
-	case r.Status == Error && (rule.Type != Validate || strings.HasPrefix(r.Verbatim(), conditionFailed)):
+	case r.Status == Error && (rule.Type != Validate || r.inConditions):
 		return "evaluation"
 	default:
 		return ""

@@ -56,7 +56,7 @@ func (r *run) excepted(rule *Rule) eval.Outcome {
 		why, err := r.exceptionMismatch(rule, exception)
 		switch {
 		case err != nil:
-			undecided = eval.Errorf("failed to evaluate policy exception %s: %v", exception.Key, err)
+			undecided = eval.Errorf("failed to evaluate policy exception %s: %w", exception.Key, err)
 			undecided.Transient, why = true, match.Mismatch(err.Error())
 		case why == "":
 			applied = append(applied, exception)

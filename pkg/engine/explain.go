@@ -9,6 +9,29 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
+// Step is one thing that a rule did.
+type Step struct {
+	Rule *Rule
+	// Text tells it in words.
+	Text string
+	// Mismatch says why the rule does not match, if that is what the step found.
+	Mismatch string
+	// OtherKind says that the mismatch is in what kind of request the rule is for.
+	OtherKind bool
+}
+
+// OnStep has tell called for each step that a rule takes on the request, in place
+// of [Input.Explain]. Call it before the request is evaluated.
+func (r *Request) OnStep(tell func(Step)) { r.explain = tell }
+
+// inWords adapts a function that wants only the text of each step. Nil gives nil.
+func inWords(explain func(rule *Rule, step string)) func(Step) {
+	if explain == nil {
+		return nil
+	}
+	return func(step Step) { explain(step.Rule, step.Text) }
+}
+
 // candidates returns the positions of the rules to evaluate. An explanation
 // also covers those that the index would leave out.
 func (r *run) candidates(phase RuleType) (positions []int32) {
@@ -28,7 +51,7 @@ func (r *run) narrate(rule *Rule) {
 	const longest = 500
 	// hiding says that the rule has read something that may be a Secret's content.
 	hiding := false
-	r.Explain = func(step string) { r.explain(rule, step) }
+	r.Explain = func(step string) { r.explain(Step{Rule: rule, Text: step}) }
 	r.Trace = func(expression string, result value.Value, err error) {
 		if (isSecret(r.Matched()) || isSecret(r.Subject) || r.Exposure.Loaded) && !publicPath.MatchString(expression) {
 			// A condition, or a nested variable, has the values so far in its text.
@@ -57,9 +80,9 @@ func (r *run) narrate(rule *Rule) {
 
 var plainPath = regexp.MustCompile(`^[\w.]+$`)
 
-func describeMatch(why match.Mismatch) string {
+func describeMatch(rule *Rule, why match.Mismatch) Step {
 	if why == "" {
-		return "matched"
+		return Step{Rule: rule, Text: "matched"}
 	}
-	return "not matched: " + string(why)
+	return Step{Rule: rule, Text: "not matched: " + string(why), Mismatch: string(why), OtherKind: why.OtherKind()}
 }

@@ -20,7 +20,7 @@ type Attributes = eval.Attributes
 // Request is what policies are evaluated on. It is immutable.
 type Request struct {
 	data    eval.Request
-	explain func(rule *Rule, step string)
+	explain func(Step)
 	// arena is set if the request was decoded from a review.
 	arena *value.Arena
 }

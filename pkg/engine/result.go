@@ -39,8 +39,13 @@ type Result struct {
 	// policy's exception asks for that, by namespace and name.
 	Exceptions []*Exception
 	Duration   time.Duration
+	// Cause is the error of a [Task.Patch] whose Status is Error, and is otherwise
+	// nil. Its text is Message, and it wraps what a failed lookup returned.
+	Cause error
 
 	verbatim *string
+	// inConditions says that an Error arose in a CEL policy's conditions or exceptions.
+	inConditions bool
 }
 
 // Verbatim is Message with nothing withheld. It may quote a Secret, and is only

@@ -70,7 +70,7 @@ type run struct {
 	arrived value.Value
 	// lap is when the last rule ended.
 	lap     time.Duration
-	explain func(rule *Rule, step string)
+	explain func(Step)
 	// applied holds the lists that Outcome.Exceptions stands for.
 	applied [][]*Exception
 	// replayed says that the request may hold no more than Retain kept of it.
@@ -87,7 +87,7 @@ var (
 	epoch = time.Now()
 )
 
-func (e *Engine) start(ctx context.Context, set *Set, request *eval.Request, explain func(*Rule, string)) (*run, error) {
+func (e *Engine) start(ctx context.Context, set *Set, request *eval.Request, explain func(Step)) (*run, error) {
 	if request.Parent.Empty() && !request.Payload {
 		parent, err := e.cluster.KindFor(ctx, request.Resource)
 		if err != nil {
@@ -167,7 +167,7 @@ func (r *run) matches(rule *Rule) (bool, eval.Outcome) {
 		return false, lookupFailed(err)
 	}
 	if r.Explain != nil {
-		r.Explain(describeMatch(why))
+		r.explain(describeMatch(rule, why))
 	}
 	return why == "", eval.Outcome{}
 }
@@ -229,7 +229,7 @@ func (r *run) bindDerived(rule *Rule, object value.Value) {
 }
 
 func lookupFailed(err error) eval.Outcome {
-	return eval.Outcome{Status: Error, Transient: true, Message: err.Error()}
+	return eval.Outcome{Status: Error, Transient: true, Message: err.Error(), Err: err}
 }
 
 // annotate adds the rule's report properties, as written if they do not resolve.
@@ -259,6 +259,7 @@ func (r *run) result(rule *Rule, outcome eval.Outcome) Result {
 	since := r.lap
 	r.lap = time.Since(epoch)
 	result := Result{Rule: rule, Status: outcome.Status, Message: outcome.Message, Properties: outcome.Properties, Exceptions: r.exceptionsOf(outcome), Duration: r.lap - since}
-	r.conceal(&result)
+	result.inConditions = inConditions(outcome.Err)
+	r.conceal(&result, outcome.Err)
 	return result
 }

@@ -1,10 +1,16 @@
 package engine
 
 import (
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"sluice.dev/sluice/pkg/engine/internal/jmespath"
+	"sluice.dev/sluice/pkg/engine/internal/lookup"
 	"sluice.dev/sluice/pkg/engine/internal/scope"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
@@ -15,9 +21,41 @@ import (
 
 const withheld = "the details are withheld, since they may quote a Secret"
 
-// harmless matches the errors that quote only what the policy asked for: a
+// plainRefusal matches the API server's words for a missing right or object. An
+// admission webhook can answer with the same status, and quote what it was sent.
+var plainRefusal = regexp.MustCompile(`^\S+( "[^"]*")? (is forbidden: User |not found$)`)
+
+// harmless reports whether an error quotes only what the policy asked for: a
 // missing key, right, kind or object.
-var harmless = regexp.MustCompile(`Unknown key "[^"]*" in path$|is forbidden: User |no matches for kind |" not found$|the cause is withheld`)
+func harmless(err error) bool {
+	causes := rootCauses(err)
+	for _, cause := range causes {
+		_, missingKind := errors.AsType[*meta.NoKindMatchError](cause)
+		refused := (apierrors.IsForbidden(cause) || apierrors.IsNotFound(cause)) && plainRefusal.MatchString(cause.Error())
+		if !missingKind && !refused && !jmespath.IsMissingKey(cause) && !errors.Is(cause, lookup.ErrQueryOnSecret) {
+			return false
+		}
+	}
+	return len(causes) > 0
+}
+
+// rootCauses returns the errors in err's tree that wrap no other.
+func rootCauses(err error) (roots []error) {
+	switch err := err.(type) { //nolint:errorlint // this is the walk that errors.As would make
+	case nil:
+		return nil
+	case interface{ Unwrap() error }:
+		roots = rootCauses(err.Unwrap())
+	case interface{ Unwrap() []error }:
+		for _, cause := range err.Unwrap() {
+			roots = append(roots, rootCauses(cause)...)
+		}
+	}
+	if len(roots) == 0 {
+		return []error{err}
+	}
+	return roots
+}
 
 // watchSecrets starts afresh for a rule, unless it is the one at hand.
 func (r *run) watchSecrets(rule *Rule) {
@@ -31,8 +69,9 @@ func (r *run) exposed(rule *Rule) bool {
 	return r.Exposure.Loaded || r.Exposure.Active && rule.reads.content
 }
 
-// conceal makes a result of the rule at hand safe to keep and to show.
-func (r *run) conceal(result *Result) {
+// conceal makes a result of the rule at hand safe to keep and to show. The
+// cause is that of an Error.
+func (r *run) conceal(result *Result, cause error) {
 	if !r.Exposure.Active {
 		return
 	}
@@ -49,7 +88,10 @@ func (r *run) conceal(result *Result) {
 		}
 		result.Properties = properties
 	}
-	if result.Status == Pass || len(result.Exceptions) > 0 || !r.unsafe(rule, result.Message, result.Status == Error) {
+	if result.Status == Pass || len(result.Exceptions) > 0 {
+		return
+	}
+	if unsafe := result.Status == Error && r.unsafeError(rule, cause); !unsafe && !r.quotes(rule, result.Message) {
 		return
 	}
 	verbatim := result.Message
@@ -59,14 +101,20 @@ func (r *run) conceal(result *Result) {
 	}
 }
 
-// unsafe reports whether text may hold a Secret's content. An error can quote
-// what no {{ }} ever gave, such as the argument of a function.
-func (r *run) unsafe(rule *Rule, text string, isError bool) bool {
-	if isError && r.exposed(rule) && slices.ContainsFunc(strings.Split(text, "\n"), func(line string) bool { return !harmless.MatchString(line) }) {
-		return true
+// concealError makes an error of the rule at hand safe to show. It keeps the
+// causes, except one that names something after a Secret's content, since a
+// caller may well tell the user which kind or namespace is missing.
+func (r *run) concealError(rule *Rule, err error) error {
+	if err == nil || !r.unsafeError(rule, err) && !r.quotes(rule, err.Error()) {
+		return err
 	}
-	return r.quotes(rule, text)
+	causes := slices.DeleteFunc(rootCauses(err), func(cause error) bool { return r.quotes(rule, cause.Error()) })
+	return &taskError{text: withheld, causes: causes}
 }
+
+// unsafeError reports whether an error may quote what no {{ }} ever gave, such
+// as the argument of a function. One whose cause is unknown, and so nil, may.
+func (r *run) unsafeError(rule *Rule, cause error) bool { return r.exposed(rule) && !harmless(cause) }
 
 // quotes reports whether text holds something that was computed from a Secret.
 func (r *run) quotes(rule *Rule, text string) bool {

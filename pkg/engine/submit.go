@@ -48,10 +48,23 @@ func (e *Engine) CheckSubmission(ctx context.Context, policy, oldPolicy *unstruc
 	}
 	err = &InvalidError{b.Errors}
 	if role := reviewer.Grant(program.Key.Name); role != "" {
-		err = fmt.Errorf("%w\n\nThis ClusterRole grants what is missing:\n\n%s", err, role)
+		err = &AdvisedError{Err: err, Advice: "This ClusterRole grants what is missing:\n\n" + role}
 	}
 	return b.Warnings, err
 }
+
+// AdvisedError is an error together with what to do about it.
+type AdvisedError struct {
+	Err error
+	// Advice may run over several lines.
+	Advice string
+}
+
+// Error puts the advice below the error.
+func (e *AdvisedError) Error() string { return e.Err.Error() + "\n\n" + e.Advice }
+
+// Unwrap returns the error without the advice.
+func (e *AdvisedError) Unwrap() error { return e.Err }
 
 // classicSpec decodes as much of a spec as it can: a stored one may have faults.
 func classicSpec(policy *unstructured.Unstructured) *kyvernov1.Spec {

@@ -51,6 +51,8 @@ const (
 
 // Task computes what one background rule would write for one trigger. Its
 // methods share the rule's context entries. It belongs to one goroutine.
+//
+// Its errors wrap what the [Cluster] returned, even if their text is withheld.
 type Task struct {
 	rule *Rule
 	run  *run
@@ -69,9 +71,18 @@ func (e *Engine) NewTask(ctx context.Context, set *Set, rule *Rule, request *Req
 	return t
 }
 
+// taskError has a text of its own, which need not include those of its causes.
+type taskError struct {
+	text   string
+	causes []error
+}
+
+func (e *taskError) Error() string   { return e.text }
+func (e *taskError) Unwrap() []error { return e.causes }
+
 func errorOf(outcome eval.Outcome) error {
 	if outcome.Status == Error {
-		return errors.New(outcome.Message)
+		return &taskError{text: outcome.Message, causes: rootCauses(outcome.Err)}
 	}
 	return nil
 }
@@ -85,10 +96,7 @@ func (t *Task) do(step func(s *eval.State) error) (err error) {
 		err = step(&t.run.State)
 		return eval.Outcome{}
 	})
-	if err = errors.Join(err, errorOf(outcome)); err != nil && t.run.unsafe(t.rule, err.Error(), true) {
-		return errors.New(withheld)
-	}
-	return err
+	return t.run.concealError(t.rule, errors.Join(err, errorOf(outcome)))
 }
 
 // ReadSecret reports whether what the task has rendered so far may hold a Secret's content.
@@ -142,7 +150,7 @@ func (t *Task) Generate() Generation {
 	err := t.do(func(s *eval.State) error { return t.rule.generate.Generate(s, &g) })
 	if len(g.Properties) > 0 {
 		result := Result{Rule: t.rule, Status: Pass, Properties: g.Properties}
-		t.run.conceal(&result)
+		t.run.conceal(&result, nil)
 		g.Properties = result.Properties
 	}
 	return Generation{Objects: g.Objects, Sources: g.Sources, Properties: g.Properties, Err: err}
@@ -185,13 +193,15 @@ func (t *Task) Patch(target Target) (patched *unstructured.Unstructured, result 
 		return nil
 	})
 	if err != nil {
-		patched, outcome = nil, eval.Errorf("%v", err)
+		patched, outcome = nil, eval.Errorf("%w", err)
 	}
 	result = Result{Rule: t.rule, Status: outcome.Status, Message: outcome.Message, Properties: outcome.Properties, Duration: time.Since(start)}
 	if err == nil {
 		result.Exceptions = t.run.exceptionsOf(outcome)
-		t.run.conceal(&result)
+		t.run.conceal(&result, outcome.Err)
+		err = t.run.concealError(t.rule, errorOf(outcome))
 	}
+	result.Cause = err
 	return patched, result
 }
 

@@ -106,7 +106,7 @@ func (r *run) onlyFollows(rule *Rule) bool {
 	why, err := rule.listed.Check(&r.State)
 	follows := why != "" && err == nil
 	if follows && r.Explain != nil {
-		r.Explain(describeMatch(why))
+		r.explain(describeMatch(rule, why))
 	}
 	return follows
 }

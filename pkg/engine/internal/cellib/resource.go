@@ -181,21 +181,12 @@ func (r *resources) create(in collection, object []byte) (value.Value, error) {
 	answer, err := value.Parse(string(reply.Body))
 	switch {
 	case reply.StatusCode/100 != 2:
-		return value.Value{}, rejection(reply.StatusCode, answer)
+		return value.Value{}, eval.Rejection(http.MethodPost, reply.StatusCode, answer)
 	case err != nil:
 		return value.Value{}, errors.New("the reply is not JSON")
 	default:
 		return answer, r.admit(answer)
 	}
-}
-
-// rejection is the error of an API server's reply, which is usually a Status.
-func rejection(code int, status value.Value) error {
-	err := apierrors.NewGenericServerResponse(code, http.MethodPost, schema.GroupResource{}, "", "", 0, false)
-	if message := status.At("message").Str(); message != "" {
-		err.ErrStatus.Message = fmt.Sprintf("%.500s", message)
-	}
-	return err
 }
 
 func (r *resources) resolve(in collection) (eval.Ref, error) {

@@ -101,7 +101,7 @@ func (m *Mutations) apply(s *eval.State, a *cel.Activation, object value.Value) 
 }
 
 func failed(err error) eval.Outcome {
-	outcome := eval.Errorf("failed to evaluate policy: %v", err)
+	outcome := eval.Errorf("failed to evaluate policy: %w", err)
 	outcome.Transient = scope.IsAbort(err)
 	return outcome
 }

@@ -53,6 +53,7 @@ func (v *Validations) Validate(s *eval.State, _ value.Value) eval.Outcome {
 		}
 		if outcome = v.failures[i]; err != nil {
 			outcome.Status, outcome.Message, outcome.Transient = eval.Error, "error: "+err.Error(), scope.IsAbort(err)
+			outcome.Err = err
 			return outcome
 		}
 		outcome.Message = cmp.Or(message(a, v.list[i].Message), outcome.Message)

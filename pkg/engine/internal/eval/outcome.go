@@ -32,13 +32,17 @@ type Outcome struct {
 	// Only the evaluation that set it can tell which.
 	Exceptions int32
 	Message    string
+	// Err is the cause of an Error, if that is known. Message may say more.
+	Err error
 	// Properties go into reports. They may be shared, and are read-only.
 	Properties map[string]string
 }
 
-// Errorf returns the outcome of a rule that could not be evaluated.
+// Errorf returns the outcome of a rule that could not be evaluated. As in
+// fmt.Errorf, %w keeps a cause.
 func Errorf(format string, args ...any) Outcome {
-	return Outcome{Status: Error, Message: fmt.Sprintf(format, args...)}
+	err := fmt.Errorf(format, args...)
+	return Outcome{Status: Error, Message: err.Error(), Err: err}
 }
 
 // ExpressionError is the failure of a variable whose expression does not suit
@@ -60,7 +64,7 @@ func (s *State) Preconditions(block *condition.Block) Outcome {
 	holds, message, err := block.Eval(&s.Scope)
 	switch {
 	case err != nil:
-		return Outcome{Status: Error, Message: "failed to evaluate preconditions: " + err.Error(), Transient: Undecided(err)}
+		return Outcome{Status: Error, Message: "failed to evaluate preconditions: " + err.Error(), Err: err, Transient: Undecided(err)}
 	case holds:
 		return Outcome{}
 	case message == "":

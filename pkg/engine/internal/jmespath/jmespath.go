@@ -103,6 +103,9 @@ func (e *missingKeyError) Error() string {
 	return failurePrefix + `Unknown key "` + e.key + `" in path`
 }
 
+// MissingKey returns the error of selecting a key that an object lacks.
+func MissingKey(key string) error { return &missingKeyError{key} }
+
 // IsMissingKey reports whether an expression failed by selecting a key that an
 // object lacks. A variable that failed to load for that reason does not count.
 func IsMissingKey(err error) bool {

@@ -151,7 +151,7 @@ func describe(call eval.Call) string {
 func statusError(call eval.Call, reply eval.Reply) error {
 	if call.URL == "" && call.Method == http.MethodGet {
 		if status, err := value.Parse(string(reply.Body)); err == nil && status.At("kind").Str() == "Status" {
-			return fmt.Errorf("%.500s", status.At("message").Str())
+			return eval.Rejection(call.Method, reply.StatusCode, status)
 		}
 	}
 	return fmt.Errorf("HTTP %d %s", reply.StatusCode, http.StatusText(reply.StatusCode))

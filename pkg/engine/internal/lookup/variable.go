@@ -115,6 +115,9 @@ func (q *query) expr(s *eval.State) (*jmespath.Expr, error) {
 	return jmespath.Compile(text)
 }
 
+// ErrQueryOnSecret stands in for the error of a jmesPath whose data is a Secret.
+var ErrQueryOnSecret = errors.New("jmesPath failed on a Secret; the cause is withheld, since it may quote a value")
+
 // apply runs the query on loaded data. A nil query gives the data.
 func (q *query) apply(s *eval.State, data value.Value) (value.Value, error) {
 	if holdsSecrets(data) {
@@ -129,7 +132,7 @@ func (q *query) apply(s *eval.State, data value.Value) (value.Value, error) {
 	}
 	result, err := expr.Search(&s.Scope, data)
 	if err != nil && holdsSecrets(data) && !scope.IsAbort(err) && !jmespath.IsMissingKey(err) {
-		err = errors.New("jmesPath failed on a Secret; the cause is withheld, since it may quote a value")
+		err = ErrQueryOnSecret
 	}
 	return result, permanent(err)
 }

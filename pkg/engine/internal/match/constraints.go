@@ -151,7 +151,7 @@ func (c *Constraints) Check(s *eval.State) (Mismatch, error) {
 	}
 	switch {
 	case !listed(c.rules, s, resource):
-		return "resourceRules do not list the request", nil
+		return wrongResource, nil
 	case listed(c.exclude, s, resource), s.Sent != nil && anyRule(c.exclude, s.Sent, resource, s.Sent.Subresource):
 		return "excludeResourceRules list the request", nil
 	}

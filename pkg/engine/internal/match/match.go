@@ -17,6 +17,11 @@ import (
 // Mismatch says why a request is not matched. It is empty for one that is.
 type Mismatch string
 
+const wrongResource Mismatch = "resourceRules do not list the request"
+
+// OtherKind reports whether the rule is for another kind of request altogether.
+func (m Mismatch) OtherKind() bool { return m == wrongKind || m == wrongResource }
+
 // Reach bounds what a rule can match, for an index. An empty field stands for any.
 type Reach struct {
 	// Kind is the name of a kind, or of a resource.

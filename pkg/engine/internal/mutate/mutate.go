@@ -55,7 +55,7 @@ func (m body) Mutate(s *eval.State, object value.Value) (value.Value, eval.Outco
 	patched, err := m.patch.apply(s, object)
 	switch {
 	case err != nil:
-		return object, eval.Errorf("%v", err)
+		return object, eval.Errorf("%w", err)
 	case value.Equal(object, patched):
 		return object, eval.Outcome{Status: eval.Skip, Message: m.unchanged}
 	}

@@ -1,7 +1,6 @@
 package template
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -138,7 +137,7 @@ func subjectAt(s *scope.Scope, keys []string) (value.Value, error) {
 	for _, key := range keys {
 		next, found := child(v, key)
 		if !found {
-			return value.Value{}, fmt.Errorf("JMESPath query failed: Unknown key %q in path", key)
+			return value.Value{}, jmespath.MissingKey(key)
 		}
 		v = next
 	}

@@ -116,7 +116,7 @@ func (r *celRule) Validate(s *eval.State, _ value.Value) eval.Outcome {
 	}
 	found, err := r.params.load(s)
 	if err != nil {
-		return eval.Errorf("error in parameterized resource: %v", err)
+		return eval.Errorf("error in parameterized resource: %w", err)
 	}
 	for i := range found {
 		if s.Explain != nil {
@@ -158,7 +158,7 @@ func (r *celRule) judge(s *eval.State, a *cel.Activation) eval.Outcome {
 // Ignore does not admit an object for lacking the field that is checked.
 func celFailure(e *cel.Expr, err error) eval.Outcome {
 	if scope.IsAbort(err) {
-		return eval.Errorf("%v", err)
+		return eval.Errorf("%w", err)
 	}
 	if _, broken := errors.AsType[*cel.CompileError](err); broken {
 		return eval.Outcome{Status: eval.Fail, Message: "compilation error: " + err.Error()}

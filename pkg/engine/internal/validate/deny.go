@@ -29,7 +29,7 @@ func compileDeny(b *build.Builder, w *wording, in *kyvernov1.Deny, path *field.P
 func (d *deny) Validate(s *eval.State, _ value.Value) eval.Outcome {
 	holds, reasons, err := d.conditions.EvalMessage(&s.Scope)
 	if err != nil {
-		return eval.Errorf("failed to check deny conditions: %v", err)
+		return eval.Errorf("failed to check deny conditions: %w", err)
 	}
 	if !holds {
 		return d.passed

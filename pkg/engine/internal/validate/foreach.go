@@ -47,10 +47,10 @@ func (l loops) Validate(s *eval.State, subject value.Value) (outcome eval.Outcom
 		elements, err := l[i].Elements(s)
 		if err != nil {
 			if scope.IsAbort(err) || jmespath.IsBadValue(err) {
-				return eval.Errorf("failed to evaluate list: %v", err)
+				return eval.Errorf("failed to evaluate list: %w", err)
 			}
 			if !jmespath.IsMissingKey(err) && outcome.Status != eval.Pass {
-				outcome = eval.Errorf("failed to evaluate list: %v", err)
+				outcome = eval.Errorf("failed to evaluate list: %w", err)
 			}
 			continue
 		}
@@ -74,7 +74,7 @@ func (f *forEach) judge(s *eval.State, elements loop.Elements, i int, subject va
 	// failed lookup, an exhausted budget or a malformed value must not admit it, though.
 	if applies, err := f.Enter(s, elements, i); !applies {
 		if eval.Undecided(err) || jmespath.IsBadValue(err) {
-			return eval.Errorf("failed to evaluate preconditions: %v", err)
+			return eval.Errorf("failed to evaluate preconditions: %w", err)
 		}
 		return eval.Outcome{}
 	}

@@ -71,7 +71,7 @@ func (p *onePattern) Validate(s *eval.State, subject value.Value) eval.Outcome {
 	}
 	compiled, err := p.source.resolve(s)
 	if err != nil {
-		return eval.Errorf("variable substitution failed: %v", err)
+		return eval.Errorf("variable substitution failed: %w", err)
 	}
 	switch result := compare(s, compiled, subject); result.Outcome {
 	case pattern.Holds:
@@ -130,7 +130,7 @@ func (p *anyPattern) Validate(s *eval.State, subject value.Value) eval.Outcome {
 	for _, source := range p.sources {
 		compiled, err := source.resolve(s)
 		if err != nil {
-			return eval.Errorf("variable substitution failed: %v", err)
+			return eval.Errorf("variable substitution failed: %w", err)
 		}
 		patterns = append(patterns, compiled)
 	}

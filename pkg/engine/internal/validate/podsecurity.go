@@ -45,7 +45,7 @@ func (p *podSecurity) ValidateExcept(s *eval.State, subject value.Value, extra p
 	}
 	pod, err := podsecurity.PodOf(subject)
 	if err != nil {
-		return eval.Errorf("%v", err), false
+		return eval.Errorf("%w", err), false
 	}
 	violations := p.standard.Check(pod).Without(p.exclusions)
 	violated := len(violations) > 0
