@@ -59,6 +59,7 @@ func (a Applier) Apply(ctx context.Context, d Desired) Change {
 	}
 	_, sourceLabelled := d.Object.GetLabels()[labelCloneSource]
 	d.Object = d.Object.DeepCopy()
+	leaveToKubernetes(d)
 	for _, key := range []string{labelRuleName, labelTriggerName} { // a source's would name another owner
 		unstructured.RemoveNestedField(d.Object.Object, "metadata", "labels", key)
 	}

@@ -26,6 +26,7 @@ func (a Applier) update(ctx context.Context, objects dynamic.ResourceInterface, 
 		}
 	}
 	if !d.ServerSide {
+		keepFilledIn(object, live)
 		keepBookkeeping(object, live)
 	}
 	sum := digest(d, live)
@@ -80,6 +81,7 @@ func content(object *unstructured.Unstructured) map[string]any {
 // digest identifies the pair of a rendered and a stored object. Defaulting makes
 // the two differ, so only the pair says whether a write would change anything.
 func digest(d Desired, stored *unstructured.Unstructured) string {
-	encoded, _ := json.Marshal([]any{d.Object.Object, content(stored)}) // JSON values always encode
+	fields := content(withoutFilledIn(stored, d.Object))
+	encoded, _ := json.Marshal([]any{d.Object.Object, fields}) // JSON values always encode
 	return records.Hash(string(stored.GetUID()), string(encoded))
 }
