@@ -24,7 +24,8 @@ func newStatusCommand() *cobra.Command {
 		Use:   "status",
 		Short: "Show what a cluster's policies are doing",
 		Long: `Status shows each policy's readiness, counts and cost, the most violated rules,
-and the background work that is pending or has failed, with its cause. It never writes.
+the background work that is pending or has failed, with its cause, and the triggers
+that Sluice missed and could not catch up. It never writes.
 
 The exit code is 1 only if something could not be read.`,
 		Example: `  sluice status
@@ -35,7 +36,7 @@ The exit code is 1 only if something could not be read.`,
 	o.addFlags(cmd)
 	o.cluster.addFlags(cmd.Flags())
 	cmd.Flags().StringVar(&o.namespace, "sluice-namespace", "sluice", "Namespace that Sluice is installed in.")
-	cmd.Flags().IntVar(&o.top, "top", 5, "Most rules, entries of work, and causes of each to show; 0 for all. JSON has all.")
+	cmd.Flags().IntVar(&o.top, "top", 5, "Most rules, entries of work, causes of each, and missed writes to show; 0 for all. JSON has all.")
 	return cmd
 }
 

@@ -38,6 +38,7 @@ func writeStatus(out *bytes.Buffer, state *overview.Overview, top int, colour pa
 	s.writePolicies()
 	s.writeRules()
 	s.writeWork()
+	s.writeMissed()
 }
 
 func (s statusScreen) leaderless() bool { return s.Leader != nil && *s.Leader == "" }
@@ -149,6 +150,34 @@ func (s statusScreen) describe(cause overview.Cause) string {
 		waiting = "waiting for a leader"
 	}
 	return subject + ": " + cmp.Or(cause.Message, waiting)
+}
+
+// writeMissed lists the work that could not be caught up, if there is any.
+func (s statusScreen) writeMissed() {
+	if s.CatchUp == nil {
+		return
+	}
+	if s.CatchUp.Error != "" {
+		fmt.Fprintf(s.out, "\n%s %s\n", s.colour.red("Catching up is failing:"), printable(s.CatchUp.Error))
+	}
+	missed := s.CatchUp.Missed
+	if len(missed) == 0 {
+		return
+	}
+	s.out.WriteString("\nAdmitted without Sluice, and not caught up:\n")
+	for _, m := range missed[:s.shown(len(missed))] {
+		policy := s.name(overview.Key{Kind: m.Policy.Kind, Namespace: m.Policy.Namespace, Name: m.Policy.Name})
+		subject := "any " + cmp.Or(m.Trigger.Kind, "trigger")
+		if m.Trigger.Name != "" {
+			subject = fmt.Sprintf("%s of %s", m.Operation, plan.Name(m.Trigger))
+		}
+		age := duration.HumanDuration(max(s.Time.Sub(m.Time), 0))
+		fmt.Fprintf(s.out, "  %s\n", printable(fmt.Sprintf("%s, rule %s: %s, %s ago: %s", policy, m.Rule, subject, age, m.Reason)))
+	}
+	s.writeRest("  ", len(missed))
+	if s.CatchUp.Truncated {
+		s.out.WriteString("  Older entries did not fit. The leader has logged each one.\n")
+	}
 }
 
 func plural(n int, noun string) string {

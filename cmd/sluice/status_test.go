@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sluice.dev/sluice/internal/overview"
+	"sluice.dev/sluice/internal/work/catchup"
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 )
@@ -93,5 +94,29 @@ func TestStatusPassesOnNoControlCharacter(t *testing.T) {
 	var decoded overview.Overview
 	if err := json.Unmarshal(encoded.Bytes(), &decoded); err != nil || decoded.Policies[0].Message != text {
 		t.Errorf("the JSON does not keep the text (%v): %s", err, &encoded)
+	}
+}
+
+func TestStatusListsWhatWasNotCaughtUp(t *testing.T) {
+	now := time.Now()
+	policy := sluicev1.PolicyReference{Kind: "ClusterPolicy", Name: "base"}
+	var out bytes.Buffer
+	writeStatus(&out, &overview.Overview{Time: now, CatchUp: &catchup.Progress{Error: "no\nanswer", Truncated: true, Missed: []catchup.Missed{
+		{Policy: policy, Rule: "owner", Trigger: shopNamespace, Operation: "CREATE", Time: now.Add(-5 * time.Minute), Reason: "the rule needs the requester"},
+		{Policy: policy, Rule: "copy", Trigger: sluicev1.ObjectReference{Kind: "Secret"}, Time: now.Add(-6 * time.Minute), Reason: "Sluice may not list secrets"},
+		{Policy: policy, Rule: "third"},
+	}}}, 2, false)
+	_, got, _ := strings.Cut(out.String(), "Unfinished background work: none\n")
+	want := `
+Catching up is failing: no\nanswer
+
+Admitted without Sluice, and not caught up:
+  base, rule owner: CREATE of Namespace shop, 5m ago: the rule needs the requester
+  base, rule copy: any Secret, 6m ago: Sluice may not list secrets
+  ... and 1 more; --top 0 shows all
+  Older entries did not fit. The leader has logged each one.
+`
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
 	}
 }

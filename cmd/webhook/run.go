@@ -24,6 +24,7 @@ import (
 	"sluice.dev/sluice/internal/shadow"
 	"sluice.dev/sluice/internal/version"
 	"sluice.dev/sluice/internal/webhookconfig"
+	"sluice.dev/sluice/internal/work/catchup"
 	"sluice.dev/sluice/pkg/admission"
 	"sluice.dev/sluice/pkg/background"
 	"sluice.dev/sluice/pkg/engine"
@@ -50,6 +51,7 @@ type server struct {
 	collector  *report.Collector
 	// ledger is nil outside shadow mode.
 	ledger *shadow.Ledger
+	intake *intake
 
 	guard       *pathsecret.Guard
 	failedCalls replica.FailedCalls
@@ -61,6 +63,7 @@ type server struct {
 	background *background.Controller
 	scanner    *scan.Scanner
 	sweeper    *report.Sweeper
+	catchUp    *catchup.Controller
 }
 
 func newServer(ctx context.Context, o *options) (*server, error) {
@@ -148,9 +151,12 @@ func newServer(ctx context.Context, o *options) (*server, error) {
 	}, o.scan); err != nil {
 		return nil, err
 	}
+	if err := s.connectCatchUp(config, o); err != nil {
+		return nil, err
+	}
 	s.background, err = background.New(config, background.Dependencies{
 		Engine: s.engine, Cluster: s.cluster, Policies: s.policies, Filter: s.filter, Recorder: s.status, Events: s.events, Hints: s.hints,
-		Conditions: s.status, Meter: s.metrics, Reports: s.collector,
+		Conditions: s.status, Meter: s.metrics, Reports: s.collector, Checkpoint: s.catchUp.Checkpoint,
 	}, o.background)
 	return s, err
 }
@@ -177,6 +183,7 @@ func (s *server) lead(ctx context.Context) error {
 		{"readiness", s.readiness.Run},
 		{"globalcontext", s.globals.WriteStatus},
 		{"background", s.background.Run},
+		{"catchup", s.catchUp.Run},
 		{"scan", s.scanner.Run},
 		{"reports", s.sweeper.Run},
 	})
@@ -206,7 +213,7 @@ func run(ctx context.Context, o *options) error {
 		Filter:     s.filter,
 		Dispatcher: s.dispatcher,
 		Hints:      s.hints,
-		Meter:      s.metrics,
+		Meter:      s.intake,
 		Observers:  []admission.Observer{statusObserver{s.status}, s.metrics, s.events, s.scanner, s.collector},
 	}, o.admission)
 	return gate.run(ctx, o, s.guard.Protect(handler), newRegistry(s.metrics),

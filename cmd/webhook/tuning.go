@@ -34,7 +34,7 @@ func addEngineFlags(flags *pflag.FlagSet, o *engine.Options) {
 
 func addDispatchFlags(flags *pflag.FlagSet, o *updaterequest.Options) {
 	*o = updaterequest.DefaultOptions()
-	flags.DurationVar(&o.Wait, "dispatch-wait", o.Wait, "Longest that a review waits for its background work to be stored. With 0 it never waits, and a crash can lose work.")
+	flags.DurationVar(&o.Wait, "dispatch-wait", o.Wait, "Longest that a review waits for its background work to be stored. With 0 it never waits, and a crash loses the work that cannot be caught up.")
 	flags.IntVar(&o.Workers, "dispatch-workers", o.Workers, "UpdateRequests that are created at once.")
 	flags.IntVar(&o.QueueSize, "dispatch-queue-size", o.QueueSize, "Most triggers waiting to be stored.")
 	flags.IntVar(&o.QueueBytes, "dispatch-queue-bytes", o.QueueBytes, "Most bytes of triggers waiting to be stored.")
@@ -71,7 +71,7 @@ func addBackgroundFlags(flags *pflag.FlagSet, o *background.Options) {
 	flags.IntVar(&o.MaxChainLength, "max-chain-length", o.MaxChainLength, "Most times in a row that Sluice's own writes may fire rules. More is stopped as a loop.")
 	flags.IntVar(&o.MaxChainRepeats, "max-chain-repeats", o.MaxChainRepeats, "Most repeated firings of rules in all branches of one chain. More is stopped as a loop.")
 	flags.DurationVar(&o.StatusDelay, "update-request-status-delay", o.StatusDelay, "How long the status of an unfinished UpdateRequest waits for more changes.")
-	flags.DurationVar(&o.Retention, "update-request-retention", o.Retention, "How long a finished UpdateRequest is kept.")
+	flags.DurationVar(&o.Retention, "update-request-retention", o.Retention, "Least time that a finished UpdateRequest is kept. It also stays until the checkpoint of catching up has passed it.")
 }
 
 func addStatusFlags(flags *pflag.FlagSet, o *status.Options) {

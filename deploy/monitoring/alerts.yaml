@@ -76,7 +76,7 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: The dispatch queue of {{ $labels.instance }} is {{ $value | humanizePercentage }} full.
-            description: Once it is full, work is refused or lost. Work over a policy's cap may use only half of it.
+            description: Once it is full, work is refused, or left to be caught up. Work over a policy's cap may use only half of it.
         - alert: SluiceUpdateRequestStuck
           expr: max(sluice_update_request_oldest_pending_age_seconds) > 300
           for: 5m

@@ -65,6 +65,7 @@ func (m *Metrics) collectState(out chan<- prometheus.Metric) {
 	counter(dispatchRetries, stats.Retries)
 	counter(dispatchFailures, stats.Refused, "refused")
 	counter(dispatchFailures, stats.Delayed, "delayed")
+	counter(dispatchFailures, stats.Deferred, "deferred")
 	counter(dispatchFailures, stats.Lost, "lost")
 	gauge(triggers, float64(stats.Pending), "pending")
 	gauge(triggers, float64(stats.Failed), "failed")

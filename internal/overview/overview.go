@@ -19,6 +19,7 @@ import (
 	"sluice.dev/sluice/internal/policycache"
 	"sluice.dev/sluice/internal/replica"
 	"sluice.dev/sluice/internal/subscribed"
+	"sluice.dev/sluice/internal/work/catchup"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 )
 
@@ -34,6 +35,8 @@ type Overview struct {
 	ViolatedRules []Rule `json:"violatedRules"`
 	// Work has the failed first, and then the oldest.
 	Work []Work `json:"work"`
+	// CatchUp is nil if the user may not know, or no leader has recorded it yet.
+	CatchUp *catchup.Progress `json:"catchUp,omitempty"`
 	// Errors name what is missing from the above.
 	Errors []string `json:"errors"`
 }
@@ -79,6 +82,10 @@ func Read(ctx context.Context, cluster Cluster, namespace string, now time.Time)
 		o.Leader = &leader
 	} else if !apierrors.IsForbidden(err) {
 		return nil, fmt.Errorf("read the leader's Lease: %w", err)
+	}
+	o.CatchUp, err = catchup.ReadProgress(ctx, cluster.Typed().CoordinationV1().Leases(namespace))
+	if err != nil && !apierrors.IsForbidden(err) {
+		o.Errors = append(o.Errors, err.Error())
 	}
 	return o, nil
 }

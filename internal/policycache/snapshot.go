@@ -3,6 +3,7 @@ package policycache
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -19,6 +20,8 @@ type Entry struct {
 	// ResourceVersion is one at which the policy was as it is here. It does not
 	// follow writes of status.
 	ResourceVersion string
+	// Edited is when the spec was last written, to the second and by the API server's clock.
+	Edited time.Time
 	// Err says why the policy does not compile, if it does not. Program is then
 	// what was salvaged of it. It is nil if background work must not rely on that,
 	// and stays the same pointer until the policy is compiled again.

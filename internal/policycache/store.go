@@ -153,6 +153,7 @@ func (s *store) recordOf(policy *unstructured.Unstructured) (r record, changed b
 		Generation:      policy.GetGeneration(),
 		Resource:        s.kind.Resource,
 		ResourceVersion: policy.GetResourceVersion(),
+		Edited:          lastEdit(policy),
 	}}
 	switch r.Err = s.compile(policy, &r); {
 	case s.exceptions && r.Err != nil:

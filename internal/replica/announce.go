@@ -66,6 +66,7 @@ func (r *Replica) announce(ctx context.Context) error {
 	for kind, version := range r.policies.Loaded() {
 		annotations[loadedPrefix+kind] = version
 	}
+	annotations[intakeAnnotation] = r.intake().encode()
 	lease := coordinationapply.Lease(r.leaseName(), r.options.Namespace).
 		WithLabels(map[string]string{replicaLabel: "true"}).
 		WithAnnotations(annotations).

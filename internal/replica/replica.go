@@ -63,6 +63,9 @@ type Replica struct {
 	policiesChanged <-chan struct{}
 	announced       atomic.Bool
 	peers           *Peers
+
+	// intakeSource is nil until ReportIntake is called.
+	intakeSource func() Intake
 }
 
 // New returns the replica of this process. Its identity is the host's name and

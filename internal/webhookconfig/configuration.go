@@ -56,6 +56,8 @@ type outcome struct {
 	hasWebhooks bool
 	// edition is zero if it does not exist.
 	edition edition
+	// replaced is the edition that it had before, if it was written.
+	replaced edition
 }
 
 // edition changes whenever the webhooks of a configuration do.
@@ -181,6 +183,7 @@ func (c typedConfiguration[T, List]) write(ctx context.Context, all common, plan
 		stored, err = c.client.Update(ctx, wanted, metav1.UpdateOptions{DryRun: dryRun})
 	}
 	if err == nil {
+		found.replaced = found.edition
 		found.wrote, found.edition = true, editionOf(stored)
 	}
 	return found, err

@@ -18,6 +18,8 @@ type maintained struct {
 	// good is the last edition that held what was planned.
 	good      edition
 	suspended bool
+	// restorations counts the times that it was put in order after somebody else had changed it.
+	restorations int
 	// lapse is why its webhooks are not in force, if they are not.
 	lapse error
 	// refused is what is left out of it, until the registrar tries that again.
@@ -48,12 +50,23 @@ func (m *maintained) noteState(ctx context.Context, found outcome, err error) {
 	case found.suspended:
 		m.good, m.lapse = edition{}, fmt.Errorf("the webhook configuration %s is switched off by its annotation %s", m.name(), BreakGlass)
 	case err == nil:
+		if found.editionRead() != m.good {
+			m.restorations++
+		}
 		m.good, m.lapse = found.edition, nil
 	case found.edition == edition{}:
 		m.lapse = fmt.Errorf("the webhook configuration %s is missing: %w", m.name(), err)
 	case m.lapse != nil, m.good != edition{} && m.good != found.edition:
 		m.lapse = fmt.Errorf("the webhook configuration %s was changed, and cannot be restored: %w", m.name(), err)
 	}
+}
+
+// editionRead is the edition that a sync found, before it wrote anything.
+func (o outcome) editionRead() edition {
+	if o.wrote {
+		return o.replaced
+	}
+	return o.edition
 }
 
 // lapseFor returns the lapse if a policy has rules on this side.

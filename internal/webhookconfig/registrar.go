@@ -54,6 +54,12 @@ type Coverage struct {
 	Refused map[*engine.Program]error
 	// Suspended is how many configurations have the BreakGlass annotation.
 	Suspended int
+	// ValidationOff says that the configuration by which background rules hear of
+	// their triggers is one of those.
+	ValidationOff bool
+	// Restorations grows whenever that configuration is in order again after
+	// somebody else has changed or deleted it.
+	Restorations int
 	// Err is why the last attempt failed. Since is then from an earlier one.
 	Err error
 }
@@ -232,6 +238,7 @@ func (r *Registrar) pass(ctx context.Context, rotation pathsecret.Rotation) erro
 			next.Suspended++
 		}
 	}
+	next.ValidationOff, next.Restorations = r.validating.suspended, r.validating.restorations
 	r.coverage.Store(next)
 	r.changes.Notify()
 	return err

@@ -13,6 +13,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -81,6 +82,9 @@ type Dependencies struct {
 	Hints      Hints
 	Conditions Conditions
 	Reports    Reports
+	// Checkpoint returns the time from which finished UpdateRequests are still
+	// needed, to show that their triggers need no catching up.
+	Checkpoint func() time.Time
 }
 
 // Controller carries out UpdateRequests. Only one may run in a cluster.
@@ -137,7 +141,7 @@ func (c *Controller) Run(ctx context.Context) error {
 	t.watcher = t.newWatcher()
 	t.ledger = requests.New(c.client, requests.Options{
 		Workers: (c.options.Workers + 1) / 2, StatusDelay: c.options.StatusDelay, Retention: c.options.Retention,
-		RetryInitial: c.options.RetryInitial, RetryMax: c.options.RetryMax, Chains: c.chains,
+		RetryInitial: c.options.RetryInitial, RetryMax: c.options.RetryMax, Chains: c.chains, Checkpoint: c.deps.Checkpoint,
 	}, t.queue.Add)
 
 	// The ledger outlasts the workers, to write what they settle last.

@@ -23,6 +23,7 @@ func compileGenerating(b *build.Builder, policy *unstructured.Unstructured, prog
 	body, outputs := celgenerate.Compile(c, spec)
 
 	rule := celRule("generate", Generate, c)
+	rule.TriggerDigest = digest([]any{spec.MatchConstraints, spec.MatchConditions})
 	rule.generate, rule.Generates, rule.Copies = body, outputs.Kinds, outputs.Copies
 	rule.skipOwn = ptr.Deref(evaluation.SkipBackgroundRequests, true)
 	rule.Synchronize, rule.Backfill = evaluation.Synchronize.Or(false), evaluation.GenerateExisting.Or(false)

@@ -69,6 +69,7 @@ func compileMutatingExisting(b *build.Builder, spec *policiesv1.MutatingPolicySp
 	c := celmutate.Envs.Compile(b, &spec.CommonSpec, options)
 	existing := celmutate.CompileExisting(c, spec)
 	rule := celRule("mutate-existing", MutateExisting, c)
+	rule.TriggerDigest = digest([]any{spec.MatchConstraints, spec.MatchConditions})
 	rule.existing, rule.skipOwn = existing, ptr.Deref(spec.Evaluation.SkipBackgroundRequests, true)
 	triggers := c.Policy.Match.ForTriggers()
 	if existing.NeedsTrigger() {

@@ -56,6 +56,7 @@ func compileClassic(b *build.Builder, policy *unstructured.Unstructured, program
 		conditions := validate.CompileMatchConditions(b, webhook.MatchConditions, program.Key.Namespace != "", path.Child("webhookConfiguration", "matchConditions"))
 		program.conditions, program.MatchConditions, program.OwnWebhook = conditions, conditions.ForServer, true
 		conditionReads = conditions.WithheldReads
+		program.conditionReads = conditions.Reads
 	}
 	if spec.GenerateExistingOnPolicyUpdate != nil {
 		b.Add(field.Forbidden(path.Child("generateExistingOnPolicyUpdate"), "remove the deprecated field and use generate.generateExisting instead"))

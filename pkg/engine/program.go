@@ -54,6 +54,8 @@ type Program struct {
 		Holds(s *eval.State) (bool, error)
 		WithheldHold(s *eval.State) (bool, error)
 	}
+	// conditionReads are the paths below "request" that the conditions read.
+	conditionReads [][]string
 }
 
 // Rule returns the rule of that name, or nil.
@@ -107,6 +109,9 @@ type Rule struct {
 
 	// Synchronize keeps generated objects equal to what the rule renders.
 	Synchronize bool
+	// TriggerDigest changes with any edit of what selects the triggers of a
+	// generate or mutate-existing rule.
+	TriggerDigest string
 	// Backfill also runs a background rule for the triggers that exist already:
 	// generateExisting, or mutateExistingOnPolicyUpdate.
 	Backfill bool

@@ -85,7 +85,8 @@ var (
 
 // Dispatch returns once the work of an allowed request is stored. An error means
 // that the request must be refused, and can be sent again. A policy with
-// failurePolicy: Ignore gives a warning instead, and its work is stored later.
+// failurePolicy: Ignore gives a warning instead, and its work is stored later:
+// from the queue, or by catching up if there is no room in that.
 // A dry run dispatches nothing.
 func (d *Dispatcher) Dispatch(ctx context.Context, req *engine.Request, work []engine.Work) (warnings []string, err error) {
 	if len(work) == 0 || req.Attributes().DryRun {
@@ -110,8 +111,7 @@ func (d *Dispatcher) Dispatch(ctx context.Context, req *engine.Request, work []e
 			note = "background work is delayed"
 			d.counters.delayed.Add(1)
 		default:
-			note += ", and is lost"
-			d.counters.lost.Add(1)
+			note = d.drop(it)
 		}
 		note += ": " + strings.Join(strings.Fields(cause.Error()), " ") // a warning with a newline vanishes
 		d.report(ctx, it, note)
@@ -165,6 +165,7 @@ func (d *Dispatcher) enqueue(it *item) (queued bool, err error) {
 		it.answered.Store(true)
 	}
 	it.unattended = d.options.Wait == 0
+	it.reserved = it.program.FailOpen && !it.recoverable
 	if err := d.queue.add(key, it); err != nil {
 		return false, err
 	}

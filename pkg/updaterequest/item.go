@@ -25,6 +25,12 @@ type item struct {
 	size        int
 	// review is the request's uid, for the log.
 	review string
+	// recoverable says that catching up can find the work again, from the stored trigger.
+	recoverable bool
+	// recovered says that it has done so, and will again if the item is not stored.
+	recovered bool
+	// reserved lets the item use the queue's reserve.
+	reserved bool
 
 	// unattended says that nobody waits for the result, or has reported a delay.
 	unattended bool
@@ -62,6 +68,7 @@ func newItem(req *engine.Request, work engine.Work) *item {
 		size:   triggerOverhead + len(retained.Fields) + len(retained.Secret),
 		result: make(chan result, 1),
 	}
+	it.recoverable = req.Recoverable(work)
 	if work.Type == engine.MutateExisting {
 		it.requestType = sluicev1.Mutate
 	}

@@ -13,11 +13,12 @@ type Options struct {
 	Username string
 
 	// Wait is the longest that Dispatch waits for work to be stored. With 0 it
-	// returns at once, and work that is not stored yet dies with the process.
+	// returns at once, and work that is not stored when the process dies must be caught up.
 	Wait time.Duration
 	// Workers is the number of UpdateRequests that are created at once.
 	Workers int
-	// QueueSize and QueueBytes bound the triggers that wait to be stored.
+	// QueueSize and QueueBytes bound the triggers that wait to be stored. Work that
+	// can neither be refused nor be caught up may fill the queue to twice as much.
 	QueueSize, QueueBytes int
 	// BatchSize and BatchBytes bound the triggers of one UpdateRequest.
 	BatchSize, BatchBytes int

@@ -3,12 +3,17 @@ package updaterequest
 import (
 	"slices"
 	"sync"
+	"time"
 
 	"k8s.io/client-go/util/workqueue"
 
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/engine"
 )
+
+// reserveFactor stretches the queue's bounds for work that can neither be
+// refused nor be caught up, such as that of a deletion under failurePolicy: Ignore.
+const reserveFactor = 2
 
 // laneKey says which items may share an UpdateRequest.
 type laneKey struct {
@@ -48,14 +53,17 @@ func newQueue(options Options) *queue {
 func (q *queue) add(key laneKey, it *item) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	share := 1
-	if key.held {
-		share = 2 // a namespace at its cap leaves half of the queue to the others
+	maxSize, maxBytes := q.options.QueueSize, q.options.QueueBytes
+	if key.held { // a namespace at its cap leaves half of the queue to the others
+		maxSize, maxBytes = maxSize/2, maxBytes/2
+	}
+	if it.reserved {
+		maxSize, maxBytes = maxSize*reserveFactor, maxBytes*reserveFactor
 	}
 	switch {
 	case q.drained != nil:
 		return errStopping
-	case q.size >= q.options.QueueSize/share || q.bytes >= q.options.QueueBytes/share:
+	case q.size >= maxSize || q.bytes >= maxBytes:
 		return errQueueFull
 	}
 	l := q.lanes[key]
@@ -148,6 +156,25 @@ func (q *queue) usage() (size int, fill float64) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	return q.size, max(float64(q.size)/float64(q.options.QueueSize), float64(q.bytes)/float64(q.options.QueueBytes))
+}
+
+// oldest returns when the item that has waited longest was admitted, or zero if there is none.
+func (q *queue) oldest() (oldest time.Time) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, l := range q.lanes {
+		items := l.waiting
+		if l.current != nil {
+			items = l.current.items
+		}
+		if len(items) == 0 {
+			continue
+		}
+		if admitted := items[0].trigger.AdmittedAt.Time; oldest.IsZero() || admitted.Before(oldest) {
+			oldest = admitted
+		}
+	}
+	return oldest
 }
 
 func (q *queue) closed() bool {

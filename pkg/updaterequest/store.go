@@ -155,11 +155,23 @@ func (d *Dispatcher) create(ctx context.Context, b *batch) error {
 
 // lose gives an item up, and makes sure that somebody hears of it.
 func (d *Dispatcher) lose(ctx context.Context, it *item, cause error) {
-	if !it.answer(result{err: cause}) && !it.withdrawn.Load() && (it.unattended || it.program.FailOpen) {
-		d.counters.lost.Add(1)
-		ctx = logr.NewContext(ctx, logr.FromContextOrDiscard(ctx).WithValues("uid", it.review))
-		d.report(ctx, it, "background work could not be stored, and is lost: "+cause.Error())
+	if it.answer(result{err: cause}) || it.withdrawn.Load() || it.recovered {
+		return
 	}
+	if it.unattended || it.program.FailOpen {
+		ctx = logr.NewContext(ctx, logr.FromContextOrDiscard(ctx).WithValues("uid", it.review))
+		d.report(ctx, it, d.drop(it)+": "+cause.Error())
+	}
+}
+
+// drop counts an item of an admitted request that will not be stored, and says what becomes of its work.
+func (d *Dispatcher) drop(it *item) (note string) {
+	if it.recoverable {
+		d.counters.deferred.Add(1)
+		return "background work could not be stored, and will be caught up"
+	}
+	d.counters.lost.Add(1)
+	return "background work could not be stored, and is lost"
 }
 
 func (d *Dispatcher) report(ctx context.Context, it *item, note string) {

@@ -301,7 +301,7 @@ func TestARetryDoesNotPatchATargetTwice(t *testing.T) {
 
 func TestARefusedTriggerHasNoEffect(t *testing.T) {
 	e := newEnv(t)
-	e.startWebhook("--confirm-timeout=3s", "--update-request-retention=2s")
+	e.startWebhook("--confirm-timeout=3s")
 	e.putValue("in-taken", "old")
 	e.applyPolicy(backgroundPolicy("", "", echoRule))
 
@@ -314,10 +314,6 @@ func TestARefusedTriggerHasNoEffect(t *testing.T) {
 	e.awaitOutputs("in-real=1")
 	e.awaitTriggers(1, sluicev1.Skipped, "not stored")
 	e.awaitOutputs("in-real=1")
-
-	// Finished requests are removed.
-	e.awaitTriggers(0, sluicev1.Skipped, "")
-	e.awaitTriggers(0, sluicev1.Completed, "")
 }
 
 func TestSecretValuesReachNoRecord(t *testing.T) {

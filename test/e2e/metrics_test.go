@@ -123,18 +123,19 @@ func TestMetricsShowTroubleWithBackgroundWork(t *testing.T) {
 
 	lift := e.refuse("CREATE", sluicev1.GroupName, "updaterequests")
 	e.putValue("in-a", "1")
-	e.putValue("in-lost", "1") // the queue is full
+	e.putValue("in-b", "1") // the queue is full
 	if _, err := e.postValue("strict-a"); err == nil {
 		t.Error("a request was allowed without its work")
 	}
 	e.awaitSamples(w, map[string]string{
 		"sluice_dispatch_queue_depth": "1", "sluice_dispatch_queue_fill_ratio": "1", "sluice_dispatch_retries_total": "some",
-		"sluice_dispatch_failures_total outcome=delayed": "1",
-		"sluice_dispatch_failures_total outcome=lost":    "1",
-		"sluice_dispatch_failures_total outcome=refused": "1",
+		"sluice_dispatch_failures_total outcome=delayed":  "1",
+		"sluice_dispatch_failures_total outcome=deferred": "1",
+		"sluice_dispatch_failures_total outcome=lost":     "0",
+		"sluice_dispatch_failures_total outcome=refused":  "1",
 	})
 	lift()
-	e.awaitOutputs("in-a=1")
+	e.awaitOutputs("in-a=1", "in-b=1")
 	e.awaitSamples(w, map[string]string{"sluice_dispatch_queue_depth": "0", age: "0"})
 
 	// A trigger whose object has a name that is too long fails for good.

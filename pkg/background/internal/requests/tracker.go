@@ -32,6 +32,8 @@ type Options struct {
 	StatusDelay time.Duration
 	// Retention is how long a finished request is kept.
 	Retention time.Duration
+	// Checkpoint returns a time. Requests that finished after it are kept, whatever Retention says.
+	Checkpoint func() time.Time
 	// RetryInitial and RetryMax bound the waits after a failed write.
 	RetryInitial, RetryMax time.Duration
 	// Chains says what led to the work that Sluice's own writes fire.

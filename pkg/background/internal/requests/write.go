@@ -129,7 +129,11 @@ func take[T any](list []T, budget *int) []T {
 // sweep removes finished requests, all that are due with one call.
 func (t *Tracker) sweep(ctx context.Context) {
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
-		due := fmt.Sprintf("%s<%d", sluicev1.LabelFinishedAt, time.Now().Add(-t.options.Retention).Unix())
+		finishedBefore := min(time.Now().Add(-t.options.Retention).Unix(), t.options.Checkpoint().Unix())
+		if finishedBefore < 0 {
+			return // the checkpoint is not known yet
+		}
+		due := fmt.Sprintf("%s<%d", sluicev1.LabelFinishedAt, finishedBefore)
 		found, err := t.client.Requests.List(ctx, metav1.ListOptions{LabelSelector: due, Limit: 1})
 		if err == nil && (len(found.Items) > 0 || found.Continue != "") {
 			err = t.client.Requests.DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{LabelSelector: due})

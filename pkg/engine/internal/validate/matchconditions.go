@@ -68,6 +68,8 @@ type MatchConditions struct {
 	ForServer []admissionregistrationv1.MatchCondition
 	// WithheldReads are the paths below "request" that the withheld conditions read.
 	WithheldReads [][]string
+	// Reads are those of all the conditions. Asking the authorizer counts as reading the user.
+	Reads [][]string
 
 	unit       *cel.Unit
 	conditions []*cel.Expr
@@ -104,9 +106,19 @@ func CompileMatchConditions(b *build.Builder, in []admissionregistrationv1.Match
 			m.withhold(e)
 			condition.Expression = "true" // the policy keeps its webhook
 		}
+		if e.Err == nil {
+			m.noteReads(e)
+		}
 		m.conditions, m.ForServer = append(m.conditions, e), append(m.ForServer, condition)
 	}
 	return m
+}
+
+func (m *MatchConditions) noteReads(e *cel.Expr) {
+	m.Reads = append(m.Reads, e.RequestReads()...)
+	if usesAuthorizer(e) {
+		m.Reads = append(m.Reads, []string{"userInfo"})
+	}
 }
 
 func (m *MatchConditions) withhold(e *cel.Expr) {

@@ -1,0 +1,110 @@
+package catchup
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"sluice.dev/sluice/internal/records"
+	"sluice.dev/sluice/internal/subscribed"
+	"sluice.dev/sluice/internal/work/inventory"
+	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
+)
+
+// clockSlack is how far a replica's clock may be behind the API server's. It is
+// far more than synchronized clocks differ by. More would hide the unseen update
+// that closely follows a seen one.
+const clockSlack = 250 * time.Millisecond
+
+// firing is a rule of a policy, and an object that fires it.
+type firing struct {
+	policy  types.UID
+	rule    string
+	trigger types.UID
+}
+
+// admitted is one request that an UpdateRequest records.
+type admitted struct {
+	operation  admissionv1.Operation
+	at         time.Time
+	oldVersion string
+}
+
+// evidence holds what the stored UpdateRequests say has been handled, or will be.
+type evidence map[firing][]admitted
+
+func readEvidence(ctx context.Context, client *records.Client) (evidence, error) {
+	e := evidence{}
+	options := metav1.ListOptions{Limit: subscribed.PageSize}
+	for {
+		page, err := client.Requests.List(ctx, options)
+		if err != nil {
+			return nil, fmt.Errorf("listing UpdateRequests: %w", err)
+		}
+		for i := range page.Items {
+			e.add(&page.Items[i])
+		}
+		if page.Continue == "" {
+			return e, nil
+		}
+		options.Continue = page.Continue
+	}
+}
+
+func (e evidence) add(request *sluicev1.UpdateRequest) {
+	for i, trigger := range request.Spec.Triggers {
+		// A skipped trigger may be a write that somebody else refused. If newer work
+		// took its place, that has an entry of its own.
+		if i < len(request.Status.Triggers) && request.Status.Triggers[i].State == sluicev1.Skipped {
+			continue
+		}
+		for _, rule := range trigger.Rules {
+			f := firing{request.Spec.Policy.UID, rule, trigger.UID}
+			e[f] = append(e[f], admitted{trigger.Operation, trigger.AdmittedAt.Time, trigger.OldResourceVersion})
+		}
+	}
+}
+
+// covers reports whether an UpdateRequest stands for a write. version is the
+// resource version that the object has now.
+func (e evidence) covers(f firing, w write, version string) bool {
+	return slices.ContainsFunc(e[f], func(a admitted) bool {
+		if w.operation == admissionv1.Create {
+			return a.operation == admissionv1.Create
+		}
+		// A request that would replace the current version has not been stored.
+		return a.oldVersion != version && !a.at.Add(clockSlack).Before(w.at)
+	})
+}
+
+// inventoried reports whether a generate rule has run for a trigger, as a backfill
+// makes it do without an UpdateRequest.
+func inventoried(ctx context.Context, client *records.Client, policy sluicev1.PolicyReference, rule string, trigger sluicev1.ObjectReference) (bool, error) {
+	stored, err := client.Inventories.Get(ctx, inventory.KeyOf(policy, trigger).ObjectName(), metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return false, nil
+	}
+	if err != nil {
+		return false, fmt.Errorf("reading an inventory: %w", err)
+	}
+	return recordsRun(&stored.Spec, rule, trigger.UID), nil
+}
+
+// recordsRun tells a trigger from its namesakes, whose inventory it inherits.
+func recordsRun(spec *sluicev1.InventorySpec, rule string, trigger types.UID) bool {
+	ofNamesake := false
+	for _, entry := range spec.Objects {
+		if entry.Rule == rule && entry.TriggerUID == trigger {
+			return true
+		}
+		ofNamesake = ofNamesake || entry.Rule == rule && entry.TriggerUID != ""
+	}
+	hasRule := slices.ContainsFunc(spec.Rules, func(r sluicev1.InventoryRule) bool { return r.Name == rule })
+	return hasRule && !ofNamesake && spec.Trigger.UID == trigger
+}
