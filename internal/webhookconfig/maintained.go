@@ -50,7 +50,8 @@ func (m *maintained) noteState(ctx context.Context, found outcome, err error) {
 	case found.suspended:
 		m.good, m.lapse = edition{}, fmt.Errorf("the webhook configuration %s is switched off by its annotation %s", m.name(), BreakGlass)
 	case err == nil:
-		if found.editionRead() != m.good {
+		changed := m.good != edition{} && m.good != found.editionRead()
+		if changed || m.lapse != nil {
 			m.restorations++
 		}
 		m.good, m.lapse = found.edition, nil

@@ -88,6 +88,35 @@ func TestPatchesAreCaughtUpOnceTheGlassIsMended(t *testing.T) {
 	e.awaitOutputs("journal=start CREATE:seen CREATE:seen UPDATE:unseen")
 }
 
+func TestTheUpdatesOfAMutatingPolicyAreCaughtUp(t *testing.T) {
+	e := newEnv(t)
+	w := e.startWebhook()
+	e.putValue("out-journal", "start")
+	e.applyPolicy(`
+apiVersion: policies.kyverno.io/v1
+kind: MutatingPolicy
+metadata: {name: $NS}
+spec:
+  failurePolicy: Ignore
+  evaluation: {mutateExisting: {enabled: true}}
+  matchConstraints:
+    resourceRules: [{apiGroups: [""], apiVersions: [v1], resources: [configmaps], resourceNames: [in-a], operations: [UPDATE]}]
+  targetMatchConstraints:
+    resourceRules: [{apiGroups: [""], apiVersions: [v1], resources: [configmaps], resourceNames: [out-journal]}]
+  mutations:
+    - patchType: ApplyConfiguration
+      applyConfiguration: {expression: 'Object{data: {"v": object.data.v + " patched"}}'}`)
+	e.awaitOutputs("journal=start patched") // by the backfill
+	e.putValue("in-a", "1")
+
+	w.Kill()
+	awaitNextSecond()
+	e.putValue("in-a", "2")
+	e.must(w.Start(e.ctx))
+	e.awaitTriggers(1, sluicev1.Completed, "")
+	e.awaitOutputs("journal=start patched patched")
+}
+
 func TestWhatAKilledFollowerMissedIsCaughtUpOrListed(t *testing.T) {
 	e := newEnv(t)
 	flags := []string{"--replica-heartbeat=300ms", "--replica-timeout=3s"}

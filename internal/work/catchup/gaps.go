@@ -39,7 +39,7 @@ func (g *gaps) observe(now time.Time, coverage *webhookconfig.Coverage, epoch st
 	}
 	found := epoch != g.epoch || coverage.Restorations != g.restorations
 	if first {
-		found = g.inherited
+		found = g.inherited || coverage.Restorations > 0
 	}
 	g.epoch, g.restorations = epoch, coverage.Restorations
 	if found {
