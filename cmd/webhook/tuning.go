@@ -51,7 +51,7 @@ func addDispatchFlags(flags *pflag.FlagSet, o *updaterequest.Options) {
 
 func addBackgroundFlags(flags *pflag.FlagSet, o *background.Options) {
 	*o = background.DefaultOptions()
-	flags.IntVar(&o.Workers, "background-workers", o.Workers, "Triggers that are worked on at once.")
+	flags.IntVar(&o.Workers, "background-workers", o.Workers, "Triggers whose requests are worked on at once. Three quarters as many again are backfilled or repaired.")
 	flags.DurationVar(&o.PassTimeout, "background-pass-timeout", o.PassTimeout, "Longest attempt at one trigger's work. The next goes on from there.")
 	flags.DurationVar(&o.ConfirmTimeout, "confirm-timeout", o.ConfirmTimeout, "How long after admission a write may still be stored. After that its work is skipped.")
 	flags.DurationVar(&o.ConfirmInitial, "confirm-backoff-initial", o.ConfirmInitial, "First wait between looks for an admitted write.")
@@ -61,8 +61,9 @@ func addBackgroundFlags(flags *pflag.FlagSet, o *background.Options) {
 	flags.DurationVar(&o.GiveUpAfter, "background-give-up-after", o.GiveUpAfter, "How long failed work is retried if its trigger was deleted or never stored.")
 	flags.DurationVar(&o.Interval, "background-interval", o.Interval, "Time between passes over every inventory, and over the triggers of rules that ask for existing ones.")
 	flags.IntVar(&o.SweepWorkers, "background-sweep-workers", o.SweepWorkers, "Policies whose triggers and inventories are gone through at once.")
-	flags.IntVar(&o.SweepBacklog, "background-sweep-backlog", o.SweepBacklog, "Most listed triggers waiting for a worker.")
+	flags.IntVar(&o.SweepBacklog, "background-sweep-backlog", o.SweepBacklog, "Most listed triggers of one policy waiting for a worker.")
 	flags.DurationVar(&o.BackfillRecheck, "backfill-recheck", o.BackfillRecheck, "How long after a backfill its triggers are listed again, for those written before the policy was Ready.")
+	flags.DurationVar(&o.RemovalGrace, "policy-removal-grace", o.RemovalGrace, "How long a deleted policy has to be created again, before its generated objects are deleted.")
 	flags.DurationVar(&o.RepairDelay, "repair-delay", o.RepairDelay, "Time from a change of a synchronized object or its source to the repair.")
 	flags.IntVar(&o.MaxSourceWatches, "max-source-watches", o.MaxSourceWatches, "Most sources and cloneList selectors that are watched. The rest are left to the periodic pass.")
 	flags.DurationVar(&o.HealthInterval, "background-health-interval", o.HealthInterval, "How often failures are summed up in policy conditions, and a missing kind, namespace or right is looked for.")

@@ -94,6 +94,10 @@ spec:
                       description: Preexisting marks an object that was overwritten
                         rather than made. It is never deleted.
                       type: boolean
+                    rendered:
+                      description: Rendered says, of an entry without a digest, that
+                        the rule is known to have rendered this very object.
+                      type: boolean
                     rule:
                       type: string
                     ruleIdentity:
@@ -153,6 +157,24 @@ spec:
                   from 1, that continue a long list of objects.
                 format: int32
                 type: integer
+              patches:
+                description: Patches are the patches that cannot be repeated, and
+                  that have run for the trigger during an unfinished backfill.
+                items:
+                  description: InventoryPatch records that a backfill has no more
+                    to do for one mutate-existing rule.
+                  properties:
+                    id:
+                      description: ID identifies the generation of the policy, and
+                        the trigger's UID.
+                      type: string
+                    rule:
+                      type: string
+                  required:
+                  - id
+                  - rule
+                  type: object
+                type: array
               policy:
                 description: PolicyReference identifies a policy of any kind.
                 properties:
@@ -194,6 +216,10 @@ spec:
                       description: Digest identifies the form of a synchronizing rule
                         that was last rendered in full.
                       type: string
+                    inherited:
+                      description: Inherited says that the rule last ran under an
+                        earlier policy of the same name.
+                      type: boolean
                     name:
                       type: string
                     orphan:

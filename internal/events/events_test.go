@@ -139,7 +139,7 @@ func TestNotes(t *testing.T) {
 		},
 		"failed work, of a rule and of none": {
 			func(r *Recorder) {
-				r.PolicyError(existing.Program, web, "rule r: refused")
+				r.RuleError(existing, web, "refused")
 				r.PolicyError(generate.Program, engine.Ref{}, "not stored")
 			},
 			[]string{"mutate|p|web|PolicyError|None|policy p/r error: refused", "generate|p||PolicyError|None|policy p error: not stored"},

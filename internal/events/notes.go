@@ -71,21 +71,25 @@ func (r *Recorder) Mutated(rule *engine.Rule, target engine.Ref) {
 }
 
 // PolicyError warns, on the policy, that its background work for a trigger
-// failed. The trigger may be the zero Ref. A cause that begins "rule NAME: " is
-// laid to that rule.
+// failed. The trigger may be the zero Ref.
 func (r *Recorder) PolicyError(policy *engine.Program, trigger engine.Ref, cause string) {
-	culprit, from := policy.Key.Name, fromMutate
+	from := fromMutate
 	if has(policy, engine.Generate) {
 		from = fromGenerate
 	}
-	for _, rule := range policy.Rules {
-		if rest, found := strings.CutPrefix(cause, "rule "+rule.Name+": "); found {
-			if culprit, cause = culprit+"/"+rule.Name, rest; rule.Type == engine.MutateExisting {
-				from = fromMutate
-			}
-			break
-		}
+	r.backgroundError(from, policy, policy.Key.Name, trigger, cause)
+}
+
+// RuleError is PolicyError for a failure of one rule.
+func (r *Recorder) RuleError(rule *engine.Rule, trigger engine.Ref, cause string) {
+	from := fromMutate
+	if rule.Type == engine.Generate {
+		from = fromGenerate
 	}
+	r.backgroundError(from, rule.Program, rule.Program.Key.Name+"/"+rule.Name, trigger, cause)
+}
+
+func (r *Recorder) backgroundError(from component, policy *engine.Program, culprit string, trigger engine.Ref, cause string) {
 	if r.admit(from, failure, policy) {
 		r.record(event{from, failure, actionNone, "policy " + culprit + " error: " + cause, policyReference(policy), reference(trigger)})
 	}

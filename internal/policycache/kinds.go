@@ -6,12 +6,15 @@ import (
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	kyvernov2 "sluice.dev/sluice/pkg/apis/kyverno/v2"
 	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
+	"sluice.dev/sluice/pkg/engine"
 )
 
 // Kind is a kind of policy or exception, in the version that the cache reads.
 type Kind struct {
 	Name     string
 	Resource schema.GroupVersionResource
+	// Generates says that a policy of the kind can have generate rules.
+	Generates bool
 }
 
 // celVersion is the stored one, which Events then name.
@@ -20,21 +23,32 @@ var celVersion = schema.GroupVersion{Group: policiesv1.GroupName, Version: "v1be
 // Kinds returns the kinds of policy.
 func Kinds() []Kind {
 	return []Kind{
-		{kyvernov1.ClusterPolicyKind, kyvernov1.ClusterPolicyResource},
-		{kyvernov1.PolicyKind, kyvernov1.PolicyResource},
-		{policiesv1.ValidatingPolicyKind, celVersion.WithResource("validatingpolicies")},
-		{policiesv1.MutatingPolicyKind, celVersion.WithResource("mutatingpolicies")},
-		{policiesv1.GeneratingPolicyKind, celVersion.WithResource("generatingpolicies")},
-		{policiesv1.NamespacedValidatingPolicyKind, celVersion.WithResource("namespacedvalidatingpolicies")},
-		{policiesv1.NamespacedMutatingPolicyKind, celVersion.WithResource("namespacedmutatingpolicies")},
-		{policiesv1.NamespacedGeneratingPolicyKind, celVersion.WithResource("namespacedgeneratingpolicies")},
+		{Name: kyvernov1.ClusterPolicyKind, Resource: kyvernov1.ClusterPolicyResource, Generates: true},
+		{Name: kyvernov1.PolicyKind, Resource: kyvernov1.PolicyResource, Generates: true},
+		{Name: policiesv1.ValidatingPolicyKind, Resource: celVersion.WithResource("validatingpolicies")},
+		{Name: policiesv1.MutatingPolicyKind, Resource: celVersion.WithResource("mutatingpolicies")},
+		{Name: policiesv1.GeneratingPolicyKind, Resource: celVersion.WithResource("generatingpolicies"), Generates: true},
+		{Name: policiesv1.NamespacedValidatingPolicyKind, Resource: celVersion.WithResource("namespacedvalidatingpolicies")},
+		{Name: policiesv1.NamespacedMutatingPolicyKind, Resource: celVersion.WithResource("namespacedmutatingpolicies")},
+		{Name: policiesv1.NamespacedGeneratingPolicyKind, Resource: celVersion.WithResource("namespacedgeneratingpolicies"), Generates: true},
 	}
 }
 
 // ExceptionKinds returns the kinds of exception. Both have the same Name.
 func ExceptionKinds() []Kind {
 	return []Kind{
-		{kyvernov2.PolicyExceptionKind, kyvernov2.PolicyExceptionResource},
-		{policiesv1.PolicyExceptionKind, celVersion.WithResource("policyexceptions")},
+		{Name: kyvernov2.PolicyExceptionKind, Resource: kyvernov2.PolicyExceptionResource},
+		{Name: policiesv1.PolicyExceptionKind, Resource: celVersion.WithResource("policyexceptions")},
 	}
+}
+
+// RefOf names a policy, in the version that the cache reads.
+func RefOf(policy engine.Key) engine.Ref {
+	ref := engine.Ref{Kind: policy.Kind, Namespace: policy.Namespace, Name: policy.Name}
+	for _, kind := range Kinds() {
+		if kind.Name == policy.Kind {
+			ref.APIVersion = kind.Resource.GroupVersion().String()
+		}
+	}
+	return ref
 }

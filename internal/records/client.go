@@ -22,6 +22,7 @@ type Client struct {
 	Requests    *gentype.ClientWithList[*sluicev1.UpdateRequest, *sluicev1.UpdateRequestList]
 	Inventories *gentype.ClientWithList[*sluicev1.Inventory, *sluicev1.InventoryList]
 	Secrets     corev1client.SecretInterface
+	ConfigMaps  corev1client.ConfigMapInterface
 }
 
 // NewClient returns a client for the records in namespace.
@@ -53,7 +54,8 @@ func NewClient(config *rest.Config, namespace string) (*Client, error) {
 			zero[sluicev1.UpdateRequest], zero[sluicev1.UpdateRequestList]),
 		Inventories: gentype.NewClientWithList(sluicev1.InventoryResource.Resource, client, parameters, namespace,
 			zero[sluicev1.Inventory], zero[sluicev1.InventoryList]),
-		Secrets: core.Secrets(namespace),
+		Secrets:    core.Secrets(namespace),
+		ConfigMaps: core.ConfigMaps(namespace),
 	}, nil
 }
 

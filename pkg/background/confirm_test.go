@@ -59,7 +59,7 @@ func TestCoalesce(t *testing.T) {
 		"a namesake is another trigger":     {[]string{"DELETE -a", "DELETE -a namesake"}, "-a@0 -a@1"},
 		"a retry omits what is done":        {[]string{"CREATE a done b failed"}, "b@0"},
 	} {
-		var items []*requests.Item
+		var items []*itemResult
 		position := map[*requests.Item]string{}
 		for i, text := range c.items {
 			words := strings.Fields(text)
@@ -78,12 +78,12 @@ func TestCoalesce(t *testing.T) {
 					item.Trigger.Rules = append(item.Trigger.Rules, word)
 				}
 			}
-			items, position[item] = append(items, item), string(rune('0'+i))
+			items, position[item] = append(items, newItemResult(item)), string(rune('0'+i))
 		}
 		var got []string
 		for _, j := range coalesce(items) {
 			if !j.superseded {
-				got = append(got, map[bool]string{true: "-"}[j.retract]+j.rule+"@"+position[j.item])
+				got = append(got, map[bool]string{true: "-"}[j.retract]+j.rule+"@"+position[j.result.item])
 			}
 		}
 		if got := strings.Join(got, " "); got != c.want {

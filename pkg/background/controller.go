@@ -1,10 +1,15 @@
 // Package background carries out generate and mutate-existing work.
 //
-// The unit of work is a policy and a trigger, and one worker at a time holds
-// it. The worker confirms the pair's requests against the stored trigger,
-// coalesces them into steps, runs those as one pass, and settles each request.
-// It then runs what was asked for the pair without a request: a backfill, a
-// repair, or what follows from a change of the policy.
+// The unit of work is a key: a policy and a trigger. A key's work comes from the
+// UpdateRequests that admission stored, and from resyncs, which no request asked
+// for: backfills, repairs, what follows from a change of the policy, and the
+// periodic pass. Both kinds take one path:
+//
+//   - The tracker (internal/requests) holds all unfinished work, and why it failed.
+//   - The queue (internal/queue) gives each key its turn.
+//   - The reconciler checks each item against stored state, runs those that are
+//     ready as one pass, and gives each a result.
+//   - That result is recorded in the tracker, which queues the key again if it must.
 //
 // The package depends on Sluice's internal caches, so no other module can run it.
 package background
@@ -12,34 +17,33 @@ package background
 import (
 	"context"
 	"fmt"
-	"sync"
 	"time"
 
-	"github.com/go-logr/logr"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/util/workqueue"
 
 	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/policycache"
 	"sluice.dev/sluice/internal/records"
-	"sluice.dev/sluice/internal/work/inventory"
-	"sluice.dev/sluice/internal/work/pass"
-	"sluice.dev/sluice/pkg/background/internal/drift"
-	"sluice.dev/sluice/pkg/background/internal/loops"
-	"sluice.dev/sluice/pkg/background/internal/requests"
 	"sluice.dev/sluice/pkg/engine"
 )
 
 // Cluster is what rules read and write.
 type Cluster interface {
 	engine.Cluster
-	Surroundings
 	Dynamic() dynamic.Interface
-	Resolve(ctx context.Context, selector engine.KindSelector) ([]cluster.Resource, error)
 	Metadata() metadata.Interface
+	Resolve(ctx context.Context, selector engine.KindSelector) ([]cluster.Resource, error)
+	// HasNamespace and Catalog answer from caches.
+	HasNamespace(name string) bool
+	Catalog(ctx context.Context) (*cluster.Catalog, error)
+	// May asks whether Sluice has a right.
+	May(ctx context.Context, what authorizationv1.ResourceAttributes) (authorizationv1.SubjectAccessReviewStatus, error)
 }
 
 // Policies gives the policies in force.
@@ -68,6 +72,27 @@ type Events interface {
 	Generated(rule *engine.Rule, object engine.Ref)
 	Mutated(rule *engine.Rule, target engine.Ref)
 	PolicyError(program *engine.Program, trigger engine.Ref, note string)
+	RuleError(rule *engine.Rule, trigger engine.Ref, note string)
+}
+
+// Hints stands in for the watches that the API server refuses.
+type Hints interface {
+	// Request replaces the resources that hints are wanted for. It must not block.
+	Request(resources []engine.APIResource)
+	// Follow calls hinted for each object that may have changed, until ctx ends.
+	Follow(ctx context.Context, hinted func(engine.Ref))
+}
+
+// Conditions writes the conditions of policies. It must not block.
+type Conditions interface {
+	SetCondition(key engine.Key, uid types.UID, condition metav1.Condition)
+	RemoveCondition(key engine.Key, uid types.UID, conditionType string)
+}
+
+// Reports files what a rule did under its stored trigger. A result without a
+// status says that the trigger has left the rule. It must not block.
+type Reports interface {
+	Record(trigger engine.Ref, result engine.Result)
 }
 
 // Dependencies are the parts that a Controller works with. All are required.
@@ -87,16 +112,13 @@ type Dependencies struct {
 	Checkpoint func() time.Time
 }
 
-// Controller carries out UpdateRequests. Only one may run in a cluster.
+// Controller carries out background work. Only one may run in a cluster.
 type Controller struct {
 	deps    Dependencies
 	options Options
 	client  *records.Client
-	// policyChanges serves every term, since a subscription cannot be ended.
+	// policyChanges serves every Run, since a subscription cannot be ended.
 	policyChanges <-chan struct{}
-	// toAdopt signals a change of the policies. A subscription outlasts a term.
-	toAdopt <-chan struct{}
-	chains  *loops.Tracker
 }
 
 // New returns a controller, which does nothing until it is run.
@@ -108,77 +130,11 @@ func New(config *rest.Config, deps Dependencies, options Options) (*Controller, 
 	if err != nil {
 		return nil, err
 	}
-	chains := loops.NewTracker(options.ConfirmTimeout)
-	return &Controller{
-		deps: deps, options: options, client: client, toAdopt: deps.Policies.Subscribe(),
-		chains: chains, policyChanges: deps.Policies.Subscribe(),
-	}, nil
-}
-
-// term is the state of one Run. None of it outlives the Lease.
-type term struct {
-	*Controller
-	queue       workqueue.TypedDelayingInterface[inventory.Key]
-	ledger      *requests.Tracker
-	asks        *asks
-	inventories *inventory.Cache
-	runner      pass.Runner
-	history     history
-	watcher     *drift.Watcher
-	health      health
+	return &Controller{deps: deps, options: options, client: client, policyChanges: deps.Policies.Subscribe()}, nil
 }
 
 // Run works until ctx ends, and waits for its goroutines. It may then be called again.
 func (c *Controller) Run(ctx context.Context) error {
-	t := &term{Controller: c, queue: workqueue.NewTypedDelayingQueue[inventory.Key]()}
-	// A quarter of the workers is always free for requests.
-	t.asks = newAsks(max(c.options.Workers*3/4, 1), c.options.SweepBacklog)
-	t.inventories = inventory.NewCache(c.client)
-	t.runner = pass.Runner{
-		Engine: c.deps.Engine, Cluster: witnessed{trackedCluster{c.deps.Cluster, c.chains}},
-		Inventories: inventory.Store{Client: c.client, Cache: t.inventories},
-	}
-	t.watcher = t.newWatcher()
-	t.ledger = requests.New(c.client, requests.Options{
-		Workers: (c.options.Workers + 1) / 2, StatusDelay: c.options.StatusDelay, Retention: c.options.Retention,
-		RetryInitial: c.options.RetryInitial, RetryMax: c.options.RetryMax, Chains: c.chains, Checkpoint: c.deps.Checkpoint,
-	}, t.queue.Add)
-
-	// The ledger outlasts the workers, to write what they settle last.
-	recording, stopRecording := context.WithCancel(context.WithoutCancel(ctx))
-	var recorder, workers sync.WaitGroup
-	recorder.Go(func() { t.ledger.Run(recording) })
-	sweeps := newSweeper(t)
-	workers.Go(func() { sweeps.run(ctx, c.policyChanges) })
-	workers.Go(func() { t.inventories.Run(ctx) }) // add its handlers before this
-	workers.Go(func() { t.asks.run(ctx, t.queue.Add) })
-	workers.Go(func() { t.watch(ctx) })
-	workers.Go(func() { t.runAdoption(ctx) })
-	workers.Go(func() { t.watchHealth(ctx) })
-	for range c.options.Workers {
-		workers.Go(func() {
-			for t.workNext(ctx) {
-			}
-		})
-	}
-	<-ctx.Done()
-	t.queue.ShutDown()
-	workers.Wait()
-	stopRecording()
-	recorder.Wait()
+	newLeadership(c.client, c.deps, c.options).run(ctx, c.policyChanges)
 	return nil
-}
-
-func (t *term) workNext(ctx context.Context) bool {
-	key, shutdown := t.queue.Get()
-	if shutdown || ctx.Err() != nil {
-		return false
-	}
-	defer t.queue.Done(key)
-	trigger := engine.Ref{Kind: key.Kind, Namespace: key.Namespace, Name: key.Name}
-	ctx = logr.NewContext(ctx, logr.FromContextOrDiscard(ctx).WithValues("policy", key.Policy.String(), "trigger", trigger.String()))
-	ctx, cancel := context.WithTimeout(ctx, t.options.PassTimeout)
-	defer cancel()
-	t.reconcile(t.watcher.Begin(ctx, key), key)
-	return true
 }

@@ -3,13 +3,16 @@ package background
 import (
 	"errors"
 	"time"
+
+	"sluice.dev/sluice/internal/backoff"
 )
 
 // Options configure a Controller. Start from DefaultOptions.
 type Options struct {
 	// Namespace is where UpdateRequests and Inventories are stored.
 	Namespace string
-	// Workers is the number of triggers that are worked on at once.
+	// Workers is the number of triggers whose requests are worked on at once. Three
+	// quarters as many again are resynced.
 	Workers int
 	// PassTimeout bounds one attempt at a trigger's work. The next one goes on from there.
 	PassTimeout time.Duration
@@ -37,11 +40,14 @@ type Options struct {
 	// Interval is the time between periodic passes.
 	Interval time.Duration
 	// SweepWorkers is the number of policies whose triggers are listed at once,
-	// and SweepBacklog that of the listed triggers that may wait for a worker.
+	// and SweepBacklog that of one policy's listed triggers that may wait for a worker.
 	SweepWorkers, SweepBacklog int
 	// BackfillRecheck is how long after a policy's backfill its triggers are listed
 	// again, for those that were written before its webhook was in force.
 	BackfillRecheck time.Duration
+
+	// RemovalGrace is how long a deleted policy has to come back, before its objects are removed.
+	RemovalGrace time.Duration
 
 	// RepairDelay is the time from a change of a synchronized object or its source to the repair.
 	RepairDelay time.Duration
@@ -78,9 +84,11 @@ func DefaultOptions() Options {
 		SweepBacklog: 256,
 		// Several times what a policy takes to become Ready.
 		BackfillRecheck: 10 * time.Second,
-		HealthInterval:  time.Second,
-		HealthDelay:     10 * time.Second,
-		HealthGrace:     30 * time.Second,
+		// Enough for kubectl replace --force, or a GitOps tool's delete and create.
+		RemovalGrace:   10 * time.Second,
+		HealthInterval: time.Second,
+		HealthDelay:    10 * time.Second,
+		HealthGrace:    30 * time.Second,
 		// Real chains have a handful of links. A loop gets this far in seconds.
 		MaxChainLength:  100,
 		MaxChainRepeats: 1000,
@@ -92,6 +100,11 @@ func DefaultOptions() Options {
 		// Long enough to be seen with kubectl get.
 		Retention: 30 * time.Second,
 	}
+}
+
+// backoff gives the waits between attempts at failed work.
+func (o Options) backoff() backoff.Exponential {
+	return backoff.Exponential{Initial: o.RetryInitial, Max: o.RetryMax}
 }
 
 func (o Options) validate() error {
@@ -112,8 +125,8 @@ func (o Options) validate() error {
 		return errors.New("the health interval must be positive, and its delay and grace not negative")
 	case min(o.MaxChainLength, o.MaxChainRepeats) < 1:
 		return errors.New("the limits on chains must be at least 1")
-	case min(o.StatusDelay, o.Retention) < 0:
-		return errors.New("the status delay and the retention must not be negative")
+	case min(o.StatusDelay, o.Retention, o.RemovalGrace) < 0:
+		return errors.New("the status delay, the retention and the removal grace must not be negative")
 	}
 	return nil
 }

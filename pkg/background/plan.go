@@ -2,6 +2,7 @@ package background
 
 import (
 	"context"
+	"fmt"
 	"iter"
 	"slices"
 
@@ -12,6 +13,7 @@ import (
 	"sluice.dev/sluice/internal/records"
 	"sluice.dev/sluice/internal/subscribed"
 	"sluice.dev/sluice/internal/work/apply"
+	"sluice.dev/sluice/internal/work/fate"
 	"sluice.dev/sluice/internal/work/inventory"
 	"sluice.dev/sluice/internal/work/pass"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
@@ -91,35 +93,37 @@ func (i *Inspector) Triggers(ctx context.Context, p Proposal) iter.Seq2[Trigger,
 // a proposal would cause, and the one for the trigger's next update. Of the
 // second it returns only what the first has not done.
 func (i *Inspector) Plan(ctx context.Context, p Proposal, trigger Trigger) ([]Effect, error) {
-	key := p.key(trigger.Ref)
-	inv, err := i.runner.Inventories.Load(ctx, key)
+	dry, inv, err := i.begin(ctx, pass.Options{Key: p.key(trigger.Ref), Set: p.Set, Filter: p.Filter, DryRun: true})
 	if err != nil {
 		return nil, err
 	}
-	s := pass.Situation{Cause: pass.PolicyChanged | pass.Backfill, Program: p.Set.Program(p.Policy), Inventory: inv, Stored: trigger.Stored}
+	s := pass.Situation{
+		Cause:     pass.PolicyChanged | pass.Backfill | pass.FirstBackfill,
+		Program:   p.Set.Program(p.Policy),
+		Removed:   func(string) pass.RemovedRule { return pass.RemovedRule{Reason: whyRemoved(p.Set, p.Policy)} },
+		Inventory: inv,
+		Trigger:   trigger.Ref,
+		Stored:    pass.StoredTrigger{Object: trigger.Stored},
+		Exempt:    p.Filter.ExemptsObject(trigger.Ref.GroupVersionKind(), trigger.Ref.Namespace, trigger.Ref.Name),
+	}
 	if p.Unchanged {
 		s.Cause = pass.Periodic | pass.Backfill
 	}
-	if s.Stored == nil && s.Program != nil {
-		if s.Stored, err = i.stored(ctx, trigger.Ref); err != nil {
-			return nil, err
+	if trigger.Stored == nil && s.Program != nil {
+		if s.Stored, err = pass.ReadTrigger(ctx, i.catalog, trigger.Ref); err != nil {
+			return nil, fmt.Errorf("%s: %w", trigger.Ref, err)
 		}
-		s.Gone = s.Stored == nil
 	}
-	exempt := p.Filter.ExemptsObject(trigger.Ref.GroupVersionKind(), trigger.Ref.Namespace, trigger.Ref.Name)
-	if exempt {
-		s.Cause &^= pass.Backfill
-	}
-	dry := pass.Pass{Key: key, Set: p.Set, Inventory: inv, Filter: p.Filter, DryRun: true}
-	if dry.Steps, err = pass.Steps(s); err != nil {
+	steps, err := pass.ResyncSteps(s)
+	if err != nil {
 		return nil, err
 	}
-	effects, err := i.effects(ctx, dry)
-	if err != nil || exempt || s.Stored == nil || !s.Program.Admission {
-		return effects, err
+	effects := effectsOf(ctx, dry, steps)
+	if s.Exempt || s.Stored.Object == nil || s.Program == nil || !s.Program.Admission {
+		return effects, nil
 	}
 
-	later, err := i.planUpdate(ctx, dry, s.Stored)
+	later, err := i.planUpdate(ctx, dry, p.Set, s.Stored.Object)
 	type subject struct {
 		rule   string
 		object engine.Ref
@@ -133,7 +137,8 @@ func (i *Inspector) Plan(ctx context.Context, p Proposal, trigger Trigger) ([]Ef
 		done[subjectOf(effect)] = true
 	}
 	for _, effect := range later {
-		if effect.OnWrite = true; !done[subjectOf(effect)] {
+		if !done[subjectOf(effect)] {
+			effect.OnWrite = true
 			effects = append(effects, effect)
 		}
 	}
@@ -169,37 +174,51 @@ func sameAgain(stored *unstructured.Unstructured) (*engine.Request, error) {
 }
 
 // planUpdate runs the work that admission would store for an update that changes nothing.
-func (i *Inspector) planUpdate(ctx context.Context, dry pass.Pass, stored *unstructured.Unstructured) ([]Effect, error) {
+func (i *Inspector) planUpdate(ctx context.Context, dry *pass.Pass, set *engine.Set, stored *unstructured.Unstructured) ([]Effect, error) {
 	request, err := sameAgain(stored)
 	if err != nil {
 		return nil, err
 	}
-	work, results, err := i.runner.Engine.Triggered(ctx, dry.Set, request)
+	work, results, err := i.runner.Engine.Triggered(ctx, set, request)
 	if err != nil {
 		return nil, err
 	}
-	dry.Steps = nil
+	var steps []pass.Step
 	for _, w := range work {
 		for _, rule := range w.Rules {
 			if len(rule.Targets) > 0 && pass.Backfills(rule) {
 				continue // each target is planned for its own sake, and not again for every trigger
 			}
-			dry.Steps = append(dry.Steps, pass.Step{Rule: rule, Trigger: request.Ref(), Request: request, Prune: true})
+			steps = append(steps, pass.Step{
+				Rule:    rule,
+				Trigger: request.Ref(),
+				Request: request,
+				Reason:  fate.TriggerChanged,
+				PatchID: pass.PatchID(rule, stored.GetUID(), "the next update"),
+			})
 		}
 	}
-	effects, err := i.effects(ctx, dry)
+	effects := effectsOf(ctx, dry, steps)
 	for _, result := range results {
 		if result.Status == engine.Error {
 			effects = append(effects, Effect{Action: ActionFail, Rule: result.Rule.Name, Message: result.Message})
 		}
 	}
-	return effects, err
+	return effects, nil
 }
 
-func (i *Inspector) effects(ctx context.Context, dry pass.Pass) (all []Effect, _ error) {
-	results, err := i.runner.Run(ctx, dry)
-	for n, result := range results {
-		rule := dry.Steps[n].Rule.Name
+// whyRemoved is the reason for the objects of a rule that a set lacks.
+func whyRemoved(set *engine.Set, policy engine.Key) fate.Reason {
+	if set.Program(policy) == nil {
+		return fate.PolicyRemoved
+	}
+	return fate.RuleRemoved
+}
+
+// effectsOf runs steps in a pass that stores nothing.
+func effectsOf(ctx context.Context, dry *pass.Pass, steps []pass.Step) (all []Effect) {
+	for _, step := range steps {
+		rule, result := step.Rule.Name, dry.Run(ctx, step)
 		var effects []Effect
 		for _, change := range result.Changes {
 			goneAlready := change.Outcome == inventory.Deleted && change.Before == nil
@@ -219,5 +238,5 @@ func (i *Inspector) effects(ctx context.Context, dry pass.Pass) (all []Effect, _
 		}
 		all = append(all, effects...)
 	}
-	return all, err
+	return all
 }

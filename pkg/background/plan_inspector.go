@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
@@ -14,6 +14,7 @@ import (
 
 	"sluice.dev/sluice/internal/records"
 	"sluice.dev/sluice/internal/work/apply"
+	"sluice.dev/sluice/internal/work/fate"
 	"sluice.dev/sluice/internal/work/inventory"
 	"sluice.dev/sluice/internal/work/pass"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
@@ -27,8 +28,12 @@ const inventoryPage = 200
 // it may run. Only Prune stores anything. It is safe for concurrent use.
 type Inspector struct {
 	runner    pass.Runner
-	catalog   pass.Catalog
+	catalog   Cluster
 	namespace string
+
+	// holdersRead guards the one reading of all inventories, which tells the objects that triggers share.
+	holdersRead sync.Once
+	holdersErr  error
 }
 
 // NewInspector returns an inspector of the Sluice that is installed in namespace.
@@ -37,7 +42,29 @@ func NewInspector(config *rest.Config, namespace string, e *engine.Engine, clust
 	if err != nil {
 		return nil, err
 	}
-	return &Inspector{runner: pass.Runner{Engine: e, Cluster: cluster, Inventories: inventory.Store{Client: client}}, catalog: cluster, namespace: namespace}, nil
+	runner := pass.Runner{Engine: e, Cluster: cluster, Inventories: inventory.Store{Client: client}, Holders: inventory.NewHolders()}
+	return &Inspector{runner: runner, catalog: cluster, namespace: namespace}, nil
+}
+
+// begin starts a pass, and reads the key's inventory.
+func (i *Inspector) begin(ctx context.Context, o pass.Options) (*pass.Pass, *inventory.Inventory, error) {
+	i.holdersRead.Do(func() { i.holdersErr = i.readHolders(ctx) })
+	if i.holdersErr != nil {
+		return nil, nil, i.holdersErr
+	}
+	p := i.runner.Begin(o)
+	inv, err := p.Inventory(ctx)
+	return p, inv, err
+}
+
+func (i *Inspector) readHolders(ctx context.Context) error {
+	for inv, err := range i.list(ctx, "") {
+		if err != nil {
+			return err
+		}
+		i.runner.Holders.AddStored(&inv.Spec)
+	}
+	return nil
 }
 
 // Inventories pages through the inventories that have some labels, each with the
@@ -96,29 +123,6 @@ func (i *Inspector) list(ctx context.Context, selector string) iter.Seq2[*sluice
 	}
 }
 
-// stored returns the object that has a trigger's name, or nil if there is none.
-func (i *Inspector) stored(ctx context.Context, trigger engine.Ref) (*unstructured.Unstructured, error) {
-	if trigger.Subresource = ""; trigger.Name == "" {
-		return nil, nil
-	}
-	object, err := i.runner.Cluster.Get(ctx, trigger)
-	if meta.IsNoMatchError(err) { // the kind may live on in another version
-		kind := trigger.GroupVersionKind()
-		served, failed := i.catalog.Resolve(ctx, engine.KindSelector{Group: kind.Group, Version: "*", Kind: kind.Kind})
-		if failed != nil || len(served) == 0 {
-			return nil, failed
-		}
-		trigger.APIVersion = served[0].Kind.GroupVersion().String()
-		object, err = i.runner.Cluster.Get(ctx, trigger)
-	}
-	if pass.Absent(err, trigger) {
-		return nil, nil
-	} else if err != nil {
-		return nil, fmt.Errorf("reading the trigger %s: %w", trigger, err)
-	}
-	return object, nil
-}
-
 // Action is what is done to an object.
 type Action string
 
@@ -131,7 +135,7 @@ const (
 	ActionPrune Action = "prune"
 	// ActionAbandon leaves the object in place, without its policy's labels.
 	ActionAbandon Action = "abandon"
-	// ActionKeep leaves the object as it is, and drops it from the inventory.
+	// ActionKeep leaves the object in place, and drops it from the inventory.
 	ActionKeep Action = "keep"
 	// ActionSkip is for an object that a rule wants, and may not write.
 	ActionSkip Action = "skip"
@@ -164,11 +168,11 @@ func effectOf(change apply.Change) Effect {
 	case change.Outcome == inventory.ApplySkipped:
 		effect.Action = ActionSkip
 	case change.Outcome == inventory.Deleted:
-		effect.Action = ActionPrune
-	case change.Outcome == inventory.Abandoned && change.Message != "": // a pass says why it left one untouched
-		effect.Action = ActionKeep
+		effect.Action, effect.Message = ActionPrune, change.Decision.Why
+	case change.Outcome == inventory.Abandoned && change.Decision.Labels == fate.RemoveLabels:
+		effect.Action, effect.Message = ActionAbandon, change.Decision.Why
 	case change.Outcome == inventory.Abandoned:
-		effect.Action = ActionAbandon
+		effect.Action, effect.Message = ActionKeep, change.Decision.Why
 	}
 	return effect
 }

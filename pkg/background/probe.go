@@ -1,62 +1,51 @@
 package background
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
-	authorizationv1 "k8s.io/api/authorization/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"sluice.dev/sluice/internal/cluster"
+	"sluice.dev/sluice/internal/work/inventory"
+	"sluice.dev/sluice/pkg/background/internal/requests"
 	"sluice.dev/sluice/pkg/engine"
 )
 
 const (
-	// rightsPerLook bounds the API calls of a look. Rights take turns.
-	rightsPerLook = 4
+	// maxRightsPerCheck bounds the API calls of one check. Rights take turns.
+	maxRightsPerCheck = 4
 	// probeTimeout keeps a slow API server from holding up conditions.
 	probeTimeout = 5 * time.Second
-	// hurries is how many looks in a row hurry work whose lack is met. One may cross
-	// an attempt that is under way; after a few, the lack was not the trouble.
-	hurries = 3
+	// maxEarlyRetries bounds how often failed work is retried ahead of its backoff
+	// because a missing kind, namespace or right has appeared. One retry may cross an
+	// attempt that is under way. After a few, something else is the trouble.
+	maxEarlyRetries = 3
 )
 
-// Surroundings says, from caches, what the cluster has.
-type Surroundings interface {
-	HasNamespace(name string) bool
-	Catalog(ctx context.Context) (*cluster.Catalog, error)
-}
-
-// prober finds out when what failed work lacks has arrived, far more cheaply
-// than by trying the work.
+// prober finds out when what failed work was missing has appeared, far more
+// cheaply than by trying the work.
 type prober struct {
-	cluster Cluster
-	probes  map[lack]*probe
+	cluster  Cluster
+	retryNow func(inventory.Key)
+	probes   map[cluster.Missing]probe
 }
 
 type probe struct {
-	asked time.Time
-	// met counts the looks in a row that found the lack met.
-	met     int
-	waiting []func()
+	checked time.Time
+	// found counts the checks in a row that found the thing.
+	found int
 }
 
-func (p *prober) hurryHealed(ctx context.Context, failures []failure) {
-	probes := map[lack]*probe{}
+// check retries the work whose missing dependency is there now.
+func (p *prober) check(ctx context.Context, failures []requests.Failure) {
+	waiting := map[cluster.Missing][]inventory.Key{}
+	probes := map[cluster.Missing]probe{}
 	for _, f := range failures {
-		for _, l := range f.lacks {
-			if probes[l] == nil {
-				probes[l] = &probe{}
-				if last := p.probes[l]; last != nil {
-					probes[l].asked, probes[l].met = last.asked, last.met
-				}
-			}
-			probes[l].waiting = append(probes[l].waiting, f.hurry)
+		for _, missing := range f.Missing {
+			waiting[missing] = append(waiting[missing], f.Key)
+			probes[missing] = p.probes[missing]
 		}
 	}
 	p.probes = probes
@@ -64,47 +53,40 @@ func (p *prober) hurryHealed(ctx context.Context, failures []failure) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	rights := 0
-	for _, l := range slices.SortedFunc(maps.Keys(probes), func(a, b lack) int { return probes[a].asked.Compare(probes[b].asked) }) {
-		if l.reason == reasonRight {
-			if rights++; rights > rightsPerLook {
+	longestAgo := func(a, b cluster.Missing) int { return probes[a].checked.Compare(probes[b].checked) }
+	for _, missing := range slices.SortedFunc(maps.Keys(probes), longestAgo) {
+		if missing.Right.Verb != "" {
+			rights++
+			if rights > maxRightsPerCheck {
 				continue
 			}
 		}
-		state := probes[l]
-		if state.asked = time.Now(); !p.met(ctx, l) {
-			state.met = 0
-		} else if state.met++; state.met <= hurries {
-			for _, hurry := range state.waiting {
-				hurry()
+		next := probe{checked: time.Now()}
+		if p.exists(ctx, missing) {
+			next.found = probes[missing].found + 1
+		}
+		probes[missing] = next
+		if next.found > 0 && next.found <= maxEarlyRetries {
+			for _, key := range waiting[missing] {
+				p.retryNow(key)
 			}
 		}
 	}
 }
 
-// met is false when in doubt: the work's own backoff still applies.
-func (p *prober) met(ctx context.Context, l lack) bool {
-	switch l.reason {
-	case reasonNamespace:
-		return p.cluster.HasNamespace(l.namespace)
-	case reasonKind:
-		api, _ := schema.ParseGroupVersion(l.apiVersion) // it was written from one
-		if api.Group == "" && api.Version == "*" {
-			api.Group = "*"
+// exists is false when in doubt: the work's own backoff still applies.
+func (p *prober) exists(ctx context.Context, missing cluster.Missing) bool {
+	switch kind := missing.Kind; {
+	case missing.Namespace != "":
+		return p.cluster.HasNamespace(missing.Namespace)
+	case kind.Kind != "":
+		selector := engine.KindSelector{Group: kind.Group, Version: cmp.Or(kind.Version, "*"), Kind: kind.Kind}
+		if kind.Group == "" && kind.Version == "" {
+			selector.Group = "*"
 		}
 		catalog, err := p.cluster.Catalog(ctx)
-		return err == nil && len(catalog.Resolve(engine.KindSelector{Group: api.Group, Version: api.Version, Kind: l.kind})) > 0
+		return err == nil && len(catalog.Resolve(selector)) > 0
 	}
-	resource, subresource, _ := strings.Cut(l.resource, "/")
-	review, err := p.cluster.Dynamic().Resource(authorizationv1.SchemeGroupVersion.WithResource("selfsubjectaccessreviews")).Create(ctx,
-		&unstructured.Unstructured{Object: map[string]any{
-			"apiVersion": authorizationv1.SchemeGroupVersion.String(), "kind": "SelfSubjectAccessReview",
-			"spec": map[string]any{"resourceAttributes": map[string]any{
-				"verb": l.verb, "group": l.group, "resource": resource, "subresource": subresource, "namespace": l.namespace,
-			}},
-		}}, metav1.CreateOptions{})
-	if err != nil {
-		return false
-	}
-	allowed, _, _ := unstructured.NestedBool(review.Object, "status", "allowed")
-	return allowed
+	review, err := p.cluster.May(ctx, missing.Right)
+	return err == nil && review.Allowed
 }

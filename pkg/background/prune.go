@@ -7,30 +7,25 @@ import (
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/retry"
 
 	"sluice.dev/sluice/internal/work/apply"
+	"sluice.dev/sluice/internal/work/fate"
 	"sluice.dev/sluice/internal/work/inventory"
 	"sluice.dev/sluice/internal/work/pass"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/engine"
 )
 
-// leftover is an entry that nothing wants any more.
-type leftover struct {
-	inventory.Entry
-	reason string
-	// keep is for an object that outlives its rule by design. Only the entry goes.
-	keep bool
-}
-
 // survey is what is left over in one inventory.
 type survey struct {
-	*inventory.Inventory
-	leftovers []leftover
-	// left names the rules that the trigger is out of altogether.
-	left map[string]bool
+	pass      *pass.Pass
+	inventory *inventory.Inventory
+	// leftovers are the entries that would not be kept, once a person approves.
+	leftovers []fate.Facts
+	// ended names the rules that the trigger is out of altogether.
+	ended sets.Set[string]
 	// undecided holds the errors of rules that could not be evaluated. Their objects stay.
 	undecided error
 	// vacant says that the inventory is itself left over: it has no policy, and lists no object.
@@ -42,14 +37,14 @@ type survey struct {
 // change. Set holds the stored policy, unless a live read found none.
 func (i *Inspector) HeldBack(ctx context.Context, set *engine.Set, policy sluicev1.PolicyReference, trigger sluicev1.ObjectReference) ([]Effect, error) {
 	key := inventory.KeyOf(policy, trigger)
-	s, err := i.survey(ctx, set, key)
+	s, err := i.survey(ctx, pass.Options{Key: key, Set: set, DryRun: true})
 	if err != nil {
 		return nil, err
 	}
 	if s.vacant {
 		return []Effect{i.vacate(key)}, nil
 	}
-	effects, _ := i.dispose(ctx, key, s, true)
+	effects, _ := s.dispose(ctx)
 	return effects, s.undecided
 }
 
@@ -60,21 +55,19 @@ func (i *Inspector) HeldBack(ctx context.Context, set *engine.Set, policy sluice
 // removal that is cut short stays recorded.
 func (i *Inspector) Prune(ctx context.Context, set *engine.Set, policy sluicev1.PolicyReference, trigger sluicev1.ObjectReference, approved []engine.Ref) ([]Effect, error) {
 	key, store := inventory.KeyOf(policy, trigger), i.runner.Inventories
-	allowed := make(map[engine.Ref]bool, len(approved))
-	for _, ref := range approved {
-		allowed[ref] = true
-	}
+	allowed := sets.New(approved...)
 	var s *survey
 	err := retry.OnError(retry.DefaultBackoff, outraced, func() (err error) {
-		if s, err = i.survey(ctx, set, key); err != nil {
+		if s, err = i.survey(ctx, pass.Options{Key: key, Set: set}); err != nil {
 			return err
 		}
-		s.leftovers = slices.DeleteFunc(s.leftovers, func(l leftover) bool { return !allowed[engine.Ref(l.ObjectReference)] })
-		if s.vacant = s.vacant && allowed[i.vacate(key).Object]; len(s.leftovers) == 0 && !s.vacant {
+		s.leftovers = slices.DeleteFunc(s.leftovers, func(f fate.Facts) bool { return !allowed.Has(engine.Ref(f.Entry.ObjectReference)) })
+		s.vacant = s.vacant && allowed.Has(i.vacate(key).Object)
+		if len(s.leftovers) == 0 && !s.vacant {
 			return nil
 		}
 		s.mark()
-		return store.Save(ctx, s.Inventory)
+		return store.Save(ctx, s.inventory)
 	})
 	if err != nil {
 		return nil, err
@@ -82,7 +75,7 @@ func (i *Inspector) Prune(ctx context.Context, set *engine.Set, policy sluicev1.
 	if s.vacant {
 		return []Effect{i.vacate(key)}, nil
 	}
-	effects, changes := i.dispose(ctx, key, s, false)
+	effects, changes := s.dispose(ctx)
 	if len(changes) == 0 {
 		return effects, s.undecided
 	}
@@ -93,10 +86,11 @@ func (i *Inspector) Prune(ctx context.Context, set *engine.Set, policy sluicev1.
 		}
 		// An entry that the Controller has dealt with meanwhile is its business.
 		entries := inventory.Index(now.Spec.Objects)
-		now.Spec.Objects = inventory.Next(now.Spec.Objects, slices.DeleteFunc(slices.Clone(changes), func(c inventory.Change) bool {
-			entry := entries[inventory.IDOf(c.Entry)]
-			return entry.State != sluicev1.EntryDeleting || entry.UID != c.UID
-		}))
+		stillMarked := slices.DeleteFunc(slices.Clone(changes), func(c inventory.Change) bool {
+			entry, exists := entries[inventory.IDOf(c.Entry)]
+			return !exists || inventory.Holds(entry) || entry.UID != c.UID
+		})
+		now.Spec.Objects = inventory.Next(now.Spec.Objects, stillMarked)
 		return store.Save(ctx, now)
 	})
 	return effects, errors.Join(s.undecided, err)
@@ -111,137 +105,150 @@ func (i *Inspector) vacate(key inventory.Key) Effect {
 
 func outraced(err error) bool { return apierrors.IsConflict(err) || apierrors.IsNotFound(err) }
 
-// mark records that the leftovers are to go, and drops the rules that have nothing else.
+// ifOwn decides as if an entry's object were the rule's own, and nobody else's.
+func ifOwn(facts fate.Facts) fate.Decision {
+	facts.Object = fate.Own
+	return fate.Decide(facts)
+}
+
+// mark records what is to become of the leftovers, and drops the rules that have nothing else.
 func (s *survey) mark() {
 	var changes []inventory.Change
-	for _, l := range s.leftovers {
-		change := inventory.Change{Entry: l.Entry, Outcome: inventory.DeleteFailed}
-		if change.Message = l.reason; l.keep {
-			change.Outcome = inventory.Abandoned
+	for _, facts := range s.leftovers {
+		decision := ifOwn(facts)
+		change := inventory.Change{Entry: facts.Entry, Outcome: inventory.Abandoned}
+		change.Message = decision.Why
+		if decision.Fate == fate.Prune {
+			change.Outcome = inventory.DeleteFailed
+		} else if decision.Labels == fate.RemoveLabels {
+			change.Outcome = inventory.AbandonFailed
 		}
 		changes = append(changes, change)
 	}
-	s.Spec.Objects = inventory.Next(s.Spec.Objects, changes)
-	s.Spec.Rules = slices.DeleteFunc(s.Spec.Rules, func(rule sluicev1.InventoryRule) bool {
-		unused := s.left[rule.Name] && !slices.ContainsFunc(s.Spec.Objects, func(e inventory.Entry) bool {
-			return e.Rule == rule.Name && e.State != sluicev1.EntryDeleting
-		})
+	spec := &s.inventory.Spec
+	spec.Objects = inventory.Next(spec.Objects, changes)
+	if s.vacant {
+		spec.Patches = nil
+	}
+	spec.Rules = slices.DeleteFunc(spec.Rules, func(rule sluicev1.InventoryRule) bool {
+		held := func(e inventory.Entry) bool { return e.Rule == rule.Name && inventory.Holds(e) }
+		unused := s.ended.Has(rule.Name) && !slices.ContainsFunc(spec.Objects, held)
 		if unused {
-			delete(s.Secrets, rule.Request.SecretKey)
+			delete(s.inventory.Secrets, rule.Request.SecretKey)
 		}
 		return unused
 	})
 }
 
-func (i *Inspector) dispose(ctx context.Context, key inventory.Key, s *survey, dryRun bool) (effects []Effect, changes []inventory.Change) {
-	applier := apply.Applier{Cluster: i.runner.Cluster, Namespace: key.Policy.Namespace, DryRun: dryRun}
-	for _, l := range s.leftovers {
-		if l.keep {
-			effects = append(effects, Effect{Action: ActionKeep, Rule: l.Rule, Object: engine.Ref(l.ObjectReference), Message: l.reason})
-			continue
-		}
-		change := applier.Prune(ctx, apply.Owner{Policy: key.Policy, Rule: l.Rule, Trigger: engine.Ref(s.Spec.Trigger)}, l.Entry)
-		effect := effectOf(change)
-		switch effect.Action {
-		case ActionPrune:
-			if effect.Message = l.reason; dryRun && change.Before == nil {
-				effect.Message += ", and the object is gone already"
-			}
-		case ActionAbandon:
-			effect.Message = l.reason + ", but the object is not Sluice's to delete"
-		}
-		effects, changes = append(effects, effect), append(changes, change.Change)
+// dispose carries out the fate of each leftover.
+func (s *survey) dispose(ctx context.Context) (effects []Effect, changes []inventory.Change) {
+	for _, facts := range s.leftovers {
+		change := s.pass.Dispose(ctx, engine.Ref(s.inventory.Spec.Trigger), facts)
+		effects = append(effects, effectOf(change))
+		changes = append(changes, change.Change)
 	}
 	return effects, changes
 }
 
 // survey decides from live reads alone.
-func (i *Inspector) survey(ctx context.Context, set *engine.Set, key inventory.Key) (*survey, error) {
-	inv, err := i.runner.Inventories.Load(ctx, key)
+func (i *Inspector) survey(ctx context.Context, o pass.Options) (*survey, error) {
+	p, inv, err := i.begin(ctx, o)
 	if err != nil {
 		return nil, err
 	}
-	s := &survey{Inventory: inv, left: map[string]bool{}}
-	program := set.Program(key.Policy)
+	s := &survey{pass: p, inventory: inv, ended: sets.New[string]()}
+	program := o.Set.Program(o.Key.Policy)
 	s.vacant = program == nil && inv.Spec.Policy.Name != "" && len(inv.Spec.Objects) == 0
-	var stored *unstructured.Unstructured
+	var stored pass.StoredTrigger
 	if program != nil && len(inv.Spec.Objects) > 0 {
-		if stored, err = i.stored(ctx, engine.Ref(inv.Spec.Trigger)); err != nil {
+		if stored, err = pass.ReadTrigger(ctx, i.catalog, engine.Ref(inv.Spec.Trigger)); err != nil {
 			return nil, err
 		}
 	}
-	unwanted := map[string]func(inventory.Entry) (leftover, bool){}
+
+	wishes := map[string]wish{}
 	for _, record := range inv.Spec.Rules {
-		var rule *engine.Rule
-		reason := "its policy no longer exists"
-		if program != nil {
-			rule, reason = program.Rule(record.Name), "its policy no longer has the rule"
+		w, err := i.wishOf(ctx, o, inv, record, stored)
+		if err != nil {
+			s.undecided = errors.Join(s.undecided, fmt.Errorf("rule %s: %w", record.Name, err))
+			w.reason = fate.RenderFailed
 		}
-		switch {
-		case rule == nil || rule.Type != engine.Generate:
-			s.left[record.Name] = true
-			unwanted[record.Name] = func(e inventory.Entry) (leftover, bool) {
-				return leftover{Entry: e, reason: reason, keep: pass.Outlives(e, record.Synchronize, record.Orphan)}, true
-			}
-		case rule.Synchronize && record.Synchronize && !record.Detached:
-			wanted, reason, err := i.wanted(ctx, set, rule, record, inv, stored)
-			if err != nil {
-				s.undecided = errors.Join(s.undecided, fmt.Errorf("rule %s: %w", rule.Name, err))
-				continue
-			}
-			s.left[record.Name] = wanted == nil
-			unwanted[record.Name] = func(e inventory.Entry) (leftover, bool) {
-				// The objects of an edited rule are for the Controller to abandon.
-				return leftover{Entry: e, reason: reason}, e.RuleIdentity == rule.Identity && !wanted[inventory.IDOf(e)]
-			}
+		wishes[record.Name] = w
+		if w.rendered == nil && w.reason != fate.Unchanged && w.reason != fate.RenderFailed {
+			s.ended.Insert(record.Name)
 		}
 	}
 	for _, entry := range inv.Spec.Objects {
-		switch decide := unwanted[entry.Rule]; {
-		case entry.State == sluicev1.EntryAbandoning:
-		case entry.State == sluicev1.EntryDeleting:
-			s.leftovers = append(s.leftovers, leftover{Entry: entry, reason: "its deletion is unfinished"})
-		case decide != nil:
-			if l, ok := decide(entry); ok {
-				s.leftovers = append(s.leftovers, l)
-			}
+		w, recorded := wishes[entry.Rule]
+		if !recorded { // an earlier prune was cut short
+			w.rule = &engine.Rule{Synchronize: true}
+		}
+		if w.rendered.Has(inventory.IDOf(entry)) {
+			continue
+		}
+		facts := pass.FactsOf(w.rule, entry, w.reason)
+		facts.Approved = true
+		if ifOwn(facts).Fate != fate.Keep {
+			s.leftovers = append(s.leftovers, facts)
 		}
 	}
 	return s, nil
 }
 
-// wanted returns what a rule renders for the stored trigger now, and why all else
-// is not wanted. The map is nil if the rule does not apply.
-func (i *Inspector) wanted(ctx context.Context, set *engine.Set, rule *engine.Rule, record sluicev1.InventoryRule, inv *inventory.Inventory, stored *unstructured.Unstructured) (_ map[inventory.ID]bool, reason string, _ error) {
-	if stored == nil {
-		return nil, "its trigger no longer exists", nil
+// wish is what a rule wants for a trigger now.
+type wish struct {
+	// rule is a stand-in if it has been removed.
+	rule *engine.Rule
+	// rendered is nil unless the rule was rendered.
+	rendered sets.Set[inventory.ID]
+	// reason is why it wants no other object.
+	reason fate.Reason
+}
+
+func (i *Inspector) wishOf(ctx context.Context, o pass.Options, inv *inventory.Inventory, record sluicev1.InventoryRule, stored pass.StoredTrigger) (wish, error) {
+	var w wish
+	if program := o.Set.Program(o.Key.Policy); program != nil {
+		w.rule = program.Rule(record.Name)
 	}
+	switch {
+	case w.rule == nil || w.rule.Type != engine.Generate:
+		return wish{rule: pass.RecordedRule(&inv.Spec, record.Name), reason: whyRemoved(o.Set, o.Key.Policy)}, nil
+	case !w.rule.Synchronize || !record.Synchronize || record.Detached:
+		return w, nil
+	case stored.Object == nil:
+		w.reason = fate.TriggerMissing
+		return w, nil
+	}
+
 	retained := engine.Retained{Fields: []byte(record.Request.Fields), Secret: inv.Secrets[record.Request.SecretKey]}
 	if record.Request.SecretKey != "" && retained.Secret == nil {
-		return nil, "", errors.New("the Secret of its inventory is missing")
+		return w, errors.New("the Secret of its inventory is missing")
 	}
-	request, err := engine.NewRequest(engine.Input{Object: stored})
+	request, err := engine.NewRequest(engine.Input{Object: stored.Object})
 	if len(retained.Fields) > 0 {
-		request, err = engine.Replay(retained, stored)
+		request, err = engine.Replay(retained, stored.Object)
 	}
 	if err != nil {
-		return nil, "", err
+		return w, err
 	}
-	task := i.runner.Engine.NewTask(ctx, set, rule, request)
-	switch applies, err := task.Applies(); {
+	task := i.runner.Engine.NewTask(ctx, o.Set, w.rule, request)
+	applies, err := task.Applies()
+	switch {
 	case err != nil:
-		return nil, "", err
+		return w, err
 	case applies == engine.Excepted:
-		return nil, "an exception covers its trigger", nil
+		w.reason = fate.Excepted
+		return w, nil
 	case applies == engine.Unmatched && len(retained.Fields) == 0:
-		return nil, "", errors.New("no request is recorded, so the match cannot be decided")
+		return w, errors.New("no request is recorded, so the match cannot be decided")
 	case applies == engine.Unmatched:
-		return nil, "its trigger no longer matches", nil
+		w.reason = fate.Unmatched
+		return w, nil
 	}
 	generation := task.Generate()
-	wanted := map[inventory.ID]bool{}
+	w.rendered, w.reason = sets.New[inventory.ID](), fate.NotRendered
 	for _, object := range generation.Objects {
-		wanted[inventory.IDOf(inventory.Entry{ObjectReference: apply.ReferenceTo(object.Object), Rule: rule.Name})] = true
+		w.rendered.Insert(inventory.IDOf(inventory.Entry{ObjectReference: apply.ReferenceTo(object.Object), Rule: record.Name}))
 	}
-	return wanted, "its rule no longer renders it", generation.Err
+	return w, generation.Err
 }

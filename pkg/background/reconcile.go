@@ -2,245 +2,199 @@ package background
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"sluice.dev/sluice/internal/policycache"
 	"sluice.dev/sluice/internal/work/inventory"
 	"sluice.dev/sluice/internal/work/pass"
-	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
+	"sluice.dev/sluice/pkg/background/internal/drift"
+	"sluice.dev/sluice/pkg/background/internal/history"
 	"sluice.dev/sluice/pkg/background/internal/loops"
 	"sluice.dev/sluice/pkg/background/internal/requests"
+	"sluice.dev/sluice/pkg/background/internal/resync"
 	"sluice.dev/sluice/pkg/engine"
 )
 
-// round is one look at a key.
-type round struct {
-	*term
+// clockSkew is more than the clocks of a replica and the API server differ by.
+const clockSkew = 5 * time.Second
+
+// reconciler is one turn of a key.
+type reconciler struct {
+	options  *Options
+	cluster  Cluster
+	filter   Filter
+	runner   pass.Runner
+	tracker  *requests.Tracker
+	history  *history.History
+	finder   *resync.Finder
+	drift    *drift.Watcher
+	chains   *loops.Tracker
+	reporter reporter
+
 	key      inventory.Key
 	policies *policycache.Snapshot
-	policy   policycache.Entry
-	// now is from before anything was read, so work never expires on an old read.
+	// policy is zero if it does not exist.
+	policy policycache.Entry
+	// now is from before anything was read, so that work never expires on an old read.
 	now time.Time
-	// stored is the object that has the trigger's name, if there is one.
-	stored   *unstructured.Unstructured
-	attempts map[*requests.Item]*attempt
+	// triggerReads holds the trigger as it has been read in this turn, by API version.
+	triggerReads map[string]triggerRead
 }
 
-// reconcile does all that is due for a key, and queues it again for the rest.
-func (t *term) reconcile(ctx context.Context, key inventory.Key) {
-	r := &round{term: t, key: key, policies: t.deps.Policies.Snapshot(), now: time.Now(), attempts: map[*requests.Item]*attempt{}}
-	r.policy, _ = r.policies.Entry(key.Policy)
-	wanted, done := t.asks.take(key)
-	defer done()
-	items := t.ledger.Open(key)
-	var record *requests.Item
-	if at := slices.IndexFunc(items, standing); at >= 0 {
-		record = items[at]
-	}
-	// Requests come first: only they can say that the trigger has left a rule.
-	r.requested(ctx, slices.DeleteFunc(items, standing))
-	r.unrequested(ctx, wanted, record)
+type triggerRead struct {
+	pass.StoredTrigger
+	err error
 }
 
-// requested carries out the items that are confirmed.
-func (r *round) requested(ctx context.Context, items []*requests.Item) {
-	unrecorded := slices.ContainsFunc(items, func(item *requests.Item) bool { return item.Unrecorded })
+func (l *leadership) newReconciler(key inventory.Key) *reconciler {
+	policies := l.deps.Policies.Snapshot()
+	policy, _ := policies.Entry(key.Policy)
+	return &reconciler{
+		options:      &l.options,
+		cluster:      l.deps.Cluster,
+		filter:       l.deps.Filter,
+		runner:       l.runner,
+		tracker:      l.tracker,
+		history:      l.history,
+		finder:       l.finder,
+		drift:        l.drift,
+		chains:       l.chains,
+		reporter:     reporter{events: l.deps.Events, recorder: l.deps.Recorder, meter: l.deps.Meter, reports: l.deps.Reports},
+		key:          key,
+		policies:     policies,
+		policy:       policy,
+		now:          time.Now(),
+		triggerReads: map[string]triggerRead{},
+	}
+}
 
-	ready := r.withoutLoops(ctx, r.confirmed(ctx, r.inForce(ctx, items)))
-	if len(ready) == 0 {
-		return
+// reconcile gives each item a result. It changes no item's state, and queues nothing.
+func (r *reconciler) reconcile(ctx context.Context, items []*requests.Item) []*itemResult {
+	results := make([]*itemResult, len(items))
+	for i, item := range items {
+		results[i] = newItemResult(item)
 	}
-	p := pass.Pass{Key: r.key, Set: r.policies.All(), Definition: r.policies.Definition(r.key.Policy.Kind), Adopt: unrecorded, Filter: r.deps.Filter}
-	var jobs []job
-	for _, j := range coalesce(ready) {
-		if step, ok := r.stepFor(j); ok {
-			jobs, p.Steps = append(jobs, j), append(p.Steps, step)
-		}
+	if !slices.ContainsFunc(results, r.due) {
+		return results
 	}
-	results, err := r.runner.Run(loops.WithCause(ctx, causeOf(ready)), p)
+	if r.key.WholePolicy() {
+		r.find(ctx, results[0])
+		return results
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, r.options.PassTimeout)
+	defer cancel()
+	r.drift.Begin(r.key)
+	var ready []*itemResult
 	for i, result := range results {
-		r.count(ctx, jobs[i], p.Steps[i], result)
-		r.file(ctx, p.Steps[i], result, true)
-		r.attempts[jobs[i].item].add(p.Steps[i], result, err == nil)
+		if result.item.IsResync() || r.prepare(ctx, result, items[i+1:]) {
+			ready = append(ready, result)
+		}
 	}
-	for _, item := range ready {
-		r.conclude(ctx, item, err)
+	// Failed work joins in with newer work, but a look for an admitted write does not bring it forward.
+	if slices.ContainsFunc(ready, r.due) {
+		r.runPass(ctx, ready, adoptionFor(items))
 	}
+	return results
 }
 
-// inForce returns the items whose policy is loaded, and deals with the others.
-func (r *round) inForce(ctx context.Context, items []*requests.Item) []*requests.Item {
-	return slices.DeleteFunc(items, func(item *requests.Item) bool {
-		policy := item.Spec.Policy
-		if r.policy.UID == policy.UID && r.policy.Generation >= item.Spec.PolicyGeneration && r.policy.Program != nil {
-			return false
-		}
-		if !r.due(item) {
-			return true
-		}
-		// Another replica may have loaded the policy first.
-		live, err := r.read(ctx, engine.Ref{APIVersion: policy.APIVersion, Kind: policy.Kind, Namespace: policy.Namespace, Name: policy.Name})
-		switch {
-		case err != nil:
-			r.fail(ctx, item, fmt.Errorf("reading the policy: %w", err))
-		case live == nil || live.GetUID() != policy.UID:
-			r.skip(item, "the policy was deleted")
-		case r.policy.UID == policy.UID && r.policy.Err != nil:
-			r.fail(ctx, item, fmt.Errorf("the policy cannot be run: %w", r.policy.Err))
-		default:
-			r.lookAgain(item)
-		}
-		return true
-	})
+// due reports whether an item's backoff is over.
+func (r *reconciler) due(result *itemResult) bool { return !result.item.NotBefore.After(r.now) }
+
+// find goes through a whole policy.
+func (r *reconciler) find(ctx context.Context, result *itemResult) {
+	unfinished, err := r.finder.Find(ctx, r.key.Policy, result.item.Cause)
+	result.outcome, result.ran, result.item.Cause = attempted, true, unfinished
+	result.addError(nil, err)
 }
 
-// confirmed returns the items to carry out now, and deals with the others.
-func (r *round) confirmed(ctx context.Context, items []*requests.Item) []*requests.Item {
-	if !r.anyDue(items) {
+// adoptionFor returns a search for the objects that earlier attempts at some items
+// may have made without recording them, or nil if there can be none.
+func adoptionFor(items []*requests.Item) *pass.Adoption {
+	if !slices.ContainsFunc(items, func(item *requests.Item) bool { return item.Unrecorded }) {
 		return nil
 	}
-	var unreadable error
-	if i := slices.IndexFunc(items, func(item *requests.Item) bool { return !item.Trigger.Unstored }); i >= 0 {
-		ref := engine.Ref(items[i].Trigger.ObjectReference)
-		r.stored, unreadable = r.getTrigger(ctx, ref)
-		if pass.Absent(unreadable, ref) || meta.IsNoMatchError(unreadable) {
-			unreadable = nil
+	return &pass.Adoption{Since: items[0].Trigger.AdmittedAt.Add(-clockSkew)}
+}
+
+// runPass runs the steps of all ready items, and writes the inventory once.
+func (r *reconciler) runPass(ctx context.Context, ready []*itemResult, adoption *pass.Adoption) {
+	var admitted, resyncs []*itemResult
+	for _, result := range ready {
+		result.outcome = attempted
+		if result.item.IsResync() {
+			resyncs = append(resyncs, result)
+		} else {
+			admitted = append(admitted, result)
 		}
 	}
-	items = slices.DeleteFunc(items, func(item *requests.Item) bool {
-		verdict := confirm(item.Trigger, r.stored)
-		switch {
-		case unreadable != nil && !item.Trigger.Unstored:
-			if r.due(item) {
-				r.fail(ctx, item, fmt.Errorf("reading the trigger: %w", unreadable))
-			}
-		case verdict == unconfirmed && r.expired(item):
-			r.skip(item, "the write was not stored, or the trigger has been deleted since")
-		case verdict == unconfirmed:
-			r.lookAgain(item)
-		default:
-			return !r.prepare(ctx, item, verdict)
-		}
-		return true
+
+	p := r.runner.Begin(pass.Options{
+		Key:         r.key,
+		Set:         r.policies.All(),
+		Definition:  r.policies.Definition(r.key.Policy.Kind),
+		Backfilling: r.history.Backfilling(r.policy.Program),
+		Filter:      r.filter,
+		Observer:    r.observer(ready),
 	})
-	// Failed work joins in with newer work, but a look for a write does not hurry it.
-	if !r.anyDue(items) {
-		return nil
-	}
-	return items
-}
-
-// prepare rebuilds an item's request, and reports whether it could.
-func (r *round) prepare(ctx context.Context, item *requests.Item, v verdict) bool {
-	a := &attempt{outlived: v == outlived, progress: slices.Clone(item.Status.Progress)}
-	secret, err := r.ledger.Secret(ctx, item)
-	switch {
-	case apierrors.IsNotFound(err) && !r.expired(item):
-		r.lookAgain(item)
-		return false
-	case err == nil:
-		a.retained = engine.Retained{Fields: []byte(item.Trigger.Request.Fields), Secret: secret}
-		switch {
-		case detached(item.Trigger):
-			a.request, err = engine.Replay(a.retained, nil)
-		case a.outlived:
-			a.request, err = engine.Replay(a.retained, placeholder(item.Trigger))
-		default:
-			a.request, err = engine.Replay(a.retained, r.stored)
+	// Requests come first: only they know how the trigger has changed.
+	for _, j := range coalesce(admitted) {
+		if step, needed := r.requestStep(j); needed {
+			step.Adoption = adoption
+			r.runStep(ctx, p, j.result, step)
 		}
 	}
-	if err != nil {
-		if r.due(item) {
-			r.fail(ctx, item, err)
+	for _, result := range resyncs {
+		for _, step := range r.resyncSteps(ctx, p, result, adoption) {
+			r.runStep(ctx, p, result, step)
 		}
-		return false
 	}
-	r.attempts[item] = a
-	return true
-}
-
-// placeholder stands for a trigger that was deleted before its update was worked on.
-func placeholder(trigger *sluicev1.Trigger) *unstructured.Unstructured {
-	object := &unstructured.Unstructured{}
-	object.SetGroupVersionKind(engine.Ref(trigger.ObjectReference).GroupVersionKind())
-	object.SetNamespace(trigger.Namespace)
-	object.SetName(trigger.Name)
-	object.SetUID(trigger.UID)
-	return object
-}
-
-// stepFor returns a job's step, unless there is nothing left for it to do.
-func (r *round) stepFor(j job) (pass.Step, bool) {
-	a, trigger := r.attempts[j.item], j.item.Trigger
-	rule := r.policy.Program.Rule(j.rule)
-	wanted := engine.Generate
-	if j.item.Spec.Type == sluicev1.Mutate {
-		wanted = engine.MutateExisting
+	err := p.Finish(ctx)
+	for _, result := range ready {
+		result.inventoryErr = err
 	}
-	gone := detached(trigger) || a.outlived
-	switch {
-	case j.superseded:
-		a.skip(j.rule, "newer work for the same trigger took its place")
-	case rule == nil || rule.Type != wanted:
-		a.skip(j.rule, "the policy no longer has the rule")
-	case j.retract && !rule.Synchronize:
-		a.skip(j.rule, "the rule no longer synchronizes")
-	case !j.retract && a.outlived:
-		a.skip(j.rule, "the trigger has been deleted")
-	case !j.retract && !gone && wanted == engine.Generate && terminating(r.stored):
-		a.skip(j.rule, "the trigger is being deleted") // its objects may have been pruned already
-	default:
-		step := pass.Step{
-			Rule: rule, Trigger: engine.Ref(trigger.ObjectReference), Request: a.request, Retained: a.retained,
-			Detached: gone, Prune: !gone, Retract: j.retract, Patched: progressOf(j.item, j.rule).Patched,
-		}
-		if r.stored != nil && r.stored.GetUID() != trigger.UID {
-			step.Successor = r.stored.GetUID()
-		}
-		return step, true
+}
+
+func (r *reconciler) runStep(ctx context.Context, p *pass.Pass, result *itemResult, step pass.Step) {
+	done := p.Run(ctx, step)
+	result.addStep(step, done)
+	r.reporter.step(ctx, r.key, result.item, step, done)
+}
+
+// readTrigger reads the trigger live, once in a turn.
+func (r *reconciler) readTrigger(ctx context.Context, ref engine.Ref) (pass.StoredTrigger, error) {
+	read, known := r.triggerReads[ref.APIVersion]
+	if !known {
+		read.StoredTrigger, read.err = pass.ReadTrigger(ctx, r.cluster, ref)
+		r.triggerReads[ref.APIVersion] = read
 	}
-	return pass.Step{}, false
+	return read.StoredTrigger, read.err
 }
 
-// read returns a live object, or nil if there is none.
-func (r *round) read(ctx context.Context, ref engine.Ref) (*unstructured.Unstructured, error) {
-	object, err := r.deps.Cluster.Get(ctx, ref)
-	if apierrors.IsNotFound(err) || meta.IsNoMatchError(err) {
-		return nil, nil
+// writeObserver tells the detectors of loops and of drift about the writes of a pass.
+type writeObserver struct {
+	chains *loops.Tracker
+	drift  *drift.Watcher
+	// link is what led to the pass.
+	link *loops.Link
+	// repair says that the writes continue the chains of their objects instead. A
+	// repair that undoes another rule's patch may be half of a loop.
+	repair bool
+}
+
+func (r *reconciler) observer(ready []*itemResult) writeObserver {
+	notRepair := func(result *itemResult) bool { return result.item.Cause != pass.Repair }
+	return writeObserver{chains: r.chains, drift: r.drift, link: linkOf(ready), repair: !slices.ContainsFunc(ready, notRepair)}
+}
+
+func (o writeObserver) Writing(resource schema.GroupResource, namespace, name string) {
+	if !o.repair {
+		o.chains.Writing(o.link, resource, namespace, name)
 	}
-	return object, err
 }
 
-func (r *round) age(item *requests.Item) time.Duration {
-	return r.now.Sub(item.Trigger.AdmittedAt.Time)
-}
-
-func (r *round) expired(item *requests.Item) bool { return r.age(item) > r.options.ConfirmTimeout }
-
-// lookAgain waits for half of an item's age: briefly at first, and ever longer.
-func (r *round) lookAgain(item *requests.Item) {
-	r.queue.AddAfter(r.key, min(max(r.age(item)/2, r.options.ConfirmInitial), r.options.ConfirmMax))
-}
-
-// due reports whether an item's backoff is over, and otherwise queues the key for then.
-func (r *round) due(item *requests.Item) bool {
-	if item.NotBefore.After(r.now) {
-		r.queue.AddAfter(r.key, time.Until(item.NotBefore))
-		return false
-	}
-	return true
-}
-
-func (r *round) anyDue(items []*requests.Item) bool {
-	due := false
-	for _, item := range items {
-		due = r.due(item) || due
-	}
-	return due
-}
+func (o writeObserver) Wrote(stored *unstructured.Unstructured) { o.drift.Wrote(stored) }

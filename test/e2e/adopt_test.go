@@ -30,7 +30,7 @@ func TestAdoptionKeepsObjectsAndThenSynchronizesThem(t *testing.T) {
 	uids := map[string]types.UID{}
 	for name, labels := range map[string]string{
 		"out-current":  current,
-		"out-earlier":  current, // the rule no longer renders it
+		"out-copied":   current, // the rule does not render it, so its labels prove nothing
 		"out-named":    kyvernoLabels("trigger-name: in-named"),
 		"out-restored": kyvernoLabels("trigger-uid: before-the-restore"),
 		"out-widow":    kyvernoLabels("trigger-uid: long-gone"),
@@ -67,7 +67,7 @@ spec: {policyName: $NS, validationActions: [Deny]}`)
 
 	e.startWebhook()
 	e.must(e.AwaitReady(e.ctx, "", e.ns))
-	e.awaitInventory("current=Applied", "earlier=Applied", "named=Applied",
+	e.awaitInventory("current=Applied", "named=Applied",
 		"net-in-current=Applied", "net-in-named=Applied", "net-in-restored=Applied", "restored=Applied")
 	for name, uid := range uids {
 		if got := e.storedConfigMap(name).UID; got != uid {
@@ -93,7 +93,7 @@ spec: {policyName: $NS, validationActions: [Deny]}`)
 	e.putValue("in-current", "next")
 	e.dropValue("in-named")
 	e.dropValue("out-restored")
-	e.awaitOutputs("next=made", "restored=made", "widow=made")
+	e.awaitOutputs("copied=made", "next=made", "restored=made", "widow=made")
 }
 
 func TestServerSideCloneListKeepsOtherManagersFields(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"sluice.dev/sluice/internal/records"
+	"sluice.dev/sluice/internal/work/fate"
 	"sluice.dev/sluice/internal/work/inventory"
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -35,6 +36,8 @@ type Applier struct {
 	// RedactValues keeps values that the API server quotes out of messages, since
 	// they may have come from a Secret.
 	RedactValues bool
+	// Observer, unless it is nil, is told of each write.
+	Observer Observer
 }
 
 // Change is what became of one generated object.
@@ -42,6 +45,8 @@ type Change struct {
 	inventory.Change
 	// Err is set if the work must be tried again.
 	Err error
+	// Decision is set for an object that was pruned or abandoned, or was to be.
+	Decision fate.Decision
 	// Before and After are set in a dry run, where there is such an object.
 	Before, After *unstructured.Unstructured
 }
@@ -92,11 +97,15 @@ func (a Applier) objects(ctx context.Context, ref engine.Ref) (dynamic.ResourceI
 	case a.Namespace != "" && (!resource.Namespaced || ref.Namespace != a.Namespace):
 		return nil, fmt.Errorf("a policy in namespace %s cannot reach outside it", a.Namespace)
 	case !resource.Namespaced:
-		return a.Cluster.Dynamic().Resource(resource.Resource), nil
+		ref.Namespace = ""
 	case ref.Namespace == "" && ref.Name != "":
 		return nil, errors.New("the kind is namespaced, and no namespace is given")
 	}
-	return a.Cluster.Dynamic().Resource(resource.Resource).Namespace(ref.Namespace), nil
+	objects := a.Cluster.Dynamic().Resource(resource.Resource).Namespace(ref.Namespace)
+	if a.Observer == nil || a.DryRun {
+		return objects, nil
+	}
+	return observed{objects, a.Observer, resource.Resource.GroupResource(), ref.Namespace}, nil
 }
 
 func (a Applier) dryRun() []string {

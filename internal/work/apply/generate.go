@@ -3,6 +3,7 @@ package apply
 import (
 	"context"
 	"errors"
+	"iter"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/util/retry"
 
+	"sluice.dev/sluice/internal/records"
 	"sluice.dev/sluice/internal/work/inventory"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/engine"
@@ -34,6 +36,8 @@ type Desired struct {
 	Entry, Prior inventory.Entry
 	Overwrite    Overwrite
 	ServerSide   bool
+	// Sharers yields the other owners whose inventories list the object.
+	Sharers iter.Seq[Owner]
 	// New says that the object is unlikely to exist, so that reading first would be a waste.
 	New bool
 }
@@ -66,7 +70,9 @@ func (a Applier) Apply(ctx context.Context, d Desired) Change {
 	if err := addMetadata(d.Object, "labels", d.Owner.labels(d.Entry.Source)); err != nil {
 		return a.failed(d.Entry, inventory.ApplyFailed, err)
 	}
-	unstructured.RemoveNestedField(d.Object.Object, "metadata", "annotations", sluicev1.AnnotationPreexisting) // a source's
+	for _, key := range []string{sluicev1.AnnotationPreexisting, sluicev1.AnnotationAppliedPatches} { // they speak of the source
+		unstructured.RemoveNestedField(d.Object.Object, "metadata", "annotations", key)
+	}
 
 	var change Change
 	if d.New && !d.ServerSide {
@@ -101,17 +107,35 @@ func (a Applier) converge(ctx context.Context, objects dynamic.ResourceInterface
 		return a.create(ctx, objects, d)
 	}
 	known := d.Prior.UID == live.GetUID()
+	marked := d.Owner.marks(live)
+	shared := !marked && d.labelledForSharer(live)
+	// Labels alone do not show that a rule made an object, since users copy them.
+	made := known || marked || shared || !labelsWrittenAt(live).IsZero()
 	d.Entry.UID = live.GetUID()
-	d.Entry.Preexisting = preexisting(live) || known && d.Prior.Preexisting || !known && !generated(live)
+	d.Entry.Preexisting = !made || preexisting(live) || known && d.Prior.Preexisting
 	switch {
-	case d.Overwrite != OverwriteAny && !known && !d.Owner.marks(live):
+	case d.Overwrite != OverwriteAny && !known && !marked && !shared:
 		return skipped(d.Entry, "it exists, and this rule did not make it for this trigger")
-	case d.Overwrite == OverwriteNone:
+	case d.Overwrite == OverwriteNone, d.Overwrite == OverwriteOwn && shared:
 		return a.changed(d.Entry, inventory.Unchanged, live, live)
 	case live.GetDeletionTimestamp() != nil:
 		return a.failed(d.Entry, inventory.ApplyFailed, errTerminating)
+	case shared:
+		// If each sharer wrote its own labels, every pass would undo another's.
+		d.Object = withOwnerLabelsOf(d.Object, live)
 	}
 	return a.update(ctx, objects, d, live)
+}
+
+// labelledForSharer reports whether an object's labels name one of its other owners.
+func (d Desired) labelledForSharer(live *unstructured.Unstructured) bool {
+	triggerUID := live.GetLabels()[labelTriggerUID]
+	for sharer := range d.Sharers {
+		if records.LabelValue(string(sharer.Trigger.UID)) == triggerUID && sharer.Made(live) {
+			return true
+		}
+	}
+	return false
 }
 
 func (a Applier) create(ctx context.Context, objects dynamic.ResourceInterface, d Desired) Change {

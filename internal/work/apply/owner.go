@@ -1,11 +1,19 @@
 package apply
 
 import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"strings"
+	"time"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
 
 	"sluice.dev/sluice/internal/records"
+	"sluice.dev/sluice/internal/work/fate"
 	"sluice.dev/sluice/internal/work/inventory"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/engine"
@@ -114,30 +122,62 @@ func preexisting(object metav1.Object) bool {
 	return marked
 }
 
-// claim is how far an object is an owner's to dispose of.
-type claim int
-
-const (
-	// foreign objects are left as they are.
-	foreign claim = iota
-	// borrowed objects were overwritten. They lose their labels, and are never deleted.
-	borrowed
-	// owned objects may be deleted.
-	owned
-)
-
-// claimOn answers "may this be deleted?" for the object that has an entry's name.
-func (o Owner) claimOn(entry inventory.Entry, live metav1.Object) claim {
-	o.Trigger.UID = entry.TriggerUID
-	switch marked := o.marks(live); {
-	case entry.UID != "" && entry.UID != live.GetUID():
-		return foreign // somebody put another in its place
-	case entry.UID == "" && !marked:
-		return foreign // the create that got no answer did not happen
-	case generated(live) && !marked:
-		return foreign // another rule or trigger has taken it over
-	case entry.Preexisting || preexisting(live):
-		return borrowed
+// labelsWrittenAt returns when Sluice last wrote an object on which it has set a
+// rule's labels. The time is zero if somebody else set them, as in a user's copy:
+// the API server credits each field of a new object to whoever created it.
+func labelsWrittenAt(object metav1.Object) time.Time {
+	field := []byte(`"f:` + labelPolicyName + `"`)
+	for _, entry := range object.GetManagedFields() {
+		ours := entry.Manager == updateManager || entry.Manager == applyManager
+		if !ours || entry.FieldsV1 == nil || entry.Time == nil {
+			continue
+		}
+		var fields struct {
+			Metadata struct {
+				Labels json.RawMessage `json:"f:labels"`
+			} `json:"f:metadata"`
+		}
+		if json.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) == nil && bytes.Contains(fields.Metadata.Labels, field) {
+			return entry.Time.Time
+		}
 	}
-	return owned
+	return time.Time{}
+}
+
+// withOwnerLabelsOf returns a copy of an object, with the labels of ownership that live has.
+func withOwnerLabelsOf(object, live *unstructured.Unstructured) *unstructured.Unstructured {
+	object = object.DeepCopy()
+	set, _, _ := unstructured.NestedFieldNoCopy(object.Object, "metadata", "labels")
+	own := set.(map[string]any) // Apply has added labels to it
+	maps.DeleteFunc(own, func(key string, _ any) bool { return strings.HasPrefix(key, prefix) })
+	for key, value := range live.GetLabels() {
+		if strings.HasPrefix(key, prefix) {
+			own[key] = value
+		}
+	}
+	return object
+}
+
+// forEntry returns the owner with the trigger that an entry was made for, which
+// may be an earlier one of the same name.
+func (o Owner) forEntry(entry inventory.Entry) Owner {
+	o.Trigger.UID = entry.TriggerUID
+	return o
+}
+
+// stateOf says how the object that has an entry's name stands to the owner. Live is nil if there is none.
+func (o Owner) stateOf(entry inventory.Entry, live *unstructured.Unstructured) fate.Object {
+	switch {
+	case live == nil:
+		return fate.Absent
+	case entry.UID != "" && entry.UID != live.GetUID():
+		return fate.Replaced
+	case entry.UID == "" && !o.forEntry(entry).marks(live):
+		return fate.Replaced // the create that got no answer did not happen
+	case generated(live) && !o.Made(live):
+		return fate.TakenOver
+	case entry.Preexisting || preexisting(live):
+		return fate.Overwritten
+	}
+	return fate.Own
 }

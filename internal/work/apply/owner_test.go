@@ -5,42 +5,71 @@ import (
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/types"
 
+	"sluice.dev/sluice/internal/work/fate"
 	"sluice.dev/sluice/internal/work/inventory"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/engine"
 )
 
-func TestClaimOn(t *testing.T) {
+func TestStateOf(t *testing.T) {
 	owner := Owner{Policy: engine.Key{Name: "p"}, Rule: "r", Trigger: engine.Ref{UID: "t"}}
 	otherRule, otherTrigger := owner, owner
 	otherRule.Rule, otherTrigger.Trigger.UID = "s", "u"
 	for name, c := range map[string]struct {
-		recorded            types.UID
-		labels              map[string]string
-		overwritten, marked bool
-		want                claim
+		recorded               types.UID
+		labels                 map[string]string
+		overwritten, annotated bool
+		want                   fate.Object
 	}{
-		"as it was made":                       {recorded: "live", labels: owner.mark(), want: owned},
-		"with its labels stripped":             {recorded: "live", want: owned},
-		"replaced, even by a copy":             {recorded: "old", labels: owner.mark(), want: foreign},
-		"made by a create that got no answer":  {labels: owner.mark(), want: owned},
-		"made by another after such a create":  {want: foreign},
-		"taken over by another rule":           {recorded: "live", labels: otherRule.mark(), want: foreign},
-		"taken over by another trigger":        {recorded: "live", labels: otherTrigger.mark(), want: foreign},
-		"overwritten, as the inventory says":   {recorded: "live", labels: owner.mark(), overwritten: true, want: borrowed},
-		"overwritten, as only the object says": {recorded: "live", labels: owner.mark(), marked: true, want: borrowed},
+		"as it was made":                       {recorded: "live", labels: owner.mark(), want: fate.Own},
+		"with its labels stripped":             {recorded: "live", want: fate.Own},
+		"replaced, even by a copy":             {recorded: "old", labels: owner.mark(), want: fate.Replaced},
+		"made by a create that got no answer":  {labels: owner.mark(), want: fate.Own},
+		"made by another after such a create":  {want: fate.Replaced},
+		"taken over by another rule":           {recorded: "live", labels: otherRule.mark(), want: fate.TakenOver},
+		"labelled for another of its triggers": {recorded: "live", labels: otherTrigger.mark(), want: fate.Own},
+		"overwritten, as the inventory says":   {recorded: "live", labels: owner.mark(), overwritten: true, want: fate.Overwritten},
+		"overwritten, as only the object says": {recorded: "live", labels: owner.mark(), annotated: true, want: fate.Overwritten},
 	} {
 		entry := inventory.Entry{TriggerUID: "t", Preexisting: c.overwritten}
 		entry.UID = c.recorded
-		live := &metav1.ObjectMeta{UID: "live", Labels: c.labels}
-		if c.marked {
-			live.Annotations = map[string]string{sluicev1.AnnotationPreexisting: "true"}
+		live := &unstructured.Unstructured{}
+		live.SetUID("live")
+		live.SetLabels(c.labels)
+		if c.annotated {
+			live.SetAnnotations(map[string]string{sluicev1.AnnotationPreexisting: "true"})
 		}
-		if got := owner.claimOn(entry, live); got != c.want {
-			t.Errorf("%s: got claim %d, want %d", name, got, c.want)
+		if got := owner.stateOf(entry, live); got != c.want {
+			t.Errorf("%s: got state %d, want %d", name, got, c.want)
+		}
+	}
+}
+
+func TestOnlySluicesOwnWriteOfTheLabelsCounts(t *testing.T) {
+	const (
+		ownLabels      = `{"f:metadata": {"f:labels": {"f:generate.kyverno.io/policy-name": {}}}}`
+		templateLabels = `{"f:spec": {"f:template": {"f:metadata": {"f:labels": {"f:generate.kyverno.io/policy-name": {}}}}}}`
+	)
+	for _, c := range []struct {
+		manager, fields string
+		want            bool
+	}{
+		{updateManager, ownLabels, true},
+		{applyManager, ownLabels, true},
+		{"kubectl-create", ownLabels, false},
+		{updateManager, `{"f:data": {"f:patched": {}}}`, false},
+		{updateManager, templateLabels, false},
+	} {
+		now := metav1.Now()
+		object := &metav1.ObjectMeta{ManagedFields: []metav1.ManagedFieldsEntry{
+			{Manager: c.manager, Time: &now, FieldsV1: metav1.NewFieldsV1(c.fields)},
+		}}
+		if got := !labelsWrittenAt(object).IsZero(); got != c.want {
+			t.Errorf("%s wrote %s: got %t", c.manager, c.fields, got)
 		}
 	}
 }

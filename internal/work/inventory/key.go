@@ -24,6 +24,14 @@ func KeyOf(policy sluicev1.PolicyReference, trigger sluicev1.ObjectReference) Ke
 	}
 }
 
+// WholePolicy reports whether the key names no trigger, and so stands for work on the whole policy.
+func (k Key) WholePolicy() bool { return k.Kind == "" }
+
+// Trigger returns the kind, namespace and name of the key's trigger.
+func (k Key) Trigger() engine.Ref {
+	return engine.Ref{Kind: k.Kind, Namespace: k.Namespace, Name: k.Name}
+}
+
 // ObjectName is the name of the key's Inventory. Stored objects depend on it.
 func (k Key) ObjectName() string {
 	kind := strings.ToLower(k.Kind)

@@ -94,7 +94,7 @@ func (s Store) Load(ctx context.Context, key Key) (*Inventory, error) {
 // nothing if nothing differs, and removes an inventory that records nothing.
 // If another writer came first, it fails and leaves what that one wrote.
 func (s Store) Save(ctx context.Context, inv *Inventory) (err error) {
-	if len(inv.Spec.Rules) == 0 && len(inv.Spec.Objects) == 0 {
+	if len(inv.Spec.Rules) == 0 && len(inv.Spec.Objects) == 0 && len(inv.Spec.Patches) == 0 {
 		err = s.remove(ctx, inv)
 	} else {
 		err = s.replace(ctx, inv)

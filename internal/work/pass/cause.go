@@ -5,30 +5,36 @@ import (
 	"strings"
 )
 
-// Cause is a set of reasons for a pass that has no request. Every such pass
-// brings the inventory into line with the policy as it is now.
+// Cause is a set of reasons for a resync, which is work that no request asked
+// for. Every resync brings an inventory into line with the policy as it is now.
 type Cause uint8
 
 // The causes.
 const (
-	// Repair renders synchronizing rules again, from what the inventory recorded.
+	// Repair follows a change of a synchronized object or its source.
 	Repair Cause = 1 << iota
 	// PolicyChanged follows the creation, an edit or the removal of the policy.
 	PolicyChanged
 	// Backfill also runs the rules that ask for existing triggers.
 	Backfill
-	// Periodic also cleans up after a trigger that is gone. With Backfill and
-	// without PolicyChanged, it leaves out the patches that cannot be repeated.
+	// Periodic comes round whether or not anything has changed.
 	Periodic
-	// Adopt first takes in the objects that carry the key's labels.
+	// Adopt first adds the objects that the inventory lacks.
 	Adopt
+	// FirstBackfill says that this generation of the policy has not been through all
+	// existing triggers yet. Only then does a backfill apply patches that append.
+	FirstBackfill
+	// Recheck looks once more for a policy's triggers, some time after a backfill.
+	Recheck
+	// Removal follows news of a removed rule: what it last said, or the end of its grace period.
+	Removal
 )
 
 // causeNames are stored in UpdateRequests.
-var causeNames = [...]string{"Repair", "PolicyChanged", "Backfill", "Periodic", "Adopt"}
+var causeNames = [...]string{"Repair", "PolicyChanged", "Backfill", "Periodic", "Adopt", "FirstBackfill", "Recheck", "Removal"}
 
-// Has reports whether c includes all of other.
-func (c Cause) Has(other Cause) bool { return c&other == other }
+// Has reports whether c includes any of other.
+func (c Cause) Has(other Cause) bool { return c&other != 0 }
 
 func (c Cause) String() string {
 	var names []string

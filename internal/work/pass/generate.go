@@ -2,261 +2,204 @@ package pass
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"iter"
 	"slices"
-	"time"
 
-	admissionv1 "k8s.io/api/admission/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
-	"sluice.dev/sluice/internal/records"
 	"sluice.dev/sluice/internal/work/apply"
+	"sluice.dev/sluice/internal/work/fate"
 	"sluice.dev/sluice/internal/work/inventory"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/engine"
 )
 
-// generate applies what a rule renders, and disposes of what it no longer does.
-func (w *run) generate(ctx context.Context, step Step, task *engine.Task, result *StepResult) {
-	rule, owner := step.Rule, w.owner(step)
-	start := time.Now()
-	generation := task.Generate()
-	w.applier.RedactValues = w.applier.RedactValues || task.ReadSecret()
-	result.Evaluation += time.Since(start)
+// runGenerate carries out the step of a generate rule.
+func (p *Pass) runGenerate(ctx context.Context, step Step, result *Result) error {
+	if err := p.load(ctx, step.likelyNew() && step.Adoption == nil); err != nil {
+		return err
+	}
+	var e *evaluation
+	if step.Request != nil && (step.Action != Review || step.Adoption != nil) {
+		e = p.evaluate(ctx, &step)
+		defer func() { result.Evaluation = e.elapsed }()
+	}
+	if step.Action == Retract {
+		return p.retract(ctx, step, e, result)
+	}
+
+	before := inventory.Index(p.entries(step.Rule))
+	adoptErr := p.adopt(ctx, step, e)
+	known := p.knows(step.Rule)
+	var err error
+	switch {
+	case step.resync != nil && !known && (!step.resync.backfill || step.Action == Review):
+		result.Skipped = "the rule has no object for the trigger"
+	case step.Action == Review:
+		err = p.review(ctx, step, step.Reason, result)
+	case e.err != nil:
+		err = e.err
+	case e.applies == engine.Applicable:
+		err = p.generate(ctx, step, e, before, result)
+	case step.resync == nil || !known:
+		result.Skipped = e.skipped()
+	case e.applies == engine.Excepted:
+		err = p.review(ctx, step, fate.Excepted, result)
+	default:
+		err = p.reviewUnmatched(ctx, step, result)
+	}
+	if adoptErr != nil {
+		result.Skipped = ""
+	}
+	return errors.Join(adoptErr, err)
+}
+
+// generate applies what a rule renders, and decides the fate of what it no longer
+// does. Before holds the rule's entries as they were stored.
+func (p *Pass) generate(ctx context.Context, step Step, e *evaluation, before map[inventory.ID]inventory.Entry, result *Result) error {
+	rule, generation := step.Rule, e.render()
+	p.applier.RedactValues = p.applier.RedactValues || e.task.ReadSecret()
 	result.Properties = generation.Properties
 
 	var failed failures
 	failed.add(generation.Err)
+	awaitsSource := false
 	for _, source := range generation.Sources {
+		awaitsSource = awaitsSource || source.Missing
 		// To a repair, a source that has gone is a reason to prune, and no fault.
-		if source.Missing && (step.unrequested == nil || step.unrequested.backfill) {
+		if source.Missing && (step.resync == nil || step.resync.backfill) {
 			failed.add(fmt.Errorf("the source %s does not exist", source.Ref))
 		}
 	}
-	prior := inventory.Index(w.entries(rule))
-	if w.Adopt {
-		failed.add(w.takeIn(ctx, step, generation))
-	}
-	known := inventory.Index(w.entries(rule))
-	wanted := map[inventory.ID]bool{}
+
+	known := inventory.Index(p.entries(rule))
+	rendered := map[inventory.ID]bool{}
 	for _, object := range generation.Objects {
 		entry := entryFor(step, object)
 		id := inventory.IDOf(entry)
-		wanted[id] = true
-		before, exists := known[id]
-		change := w.applier.Apply(ctx, apply.Desired{
-			Owner: owner, Object: object.Object, Entry: entry, Prior: before,
-			Overwrite: step.overwrite(), ServerSide: rule.ServerSideApply,
-			New: !exists && step.likelyNew(),
-		})
+		rendered[id] = true
+		change := p.apply(ctx, step, object, entry, known[id])
 		// An entry with no UID is a create that got no answer, and was not counted.
-		recorded, wasRecorded := prior[id]
-		if change.Outcome == inventory.Created || change.Outcome.Applied() && wasRecorded && recorded.UID == "" && !change.Preexisting {
+		stored, wasStored := before[id]
+		if change.Outcome == inventory.Created || change.Outcome.Applied() && wasStored && stored.UID == "" && !change.Preexisting {
 			result.Made++
 		}
+		failed.add(change.Err)
 		result.Changes = append(result.Changes, change)
 	}
 
-	// What is missing from a partial rendering may still be wanted.
-	digest := recordOf(&w.inventory.Spec, rule.Name).Digest
-	if before := failed.count; generation.Err == nil {
-		for _, entry := range w.entries(rule) {
-			if !wanted[inventory.IDOf(entry)] {
-				failed.add(w.dispose(ctx, step, entry, generation, result))
-			}
-		}
-		if failed.count == before {
-			digest = rule.Digest
-		}
-	}
-	w.commit(step, result, &failed)
-	// The record of a missing source lets its arrival hurry the retry.
-	awaitsSource := slices.ContainsFunc(generation.Sources, func(s engine.Source) bool { return s.Missing })
-	if !rule.Synchronize && !awaitsSource && len(w.entries(rule)) == 0 {
-		w.record(step, nil)
-		return
-	}
-	w.record(step, &sluicev1.InventoryRule{
-		Name: rule.Name, Synchronize: rule.Synchronize, Orphan: rule.Orphan, Detached: step.Detached, Sources: sourcesOf(generation),
-		Digest: digest,
-	})
-}
-
-// overwrite says which existing objects the step brings up to date.
-func (s Step) overwrite() apply.Overwrite {
-	switch {
-	case s.Rule.NeedsRequester && s.unrequested != nil && len(s.Retained.Fields) == 0:
-		return apply.OverwriteNone // what was rendered for a user beats what is rendered for nobody
-	case s.Rule.Program.Key.CEL():
-		return apply.OverwriteOwn
-	case s.Rule.Synchronize:
-		return apply.OverwriteAny
-	}
-	return apply.OverwriteNone
-}
-
-// likelyNew reports whether the objects that the inventory lacks probably do not exist.
-func (s Step) likelyNew() bool {
-	if s.unrequested != nil {
-		return s.unrequested.first
-	}
-	return s.Request.Attributes().Operation == admissionv1.Create
-}
-
-// dispose decides what happens to an object that its rule no longer renders.
-func (w *run) dispose(ctx context.Context, step Step, entry inventory.Entry, generation engine.Generation, result *StepResult) error {
-	switch {
-	case entry.State == sluicev1.EntryAbandoning || entry.RuleIdentity != step.Rule.Identity:
-		result.Changes = append(result.Changes, w.applier.Abandon(ctx, w.owner(step), entry))
-		return nil
-	case !step.Rule.Synchronize:
-		return nil
-	case entry.State == sluicev1.EntryDeleting:
-	case !step.Prune:
-		if entry.Source == nil || entry.Source.Name == "" { // labels do not name the source
-			return nil
-		}
-		if gone, err := w.gone(ctx, engine.Ref(*entry.Source)); !gone {
-			return err
-		}
-	default:
-		if stays, err := w.deselected(ctx, entry, generation); stays || err != nil {
-			return err
-		}
-	}
-	result.Changes = append(result.Changes, w.applier.Prune(ctx, w.owner(step), entry))
-	return nil
-}
-
-// deselected reports whether a copy's source still exists, and has merely
-// stopped fitting the selector. That is no reason to delete the copy.
-func (w *run) deselected(ctx context.Context, entry inventory.Entry, generation engine.Generation) (bool, error) {
-	if !entry.Listed || entry.Source == nil {
-		return false, nil
-	}
-	source := engine.Ref(*entry.Source)
-	source.Name = entry.Name // also if the entry was taken in, and does not name it
-	stillListed := slices.ContainsFunc(generation.Sources, func(s engine.Source) bool {
-		return s.Selector != nil && s.Ref.Kind == source.Kind && s.Ref.Namespace == source.Namespace
-	})
-	copiedElsewhere := slices.ContainsFunc(generation.Objects, func(o engine.Generated) bool {
-		return o.Source != nil && sameObject(*o.Source, source)
-	})
-	if !stillListed || copiedElsewhere {
-		return false, nil
-	}
-	_, err := w.Cluster.Get(ctx, source)
-	if err != nil && !apierrors.IsNotFound(err) {
-		return false, fmt.Errorf("reading the source %s: %w", source, err)
-	}
-	return err == nil, nil
-}
-
-// retract prunes all that a rule made for a trigger that has left it.
-func (w *run) retract(ctx context.Context, step Step, task *engine.Task, result *StepResult) {
-	var failed failures
-	recorded := slices.ContainsFunc(w.inventory.Spec.Rules, func(r sluicev1.InventoryRule) bool { return r.Name == step.Rule.Name })
-	if w.Adopt || !recorded {
-		failed.add(w.takeIn(ctx, step, task.Generate())) // even a partial rendering says which kinds to search
-	}
-	for _, entry := range w.entries(step.Rule) {
-		switch {
-		case step.Successor != "" && entry.TriggerUID == step.Successor:
-		case entry.State == sluicev1.EntryAbandoning || entry.RuleIdentity != step.Rule.Identity:
-			result.Changes = append(result.Changes, w.applier.Abandon(ctx, w.owner(step), entry))
-		default:
-			result.Changes = append(result.Changes, w.applier.Prune(ctx, w.owner(step), entry))
-		}
-	}
-	inherited := step.Successor != "" && w.inventory.Spec.Trigger.UID == step.Successor
-	w.commit(step, result, &failed)
-	if len(w.entries(step.Rule)) == 0 && !inherited {
-		w.record(step, nil)
-	}
-}
-
-// takeIn adds the objects that carry a step's labels to the inventory. It
-// searches the kinds that the rule renders now, and those that it has made.
-func (w *run) takeIn(ctx context.Context, step Step, generation engine.Generation) error {
-	if step.Trigger.UID == "" {
-		return nil // the labels of such triggers are all alike
-	}
-	entries := w.entries(step.Rule)
-	known := inventory.Index(entries)
-	for _, object := range generation.Objects {
-		entries = append(entries, inventory.Entry{ObjectReference: apply.ReferenceTo(object.Object)})
-	}
-	for _, kind := range step.Rule.Generates { // in case it could not be rendered
-		kind.Namespace = w.Key.Policy.Namespace
-		entries = append(entries, inventory.Entry{ObjectReference: sluicev1.ObjectReference(kind)})
-	}
-	searched := map[schema.GroupKind]bool{}
-	var changes []inventory.Change
-	for _, example := range entries {
-		ref := engine.Ref(example.ObjectReference)
-		if searched[ref.GroupVersionKind().GroupKind()] {
+	failedBefore := failed.count
+	for _, entry := range p.entries(rule) {
+		if rendered[inventory.IDOf(entry)] {
 			continue
 		}
-		searched[ref.GroupVersionKind().GroupKind()] = true
-		found, err := w.applier.Find(ctx, w.owner(step), ref)
-		// A rule can work without the right to list, and a kind that is not served has no objects.
-		if err != nil && !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) && !meta.IsNoMatchError(err) {
-			return fmt.Errorf("searching for the %s objects of an earlier attempt: %w", ref.Kind, err)
+		reason, err := p.whyNotRendered(ctx, step, entry, generation)
+		if err == nil {
+			err = p.decide(ctx, step, entry, reason, result)
 		}
-		for _, entry := range found {
-			if known[inventory.IDOf(entry)].UID != entry.UID {
-				changes = append(changes, takenIn(step, entry, generation))
+		failed.add(err)
+	}
+	p.commit(step, result.Changes)
+
+	// The record of a missing source lets its arrival bring the retry forward.
+	if !rule.Synchronize && !awaitsSource && len(p.entries(rule)) == 0 {
+		p.dropRecord(rule.Name)
+		return failed.err()
+	}
+	record := recordOf(&p.inventory.Spec, rule.Name)
+	record.Detached, record.Sources = step.Detached, sourcesOf(generation)
+	// Until all that an edit has dropped is dealt with, the record shows the edit as unfinished.
+	if generation.Err == nil && failed.count == failedBefore {
+		record.Digest, record.Inherited = rule.Digest, false
+	}
+	p.putRecord(rule, record, step.Retained)
+	return failed.err()
+}
+
+// apply writes one rendered object, and takes hold of it.
+func (p *Pass) apply(ctx context.Context, step Step, object engine.Generated, entry, prior inventory.Entry) apply.Change {
+	unlock, err := p.runner.Holders.Lock(ctx, entry)
+	if err != nil {
+		return apply.Change{Change: inventory.Change{Entry: entry, Outcome: inventory.ApplyFailed}, Err: err}
+	}
+	defer unlock()
+	change := p.applier.Apply(ctx, apply.Desired{
+		Owner:      p.owner(step),
+		Object:     object.Object,
+		Entry:      entry,
+		Prior:      prior,
+		Overwrite:  step.overwrite(),
+		ServerSide: step.Rule.ServerSideApply,
+		Sharers:    p.sharers(entry),
+		New:        prior.Name == "" && step.likelyNew(),
+	})
+	change.Rendered = change.Digest == "" // a digest says as much
+	if change.Outcome.Applied() || change.Outcome == inventory.Unknown {
+		p.runner.Holders.Add(inventory.HolderOf(p.options.Key, step.Trigger, entry), entry)
+	}
+	return change
+}
+
+// sharers yields the other owners of an entry's object.
+func (p *Pass) sharers(entry inventory.Entry) iter.Seq[apply.Owner] {
+	return func(yield func(apply.Owner) bool) {
+		for _, holder := range p.runner.Holders.Of(entry) {
+			if !holder.Is(p.options.Key, entry.Rule) && !yield(ownerOf(holder)) {
+				return
 			}
 		}
 	}
-	w.inventory.Spec.Objects = inventory.Next(w.inventory.Spec.Objects, changes)
-	return nil
 }
 
-// commit enters a step's changes in the inventory.
-func (w *run) commit(step Step, result *StepResult, failed *failures) {
-	changes := make([]inventory.Change, len(result.Changes))
-	for i, change := range result.Changes {
-		changes[i] = change.Change
-		failed.add(change.Err)
+func ownerOf(holder *inventory.Holder) apply.Owner {
+	return apply.Owner{Policy: holder.Key.Policy, Rule: holder.Rule, Trigger: holder.Trigger()}
+}
+
+// whyNotRendered finds out why an entry's object is missing from a rendering.
+func (p *Pass) whyNotRendered(ctx context.Context, step Step, entry inventory.Entry, generation engine.Generation) (fate.Reason, error) {
+	switch {
+	case generation.Err != nil:
+		return fate.RenderFailed, nil // what is missing from a partial rendering may still be wanted
+	case step.Reason != fate.NotRendered || !step.Rule.Synchronize:
+		return step.Reason, nil
+	case entry.Source == nil || entry.Source.Name == "": // labels do not name the source
+		return fate.NotRendered, nil
 	}
-	spec := &w.inventory.Spec
-	spec.Objects = inventory.Next(spec.Objects, changes)
-	if step.Rule.Program != nil {
-		spec.Policy, spec.DefinitionUID = records.Policy(step.Rule.Program), w.Definition
+	source := engine.Ref(*entry.Source)
+	gone, err := Gone(ctx, p.runner.Cluster, source)
+	switch {
+	case gone:
+		return fate.SourceGone, nil
+	case err == nil && deselected(source, generation):
+		return fate.SourceDeselected, nil
 	}
-	if step.Successor == "" || spec.Trigger.UID != step.Successor {
-		spec.Trigger = sluicev1.ObjectReference(step.Trigger)
-	}
-	result.Err = failed.err()
+	return fate.NotRendered, err
 }
 
-func (w *run) owner(step Step) apply.Owner {
-	return apply.Owner{Policy: w.Key.Policy, Rule: step.Rule.Name, Trigger: step.Trigger}
+// deselected reports whether a rendering listed the place of a source, and did not copy it.
+func deselected(source engine.Ref, generation engine.Generation) bool {
+	listed := slices.ContainsFunc(generation.Sources, func(s engine.Source) bool {
+		return s.Selector != nil && s.Ref.Kind == source.Kind && (s.Ref.Namespace == "" || s.Ref.Namespace == source.Namespace)
+	})
+	copied := slices.ContainsFunc(generation.Objects, func(o engine.Generated) bool {
+		return o.Source != nil && o.Source.Kind == source.Kind && o.Source.Namespace == source.Namespace && o.Source.Name == source.Name
+	})
+	return listed && !copied
 }
 
-// entries returns a copy of a rule's entries.
-func (w *run) entries(rule *engine.Rule) []inventory.Entry {
-	return slices.DeleteFunc(slices.Clone(w.inventory.Spec.Objects), func(e inventory.Entry) bool { return e.Rule != rule.Name })
-}
-
+// entryFor describes a rendered object.
 func entryFor(step Step, object engine.Generated) inventory.Entry {
 	entry := inventory.Entry{
 		ObjectReference: apply.ReferenceTo(object.Object),
-		Rule:            step.Rule.Name, RuleIdentity: step.Rule.Identity, TriggerUID: step.Trigger.UID,
+		Rule:            step.Rule.Name,
+		RuleIdentity:    step.Rule.Identity,
+		TriggerUID:      step.Trigger.UID,
 	}
 	entry.UID = ""
 	if object.Source != nil {
-		source := sluicev1.ObjectReference(*object.Source)
-		entry.Source, entry.Listed = &source, object.Listed
+		entry.Source, entry.Listed = new(sluicev1.ObjectReference(*object.Source)), object.Listed
 	}
 	return entry
-}
-
-func sameObject(a, b engine.Ref) bool {
-	return a.Kind == b.Kind && a.Namespace == b.Namespace && a.Name == b.Name
 }
 
 func sourcesOf(generation engine.Generation) []sluicev1.InventorySource {
@@ -268,7 +211,8 @@ func sourcesOf(generation engine.Generation) []sluicev1.InventorySource {
 			source.Selector = s.Selector.String()
 		}
 		if !seen[source] {
-			seen[source], sources = true, append(sources, source)
+			seen[source] = true
+			sources = append(sources, source)
 		}
 	}
 	return sources

@@ -2,51 +2,88 @@ package pass
 
 import (
 	"context"
-	"reflect"
+	"slices"
+	"strconv"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/engine"
 )
 
-// mutate patches every target that no earlier attempt has. A patch need not be
-// idempotent: it may append to a list.
-func (w *run) mutate(ctx context.Context, step Step, task *engine.Task, result *StepResult) {
+// runMutate patches every target of a mutate-existing rule that no earlier attempt has.
+func (p *Pass) runMutate(ctx context.Context, step Step, result *Result) error {
+	e := p.evaluate(ctx, &step)
+	result.Evaluation = e.elapsed
+	if e.err != nil {
+		return e.err
+	}
+	if e.applies != engine.Applicable {
+		result.Skipped = e.skipped()
+		return nil
+	}
+
 	var failed failures
-	targets, err := task.Targets()
+	targets, err := e.task.Targets()
 	failed.add(err)
 	done := sets.New(step.Patched...)
+	unrepeatable := false
 	for _, target := range targets {
-		id := string(target.Object.GetUID())
+		name := string(target.Object.GetUID())
 		if target.Ref.Subresource != "" {
-			id += "/" + target.Ref.Subresource
+			name += "/" + target.Ref.Subresource
 		}
-		if done.Has(id) || w.filtered(step.Rule, target.Ref) || step.unrequested != nil && !step.unrequested.first && !repeatable(task, target) {
+		if done.Has(name) || p.exempt(step.Rule, target.Ref) {
 			continue
 		}
-		mutation := w.applier.Mutate(ctx, task, target)
+		mutation := p.applier.Mutate(ctx, e.task, target, step.PatchID)
+		failed.add(mutation.Err)
 		result.Mutations = append(result.Mutations, mutation)
 		result.Evaluation += mutation.Result.Duration
-		if failed.add(mutation.Err); mutation.Changed {
-			result.Patched = append(result.Patched, id)
+		if mutation.Changed {
+			result.Patched = append(result.Patched, name)
 		}
+		unrepeatable = unrepeatable || mutation.Unrepeatable
 	}
-	result.Err = failed.err()
+	if failed.count == 0 && unrepeatable && step.PatchID != "" {
+		return p.recordPatch(ctx, step)
+	}
+	return failed.err()
 }
 
-// filtered reports whether a target is exempt. A classic rule names its targets outright, so none of its own is.
-func (w *run) filtered(rule *engine.Rule, target engine.Ref) bool {
-	return w.Filter != nil && rule.Program.Key.CEL() && w.Filter.ExemptsObject(target.GroupVersionKind(), target.Namespace, target.Name)
+// exempt reports whether the filters spare a target. A classic rule names its
+// targets outright, so none of its own is spared.
+func (p *Pass) exempt(rule *engine.Rule, target engine.Ref) bool {
+	filter := p.options.Filter
+	return filter != nil && rule.Program.Key.CEL() && filter.ExemptsObject(target.GroupVersionKind(), target.Namespace, target.Name)
 }
 
-// repeatable reports whether patching a target twice gives what patching it once
-// does. A pass that comes round again and again must not keep appending.
-func repeatable(task *engine.Task, target engine.Target) bool {
-	patched, result := task.Patch(target)
-	if result.Status != engine.Pass {
-		return true
+// CreationPatchID identifies a rule's patch for a trigger that is new to a generation
+// of its policy. The request that creates the trigger and the backfill that may
+// find it too have the same ID, so only one of them appends.
+func CreationPatchID(rule *engine.Rule, trigger types.UID, generation int64) string {
+	return PatchID(rule, trigger, "new to generation "+strconv.FormatInt(generation, 10))
+}
+
+// patchRecord says that a backfill has no more to append for a rule and a trigger.
+func patchRecord(rule *engine.Rule, trigger types.UID) sluicev1.InventoryPatch {
+	return sluicev1.InventoryPatch{Rule: rule.Name, ID: CreationPatchID(rule, trigger, rule.Program.Generation)}
+}
+
+// recordPatch keeps a backfill that is resumed from appending for a trigger again.
+func (p *Pass) recordPatch(ctx context.Context, step Step) error {
+	if !p.options.Backfilling || !Backfills(step.Rule) || step.Detached {
+		return nil
 	}
-	target.Object = patched
-	again, result := task.Patch(target)
-	return result.Status != engine.Pass || reflect.DeepEqual(again.Object, patched.Object)
+	if err := p.load(ctx, false); err != nil {
+		return err
+	}
+	spec := &p.inventory.Spec
+	spec.Patches = slices.DeleteFunc(spec.Patches, func(patch sluicev1.InventoryPatch) bool { return patch.Rule == step.Rule.Name })
+	spec.Patches = append(spec.Patches, patchRecord(step.Rule, step.Trigger.UID))
+	if spec.Trigger.Kind == "" {
+		p.describe(step)
+	}
+	return nil
 }

@@ -45,12 +45,21 @@ type InventorySpec struct {
 	// Rules are those that the trigger has fired, and not left since.
 	Rules   []InventoryRule  `json:"rules,omitempty"`
 	Objects []InventoryEntry `json:"objects,omitempty"`
+	// Patches are the patches that cannot be repeated, and that have run for the trigger during an unfinished backfill.
+	Patches []InventoryPatch `json:"patches,omitempty"`
 	// Count is the number of objects, with those in parts.
 	Count int32 `json:"count,omitempty"`
 	// Parts counts the further Inventories, named NAME-REVISION-N from 1, that continue a long list of objects.
 	Parts int32 `json:"parts,omitempty"`
 	// Revision identifies the content of the parts, which never change.
 	Revision string `json:"revision,omitempty"`
+}
+
+// InventoryPatch records that a backfill has no more to do for one mutate-existing rule.
+type InventoryPatch struct {
+	Rule string `json:"rule"`
+	// ID identifies the generation of the policy, and the trigger's UID.
+	ID string `json:"id"`
 }
 
 // InventoryRule records a rule as it was when it last ran for the trigger.
@@ -61,6 +70,8 @@ type InventoryRule struct {
 	Orphan bool `json:"orphan,omitempty"`
 	// Digest identifies the form of a synchronizing rule that was last rendered in full.
 	Digest string `json:"digest,omitempty"`
+	// Inherited says that the rule last ran under an earlier policy of the same name.
+	Inherited bool `json:"inherited,omitempty"`
 	// Detached says that the trigger was deleted or never stored, so that Request is all there is of it.
 	Detached bool `json:"detached,omitempty"`
 	// Request is the last one that fired a synchronizing rule.
@@ -96,6 +107,8 @@ type InventoryEntry struct {
 	Listed bool `json:"listed,omitempty"`
 	// Digest covers what was rendered and what was stored. While it holds, there is nothing to write.
 	Digest string `json:"digest,omitempty"`
+	// Rendered says, of an entry without a digest, that the rule is known to have rendered this very object.
+	Rendered bool `json:"rendered,omitempty"`
 }
 
 // EntryState is the last outcome for an object.

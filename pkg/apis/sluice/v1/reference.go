@@ -29,6 +29,10 @@ const (
 // Sluice never deletes it.
 const AnnotationPreexisting = "sluice.dev/preexisting"
 
+// AnnotationAppliedPatches lists, on a target, the latest patches that must not
+// be applied twice, such as one that appends. It is written together with each.
+const AnnotationAppliedPatches = "sluice.dev/applied-patches"
+
 // PolicyReference identifies a policy of any kind.
 type PolicyReference struct {
 	APIVersion string `json:"apiVersion"`

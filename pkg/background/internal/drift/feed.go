@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/wait"
 	apiwatch "k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 
@@ -18,9 +17,6 @@ import (
 	"sluice.dev/sluice/internal/hint"
 	"sluice.dev/sluice/internal/notify"
 )
-
-// retryJitter spreads out the watches that failed together.
-const retryJitter = 0.2
 
 // feed keeps a watch current. It is the store of its own reflector, so that no
 // metadata outlives the event that brought it.
@@ -41,7 +37,7 @@ func (f *feed) run(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		if time.Since(start) > f.options.RetryMax {
+		if time.Since(start) > f.options.Backoff.Max {
 			failures, reported = 0, ""
 		}
 		if err != nil && err.Error() != reported {
@@ -54,7 +50,7 @@ func (f *feed) run(ctx context.Context) {
 			}
 			x.access(f.state, f.state.denied || apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err))
 		})
-		notify.Pause(ctx, wait.Jitter(f.options.backoff(failures), retryJitter))
+		notify.Pause(ctx, f.options.Backoff.Jittered(failures))
 	}
 }
 

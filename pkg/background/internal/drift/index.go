@@ -218,6 +218,10 @@ func (x *index) due(key inventory.Key) (engine.Ref, bool) {
 	if d == nil {
 		return engine.Ref{}, false
 	}
+	if early := d.noticed.Add(x.options.Delay).Sub(now); early > 0 {
+		x.wake(key, early)
+		return engine.Ref{}, false
+	}
 	if !d.notBefore.After(now) && x.examine(d) {
 		x.backOff(d)
 	}
@@ -260,11 +264,11 @@ func (x *index) examine(d *dependant) (drifted bool) {
 
 // backOff slows down a contest with a controller that undoes each repair.
 func (x *index) backOff(d *dependant) {
-	if d.noticed.Sub(d.repaired) > max(2*x.options.Delay, x.options.RetryInitial) {
+	if d.noticed.Sub(d.repaired) > max(2*x.options.Delay, x.options.Backoff.Initial) {
 		d.rounds = 0
 		return
 	}
 	if d.rounds++; d.rounds > freeRounds {
-		d.notBefore = x.now().Add(x.options.backoff(d.rounds - freeRounds))
+		d.notBefore = x.now().Add(x.options.Backoff.Delay(d.rounds - freeRounds))
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"sluice.dev/sluice/internal/backoff"
 	"sluice.dev/sluice/internal/work/inventory"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/engine"
@@ -40,7 +41,7 @@ func play(t *testing.T, script string) string {
 	start := time.Unix(1000, 0)
 	now := start
 	timers := map[inventory.Key]time.Time{}
-	x := newIndex(Options{Delay: time.Second, RetryInitial: time.Second, RetryMax: time.Minute, WriteTimeout: 30 * time.Second},
+	x := newIndex(Options{Delay: time.Second, Backoff: backoff.Exponential{Initial: time.Second, Max: time.Minute}, WriteTimeout: 30 * time.Second},
 		func() time.Time { return now },
 		func(key inventory.Key, after time.Duration) {
 			if at, set := timers[key]; !set || now.Add(after).Before(at) {
@@ -109,8 +110,8 @@ func play(t *testing.T, script string) string {
 
 func TestRepairs(t *testing.T) {
 	const (
-		made    = "wrote 1; dependency a copy; list copy 1 1; wait 10s; "
-		watched = "dependency a source; list source 1 1; wait 10s; " // which repairs a at 1s
+		made    = "wrote 1; need a copy; list copy 1 1; wait 10s; "
+		watched = "need a source; list source 1 1; wait 10s; " // which repairs a at 1s
 	)
 	contest := made
 	for version := 2; version <= 8; version++ {
@@ -118,8 +119,8 @@ func TestRepairs(t *testing.T) {
 	}
 	for name, c := range map[string]struct{ script, want string }{
 		"an own create, listed later":            {made + "wait 1s", ""},
-		"an own create, shown before its answer": {"dependency a copy; list copy 1 1; wrote 1", ""},
-		"an own create, shown long after":        {"wrote 5; dependency a copy; list copy 4; wait 5s; see copy 5", ""},
+		"an own create, shown before its answer": {"need a copy; list copy 1 1; wrote 1", ""},
+		"an own create, shown long after":        {"wrote 5; need a copy; list copy 4; wait 5s; see copy 5", ""},
 		"an own update, answered first":          {made + "wrote 2; see copy 2", ""},
 		"an own update, shown first":             {made + "see copy 2; wrote 2", ""},
 		"an own delete, which ends the need":     {made + "gone copy 2; drop a", ""},
@@ -129,28 +130,28 @@ func TestRepairs(t *testing.T) {
 		"a delete":                               {made + "gone copy 2", "a@11s"},
 		"a delete puts an earlier repair off":    {made + "see copy 2; wait 500ms; gone copy 3", "a@11.5s"},
 		"a delete that a pass has made good":     {made + "gone copy 2; wrote 3; see copy 3", ""},
-		"an edit before the watch started":       {"wrote 1; dependency a copy; list copy 2 2", "a@1s"},
-		"a delete before the watch started":      {"wrote 1; dependency a copy; list copy 2", "a@1s"},
-		"an edit before the inventory arrived":   {made + "wrote 2; see copy 2; see copy 3; dependency b copy", "a@11s b@11s"},
-		"the work of an earlier leader":          {"dependency a copy; list copy 1 1", "a@1s"},
+		"an edit before the watch started":       {"wrote 1; need a copy; list copy 2 2", "a@1s"},
+		"a delete before the watch started":      {"wrote 1; need a copy; list copy 2", "a@1s"},
+		"an edit before the inventory arrived":   {made + "wrote 2; see copy 2; see copy 3; need b copy", "a@11s b@11s"},
+		"the work of an earlier leader":          {"need a copy; list copy 1 1", "a@1s"},
 		"a new list with nothing new":            {made + "list copy 9 1", ""},
 		"an edit between two lists":              {made + "list copy 9 2", "a@11s"},
 		"a delete between two lists":             {made + "list copy 9", "a@11s"},
-		"made and deleted between two lists":     {"wrote 5; dependency a copy; list copy 4; wait 5s; list copy 9", "a@6s"},
-		"two keys share an object":               {made + "wrote 2; see copy 2; dependency b copy", ""},
+		"made and deleted between two lists":     {"wrote 5; need a copy; list copy 4; wait 5s; list copy 9", "a@6s"},
+		"two keys share an object":               {made + "wrote 2; see copy 2; need b copy", ""},
 		"a contest slows down":                   {contest + "wait 1s", "a@11s a@12s a@13s a@14s a@15s a@16s a@19s"},
 		"a source changes":                       {watched + "see source 2", "a@1s a@11s"},
 		"a source is deleted and made again":     {watched + "gone source 2; wait 500ms; see source 3", "a@1s a@11s"},
-		"a source appears":                       {"dependency a source; list source 1; wait 10s; see source 2", "a@1s a@11s"},
-		"a pass began after the source changed":  {watched + "pass b; dependency b source", "a@1s"},
-		"a source changed before the inventory":  {watched + "pass b; wait 1s; see source 2; wait 1s; pass b; dependency b source", "a@1s a@12s b@13s"},
+		"a source appears":                       {"need a source; list source 1; wait 10s; see source 2", "a@1s a@11s"},
+		"a pass began after the source changed":  {watched + "pass b; need b source", "a@1s"},
+		"a source changed before the inventory":  {watched + "pass b; wait 1s; see source 2; wait 1s; pass b; need b source", "a@1s a@12s b@13s"},
 		"a hint where there is a watch":          {made + "hint copy", ""},
-		"a refused watch":                        {"dependency a copy; deny copy; deny copy", "a@1s a@30s"},
-		"a hint":                                 {"dependency a copy; deny copy; wait 40s; hint copy", "a@1s a@30s a@41s a@1m10s"},
-		"a hint about another object":            {"dependency a copy; deny copy; wait 40s; hint source", "a@1s a@30s"},
-		"a hint before the inventory arrived":    {"dependency a source; deny source; wait 40s; pass b; hint source; dependency b source; drop a", "a@1s a@30s b@41s b@1m10s"},
-		"a pass long after the last hint":        {"dependency a source; deny source; wait 40s; pass b; dependency b source", "a@1s a@30s"},
-		"a hint after the right has been given":  {"dependency a copy; deny copy; wait 40s; allow copy; hint copy", "a@1s a@30s"},
+		"a refused watch":                        {"need a copy; deny copy; deny copy", "a@1s a@30s"},
+		"a hint":                                 {"need a copy; deny copy; wait 40s; hint copy", "a@1s a@30s a@41s a@1m10s"},
+		"a hint about another object":            {"need a copy; deny copy; wait 40s; hint source", "a@1s a@30s"},
+		"a hint before the inventory arrived":    {"need a source; deny source; wait 40s; pass b; hint source; need b source; drop a", "a@1s a@30s b@41s b@1m10s"},
+		"a pass long after the last hint":        {"need a source; deny source; wait 40s; pass b; need b source", "a@1s a@30s"},
+		"a hint after the right has been given":  {"need a copy; deny copy; wait 40s; allow copy; hint copy", "a@1s a@30s"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if got := play(t, c.script); got != c.want {

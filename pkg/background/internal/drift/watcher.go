@@ -11,9 +11,11 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/metadata"
-	"k8s.io/client-go/util/workqueue"
 
+	"sluice.dev/sluice/internal/backoff"
+	"sluice.dev/sluice/internal/hint"
 	"sluice.dev/sluice/internal/notify"
 	"sluice.dev/sluice/internal/work/inventory"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
@@ -40,21 +42,13 @@ type Options struct {
 	Delay time.Duration
 	// MaxSources bounds the watches of sources.
 	MaxSources int
-	// RetryInitial and RetryMax bound the waits before a watch is tried again,
-	// and those between the repairs of a contested object.
-	RetryInitial, RetryMax time.Duration
+	// Backoff gives the waits before a watch is tried again, and those between the
+	// repairs of a contested object.
+	Backoff backoff.Exponential
 	// WriteTimeout is how long after admission a write may still be stored.
 	WriteTimeout time.Duration
 	// Memory is the longest time from the start of a pass to the arrival of its inventory.
 	Memory time.Duration
-}
-
-func (o Options) backoff(failures int) time.Duration {
-	delay := o.RetryInitial
-	for ; failures > 0 && delay < o.RetryMax; failures-- {
-		delay *= 2
-	}
-	return min(delay, o.RetryMax)
 }
 
 // Watcher is safe for concurrent use, and good for one Run, which must follow New.
@@ -62,21 +56,17 @@ type Watcher struct {
 	cluster  Cluster
 	fallback Fallback
 	options  Options
-	repair   func(inventory.Key, engine.Ref)
-	queue    workqueue.TypedDelayingInterface[inventory.Key]
 	reshaped chan struct{}
 
 	mu    sync.Mutex
 	index *index
 }
 
-// New returns a watcher that calls repair with a key and its trigger.
-func New(cluster Cluster, fallback Fallback, options Options, repair func(inventory.Key, engine.Ref)) *Watcher {
-	w := &Watcher{
-		cluster: cluster, fallback: fallback, options: options, repair: repair,
-		queue: workqueue.NewTypedDelayingQueue[inventory.Key](), reshaped: make(chan struct{}, 1),
-	}
-	w.index = newIndex(options, time.Now, w.queue.AddAfter, func() { notify.Send(w.reshaped) })
+// New returns a watcher. It calls wake, which must not block, to have Due called
+// for a key after a while.
+func New(cluster Cluster, fallback Fallback, options Options, wake func(inventory.Key, time.Duration)) *Watcher {
+	w := &Watcher{cluster: cluster, fallback: fallback, options: options, reshaped: make(chan struct{}, 1)}
+	w.index = newIndex(options, time.Now, wake, func() { notify.Send(w.reshaped) })
 	return w
 }
 
@@ -86,21 +76,16 @@ func (w *Watcher) with(do func(*index)) {
 	do(w.index)
 }
 
-// Set takes in a key's inventory, with the objects of all its parts. A removed one is empty.
-func (w *Watcher) Set(key inventory.Key, spec *sluicev1.InventorySpec) {
+// set replaces a key's inventory, with the objects of all its parts. A removed one is empty.
+func (w *Watcher) set(key inventory.Key, spec *sluicev1.InventorySpec) {
 	dependencies := dependenciesOf(spec)
 	w.with(func(x *index) { x.set(key, engine.Ref(spec.Trigger), dependencies) })
 }
 
-// Run watches until ctx ends. Call it once the stored inventories have been Set.
+// Run watches until ctx ends. Call it once the stored inventories are cached.
 func (w *Watcher) Run(ctx context.Context) {
 	var group sync.WaitGroup
 	defer group.Wait()
-	defer w.queue.ShutDown()
-	group.Go(func() {
-		for w.repairNext() {
-		}
-	})
 	group.Go(func() { w.fallback.Follow(ctx, func(ref engine.Ref) { w.with(func(x *index) { x.hint(ref) }) }) })
 
 	running := map[*watchState]context.CancelFunc{}
@@ -163,17 +148,24 @@ func (w *Watcher) reshape(running map[*watchState]context.CancelFunc, start func
 	return left
 }
 
-func (w *Watcher) repairNext() bool {
-	key, shutdown := w.queue.Get()
-	if shutdown {
-		return false
-	}
-	defer w.queue.Done(key)
+// Due reports whether a key is to be repaired now, and returns its trigger. It may be called at any time.
+func (w *Watcher) Due(key inventory.Key) (engine.Ref, bool) {
 	w.mu.Lock()
-	trigger, due := w.index.due(key)
-	w.mu.Unlock()
-	if due {
-		w.repair(key, trigger)
+	defer w.mu.Unlock()
+	return w.index.due(key)
+}
+
+// Begin announces a pass for a key, before it reads anything.
+func (w *Watcher) Begin(key inventory.Key) {
+	w.with(func(x *index) { x.begin(key) })
+}
+
+// Wrote announces a write of Sluice's own, which is then not taken for drift. So
+// two rules that want one object do not fight over it.
+func (w *Watcher) Wrote(stored *unstructured.Unstructured) {
+	_, generated, _ := unstructured.NestedString(stored.Object, "metadata", "labels", hint.GeneratedLabel)
+	if generated {
+		object := dependency{scope{kind: stored.GroupVersionKind().GroupKind(), generated: true}, nameOf(stored)}
+		w.with(func(x *index) { x.wrote(object, stored.GetResourceVersion()) })
 	}
-	return true
 }

@@ -8,11 +8,12 @@
 package loops
 
 import (
-	"context"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 )
@@ -77,15 +78,6 @@ func (l *Link) Rules() []string {
 	return slices.Compact(rules)
 }
 
-type causeKey struct{}
-
-// WithCause says what the writes under a context are for. A nil link starts
-// their chains anew. Without it, as in a repair, a write continues the chain of
-// the object's last write.
-func WithCause(ctx context.Context, link *Link) context.Context {
-	return context.WithValue(ctx, causeKey{}, link)
-}
-
 type object struct{ resource, namespace, name string }
 
 // Tracker remembers the recent writes that were part of a chain. It is safe for concurrent use.
@@ -126,11 +118,11 @@ func (t *Tracker) Follow(policy sluicev1.PolicyReference, trigger *sluicev1.Trig
 	return newLink(parent, rules)
 }
 
-func (t *Tracker) note(ctx context.Context, written object) {
-	link, known := ctx.Value(causeKey{}).(*Link)
-	if !known {
-		return
-	}
+// Writing notes which link a write that is about to be sent belongs to. A nil link
+// starts the object's chain anew. A write that is not noted, as in a repair,
+// continues the chain of the object's last one.
+func (t *Tracker) Writing(link *Link, resource schema.GroupResource, namespace, name string) {
+	written := object{resource.String(), namespace, name}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.age()

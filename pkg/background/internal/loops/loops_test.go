@@ -1,41 +1,46 @@
 package loops
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"testing"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 )
 
 // write has Sluice write a ConfigMap, and returns the link of the rule that this fires.
-func write(ctx context.Context, t *Tracker, name, rule string) *Link {
-	t.note(ctx, object{"configmaps", "ns", name})
+func write(link *Link, t *Tracker, name, rule string) *Link {
+	t.Writing(link, schema.GroupResource{Resource: "configmaps"}, "ns", name)
+	return fired(t, name, rule)
+}
+
+func fired(t *Tracker, name, rule string) *Link {
 	return t.Follow(sluicev1.PolicyReference{Name: "p"}, &sluicev1.Trigger{
 		ObjectReference: sluicev1.ObjectReference{Namespace: "ns", Name: name}, OwnWrite: "configmaps", Rules: []string{rule},
 	})
 }
 
 func TestLength(t *testing.T) {
-	ctx, tracker := t.Context(), NewTracker(time.Hour)
+	tracker := NewTracker(time.Hour)
 	var link *Link
 	for i := range 5 {
-		link = write(WithCause(ctx, link), tracker, "same", fmt.Sprint("r", i%2))
+		link = write(link, tracker, "same", fmt.Sprint("r", i%2))
 	}
 	if link.Length() != 5 || !slices.Equal(link.Rules(), []string{"p/r0", "p/r1"}) {
 		t.Errorf("got %d links of %q, want 5 of both rules", link.Length(), link.Rules())
 	}
-	if got := write(ctx, tracker, "same", "r").Length(); got != 5 {
+	if got := fired(tracker, "same", "r").Length(); got != 5 {
 		t.Errorf("a repair has length %d, want it to continue at 5", got)
 	}
-	if got := write(WithCause(ctx, nil), tracker, "same", "r").Length(); got != 1 {
+	if got := write(nil, tracker, "same", "r").Length(); got != 1 {
 		t.Errorf("the work of a user's edit has length %d, want 1", got)
 	}
-	write(WithCause(ctx, link), tracker, "old", "r")
+	write(link, tracker, "old", "r")
 	tracker.turned = tracker.turned.Add(-3 * time.Hour)
-	if got := write(ctx, tracker, "old", "r").Length(); got != 1 {
+	if got := fired(tracker, "old", "r").Length(); got != 1 {
 		t.Errorf("a write of long ago leads to length %d, want 1", got)
 	}
 }
@@ -49,11 +54,11 @@ func TestOnlyBranchingLoopsRepeat(t *testing.T) {
 		"one rule at all levels":     {func(int) string { return "r" }, 27 + 81},
 	} {
 		tracker := NewTracker(time.Hour)
-		links := []*Link{write(t.Context(), tracker, "root", c.rule(0))}
+		links := []*Link{fired(tracker, "root", c.rule(0))}
 		for level := 1; level <= 4; level++ {
 			var next []*Link
 			for i := range 3 * len(links) {
-				next = append(next, write(WithCause(t.Context(), links[i/3]), tracker, fmt.Sprint(level, "-", i), c.rule(level)))
+				next = append(next, write(links[i/3], tracker, fmt.Sprint(level, "-", i), c.rule(level)))
 			}
 			links = next
 		}

@@ -3,20 +3,19 @@ package requests
 import (
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
-
+	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/work/inventory"
 )
 
 // Failure is unfinished work whose last attempt went wrong.
 type Failure struct {
 	Key     inventory.Key
-	Policy  types.UID
 	Message string
+	// Missing is what the attempt failed for want of.
+	Missing []cluster.Missing
+	// Loop says that the work was stopped as a loop.
+	Loop bool
 }
-
-// Synced reports whether the tracker holds all that was stored when it started.
-func (t *Tracker) Synced() bool { return t.informer.HasSynced() }
 
 // Failures returns them in no order.
 func (t *Tracker) Failures() []Failure {
@@ -25,20 +24,20 @@ func (t *Tracker) Failures() []Failure {
 	var failures []Failure
 	for key, slots := range t.open {
 		for _, s := range slots {
-			if message := s.request.progress[s.index].Status.Message; message != "" {
-				failures = append(failures, Failure{Key: key, Policy: s.request.spec.Policy.UID, Message: message})
+			if p := s.progress(); p.Status.Message != "" {
+				failures = append(failures, Failure{Key: key, Message: p.Status.Message, Missing: p.Missing, Loop: p.Status.StoppedAtGeneration != 0})
 			}
 		}
 	}
 	return failures
 }
 
-// Hurry ends the backoff of a key's failed work.
-func (t *Tracker) Hurry(key inventory.Key) {
+// RetryNow ends the backoff of a key's failed work.
+func (t *Tracker) RetryNow(key inventory.Key) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, s := range t.open[key] {
-		s.request.progress[s.index].NotBefore = time.Time{}
-		t.wake(key)
+		s.progress().NotBefore = time.Time{}
+		t.queue.Add(key, s.class())
 	}
 }

@@ -1,5 +1,6 @@
-// Package requests keeps track of the triggers in unfinished UpdateRequests, and
-// writes their state back.
+// Package requests keeps track of all unfinished background work, and of why it
+// has failed: the triggers in UpdateRequests, and the resyncs that no request
+// asked for. It writes their state back to the UpdateRequests.
 //
 // The leader is the only writer of that state, so what the tracker holds is
 // never older than what is stored, and finished work is not started again.
@@ -14,14 +15,16 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
 
+	"sluice.dev/sluice/internal/backoff"
 	"sluice.dev/sluice/internal/records"
 	"sluice.dev/sluice/internal/work/inventory"
+	"sluice.dev/sluice/internal/work/pass"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/background/internal/loops"
+	"sluice.dev/sluice/pkg/background/internal/queue"
 )
 
 // Options configure a Tracker.
@@ -34,77 +37,46 @@ type Options struct {
 	Retention time.Duration
 	// Checkpoint returns a time. Requests that finished after it are kept, whatever Retention says.
 	Checkpoint func() time.Time
-	// RetryInitial and RetryMax bound the waits after a failed write.
-	RetryInitial, RetryMax time.Duration
+	// Backoff gives the waits after a failed write.
+	Backoff backoff.Exponential
 	// Chains says what led to the work that Sluice's own writes fire.
 	Chains *loops.Tracker
 }
 
-// Item is a copy of one trigger's work. What it points to is read-only.
-type Item struct {
-	Spec    *sluicev1.UpdateRequestSpec
-	Trigger *sluicev1.Trigger
-	Progress
-
-	request *request
-	index   int
+// Queue is told of the keys that have work. It must not block.
+type Queue interface {
+	Add(key inventory.Key, class queue.Class)
+	AddAfter(key inventory.Key, class queue.Class, delay time.Duration)
 }
 
-// Progress is the part of an item that changes.
-type Progress struct {
-	Status sluicev1.TriggerStatus
-	// NotBefore is when failed work is due again.
-	NotBefore time.Time
-	// Unrecorded says that the work may have made objects that its inventory lacks.
-	Unrecorded bool
-	// Chain is what led to the work, if that was a write of Sluice's own.
-	Chain *loops.Link
-}
-
-type request struct {
-	name     string
-	uid      types.UID
-	spec     *sluicev1.UpdateRequestSpec
-	progress []Progress
-	// dirty says that progress differs from what is stored.
-	dirty bool
-}
-
-func (r *request) key(index int) inventory.Key {
-	return inventory.KeyOf(r.spec.Policy, r.spec.Triggers[index].ObjectReference)
-}
-
-func (r *request) finished() bool {
-	return !slices.ContainsFunc(r.progress, func(p Progress) bool { return !p.Status.State.Final() })
-}
-
-// slot is a trigger's place in a request.
-type slot struct {
-	request *request
-	index   int
-}
-
-// Tracker is good for one Run.
+// Tracker is safe for concurrent use, and good for one Run.
 type Tracker struct {
 	client   *records.Client
 	options  Options
-	wake     func(inventory.Key)
+	queue    Queue
 	informer cache.Controller
-	writes   workqueue.TypedRateLimitingInterface[*request]
+	// writes holds the requests whose state is to be stored.
+	writes workqueue.TypedRateLimitingInterface[*request]
 
-	mu       sync.Mutex
+	mu sync.Mutex
+	// requests holds, by name, those that are or may be stored.
 	requests map[string]*request
 	open     map[inventory.Key][]slot
+	// wanted holds the resyncs that no pass has picked up yet.
+	wanted map[inventory.Key]*Resync
 }
 
-// New returns a tracker that calls wake when a key has new work.
-func New(client *records.Client, options Options, wake func(inventory.Key)) *Tracker {
+// New returns a tracker that knows of no work.
+func New(client *records.Client, options Options, queue Queue) *Tracker {
 	t := &Tracker{
-		client: client, options: options, wake: wake,
+		client:  client,
+		options: options,
+		queue:   queue,
 		writes: workqueue.NewTypedRateLimitingQueue(
-			workqueue.NewTypedItemExponentialFailureRateLimiter[*request](options.RetryInitial, options.RetryMax)),
+			workqueue.NewTypedItemExponentialFailureRateLimiter[*request](options.Backoff.Initial, options.Backoff.Max)),
 		requests: map[string]*request{},
 		open:     map[inventory.Key][]slot{},
+		wanted:   map[inventory.Key]*Resync{},
 	}
 	t.informer = client.WatchUnfinished(cache.ResourceEventHandlerDetailedFuncs{
 		AddFunc:    t.add,
@@ -115,7 +87,7 @@ func New(client *records.Client, options Options, wake func(inventory.Key)) *Tra
 }
 
 // Run follows, updates and removes UpdateRequests until ctx ends. It then writes
-// what state it still can, so end ctx only once nothing more is settled.
+// what state it still can, so end ctx only once nothing more is recorded.
 func (t *Tracker) Run(ctx context.Context) {
 	var group sync.WaitGroup
 	group.Go(func() { t.informer.RunWithContext(ctx) })
@@ -132,33 +104,44 @@ func (t *Tracker) Run(ctx context.Context) {
 	t.flush(ctx)
 }
 
-// add takes in a request. One that was there at the start may be half done.
+// Synced reports whether the tracker holds all that was stored when it started.
+func (t *Tracker) Synced() bool { return t.informer.HasSynced() }
+
+// add starts to track a stored request. One that was there at the start may be half done.
 func (t *Tracker) add(object any, atStart bool) {
-	stored, ok := object.(*sluicev1.UpdateRequest)
+	ur, ok := object.(*sluicev1.UpdateRequest)
 	if !ok {
 		return
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if known := t.requests[stored.Name]; known != nil && known.uid == stored.UID {
-		return
+	if known := t.requests[ur.Name]; known != nil && (known.uid == ur.UID || known.uid == "") {
+		return // one without a UID is a resync's, which the tracker has just stored
 	}
-	t.forget(stored.Name)
-	r := &request{name: stored.Name, uid: stored.UID, spec: &stored.Spec, progress: make([]Progress, len(stored.Spec.Triggers))}
+	t.forget(ur.Name)
+	r := &request{name: ur.Name, uid: ur.UID, spec: &ur.Spec, progress: make([]Progress, len(ur.Spec.Triggers))}
 	t.requests[r.name] = r
 	for i := range r.progress {
-		p := &r.progress[i]
-		if i < len(stored.Status.Triggers) {
-			p.Status = stored.Status.Triggers[i]
+		s := slot{r, i}
+		p := s.progress()
+		if i < len(ur.Status.Triggers) {
+			p.Status = ur.Status.Triggers[i]
 		}
-		if p.Status.State, p.Unrecorded = cmp.Or(p.Status.State, sluicev1.Pending), atStart; !p.Status.State.Final() {
-			p.Chain = t.options.Chains.Follow(r.spec.Policy, &r.spec.Triggers[i])
-			key := r.key(i)
-			t.open[key] = append(t.open[key], slot{r, i})
-			t.wake(key)
+		p.Status.State = cmp.Or(p.Status.State, sluicev1.Pending)
+		if p.Status.State.Final() {
+			continue
 		}
+		p.Unrecorded = atStart
+		p.Chain = t.options.Chains.Follow(r.spec.Policy, s.trigger())
+		if s.isResync() {
+			p.Cause = pass.ParseCause(s.trigger().Cause)
+		}
+		key := s.key()
+		t.open[key] = append(t.open[key], s)
+		t.queue.Add(key, s.class())
 	}
-	if r.dirty = r.finished(); r.dirty {
+	if r.finished() { // but not labelled so
+		r.dirty = true
 		t.writes.Add(r)
 	}
 }
@@ -172,51 +155,68 @@ func (t *Tracker) remove(object any) {
 }
 
 func (t *Tracker) forget(name string) {
-	if r := t.requests[name]; r != nil {
-		for i := range r.progress {
-			t.close(slot{r, i})
-		}
-		r.dirty = false
-		delete(t.requests, name)
+	r := t.requests[name]
+	if r == nil {
+		return
 	}
+	for i := range r.progress {
+		t.close(slot{r, i})
+	}
+	r.dirty = false
+	delete(t.requests, name)
 }
 
 func (t *Tracker) close(s slot) {
-	key := s.request.key(s.index)
-	if t.open[key] = slices.DeleteFunc(t.open[key], func(other slot) bool { return other == s }); len(t.open[key]) == 0 {
+	key := s.key()
+	t.open[key] = slices.DeleteFunc(t.open[key], func(other slot) bool { return other == s })
+	if len(t.open[key]) == 0 {
 		delete(t.open, key)
 	}
 }
 
-// Open returns a key's unfinished work, oldest first.
+// Open returns a key's unfinished work, oldest first. Only the pass that holds the
+// key may call it, and that must then Record or Postpone each item.
 func (t *Tracker) Open(key inventory.Key) []*Item {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.openResync(key)
 	var items []*Item
 	for _, s := range t.open[key] {
-		r := s.request
-		items = append(items, &Item{Spec: r.spec, Trigger: &r.spec.Triggers[s.index], Progress: r.progress[s.index], request: r, index: s.index})
+		items = append(items, &Item{Spec: s.request.spec, Trigger: s.trigger(), Progress: *s.progress(), slot: s})
 	}
 	slices.SortStableFunc(items, func(a, b *Item) int { return a.Trigger.AdmittedAt.Compare(b.Trigger.AdmittedAt.Time) })
 	return items
 }
 
-// Settle records an item's new Progress. It is written soon after.
-func (t *Tracker) Settle(item *Item) {
+// Postpone leaves an item as it is, and queues its key again after a delay.
+func (t *Tracker) Postpone(item *Item, delay time.Duration) {
+	t.queue.AddAfter(item.slot.key(), item.slot.class(), delay)
+}
+
+// Record takes an item's new Progress, which is stored soon after. Unless the item
+// is finished, its key is queued for the item's NotBefore.
+func (t *Tracker) Record(item *Item) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	r := item.request
-	if t.requests[r.name] != r {
-		return
+	t.record(item.slot, item.Progress)
+}
+
+func (t *Tracker) record(s slot, progress Progress) {
+	r := s.request
+	if !slices.Contains(t.open[s.key()], s) {
+		return // the request has been deleted meanwhile
 	}
-	same := reflect.DeepEqual(r.progress[item.index].Status, item.Status)
-	if r.progress[item.index] = item.Progress; same {
+	changed := !reflect.DeepEqual(s.progress().Status, progress.Status)
+	*s.progress() = progress
+	if progress.Status.State.Final() {
+		t.close(s)
+	} else {
+		t.queue.AddAfter(s.key(), s.class(), time.Until(progress.NotBefore))
+	}
+	if !changed || r.storage == notStored && r.finished() {
 		return
 	}
 	r.dirty = true
-	if item.Status.State.Final() {
-		t.close(slot{r, item.index})
-	}
 	if r.finished() {
 		t.writes.Add(r)
 	} else {
@@ -231,7 +231,7 @@ func (t *Tracker) Secret(ctx context.Context, item *Item) ([]byte, error) {
 	if key == "" {
 		return nil, nil
 	}
-	secret, err := t.client.GetSecret(ctx, item.request.name)
+	secret, err := t.client.GetSecret(ctx, item.slot.request.name)
 	if err != nil {
 		return nil, fmt.Errorf("reading the request's Secret values: %w", err)
 	}

@@ -1,6 +1,7 @@
 package requests
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -14,8 +15,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	utilrand "k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"sluice.dev/sluice/internal/records"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 )
 
@@ -24,6 +27,9 @@ const (
 	// under 256 KiB however many objects a trigger reaches.
 	maxGenerated = 200
 	maxPatched   = 1000
+
+	// nameDigits makes the name of a resync's UpdateRequest as long as any other's.
+	nameDigits = 16
 
 	// flushTimeout is the time for the last writes, when the controller stops.
 	flushTimeout = 2 * time.Second
@@ -50,7 +56,7 @@ func (t *Tracker) flush(ctx context.Context) {
 	defer cancel()
 	var group errgroup.Group
 	group.SetLimit(t.options.Workers)
-	for r := range maps.Values(t.requests) {
+	for _, r := range slices.Collect(maps.Values(t.requests)) {
 		group.Go(func() error { return t.write(ctx, r) })
 	}
 	if err := group.Wait(); err != nil {
@@ -58,22 +64,73 @@ func (t *Tracker) flush(ctx context.Context) {
 	}
 }
 
-// write stores a request's state if that has changed, and labels it if it is finished.
-func (t *Tracker) write(ctx context.Context, r *request) (err error) {
+// write stores a request's state, if that has changed.
+func (t *Tracker) write(ctx context.Context, r *request) error {
 	t.mu.Lock()
-	dirty, finished, status := r.dirty, r.finished(), summarize(r.progress)
+	needed := r.dirty && (r.storage != notStored || t.worthStoring(r))
 	r.dirty = false
-	t.mu.Unlock()
-	if !dirty {
+	if !needed {
+		t.mu.Unlock()
 		return nil
 	}
-	defer func() {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		r.dirty = r.dirty || err != nil && t.requests[r.name] == r
-	}()
+	if r.storage == notStored {
+		r.name, r.storage = "ur-"+utilrand.String(nameDigits), maybeStored
+		t.requests[r.name] = r
+	}
+	status, finished, first := summarize(r.progress), r.finished(), r.progress[0]
+	create := r.storage == maybeStored && !finished
+	t.mu.Unlock()
 
-	metadata := map[string]any{"uid": r.uid}
+	var err error
+	if create {
+		err = t.create(ctx, r, first, status)
+	} else {
+		err = t.patch(ctx, r, status, finished)
+	}
+
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	switch {
+	case t.requests[r.name] != r:
+	case err != nil:
+		r.dirty = true
+	case create:
+		r.storage = stored
+	case r.storage == maybeStored:
+		t.forget(r.name) // it may never have been stored, and then no event says that it has finished
+	}
+	return err
+}
+
+// worthStoring reports whether a resync's failure needs an UpdateRequest. That of a
+// whole policy has no trigger, and a key whose requests fail too is visible already.
+func (t *Tracker) worthStoring(r *request) bool {
+	key := slot{request: r}.key()
+	failedRequest := func(s slot) bool { return !s.isResync() && s.progress().Status.State == sluicev1.Failed }
+	return !r.finished() && r.progress[0].Status.Message != "" && !key.WholePolicy() && !slices.ContainsFunc(t.open[key], failedRequest)
+}
+
+// create stores the UpdateRequest of a failed resync.
+func (t *Tracker) create(ctx context.Context, r *request, progress Progress, status sluicev1.UpdateRequestStatus) error {
+	ur := &sluicev1.UpdateRequest{Spec: *r.spec.DeepCopy(), Status: status}
+	trigger := &ur.Spec.Triggers[0]
+	trigger.Cause = progress.Cause.String()
+	ur.Spec.Type = cmp.Or(progress.FailedType, sluicev1.Generate)
+	ur.Name, ur.Labels = r.name, records.Labels(ur.Spec.Policy, &trigger.ObjectReference)
+	ur.Labels[sluicev1.LabelRequestType] = string(ur.Spec.Type)
+	_, err := t.client.Requests.Create(ctx, ur, metav1.CreateOptions{})
+	if apierrors.IsAlreadyExists(err) { // an earlier attempt got no answer
+		return t.patch(ctx, r, status, false)
+	}
+	return err
+}
+
+// patch stores the state of a request, and labels one that is finished.
+func (t *Tracker) patch(ctx context.Context, r *request, status sluicev1.UpdateRequestStatus, finished bool) error {
+	metadata := map[string]any{}
+	if r.uid != "" {
+		metadata["uid"] = r.uid
+	}
 	if finished {
 		metadata["labels"] = map[string]string{sluicev1.LabelFinishedAt: strconv.FormatInt(time.Now().Unix(), 10)}
 	}
