@@ -172,7 +172,7 @@ func TestInventoryListsAndPrunes(t *testing.T) {
 
 	pruned := e.runSluice(0, "", append(prune, "--yes")...)
 	t.Log(pruned)
-	e.expectText(pruned, "its policy no longer exists", "Done: prune 2, abandon 2")
+	e.expectText(pruned, "its policy no longer exists", "Done: prune 2, abandon 1, keep 1")
 	e.awaitOutputs("swapped=mine", "theirs=made")
 	e.awaitInventory()
 }

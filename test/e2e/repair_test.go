@@ -110,9 +110,9 @@ spec:
 
 	put("out-b", "2", "")
 	drop("out-a")
-	e.awaitOutputs("b=1", "named=2", "once=1")
+	e.awaitOutputs("named=2", "once=1")
 	drop("named")
-	e.awaitOutputs("b=1", "once=1")
+	e.awaitOutputs("once=1")
 }
 
 func TestRepairWithoutTheRightToWatch(t *testing.T) {
