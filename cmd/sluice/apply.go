@@ -9,15 +9,15 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"sluice.dev/sluice/internal/preview"
+	"sluice.dev/sluice/internal/cli/apply"
 	wgpolicy "sluice.dev/sluice/pkg/apis/wgpolicy/v1alpha2"
 )
 
 type applyOptions struct {
-	inputs    preview.Inputs
+	inputs    apply.Inputs
 	inCluster bool
 	cluster   clusterFlags
-	scope     preview.Cluster
+	scope     apply.Cluster
 
 	output, reportFormat              string
 	report, table, detailed, piped    bool
@@ -157,7 +157,7 @@ func (o *applyOptions) run(cmd *cobra.Command, policies []string) (err error) {
 		}
 		o.inputs.Cluster = &o.scope
 	}
-	job, err := preview.Load(cmd.Context(), o.inputs)
+	job, err := apply.Load(cmd.Context(), o.inputs)
 	if err != nil {
 		return err
 	}
@@ -173,7 +173,7 @@ func (o *applyOptions) run(cmd *cobra.Command, policies []string) (err error) {
 			p.warn("--" + name + " has no effect without --cluster")
 		}
 	}
-	var reports preview.Reports
+	var reports apply.Reports
 	summary, err := o.evaluate(cmd.Context(), p, &reports)
 	if err := errors.Join(err, p.out.Flush()); err != nil {
 		return err
@@ -195,12 +195,12 @@ func (o *applyOptions) run(cmd *cobra.Command, policies []string) (err error) {
 }
 
 // evaluate prints the outcome of each resource, and writes the objects for --output.
-func (o *applyOptions) evaluate(ctx context.Context, p *applyPrinter, reports *preview.Reports) (summary wgpolicy.Summary, _ error) {
+func (o *applyOptions) evaluate(ctx context.Context, p *applyPrinter, reports *apply.Reports) (summary wgpolicy.Summary, _ error) {
 	source := "sluice"
 	if o.kyvernoNames {
 		source = "kyverno"
 	}
-	var files preview.Files
+	var files apply.Files
 	p.begin()
 	for _, policy := range p.job.Library.Policies {
 		if policy.Err != nil {

@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
-	"sluice.dev/sluice/internal/offline"
-	"sluice.dev/sluice/internal/preview"
+	"sluice.dev/sluice/internal/cli/apply"
+	"sluice.dev/sluice/internal/policy/offline"
 	wgpolicy "sluice.dev/sluice/pkg/apis/wgpolicy/v1alpha2"
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -22,7 +22,7 @@ import (
 // because scripts search for them.
 type applyPrinter struct {
 	*applyOptions
-	job *preview.Job
+	job *apply.Job
 	// out keeps a write error until it is flushed.
 	out    *bufio.Writer
 	stderr io.Writer
@@ -83,7 +83,7 @@ func (p *applyPrinter) begin() {
 	}
 }
 
-func (p *applyPrinter) outcome(outcome preview.Outcome) error {
+func (p *applyPrinter) outcome(outcome apply.Outcome) error {
 	if p.inputs.Explain {
 		p.explain(outcome)
 	}
@@ -91,7 +91,7 @@ func (p *applyPrinter) outcome(outcome preview.Outcome) error {
 		for _, result := range e.Results {
 			if result.Err != nil {
 				p.warn(fmt.Sprintf("policy %s, rule %s, resource %s: not everything was generated: %s",
-					e.Policy.Key, result.Rule.Name, preview.Path(outcome.Resource), p.job.Mask(result.Err.Error())))
+					e.Policy.Key, result.Rule.Name, apply.Path(outcome.Resource), p.job.Mask(result.Err.Error())))
 			}
 		}
 		if p.report {
@@ -122,7 +122,7 @@ func (p *applyPrinter) violations(resource *unstructured.Unstructured, e offline
 				continue
 			}
 			if n++; n == 1 {
-				p.printf("policy %s -> resource %s %s:\n", printable(e.Policy.Key.Name), printable(preview.Path(resource)), p.paint(status, headings[status]))
+				p.printf("policy %s -> resource %s %s:\n", printable(e.Policy.Key.Name), printable(apply.Path(resource)), p.paint(status, headings[status]))
 			}
 			p.printf("%d - %s %s\n", n, printable(result.Rule.Name), p.message(result.Message, "    "))
 		}
@@ -134,7 +134,7 @@ func (p *applyPrinter) objects(e offline.Evaluation) error {
 	var objects []*unstructured.Unstructured
 	// An explanation has said already that a policy changed nothing.
 	changed := slices.ContainsFunc(e.Results, func(r offline.Result) bool { return r.Status == engine.Pass && r.Rule.Type == engine.Mutate })
-	if changed || preview.Mutates(e) && !p.inputs.Explain {
+	if changed || apply.Mutates(e) && !p.inputs.Explain {
 		objects = append(objects, e.Object)
 	}
 	for _, result := range e.Results {
@@ -147,18 +147,18 @@ func (p *applyPrinter) objects(e offline.Evaluation) error {
 			break
 		}
 		if p.inputs.Explain {
-			object = preview.MaskObject(object)
+			object = apply.MaskObject(object)
 		}
 		document, err := yaml.Marshal(object.Object)
 		if err != nil {
-			return fmt.Errorf("encode %s: %w", preview.Path(object), err)
+			return fmt.Errorf("encode %s: %w", apply.Path(object), err)
 		}
 		if !p.piped {
 			subject := object
 			if e.Phase == offline.Generate {
 				subject = e.Object
 			}
-			p.printf("\npolicy %s applied to %s:\n", printable(e.Policy.Key.Name), printable(preview.Path(subject)))
+			p.printf("\npolicy %s applied to %s:\n", printable(e.Policy.Key.Name), printable(apply.Path(subject)))
 		}
 		p.printf("%s---\n", document)
 	}
@@ -174,8 +174,8 @@ func (p *applyPrinter) objects(e offline.Evaluation) error {
 }
 
 // explain prints the story of each rule, under its policy.
-func (p *applyPrinter) explain(outcome preview.Outcome) {
-	p.printf("\nresource %s\n", printable(preview.Path(outcome.Resource)))
+func (p *applyPrinter) explain(outcome apply.Outcome) {
+	p.printf("\nresource %s\n", printable(apply.Path(outcome.Resource)))
 	var previous *offline.Policy
 	for _, e := range outcome.Evaluations {
 		if e.Policy != previous {
@@ -188,7 +188,7 @@ func (p *applyPrinter) explain(outcome preview.Outcome) {
 	}
 }
 
-func (p *applyPrinter) story(story preview.Story) {
+func (p *applyPrinter) story(story apply.Story) {
 	const indent = "      "
 	p.printf("    rule %s", printable(story.Rule.Name))
 	if story.Mismatch != "" {
@@ -203,7 +203,7 @@ func (p *applyPrinter) story(story preview.Story) {
 		status := p.job.Status(result)
 		p.printf(indent+"%s", p.paint(status, strings.ToUpper(string(status))))
 		if result.Target != nil {
-			p.printf(" for %s", printable(preview.Path(result.Target)))
+			p.printf(" for %s", printable(apply.Path(result.Target)))
 		}
 		if result.Message != "" {
 			p.printf(": %s", p.message(result.Message, indent+"  "))
@@ -221,7 +221,7 @@ const applyResultColumn, applyMessageColumn = 4, 5
 func (p *applyPrinter) addRows(resource *unstructured.Unstructured, e offline.Evaluation) {
 	for _, result := range e.Results {
 		status := p.job.Status(result)
-		row := []string{strconv.Itoa(len(p.rows) + 1), e.Policy.Key.String(), result.Rule.Name, preview.Path(resource),
+		row := []string{strconv.Itoa(len(p.rows) + 1), e.Policy.Key.String(), result.Rule.Name, apply.Path(resource),
 			strings.ToUpper(string(status[:1])) + string(status[1:]), ""}
 		if p.detailed || status == wgpolicy.Error {
 			row[applyMessageColumn] = strings.Join(strings.Fields(p.message(result.Message, "")), " ")

@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"sluice.dev/sluice/internal/manifest"
+	"sluice.dev/sluice/internal/policy/manifest"
 	"sluice.dev/sluice/pkg/engine"
 )
 

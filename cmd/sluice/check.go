@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/types"
 
-	"sluice.dev/sluice/internal/manifest"
-	"sluice.dev/sluice/internal/migrate"
+	"sluice.dev/sluice/internal/cli/migrate"
+	"sluice.dev/sluice/internal/policy/manifest"
 )
 
 type checkOptions struct {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sluice.dev/sluice/internal/manifest"
+	"sluice.dev/sluice/internal/policy/manifest"
 	"sluice.dev/sluice/pkg/engine"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sluice.dev/sluice/internal/plan"
+	"sluice.dev/sluice/internal/cli/plan"
 )
 
 // The exit codes of plan. Code 1 is for a plan that is missing or incomplete.

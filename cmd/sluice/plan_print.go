@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"sluice.dev/sluice/internal/plan"
+	"sluice.dev/sluice/internal/cli/plan"
 	"sluice.dev/sluice/pkg/background"
 	"sluice.dev/sluice/pkg/engine"
 )

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"sluice.dev/sluice/internal/htmlreport"
+	"sluice.dev/sluice/internal/cli/htmlreport"
 )
 
 type reportOptions struct {

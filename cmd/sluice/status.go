@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sluice.dev/sluice/internal/overview"
+	"sluice.dev/sluice/internal/cli/status"
 )
 
 type statusOptions struct {
@@ -51,7 +51,7 @@ func (o *statusOptions) run(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	state, err := overview.Read(cmd.Context(), client, o.namespace, time.Now())
+	state, err := status.Read(cmd.Context(), client, o.namespace, time.Now())
 	if err != nil {
 		return err
 	}

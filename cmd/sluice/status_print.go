@@ -11,15 +11,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"sluice.dev/sluice/internal/overview"
-	"sluice.dev/sluice/internal/plan"
+	"sluice.dev/sluice/internal/cli/plan"
+	"sluice.dev/sluice/internal/cli/status"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/engine"
 )
 
 // statusScreen writes an overview as text.
 type statusScreen struct {
-	*overview.Overview
+	*status.Overview
 	out    *bytes.Buffer
 	colour palette
 	top    int
@@ -27,7 +27,7 @@ type statusScreen struct {
 	namesakes map[engine.Key]int
 }
 
-func writeStatus(out *bytes.Buffer, state *overview.Overview, top int, colour palette) {
+func writeStatus(out *bytes.Buffer, state *status.Overview, top int, colour palette) {
 	s := statusScreen{Overview: state, out: out, colour: colour, top: top, namesakes: map[engine.Key]int{}}
 	for _, p := range s.Policies {
 		s.namesakes[engine.Key{Namespace: p.Namespace, Name: p.Name}]++
@@ -44,7 +44,7 @@ func writeStatus(out *bytes.Buffer, state *overview.Overview, top int, colour pa
 func (s statusScreen) leaderless() bool { return s.Leader != nil && *s.Leader == "" }
 
 // name gives a policy's kind only where its name is not enough.
-func (s statusScreen) name(policy overview.Key) string {
+func (s statusScreen) name(policy status.Key) string {
 	key := engine.Key{Namespace: policy.Namespace, Name: policy.Name}
 	if s.namesakes[key] > 1 {
 		return key.String() + " (" + policy.Kind + ")"
@@ -134,7 +134,7 @@ func (s statusScreen) writeWork() {
 	s.writeRest("  ", len(s.Work))
 }
 
-func (s statusScreen) describe(cause overview.Cause) string {
+func (s statusScreen) describe(cause status.Cause) string {
 	if cause.Triggers == 0 {
 		return cause.Message
 	}
@@ -166,7 +166,7 @@ func (s statusScreen) writeMissed() {
 	}
 	s.out.WriteString("\nAdmitted without Sluice, and not caught up:\n")
 	for _, m := range missed[:s.shown(len(missed))] {
-		policy := s.name(overview.Key{Kind: m.Policy.Kind, Namespace: m.Policy.Namespace, Name: m.Policy.Name})
+		policy := s.name(status.Key{Kind: m.Policy.Kind, Namespace: m.Policy.Namespace, Name: m.Policy.Name})
 		subject := "any " + cmp.Or(m.Trigger.Kind, "trigger")
 		if m.Trigger.Name != "" {
 			subject = fmt.Sprintf("%s of %s", m.Operation, plan.Name(m.Trigger))

@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"sluice.dev/sluice/internal/overview"
+	"sluice.dev/sluice/internal/cli/status"
 	"sluice.dev/sluice/internal/work/catchup"
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
@@ -28,20 +28,20 @@ func TestStatusAndReportRefuseBadInput(t *testing.T) {
 
 func TestWriteStatus(t *testing.T) {
 	now := time.Now()
-	team, twin, base := overview.Key{Kind: "A", Name: "team"}, overview.Key{Kind: "B", Name: "team"}, overview.Key{Namespace: "shop", Name: "base"}
+	team, twin, base := status.Key{Kind: "A", Name: "team"}, status.Key{Kind: "B", Name: "team"}, status.Key{Namespace: "shop", Name: "base"}
 	counts := kyvernov1.Counts{RulesAppliedCount: 1_204_005, ViolationCount: 30, ResourcesBlockedCount: 4, EvaluationCount: 1_204_035, ExecutionNanoseconds: 2_567_000_000}
 	var out bytes.Buffer
-	writeStatus(&out, &overview.Overview{
+	writeStatus(&out, &status.Overview{
 		Time: now, Namespace: "sluice", Leader: new(""),
-		Policies: []overview.Policy{
+		Policies: []status.Policy{
 			{Key: team, Ready: metav1.ConditionTrue, Counts: counts},
 			{Key: twin, Ready: metav1.ConditionFalse, Message: "bad"},
 			{Key: base, Ready: metav1.ConditionTrue, Counts: kyvernov1.Counts{ResourcesMutatedCount: 1, ResourcesGeneratedCount: 2, RulesFailedCount: 3}},
 		},
-		ViolatedRules: []overview.Rule{{Policy: team, Name: "label", Counts: counts}, {Policy: twin}, {Policy: base}},
-		Work: []overview.Work{
-			{Policy: base, State: sluicev1.Failed, Triggers: 3, Since: now.Add(-time.Hour), Causes: []overview.Cause{{Message: "no source", Triggers: 3, Trigger: shopNamespace, Attempts: 9}}},
-			{Policy: base, State: sluicev1.Pending, Triggers: 1, Since: now.Add(time.Minute), Causes: []overview.Cause{{Triggers: 1, Trigger: shopLimits}}},
+		ViolatedRules: []status.Rule{{Policy: team, Name: "label", Counts: counts}, {Policy: twin}, {Policy: base}},
+		Work: []status.Work{
+			{Policy: base, State: sluicev1.Failed, Triggers: 3, Since: now.Add(-time.Hour), Causes: []status.Cause{{Message: "no source", Triggers: 3, Trigger: shopNamespace, Attempts: 9}}},
+			{Policy: base, State: sluicev1.Pending, Triggers: 1, Since: now.Add(time.Minute), Causes: []status.Cause{{Triggers: 1, Trigger: shopLimits}}},
 		},
 	}, 2, false)
 	if diff := cmp.Diff(`Warning: no replica leads in the namespace sluice, so readiness may be out of date, and background work waits.
@@ -73,11 +73,11 @@ Unfinished background work:
 
 func TestStatusPassesOnNoControlCharacter(t *testing.T) {
 	const text = "a\x1b[2J\r\n\t\x7f\u009b\u202eb"
-	key := overview.Key{Kind: text, Namespace: text, Name: text}
-	state := &overview.Overview{
-		Policies:      []overview.Policy{{Key: key, Ready: text, Message: text}, {Key: key}},
-		ViolatedRules: []overview.Rule{{Policy: key, Name: text}},
-		Work: []overview.Work{{Policy: key, State: text, Causes: []overview.Cause{
+	key := status.Key{Kind: text, Namespace: text, Name: text}
+	state := &status.Overview{
+		Policies:      []status.Policy{{Key: key, Ready: text, Message: text}, {Key: key}},
+		ViolatedRules: []status.Rule{{Policy: key, Name: text}},
+		Work: []status.Work{{Policy: key, State: text, Causes: []status.Cause{
 			{Message: text}, {Message: text, Triggers: 1, Trigger: sluicev1.ObjectReference{Kind: text, Name: text}},
 		}}},
 	}
@@ -91,7 +91,7 @@ func TestStatusPassesOnNoControlCharacter(t *testing.T) {
 			t.Errorf("got %q", out)
 		}
 	}
-	var decoded overview.Overview
+	var decoded status.Overview
 	if err := json.Unmarshal(encoded.Bytes(), &decoded); err != nil || decoded.Policies[0].Message != text {
 		t.Errorf("the JSON does not keep the text (%v): %s", err, &encoded)
 	}
@@ -101,7 +101,7 @@ func TestStatusListsWhatWasNotCaughtUp(t *testing.T) {
 	now := time.Now()
 	policy := sluicev1.PolicyReference{Kind: "ClusterPolicy", Name: "base"}
 	var out bytes.Buffer
-	writeStatus(&out, &overview.Overview{Time: now, CatchUp: &catchup.Progress{Error: "no\nanswer", Truncated: true, Missed: []catchup.Missed{
+	writeStatus(&out, &status.Overview{Time: now, CatchUp: &catchup.Progress{Error: "no\nanswer", Truncated: true, Missed: []catchup.Missed{
 		{Policy: policy, Rule: "owner", Trigger: shopNamespace, Operation: "CREATE", Time: now.Add(-5 * time.Minute), Reason: "the rule needs the requester"},
 		{Policy: policy, Rule: "copy", Trigger: sluicev1.ObjectReference{Kind: "Secret"}, Time: now.Add(-6 * time.Minute), Reason: "Sluice may not list secrets"},
 		{Policy: policy, Rule: "third"},

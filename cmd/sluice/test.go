@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sluice.dev/sluice/internal/suite"
+	"sluice.dev/sluice/internal/cli/suite"
 )
 
 // testCommand holds the flags of sluice test.

@@ -7,9 +7,9 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"sluice.dev/sluice/internal/records"
-	"sluice.dev/sluice/internal/replica"
+	"sluice.dev/sluice/internal/cluster/replica"
 	"sluice.dev/sluice/internal/work/catchup"
+	"sluice.dev/sluice/internal/work/records"
 	"sluice.dev/sluice/pkg/admission"
 	"sluice.dev/sluice/pkg/engine"
 	"sluice.dev/sluice/pkg/updaterequest"

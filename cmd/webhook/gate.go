@@ -13,11 +13,11 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 
-	"sluice.dev/sluice/internal/certs"
-	"sluice.dev/sluice/internal/globalcontext"
-	"sluice.dev/sluice/internal/heap"
-	"sluice.dev/sluice/internal/policycache"
-	"sluice.dev/sluice/internal/replica"
+	"sluice.dev/sluice/internal/cluster/replica"
+	"sluice.dev/sluice/internal/policy/globalcontext"
+	"sluice.dev/sluice/internal/policy/policycache"
+	"sluice.dev/sluice/internal/server/certs"
+	"sluice.dev/sluice/internal/server/heap"
 )
 
 // gate decides when this replica takes reviews. Without a cluster, globals and

@@ -15,7 +15,7 @@ import (
 	metadatafake "k8s.io/client-go/metadata/fake"
 	clienttesting "k8s.io/client-go/testing"
 
-	"sluice.dev/sluice/internal/policycache"
+	"sluice.dev/sluice/internal/policy/policycache"
 	"sluice.dev/sluice/pkg/engine"
 )
 

@@ -8,8 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/metadata"
 
-	"sluice.dev/sluice/internal/fresh"
-	"sluice.dev/sluice/internal/policycache"
+	"sluice.dev/sluice/internal/policy/policycache"
+	"sluice.dev/sluice/internal/server/fresh"
 	"sluice.dev/sluice/pkg/engine"
 )
 

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/metadata"
 
-	"sluice.dev/sluice/internal/policycache"
+	"sluice.dev/sluice/internal/policy/policycache"
 )
 
 // heldLists answers each list of ClusterPolicies with what a test sends it.

@@ -28,8 +28,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	"sluice.dev/sluice/internal/cluster"
-	"sluice.dev/sluice/internal/policycache"
-	"sluice.dev/sluice/internal/records"
+	"sluice.dev/sluice/internal/policy/policycache"
+	"sluice.dev/sluice/internal/work/records"
 	"sluice.dev/sluice/pkg/engine"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"sluice.dev/sluice/internal/cluster"
-	"sluice.dev/sluice/internal/records"
+	"sluice.dev/sluice/internal/work/records"
 )
 
 const (

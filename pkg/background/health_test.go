@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"sluice.dev/sluice/internal/policycache"
+	"sluice.dev/sluice/internal/policy/policycache"
 	"sluice.dev/sluice/internal/work/inventory"
 	"sluice.dev/sluice/pkg/background/internal/requests"
 	"sluice.dev/sluice/pkg/engine"

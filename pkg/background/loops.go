@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"sluice.dev/sluice/internal/records"
+	"sluice.dev/sluice/internal/work/records"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/background/internal/loops"
 	"sluice.dev/sluice/pkg/background/internal/requests"

@@ -10,12 +10,12 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"sluice.dev/sluice/internal/records"
-	"sluice.dev/sluice/internal/subscribed"
+	"sluice.dev/sluice/internal/policy/stored"
 	"sluice.dev/sluice/internal/work/apply"
 	"sluice.dev/sluice/internal/work/fate"
 	"sluice.dev/sluice/internal/work/inventory"
 	"sluice.dev/sluice/internal/work/pass"
+	"sluice.dev/sluice/internal/work/records"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -151,7 +151,7 @@ func (i *Inspector) updatable(ctx context.Context, p Proposal, program *engine.P
 		return r.Type != engine.Generate && r.Type != engine.MutateExisting
 	})
 	return func(yield func(*unstructured.Unstructured, error) bool) {
-		for object, err := range (subscribed.Lister{Cluster: i.catalog, Filter: p.Filter}).Objects(ctx, admissionv1.Update, rules) {
+		for object, err := range (stored.Lister{Cluster: i.catalog, Filter: p.Filter}).Objects(ctx, admissionv1.Update, rules) {
 			if err == nil {
 				request, err := sameAgain(object)
 				if err == nil && !slices.ContainsFunc(rules, func(rule *engine.Rule) bool {

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"sluice.dev/sluice/internal/policycache"
+	"sluice.dev/sluice/internal/policy/policycache"
 	"sluice.dev/sluice/internal/work/inventory"
 	"sluice.dev/sluice/internal/work/pass"
 	"sluice.dev/sluice/pkg/background/internal/drift"

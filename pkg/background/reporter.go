@@ -8,7 +8,7 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"sluice.dev/sluice/internal/finding"
+	"sluice.dev/sluice/internal/results/finding"
 	"sluice.dev/sluice/internal/work/apply"
 	"sluice.dev/sluice/internal/work/inventory"
 	"sluice.dev/sluice/internal/work/pass"

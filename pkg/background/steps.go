@@ -11,7 +11,7 @@ import (
 	"github.com/go-logr/logr"
 	admissionv1 "k8s.io/api/admission/v1"
 
-	"sluice.dev/sluice/internal/policycache"
+	"sluice.dev/sluice/internal/policy/policycache"
 	"sluice.dev/sluice/internal/work/fate"
 	"sluice.dev/sluice/internal/work/pass"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"

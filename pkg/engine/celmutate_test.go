@@ -9,7 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"sluice.dev/sluice/internal/offline"
+	"sluice.dev/sluice/internal/policy/offline"
 	"sluice.dev/sluice/pkg/engine"
 )
 

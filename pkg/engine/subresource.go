@@ -173,4 +173,3 @@ func scalable(group, kind string) APIResource {
 	api.Group = group
 	return APIResource{Kind: api.WithKind(kind), Resource: api.WithResource(strings.ToLower(kind) + "s"), Namespaced: true}
 }
-

@@ -13,8 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"sluice.dev/sluice/internal/localcluster"
 	"sluice.dev/sluice/test/bench/workload"
+	"sluice.dev/sluice/test/localcluster"
 )
 
 // admission measures each set of policies beside the floor, and what it adds to

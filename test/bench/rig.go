@@ -12,9 +12,9 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 
-	"sluice.dev/sluice/internal/localcluster"
-	"sluice.dev/sluice/internal/overview"
+	"sluice.dev/sluice/internal/cli/status"
 	"sluice.dev/sluice/test/bench/workload"
+	"sluice.dev/sluice/test/localcluster"
 )
 
 // patience bounds each wait. It is many times what a small machine needs.
@@ -74,7 +74,7 @@ func (r *rig) remove(ctx context.Context, policies workload.Policies) error {
 func (r *rig) awaitIdle(ctx context.Context) error {
 	var busy error
 	err := wait.PollUntilContextTimeout(ctx, 500*time.Millisecond, patience, true, func(ctx context.Context) (bool, error) {
-		state, err := overview.Read(ctx, clientsOf{r.Cluster}, localcluster.Namespace, time.Now())
+		state, err := status.Read(ctx, clientsOf{r.Cluster}, localcluster.Namespace, time.Now())
 		if err != nil {
 			return false, err
 		}

@@ -9,7 +9,7 @@ import (
 	"log"
 	"os"
 
-	"sluice.dev/sluice/internal/localcluster"
+	"sluice.dev/sluice/test/localcluster"
 )
 
 func main() {

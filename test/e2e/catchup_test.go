@@ -9,10 +9,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"sluice.dev/sluice/internal/localcluster"
-	"sluice.dev/sluice/internal/webhookconfig"
+	"sluice.dev/sluice/internal/server/webhookconfig"
 	"sluice.dev/sluice/internal/work/catchup"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
+	"sluice.dev/sluice/test/localcluster"
 )
 
 // onceRule does not synchronize, so nothing but a trigger makes its object.

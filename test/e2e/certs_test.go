@@ -17,8 +17,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	certutil "k8s.io/client-go/util/cert"
 
-	"sluice.dev/sluice/internal/certs"
-	"sluice.dev/sluice/internal/localcluster"
+	"sluice.dev/sluice/internal/server/certs"
+	"sluice.dev/sluice/test/localcluster"
 )
 
 const tlsSecret = "sluice-tls"

@@ -19,7 +19,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"sluice.dev/sluice/internal/localcluster"
+	"sluice.dev/sluice/test/localcluster"
 )
 
 const chart = repoRoot + "/deploy/chart"

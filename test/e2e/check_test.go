@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"sluice.dev/sluice/internal/migrate"
+	"sluice.dev/sluice/internal/cli/migrate"
 )
 
 func TestCheckClusterGivesVerdictsAndWorkingFlags(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"sluice.dev/sluice/internal/localcluster"
+	"sluice.dev/sluice/test/localcluster"
 )
 
 func TestPodMeetsTheRestrictedStandard(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"sluice.dev/sluice/internal/localcluster"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
+	"sluice.dev/sluice/test/localcluster"
 )
 
 // sumSamples adds up a webhook's samples that match a selector: a name, and then

@@ -10,9 +10,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"sluice.dev/sluice/internal/localcluster"
-	"sluice.dev/sluice/internal/plan"
+	"sluice.dev/sluice/internal/cli/plan"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
+	"sluice.dev/sluice/test/localcluster"
 )
 
 // runSluice runs the command line against the cluster, and returns its standard output.

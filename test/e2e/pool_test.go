@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"sluice.dev/sluice/internal/localcluster"
+	"sluice.dev/sluice/test/localcluster"
 )
 
 // maxClusters bounds the control planes on a machine with many cores, where

@@ -14,8 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"sluice.dev/sluice/internal/localcluster"
-	"sluice.dev/sluice/internal/webhookconfig"
+	"sluice.dev/sluice/internal/server/webhookconfig"
+	"sluice.dev/sluice/test/localcluster"
 )
 
 // forbidding returns a policy that denies creating objects of a kind that are

@@ -13,8 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"sluice.dev/sluice/internal/localcluster"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
+	"sluice.dev/sluice/test/localcluster"
 )
 
 var quickElection = []string{"--leader-lease-duration=4s", "--leader-renew-deadline=3s", "--leader-retry-period=250ms"}

@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
-	"sluice.dev/sluice/internal/localcluster"
 	wgpolicy "sluice.dev/sluice/pkg/apis/wgpolicy/v1alpha2"
+	"sluice.dev/sluice/test/localcluster"
 )
 
 // reportedPolicy is not scanned, so all its results come from requests.

@@ -13,8 +13,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"sluice.dev/sluice/internal/localcluster"
-	"sluice.dev/sluice/internal/webhookconfig"
+	"sluice.dev/sluice/internal/server/webhookconfig"
+	"sluice.dev/sluice/test/localcluster"
 )
 
 func TestEveryRequestIsThrottledOnce(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd"
 
-	"sluice.dev/sluice/internal/overview"
+	"sluice.dev/sluice/internal/cli/status"
 )
 
 func TestStatusCommandShowsCountsAndFailedWork(t *testing.T) {
@@ -24,7 +24,7 @@ func TestStatusCommandShowsCountsAndFailedWork(t *testing.T) {
 	e.putValue("in-a", "bad")
 	e.awaitFailing(e.ns, "MissingNamespace", "")
 	e.eventually(func() error {
-		var state overview.Overview
+		var state status.Overview
 		e.must(json.Unmarshal([]byte(e.runSluice(0, "", "status", "-o", "json")), &state))
 		if len(state.ViolatedRules) != 1 || len(state.Work) != 1 || state.Work[0].Causes[0].Attempts != 1 || state.Work[0].State != "Failed" || *state.Leader == "" {
 			return fmt.Errorf("the status is %+v", state)

@@ -16,8 +16,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"sluice.dev/sluice/internal/localcluster"
-	"sluice.dev/sluice/internal/webhookconfig"
+	"sluice.dev/sluice/internal/server/webhookconfig"
+	"sluice.dev/sluice/test/localcluster"
 )
 
 // secretPrefix returns what the paths of one of the registered configurations start

@@ -16,7 +16,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"sluice.dev/sluice/internal/localcluster"
+	"sluice.dev/sluice/test/localcluster"
 )
 
 const serverPolicy = `

@@ -19,8 +19,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"sluice.dev/sluice/internal/localcluster"
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
+	"sluice.dev/sluice/test/localcluster"
 )
 
 const countedPolicy = `

@@ -15,7 +15,7 @@ import (
 	"syscall"
 	"time"
 
-	"sluice.dev/sluice/internal/localcluster"
+	"sluice.dev/sluice/test/localcluster"
 )
 
 // cleanupTimeout bounds the clean-up on a cluster that has stopped answering.

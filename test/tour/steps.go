@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"sluice.dev/sluice/internal/localcluster"
+	"sluice.dev/sluice/test/localcluster"
 )
 
 // namespace is one that the examples match.

@@ -14,8 +14,8 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/util/retry"
 
-	"sluice.dev/sluice/internal/records"
 	"sluice.dev/sluice/internal/work/inventory"
+	"sluice.dev/sluice/internal/work/records"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/engine"
 )

@@ -12,10 +12,10 @@ import (
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 
 	"sluice.dev/sluice/internal/backoff"
-	"sluice.dev/sluice/internal/policycache"
-	"sluice.dev/sluice/internal/records"
-	"sluice.dev/sluice/internal/replica"
-	"sluice.dev/sluice/internal/webhookconfig"
+	"sluice.dev/sluice/internal/cluster/replica"
+	"sluice.dev/sluice/internal/policy/policycache"
+	"sluice.dev/sluice/internal/server/webhookconfig"
+	"sluice.dev/sluice/internal/work/records"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/engine"
 )

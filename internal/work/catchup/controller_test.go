@@ -18,9 +18,9 @@ import (
 	coordinationapply "k8s.io/client-go/applyconfigurations/coordination/v1"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 
-	"sluice.dev/sluice/internal/policycache"
-	"sluice.dev/sluice/internal/replica"
-	"sluice.dev/sluice/internal/webhookconfig"
+	"sluice.dev/sluice/internal/cluster/replica"
+	"sluice.dev/sluice/internal/policy/policycache"
+	"sluice.dev/sluice/internal/server/webhookconfig"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/engine"
 )

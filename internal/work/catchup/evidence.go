@@ -11,9 +11,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"sluice.dev/sluice/internal/records"
-	"sluice.dev/sluice/internal/subscribed"
+	"sluice.dev/sluice/internal/policy/stored"
 	"sluice.dev/sluice/internal/work/inventory"
+	"sluice.dev/sluice/internal/work/records"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 )
 
@@ -41,7 +41,7 @@ type evidence map[firing][]admitted
 
 func readEvidence(ctx context.Context, client *records.Client) (evidence, error) {
 	e := evidence{}
-	options := metav1.ListOptions{Limit: subscribed.PageSize}
+	options := metav1.ListOptions{Limit: stored.PageSize}
 	for {
 		page, err := client.Requests.List(ctx, options)
 		if err != nil {

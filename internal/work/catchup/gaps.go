@@ -4,7 +4,7 @@ import (
 	"maps"
 	"time"
 
-	"sluice.dev/sluice/internal/webhookconfig"
+	"sluice.dev/sluice/internal/server/webhookconfig"
 	"sluice.dev/sluice/pkg/engine"
 )
 

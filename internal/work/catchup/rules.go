@@ -8,8 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
-	"sluice.dev/sluice/internal/policycache"
-	"sluice.dev/sluice/internal/records"
+	"sluice.dev/sluice/internal/policy/policycache"
+	"sluice.dev/sluice/internal/work/records"
 	"sluice.dev/sluice/pkg/engine"
 )
 

@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"sluice.dev/sluice/internal/records"
-	"sluice.dev/sluice/internal/subscribed"
+	"sluice.dev/sluice/internal/policy/stored"
+	"sluice.dev/sluice/internal/work/records"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/engine"
 	"sluice.dev/sluice/pkg/updaterequest"
@@ -21,7 +21,7 @@ import (
 
 // maxCandidates is how many triggers are held, with their objects, for one read
 // of the UpdateRequests. It is two pages of objects.
-const maxCandidates = 2 * subscribed.PageSize
+const maxCandidates = 2 * stored.PageSize
 
 // Filter tells the stored objects that are exempt from all policies.
 type Filter interface {
@@ -42,7 +42,7 @@ type Dispatcher interface {
 // Scanner finds and stores the work that admission missed. Only Conditions is optional.
 type Scanner struct {
 	Engine     *engine.Engine
-	Cluster    subscribed.Cluster
+	Cluster    stored.Cluster
 	Filter     Filter
 	Webhooks   Selector
 	Conditions engine.SharedConditions
@@ -117,7 +117,7 @@ func (s *scan) sources(ctx context.Context) (sources []*source, failed error) {
 			if _, wanted := s.rules[rule]; !wanted {
 				continue
 			}
-			resources, err := subscribed.Resources(ctx, s.Cluster, "", writesOnly(rule))
+			resources, err := stored.Resources(ctx, s.Cluster, "", writesOnly(rule))
 			if err != nil {
 				failed = err
 			}
@@ -149,7 +149,7 @@ func writesOnly(rule *engine.Rule) *engine.Rule {
 // list considers each object of a source.
 func (s *scan) list(ctx context.Context, from *source) error {
 	objects := s.Cluster.Dynamic().Resource(from.resource.Resource).Namespace(from.namespace)
-	for object, err := range subscribed.Pages(ctx, objects, subscribed.PageSize) {
+	for object, err := range stored.Pages(ctx, objects, stored.PageSize) {
 		switch {
 		case apierrors.IsNotFound(err): // the kind has gone, and its objects with it
 			return nil

@@ -6,7 +6,7 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"sluice.dev/sluice/internal/hint"
+	"sluice.dev/sluice/internal/work/hint"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 )
 

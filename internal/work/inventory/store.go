@@ -16,7 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"sluice.dev/sluice/internal/records"
+	"sluice.dev/sluice/internal/work/records"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 )
 

@@ -3,9 +3,9 @@ package pass
 import (
 	"slices"
 
-	"sluice.dev/sluice/internal/records"
 	"sluice.dev/sluice/internal/work/apply"
 	"sluice.dev/sluice/internal/work/inventory"
+	"sluice.dev/sluice/internal/work/records"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/engine"
 )

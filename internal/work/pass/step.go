@@ -6,9 +6,9 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"sluice.dev/sluice/internal/records"
 	"sluice.dev/sluice/internal/work/apply"
 	"sluice.dev/sluice/internal/work/fate"
+	"sluice.dev/sluice/internal/work/records"
 	"sluice.dev/sluice/pkg/engine"
 )
 

@@ -11,7 +11,7 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"sluice.dev/sluice/internal/cluster"
-	"sluice.dev/sluice/internal/subscribed"
+	"sluice.dev/sluice/internal/policy/stored"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -44,7 +44,7 @@ func (l Lister) Triggers(ctx context.Context, set *engine.Set, rules ...*engine.
 		}
 		for _, resource := range resources {
 			namespace := rules[0].Program.Key.Namespace
-			for object, err := range subscribed.Pages(ctx, l.Cluster.Dynamic().Resource(resource.Resource).Namespace(namespace), subscribed.PageSize) {
+			for object, err := range stored.Pages(ctx, l.Cluster.Dynamic().Resource(resource.Resource).Namespace(namespace), stored.PageSize) {
 				if err != nil {
 					err = fmt.Errorf("listing %s: %w", resource.Resource.GroupResource(), err)
 				} else if !l.wanted(ctx, set, rules, object) {
@@ -64,7 +64,7 @@ func (l Lister) resources(ctx context.Context, rules []*engine.Rule) (all []engi
 		if len(rule.Targets) > 0 { // which stand in for its triggers
 			rule = &engine.Rule{Program: rule.Program, Subscriptions: rule.Targets}
 		}
-		found, err := subscribed.Resources(ctx, l.Cluster, "", rule)
+		found, err := stored.Resources(ctx, l.Cluster, "", rule)
 		if err != nil {
 			failed = err
 		}

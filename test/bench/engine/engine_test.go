@@ -9,7 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"sluice.dev/sluice/internal/offline"
+	"sluice.dev/sluice/internal/policy/offline"
 	"sluice.dev/sluice/pkg/engine"
 	"sluice.dev/sluice/test/bench/workload"
 )

@@ -10,7 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"sluice.dev/sluice/internal/manifest"
+	"sluice.dev/sluice/internal/policy/manifest"
 )
 
 //go:embed configmap-policies.yaml

@@ -14,8 +14,8 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"sluice.dev/sluice/internal/cluster"
-	"sluice.dev/sluice/internal/hint"
 	"sluice.dev/sluice/internal/notify"
+	"sluice.dev/sluice/internal/work/hint"
 )
 
 // feed keeps a watch current. It is the store of its own reflector, so that no

@@ -15,8 +15,8 @@ import (
 	"k8s.io/client-go/metadata"
 
 	"sluice.dev/sluice/internal/backoff"
-	"sluice.dev/sluice/internal/hint"
 	"sluice.dev/sluice/internal/notify"
+	"sluice.dev/sluice/internal/work/hint"
 	"sluice.dev/sluice/internal/work/inventory"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/engine"

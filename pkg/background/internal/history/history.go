@@ -21,7 +21,7 @@ import (
 
 	"sluice.dev/sluice/internal/backoff"
 	"sluice.dev/sluice/internal/notify"
-	"sluice.dev/sluice/internal/policycache"
+	"sluice.dev/sluice/internal/policy/policycache"
 	"sluice.dev/sluice/internal/work/fate"
 	"sluice.dev/sluice/internal/work/pass"
 	"sluice.dev/sluice/pkg/engine"

@@ -19,9 +19,9 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"sluice.dev/sluice/internal/backoff"
-	"sluice.dev/sluice/internal/records"
 	"sluice.dev/sluice/internal/work/inventory"
 	"sluice.dev/sluice/internal/work/pass"
+	"sluice.dev/sluice/internal/work/records"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/background/internal/loops"
 	"sluice.dev/sluice/pkg/background/internal/queue"

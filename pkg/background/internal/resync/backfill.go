@@ -9,10 +9,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"sluice.dev/sluice/internal/records"
 	"sluice.dev/sluice/internal/work/apply"
 	"sluice.dev/sluice/internal/work/inventory"
 	"sluice.dev/sluice/internal/work/pass"
+	"sluice.dev/sluice/internal/work/records"
 	"sluice.dev/sluice/pkg/background/internal/requests"
 	"sluice.dev/sluice/pkg/engine"
 )

@@ -17,11 +17,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/metadata"
 
-	"sluice.dev/sluice/internal/policycache"
-	"sluice.dev/sluice/internal/records"
+	"sluice.dev/sluice/internal/policy/policycache"
 	"sluice.dev/sluice/internal/work/apply"
 	"sluice.dev/sluice/internal/work/inventory"
 	"sluice.dev/sluice/internal/work/pass"
+	"sluice.dev/sluice/internal/work/records"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/background/internal/history"
 	"sluice.dev/sluice/pkg/background/internal/queue"

@@ -1,0 +1,255 @@
+// Package apply works out what policies would make of resources, for
+// sluice apply. It reads files or a cluster, and never writes to one.
+package apply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"sluice.dev/sluice/internal/policy/manifest"
+	"sluice.dev/sluice/internal/policy/offline"
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// Inputs say what to evaluate. A path is a file, a directory, or "-" for Stdin.
+type Inputs struct {
+	Policies, Exceptions, Targets, Definitions []string
+	// Payloads are files for the policies in JSON mode.
+	Payloads []string
+	// Resources are paths, or with a Cluster the names of the objects to read.
+	Resources []string
+	Stdin     io.Reader
+
+	ExceptionsInPolicies, ExceptionsInResources bool
+
+	ValuesFile, UserFile, ContextFile string
+	// Variables are key=value pairs, in place of a ValuesFile.
+	Variables []string
+
+	// Cluster is nil for a run on files alone.
+	Cluster *Cluster
+
+	// AuditWarn counts a violation that would not be denied as a warning.
+	AuditWarn bool
+	Explain   bool
+}
+
+// Job is the loaded inputs.
+type Job struct {
+	Library   *offline.Library
+	Resources []*unstructured.Unstructured
+	Payloads  []offline.Payload
+	// Warnings are about the inputs.
+	Warnings []string
+
+	evaluator offline.Evaluator
+	auditWarn bool
+	// secrets masks the values of the Secrets that were loaded.
+	secrets *strings.Replacer
+}
+
+// Load reads the inputs. Whatever cannot be read is an error, and so is finding no policy.
+func Load(ctx context.Context, in Inputs) (*Job, error) {
+	if err := in.checkPaths(); err != nil {
+		return nil, err
+	}
+	job := &Job{auditWarn: in.AuditWarn}
+	var errs []error
+	read := func(paths []string) []manifest.Document {
+		documents, warnings, err := manifest.Read(paths, in.Stdin)
+		job.Warnings = append(job.Warnings, warnings...)
+		errs = append(errs, err)
+		return documents
+	}
+	policies, exceptions, definitions := read(in.Policies), read(in.Exceptions), read(in.Definitions)
+	targets, err := job.readResources(in.Targets, in.Stdin)
+	errs = append(errs, err)
+	var resources []manifest.Document
+	if in.Cluster == nil {
+		resources, err = job.readResources(in.Resources, in.Stdin)
+		errs = append(errs, err)
+	}
+	for _, path := range in.Payloads {
+		payload, err := offline.ReadPayload(path, in.Stdin)
+		job.Payloads, errs = append(job.Payloads, payload), append(errs, err)
+	}
+	if err := errors.Join(append(errs, job.loadSettings(in))...); err != nil {
+		return nil, err
+	}
+
+	if in.ExceptionsInPolicies {
+		policies, exceptions = moveExceptions(policies, exceptions)
+	}
+	if in.ExceptionsInResources {
+		resources, exceptions = moveExceptions(resources, exceptions)
+	}
+	if job.Library, err = offline.Load(ctx, policies, exceptions); err != nil {
+		return nil, err
+	}
+	if len(job.Library.Policies) == 0 {
+		return nil, job.Library.NoPolicies(in.Policies, job.Warnings)
+	}
+	if len(job.Payloads) > 0 && !slices.ContainsFunc(job.Library.Policies, func(p *offline.Policy) bool { return p.Program == nil || p.Program.JSON }) {
+		return nil, errors.New("no policy judges payloads: none is a ValidatingPolicy with evaluation.mode: JSON")
+	}
+	job.Warnings = append(job.Warnings, job.Library.Warnings...)
+	job.evaluator.Library, job.evaluator.Explain = job.Library, in.Explain
+	job.evaluator.Live = []string{"apiCall", "configMap"}
+	return job, job.loadObjects(ctx, &in, definitions, targets, resources)
+}
+
+// readResources reads the files directly in each path.
+func (j *Job) readResources(paths []string, stdin io.Reader) (resources []manifest.Document, _ error) {
+	var errs []error
+	for _, path := range paths {
+		listing, err := manifest.ListShallow(path)
+		errs = append(errs, err)
+		j.Warnings = append(j.Warnings, listing.Warnings...)
+		if len(listing.Files) == 0 {
+			j.Warnings = append(j.Warnings, path+": no YAML or JSON files directly in this directory")
+		}
+		found, warnings, err := manifest.Read(listing.Files, stdin)
+		errs = append(errs, err)
+		j.Warnings = append(j.Warnings, warnings...)
+		resources = append(resources, found...)
+	}
+	return resources, errors.Join(errs...)
+}
+
+func (in *Inputs) checkPaths() error {
+	fromStdin := false
+	for _, path := range slices.Concat(in.Policies, in.Exceptions, in.Targets, in.Definitions, in.Resources, in.Payloads) {
+		switch {
+		case strings.HasPrefix(path, "https://"), strings.HasPrefix(path, "http://"):
+			return fmt.Errorf("%s: URLs are not supported; download it, or pipe it to -", path)
+		case path == "-" && fromStdin:
+			return errors.New("only one input can come from standard input")
+		case path == "-":
+			fromStdin = true
+		}
+	}
+	return nil
+}
+
+func moveExceptions(from, to []manifest.Document) (rest, exceptions []manifest.Document) {
+	for _, d := range from {
+		if offline.IsException(d) {
+			to = append(to, d)
+		} else {
+			rest = append(rest, d)
+		}
+	}
+	return rest, to
+}
+
+func (j *Job) loadSettings(in Inputs) error {
+	var valuesErr, userErr error
+	var valuesWarnings, userWarnings []string
+	if in.ValuesFile != "" {
+		j.evaluator.Values, valuesWarnings, valuesErr = offline.ReadValues(in.ValuesFile)
+	} else {
+		j.evaluator.Values = &offline.Values{GlobalValues: map[string]any{}}
+	}
+	if in.UserFile != "" {
+		j.evaluator.User, userWarnings, userErr = offline.ReadUserInfo(in.UserFile)
+	}
+	j.Warnings = slices.Concat(j.Warnings, valuesWarnings, userWarnings)
+	for _, pair := range in.Variables {
+		key, text, found := strings.Cut(pair, "=")
+		if key = strings.TrimSpace(key); !found || key == "" {
+			return fmt.Errorf("the variable %q is not key=value", pair)
+		}
+		j.evaluator.Values.GlobalValues[key] = strings.TrimSpace(text)
+	}
+	return errors.Join(valuesErr, userErr)
+}
+
+func (j *Job) loadObjects(ctx context.Context, in *Inputs, definitions, targets, resources []manifest.Document) error {
+	for _, d := range slices.Concat(targets, resources) {
+		for _, warning := range d.Warnings {
+			j.Warnings = append(j.Warnings, warning.Error())
+		}
+		if err := j.checkKind(d); err != nil {
+			return err
+		}
+	}
+	memory := offline.NewCluster()
+	var given []*unstructured.Unstructured
+	if in.ContextFile != "" {
+		objects, warnings, err := memory.AddFile(in.ContextFile)
+		if err != nil {
+			return err
+		}
+		given, j.Warnings = objects, append(j.Warnings, warnings...)
+	}
+	objects, err := memory.Resources(slices.Concat(definitions, targets, resources))
+	if err != nil {
+		return err
+	}
+	if live := in.Cluster; live == nil {
+		memory.Add(objects...)
+		namespaces := offline.NewCluster()
+		namespaces.Add(given...)
+		j.Resources, j.evaluator.Cluster = objects[len(objects)-len(resources):], files{memory, namespaces}
+	} else {
+		if j.Resources, err = live.resources(ctx, j.Library, in.Resources); err != nil {
+			return err
+		}
+		j.evaluator.Cluster = ReadOnly{Cluster: live.Client}
+		if len(targets) > 0 {
+			j.evaluator.Targets = objects[len(definitions):]
+		}
+	}
+	if len(j.Resources)+len(j.Payloads) == 0 {
+		j.Warnings = append(j.Warnings, "found no resources")
+	}
+	j.evaluator.Judged = offline.Identities{}
+	for _, resource := range j.Resources {
+		j.evaluator.Judged.Add(resource)
+	}
+	j.secrets = NewMasker(slices.Concat(given, objects, j.Resources))
+	return nil
+}
+
+// checkKind refuses a kind that no cluster can have, since no rule would match it
+// and the run would pass. One that is only near a built-in kind draws a warning.
+func (j *Job) checkKind(d manifest.Document) error {
+	kind := d.Object.GetKind()
+	intended := offline.IntendedKind(d.Object.GroupVersionKind().GroupKind())
+	fault := &manifest.Error{Path: d.Path, Line: d.LineOf("kind"), Err: fmt.Errorf("unknown kind %q, did you mean %q?", kind, intended)}
+	switch {
+	case kind == "": // It is refused with the other faults of an object.
+	case len(validation.IsDNS1035Label(strings.ToLower(kind))) > 0:
+		fault.Err = fmt.Errorf("the kind %q is not valid: it may hold only ASCII letters, digits and hyphens", kind)
+		return fault
+	case strings.EqualFold(kind, intended):
+		return fault
+	case intended != "":
+		j.Warnings = append(j.Warnings, fault.Error())
+	}
+	return nil
+}
+
+// files is the cluster of a run on files. A Namespace of the Context file goes
+// before one of that name among the resources and targets.
+type files struct {
+	engine.Cluster
+	namespaces *offline.Cluster
+}
+
+func (f files) Namespace(ctx context.Context, name string) (*corev1.Namespace, error) {
+	namespace, err := f.namespaces.Namespace(ctx, name)
+	if apierrors.IsNotFound(err) {
+		return f.Cluster.Namespace(ctx, name)
+	}
+	return namespace, err
+}

@@ -1,0 +1,168 @@
+// Package migrate says whether a Kyverno installation can move to Sluice: which
+// of its policies are supported, and which flags equal its configuration.
+package migrate
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"sluice.dev/sluice/internal/policy/globalcontext"
+	"sluice.dev/sluice/internal/policy/manifest"
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// Report is the result of a check. Its JSON form is the output of sluice check.
+type Report struct {
+	Objects []Object `json:"objects"`
+	// Unreadable lists what could not be checked, and so may hide a policy.
+	Unreadable []Finding `json:"unreadable"`
+	Summary    Summary   `json:"summary"`
+	// Settings is set for a cluster.
+	Settings *Settings `json:"settings,omitempty"`
+}
+
+// Summary counts what a Report holds.
+type Summary struct {
+	Supported   int `json:"supported"`
+	Unsupported int `json:"unsupported"`
+	Unreadable  int `json:"unreadable"`
+	Warnings    int `json:"warnings"`
+	// PassedOver counts the documents that are not for Kyverno to enforce.
+	PassedOver int `json:"passedOver"`
+}
+
+// Object is the verdict on one policy, exception or global context entry.
+type Object struct {
+	APIVersion string    `json:"apiVersion"`
+	Kind       string    `json:"kind"`
+	Namespace  string    `json:"namespace,omitempty"`
+	Name       string    `json:"name"`
+	File       string    `json:"file,omitempty"`
+	Line       int       `json:"line,omitempty"`
+	Supported  bool      `json:"supported"`
+	Errors     []Finding `json:"errors,omitempty"`
+	Warnings   []Finding `json:"warnings,omitempty"`
+}
+
+// Finding is a fault or a warning, with as much of its place as is known.
+type Finding struct {
+	File    string `json:"file,omitempty"`
+	Line    int    `json:"line,omitempty"`
+	Field   string `json:"field,omitempty"`
+	Message string `json:"message"`
+}
+
+// CheckDocuments checks what manifest.Read returned.
+func CheckDocuments(documents []manifest.Document, readErr error) *Report {
+	r := newReport()
+	r.addUnreadable(readErr)
+	for _, document := range documents {
+		r.add(document)
+	}
+	return r
+}
+
+func newReport() *Report { return &Report{Objects: []Object{}, Unreadable: []Finding{}} }
+
+// CanMove reports whether everything was read, and is supported.
+func (r *Report) CanMove() bool { return r.Summary.Unsupported+r.Summary.Unreadable == 0 }
+
+func (r *Report) addUnreadable(err error) {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, err := range joined.Unwrap() {
+			r.addUnreadable(err)
+		}
+	} else if err != nil {
+		r.Unreadable = append(r.Unreadable, findingOf(err))
+		r.Summary.Unreadable++
+	}
+}
+
+func findingOf(err error) Finding {
+	if located, ok := errors.AsType[*manifest.Error](err); ok {
+		return Finding{File: located.Path, Line: located.Line, Message: located.Err.Error()}
+	}
+	return Finding{Message: err.Error()}
+}
+
+func (r *Report) add(d manifest.Document) {
+	if !enforced(d.Object.GetAPIVersion(), d.Object.GetKind()) {
+		r.Summary.PassedOver++
+		return
+	}
+	warnings, err := compile(d.Object)
+	o := Object{
+		APIVersion: d.Object.GetAPIVersion(), Kind: d.Object.GetKind(), Namespace: d.Object.GetNamespace(), Name: d.Object.GetName(),
+		File: d.Path, Line: d.Line, Supported: err == nil,
+	}
+	if invalid, ok := errors.AsType[*engine.InvalidError](err); ok {
+		for _, fault := range invalid.Errors {
+			o.Errors = append(o.Errors, Finding{File: d.Path, Line: d.LineOf(fault.Field), Field: fault.Field, Message: fault.ErrorBody()})
+		}
+		slices.SortStableFunc(o.Errors, func(a, b Finding) int { return a.Line - b.Line })
+	} else if err != nil {
+		o.Errors = []Finding{locate(d, err.Error())}
+	}
+	for _, warning := range d.Warnings {
+		o.Warnings = append(o.Warnings, findingOf(warning))
+	}
+	for _, warning := range warnings {
+		o.Warnings = append(o.Warnings, locate(d, warning))
+	}
+
+	r.Objects = append(r.Objects, o)
+	r.Summary.Warnings += len(o.Warnings)
+	if o.Supported {
+		r.Summary.Supported++
+	} else {
+		r.Summary.Unsupported++
+	}
+}
+
+// locate places a message at the field that it starts with, if there is one.
+func locate(d manifest.Document, text string) Finding {
+	if path, message, ok := strings.Cut(text, ": "); ok && strings.HasPrefix(path, "spec") && !strings.Contains(path, " ") {
+		return Finding{File: d.Path, Line: d.LineOf(path), Field: path, Message: message}
+	}
+	return Finding{File: d.Path, Line: d.Line, Message: text}
+}
+
+// enforced reports whether Kyverno acts on a kind. It lists what to leave out,
+// so that a new or misspelt kind is reported rather than passed over.
+func enforced(apiVersion, kind string) bool {
+	group, _, _ := strings.Cut(strings.ToLower(apiVersion), "/")
+	switch {
+	case apiVersion == "":
+		return kind == "ClusterPolicy" || kind == exceptionKind || engine.Key{Kind: kind}.CEL()
+	case group == "cli.kyverno.io", group == "chainsaw.kyverno.io":
+		return false
+	}
+	// Kyverno's own records end in these.
+	return strings.Contains(group, "kyverno") && !strings.HasSuffix(kind, "Report") && !strings.HasSuffix(kind, "Request")
+}
+
+const exceptionKind = "PolicyException"
+
+// compile makes the checks that the webhook makes without reading the cluster.
+func compile(object *unstructured.Unstructured) (warnings []string, err error) {
+	e := engine.New(nil, engine.Options{})
+	switch object.GetKind() {
+	case exceptionKind:
+		_, err := e.CompileException(object)
+		return nil, err
+	case "GlobalContextEntry":
+		return nil, globalcontext.Check(object)
+	}
+	program, err := e.Compile(object)
+	if err == nil {
+		return program.Warnings, nil
+	}
+	// A policy in JSON mode is meant for the command line, which demands less.
+	if program, _ := engine.New(nil, engine.Options{Mocked: true}).Compile(object); program != nil && program.JSON {
+		return []string{"only for the command line, since a cluster would refuse it: " + err.Error()}, nil
+	}
+	return nil, err
+}

@@ -1,0 +1,196 @@
+package plan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"sluice.dev/sluice/internal/policy/manifest"
+	"sluice.dev/sluice/internal/policy/offline"
+	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
+	"sluice.dev/sluice/pkg/background"
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// Load reads the policies to plan, and the exceptions among them.
+func Load(ctx context.Context, paths []string, stdin io.Reader) (*offline.Library, error) {
+	documents, warnings, err := manifest.Read(paths, stdin)
+	if err != nil {
+		return nil, err
+	}
+	exceptions := slices.DeleteFunc(slices.Clone(documents), func(d manifest.Document) bool { return !offline.IsException(d) })
+	library, err := offline.Load(ctx, documents, exceptions)
+	if err != nil {
+		return nil, err
+	}
+	if len(library.Policies) == 0 {
+		return nil, library.NoPolicies(paths, warnings)
+	}
+	library.Warnings = append(warnings, library.Warnings...)
+	seen := map[engine.Key]manifest.Document{}
+	for _, policy := range library.Policies {
+		source, err := policy.Source, error(nil)
+		if first, twice := seen[policy.Key]; policy.Key.Name == "" {
+			err = errors.New("metadata.name is required")
+		} else if twice {
+			err = fmt.Errorf("%s %s is also at %s:%d", policy.Key.Kind, policy.Key, first.Path, first.Line)
+		}
+		if err != nil {
+			return nil, &manifest.Error{Path: source.Path, Line: source.Line, Err: err}
+		}
+		seen[policy.Key] = source
+	}
+	return library, nil
+}
+
+// Plan says what applying a library's policies, or removing them, would do. Each
+// policy is planned against the cluster as it is now.
+func (s *Session) Plan(ctx context.Context, library *offline.Library, remove bool) *Report {
+	report := &Report{Warnings: slices.Concat(library.Warnings, s.Warnings), Summary: Summary{Changes: map[When]map[background.Action]int{}}}
+	exceptions := slices.Clone(s.exceptions)
+	for _, exception := range library.Exceptions {
+		if allowed := s.options.exceptionNamespace; allowed != "*" && allowed != exception.Key.Namespace || allowed == "" {
+			report.Warnings = append(report.Warnings, fmt.Sprintf("%s %s is left out: --exception-namespace is %q", exception.Key.Kind, exception.Key, allowed))
+			continue
+		}
+		exception.Confined = s.options.confinesExceptions()
+		exceptions = append(slices.DeleteFunc(exceptions, func(e *engine.Exception) bool { return sameException(e, exception) }), exception)
+	}
+	for _, policy := range library.Policies {
+		key := policy.Key
+		p := &planning{Session: s, key: key, Policy: &Policy{
+			Kind: key.Kind, Namespace: key.Namespace, Name: key.Name, File: policy.Source.Path, Line: policy.Source.Line, Operation: None,
+		}}
+		if err := p.run(ctx, policy, exceptions, remove); err != nil {
+			p.Errors = append(p.Errors, err.Error())
+		}
+		report.add(p.Policy)
+	}
+	return report
+}
+
+// sameException tells the PolicyExceptions of the two API groups apart.
+func sameException(a, b *engine.Exception) bool {
+	return a.Key == b.Key && path.Dir(a.APIVersion) == path.Dir(b.APIVersion)
+}
+
+// planning is the work for one policy.
+type planning struct {
+	*Session
+	*Policy
+	key engine.Key
+}
+
+func (p *planning) run(ctx context.Context, policy *offline.Policy, exceptions []*engine.Exception, remove bool) error {
+	if _, err := kindOf(p.key); err != nil {
+		p.Refusal = err.Error()
+		return nil
+	}
+	stored, err := p.storedPolicy(ctx, p.key)
+	if err != nil {
+		return err
+	}
+	proposal := background.Proposal{Policy: p.key, Set: engine.NewSet(), Filter: p.filter}
+	if remove {
+		if stored == nil {
+			return errors.New("the cluster has no such policy; sluice inventory prune removes what an earlier one left")
+		}
+		p.Operation = Delete
+		p.planChanges(ctx, proposal)
+		return nil
+	}
+	crd, err := p.definition(ctx, p.key)
+	if err != nil {
+		return err
+	}
+	program, err := p.review(ctx, policy.Source, withDefaults(policy.Source.Object, crd), stored)
+	if program == nil {
+		return err
+	}
+	proposal.Set, proposal.Unchanged = engine.NewSet(program).WithExceptions(exceptions...), p.Operation == None
+	p.planChanges(ctx, proposal)
+	p.findViolations(ctx, proposal.Set, program)
+	return nil
+}
+
+// review submits a policy as the webhook would, and returns it compiled if it is accepted.
+func (p *planning) review(ctx context.Context, source manifest.Document, policy, stored *unstructured.Unstructured) (program *engine.Program, err error) {
+	if stored == nil {
+		p.Operation = Create
+		policy.SetUID("")
+	} else if policy.SetUID(stored.GetUID()); !equality.Semantic.DeepEqual(policy.Object["spec"], stored.Object["spec"]) {
+		p.Operation = Update
+	}
+	if p.Policy.Warnings, err = p.engine.CheckSubmission(ctx, policy, stored); err == nil {
+		err = engine.New(asAuthor{p.client}, engine.Options{}).CheckAuthor(ctx, authenticationv1.UserInfo{}, policy, stored)
+	}
+	if err == nil {
+		program, err = p.engine.Compile(policy)
+	}
+	invalid, refused := errors.AsType[*engine.InvalidError](err)
+	if !refused {
+		return program, err
+	}
+	p.Refusal = strings.Join((&offline.Policy{Source: source, Err: invalid}).Problems(), "\n")
+	if advised, ok := errors.AsType[*engine.AdvisedError](err); ok {
+		p.Refusal += "\n\n" + advised.Advice
+	}
+	return nil, nil
+}
+
+// planChanges runs the policy's passes, as dry runs.
+func (p *planning) planChanges(ctx context.Context, proposal background.Proposal) {
+	errs := fanOut(p.Session, "triggers of "+p.key.String(), p.inspector.Triggers(ctx, proposal),
+		func(trigger background.Trigger) Policy { return p.planTrigger(ctx, proposal, trigger) },
+		func(part Policy) {
+			p.Changes, p.Errors = append(p.Changes, part.Changes...), append(p.Errors, part.Errors...)
+		})
+	for _, err := range errs {
+		p.Errors = append(p.Errors, err.Error())
+	}
+}
+
+func (p *planning) planTrigger(ctx context.Context, proposal background.Proposal, trigger background.Trigger) (part Policy) {
+	ctx, seen := watchSecrets(ctx, trigger.Stored)
+	// A rule may have kept values of a Secret that is gone.
+	seen.computed = seen.computed || trigger.Ref.APIVersion == "v1" && trigger.Ref.Kind == "Secret"
+	effects, err := p.inspector.Plan(ctx, proposal, trigger)
+	// Any read of a CEL policy can feed its expressions.
+	seen.computed = seen.computed || p.key.CEL() && len(seen.objects) > 0
+	for _, effect := range effects {
+		seen.note(effect.Before, effect.After)
+	}
+	mask := seen.mask()
+	for _, effect := range effects {
+		change := Change{
+			When: Now, Action: effect.Action, Object: sluicev1.ObjectReference(effect.Object), Rule: effect.Rule,
+			Trigger: sluicev1.ObjectReference(trigger.Ref), Message: mask.Replace(effect.Message),
+		}
+		change.Object.Name, change.Object.Namespace = mask.Replace(change.Object.Name), mask.Replace(change.Object.Namespace)
+		if effect.OnWrite {
+			change.When = NextWrite
+		} else if p.Operation == None {
+			change.When = NextPass
+		}
+		if effect.After != nil {
+			var failed error
+			if change.Diff, failed = mask.diff(effect.Before, effect.After); failed == nil && change.Diff == "" {
+				continue // the API server undoes the patch
+			}
+			err = errors.Join(err, failed)
+		}
+		part.Changes = append(part.Changes, change)
+	}
+	if err != nil {
+		part.Errors = []string{mask.Replace(fmt.Sprintf("%s: %v", trigger.Ref, err))}
+	}
+	return part
+}

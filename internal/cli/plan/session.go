@@ -1,0 +1,203 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+
+	"github.com/spf13/pflag"
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/rest"
+
+	"sluice.dev/sluice/internal/cluster"
+	"sluice.dev/sluice/internal/policy/filter"
+	"sluice.dev/sluice/internal/policy/policycache"
+	"sluice.dev/sluice/pkg/background"
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// installation names Sluice's namespace, Deployment and ServiceAccount.
+const installation = "sluice"
+
+// Options say how Sluice is installed.
+type Options struct {
+	namespace string
+	workers   int
+
+	// settings are the webhook's flags that decide what rules do.
+	settings                               *pflag.FlagSet
+	exceptionNamespace, registry, username string
+	filter                                 filter.Options
+}
+
+// AddFlags declares the flags that reading inventories needs.
+func (o *Options) AddFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&o.namespace, "sluice-namespace", installation, "Namespace that Sluice is installed in.")
+	flags.IntVar(&o.workers, "workers", 8, "Triggers or inventories that are worked on at once.")
+}
+
+// AddSettings declares the flags that evaluating rules needs too.
+func (o *Options) AddSettings(flags *pflag.FlagSet) {
+	const fromDeployment = " Unless given, it is read from Sluice's Deployment."
+	filters := pflag.NewFlagSet("filters", pflag.ContinueOnError)
+	o.filter.AddFlags(filters)
+	o.settings = pflag.NewFlagSet("settings", pflag.ContinueOnError)
+	o.settings.StringVar(&o.filter.Resources, "resource-filters", o.filter.Resources, "Resources exempt from all policies."+fromDeployment)
+	o.settings.Lookup("resource-filters").DefValue = "" // too long for the help
+	o.settings.StringVar(&o.exceptionNamespace, "exception-namespace", "", "Namespace whose PolicyExceptions are honoured: * for all, empty for none."+fromDeployment)
+	o.settings.StringVar(&o.registry, "default-registry", engine.DefaultRegistry, "Registry of the image references that name none."+fromDeployment)
+	o.settings.StringVar(&o.username, "sluice-username", "", "User whose rights policies are checked against."+fromDeployment)
+	flags.AddFlagSet(o.settings)
+}
+
+func (o *Options) validate() error {
+	switch {
+	case len(validation.IsDNS1123Label(o.namespace)) > 0:
+		return fmt.Errorf("--sluice-namespace must be a namespace's name, not %q", o.namespace)
+	case o.workers < 1:
+		return errors.New("--workers must be at least 1")
+	case o.exceptionNamespace != "" && o.exceptionNamespace != "*" && len(validation.IsDNS1123Label(o.exceptionNamespace)) > 0:
+		return fmt.Errorf("--exception-namespace must be one namespace, * or empty, not %q", o.exceptionNamespace)
+	}
+	return nil
+}
+
+// confinesExceptions reports whether the webhook takes exceptions for tenants'
+// work, as it does when it honours those of every namespace.
+func (o *Options) confinesExceptions() bool { return o.exceptionNamespace == "*" }
+
+// inherit takes the settings that the user did not give from the webhook's arguments.
+func (o *Options) inherit(args []string) error {
+	open := pflag.NewFlagSet("sluice-webhook", pflag.ContinueOnError)
+	open.ParseErrorsAllowlist.UnknownFlags = true
+	open.SetOutput(io.Discard)
+	o.settings.VisitAll(func(flag *pflag.Flag) {
+		if !flag.Changed {
+			open.AddFlag(flag)
+		}
+	})
+	return open.Parse(args)
+}
+
+// Session is a connection to a cluster that Sluice serves.
+type Session struct {
+	// Progress, if set, is told how many objects a task has dealt with. Calls do not overlap.
+	Progress func(task string, done int)
+	// Warnings are about the installation.
+	Warnings []string
+
+	options    Options
+	client     *cluster.Client
+	engine     *engine.Engine
+	filter     *filter.Filter
+	inspector  *background.Inspector
+	exceptions []*engine.Exception
+}
+
+// Connect reads the settings and exceptions in force, if AddSettings was called.
+func Connect(ctx context.Context, config *rest.Config, options *Options) (*Session, error) {
+	if err := options.validate(); err != nil {
+		return nil, err
+	}
+	client, err := cluster.New(config, cluster.Options{})
+	if err != nil {
+		return nil, err
+	}
+	if _, err := client.Catalog(ctx); err != nil {
+		return nil, fmt.Errorf("read the kinds that the cluster serves: %w", err)
+	}
+	s := &Session{client: client}
+	if options.settings != nil {
+		if err := s.readDeployment(ctx, options); err != nil {
+			s.Warnings = append(s.Warnings, fmt.Sprintf("the webhook's settings are taken from flags alone: %v", err))
+		}
+	}
+	s.options = *options
+	if s.filter, err = filter.New(client, options.namespace, options.filter); err != nil {
+		return nil, err
+	}
+	reads := reader{client}
+	s.engine = engine.New(reads, engine.Options{Username: options.username, Registry: options.registry})
+	if s.inspector, err = background.NewInspector(config, options.namespace, s.engine, reads); err != nil {
+		return nil, err
+	}
+	return s, s.readExceptions(ctx)
+}
+
+func (s *Session) readDeployment(ctx context.Context, o *Options) error {
+	account := installation
+	defer func() { o.username = cmp.Or(o.username, "system:serviceaccount:"+o.namespace+":"+account) }()
+	deployment, err := s.client.Typed().AppsV1().Deployments(o.namespace).Get(ctx, installation, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	pod := deployment.Spec.Template.Spec
+	account = cmp.Or(pod.ServiceAccountName, account)
+	return o.inherit(pod.Containers[0].Args) // the API server requires a container
+}
+
+func (s *Session) readExceptions(ctx context.Context) error {
+	namespace := s.options.exceptionNamespace
+	switch namespace {
+	case "":
+		return nil
+	case "*":
+		namespace = metav1.NamespaceAll
+	}
+	for _, kind := range policycache.ExceptionKinds() {
+		objects, err := s.client.List(ctx, engine.Ref{APIVersion: kind.Resource.GroupVersion().String(), Kind: kind.Name, Namespace: namespace}, nil)
+		if err != nil && !meta.IsNoMatchError(err) {
+			return fmt.Errorf("list %s: %w", kind.Resource.GroupResource(), err)
+		}
+		for _, object := range objects {
+			if exception, err := s.engine.CompileException(&object); err != nil {
+				s.Warnings = append(s.Warnings, fmt.Sprintf("%s %s/%s excepts nothing: %v", kind.Name, object.GetNamespace(), object.GetName(), err))
+			} else {
+				exception.Confined = s.options.confinesExceptions()
+				s.exceptions = append(s.exceptions, exception)
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Session) progress(task string, done int) {
+	if s.Progress != nil {
+		s.Progress(task, done)
+	}
+}
+
+// fanOut works on several items at once, and passes each result to collect, one
+// at a time. It returns the errors of items.
+func fanOut[Item, Result any](s *Session, task string, items iter.Seq2[Item, error], work func(Item) Result, collect func(Result)) (errs []error) {
+	results := make(chan Result)
+	go func() {
+		defer close(results)
+		var workers errgroup.Group
+		workers.SetLimit(s.options.workers)
+		for item, err := range items {
+			if err != nil {
+				errs = append(errs, err)
+				continue
+			}
+			workers.Go(func() error {
+				results <- work(item)
+				return nil
+			})
+		}
+		_ = workers.Wait() // none fails
+	}()
+	done := 0
+	for result := range results {
+		collect(result)
+		done++
+		s.progress(task, done)
+	}
+	return errs
+}

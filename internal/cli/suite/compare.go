@@ -1,0 +1,82 @@
+package suite
+
+import (
+	"maps"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"sluice.dev/sluice/internal/cli/output"
+)
+
+const (
+	trackingLabelPrefix = "generate.kyverno.io/"
+	managedByLabel      = "app.kubernetes.io/managed-by"
+)
+
+// identify names an object as the report does: apiVersion/Kind/namespace/name.
+// A payload has only a name.
+func identify(object *unstructured.Unstructured) string {
+	if object.GetKind() == "" {
+		return object.GetName()
+	}
+	return strings.Join([]string{object.GetAPIVersion(), object.GetKind(), object.GetNamespace(), object.GetName()}, "/")
+}
+
+// counterpart returns the first of objects with the identity of object, or nil.
+func counterpart(objects []*unstructured.Unstructured, object *unstructured.Unstructured) *unstructured.Unstructured {
+	identity := identify(object)
+	for _, candidate := range objects {
+		if identify(candidate) == identity {
+			return candidate
+		}
+	}
+	return nil
+}
+
+// difference returns a diff, which is empty if the objects agree in all that counts.
+func difference(want, got *unstructured.Unstructured) (string, error) {
+	return output.YAML("expected", significant(want), "actual", significant(got))
+}
+
+// significant copies an object without its empty values, and without the labels
+// that Kyverno puts on what it generates, which expected files often include.
+func significant(object *unstructured.Unstructured) any {
+	tree, _ := withoutEmpty(object.Object).(map[string]any)
+	metadata, _ := tree["metadata"].(map[string]any)
+	labels, _ := metadata["labels"].(map[string]any)
+	maps.DeleteFunc(labels, func(key string, value any) bool {
+		return strings.HasPrefix(key, trackingLabelPrefix) || key == managedByLabel && value == "kyverno"
+	})
+	return withoutEmpty(tree)
+}
+
+// withoutEmpty copies a value without its nulls, empty maps and empty lists. It
+// returns nil if nothing is left.
+func withoutEmpty(value any) any {
+	switch value := value.(type) {
+	case map[string]any:
+		kept := map[string]any{}
+		for key, member := range value {
+			if member = withoutEmpty(member); member != nil {
+				kept[key] = member
+			}
+		}
+		if len(kept) == 0 {
+			return nil
+		}
+		return kept
+	case []any:
+		var kept []any
+		for _, item := range value {
+			if item = withoutEmpty(item); item != nil {
+				kept = append(kept, item)
+			}
+		}
+		if len(kept) == 0 {
+			return nil
+		}
+		return kept
+	}
+	return value
+}

@@ -1,0 +1,205 @@
+package suite
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"sluice.dev/sluice/internal/policy/offline"
+	"sluice.dev/sluice/internal/results/finding"
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// judge adds the rows of one expectation.
+func (r *run) judge(e *expectation, all []*subject) {
+	var valid, refused []*offline.Policy
+	for _, policy := range r.evaluator.Library.Policies {
+		switch {
+		case policy.Key.Name != bare(e.Policy):
+		case policy.Program != nil:
+			valid = append(valid, policy)
+		default:
+			refused = append(refused, policy)
+		}
+	}
+	if len(valid) == 0 && len(refused) > 0 {
+		r.judgeRefused(e, refused[0])
+		return
+	}
+	if len(all) == 0 {
+		r.unchecked(e.row(strings.Join(e.Resources, ", ")), "no resources were loaded")
+		return
+	}
+	if e.Policy != bare(e.Policy) && len(valid) > 0 && !slices.ContainsFunc(valid, func(p *offline.Policy) bool { return p.Key.String() == e.Policy }) {
+		r.warn(e.line, "the namespace in %s is ignored: the policy is %s", e.Policy, valid[0].Key)
+	}
+	chosen := r.choose(e, all)
+	for _, s := range chosen {
+		if s.patches != nil {
+			if !meansResource(e, s, chosen) {
+				r.judgeTarget(e, s)
+			}
+			continue
+		}
+		switch evaluated, judged := r.judgeResource(e, s); {
+		case judged:
+		case evaluated:
+			r.judgeExcluded(e, s, valid, chosen)
+		case s.isPayload() && len(r.resources) > 0 && !slices.Contains(e.Resources, s.object.GetName()):
+			// The payload is there for other policies.
+		case slices.ContainsFunc(chosen, func(target *subject) bool {
+			return target.patches != nil && identify(target.object) == identify(s.object)
+		}):
+			// The resource is no trigger, and is judged as a target.
+		default:
+			r.add(e.row(identify(s.object)), Failed, reasonNotFound, r.whyNotFound(e, s, valid))
+		}
+	}
+}
+
+// judgeRefused handles a policy that did not load. An invalid ClusterPolicy or
+// Policy passes, as it does under Kyverno. No other does.
+func (r *run) judgeRefused(e *expectation, policy *offline.Policy) {
+	problems := strings.Join(policy.Problems(), "; ")
+	names := e.Resources
+	if len(names) == 0 {
+		names = []string{""}
+	}
+	for _, name := range names {
+		switch {
+		case policy.Unsupported():
+			r.add(e.row(name), Failed, reasonUnsupported, problems)
+		case policy.Key.CEL():
+			r.add(e.row(name), Failed, reasonInvalid, problems)
+		case r.unchecked(e.row(name), "policy %s is invalid: %s", e.Policy, problems):
+			r.add(e.row(name), Skipped, reasonInvalid, problems)
+		}
+	}
+}
+
+// judgeResource adds a row for each result of the expectation's rule. It reports
+// whether the policy was evaluated at all, and whether the rule gave a result.
+func (r *run) judgeResource(e *expectation, s *subject) (evaluated, judged bool) {
+	for i := range s.evaluations {
+		evaluation := &s.evaluations[i]
+		if evaluation.Policy.Key.Name != bare(e.Policy) || len(evaluation.Results) == 0 && !excludes(evaluation) {
+			continue
+		}
+		evaluated = true
+		for _, result := range evaluation.Results {
+			// A MutatingPolicy that patches the resource itself is judged on that, and its targets by their own names.
+			if !e.names(result.Rule) || result.Target != nil && evaluation.Policy.Key.CEL() && evaluation.Policy.Has(engine.Mutate) {
+				continue
+			}
+			judged = true
+			if evaluation.Phase == offline.Generate {
+				r.judgeGenerated(e, e.row(identify(s.object)), evaluation, result)
+			} else {
+				r.judgeObject(e, s.after(evaluation), result)
+			}
+		}
+	}
+	return evaluated, judged
+}
+
+// excludes reports whether an evaluation without results passes as Excluded. For
+// a CEL policy, Kyverno's CLI allows that only if it does more than name resources.
+func excludes(evaluation *offline.Evaluation) bool {
+	program := evaluation.Policy.Program
+	switch c := program.MatchConstraints; {
+	case evaluation.Phase == offline.Generate:
+		return false
+	case c == nil || program.Key.Namespace != "":
+		return true
+	default:
+		return c.NamespaceSelector != nil || c.ObjectSelector != nil || len(c.ExcludeResourceRules) > 0 ||
+			len(c.ResourceRules) != 1 || len(c.ResourceRules[0].ResourceNames) > 0
+	}
+}
+
+// judgeExcluded handles a rule that gave no result, which passes whatever was expected.
+func (r *run) judgeExcluded(e *expectation, s *subject, policies []*offline.Policy, chosen []*subject) {
+	var known []string
+	exists := false
+	for _, policy := range policies {
+		for _, rule := range policy.Program.Rules {
+			known, exists = append(known, rule.Name), exists || e.names(rule)
+		}
+	}
+	row, tolerated := e.row(identify(s.object)), true
+	switch {
+	case !exists:
+		tolerated = r.unchecked(row, "policy %s has no rule %s%s", e.Policy, e.Rule, suggest(e.Rule, known))
+	case e.Result == "skip":
+		// This is how a suite says "does not match", and it fails if the rule judges the resource.
+	case !e.bystander(s, chosen):
+		tolerated = r.unchecked(row, "%s gave no result for %s, so %q was not tested; expect skip if it should not apply", e.subjectName(), row.Resource, e.Result)
+	}
+	if tolerated {
+		r.add(row, Passed, reasonExcluded, "")
+	}
+}
+
+func (e *expectation) subjectName() string {
+	if e.Rule == "" {
+		return "policy " + e.Policy
+	}
+	return "rule " + e.Rule
+}
+
+func (r *run) whyNotFound(e *expectation, s *subject, policies []*offline.Policy) string {
+	switch {
+	case len(policies) == 0:
+	case s.isPayload():
+		return fmt.Sprintf("policy %s judges no payload: it is not a ValidatingPolicy with evaluation.mode: JSON", e.Policy)
+	case policies[0].Key.CEL():
+		return fmt.Sprintf("policy %s does not match the resource or the operation", e.Policy)
+	default:
+		return fmt.Sprintf("no rule of policy %s applies to the resource", e.Policy)
+	}
+	var known []string
+	for _, policy := range r.evaluator.Library.Policies {
+		known = append(known, policy.Key.Name)
+	}
+	return fmt.Sprintf("no policy is named %q%s", e.Policy, suggest(bare(e.Policy), known))
+}
+
+// meansResource reports whether a target is also a resource, and the expectation is
+// about a rule that judged it as one rather than about a rule that patched it.
+func meansResource(e *expectation, target *subject, chosen []*subject) bool {
+	named := func(result offline.Result) bool { return e.names(result.Rule) }
+	return !slices.ContainsFunc(target.patches, named) && slices.ContainsFunc(chosen, func(s *subject) bool {
+		return identify(s.object) == identify(target.object) &&
+			slices.ContainsFunc(s.evaluations, func(ev offline.Evaluation) bool { return slices.ContainsFunc(ev.Results, named) })
+	})
+}
+
+// judgeTarget judges a target as the first rule that changed it left it, whatever
+// rule is named. The named rule's own patch is accepted too.
+func (r *run) judgeTarget(e *expectation, s *subject) {
+	result := s.patches[0]
+	for _, patch := range s.patches {
+		if e.names(patch.Rule) && r.agrees(e, patch.Patched) {
+			result = patch
+			break
+		}
+	}
+	if rule := result.Rule; !e.names(rule) && !r.unchecked(e.row(identify(s.object)),
+		"%s was not tested: %s is judged as rule %s of policy %s patched it", e.subjectName(), identify(s.object), rule.Name, rule.Program.Key) {
+		return
+	}
+	r.judgeObject(e, result.Patched, result)
+}
+
+func (r *run) judgeStatus(e *expectation, row Row, result offline.Result) {
+	got := string(finding.Status(result.Result))
+	if got == e.Result {
+		r.add(row, Passed, reasonOK, result.Message)
+		return
+	}
+	message := result.Message
+	if !slices.Contains(results, e.Result) {
+		message = "result must be one of " + strings.Join(results, ", ")
+	}
+	r.add(row, Failed, fmt.Sprintf("Want %s, got %s", e.Result, got), message)
+}

@@ -1,0 +1,166 @@
+package suite
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"sluice.dev/sluice/internal/policy/offline"
+	"sluice.dev/sluice/internal/results/finding"
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// judgeObject judges the result of any rule but a generate rule, and the object after it.
+func (r *run) judgeObject(e *expectation, got *unstructured.Unstructured, result offline.Result) {
+	row := e.row(identify(got))
+	path := cmp.Or(e.PatchedResources, e.GeneratedResource)
+	if path == "" {
+		r.judgeStatus(e, row, result)
+		return
+	}
+	expected, err := r.objects(path)
+	if err != nil {
+		r.add(row, Failed, reasonResource, err.Error())
+		return
+	}
+	switch want := counterpart(expected, got); {
+	case want != nil:
+		r.judgeAgainst(e, row, path, want, got, result)
+	case e.FailOnMissingResources:
+		r.add(row, Failed, reasonResource, fmt.Sprintf("%s has no %s", path, row.Resource))
+	default:
+		r.unchecked(row, "%s has no %s, so neither the object nor the result (%s) was compared", path, row.Resource, finding.Status(result.Result))
+	}
+}
+
+func (r *run) judgeAgainst(e *expectation, row Row, path string, want, got *unstructured.Unstructured, result offline.Result) {
+	var err error
+	switch row.Diff, err = difference(want, got); {
+	case err != nil:
+		r.add(row, Failed, reasonResource, err.Error())
+	case row.Diff != "":
+		message := fmt.Sprintf("%s differs from %s", identify(got), path)
+		if result.Status != engine.Pass {
+			message += fmt.Sprintf("; the result is %s: %s", finding.Status(result.Result), result.Message)
+		}
+		r.add(row, Failed, reasonDiff, message)
+	default:
+		r.judgeStatus(e, row, result)
+	}
+}
+
+// agrees reports whether patchedResources, if given, holds the object as it is.
+func (r *run) agrees(e *expectation, got *unstructured.Unstructured) bool {
+	if e.PatchedResources == "" {
+		return true
+	}
+	expected, err := r.objects(e.PatchedResources)
+	return err == nil && holds(expected, got)
+}
+
+func holds(expected []*unstructured.Unstructured, got *unstructured.Unstructured) bool {
+	want := counterpart(expected, got)
+	if want == nil {
+		return false
+	}
+	text, err := difference(want, got)
+	return err == nil && text == ""
+}
+
+func (e *expectation) generatedFiles() []string {
+	if len(e.GeneratedResources) == 0 && e.GeneratedResource != "" {
+		return []string{e.GeneratedResource}
+	}
+	return e.GeneratedResources
+}
+
+// judgeGenerated adds a row for each object that a generate rule made, or one for
+// its status if it made none.
+func (r *run) judgeGenerated(e *expectation, row Row, evaluation *offline.Evaluation, result offline.Result) {
+	files := e.generatedFiles()
+	broken := slices.IndexFunc(evaluation.Results, func(other offline.Result) bool { return other.Err != nil })
+	switch {
+	case result.Status != engine.Pass:
+	case broken >= 0:
+		// Kyverno discards all that a policy generates if one of its rules fails.
+		culprit := evaluation.Results[broken]
+		if (result.Err != nil || len(files) > 0) && !r.unchecked(row, "rule %s failed to generate for %s, so no object was compared: %v", culprit.Rule.Name, row.Resource, culprit.Err) {
+			return
+		}
+	case len(result.Generated) > 0:
+		for _, object := range result.Generated {
+			r.judgeOneGenerated(e, object, result)
+		}
+		return
+	case len(files) > 0:
+		if !r.unchecked(row, "nothing was generated for %s, so %s was not compared", row.Resource, strings.Join(files, ", ")) {
+			return
+		}
+	}
+	r.judgeStatus(e, row, result)
+}
+
+// judgeOneGenerated passes an object that any of the expected files holds.
+func (r *run) judgeOneGenerated(e *expectation, got *unstructured.Unstructured, result offline.Result) {
+	row, files := e.row(identify(got)), e.generatedFiles()
+	if len(files) == 0 {
+		r.judgeStatus(e, row, result)
+		return
+	}
+	var (
+		want *unstructured.Unstructured
+		from string
+		why  = fmt.Sprintf("%s was generated, but is not in %s", row.Resource, strings.Join(files, ", "))
+	)
+	for _, path := range files {
+		expected, err := r.objects(path)
+		if err != nil {
+			why = err.Error()
+		} else if candidate := counterpart(expected, got); candidate != nil && (want == nil || holds(expected, got)) {
+			want, from = candidate, path
+		}
+	}
+	if want == nil {
+		r.add(row, Failed, reasonResource, why)
+		return
+	}
+	r.judgeAgainst(e, row, from, want, got, result)
+}
+
+// checkAllGenerated finds the expected objects that nothing in the test generated.
+// It looks at the whole test, because expectations may share a file.
+func (r *run) checkAllGenerated(expectations []expectation) {
+	generated := map[string]bool{}
+	for _, subjects := range r.subjects {
+		for _, s := range subjects {
+			for _, evaluation := range s.evaluations {
+				for _, result := range evaluation.Results {
+					for _, object := range result.Generated {
+						generated[identify(object)] = true
+					}
+				}
+			}
+		}
+	}
+	for i := range expectations {
+		e := &expectations[i]
+		// An expectation that compared no object has had its warning.
+		if !slices.ContainsFunc(r.report.Rows, func(row Row) bool { return row.Line == e.line && generated[row.Resource] }) {
+			continue
+		}
+		for _, path := range e.generatedFiles() {
+			expected, err := r.objects(path)
+			if err != nil {
+				r.unchecked(e.row(path), "%v", err)
+			}
+			for _, want := range expected {
+				if !generated[identify(want)] {
+					r.unchecked(e.row(identify(want)), "%s lists %s, which was not generated", path, identify(want))
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,227 @@
+// Package report keeps one PolicyReport or ClusterPolicyReport for each resource
+// that has results.
+//
+// A [Writer] changes reports, and only when their results change. On every
+// replica, a [Collector] brings it the results of requests once their objects are
+// stored. On the leader, a [Sweeper] removes the results that no longer apply.
+package report
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/util/retry"
+
+	"sluice.dev/sluice/internal/cluster"
+	"sluice.dev/sluice/internal/policy/policycache"
+	wgpolicy "sluice.dev/sluice/pkg/apis/wgpolicy/v1alpha2"
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// Reports that are labelled with either name are Sluice's, so that it takes over Kyverno's.
+const (
+	managedByLabel = "app.kubernetes.io/managed-by"
+	ownName        = "sluice"
+	kyvernoName    = "kyverno"
+)
+
+// Cluster holds the reports and their subjects.
+type Cluster interface {
+	Dynamic() dynamic.Interface
+	Metadata() metadata.Interface
+	ResourceFor(ctx context.Context, apiVersion, kind string) (engine.APIResource, error)
+	Get(ctx context.Context, ref engine.Ref) (*unstructured.Unstructured, error)
+}
+
+// Policies gives the policies in force.
+type Policies interface {
+	Snapshot() *policycache.Snapshot
+}
+
+// shelf is one of the two kinds of report.
+type shelf struct {
+	*index
+	kind     string
+	resource schema.GroupVersionResource
+}
+
+// Writer changes reports. It is safe for concurrent use, also by several replicas.
+type Writer struct {
+	cluster  Cluster
+	policies Policies
+	options  Options
+	name     string
+	// reads paces the reads of subjects.
+	reads *rate.Limiter
+
+	namespaced, clusterWide shelf
+	lastCatalog             atomic.Pointer[catalog]
+}
+
+// NewWriter returns a writer. Until Run has listed the reports, it reads each one.
+func NewWriter(cluster Cluster, policies Policies, options Options) (*Writer, error) {
+	if err := options.validate(); err != nil {
+		return nil, err
+	}
+	w := &Writer{
+		cluster: cluster, policies: policies, options: options, name: ownName,
+		reads:       rate.NewLimiter(rate.Limit(options.ReadQPS), int(options.ReadQPS)),
+		namespaced:  shelf{newIndex(), wgpolicy.PolicyReportKind, wgpolicy.PolicyReportResource},
+		clusterWide: shelf{newIndex(), wgpolicy.ClusterPolicyReportKind, wgpolicy.ClusterPolicyReportResource},
+	}
+	if options.KyvernoNames {
+		w.name = kyvernoName
+	}
+	return w, nil
+}
+
+// Run follows the metadata of the reports until ctx ends.
+func (w *Writer) Run(ctx context.Context) error {
+	if !w.options.Enabled {
+		return nil
+	}
+	var group sync.WaitGroup
+	for _, s := range []shelf{w.namespaced, w.clusterWide} {
+		source := cluster.ListWatch(w.cluster.Metadata().Resource(s.resource), func(o *metav1.ListOptions) {
+			o.LabelSelector = managedByLabel + " in (" + ownName + "," + kyvernoName + ")"
+		})
+		reflector := cache.NewNamedReflector(s.resource.Resource, source, &metav1.PartialObjectMetadata{}, s.index, 0)
+		group.Go(func() { reflector.RunWithContext(ctx) })
+	}
+	group.Wait()
+	return nil
+}
+
+// Put enters results in the report of a stored subject, and removes those of the
+// other rules that owns picks. It makes no request if that changes nothing but
+// timestamps. A report that is left empty is deleted.
+func (w *Writer) Put(ctx context.Context, subject engine.Ref, results []engine.Result, owns func(*engine.Rule) bool) error {
+	if !w.options.Enabled || subject.UID == "" || !Reportable(subject.GroupVersionKind()) {
+		return nil
+	}
+	return w.write(ctx, subject, w.editOf(subject, results, owns, time.Now()))
+}
+
+func (w *Writer) shelfOf(subject engine.Ref) shelf {
+	if subject.Namespace == "" {
+		return w.clusterWide
+	}
+	return w.namespaced
+}
+
+// changes reports whether the edits may change a report, as far as the index tells.
+func (w *Writer) changes(subject engine.Ref, edits ...edit) bool {
+	r, known := w.shelfOf(subject).lookup(subject.UID)
+	var before sheet
+	if r != nil {
+		before = sheetOfMarks(r.marks)
+	}
+	return !known || !before.with(edits...).equal(before)
+}
+
+func (w *Writer) write(ctx context.Context, subject engine.Ref, edits ...edit) error {
+	if !w.changes(subject, edits...) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, w.options.Timeout)
+	defer cancel()
+	r, known := w.shelfOf(subject).lookup(subject.UID)
+	absent := known && r == nil
+	raced := func(err error) bool {
+		return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err)
+	}
+	err := retry.OnError(retry.DefaultRetry, raced, func() error {
+		defer func() { absent = false }()
+		return w.attempt(ctx, subject, absent, edits)
+	})
+	if err != nil {
+		return fmt.Errorf("writing the report of %s: %w", subject, err)
+	}
+	return nil
+}
+
+// attempt reads a report, unless it is taken to be absent, and writes it if the edits change it.
+func (w *Writer) attempt(ctx context.Context, subject engine.Ref, absent bool, edits []edit) error {
+	s, name := w.shelfOf(subject), string(subject.UID)
+	client := w.cluster.Dynamic().Resource(s.resource).Namespace(subject.Namespace)
+	var report wgpolicy.PolicyReport // the two kinds have the same fields
+	if !absent {
+		stored, err := client.Get(ctx, name, metav1.GetOptions{})
+		if err == nil {
+			err = runtime.DefaultUnstructuredConverter.FromUnstructured(stored.Object, &report)
+		}
+		if absent = apierrors.IsNotFound(err); err != nil && !absent {
+			return err
+		}
+	}
+	before := sheetOfResults(report.Results)
+	after := before.with(edits...)
+	findings, digest := after.render()
+	switch manager := report.Labels[managedByLabel]; {
+	case absent && len(after) == 0, !absent && manager != ownName && manager != kyvernoName:
+		s.forget(subject.UID)
+		return nil
+	case len(after) == 0:
+		err := client.Delete(ctx, name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &report.ResourceVersion}})
+		if err == nil {
+			s.forget(subject.UID)
+		}
+		return err
+	case after.equal(before) && digest == report.Annotations[digestAnnotation]:
+		s.note(&report)
+		return nil
+	}
+
+	report.Findings = findings
+	w.describe(&report, subject, digest)
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&report)
+	if err != nil {
+		return err
+	}
+	object := &unstructured.Unstructured{Object: fields}
+	if absent {
+		object, err = client.Create(ctx, object, metav1.CreateOptions{})
+	} else {
+		object, err = client.Update(ctx, object, metav1.UpdateOptions{})
+	}
+	if err == nil {
+		s.note(object)
+	} else if namespaceGone(err) {
+		return nil // and the subject goes with it
+	}
+	return err
+}
+
+// describe sets the fields of a report that say what it is about, and whose it is.
+func (w *Writer) describe(report *wgpolicy.PolicyReport, subject engine.Ref, digest string) {
+	report.SetGroupVersionKind(wgpolicy.SchemeGroupVersion.WithKind(w.shelfOf(subject).kind))
+	report.Namespace, report.Name, report.ManagedFields = subject.Namespace, string(subject.UID), nil
+	metav1.SetMetaDataLabel(&report.ObjectMeta, managedByLabel, w.name)
+	metav1.SetMetaDataAnnotation(&report.ObjectMeta, digestAnnotation, digest)
+	report.OwnerReferences = []metav1.OwnerReference{{APIVersion: subject.APIVersion, Kind: subject.Kind, Name: subject.Name, UID: subject.UID}}
+	report.Scope = &corev1.ObjectReference{
+		APIVersion: subject.APIVersion, Kind: subject.Kind, Namespace: subject.Namespace, Name: subject.Name, UID: subject.UID,
+	}
+}
+
+func namespaceGone(err error) bool {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok || status.ErrStatus.Details == nil {
+		return false
+	}
+	return apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) || apierrors.IsNotFound(err) && status.ErrStatus.Details.Kind == "namespaces"
+}

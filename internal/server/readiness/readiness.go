@@ -1,0 +1,229 @@
+// Package readiness decides each policy's Ready condition. Ready means that a
+// request sent now is judged by the generation that the condition names.
+//
+// The CEL kinds call that condition WebhookConfigured, and have a second one
+// about Sluice's rights.
+package readiness
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"sluice.dev/sluice/internal/policy/policycache"
+	"sluice.dev/sluice/internal/server/webhookconfig"
+	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// maxMessage is the API server's limit for the message of a condition.
+const maxMessage = 32768
+
+// Options configure a Judge.
+type Options struct {
+	Settle  time.Duration
+	Timeout time.Duration
+	// RightsInterval is the longest time for which an answer about a right is kept.
+	RightsInterval time.Duration
+}
+
+// AddFlags declares the options as flags, with their defaults.
+func (o *Options) AddFlags(flags *pflag.FlagSet) {
+	flags.DurationVar(&o.Settle, "webhook-settle", 250*time.Millisecond, "How long API servers get to see a changed webhook configuration, before a policy that needs it is Ready.")
+	flags.DurationVar(&o.Timeout, "ready-timeout", 30*time.Second, "How long a policy waits for its webhook and the replicas before it is marked not Ready, with the reason.")
+	flags.DurationVar(&o.RightsInterval, "rights-interval", time.Minute, "Longest time between checks that Sluice may read what a CEL policy matches. At least a second is taken.")
+}
+
+// Policies are those that this process has loaded.
+type Policies interface {
+	Snapshot() *policycache.Snapshot
+	Subscribe() <-chan struct{}
+}
+
+// Webhooks say which policies the API server sends requests for.
+type Webhooks interface {
+	Coverage() *webhookconfig.Coverage
+	Subscribe() <-chan struct{}
+}
+
+// Peers are the other replicas.
+type Peers interface {
+	// Loaded returns nil if all have loaded a kind up to a resource version.
+	Loaded(kind, resourceVersion string) error
+	Subscribe() <-chan struct{}
+}
+
+// Reporter stores conditions.
+type Reporter interface {
+	// SetCondition does not block, retries by itself, and writes nothing if the
+	// policy has the condition already.
+	SetCondition(key engine.Key, uid types.UID, condition metav1.Condition)
+	RemoveCondition(key engine.Key, uid types.UID, conditionType string)
+}
+
+// Judge reports on each policy once there is something to say. It is silent
+// about one that is only waiting, so a restart or a new leader changes no status.
+// Only the leader runs it.
+type Judge struct {
+	options  Options
+	policies Policies
+	webhooks Webhooks
+	peers    Peers
+	reporter Reporter
+	rights   rights
+
+	policiesChanged, webhooksChanged, peersChanged <-chan struct{}
+}
+
+// New returns a judge.
+func New(cluster Cluster, policies Policies, webhooks Webhooks, peers Peers, reporter Reporter, options Options) *Judge {
+	return &Judge{
+		options:         options,
+		policies:        policies,
+		webhooks:        webhooks,
+		peers:           peers,
+		reporter:        reporter,
+		rights:          rights{cluster: cluster, interval: max(options.RightsInterval, firstRecheck)},
+		policiesChanged: policies.Subscribe(),
+		webhooksChanged: webhooks.Subscribe(),
+		peersChanged:    peers.Subscribe(),
+	}
+}
+
+// progress is how far one compilation of a policy has come.
+type progress struct {
+	uid        types.UID
+	generation int64
+	program    *engine.Program
+	firstSeen  time.Time
+	// reported is the last word on Ready, and rights that on RBACPermissionsGranted.
+	reported, rights metav1.Condition
+}
+
+// Run judges until ctx ends. It may be called again once it has returned.
+func (j *Judge) Run(ctx context.Context) error {
+	var known map[engine.Key]*progress
+	for {
+		var wait time.Duration
+		known, wait = j.pass(ctx, known, time.Now())
+		var due <-chan time.Time
+		if wait > 0 {
+			due = time.After(wait)
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-due:
+		case <-j.policiesChanged:
+		case <-j.webhooksChanged:
+		case <-j.peersChanged:
+		}
+	}
+}
+
+// pass reports what has changed. It returns the new state, and how soon time
+// alone will change something, or 0 if it will not.
+func (j *Judge) pass(ctx context.Context, previous map[engine.Key]*progress, now time.Time) (known map[engine.Key]*progress, soonest time.Duration) {
+	entries, coverage := j.policies.Snapshot().Entries(), j.webhooks.Coverage()
+	known = make(map[engine.Key]*progress, len(entries))
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	j.rights.begin()
+	for _, entry := range entries {
+		p := previous[entry.Key]
+		if p == nil || p.uid != entry.UID || p.generation != entry.Generation || p.program != entry.Program {
+			p = &progress{uid: entry.UID, generation: entry.Generation, program: entry.Program, firstSeen: now}
+		}
+		known[entry.Key] = p
+		ready := p.reported
+		// A replica that joins or lags takes nothing back, but a webhook that goes does.
+		if ready.Status != metav1.ConditionTrue || coverage.Refused[entry.Program] != nil {
+			wait, problem := j.decide(entry, coverage, p.firstSeen, now)
+			if wait > 0 {
+				soonest = sooner(soonest, wait)
+				continue
+			}
+			ready = conditionOf(entry, problem)
+		}
+		if entry.Key.CEL() {
+			j.reportCEL(ctx, entry, p, ready, now)
+		} else if ready != p.reported {
+			j.reporter.SetCondition(entry.Key, entry.UID, ready)
+		}
+		p.reported = ready
+	}
+	for _, a := range j.rights.answers {
+		soonest = sooner(soonest, a.expires.Sub(now))
+	}
+	return known, soonest
+}
+
+// sooner takes a soonest of 0 for never.
+func sooner(soonest, wait time.Duration) time.Duration {
+	if soonest == 0 {
+		return wait
+	}
+	return min(soonest, wait)
+}
+
+// reportCEL reports what has changed in the conditions of a CEL kind.
+func (j *Judge) reportCEL(ctx context.Context, entry policycache.Entry, p *progress, ready metav1.Condition, now time.Time) {
+	// Asking comes first, so that both conditions go in one write.
+	rights, known := j.rights.conditionOf(ctx, entry, now)
+	webhook := ready
+	webhook.Type, webhook.Message = policiesv1.ConditionWebhookConfigured, "Webhook configured."
+	switch {
+	case ready == p.reported:
+	case ready.Status != metav1.ConditionTrue:
+		webhook.Message = "Policy is not configured in the webhook: " + ready.Message
+		j.reporter.SetCondition(entry.Key, entry.UID, webhook)
+	case entry.Program.Admission || generates(entry.Key):
+		j.reporter.SetCondition(entry.Key, entry.UID, webhook)
+	default:
+		j.reporter.RemoveCondition(entry.Key, entry.UID, webhook.Type)
+	}
+	switch {
+	case entry.Err != nil && ready != p.reported:
+		j.reporter.RemoveCondition(entry.Key, entry.UID, policiesv1.ConditionRBACPermissionsGranted)
+	case known && rights != p.rights:
+		p.rights = rights
+		j.reporter.SetCondition(entry.Key, entry.UID, rights)
+	}
+}
+
+func generates(key engine.Key) bool { return key.BaseKind() == policiesv1.GeneratingPolicyKind }
+
+// decide returns a positive wait if it is too early to say. Otherwise the policy
+// is Ready unless there is a problem.
+func (j *Judge) decide(entry policycache.Entry, coverage *webhookconfig.Coverage, firstSeen, now time.Time) (wait time.Duration, problem error) {
+	if entry.Err != nil {
+		return 0, entry.Err
+	}
+	if err := coverage.Refused[entry.Program]; err != nil {
+		return 0, err
+	}
+	patience := firstSeen.Add(j.options.Timeout).Sub(now)
+	since, covered := coverage.Since[entry.Program]
+	if !covered {
+		return patience, errors.Join(errors.New("the webhooks are not registered"), coverage.Err)
+	}
+	if err := j.peers.Loaded(entry.Key.Kind, entry.ResourceVersion); err != nil {
+		return patience, err
+	}
+	return since.Add(j.options.Settle).Sub(now), nil
+}
+
+func conditionOf(entry policycache.Entry, problem error) metav1.Condition {
+	condition := metav1.Condition{Type: "Ready", Status: metav1.ConditionTrue, Reason: "Succeeded", Message: "Ready", ObservedGeneration: entry.Generation}
+	if problem != nil {
+		message := strings.ReplaceAll(problem.Error(), "\n", ": ")
+		condition.Status, condition.Reason = metav1.ConditionFalse, "Failed"
+		condition.Message = strings.ToValidUTF8(message[:min(len(message), maxMessage)], "")
+	}
+	return condition
+}

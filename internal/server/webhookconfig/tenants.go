@@ -1,0 +1,95 @@
+package webhookconfig
+
+import (
+	"reflect"
+	"slices"
+
+	registrationv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"sluice.dev/sluice/internal/cluster"
+	"sluice.dev/sluice/internal/policy/policycache"
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// confineTenants groups rules into webhooks, so that a Policy puts no namespace
+// behind Sluice that has no Policy of its own.
+//
+// Policies share a route with ClusterPolicies, so that one review judges a request
+// by both, in order. Where the Policies ask for more than the ClusterPolicies do,
+// the route gets two webhooks. One asks for what all of them need, in the namespaces
+// that have a Policy. The other asks for what the ClusterPolicies need, everywhere
+// else. No request is sent to both.
+//
+// stored holds the rules that are registered now, by the name of their webhook.
+func (s *settings) confineTenants(rules []*engine.Rule, catalog *cluster.Catalog, stored map[string][]registrationv1.RuleWithOperations) []*membership {
+	tenants := map[policycache.Route][]string{}
+	var clusterRules []*engine.Rule
+	for _, rule := range rules {
+		route, namespace := policycache.RouteOf(rule), rule.Program.Key.Namespace
+		switch {
+		case route.Family != "" || route.Group != "": // These webhooks have selectors of their own.
+		case namespace == "":
+			clusterRules = append(clusterRules, rule)
+		default:
+			tenants[route] = append(tenants[route], namespace)
+		}
+	}
+	all := gather(rules, catalog)
+	if len(tenants) == 0 {
+		return all
+	}
+
+	clusterWide := gather(clusterRules, catalog)
+	var confined []*membership
+	for _, m := range all {
+		route := m.route
+		route.Converted = false
+		namespaces := tenants[route]
+		if namespaces == nil {
+			confined = append(confined, m)
+			continue
+		}
+		plainName := s.routeName(m)
+		m.secondOfPair = true
+		m.demand.keepUnavailable(slices.Concat(stored[plainName], stored[s.routeName(m)]), catalog)
+
+		at := slices.IndexFunc(clusterWide, func(other *membership) bool { return other.route == m.route && other.api == m.api })
+		if at < 0 {
+			m.secondOfPair = false
+		} else {
+			others := clusterWide[at]
+			others.demand.keepUnavailable(stored[plainName], catalog)
+			confined = append(confined, others)
+			if others.timeoutSeconds == m.timeoutSeconds && reflect.DeepEqual(others.demand.rules(), m.demand.rules()) {
+				continue
+			}
+			others.tenants = byName(metav1.LabelSelectorOpNotIn, namespaces)
+		}
+		m.tenants, m.demand = byName(metav1.LabelSelectorOpIn, namespaces), m.demand.selectableByNamespace()
+		confined = append(confined, m)
+	}
+	return confined
+}
+
+func byName(operator metav1.LabelSelectorOperator, namespaces []string) requirements {
+	return requirements{{Key: corev1.LabelMetadataName, Operator: operator, Values: namespaces}}
+}
+
+// selectableByNamespace returns the part of d that a namespaceSelector can
+// exclude: namespaced objects, and Namespaces themselves.
+func (d demand) selectableByNamespace() demand {
+	selectable := demand{}
+	for t, wanted := range d {
+		namespaces := target{"", "v1", "namespaces", t.subresource, registrationv1.ClusterScope}
+		if t.covers(namespaces) {
+			selectable[namespaces] |= wanted
+		}
+		if t.scope != registrationv1.ClusterScope {
+			t.scope = registrationv1.NamespacedScope
+			selectable[t] |= wanted
+		}
+	}
+	return selectable
+}
