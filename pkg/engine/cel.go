@@ -16,7 +16,7 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/autogen"
 	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/celpolicy"
-	"sluice.dev/sluice/pkg/engine/internal/submission"
+	"sluice.dev/sluice/pkg/engine/internal/classic/submission"
 )
 
 // compileCEL is the front end for the policies of policies.kyverno.io.

@@ -15,12 +15,12 @@ import (
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine/internal/autogen"
 	"sluice.dev/sluice/pkg/engine/internal/build"
-	"sluice.dev/sluice/pkg/engine/internal/generate"
+	"sluice.dev/sluice/pkg/engine/internal/classic/generate"
+	"sluice.dev/sluice/pkg/engine/internal/classic/mutate"
+	"sluice.dev/sluice/pkg/engine/internal/classic/submission"
+	"sluice.dev/sluice/pkg/engine/internal/classic/validate"
 	"sluice.dev/sluice/pkg/engine/internal/lookup"
 	"sluice.dev/sluice/pkg/engine/internal/match"
-	"sluice.dev/sluice/pkg/engine/internal/mutate"
-	"sluice.dev/sluice/pkg/engine/internal/submission"
-	"sluice.dev/sluice/pkg/engine/internal/validate"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine/internal/build"
-	"sluice.dev/sluice/pkg/engine/internal/cellib"
+	"sluice.dev/sluice/pkg/engine/internal/cel/library"
 	"sluice.dev/sluice/pkg/engine/internal/celpolicy"
-	"sluice.dev/sluice/pkg/engine/internal/jmespath"
+	"sluice.dev/sluice/pkg/engine/internal/expr/jmespath"
 	"sluice.dev/sluice/pkg/engine/internal/match"
 )
 
@@ -46,7 +46,7 @@ func decidedByTrigger(spec *kyvernov1.Spec, matcher *match.Rule, uses []build.Us
 // them even if it does not list them.
 func celDecidedByTrigger(policy *celpolicy.Policy, followsUpdates bool) bool {
 	for _, condition := range policy.CompiledConditions() {
-		if condition.ReadsVariables || cellib.Volatile(condition) {
+		if condition.ReadsVariables || library.Volatile(condition) {
 			return false
 		}
 		for _, path := range condition.Reads {

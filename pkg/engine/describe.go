@@ -9,9 +9,9 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
-	"sluice.dev/sluice/pkg/engine/internal/generate"
+	"sluice.dev/sluice/pkg/engine/internal/classic/generate"
+	"sluice.dev/sluice/pkg/engine/internal/classic/validate"
 	"sluice.dev/sluice/pkg/engine/internal/match"
-	"sluice.dev/sluice/pkg/engine/internal/validate"
 )
 
 // describeBackground tells what a compiled rule may do where there is no request.

@@ -13,10 +13,10 @@ import (
 	kyvernov2 "sluice.dev/sluice/pkg/apis/kyverno/v2"
 	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
 	"sluice.dev/sluice/pkg/engine/internal/build"
-	"sluice.dev/sluice/pkg/engine/internal/condition"
+	"sluice.dev/sluice/pkg/engine/internal/classic/podsecurity"
+	"sluice.dev/sluice/pkg/engine/internal/classic/submission"
+	"sluice.dev/sluice/pkg/engine/internal/expr/condition"
 	"sluice.dev/sluice/pkg/engine/internal/match"
-	"sluice.dev/sluice/pkg/engine/internal/podsecurity"
-	"sluice.dev/sluice/pkg/engine/internal/submission"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 

@@ -1,8 +1,8 @@
 package engine
 
 import (
+	"sluice.dev/sluice/pkg/engine/internal/classic/podsecurity"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
-	"sluice.dev/sluice/pkg/engine/internal/podsecurity"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 

@@ -10,11 +10,11 @@ import (
 
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine/internal/build"
+	"sluice.dev/sluice/pkg/engine/internal/classic/podsecurity"
+	"sluice.dev/sluice/pkg/engine/internal/classic/validate"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/match"
-	"sluice.dev/sluice/pkg/engine/internal/podsecurity"
 	"sluice.dev/sluice/pkg/engine/internal/scope"
-	"sluice.dev/sluice/pkg/engine/internal/validate"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 

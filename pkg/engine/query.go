@@ -1,6 +1,6 @@
 package engine
 
-import "sluice.dev/sluice/pkg/engine/internal/jmespath"
+import "sluice.dev/sluice/pkg/engine/internal/expr/jmespath"
 
 // CheckQuery returns what is wrong with a JMESPath expression, if anything.
 func CheckQuery(expression string) error {

@@ -9,14 +9,14 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"sluice.dev/sluice/pkg/engine/internal/celpolicy"
-	"sluice.dev/sluice/pkg/engine/internal/condition"
+	"sluice.dev/sluice/pkg/engine/internal/classic/generate"
+	"sluice.dev/sluice/pkg/engine/internal/classic/mutate"
+	"sluice.dev/sluice/pkg/engine/internal/classic/validate"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
-	"sluice.dev/sluice/pkg/engine/internal/generate"
+	"sluice.dev/sluice/pkg/engine/internal/expr/condition"
+	"sluice.dev/sluice/pkg/engine/internal/expr/template"
 	"sluice.dev/sluice/pkg/engine/internal/lookup"
 	"sluice.dev/sluice/pkg/engine/internal/match"
-	"sluice.dev/sluice/pkg/engine/internal/mutate"
-	"sluice.dev/sluice/pkg/engine/internal/template"
-	"sluice.dev/sluice/pkg/engine/internal/validate"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 

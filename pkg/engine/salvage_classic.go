@@ -10,8 +10,8 @@ import (
 
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine/internal/build"
+	"sluice.dev/sluice/pkg/engine/internal/classic/validate"
 	"sluice.dev/sluice/pkg/engine/internal/match"
-	"sluice.dev/sluice/pkg/engine/internal/validate"
 )
 
 // faultWithin returns the first fault at or below a path, or nil.

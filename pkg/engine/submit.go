@@ -11,7 +11,7 @@ import (
 
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine/internal/build"
-	"sluice.dev/sluice/pkg/engine/internal/submission"
+	"sluice.dev/sluice/pkg/engine/internal/classic/submission"
 )
 
 // CheckSubmission checks a policy that is being written, and returns warnings for

@@ -7,9 +7,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"sluice.dev/sluice/pkg/engine/internal/classic/generate"
+	"sluice.dev/sluice/pkg/engine/internal/classic/mutate"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
-	"sluice.dev/sluice/pkg/engine/internal/generate"
-	"sluice.dev/sluice/pkg/engine/internal/mutate"
 )
 
 // Generation is what a generate rule wants for one trigger.

@@ -12,7 +12,7 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/autogen"
 	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/cel"
-	"sluice.dev/sluice/pkg/engine/internal/cellib"
+	"sluice.dev/sluice/pkg/engine/internal/cel/library"
 	"sluice.dev/sluice/pkg/engine/internal/match"
 )
 
@@ -118,7 +118,7 @@ func (c *Compiler) record(e *cel.Expr, path *field.Path) {
 		c.Add(field.Invalid(path, e.Text, strings.TrimPrefix(e.Err.Detail, "compilation failed: ")))
 		return
 	}
-	cellib.Check(c.Builder, e, c.Namespaced, path)
+	library.Check(c.Builder, e, c.Namespaced, path)
 	c.Reads = append(c.Reads, e.RequestReads()...)
 }
 
@@ -132,7 +132,7 @@ func CompileException(b *build.Builder, in []registrationv1.MatchCondition, name
 			b.Add(field.Invalid(path.Index(i).Child("expression"), e.Text, "an exception cannot read exceptions"))
 		}
 		// It would write with the reach of the policy, which its author may not have.
-		if cellib.MayCreate(e) {
+		if library.MayCreate(e) {
 			b.Add(field.Forbidden(path.Index(i).Child("expression"), "an exception cannot call resource.Post"))
 		}
 	}

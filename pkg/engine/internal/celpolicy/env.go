@@ -14,7 +14,7 @@ import (
 	apiservercel "k8s.io/apiserver/pkg/cel"
 
 	"sluice.dev/sluice/pkg/engine/internal/cel"
-	"sluice.dev/sluice/pkg/engine/internal/cellib"
+	"sluice.dev/sluice/pkg/engine/internal/cel/library"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
@@ -27,7 +27,7 @@ type Envs struct{ cluster, namespaced func() *cel.Env }
 func NewEnvs(more func(namespaced bool) cel.Dialect) *Envs {
 	lazy := func(namespaced bool) func() *cel.Env {
 		return cel.Lazy(func() cel.Dialect {
-			dialect := commonDialect().With(cellib.Dialect(namespaced))
+			dialect := commonDialect().With(library.Dialect(namespaced))
 			if more != nil {
 				dialect = dialect.With(more(namespaced))
 			}

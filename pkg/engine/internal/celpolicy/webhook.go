@@ -8,7 +8,7 @@ import (
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"sluice.dev/sluice/pkg/engine/internal/validate"
+	"sluice.dev/sluice/pkg/engine/internal/classic/validate"
 )
 
 // WebhookConditions returns the matchConditions for a webhook that serves a

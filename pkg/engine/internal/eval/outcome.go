@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"sluice.dev/sluice/pkg/engine/internal/condition"
+	"sluice.dev/sluice/pkg/engine/internal/expr/condition"
 	"sluice.dev/sluice/pkg/engine/internal/scope"
 )
 

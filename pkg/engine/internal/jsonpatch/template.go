@@ -7,8 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"sluice.dev/sluice/pkg/engine/internal/build"
+	"sluice.dev/sluice/pkg/engine/internal/expr/template"
 	"sluice.dev/sluice/pkg/engine/internal/scope"
-	"sluice.dev/sluice/pkg/engine/internal/template"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 

@@ -1,0 +1,151 @@
+package mutate
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"sluice.dev/sluice/internal/glob"
+	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
+	"sluice.dev/sluice/pkg/engine/internal/build"
+	"sluice.dev/sluice/pkg/engine/internal/eval"
+	"sluice.dev/sluice/pkg/engine/internal/expr/condition"
+	"sluice.dev/sluice/pkg/engine/internal/locate"
+	"sluice.dev/sluice/pkg/engine/internal/lookup"
+	"sluice.dev/sluice/pkg/engine/internal/scope"
+	"sluice.dev/sluice/pkg/engine/internal/value"
+)
+
+// Target is an existing object that a rule may patch.
+type Target struct {
+	// Ref is where Object was read, and where it is written.
+	Ref    eval.Ref
+	Object *unstructured.Unstructured
+	// Entry is the position in the rule's targets that found it.
+	Entry int
+}
+
+// Existing finds and patches the targets of a mutate-existing rule.
+type Existing interface {
+	// Targets returns those that it found even if it also returns an error.
+	Targets(s *eval.State) ([]Target, error)
+	Patch(s *eval.State, entry int, object value.Value) (value.Value, eval.Outcome)
+}
+
+type existing struct {
+	entries []targetEntry
+	body    Body
+}
+
+type targetEntry struct {
+	ref           locate.Ref
+	selector      locate.Selector
+	context       lookup.Context
+	preconditions *condition.Block
+}
+
+// CompileExisting compiles the rule at rulePath, which has targets.
+func CompileExisting(b *build.Builder, rule *kyvernov1.Rule, rulePath *field.Path) Existing {
+	e := &existing{body: Compile(b, rule, rulePath)}
+	for i := range rule.Mutate.Targets {
+		in, at := &rule.Mutate.Targets[i], rulePath.Child("mutate", "targets").Index(i)
+		if in.Kind == "" {
+			b.Add(field.Required(at.Child("kind"), "a target needs a kind"))
+		}
+		e.entries = append(e.entries, targetEntry{
+			locate.CompileRef(b, in.ResourceSpec, at),
+			locate.CompileSelector(b, in.Selector, at.Child("selector")),
+			lookup.Compile(b, in.Context, at.Child("context")),
+			b.Conditions(in.Preconditions, at.Child("preconditions")),
+		})
+	}
+	return e
+}
+
+func (e *existing) Targets(s *eval.State) (targets []Target, _ error) {
+	var errs []error
+	for i := range e.entries {
+		found, err := e.entries[i].find(s)
+		for _, target := range found {
+			target.Entry = i
+			targets = append(targets, target)
+		}
+		if err != nil {
+			errs = append(errs, fmt.Errorf("failed to load targets[%d]: %w", i, err))
+		}
+	}
+	return targets, errors.Join(errs...)
+}
+
+func (t *targetEntry) find(s *eval.State) ([]Target, error) {
+	want, err := t.ref.Eval(s)
+	if err != nil {
+		return nil, err
+	}
+	want.Kind, want.Subresource, _ = strings.Cut(want.Kind, "/")
+	want.Namespace = cmp.Or(s.PolicyNamespace, want.Namespace)
+	resource, err := s.Cluster().ResourceFor(s.Context(), want.APIVersion, want.Kind)
+	if err != nil {
+		return nil, err
+	}
+	if want.APIVersion = resource.Kind.GroupVersion().String(); !resource.Namespaced {
+		want.Namespace = ""
+	}
+	if isLiteral(want.Name) && (isLiteral(want.Namespace) || !resource.Namespaced) {
+		object, err := s.Cluster().Get(s.Context(), want)
+		if err != nil {
+			return nil, err
+		}
+		want.UID = object.GetUID()
+		return []Target{{Ref: want, Object: object}}, nil
+	}
+	return t.search(s, want)
+}
+
+// search lists the objects that want's globs and the selector pick.
+func (t *targetEntry) search(s *eval.State, want eval.Ref) (targets []Target, _ error) {
+	selector, err := t.selector.Eval(s)
+	if err != nil {
+		return nil, err
+	}
+	within := eval.Ref{APIVersion: want.APIVersion, Kind: want.Kind}
+	if isLiteral(want.Namespace) {
+		within.Namespace = want.Namespace
+	}
+	objects, err := s.Cluster().List(s.Context(), within, selector)
+	if err != nil {
+		return nil, err
+	}
+	for i := range objects {
+		object, ref := &objects[i], want
+		ref.Namespace, ref.Name, ref.UID = object.GetNamespace(), object.GetName(), object.GetUID()
+		if !glob.Match(cmp.Or(want.Namespace, "*"), ref.Namespace) || !glob.Match(cmp.Or(want.Name, "*"), ref.Name) {
+			continue
+		}
+		if ref.Subresource != "" {
+			if object, err = s.Cluster().Get(s.Context(), ref); err != nil {
+				return targets, err
+			}
+		}
+		targets = append(targets, Target{Ref: ref, Object: object})
+	}
+	return targets, nil
+}
+
+func isLiteral(pattern string) bool { return pattern != "" && !glob.HasWildcard(pattern) }
+
+func (e *existing) Patch(s *eval.State, entry int, object value.Value) (value.Value, eval.Outcome) {
+	defer s.Restore(s.Save())
+	// A target is some tenant's text, just as the request is.
+	s.Bind("target", object, scope.FromRequest)
+	s.Subject = object
+	e.entries[entry].context.Bind(s)
+	if outcome := s.Preconditions(e.entries[entry].preconditions); outcome.Status != eval.None {
+		return object, outcome
+	}
+	return e.body.Mutate(s, object)
+}

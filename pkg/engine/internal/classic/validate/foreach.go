@@ -1,0 +1,96 @@
+package validate
+
+import (
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+
+	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
+	"sluice.dev/sluice/pkg/engine/internal/build"
+	"sluice.dev/sluice/pkg/engine/internal/eval"
+	"sluice.dev/sluice/pkg/engine/internal/expr/jmespath"
+	"sluice.dev/sluice/pkg/engine/internal/loop"
+	"sluice.dev/sluice/pkg/engine/internal/scope"
+	"sluice.dev/sluice/pkg/engine/internal/value"
+)
+
+// loops ends at the first element that fails, and has no result if none is judged.
+type loops []forEach
+
+type forEach struct {
+	loop.Header
+	elementScope *bool
+	body         Body
+}
+
+func compileLoops(b *build.Builder, w *wording, entries []kyvernov1.ForEachValidation, path *field.Path) loops {
+	all := make(loops, len(entries))
+	for i := range entries {
+		in, out, at := &entries[i], &all[i], path.Index(i)
+		out.elementScope = in.ElementScope
+		out.Header = loop.Compile(b, in.List, in.Context, in.Preconditions, at, func() {
+			switch {
+			case build.Count(in.Pattern != nil, in.AnyPattern != nil, in.Deny != nil, in.ForEach != nil) != 1:
+				b.Invalid(at, "exactly one of pattern, anyPattern, deny and foreach must be specified")
+			case in.ForEach != nil:
+				inner := at.Child("foreach")
+				out.body = compileLoops(b, w, build.Decode[[]kyvernov1.ForEachValidation](b, in.ForEach.Raw, inner), inner)
+			default:
+				out.body = compileCheck(b, w, in.Pattern, in.AnyPattern, in.Deny, at)
+			}
+		})
+	}
+	return all
+}
+
+func (l loops) Validate(s *eval.State, subject value.Value) (outcome eval.Outcome) {
+	for i := range l {
+		elements, err := l[i].Elements(s)
+		if err != nil {
+			if scope.IsAbort(err) || jmespath.IsBadValue(err) {
+				return eval.Errorf("failed to evaluate list: %w", err)
+			}
+			if !jmespath.IsMissingKey(err) && outcome.Status != eval.Pass {
+				outcome = eval.Errorf("failed to evaluate list: %w", err)
+			}
+			continue
+		}
+		for j := range elements.Items {
+			switch one := l[i].judge(s, elements, j, subject); one.Status {
+			case eval.Pass:
+				outcome = eval.Outcome{Status: eval.Pass, Message: "rule passed"}
+			case eval.Fail, eval.Error:
+				one.Message = "validation failure: " + one.Message
+				return one
+			case eval.None, eval.Skip:
+			}
+		}
+	}
+	return outcome
+}
+
+func (f *forEach) judge(s *eval.State, elements loop.Elements, i int, subject value.Value) eval.Outcome {
+	defer s.Restore(s.Save())
+	// Policies rely on a precondition passing over an element that lacks a field. A
+	// failed lookup, an exhausted budget or a malformed value must not admit it, though.
+	if applies, err := f.Enter(s, elements, i); !applies {
+		if eval.Undecided(err) || jmespath.IsBadValue(err) {
+			return eval.Errorf("failed to evaluate preconditions: %w", err)
+		}
+		return eval.Outcome{}
+	}
+	element := elements.Items[i]
+	if element.Kind() != value.KindObject && ptr.Deref(f.elementScope, false) {
+		return eval.Errorf("cannot use elementScope=true for an element of type %s, which is not a map", element.Kind())
+	}
+	return f.body.Validate(s, f.subjectOf(s, element, subject))
+}
+
+// subjectOf returns what the body judges: the element if it is in scope, and
+// otherwise the subject of the enclosing loop or rule.
+func (f *forEach) subjectOf(s *eval.State, element, enclosing value.Value) value.Value {
+	if element.Kind() != value.KindObject || !ptr.Deref(f.elementScope, true) {
+		return enclosing
+	}
+	s.Subject = element
+	return element
+}

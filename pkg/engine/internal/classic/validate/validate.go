@@ -1,0 +1,68 @@
+// Package validate evaluates the bodies of validate rules.
+package validate
+
+import (
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
+	"sluice.dev/sluice/pkg/engine/internal/build"
+	"sluice.dev/sluice/pkg/engine/internal/eval"
+	"sluice.dev/sluice/pkg/engine/internal/expr/template"
+	"sluice.dev/sluice/pkg/engine/internal/value"
+)
+
+// Body judges a subject: the new object, or an element of a foreach.
+type Body interface {
+	Validate(s *eval.State, subject value.Value) eval.Outcome
+}
+
+// Compile compiles the validate field of the rule at rulePath.
+func Compile(b *build.Builder, rule *kyvernov1.Rule, rulePath *field.Path) Body {
+	in, path := rule.Validate, rulePath.Child("validate")
+	if build.Count(in.Pattern != nil, in.AnyPattern != nil, in.Deny != nil, len(in.ForEach) > 0,
+		in.PodSecurity != nil, in.CEL != nil, in.Manifests != nil) != 1 {
+		b.Invalid(path, "exactly one of pattern, anyPattern, deny, foreach, podSecurity, cel and manifests must be specified")
+		return nil
+	}
+	switch {
+	case in.Manifests != nil:
+		b.Unsupported(path.Child("manifests"))
+		return nil
+	case in.PodSecurity != nil:
+		return compilePodSecurity(b, rule.Name, in.PodSecurity, path.Child("podSecurity"))
+	case in.CEL != nil:
+		return compileCEL(b, rule, rulePath)
+	}
+	// A message may use the element of any loop, and an error in it changes no status.
+	b.Loops++
+	w := &wording{
+		rule:    rule.Name,
+		message: b.Text(in.Message, path.Child("message")),
+		passed:  eval.Outcome{Status: eval.Pass, Message: "validation rule '" + rule.Name + "' passed."},
+	}
+	b.Loops--
+	if len(in.ForEach) > 0 {
+		return compileLoops(b, w, in.ForEach, path.Child("foreach"))
+	}
+	return compileCheck(b, w, in.Pattern, in.AnyPattern, in.Deny, path)
+}
+
+// compileCheck compiles whichever of the three is set.
+func compileCheck(b *build.Builder, w *wording, one, anyOf *apiextensionsv1.JSON, deny *kyvernov1.Deny, path *field.Path) Body {
+	switch {
+	case one != nil:
+		return compilePattern(b, w, one, path.Child("pattern"))
+	case anyOf != nil:
+		return compileAnyPattern(b, w, anyOf, path.Child("anyPattern"))
+	default:
+		return compileDeny(b, w, deny, path.Child("deny"))
+	}
+}
+
+// wording is what a rule's messages are made of.
+type wording struct {
+	rule    string
+	message *template.Template
+	passed  eval.Outcome
+}

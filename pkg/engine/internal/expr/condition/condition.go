@@ -1,0 +1,175 @@
+// Package condition evaluates preconditions and deny conditions.
+package condition
+
+import (
+	"fmt"
+	"slices"
+
+	"sluice.dev/sluice/pkg/engine/internal/expr/template"
+	"sluice.dev/sluice/pkg/engine/internal/scope"
+	"sluice.dev/sluice/pkg/engine/internal/value"
+)
+
+// Block is a compiled set of conditions. It is immutable, and safe for
+// concurrent use. A nil Block holds.
+type Block struct {
+	anyOf, allOf []condition
+	hasAny       bool   // an empty any is false, but an absent one is true
+	separator    string // between messages
+}
+
+type condition struct {
+	key, value side
+	name       string // of the operator
+	operator   operator
+	rawMessage string
+	message    *template.Template
+}
+
+// side is the key or the value of a condition.
+type side struct {
+	template *template.Template // nil for a constant
+	constant operand
+	// ofObject says that the template is one expression over the request or an element, and nothing else.
+	ofObject bool
+}
+
+// operator decides a condition whose key is not null. Operands that do not suit
+// it make it false; its only error is the end of the scope's time or bytes.
+type operator func(s *scope.Scope, key, val operand) (bool, error)
+
+var operators = map[string]operator{
+	"Equals":                      equals,
+	"Equal":                       equals,
+	"NotEquals":                   notEquals,
+	"NotEqual":                    notEquals,
+	"GreaterThan":                 ordered(compare, greater),
+	"GreaterThanOrEquals":         ordered(compare, greaterOrEqual),
+	"LessThan":                    ordered(compare, less),
+	"LessThanOrEquals":            ordered(compare, lessOrEqual),
+	"DurationGreaterThan":         ordered(compareDurations, greater),
+	"DurationGreaterThanOrEquals": ordered(compareDurations, greaterOrEqual),
+	"DurationLessThan":            ordered(compareDurations, less),
+	"DurationLessThanOrEquals":    ordered(compareDurations, lessOrEqual),
+	"AnyIn":                       anyIn,
+	"AllIn":                       allIn,
+	"AnyNotIn":                    anyNotIn,
+	"AllNotIn":                    allNotIn,
+	"In":                          in,
+	"NotIn":                       notIn,
+}
+
+// Eval reports whether the block holds, and joins the messages, as written, of
+// the evaluated conditions that agree with that outcome.
+func (b *Block) Eval(s *scope.Scope) (holds bool, message string, err error) {
+	holds, m, err := b.EvalMessage(s)
+	return holds, m.String(), err
+}
+
+// EvalMessage is Eval for a caller that needs the message for only one outcome,
+// or needs it substituted. Nothing is built until the Message is used.
+func (b *Block) EvalMessage(s *scope.Scope) (holds bool, message Message, err error) {
+	if b == nil {
+		return true, Message{}, nil
+	}
+	firstTrue, err := first(s, b.anyOf, true)
+	if err != nil {
+		return false, Message{}, err
+	}
+	firstFalse, err := first(s, b.allOf, false)
+	if err != nil {
+		return false, Message{}, err
+	}
+	holds = (!b.hasAny || firstTrue < len(b.anyOf)) && firstFalse == len(b.allOf)
+	if holds {
+		return true, Message{b.anyOf[firstTrue:min(firstTrue+1, len(b.anyOf))], b.allOf, b.separator}, nil
+	}
+	return false, Message{b.anyOf[:firstTrue], b.allOf[firstFalse:min(firstFalse+1, len(b.allOf))], b.separator}, nil
+}
+
+// Causes returns the positions of all the conditions under any that make the
+// block hold. A block that holds without any has one cause, and one that does not hold has none.
+func (b *Block) Causes(s *scope.Scope) (causes []int, err error) {
+	if holds, _, err := b.EvalMessage(s); !holds {
+		return nil, err
+	}
+	if b == nil || !b.hasAny {
+		return []int{0}, nil
+	}
+	for i := range b.anyOf {
+		// A condition after the first that holds may rely on not being reached, so its own error is no cause.
+		switch holds, err := b.anyOf[i].eval(s); {
+		case scope.IsAbort(err):
+			return nil, err
+		case holds:
+			causes = append(causes, i)
+		}
+	}
+	return causes, nil
+}
+
+// first returns the index of the first condition with an outcome, or their number.
+func first(s *scope.Scope, conditions []condition, outcome bool) (int, error) {
+	for i := range conditions {
+		if holds, err := conditions[i].eval(s); err != nil || holds == outcome {
+			return i, err
+		}
+	}
+	return len(conditions), nil
+}
+
+func (c *condition) eval(s *scope.Scope) (holds bool, err error) {
+	key, err := c.key.eval(s)
+	if err != nil {
+		return false, fmt.Errorf("failed to substitute variables in condition key: %w", err)
+	}
+	val, err := c.value.eval(s)
+	if err != nil {
+		return false, fmt.Errorf("failed to substitute variables in condition value: %w", err)
+	}
+	if !key.IsNull() {
+		holds, err = c.operator(s, key, val)
+	}
+	if s.Trace != nil {
+		s.Trace(key.String()+" "+c.name+" "+val.String(), value.Bool(holds), err)
+	}
+	return holds, err
+}
+
+func (d *side) eval(s *scope.Scope) (operand, error) {
+	if d.template == nil {
+		return d.constant, nil
+	}
+	reads := s.RequestReads()
+	v, err := d.template.Eval(s)
+	return operand{Value: v, requested: d.ofObject && s.RequestReads() != reads}, err
+}
+
+// Variables lists the variables of all keys, values and messages.
+func (b *Block) Variables() []template.Variable {
+	var variables []template.Variable
+	for _, c := range b.conditions() {
+		for _, t := range []*template.Template{c.key.template, c.value.template, c.message} {
+			variables = append(variables, t.Variables()...)
+		}
+	}
+	return variables
+}
+
+// Deprecated names the deprecated operators that the block uses, each once.
+func (b *Block) Deprecated() []string {
+	var names []string
+	for _, c := range b.conditions() {
+		if (c.name == "In" || c.name == "NotIn") && !slices.Contains(names, c.name) {
+			names = append(names, c.name)
+		}
+	}
+	return names
+}
+
+func (b *Block) conditions() []condition {
+	if b == nil {
+		return nil
+	}
+	return slices.Concat(b.anyOf, b.allOf)
+}

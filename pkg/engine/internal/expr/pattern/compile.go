@@ -1,0 +1,214 @@
+package pattern
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"sluice.dev/sluice/internal/glob"
+	"sluice.dev/sluice/pkg/engine/internal/expr/anchor"
+	"sluice.dev/sluice/pkg/engine/internal/value"
+)
+
+// node is one value of a pattern.
+type node struct {
+	kind value.Kind
+	// keys are a map's, in the order they are checked. A list has a nameless one
+	// for each entry that is used.
+	keys   []key
+	scalar *scalar
+}
+
+// key is one member of a pattern map. It fills one cache line.
+type key struct {
+	name    string
+	anchor  anchor.Kind
+	stage   stage
+	glob    bool // name stands for every key that it matches
+	present bool // the value is "*" under a plain key: anything but null
+	value   node
+}
+
+// stage orders the keys of a map, which decides the reported path and whether
+// a skip comes before a failure.
+type stage uint8
+
+const (
+	stageCondition stage = iota // ()
+	stageEquality               // =()
+	stageNegation               // X()
+	stageExistence              // ^()
+	stageNested                 // <(), and plain keys above an anchor
+	stagePlain
+)
+
+// place tracks the way to the only maps whose keys may be globs.
+type place uint8
+
+const (
+	elsewhere place = iota
+	inMetadata
+	inLabels // or annotations
+)
+
+func (p place) enter(name string) place {
+	switch {
+	case name == "metadata":
+		return inMetadata
+	case p == inMetadata && (name == "labels" || name == "annotations"):
+		return inLabels
+	default:
+		return elsewhere
+	}
+}
+
+// compiler lays a pattern out in three blocks of memory, depth first.
+// With many policies, a match waits for memory longer than it computes.
+type compiler struct {
+	keys        []key
+	scalars     []scalar
+	names       strings.Builder
+	expectsKeys bool
+}
+
+func newCompiler(v value.Value) *compiler {
+	var need size
+	need.add(v)
+	c := &compiler{keys: make([]key, need.keys), scalars: make([]scalar, 0, need.scalars)}
+	c.names.Grow(need.names)
+	return c
+}
+
+// size is the most that a pattern takes of each block.
+type size struct{ keys, scalars, names int }
+
+func (s *size) add(v value.Value) {
+	if !v.Kind().IsContainer() {
+		s.scalars++
+	}
+	for _, m := range v.Members() {
+		s.keys++
+		s.names += len(m.Key)
+		s.add(m.Value)
+	}
+	for _, item := range v.Items() {
+		s.keys++
+		s.add(item)
+	}
+}
+
+func (c *compiler) takeKeys(n int) (keys []key) {
+	keys, c.keys = c.keys[:n], c.keys[n:]
+	return keys
+}
+
+func (c *compiler) keepName(name string) string {
+	start := c.names.Len()
+	c.names.WriteString(name)
+	return c.names.String()[start:]
+}
+
+func (c *compiler) compile(v value.Value, at place) node {
+	n := node{kind: v.Kind()}
+	switch v.Kind() {
+	case value.KindObject:
+		n.keys = c.compileKeys(v.Members(), at)
+	case value.KindArray:
+		n.keys = c.compileEntries(usedEntries(v.Items()))
+	default:
+		c.scalars = append(c.scalars, compileScalar(v))
+		n.scalar = &c.scalars[len(c.scalars)-1]
+	}
+	return n
+}
+
+// usedEntries returns the entries of a list that are compared. The first is for
+// every element, so a further map counts only if a condition picks its elements.
+func usedEntries(items []value.Value) []value.Value {
+	if len(items) == 0 || items[0].Kind() == value.KindArray {
+		return items
+	}
+	used := items[:1:1]
+	for _, item := range items[1:] {
+		if items[0].Kind() == value.KindObject && slices.ContainsFunc(item.Members(), isCondition) {
+			used = append(used, item)
+		}
+	}
+	return used
+}
+
+func isCondition(m value.Member) bool {
+	kind, _ := anchor.Parse(m.Key)
+	return kind == anchor.Condition
+}
+
+func (c *compiler) compileEntries(items []value.Value) []key {
+	entries := c.takeKeys(len(items))
+	for i, item := range items {
+		entries[i].value = c.compile(item, elsewhere)
+	}
+	return entries
+}
+
+func (c *compiler) compileKeys(members []value.Member, at place) []key {
+	keys := c.takeKeys(len(members))
+	for i, m := range members {
+		k := &keys[i]
+		if k.anchor, k.name = anchor.Parse(m.Key); k.anchor == anchor.Add {
+			k.anchor, k.name = anchor.None, m.Key
+		}
+		k.name = c.keepName(k.name)
+		k.stage = stageOf(k.anchor, m.Value)
+		k.glob = at == inLabels && glob.HasWildcard(k.name)
+		k.present = k.anchor == anchor.None && m.Value.Str() == "*"
+		c.expectsKeys = c.expectsKeys || k.expected()
+		if k.anchor == anchor.Existence {
+			k.value = node{kind: m.Value.Kind(), keys: c.compileEntries(m.Value.Items())}
+		} else {
+			k.value = c.compile(m.Value, at.enter(k.name))
+		}
+	}
+	// Members come in byte order, which every stage keeps but one.
+	slices.SortStableFunc(keys, func(a, b key) int { return cmp.Compare(a.stage, b.stage) })
+	from := 0
+	for from < len(keys) && keys[from].stage < stageNested {
+		from++
+	}
+	to := from
+	for to < len(keys) && keys[to].stage == stageNested {
+		to++
+	}
+	slices.Reverse(keys[from:to])
+	return keys
+}
+
+// expected reports whether the key's absence everywhere makes a failure an error.
+func (k *key) expected() bool {
+	return k.anchor == anchor.Condition || k.anchor == anchor.Existence
+}
+
+func stageOf(kind anchor.Kind, v value.Value) stage {
+	switch {
+	case kind == anchor.Condition:
+		return stageCondition
+	case kind == anchor.Equality:
+		return stageEquality
+	case kind == anchor.Negation:
+		return stageNegation
+	case kind == anchor.Existence:
+		return stageExistence
+	case kind == anchor.Global || hasAnchor(v):
+		return stageNested
+	default:
+		return stagePlain
+	}
+}
+
+func hasAnchor(v value.Value) bool {
+	for _, m := range v.Members() {
+		if kind, _ := anchor.Parse(m.Key); kind != anchor.None && kind != anchor.Add || hasAnchor(m.Value) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(v.Items(), hasAnchor)
+}

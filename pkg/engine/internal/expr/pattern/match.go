@@ -1,0 +1,235 @@
+package pattern
+
+import (
+	"sluice.dev/sluice/internal/glob"
+	"sluice.dev/sluice/pkg/engine/internal/expr/anchor"
+	"sluice.dev/sluice/pkg/engine/internal/value"
+)
+
+// verdict is an Outcome with the distinctions that matter on the way up.
+type verdict uint8
+
+const (
+	held            verdict = iota
+	skipped                 // not applicable
+	skippedGlobally         // by a <() key, with no list since
+	failed
+	forbidden // failed by an X() key
+	tooShort  // a list has fewer elements than its positional pattern
+)
+
+// match compares v with the node. The trace is nil unless the verdict is being
+// explained; at is then the length of v's path in it.
+func (n *node) match(v value.Value, t *trace, at int) verdict {
+	switch {
+	case !n.kind.IsContainer():
+		return n.matchScalars(v, t, at)
+	case n.kind != v.Kind():
+		t.wrongKind(at, n.kind, v)
+		return failed
+	case n.kind == value.KindObject:
+		return n.matchMap(v, t, at)
+	default:
+		return n.matchList(v, t, at)
+	}
+}
+
+// matchScalars compares a scalar pattern with a value, or with each element of a list.
+func (n *node) matchScalars(v value.Value, t *trace, at int) verdict {
+	items := v.Items()
+	if v.Kind() != value.KindArray || len(items) == 0 && n.kind == value.KindNull {
+		items = []value.Value{v}
+	}
+	for _, item := range items {
+		if !n.scalar.match(item) {
+			t.mismatch(at, item, n.scalar.source)
+			return failed
+		}
+	}
+	return held
+}
+
+func (n *node) matchList(list value.Value, t *trace, at int) verdict {
+	entries := n.keys
+	if len(entries) == 0 {
+		t.fail(at, "the pattern is an empty list")
+		return failed
+	}
+	items := list.Items()
+	positional := false
+	switch entries[0].value.kind {
+	case value.KindObject:
+	case value.KindArray:
+		if len(items) < len(entries) {
+			t.fail(at, "the list is shorter than its pattern")
+			return tooShort
+		}
+		items, positional = items[:len(entries)], true
+	default:
+		if len(items) == 0 {
+			return held
+		}
+		return entries[0].value.matchScalars(list, t, at)
+	}
+
+	var tally tally
+	for i, item := range items {
+		wanted := entries
+		if positional {
+			wanted = entries[i : i+1]
+		}
+		for j := range wanted {
+			if v := wanted[j].value.match(item, t, t.index(at, i)); !tally.add(v, t) {
+				return v
+			}
+		}
+	}
+	return tally.verdict(t)
+}
+
+func (n *node) matchMap(object value.Value, t *trace, at int) verdict {
+	t.noteKeys(n.keys, object)
+
+	var tally tally
+	i := 0
+	for ; i < len(n.keys) && n.keys[i].stage < stageNested; i++ {
+		k := &n.keys[i]
+		v := k.match(object, t, at)
+		if v == skippedGlobally || v == skipped && k.anchor == anchor.Condition || !tally.add(v, t) {
+			return v
+		}
+	}
+	if v := tally.verdict(t); v != held {
+		return v
+	}
+	for ; i < len(n.keys); i++ {
+		if v := n.keys[i].match(object, t, at); v != held {
+			return v
+		}
+	}
+	return held
+}
+
+// tally combines comparisons of which one that holds outweighs any that are
+// not applicable.
+type tally struct {
+	held, skipped bool
+	reasons       []string // of the skips, if traced
+}
+
+// add counts a verdict, and reports false if it is a failure.
+func (c *tally) add(v verdict, t *trace) bool {
+	switch v {
+	case held:
+		c.held = true
+	case skipped, skippedGlobally:
+		c.skipped = true
+		if t != nil {
+			c.reasons = append(c.reasons, t.detail)
+		}
+	default:
+		return false
+	}
+	return true
+}
+
+func (c *tally) verdict(t *trace) verdict {
+	if c.held || !c.skipped {
+		return held
+	}
+	t.join(c.reasons)
+	return skipped
+}
+
+// match compares the members of object that the key stands for.
+func (k *key) match(object value.Value, t *trace, at int) verdict {
+	if !k.glob {
+		if v, found := object.Get(k.name); found {
+			return k.matchMember(k.name, v, t, at)
+		}
+		return k.matchAbsent(t, at)
+	}
+	found := false
+	for _, m := range object.Members() {
+		if glob.Match(k.name, m.Key) {
+			if v := k.matchMember(m.Key, m.Value, t, at); v != held {
+				return v
+			}
+			found = true
+		}
+	}
+	if found {
+		return held
+	}
+	return k.matchAbsent(t, at)
+}
+
+func (k *key) matchAbsent(t *trace, parent int) verdict {
+	switch k.anchor {
+	case anchor.None:
+		return k.matchMember(k.name, value.Value{}, t, parent)
+	case anchor.Condition:
+		t.absentCondition()
+		return skipped
+	default:
+		return held
+	}
+}
+
+func (k *key) matchMember(name string, v value.Value, t *trace, parent int) verdict {
+	if k.present {
+		if v.IsNull() {
+			t.missing(parent, name)
+			return failed
+		}
+		return held
+	}
+	at := t.key(parent, name)
+	switch k.anchor {
+	case anchor.Negation:
+		t.fail(at, "the key is not allowed")
+		return forbidden
+	case anchor.Existence:
+		return k.value.matchSome(v, t, at)
+	}
+	result := k.value.match(v, t, at)
+	switch {
+	case result != held && k.anchor == anchor.Condition:
+		t.prefix(conditionMismatch)
+		return skipped
+	case result != held && k.anchor == anchor.Global:
+		t.prefix(globalMismatch)
+		return skippedGlobally
+	default:
+		return result
+	}
+}
+
+// matchSome requires each entry of a ^() key to hold for an element of list.
+func (n *node) matchSome(list value.Value, t *trace, at int) verdict {
+	if list.Kind() != value.KindArray {
+		t.wrongKind(at, value.KindArray, list)
+		return failed
+	}
+	if n.kind != value.KindArray {
+		t.fail(at, "the pattern of an existence anchor is not a list")
+		return failed
+	}
+	items := list.Items()
+	for i := range n.keys {
+		entry := &n.keys[i].value
+		if entry.kind != value.KindObject {
+			t.fail(at, "an entry of an existence anchor is not a map")
+			return failed
+		}
+		found := false
+		for j := 0; j < len(items) && !found; j++ {
+			found = entry.match(items[j], t, t.index(at, j)) == held
+		}
+		if !found {
+			t.fail(at, "no element satisfies the existence anchor")
+			return failed
+		}
+	}
+	return held
+}

@@ -1,0 +1,133 @@
+package pattern
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"sluice.dev/sluice/internal/glob"
+	"sluice.dev/sluice/pkg/engine/internal/expr/anchor"
+	"sluice.dev/sluice/pkg/engine/internal/value"
+)
+
+const (
+	conditionMismatch = "conditional anchor mismatch: "
+	globalMismatch    = "global anchor mismatch: "
+)
+
+// trace records why a match ends as it does. The methods that a match calls do
+// nothing on a nil trace. A path is given as its length in the path buffer.
+type trace struct {
+	path     []byte
+	failedAt string // the path of the latest mismatch
+	detail   string // and its description
+	found    map[expectedKey]bool
+}
+
+// expectedKey is a () or ^() key, wherever in the pattern it is written.
+type expectedKey struct {
+	anchor anchor.Kind
+	name   string
+}
+
+// key returns the path of a member of the map at parent.
+func (t *trace) key(parent int, name string) int {
+	if t == nil {
+		return 0
+	}
+	t.path = append(append(t.path[:parent], name...), '/')
+	return len(t.path)
+}
+
+// index returns the path of an element of the list at parent.
+func (t *trace) index(parent, i int) int {
+	if t == nil {
+		return 0
+	}
+	return t.key(parent, strconv.Itoa(i))
+}
+
+func (t *trace) fail(at int, reason string) {
+	if t != nil {
+		t.failedAt = string(t.path[:at])
+		t.detail = reason + " at path " + t.failedAt
+	}
+}
+
+func (t *trace) mismatch(at int, v, pattern value.Value) {
+	if t != nil {
+		t.fail(at, "resource value '"+display(v)+"' does not match '"+display(pattern)+"'")
+	}
+}
+
+func (t *trace) wrongKind(at int, want value.Kind, v value.Value) {
+	if t != nil {
+		t.fail(at, "expected an "+want.String()+", found "+v.Kind().String())
+	}
+}
+
+func (t *trace) missing(at int, name string) {
+	if t != nil {
+		t.fail(at, "key '"+name+"' not found")
+	}
+}
+
+func (t *trace) absentCondition() {
+	if t != nil {
+		t.detail = conditionMismatch + "conditional anchor key doesn't exist in the resource"
+	}
+}
+
+func (t *trace) prefix(text string) {
+	if t != nil {
+		t.detail = text + t.detail
+	}
+}
+
+func (t *trace) join(details []string) {
+	if t != nil {
+		t.detail = strings.Join(details, "; ")
+	}
+}
+
+// noteKeys records which of the expected keys the object has.
+func (t *trace) noteKeys(keys []key, object value.Value) {
+	if t == nil {
+		return
+	}
+	for i := range keys {
+		if k := &keys[i]; k.expected() {
+			if t.found == nil {
+				t.found = map[expectedKey]bool{}
+			}
+			id := expectedKey{k.anchor, k.name}
+			t.found[id] = t.found[id] || k.isIn(object)
+		}
+	}
+}
+
+func (k *key) isIn(object value.Value) bool {
+	if k.glob {
+		return slices.ContainsFunc(object.Members(), func(m value.Member) bool { return glob.Match(k.name, m.Key) })
+	}
+	_, found := object.Get(k.name)
+	return found
+}
+
+// missedKey reports whether an expected key was in none of the maps it was tried on.
+func (t *trace) missedKey() bool {
+	for _, found := range t.found {
+		if !found {
+			return true
+		}
+	}
+	return false
+}
+
+// display writes a value as Kyverno's messages do.
+func display(v value.Value) string {
+	if v.IsNull() {
+		return "<nil>"
+	}
+	return v.Text()
+}
