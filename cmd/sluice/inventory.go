@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sluice.dev/sluice/internal/cli/plan"
+	"sluice.dev/sluice/internal/policy/kinds"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/background"
 )
@@ -98,7 +99,7 @@ func writeInventory(out *bytes.Buffer, objects []plan.Made) {
 // policyName adds the kind of a CEL policy, whose name a ClusterPolicy or Policy may share.
 func policyName(policy sluicev1.PolicyReference) string {
 	key := plan.Key(policy)
-	if key.CEL() {
+	if kinds.Of(key.Kind).Family != "" {
 		return key.Kind + " " + key.String()
 	}
 	return key.String()

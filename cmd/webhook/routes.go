@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/metadata"
 
+	"sluice.dev/sluice/internal/policy/kinds"
 	"sluice.dev/sluice/internal/policy/policycache"
 	"sluice.dev/sluice/internal/server/fresh"
 	"sluice.dev/sluice/pkg/engine"
@@ -45,7 +46,7 @@ func (r *routes) Route(ctx context.Context, path string) (*engine.Set, error) {
 
 // checkCurrent returns nil if every stored policy is loaded as it is now.
 func (r *routes) checkCurrent(ctx context.Context) error {
-	for _, kind := range policycache.Kinds() {
+	for _, kind := range kinds.Policies() {
 		list, err := r.client.Resource(kind.Resource).List(ctx, metav1.ListOptions{})
 		if apierrors.IsNotFound(err) {
 			continue

@@ -99,8 +99,7 @@ func (r reporter) count(key inventory.Key, step pass.Step, result pass.Result, n
 // file passes a step on to the reports. A step that is repeated gives the same
 // result, so that it causes no write.
 func (r reporter) file(step pass.Step, result pass.Result, resync bool) {
-	cel := step.Rule.Program.Key.CEL()
-	if cel && step.Rule.Type == engine.MutateExisting {
+	if step.Rule.Traits.ReportsOnTargets {
 		r.fileUnderTargets(step.Rule, result.Mutations)
 		return
 	}
@@ -112,7 +111,7 @@ func (r reporter) file(step pass.Step, result pass.Result, resync bool) {
 	case step.Action == pass.Retract:
 	case result.Err != nil:
 		filed.Status, filed.Message = engine.Error, explain(ruleError{step.Rule, result.Err})
-		if cel {
+		if step.Rule.Traits.ReportsEvaluation {
 			filed.Message = evaluationFailure(filed.Message)
 		}
 	case step.Rule.Type == engine.Generate:
@@ -121,7 +120,7 @@ func (r reporter) file(step pass.Step, result pass.Result, resync bool) {
 			return // it may have rendered nothing, and only kept the inventory
 		}
 		filed.Status, filed.Properties = engine.Pass, naming(finding.GeneratedResources, applied)
-		if cel {
+		if step.Rule.Traits.ReportsEvaluation {
 			filed.Message, filed.Properties = "policy evaluated successfully", labels.Merge(result.Properties, filed.Properties)
 		}
 	default:

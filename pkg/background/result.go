@@ -72,7 +72,7 @@ func (e ruleError) Error() string {
 func (e ruleError) Unwrap() error { return e.err }
 
 func (e ruleError) named() bool {
-	return e.rule != nil && (e.rule.Program == nil || !e.rule.Program.Key.CEL())
+	return e.rule != nil && (e.rule.Program == nil || e.rule.Traits.Named)
 }
 
 type ruleProgress struct {

@@ -11,7 +11,7 @@ import (
 	"github.com/go-logr/logr"
 	admissionv1 "k8s.io/api/admission/v1"
 
-	"sluice.dev/sluice/internal/policy/policycache"
+	"sluice.dev/sluice/internal/policy/kinds"
 	"sluice.dev/sluice/internal/work/fate"
 	"sluice.dev/sluice/internal/work/pass"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
@@ -152,7 +152,8 @@ func (r *reconciler) planResync(ctx context.Context, p *pass.Pass, item *request
 // confirmPolicy reads the policy live, so that nothing is removed on the word of a
 // cache: an earlier leader may have worked from a newer policy than it holds.
 func (r *reconciler) confirmPolicy(ctx context.Context) error {
-	ref := policycache.RefOf(r.key.Policy)
+	policy := r.key.Policy
+	ref := engine.Ref{APIVersion: kinds.Of(policy.Kind).APIVersion(), Kind: policy.Kind, Namespace: policy.Namespace, Name: policy.Name}
 	live, err := r.cluster.Get(ctx, ref)
 	absent := pass.Absent(err, ref)
 	switch {

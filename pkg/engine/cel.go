@@ -78,7 +78,7 @@ func celRule(name string, t RuleType, c *celpolicy.Compiler) *Rule {
 	if t.phase() == Generate {
 		constraints = constraints.ForTriggers()
 	}
-	rule := &Rule{Name: name, WrittenName: name, Type: t, Subscriptions: constraints.Subscriptions(), Lookups: c.Lookups, code: code{
+	rule := &Rule{Name: name, WrittenName: name, Type: t, Traits: celTraits(t), Subscriptions: constraints.Subscriptions(), Lookups: c.Lookups, code: code{
 		match:    constraints,
 		cel:      c.Policy,
 		reads:    reads{paths: constraints.Reads()},

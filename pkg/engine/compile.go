@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"sluice.dev/sluice/internal/policy/kinds"
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
 	"sluice.dev/sluice/pkg/engine/internal/build"
@@ -50,6 +51,9 @@ func (e *Engine) compile(policy *unstructured.Unstructured, salvage bool) (*Prog
 
 func (p *Program) add(rule *Rule) {
 	rule.Program, rule.Index = p, len(p.Rules)
+	if kinds.Of(p.Key.Kind).FrontEnd == kinds.Classic {
+		rule.Traits = classicTraits(rule.Type)
+	}
 	p.Rules = append(p.Rules, rule)
 }
 

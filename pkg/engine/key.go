@@ -3,6 +3,7 @@ package engine
 import (
 	"strings"
 
+	"sluice.dev/sluice/internal/policy/kinds"
 	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
 )
 
@@ -23,11 +24,4 @@ func (k Key) String() string {
 func (k Key) BaseKind() string { return strings.TrimPrefix(k.Kind, "Namespaced") }
 
 // CEL reports whether the key is that of a policy of policies.kyverno.io.
-func (k Key) CEL() bool {
-	switch k.BaseKind() {
-	case policiesv1.ValidatingPolicyKind, policiesv1.MutatingPolicyKind, policiesv1.GeneratingPolicyKind:
-		return true
-	default:
-		return false
-	}
-}
+func (k Key) CEL() bool { return kinds.Of(k.Kind).Resource.Group == policiesv1.GroupName }

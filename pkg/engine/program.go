@@ -98,6 +98,7 @@ type Rule struct {
 	// WrittenName is Name, except in a copy for Pod controllers, where it names the original.
 	WrittenName string
 	Type        RuleType
+	Traits      Traits
 	// Subscriptions are the requests that the rule needs to be sent.
 	Subscriptions []Subscription
 	// Implied are the requests on subresources that it needs besides, since they

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
 
+	"sluice.dev/sluice/internal/policy/kinds"
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -67,7 +68,7 @@ type ledger struct {
 // merge returns the status that a stored policy has after an update, without
 // changing its arguments. program is the stored generation's, or nil. Merging
 // the same update again changes nothing, and fields that others own are kept.
-func merge(stored *unstructured.Unstructured, l layout, program *engine.Program, u update, now time.Time) (map[string]any, error) {
+func merge(stored *unstructured.Unstructured, l kinds.StatusLayout, program *engine.Program, u update, now time.Time) (map[string]any, error) {
 	status, _, err := unstructured.NestedMap(stored.Object, "status")
 	if err != nil {
 		return nil, err
@@ -86,7 +87,7 @@ func merge(stored *unstructured.Unstructured, l layout, program *engine.Program,
 		if err := mergeConditions(status, l, changes, now); err != nil {
 			return nil, fmt.Errorf("conditions: %w", err)
 		}
-		for _, field := range l.derived {
+		for _, field := range l.Derived {
 			delete(status, field)
 		}
 		if program != nil {
@@ -112,8 +113,8 @@ func merge(stored *unstructured.Unstructured, l layout, program *engine.Program,
 	return status, overlay(status, counts)
 }
 
-func mergeConditions(status map[string]any, l layout, changes []conditionChange, now time.Time) error {
-	list, _, err := unstructured.NestedFieldNoCopy(status, l.conditions...)
+func mergeConditions(status map[string]any, l kinds.StatusLayout, changes []conditionChange, now time.Time) error {
+	list, _, err := unstructured.NestedFieldNoCopy(status, l.Conditions...)
 	if err != nil {
 		return err
 	}
@@ -129,24 +130,24 @@ func mergeConditions(status map[string]any, l layout, changes []conditionChange,
 		change.LastTransitionTime = metav1.NewTime(now)
 		meta.SetStatusCondition(&conditions, change.Condition)
 	}
-	if at := slices.IndexFunc(conditions, func(c metav1.Condition) bool { return c.Type == l.first }); at > 0 {
+	if at := slices.IndexFunc(conditions, func(c metav1.Condition) bool { return c.Type == l.First }); at > 0 {
 		first := conditions[at]
 		conditions = slices.Insert(slices.Delete(conditions, at, at+1), 0, first)
 	}
-	if l.ready != nil {
-		if err := unstructured.SetNestedField(status, sumUp(conditions), l.ready...); err != nil {
+	if l.Ready != nil {
+		if err := unstructured.SetNestedField(status, sumUp(conditions), l.Ready...); err != nil {
 			return err
 		}
 	}
 	if len(conditions) == 0 {
-		unstructured.RemoveNestedField(status, l.conditions...)
+		unstructured.RemoveNestedField(status, l.Conditions...)
 		return nil
 	}
 	var merged []any
 	if err := convert(conditions, &merged); err != nil {
 		return err
 	}
-	return unstructured.SetNestedSlice(status, merged, l.conditions...)
+	return unstructured.SetNestedSlice(status, merged, l.Conditions...)
 }
 
 // add adds a batch, unless the ledger has it already.

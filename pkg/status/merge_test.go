@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
+	"sluice.dev/sluice/internal/policy/kinds"
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -80,7 +81,7 @@ func TestMerge(t *testing.T) {
 			stored := &unstructured.Unstructured{Object: map[string]any{"status": decode(t, c.stored)}}
 			stored.SetGeneration(c.generation)
 			for _, year := range []int{2030, 2031} { // the second time changes nothing
-				got, err := merge(stored, layouts[kyvernov1.GroupName], c.program, c.update, time.Date(year, 1, 1, 0, 0, 0, 0, time.UTC))
+				got, err := merge(stored, kinds.Of(kyvernov1.ClusterPolicyKind).Status, c.program, c.update, time.Date(year, 1, 1, 0, 0, 0, 0, time.UTC))
 				if err != nil {
 					t.Fatal(err)
 				}

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"sluice.dev/sluice/internal/policy/kinds"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -25,10 +26,7 @@ func (a *Aggregator) write(ctx context.Context, key engine.Key, uid types.UID, u
 	if !ok || entry.UID != uid {
 		return nil
 	}
-	l, ok := layouts[entry.Resource.Group]
-	if !ok {
-		return fmt.Errorf("the layout of status in %s is unknown", entry.Resource.Group)
-	}
+	l := kinds.Of(key.Kind).Status
 	ctx, cancel := context.WithTimeout(ctx, a.options.Timeout)
 	defer cancel()
 	client := a.client.Resource(entry.Resource).Namespace(key.Namespace)

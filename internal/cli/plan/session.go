@@ -17,7 +17,7 @@ import (
 
 	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/policy/filter"
-	"sluice.dev/sluice/internal/policy/policycache"
+	"sluice.dev/sluice/internal/policy/kinds"
 	"sluice.dev/sluice/pkg/background"
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -150,7 +150,7 @@ func (s *Session) readExceptions(ctx context.Context) error {
 	case "*":
 		namespace = metav1.NamespaceAll
 	}
-	for _, kind := range policycache.ExceptionKinds() {
+	for _, kind := range kinds.Exceptions() {
 		objects, err := s.client.List(ctx, engine.Ref{APIVersion: kind.Resource.GroupVersion().String(), Kind: kind.Name, Namespace: namespace}, nil)
 		if err != nil && !meta.IsNoMatchError(err) {
 			return fmt.Errorf("list %s: %w", kind.Resource.GroupResource(), err)

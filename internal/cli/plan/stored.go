@@ -3,7 +3,6 @@ package plan
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,18 +10,17 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"sluice.dev/sluice/internal/cluster"
-	"sluice.dev/sluice/internal/policy/policycache"
+	"sluice.dev/sluice/internal/policy/kinds"
 	"sluice.dev/sluice/pkg/engine"
 )
 
 // kindOf returns how the policies of a key's kind are stored.
-func kindOf(key engine.Key) (policycache.Kind, error) {
-	kinds := policycache.Kinds()
-	at := slices.IndexFunc(kinds, func(kind policycache.Kind) bool { return kind.Name == key.Kind })
-	if at < 0 {
-		return policycache.Kind{}, fmt.Errorf("the kind %s is not supported", key.Kind)
+func kindOf(key engine.Key) (kinds.Kind, error) {
+	kind := kinds.Of(key.Kind)
+	if kind.Name == "" {
+		return kind, fmt.Errorf("the kind %s is not supported", key.Kind)
 	}
-	return kinds[at], nil
+	return kind, nil
 }
 
 // storedPolicy reads a policy live. It is nil if there is none.

@@ -17,7 +17,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"sluice.dev/sluice/internal/cluster/replica"
-	"sluice.dev/sluice/internal/policy/policycache"
+	"sluice.dev/sluice/internal/policy/kinds"
 	"sluice.dev/sluice/internal/policy/stored"
 	"sluice.dev/sluice/internal/work/catchup"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
@@ -52,7 +52,7 @@ type Cluster interface {
 func Read(ctx context.Context, cluster Cluster, namespace string, now time.Time) (*Overview, error) {
 	o := &Overview{Time: now.UTC().Truncate(time.Second), Namespace: namespace, Policies: []Policy{}, ViolatedRules: []Rule{}, Errors: []string{}}
 	installed := false
-	for _, kind := range policycache.Kinds() {
+	for _, kind := range kinds.Policies() {
 		served, err := list(ctx, o, cluster.Dynamic(), kind.Resource, "", func(stored *storedPolicy) { o.addPolicy(kind.Name, stored) })
 		if err != nil {
 			return nil, err

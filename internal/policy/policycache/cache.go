@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/metadata"
 
 	"sluice.dev/sluice/internal/notify"
+	"sluice.dev/sluice/internal/policy/kinds"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -60,11 +61,11 @@ type Cache struct {
 // exceptionNamespace: of every namespace for "*", and of none for "".
 func New(cluster Cluster, compiler Compiler, exceptionNamespace string) *Cache {
 	c := &Cache{cluster: cluster, compiler: compiler, wake: make(chan struct{}, 1)}
-	for _, kind := range Kinds() {
+	for _, kind := range kinds.Policies() {
 		c.stores = append(c.stores, newStore(c, kind))
 	}
 	if exceptionNamespace != "" {
-		for _, kind := range ExceptionKinds() {
+		for _, kind := range kinds.Exceptions() {
 			s := newStore(c, kind)
 			if s.exceptions = true; exceptionNamespace != "*" {
 				s.namespace = exceptionNamespace

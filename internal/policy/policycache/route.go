@@ -6,20 +6,9 @@ import (
 	"fmt"
 	"strings"
 
-	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
+	"sluice.dev/sluice/internal/policy/kinds"
 	"sluice.dev/sluice/pkg/engine"
 )
-
-// families holds the short name of each CEL kind. Each kind has webhooks of its
-// own, because a denial names its webhook, and tools match on that name.
-var families = map[string]string{
-	policiesv1.ValidatingPolicyKind:           "vpol",
-	policiesv1.MutatingPolicyKind:             "mpol",
-	policiesv1.GeneratingPolicyKind:           "gpol",
-	policiesv1.NamespacedValidatingPolicyKind: "nvpol",
-	policiesv1.NamespacedMutatingPolicyKind:   "nmpol",
-	policiesv1.NamespacedGeneratingPolicyKind: "ngpol",
-}
 
 // Route is one webhook: a path, and the policies that are evaluated there.
 type Route struct {
@@ -38,9 +27,9 @@ type Route struct {
 // RouteOf returns where a rule is evaluated, if its policy judges requests.
 func RouteOf(rule *engine.Rule) Route {
 	program := rule.Program
-	route := Route{Mutating: rule.Type == engine.Mutate, FailOpen: program.FailOpen, Family: families[program.Key.Kind]}
+	route := Route{Mutating: rule.Type == engine.Mutate, FailOpen: program.FailOpen, Family: kinds.Of(program.Key.Kind).ShortName}
 	own := len(program.MatchConditions) > 0
-	if route.Family != "" {
+	if rule.Traits.ConditionsAreLogic {
 		// The conditions of background work see a deleted object as `object`, where
 		// the API server would give them null.
 		own = program.OwnWebhook && (rule.Type == engine.Validate || rule.Type == engine.Mutate)
@@ -51,18 +40,15 @@ func RouteOf(rule *engine.Rule) Route {
 	return route
 }
 
-// sharedRoutes returns the routes that exist with or without policies.
+// sharedRoutes returns the routes that exist with or without policies. Some come twice.
 func sharedRoutes() []Route {
 	var routes []Route
-	add := func(family string, mutating bool) {
-		routes = append(routes, Route{Family: family, Mutating: mutating}, Route{Family: family, Mutating: mutating, FailOpen: true})
-	}
-	add("", false)
-	add("", true)
-	for kind, family := range families {
-		add(family, false)
-		if (engine.Key{Kind: kind}).BaseKind() == policiesv1.MutatingPolicyKind {
-			add(family, true)
+	for _, kind := range kinds.Policies() {
+		for _, failOpen := range []bool{false, true} {
+			routes = append(routes, Route{Family: kind.ShortName, FailOpen: failOpen})
+			if kind.Mutates {
+				routes = append(routes, Route{Family: kind.ShortName, FailOpen: failOpen, Mutating: true})
+			}
 		}
 	}
 	return routes

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"sluice.dev/sluice/internal/policy/kinds"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -16,7 +17,7 @@ import (
 // directly, since an informer would keep every raw object beside its program.
 type store struct {
 	cache *Cache
-	kind  Kind
+	kind  kinds.Kind
 	// exceptions says that the kind is one of exception.
 	exceptions bool
 	// namespace is the only one that is watched, unless it is empty.
@@ -44,7 +45,7 @@ type record struct {
 	inputs [sha256.Size]byte
 }
 
-func newStore(cache *Cache, kind Kind) *store {
+func newStore(cache *Cache, kind kinds.Kind) *store {
 	return &store{
 		cache:    cache,
 		kind:     kind,

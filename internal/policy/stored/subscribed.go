@@ -132,7 +132,7 @@ func Validate(ctx context.Context, e *engine.Engine, set *engine.Set, object *un
 
 // Scanned reports whether scans judge stored objects by a rule.
 func Scanned(rule *engine.Rule) bool {
-	return rule.Program.Background && !rule.NeedsRequester && (rule.Type == engine.Validate || rule.Type == engine.Mutate && rule.Program.Key.CEL())
+	return rule.Program.Background && !rule.NeedsRequester && (rule.Type == engine.Validate || rule.Traits.ScannedMutation)
 }
 
 // Unapplied tries the mutations of a set of one policy on a stored object, as if

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"sluice.dev/sluice/internal/policy/kinds"
 	"sluice.dev/sluice/internal/policy/policycache"
 	"sluice.dev/sluice/internal/results/events"
 	"sluice.dev/sluice/internal/results/finding"
@@ -37,8 +38,8 @@ func (w *Writer) keeps(result engine.Result) bool {
 
 // source tells apart the families of policies, whose names may be the same.
 func (w *Writer) source(policy *engine.Program) string {
-	if policy.Key.CEL() {
-		return strings.ToUpper(w.name[:1]) + w.name[1:] + policy.Key.BaseKind()
+	if family := kinds.Of(policy.Key.Kind).Family; family != "" {
+		return strings.ToUpper(w.name[:1]) + w.name[1:] + family
 	}
 	return w.name
 }
@@ -84,7 +85,7 @@ func (w *Writer) editOf(subject engine.Ref, results []engine.Result, owns func(*
 		}
 		e.found[i] = entry{
 			mark: markOf(&worded), result: &worded, omitted: !w.keeps(result),
-			idle: unexcepted && !result.Rule.Program.Key.CEL() && (result.Rule.Type == engine.Mutate || result.Rule.Type == engine.MutateExisting),
+			idle: unexcepted && result.Rule.Traits.KeepsPass,
 		}
 	}
 	if owns != nil {

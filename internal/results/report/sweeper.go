@@ -100,7 +100,7 @@ func (s *Sweeper) scanned(ctx context.Context, rule *engine.Rule, subject engine
 
 // plural returns a subject's resource, or "" if that is unknown or the rule names kinds instead.
 func (s *Sweeper) plural(ctx context.Context, rule *engine.Rule, subject engine.Ref) string {
-	if !rule.Program.Key.CEL() {
+	if !rule.Traits.SelectsResources {
 		return ""
 	}
 	served, err := s.writer.cluster.ResourceFor(ctx, subject.APIVersion, subject.Kind)
@@ -118,7 +118,7 @@ func (s *Sweeper) outdated(ctx context.Context, subject engine.Ref, m mark, c *c
 
 // filedUnderTargets tells the rules whose results are for other objects than they match.
 func filedUnderTargets(rule *engine.Rule) bool {
-	return rule.Type == engine.MutateExisting && rule.Program.Key.CEL()
+	return rule.Traits.ReportsOnTargets
 }
 
 // concerns reports whether a rule names a subject's kind, in any version. It is true when in doubt.

@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"sluice.dev/sluice/internal/policy/kinds"
 	"sluice.dev/sluice/internal/policy/policycache"
 	"sluice.dev/sluice/internal/server/webhookconfig"
 	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
@@ -150,7 +151,7 @@ func (j *Judge) pass(ctx context.Context, previous map[engine.Key]*progress, now
 			}
 			ready = conditionOf(entry, problem)
 		}
-		if entry.Key.CEL() {
+		if kinds.Of(entry.Key.Kind).Readiness == kinds.WebhookAndRightsConditions {
 			j.reportCEL(ctx, entry, p, ready, now)
 		} else if ready != p.reported {
 			j.reporter.SetCondition(entry.Key, entry.UID, ready)
@@ -196,7 +197,7 @@ func (j *Judge) reportCEL(ctx context.Context, entry policycache.Entry, p *progr
 	}
 }
 
-func generates(key engine.Key) bool { return key.BaseKind() == policiesv1.GeneratingPolicyKind }
+func generates(key engine.Key) bool { return kinds.Of(key.Kind).FrontEnd == kinds.Generating }
 
 // decide returns a positive wait if it is too early to say. Otherwise the policy
 // is Ready unless there is a problem.

@@ -20,6 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"sluice.dev/sluice/internal/cluster"
+	"sluice.dev/sluice/internal/policy/kinds"
 	"sluice.dev/sluice/internal/policy/policycache"
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -154,7 +155,7 @@ func (s *settings) sparingOwn(rules []registrationv1.RuleWithOperations, d deman
 // dedicate gives a webhook the settings of the one policy that has it.
 func (s *settings) dedicate(p *planned, owner *engine.Program) {
 	p.owner, p.MatchConditions = owner, slices.Clone(owner.MatchConditions)
-	if !owner.Key.CEL() {
+	if !slices.ContainsFunc(owner.Rules, func(rule *engine.Rule) bool { return rule.Traits.ConditionsAreLogic }) {
 		return
 	}
 	// Such a policy's conditions are part of its logic, and replace no exemption.
@@ -284,7 +285,7 @@ func (s *settings) domain() string {
 // policyWebhook returns the webhook that checks submitted policies and exceptions.
 func (s *settings) policyWebhook() planned {
 	d := demand{}
-	for _, kind := range slices.Concat(policycache.Kinds(), policycache.ExceptionKinds()) {
+	for _, kind := range slices.Concat(kinds.Policies(), kinds.Exceptions()) {
 		t := target{group: kind.Resource.Group, version: kind.Resource.Version, resource: kind.Resource.Resource, scope: registrationv1.AllScopes}
 		d[t] = operationsOf([]registrationv1.OperationType{registrationv1.Create, registrationv1.Update})
 	}

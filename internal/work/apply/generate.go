@@ -86,7 +86,7 @@ func (a Applier) Apply(ctx context.Context, d Desired) Change {
 		})
 	}
 	written := change.Outcome == inventory.Created || change.Outcome == inventory.Updated
-	if d.Entry.Source != nil && !sourceLabelled && !d.Owner.Policy.CEL() && written && !a.DryRun {
+	if d.Entry.Source != nil && !sourceLabelled && d.Owner.hasRuleLabels() && written && !a.DryRun {
 		a.labelSource(ctx, engine.Ref(*d.Entry.Source))
 	}
 	return change

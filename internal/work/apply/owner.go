@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
 
+	"sluice.dev/sluice/internal/policy/kinds"
 	"sluice.dev/sluice/internal/work/fate"
 	"sluice.dev/sluice/internal/work/inventory"
 	"sluice.dev/sluice/internal/work/records"
@@ -41,6 +42,9 @@ type Owner struct {
 	Trigger engine.Ref
 }
 
+// hasRuleLabels reports whether the owner's labels name its rule. Otherwise they name its trigger.
+func (o Owner) hasRuleLabels() bool { return kinds.Of(o.Policy.Kind).Labels == kinds.RuleLabels }
+
 // mark returns the labels that tell this owner's objects from all others.
 // Those of a GeneratingPolicy name no rule.
 func (o Owner) mark() labels.Set {
@@ -50,7 +54,7 @@ func (o Owner) mark() labels.Set {
 		labelPolicyNamespace: o.Policy.Namespace,
 		labelTriggerUID:      records.LabelValue(string(o.Trigger.UID)),
 	}
-	if !o.Policy.CEL() {
+	if o.hasRuleLabels() {
 		set[labelRuleName] = records.LabelValue(o.Rule)
 	}
 	return set
@@ -58,7 +62,7 @@ func (o Owner) mark() labels.Set {
 
 // selector returns the selector for those of the owner's objects that have a mark.
 func (o Owner) selector(mark labels.Set) labels.Selector {
-	if !o.Policy.CEL() {
+	if o.hasRuleLabels() {
 		return labels.SelectorFromValidatedSet(mark)
 	}
 	// Kyverno gives these objects no policy-namespace, so Made has to test that.
@@ -95,7 +99,7 @@ func (o Owner) labels(source *sluicev1.ObjectReference) labels.Set {
 	}
 	describe("trigger", o.Trigger)
 	switch {
-	case o.Policy.CEL():
+	case !o.hasRuleLabels():
 		if set[labelTriggerName] = records.LabelValue(o.Trigger.Name); source != nil {
 			set[labelSourceUID] = records.LabelValue(string(source.UID))
 		}

@@ -26,7 +26,7 @@ func (a Applier) Relabel(ctx context.Context, owner Owner, entry inventory.Entry
 		return err
 	}
 	set := map[string]any{labelTriggerUID: records.LabelValue(string(owner.Trigger.UID))}
-	if !owner.Policy.CEL() {
+	if owner.hasRuleLabels() {
 		set[labelTriggerName] = nil
 	}
 	err = a.patchMetadata(ctx, objects, entry.Name, map[string]any{"uid": entry.UID, "labels": set})

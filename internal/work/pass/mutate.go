@@ -52,11 +52,10 @@ func (p *Pass) runMutate(ctx context.Context, step Step, result *Result) error {
 	return failed.err()
 }
 
-// exempt reports whether the filters spare a target. A classic rule names its
-// targets outright, so none of its own is spared.
+// exempt reports whether the filters spare a target.
 func (p *Pass) exempt(rule *engine.Rule, target engine.Ref) bool {
 	filter := p.options.Filter
-	return filter != nil && rule.Program.Key.CEL() && filter.ExemptsObject(target.GroupVersionKind(), target.Namespace, target.Name)
+	return filter != nil && rule.Traits.FiltersTargets && filter.ExemptsObject(target.GroupVersionKind(), target.Namespace, target.Name)
 }
 
 // CreationPatchID identifies a rule's patch for a trigger that is new to a generation

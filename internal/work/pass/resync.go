@@ -127,9 +127,8 @@ func MentionsRemoved(program *engine.Program, spec *sluicev1.InventorySpec) bool
 }
 
 // Backfills reports whether a rule is run for the triggers that exist already.
-// A GeneratingPolicy that reads the user is, and sees an empty one.
 func Backfills(rule *engine.Rule) bool {
-	return rule.Backfill && (!rule.NeedsRequester || rule.Type == engine.Generate && rule.Program.Key.CEL())
+	return rule.Backfill && (!rule.NeedsRequester || rule.Traits.BackfillsWithoutRequester)
 }
 
 func edited(rule *engine.Rule, record sluicev1.InventoryRule) bool {

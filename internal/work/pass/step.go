@@ -104,7 +104,7 @@ func (s Step) overwrite() apply.Overwrite {
 	switch {
 	case s.Rule.NeedsRequester && s.resync != nil && len(s.Retained.Fields) == 0:
 		return apply.OverwriteNone // what was rendered for a user beats what is rendered for nobody
-	case s.Rule.Program.Key.CEL():
+	case s.Rule.Traits.UpdatesOnlyOwn:
 		return apply.OverwriteOwn
 	case s.Rule.Synchronize:
 		return apply.OverwriteAny

@@ -21,6 +21,7 @@ import (
 
 	"sluice.dev/sluice/internal/backoff"
 	"sluice.dev/sluice/internal/notify"
+	"sluice.dev/sluice/internal/policy/kinds"
 	"sluice.dev/sluice/internal/policy/policycache"
 	"sluice.dev/sluice/internal/work/fate"
 	"sluice.dev/sluice/internal/work/pass"
@@ -105,7 +106,7 @@ func (h *History) Run(ctx context.Context) {
 	}
 	close(h.loaded)
 	var watches sync.WaitGroup
-	for _, kind := range policycache.Kinds() {
+	for _, kind := range kinds.Policies() {
 		if kind.Generates {
 			watches.Go(func() { h.follow(ctx, kind) })
 		}

@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"sluice.dev/sluice/internal/notify"
-	"sluice.dev/sluice/internal/policy/policycache"
+	"sluice.dev/sluice/internal/policy/kinds"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -23,7 +23,7 @@ const rewatchDelay = time.Second
 
 // follow reads every change of one kind of policy, until ctx ends. A reflector
 // would not do: it starts with a list, which skips what happened before.
-func (h *History) follow(ctx context.Context, kind policycache.Kind) {
+func (h *History) follow(ctx context.Context, kind kinds.Kind) {
 	log := logr.FromContextOrDiscard(ctx).WithValues("kind", kind.Name)
 	for ctx.Err() == nil {
 		err := h.watch(ctx, kind)
@@ -40,7 +40,7 @@ func (h *History) follow(ctx context.Context, kind policycache.Kind) {
 }
 
 // watch goes on from the kind's position, or from a list if there is none, until the watch breaks off.
-func (h *History) watch(ctx context.Context, kind policycache.Kind) error {
+func (h *History) watch(ctx context.Context, kind kinds.Kind) error {
 	definition := h.config.Policies.Snapshot().Definition(kind.Name)
 	if definition == "" {
 		return nil // the CRD is not in service
@@ -78,7 +78,7 @@ func (h *History) watch(ctx context.Context, kind policycache.Kind) error {
 
 // resumable reports whether a position is one of this cluster. After a restore of
 // etcd it may lie in the future, and a watch from there would silently wait.
-func (h *History) resumable(ctx context.Context, kind policycache.Kind, at position, definition types.UID) (bool, error) {
+func (h *History) resumable(ctx context.Context, kind kinds.Kind, at position, definition types.UID) (bool, error) {
 	if at.ResourceVersion == "" || at.Definition != definition {
 		return false, nil
 	}
@@ -91,7 +91,7 @@ func (h *History) resumable(ctx context.Context, kind policycache.Kind, at posit
 }
 
 // relist reads the policies as they are now. Whatever led to that is unknown.
-func (h *History) relist(ctx context.Context, kind policycache.Kind, definition types.UID) error {
+func (h *History) relist(ctx context.Context, kind kinds.Kind, definition types.UID) error {
 	list, err := h.config.Cluster.Resource(kind.Resource).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return fmt.Errorf("listing: %w", err)
@@ -112,7 +112,7 @@ func (h *History) relist(ctx context.Context, kind policycache.Kind, definition 
 }
 
 // observe takes note of a policy as it is stored. AfterGap says that changes may have been missed.
-func (h *History) observe(kind policycache.Kind, object *unstructured.Unstructured, definition types.UID, afterGap bool) {
+func (h *History) observe(kind kinds.Kind, object *unstructured.Unstructured, definition types.UID, afterGap bool) {
 	key := keyOf(kind, object)
 	next := version{uid: object.GetUID(), generation: object.GetGeneration(), definition: definition, written: lastEdit(object)}
 	if h.knows(key, next) {
@@ -183,7 +183,7 @@ func (h *History) knows(key engine.Key, v version) bool {
 }
 
 // existing returns the policies of a kind that are not known to be deleted.
-func (h *History) existing(kind policycache.Kind) []engine.Key {
+func (h *History) existing(kind kinds.Kind) []engine.Key {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	var keys []engine.Key
@@ -195,19 +195,19 @@ func (h *History) existing(kind policycache.Kind) []engine.Key {
 	return keys
 }
 
-func (h *History) position(kind policycache.Kind) position {
+func (h *History) position(kind kinds.Kind) position {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.positions[kind.Name]
 }
 
-func (h *History) setPosition(kind policycache.Kind, at position) {
+func (h *History) setPosition(kind kinds.Kind, at position) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.positions[kind.Name] = at
 }
 
-func keyOf(kind policycache.Kind, object metav1.Object) engine.Key {
+func keyOf(kind kinds.Kind, object metav1.Object) engine.Key {
 	return engine.Key{Kind: kind.Name, Namespace: object.GetNamespace(), Name: object.GetName()}
 }
 

@@ -153,7 +153,7 @@ func (a *adoption) outputs(ctx context.Context) (certain map[engine.APIResource]
 	}
 	read := slices.Clone(a.Rule.Copies)
 	for _, s := range a.Rule.Subscriptions {
-		if a.key.CEL() && s.Resource != "*" && s.Subresource == "" {
+		if a.Rule.Traits.ComputesFromLookups && s.Resource != "*" && s.Subresource == "" {
 			read = append(read, s.KindSelector)
 		}
 	}
