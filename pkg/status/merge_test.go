@@ -108,7 +108,7 @@ func TestReadySumsUpTheConditionsOfACELKind(t *testing.T) {
 		{"RBACPermissionsGranted", "False", false},
 	} {
 		change := conditionChange{metav1.Condition{Type: step.condition, Status: metav1.ConditionStatus(step.status)}, step.status == ""}
-		status, err := merge(stored, layouts["policies.kyverno.io"], nil, update{conditions: []conditionChange{change}}, time.Now())
+		status, err := merge(stored, kinds.Of("ValidatingPolicy").Status, nil, update{conditions: []conditionChange{change}}, time.Now())
 		if got, found, _ := unstructured.NestedBool(status, "conditionStatus", "ready"); err != nil || !found || got != step.want {
 			t.Fatalf("after %+v: %v, %v", step, status, err)
 		}
@@ -121,7 +121,7 @@ func TestWebhookConfiguredComesFirst(t *testing.T) {
 	for _, name := range []string{"BackgroundFailing", "RBACPermissionsGranted", "WebhookConfigured"} {
 		changes = append(changes, conditionChange{Condition: metav1.Condition{Type: name, Status: metav1.ConditionTrue}})
 	}
-	status, err := merge(&unstructured.Unstructured{Object: map[string]any{}}, layouts["policies.kyverno.io"], nil, update{conditions: changes}, time.Now())
+	status, err := merge(&unstructured.Unstructured{Object: map[string]any{}}, kinds.Of("ValidatingPolicy").Status, nil, update{conditions: changes}, time.Now())
 	if err != nil {
 		t.Fatal(err)
 	}
