@@ -18,6 +18,7 @@ import (
 	"sluice.dev/sluice/internal/results/metrics"
 	"sluice.dev/sluice/internal/results/report"
 	"sluice.dev/sluice/internal/results/scan"
+	"sluice.dev/sluice/internal/server"
 	"sluice.dev/sluice/internal/server/certs"
 	"sluice.dev/sluice/internal/server/heap"
 	"sluice.dev/sluice/internal/server/readiness"
@@ -39,11 +40,10 @@ type options struct {
 	exceptionNamespace string
 	hintQueueSize      int
 	memoryLimit        heap.Limit
-	heapHeadroom       uint64
 
 	log     logOptions
-	connect connectOptions
-	server  serverOptions
+	connect server.ConnectOptions
+	server  server.Options
 	shadow  shadowOptions
 
 	admission  admission.Options
@@ -73,12 +73,11 @@ func (o *options) flagSet() *pflag.FlagSet {
 	flags.BoolVar(&o.kyvernoNames, "kyverno-names", false, "Name webhooks, Event components, reports and metrics as Kyverno does, for tools that match on them.")
 	flags.StringVar(&o.exceptionNamespace, "exception-namespace", "", "Namespace whose PolicyExceptions are honoured: * for all, empty for none.")
 
-	flags.Uint64Var(&o.heapHeadroom, "heap-headroom-bytes", heap.DefaultHeadroom, "Garbage that may gather between collections under load, while the heap is smaller than this. More takes less CPU. GOGC overrides it.")
 	flags.Var(&o.memoryLimit, "memory-limit", "Memory that the process should stay within, such as 256Mi. With 0 it is the limit of its cgroup. GOMEMLIMIT overrides it.")
 	flags.IntVar(&o.hintQueueSize, "repair-hint-queue-size", hint.DefaultQueueSize, "Most changed objects waiting to be passed to the leader. More are left to the periodic pass.")
 	o.log.addFlags(flags)
-	o.connect.addFlags(flags)
-	o.server.addFlags(flags)
+	o.connect.AddFlags(flags)
+	o.server.AddFlags(flags)
 	o.shadow.addFlags(flags)
 	o.standalone.AddFlags(flags)
 	o.certs.AddFlags(flags)
@@ -113,7 +112,7 @@ func parseFlags(args []string) (*options, error) {
 	if err := refuseNegative(flags); err != nil {
 		return nil, err
 	}
-	if o.server.maxConnections == 0 {
+	if o.server.MaxConnections == 0 {
 		return nil, errors.New("--max-connections must be positive")
 	}
 	if o.engine.MaxExpressionBytes > engine.DefaultMaxExpressionBytes || o.engine.MaxExpressionDepth > engine.DefaultMaxExpressionDepth {
@@ -129,7 +128,7 @@ func parseFlags(args []string) (*options, error) {
 		return nil, err
 	}
 	if o.webhooks.URL != "" && !flags.Changed("shutdown-delay") {
-		o.server.shutdownDelay = 0 // there is no Service to wait for
+		o.server.ShutdownDelay = 0 // there is no Service to wait for
 	}
 
 	o.certs.Namespace, o.certs.Service, o.certs.WebhookURL = o.namespace, o.webhooks.Service, o.webhooks.URL
@@ -138,7 +137,7 @@ func parseFlags(args []string) (*options, error) {
 	o.admission.ExceptionNamespace = o.exceptionNamespace
 	o.events.KyvernoNames = o.kyvernoNames
 	o.metrics.KyvernoNames = o.kyvernoNames
-	o.replica.Namespace, o.replica.Listen = o.namespace, o.server.listen
+	o.replica.Namespace, o.replica.Listen = o.namespace, o.server.Listen
 	o.reports.KyvernoNames = o.kyvernoNames
 	o.webhooks.Namespace, o.webhooks.KyvernoNames = o.namespace, o.kyvernoNames
 	return o, nil

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"maps"
 	"sync/atomic"
 
 	"github.com/go-logr/logr"
@@ -16,6 +17,7 @@ import (
 	"sluice.dev/sluice/internal/results/metrics"
 	"sluice.dev/sluice/internal/results/report"
 	"sluice.dev/sluice/internal/results/scan"
+	"sluice.dev/sluice/internal/server"
 	"sluice.dev/sluice/internal/server/certs"
 	"sluice.dev/sluice/internal/server/pathsecret"
 	"sluice.dev/sluice/internal/server/readiness"
@@ -32,8 +34,8 @@ import (
 	"sluice.dev/sluice/pkg/updaterequest"
 )
 
-// server holds the parts of the process, connected to each other.
-type server struct {
+// components holds the parts of the process, connected to each other.
+type components struct {
 	cluster    *cluster.Client
 	engine     *engine.Engine
 	policies   *policycache.Cache
@@ -51,7 +53,7 @@ type server struct {
 	collector  *report.Collector
 	// ledger is nil outside shadow mode.
 	ledger *shadow.Ledger
-	intake *intake
+	intake *server.Intake
 
 	guard       *pathsecret.Guard
 	failedCalls replica.FailedCalls
@@ -66,14 +68,14 @@ type server struct {
 	catchUp    *catchup.Controller
 }
 
-func newServer(ctx context.Context, o *options) (*server, error) {
-	config, err := restConfig(o.connect)
+func newComponents(ctx context.Context, o *options) (*components, error) {
+	config, err := server.RESTConfig(o.connect)
 	if err != nil {
 		return nil, err
 	}
 	config.QPS, config.Burst = o.cluster.QPS, o.cluster.Burst
 	config.Wrap(replica.Fence)
-	s := &server{}
+	s := &components{}
 	config.Wrap(pathsecret.Redact(s.failedCalls.Add))
 	if s.cluster, err = cluster.New(config, o.cluster); err != nil {
 		return nil, err
@@ -103,7 +105,7 @@ func newServer(ctx context.Context, o *options) (*server, error) {
 		return nil, err
 	}
 
-	username, err := whoAmI(ctx, s.cluster.Typed(), o.connect.timeout)
+	username, err := server.WhoAmI(ctx, s.cluster.Typed(), o.connect.Timeout)
 	if err != nil {
 		return nil, err
 	}
@@ -161,78 +163,80 @@ func newServer(ctx context.Context, o *options) (*server, error) {
 	return s, err
 }
 
-func (s *server) gate(o *options) *gate {
+func (s *components) gate(o *options) *server.Gate {
 	options := o.server
-	options.handshakeFailed = s.failedCalls.Add
-	return &gate{policies: s.policies, globals: s.globals, certs: s.certs, replica: s.replica, options: options}
+	options.HandshakeFailed = s.failedCalls.Add
+	return &server.Gate{Policies: s.policies, Globals: s.globals, Certs: s.certs, Replica: s.replica, Options: options}
 }
 
 // campaign is the part that calls lead whenever this replica is elected.
-func (s *server) campaign(gate *gate, lead func(context.Context) error) part {
-	return part{"leader", func(ctx context.Context) error {
-		if !gate.awaitLoaded(ctx) {
+func (s *components) campaign(gate *server.Gate, lead server.Part) server.Part {
+	return func(ctx context.Context) error {
+		if !gate.AwaitLoaded(ctx) {
 			return nil // a replica that cannot serve must not hold the Lease
 		}
 		return s.replica.Lead(ctx, lead)
-	}}
+	}
 }
 
 // lead does what only one replica may, until ctx ends.
-func (s *server) lead(ctx context.Context) error {
-	return s.leadWith(ctx, []part{
-		{"readiness", s.readiness.Run},
-		{"globalcontext", s.globals.WriteStatus},
-		{"background", s.background.Run},
-		{"catchup", s.catchUp.Run},
-		{"scan", s.scanner.Run},
-		{"reports", s.sweeper.Run},
+func (s *components) lead(ctx context.Context) error {
+	return s.leadWith(ctx, server.Stage{
+		"readiness":     s.readiness.Run,
+		"globalcontext": s.globals.WriteStatus,
+		"background":    s.background.Run,
+		"catchup":       s.catchUp.Run,
+		"scan":          s.scanner.Run,
+		"reports":       s.sweeper.Run,
 	})
 }
 
 // leadWith registers the webhooks, and runs the other parts beside that, until ctx ends.
-func (s *server) leadWith(ctx context.Context, others []part) error {
+func (s *components) leadWith(ctx context.Context, others server.Stage) error {
 	s.leading.Store(true)
 	defer s.leading.Store(false)
-	return runStages(ctx, append(others,
-		part{"webhooks", s.webhooks.Run},
-		part{"peers", s.replica.Peers().Run},
-		part{"secrets", s.rotator.Run},
-	))
+	stage := server.Stage{
+		"webhooks": s.webhooks.Run,
+		"peers":    s.replica.Peers().Run,
+		"secrets":  s.rotator.Run,
+	}
+	maps.Copy(stage, others)
+	return server.RunStages(ctx, stage)
 }
 
 // run serves until ctx ends or a part fails, and then shuts down in order.
 func run(ctx context.Context, o *options) error {
-	s, err := newServer(ctx, o)
+	s, err := newComponents(ctx, o)
 	if err != nil {
 		return err
 	}
 	gate := s.gate(o)
 	handler := admission.NewHandler(admission.Backend{
 		Engine:     s.engine,
-		Policies:   newRoutes(s.policies.Snapshot, s.cluster.Metadata()),
+		Policies:   server.NewRoutes(s.policies.Snapshot, s.cluster.Metadata()),
 		Filter:     s.filter,
 		Dispatcher: s.dispatcher,
 		Hints:      s.hints,
 		Meter:      s.intake,
 		Observers:  []admission.Observer{statusObserver{s.status}, s.metrics, s.events, s.scanner, s.collector},
 	}, o.admission)
-	return gate.run(ctx, o, s.guard.Protect(handler), newRegistry(s.metrics),
-		[]part{
-			{"dispatch", s.dispatcher.Run},
-			{"hints", s.hints.Run},
-			{"replica", s.replica.Run},
-			s.campaign(gate, s.lead),
+	return gate.Run(ctx, s.guard.Protect(handler), server.NewRegistry(s.metrics),
+		server.Stage{
+			"dispatch": s.dispatcher.Run,
+			"hints":    s.hints.Run,
+			"replica":  s.replica.Run,
+			"leader":   s.campaign(gate, s.lead),
 		},
-		[]part{{"status", s.status.Run}, {"reports", s.collector.Run}},
-		[]part{
-			{"events", s.events.Run},
-			{"policies", s.policies.Run},
-			{"reports", s.reports.Run},
-			{"metrics", s.metrics.Run},
-			{"globalcontext", s.globals.Run},
-			{"secrets", s.guard.Run},
-			{"certs", s.certs.Run},
-			{"cluster", s.cluster.Run},
+		server.Stage{"status": s.status.Run, "reports": s.collector.Run},
+		server.Stage{
+			"events":        s.events.Run,
+			"policies":      s.policies.Run,
+			"reports":       s.reports.Run,
+			"metrics":       s.metrics.Run,
+			"globalcontext": s.globals.Run,
+			"secrets":       s.guard.Run,
+			"certs":         s.certs.Run,
+			"cluster":       s.cluster.Run,
 		},
 	)
 }
@@ -246,7 +250,7 @@ func (o statusObserver) Observe(_ context.Context, request *engine.Request, resp
 	}
 }
 
-func (s *server) storedPolicy(key engine.Key) (status.Policy, bool) {
+func (s *components) storedPolicy(key engine.Key) (status.Policy, bool) {
 	entry, found := s.policies.Snapshot().Entry(key)
 	return status.Policy{Resource: entry.Resource, UID: entry.UID, Generation: entry.Generation, Program: entry.Enforced()}, found
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/spf13/pflag"
 
+	"sluice.dev/sluice/internal/server"
 	"sluice.dev/sluice/pkg/admission"
 )
 
@@ -25,7 +26,7 @@ func (o *shadowOptions) addFlags(flags *pflag.FlagSet) {
 // reports, work or objects are never started, and nothing is handed to them.
 func runShadow(ctx context.Context, o *options) error {
 	o.admission.Shadow, o.webhooks.ForceFailOpen = true, true
-	s, err := newServer(ctx, o)
+	s, err := newComponents(ctx, o)
 	if err != nil {
 		return err
 	}
@@ -33,22 +34,22 @@ func runShadow(ctx context.Context, o *options) error {
 	gate := s.gate(o)
 	handler := admission.NewHandler(admission.Backend{
 		Engine:     s.engine,
-		Policies:   newRoutes(s.policies.Snapshot, s.cluster.Metadata()),
+		Policies:   server.NewRoutes(s.policies.Snapshot, s.cluster.Metadata()),
 		Filter:     s.filter,
 		Dispatcher: s.ledger,
 		Meter:      s.metrics,
 		Observers:  []admission.Observer{s.metrics, s.ledger},
 	}, o.admission)
 	register := func(ctx context.Context) error { return s.leadWith(ctx, nil) }
-	return gate.run(ctx, o, s.guard.Protect(handler), newRegistry(s.metrics, s.ledger),
-		[]part{{"replica", s.replica.Run}, s.campaign(gate, register)},
-		[]part{
-			{"policies", s.policies.Run},
-			{"metrics", s.metrics.Run},
-			{"globalcontext", s.globals.Run},
-			{"secrets", s.guard.Run},
-			{"certs", s.certs.Run},
-			{"cluster", s.cluster.Run},
+	return gate.Run(ctx, s.guard.Protect(handler), server.NewRegistry(s.metrics, s.ledger),
+		server.Stage{"replica": s.replica.Run, "leader": s.campaign(gate, register)},
+		server.Stage{
+			"policies":      s.policies.Run,
+			"metrics":       s.metrics.Run,
+			"globalcontext": s.globals.Run,
+			"secrets":       s.guard.Run,
+			"certs":         s.certs.Run,
+			"cluster":       s.cluster.Run,
 		},
 	)
 }

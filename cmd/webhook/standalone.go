@@ -10,6 +10,7 @@ import (
 
 	"sluice.dev/sluice/internal/policy/filter"
 	"sluice.dev/sluice/internal/results/metrics"
+	"sluice.dev/sluice/internal/server"
 	"sluice.dev/sluice/internal/server/certs"
 	"sluice.dev/sluice/internal/server/standalone"
 	"sluice.dev/sluice/internal/version"
@@ -40,7 +41,7 @@ func (o *options) checkStandalone(flags *pflag.FlagSet) error {
 		o.exceptionNamespace = "*" // whoever can add an exception can also remove the policy
 	}
 	if !flags.Changed("shutdown-delay") {
-		o.server.shutdownDelay = 0
+		o.server.ShutdownDelay = 0
 	}
 	o.standalone.ExceptionNamespace = o.exceptionNamespace
 	return nil
@@ -72,7 +73,7 @@ func runStandalone(ctx context.Context, o *options) error {
 	}
 	backend := dir.Backend()
 	backend.Filter, backend.Meter, backend.Observers = exemptions, counts, []admission.Observer{counts}
-	gate := &gate{policies: dir, certs: certificate, options: o.server}
-	return gate.run(ctx, o, admission.NewHandler(backend, o.admission), newRegistry(counts),
-		[]part{{"policies", dir.Run}, {"metrics", counts.Run}, {"certs", certificate.Run}})
+	gate := &server.Gate{Policies: dir, Certs: certificate, Options: o.server}
+	return gate.Run(ctx, admission.NewHandler(backend, o.admission), server.NewRegistry(counts),
+		server.Stage{"policies": dir.Run, "metrics": counts.Run, "certs": certificate.Run})
 }

@@ -1,4 +1,4 @@
-package main
+package server
 
 import (
 	"context"
@@ -7,8 +7,13 @@ import (
 	"testing/synctest"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/metadata"
+	metadatafake "k8s.io/client-go/metadata/fake"
+	clienttesting "k8s.io/client-go/testing"
+
+	"sluice.dev/sluice/pkg/engine"
 
 	"sluice.dev/sluice/internal/policy/policycache"
 )
@@ -41,7 +46,7 @@ func (h heldLists) List(ctx context.Context, _ metav1.ListOptions) (*metav1.Part
 // loaded, and returns once it waits for a list.
 func unknownRoute() (review func(context.Context) <-chan error, replies chan<- []metav1.PartialObjectMetadata) {
 	client := heldLists{replies: make(chan []metav1.PartialObjectMetadata)}
-	r := newRoutes(func() *policycache.Snapshot { return policycache.NewSnapshot() }, client)
+	r := NewRoutes(func() *policycache.Snapshot { return policycache.NewSnapshot() }, client)
 	return func(ctx context.Context) <-chan error {
 		done := make(chan error, 1)
 		go func() {
@@ -86,4 +91,35 @@ func TestAReviewTrustsNoListFromBeforeIt(t *testing.T) {
 			t.Error("a review was admitted although its policy is not loaded")
 		}
 	})
+}
+
+func TestUnknownRoute(t *testing.T) {
+	loaded := policycache.NewSnapshot(policycache.Entry{Key: engine.Key{Kind: "ClusterPolicy", Name: "a"}, UID: "1", Generation: 2})
+	for name, test := range map[string]struct {
+		stored  metav1.ObjectMeta
+		listErr error
+		gone    bool
+	}{
+		"nothing is left to load": {stored: metav1.ObjectMeta{Name: "a", UID: "1", Generation: 2}, gone: true},
+		"a policy is new":         {stored: metav1.ObjectMeta{Name: "b", UID: "2", Generation: 1}},
+		"a policy was edited":     {stored: metav1.ObjectMeta{Name: "a", UID: "1", Generation: 3}},
+		"a policy was replaced":   {stored: metav1.ObjectMeta{Name: "a", UID: "2", Generation: 1}},
+		"the list fails":          {listErr: errors.New("refused")},
+	} {
+		client := metadatafake.NewSimpleMetadataClient(runtime.NewScheme())
+		client.PrependReactor("list", "*", func(action clienttesting.Action) (bool, runtime.Object, error) {
+			if test.listErr != nil {
+				return true, nil, test.listErr
+			}
+			list := &metav1.List{}
+			if action.GetResource().Resource == "clusterpolicies" {
+				list.Items = []runtime.RawExtension{{Object: &metav1.PartialObjectMetadata{ObjectMeta: test.stored}}}
+			}
+			return true, list, nil
+		})
+		r := NewRoutes(func() *policycache.Snapshot { return loaded }, client)
+		if set, err := r.Route(t.Context(), "/validate/fail/other"); (set != nil) != test.gone || (err == nil) != test.gone {
+			t.Errorf("%s: got %v, %v", name, set, err)
+		}
+	}
 }

@@ -1,4 +1,4 @@
-package main
+package server
 
 import (
 	"context"
@@ -10,16 +10,16 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// part is a piece of the server. It runs until its context ends.
-type part struct {
-	name string
-	run  func(context.Context) error
-}
+// Part is a piece of the server. It runs until its context ends.
+type Part func(context.Context) error
 
-// runStages starts every part at once. When ctx ends or a part fails, it stops
+// Stage holds parts that stop at the same time, by the names that they log under.
+type Stage map[string]Part
+
+// RunStages starts every part at once. When ctx ends or a part fails, it stops
 // the stages in order, each only after the one before has finished, so that a
 // part can rely on those of later stages to the end.
-func runStages(ctx context.Context, stages ...[]part) error {
+func RunStages(ctx context.Context, stages ...Stage) error {
 	stopping, fail := context.WithCancel(ctx)
 	defer fail()
 	groups := make([]errgroup.Group, len(stages))
@@ -27,14 +27,14 @@ func runStages(ctx context.Context, stages ...[]part) error {
 	for i, stage := range slices.Backward(stages) {
 		stageCtx, stop := context.WithCancel(context.WithoutCancel(ctx))
 		stops[i] = stop
-		for _, p := range stage {
+		for name, run := range stage {
 			groups[i].Go(func() error {
-				err := p.run(logr.NewContext(stageCtx, logr.FromContextOrDiscard(ctx).WithName(p.name)))
+				err := run(logr.NewContext(stageCtx, logr.FromContextOrDiscard(ctx).WithName(name)))
 				if err == nil || stageCtx.Err() != nil && errors.Is(err, context.Canceled) {
 					return nil
 				}
 				fail()
-				return fmt.Errorf("%s: %w", p.name, err)
+				return fmt.Errorf("%s: %w", name, err)
 			})
 		}
 	}

@@ -1,4 +1,6 @@
-package main
+// Package server serves reviews, probes and metrics, and starts and stops the other
+// parts of the process around them.
+package server
 
 import (
 	"context"
@@ -20,84 +22,84 @@ import (
 	"sluice.dev/sluice/internal/server/heap"
 )
 
-// gate decides when this replica takes reviews. Without a cluster, globals and
-// replica are nil.
-type gate struct {
-	policies interface {
+// Gate decides when this replica takes reviews. Without a cluster, Globals and
+// Replica are nil.
+type Gate struct {
+	Policies interface {
 		Synced() bool
 		Subscribe() <-chan struct{}
 		Snapshot() *policycache.Snapshot
 	}
-	globals *globalcontext.Store
-	certs   *certs.Manager
-	replica *replica.Replica
-	options serverOptions
+	Globals *globalcontext.Store
+	Certs   *certs.Manager
+	Replica *replica.Replica
+	Options Options
 
 	serving, stopping atomic.Bool
 }
 
-// run serves reviews, probes and metrics around the stages, which stop after the
+// Run serves reviews, probes and metrics around the stages, which stop after the
 // last review and before the probes.
-func (g *gate) run(ctx context.Context, o *options, handler http.Handler, metrics prometheus.Gatherer, stages ...[]part) error {
-	reviews, err := net.Listen("tcp", o.server.listen)
+func (g *Gate) Run(ctx context.Context, handler http.Handler, metrics prometheus.Gatherer, stages ...Stage) error {
+	reviews, err := net.Listen("tcp", g.Options.Listen)
 	if err != nil {
 		return fmt.Errorf("--listen: %w", err)
 	}
 	defer func() { _ = reviews.Close() }()
-	probes, err := net.Listen("tcp", o.server.healthListen)
+	probes, err := net.Listen("tcp", g.Options.HealthListen)
 	if err != nil {
 		return fmt.Errorf("--health-listen: %w", err)
 	}
 
-	health := healthHandler(g.unready, metrics, o.server.profile)
-	first := [][]part{
-		{{"gate", g.linger}},
-		{{"admission", func(ctx context.Context) error { return g.serveReviews(ctx, reviews, handler) }}},
+	health := healthHandler(g.unready, metrics, g.Options.Profile)
+	first := []Stage{
+		{"gate": g.linger},
+		{"admission": func(ctx context.Context) error { return g.serveReviews(ctx, reviews, handler) }},
 	}
-	last := []part{
-		{"heap", func(ctx context.Context) error { heap.KeepHeadroom(ctx, o.heapHeadroom); return nil }},
-		{"health", func(ctx context.Context) error { return serve(ctx, probes, health, o.server) }},
+	last := Stage{
+		"heap":   func(ctx context.Context) error { heap.KeepHeadroom(ctx, g.Options.HeapHeadroom); return nil },
+		"health": func(ctx context.Context) error { return serve(ctx, probes, health, g.Options) },
 	}
-	return runStages(ctx, slices.Concat(first, stages, [][]part{last})...)
+	return RunStages(ctx, slices.Concat(first, stages, []Stage{last})...)
 }
 
 // unready returns why the replica should be sent no reviews, or "".
-func (g *gate) unready() string {
+func (g *Gate) unready() string {
 	switch {
 	case g.stopping.Load():
 		return "shutting down"
-	case !g.policies.Synced():
+	case !g.Policies.Synced():
 		return "policies are not compiled yet"
 	case !g.serving.Load():
 		return "the certificate or the GlobalContextEntries are not loaded yet"
-	case !g.certs.Trusted():
+	case !g.Certs.Trusted():
 		return "the webhook configurations do not trust the certificate yet"
-	case g.replica != nil && !g.replica.Announced():
+	case g.Replica != nil && !g.Replica.Announced():
 		return "the replica's Lease is not written yet"
 	default:
 		return ""
 	}
 }
 
-// awaitLoaded waits for the policies, the GlobalContextEntries and the
+// AwaitLoaded waits for the policies, the GlobalContextEntries and the
 // certificate, and is false if ctx ends first.
-func (g *gate) awaitLoaded(ctx context.Context) bool {
-	for changed := g.policies.Subscribe(); !g.policies.Synced(); {
+func (g *Gate) AwaitLoaded(ctx context.Context) bool {
+	for changed := g.Policies.Subscribe(); !g.Policies.Synced(); {
 		select {
 		case <-changed:
 		case <-ctx.Done():
 			return false
 		}
 	}
-	if g.globals != nil {
+	if g.Globals != nil {
 		select {
-		case <-g.globals.Loaded():
+		case <-g.Globals.Loaded():
 		case <-ctx.Done():
 			return false
 		}
 	}
 	select {
-	case <-g.certs.Loaded():
+	case <-g.Certs.Loaded():
 		return true
 	case <-ctx.Done():
 		return false
@@ -106,16 +108,16 @@ func (g *gate) awaitLoaded(ctx context.Context) bool {
 
 // serveReviews accepts no connection until the replica can judge a review, and
 // then serves HTTP/1.1, which is all that the API server speaks to a Service.
-func (g *gate) serveReviews(ctx context.Context, listener net.Listener, handler http.Handler) error {
-	if !g.awaitLoaded(ctx) {
+func (g *Gate) serveReviews(ctx context.Context, listener net.Listener, handler http.Handler) error {
+	if !g.AwaitLoaded(ctx) {
 		return nil
 	}
 	g.serving.Store(true)
-	logr.FromContextOrDiscard(ctx).Info("Serving reviews", "address", listener.Addr().String(), "policies", len(g.policies.Snapshot().Entries()))
+	logr.FromContextOrDiscard(ctx).Info("Serving reviews", "address", listener.Addr().String(), "policies", len(g.Policies.Snapshot().Entries()))
 
-	listener = tls.NewListener(listener, g.certs.TLSConfig("http/1.1"))
+	listener = tls.NewListener(listener, g.Certs.TLSConfig("http/1.1"))
 	return serve(ctx, listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !g.certs.StillAccepts(r.TLS) {
+		if !g.Certs.StillAccepts(r.TLS) {
 			w.Header().Set("Connection", "close")
 			http.Error(w, "the CA of the client certificate is no longer in --client-ca-file", http.StatusForbidden)
 			return
@@ -125,17 +127,17 @@ func (g *gate) serveReviews(ctx context.Context, listener net.Listener, handler 
 			w.Header().Set("Connection", "close")
 		}
 		handler.ServeHTTP(w, r)
-	}), g.options)
+	}), g.Options)
 }
 
 // linger turns the replica unready when ctx ends, and returns once the Service
 // has had time to notice.
-func (g *gate) linger(ctx context.Context) error {
+func (g *Gate) linger(ctx context.Context) error {
 	<-ctx.Done()
 	g.stopping.Store(true)
 	logr.FromContextOrDiscard(ctx).Info("Shutting down")
 	if g.serving.Load() {
-		time.Sleep(g.options.shutdownDelay)
+		time.Sleep(g.Options.ShutdownDelay)
 	}
 	return nil
 }

@@ -1,4 +1,4 @@
-package main
+package server
 
 import (
 	"context"
@@ -14,23 +14,24 @@ import (
 	"sluice.dev/sluice/pkg/engine"
 )
 
-// routes finds the policies of each webhook for the admission handler.
-type routes struct {
+// Routes finds the policies of each webhook for the admission handler.
+type Routes struct {
 	snapshot func() *policycache.Snapshot
 	client   metadata.Interface
 	// checks shares checkCurrent among the reviews that need it at one time.
 	checks *fresh.Reader
 }
 
-func newRoutes(snapshot func() *policycache.Snapshot, client metadata.Interface) *routes {
-	r := &routes{snapshot: snapshot, client: client}
+// NewRoutes returns the routes to the policies of the latest snapshot.
+func NewRoutes(snapshot func() *policycache.Snapshot, client metadata.Interface) *Routes {
+	r := &Routes{snapshot: snapshot, client: client}
 	r.checks = fresh.NewReader(r.checkCurrent, 0)
 	return r
 }
 
 // Route tells a webhook whose policy has gone, which the API server may call a
 // moment longer, from one whose policy this replica has yet to load.
-func (r *routes) Route(ctx context.Context, path string) (*engine.Set, error) {
+func (r *Routes) Route(ctx context.Context, path string) (*engine.Set, error) {
 	if set := r.snapshot().Route(path); set != nil {
 		return set, nil
 	}
@@ -45,7 +46,7 @@ func (r *routes) Route(ctx context.Context, path string) (*engine.Set, error) {
 }
 
 // checkCurrent returns nil if every stored policy is loaded as it is now.
-func (r *routes) checkCurrent(ctx context.Context) error {
+func (r *Routes) checkCurrent(ctx context.Context) error {
 	for _, kind := range kinds.Policies() {
 		list, err := r.client.Resource(kind.Resource).List(ctx, metav1.ListOptions{})
 		if apierrors.IsNotFound(err) {

@@ -1,4 +1,4 @@
-package main
+package server
 
 import (
 	"bufio"
@@ -28,7 +28,7 @@ func TestShutdownAnswersOnEveryOpenConnection(t *testing.T) {
 		served := make(chan error, 1)
 		go func() {
 			served <- serve(ctx, reclosable{listener, sync.OnceValue(listener.Close)}, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}),
-				serverOptions{maxConnections: 10, drainTimeout: time.Minute})
+				Options{MaxConnections: 10, DrainTimeout: time.Minute})
 		}()
 		dial := func() net.Conn {
 			client, server := net.Pipe()

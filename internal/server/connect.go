@@ -1,4 +1,4 @@
-package main
+package server
 
 import (
 	"cmp"
@@ -18,25 +18,27 @@ import (
 	"sluice.dev/sluice/internal/version"
 )
 
-type connectOptions struct {
-	kubeconfig string
-	timeout    time.Duration
+// ConnectOptions say how to reach the API server.
+type ConnectOptions struct {
+	Kubeconfig string
+	Timeout    time.Duration
 }
 
-func (o *connectOptions) addFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&o.kubeconfig, "kubeconfig", "",
+// AddFlags declares the flags of the options.
+func (o *ConnectOptions) AddFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&o.Kubeconfig, "kubeconfig", "",
 		"Kubeconfig of the cluster to serve. Without it, Sluice serves the cluster that it runs in; it reads neither KUBECONFIG nor ~/.kube.")
-	flags.DurationVar(&o.timeout, "connect-timeout", 30*time.Second, "How long to try to reach the API server at start-up.")
+	flags.DurationVar(&o.Timeout, "connect-timeout", 30*time.Second, "How long to try to reach the API server at start-up.")
 }
 
-// restConfig never falls back on another cluster.
-func restConfig(o connectOptions) (config *rest.Config, err error) {
-	if o.kubeconfig == "" {
+// RESTConfig never falls back on another cluster.
+func RESTConfig(o ConnectOptions) (config *rest.Config, err error) {
+	if o.Kubeconfig == "" {
 		if config, err = rest.InClusterConfig(); err != nil {
 			return nil, fmt.Errorf("--kubeconfig is required outside a cluster: %w", err)
 		}
-	} else if config, err = loadKubeconfig(o.kubeconfig); err != nil {
-		return nil, fmt.Errorf("--kubeconfig %s: %w", o.kubeconfig, err)
+	} else if config, err = loadKubeconfig(o.Kubeconfig); err != nil {
+		return nil, fmt.Errorf("--kubeconfig %s: %w", o.Kubeconfig, err)
 	}
 	config.UserAgent = "sluice/" + version.String()
 	// A warning about one of Sluice's writes may quote the object, which may be a Secret.
@@ -52,8 +54,8 @@ func loadKubeconfig(path string) (*rest.Config, error) {
 	return clientcmd.NewNonInteractiveClientConfig(*file, "", &clientcmd.ConfigOverrides{}, nil).ClientConfig()
 }
 
-// whoAmI returns the name that Sluice's own writes are reviewed under.
-func whoAmI(ctx context.Context, client kubernetes.Interface, timeout time.Duration) (string, error) {
+// WhoAmI returns the name that Sluice's own writes are reviewed under.
+func WhoAmI(ctx context.Context, client kubernetes.Interface, timeout time.Duration) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var cause error

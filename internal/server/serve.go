@@ -1,0 +1,54 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+
+	"github.com/go-logr/logr"
+)
+
+// serve answers on listener until ctx ends, and then on the connections that are
+// open. Requests get ctx's values, but do not end with it.
+func serve(ctx context.Context, listener net.Listener, handler http.Handler, o Options) error {
+	base, log := context.WithoutCancel(ctx), logr.FromContextOrDiscard(ctx)
+	server := &http.Server{
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if ctx.Err() != nil {
+				w.Header().Set("Connection", "close")
+			}
+			handler.ServeHTTP(w, r)
+		}),
+		ReadTimeout:    o.ReadTimeout,
+		WriteTimeout:   o.WriteTimeout,
+		IdleTimeout:    o.IdleTimeout,
+		MaxHeaderBytes: o.MaxHeaderBytes,
+		BaseContext:    func(net.Listener) context.Context { return base },
+		ErrorLog:       slog.NewLogLogger(logr.ToSlogHandler(log), slog.LevelInfo),
+	}
+	limitConnections(server, o.MaxConnections, log)
+	if o.HandshakeFailed != nil {
+		reportFailedHandshakes(server, o.HandshakeFailed)
+	}
+	connections := newDrainer(server)
+	served := make(chan error, 1)
+	go func() { served <- server.Serve(listener) }()
+	select {
+	case err := <-served:
+		return errors.Join(err, server.Close())
+	case <-ctx.Done():
+	}
+
+	drain, cancel := context.WithTimeout(base, o.DrainTimeout)
+	defer cancel()
+	defer context.AfterFunc(drain, func() { _ = server.Close() })()
+	_ = listener.Close() // which ends Serve, and leaves its connections alone
+	<-served
+	if err := connections.drain(drain); err != nil {
+		return errors.Join(fmt.Errorf("draining %s: %w", listener.Addr(), err), server.Close())
+	}
+	return nil
+}
