@@ -22,7 +22,7 @@ import (
 // APIServerName is the common name in the API server's client certificate.
 const APIServerName = "kube-apiserver"
 
-// admissionConfiguration is the one of docs/certificates.md.
+// admissionConfiguration is the one of docs/install.md.
 const admissionConfiguration = `apiVersion: apiserver.config.k8s.io/v1
 kind: AdmissionConfiguration
 plugins:

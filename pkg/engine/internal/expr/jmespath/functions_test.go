@@ -184,13 +184,13 @@ func TestX509Decode(t *testing.T) {
 }
 
 func TestEveryFunctionIsDocumented(t *testing.T) {
-	page, err := os.ReadFile("../../../../../docs/functions.md")
+	page, err := os.ReadFile("../../../../../docs/expressions.md")
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, f := range Functions() {
 		if signature := strings.ReplaceAll(f.Signature, "|", `\|`); !strings.Contains(string(page), signature) {
-			t.Errorf("docs/functions.md lacks %s", signature)
+			t.Errorf("docs/expressions.md lacks %s", signature)
 		}
 	}
 }
