@@ -92,7 +92,7 @@ var (
 // Retain keeps the fields that rules read and that cannot be fetched again.
 // Equal input gives equal bytes.
 func (r *Request) Retain(rules []*Rule) Retained {
-	doc, lost := r.data.Doc, ""
+	doc, lost := r.identified(), ""
 	switch {
 	case r.data.Operation == admissionv1.Delete:
 		doc, lost = doc.Without("object"), "oldObject"
@@ -141,6 +141,21 @@ func (r *Request) Retain(rules []*Rule) Retained {
 		all = value.Overlay(fields, secret).AppendJSON(nil)
 	}
 	return Retained{Fields: identity.AppendJSON(nil), Secret: compress(all)}
+}
+
+// identified returns the request's document with the kind, resource and name, which
+// are missing from that of a request that no API server sent.
+func (r *Request) identified() value.Value {
+	if !r.data.Offline {
+		return r.data.Doc
+	}
+	text := func(key, s string) value.Member { return value.Member{Key: key, Value: value.String(s)} }
+	kind, resource := r.data.Kind, r.data.Resource
+	return r.data.Doc.
+		With("kind", value.Object(text("group", kind.Group), text("kind", kind.Kind), text("version", kind.Version))).
+		With("resource", value.Object(text("group", resource.Group), text("resource", resource.Resource), text("version", resource.Version))).
+		With("subResource", value.String(r.data.Subresource)).
+		With("name", value.String(r.data.Name))
 }
 
 // compress undoes what JSON's escapes and base64 add to the size of an object.

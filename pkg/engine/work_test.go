@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -143,5 +144,24 @@ func TestReplayedDeletionStillApplies(t *testing.T) {
 	}
 	if got, err := e.NewTask(t.Context(), set, rules[0], request).Applies(); got != engine.Applicable {
 		t.Errorf("got %v, %v from %s", got, err, retained.Fields)
+	}
+}
+
+func TestARequestThatNoServerSentIsReplayed(t *testing.T) {
+	object := &unstructured.Unstructured{}
+	object.SetAPIVersion("apps/v1")
+	object.SetKind("Deployment")
+	object.SetNamespace("shop")
+	object.SetName("cart")
+	request, err := engine.NewRequest(engine.Input{Operation: "CREATE", Object: object})
+	if err != nil {
+		t.Fatal(err)
+	}
+	replayed, err := engine.Replay(request.Retain(nil), object)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, want := replayed.Attributes(), request.Attributes(); got.Kind != want.Kind || got.Name != "cart" || got.Operation != "CREATE" {
+		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
