@@ -115,6 +115,12 @@ func (o Owner) marks(object metav1.Object) bool {
 	return named && uid == records.LabelValue(string(o.Trigger.UID)) && o.Made(object)
 }
 
+// wasHanded reports whether Sluice itself gave an object the owner's labels. It does
+// so when another owner, which made the object again after a user had deleted it, lets go of it.
+func (o Owner) wasHanded(object metav1.Object) bool {
+	return o.marks(object) && !labelsWrittenAt(object).IsZero()
+}
+
 // generated reports whether an object carries the labels of any rule.
 func generated(object metav1.Object) bool {
 	set := object.GetLabels()
@@ -171,16 +177,18 @@ func (o Owner) forEntry(entry inventory.Entry) Owner {
 
 // stateOf says how the object that has an entry's name stands to the owner. Live is nil if there is none.
 func (o Owner) stateOf(entry inventory.Entry, live *unstructured.Unstructured) fate.Object {
-	switch {
-	case live == nil:
+	if live == nil {
 		return fate.Absent
-	case entry.UID != "" && entry.UID != live.GetUID():
+	}
+	another := entry.UID != "" && entry.UID != live.GetUID()
+	switch {
+	case another && !o.forEntry(entry).wasHanded(live):
 		return fate.Replaced
 	case entry.UID == "" && !o.forEntry(entry).marks(live):
 		return fate.Replaced // the create that got no answer did not happen
 	case generated(live) && !o.Made(live):
 		return fate.TakenOver
-	case entry.Preexisting || preexisting(live):
+	case entry.Preexisting && !another || preexisting(live):
 		return fate.Overwritten
 	}
 	return fate.Own

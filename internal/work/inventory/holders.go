@@ -55,10 +55,16 @@ type Holders struct {
 	// byObject is keyed by a hash, which saves memory. A collision is one holder too
 	// many. The slices are only ever appended to, or replaced.
 	byObject map[uint64][]*Holder
-	// unsaved are the keys that hold an object which their stored inventory may lack.
-	unsaved sets.Set[Key]
+	// unsaved has, for each key, the holds that its stored inventory may lack.
+	unsaved map[Key]sets.Set[hold]
 	// locked holds, for each locked object, a channel that is closed when it is free.
 	locked map[uint64]chan struct{}
+}
+
+// hold is a rule's hold on an object.
+type hold struct {
+	rule   string
+	object uint64
 }
 
 // NewHolders returns an empty index.
@@ -66,7 +72,7 @@ func NewHolders() *Holders {
 	return &Holders{
 		seed:     maphash.MakeSeed(),
 		byObject: map[uint64][]*Holder{},
-		unsaved:  sets.New[Key](),
+		unsaved:  map[Key]sets.Set[hold]{},
 		locked:   map[uint64]chan struct{}{},
 	}
 }
@@ -97,8 +103,12 @@ func (h *Holders) AddStored(spec *sluicev1.InventorySpec) {
 func (h *Holders) Add(holder *Holder, entry Entry) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.add(holder, h.objectOf(entry))
-	h.unsaved.Insert(holder.Key)
+	object := h.objectOf(entry)
+	h.add(holder, object)
+	if h.unsaved[holder.Key] == nil {
+		h.unsaved[holder.Key] = sets.New[hold]()
+	}
+	h.unsaved[holder.Key].Insert(hold{holder.Rule, object})
 }
 
 func (h *Holders) add(holder *Holder, object uint64) {
@@ -118,7 +128,10 @@ func (h *Holders) add(holder *Holder, object uint64) {
 func (h *Holders) Remove(key Key, rule string, entry Entry) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	object := h.objectOf(entry)
+	h.remove(key, rule, h.objectOf(entry))
+}
+
+func (h *Holders) remove(key Key, rule string, object uint64) {
 	rest := slices.DeleteFunc(slices.Clone(h.byObject[object]), func(holder *Holder) bool { return holder.Is(key, rule) })
 	if len(rest) == 0 {
 		delete(h.byObject, object)
@@ -127,18 +140,26 @@ func (h *Holders) Remove(key Key, rule string, entry Entry) {
 	}
 }
 
-// Saved notes that a key's stored inventory is complete.
-func (h *Holders) Saved(key Key) {
+// Saved notes that a key's inventory has been written with some entries. The holds
+// of earlier passes that never reached it end, so that their objects can be adopted.
+func (h *Holders) Saved(key Key, entries []Entry) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.unsaved.Delete(key)
+	lost := h.unsaved[key]
+	for _, entry := range entries {
+		lost.Delete(hold{entry.Rule, h.objectOf(entry)})
+	}
+	for held := range lost {
+		h.remove(key, held.rule, held.object)
+	}
+	delete(h.unsaved, key)
 }
 
 // Unsaved reports whether a key may hold objects that its stored inventory lacks.
 func (h *Holders) Unsaved(key Key) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.unsaved.Has(key)
+	return h.unsaved[key] != nil
 }
 
 // Of returns the holders of an entry's object, oldest first. The slice is read-only.

@@ -117,7 +117,7 @@ func (p *Pass) Finish(ctx context.Context) error {
 	if err := p.runner.Inventories.Save(saving, p.inventory); err != nil {
 		return err
 	}
-	p.runner.Holders.Saved(p.options.Key)
+	p.runner.Holders.Saved(p.options.Key, p.inventory.Spec.Objects)
 	return nil
 }
 
