@@ -56,6 +56,6 @@ func (o *options) mode() func(context.Context, *options) error {
 	case o.shadow.enabled:
 		return runShadow
 	default:
-		return run
+		return runEnforcing
 	}
 }

@@ -25,31 +25,27 @@ func (o *shadowOptions) addFlags(flags *pflag.FlagSet) {
 // runShadow runs the parts that judge requests. Those that write status, Events,
 // reports, work or objects are never started, and nothing is handed to them.
 func runShadow(ctx context.Context, o *options) error {
-	o.admission.Shadow, o.webhooks.ForceFailOpen = true, true
-	s, err := newComponents(ctx, o)
+	o.admission.Shadow = true
+	o.webhooks.ForceFailOpen = true
+	c, err := newComponents(ctx, o)
 	if err != nil {
 		return err
 	}
 	logr.FromContextOrDiscard(ctx).Info("In shadow mode: no policy is enforced")
-	gate := s.gate(o)
 	handler := admission.NewHandler(admission.Backend{
-		Engine:     s.engine,
-		Policies:   server.NewRoutes(s.policies.Snapshot, s.cluster.Metadata()),
-		Filter:     s.filter,
-		Dispatcher: s.ledger,
-		Meter:      s.metrics,
-		Observers:  []admission.Observer{s.metrics, s.ledger},
+		Engine:     c.engine,
+		Policies:   server.NewRoutes(c.policies.Snapshot, c.cluster.Metadata()),
+		Filter:     c.filter,
+		Dispatcher: c.shadowLog,
+		Meter:      c.metrics,
+		Observers:  []admission.Observer{c.metrics, c.shadowLog},
 	}, o.admission)
-	register := func(ctx context.Context) error { return s.leadWith(ctx, nil) }
-	return gate.Run(ctx, s.guard.Protect(handler), server.NewRegistry(s.metrics, s.ledger),
-		server.Stage{"replica": s.replica.Run, "leader": s.campaign(gate, register)},
+	srv := c.newServer()
+	return srv.Run(ctx, c.guard.Protect(handler), server.NewRegistry(c.metrics, c.shadowLog),
 		server.Stage{
-			"policies":      s.policies.Run,
-			"metrics":       s.metrics.Run,
-			"globalcontext": s.globals.Run,
-			"secrets":       s.guard.Run,
-			"certs":         s.certs.Run,
-			"cluster":       s.cluster.Run,
+			"replica": c.replica.Run,
+			"leader":  c.whileLeading(srv, c.registrationParts()),
 		},
+		c.baseParts(),
 	)
 }

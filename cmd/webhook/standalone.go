@@ -73,7 +73,7 @@ func runStandalone(ctx context.Context, o *options) error {
 	}
 	backend := dir.Backend()
 	backend.Filter, backend.Meter, backend.Observers = exemptions, counts, []admission.Observer{counts}
-	gate := &server.Gate{Policies: dir, Certs: certificate, Options: o.server}
-	return gate.Run(ctx, admission.NewHandler(backend, o.admission), server.NewRegistry(counts),
+	srv := &server.Server{Policies: dir, Certs: certificate, Options: o.server}
+	return srv.Run(ctx, admission.NewHandler(backend, o.admission), server.NewRegistry(counts),
 		server.Stage{"policies": dir.Run, "metrics": counts.Run, "certs": certificate.Run})
 }

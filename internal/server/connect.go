@@ -31,7 +31,8 @@ func (o *ConnectOptions) AddFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&o.Timeout, "connect-timeout", 30*time.Second, "How long to try to reach the API server at start-up.")
 }
 
-// RESTConfig never falls back on another cluster.
+// RESTConfig returns the connection that --kubeconfig names, or else the in-cluster
+// one. It never falls back on KUBECONFIG or ~/.kube, which may name another cluster.
 func RESTConfig(o ConnectOptions) (config *rest.Config, err error) {
 	if o.Kubeconfig == "" {
 		if config, err = rest.InClusterConfig(); err != nil {

@@ -10,11 +10,11 @@ import (
 
 // limitConnections makes a server with one listener serve at most limit
 // connections. More wait in the kernel's queue, where they take none of our
-// memory. So that idle ones cannot keep them waiting, keep-alive is off from
-// then until half are gone.
+// memory. Once the limit is reached, keep-alive is switched off until half of the
+// connections have closed, so that idle connections cannot keep new ones waiting.
 func limitConnections(server *http.Server, limit int, log logr.Logger) {
 	open := make(chan struct{}, limit)
-	crowded := false // only the accepting goroutine reports StateNew
+	atLimit := false // This needs no lock, since only the accepting goroutine reports StateNew.
 	server.ConnState = func(_ net.Conn, state http.ConnState) {
 		if state == http.StateClosed || state == http.StateHijacked {
 			<-open
@@ -22,12 +22,12 @@ func limitConnections(server *http.Server, limit int, log logr.Logger) {
 		if state != http.StateNew {
 			return
 		}
-		if n := len(open); !crowded && n == limit {
-			crowded = true
+		if n := len(open); !atLimit && n == limit {
+			atLimit = true
 			log.Info("Reached --max-connections, so closing each connection after its request", "limit", limit)
 			server.SetKeepAlivesEnabled(false)
-		} else if crowded && n <= limit/2 {
-			crowded = false
+		} else if atLimit && n <= limit/2 {
+			atLimit = false
 			server.SetKeepAlivesEnabled(true)
 		}
 		open <- struct{}{}

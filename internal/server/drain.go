@@ -13,7 +13,7 @@ const (
 	// unusedGrace is how long a new connection gets to send its first request.
 	unusedGrace = 5 * time.Second
 	// quietPeriod is the silence after which clients are taken to have moved on.
-	// Until then they are still using up their pools, one request a connection.
+	// Until then they may still send one request on each connection of their pools.
 	quietPeriod = 250 * time.Millisecond
 	drainPoll   = 10 * time.Millisecond
 )
@@ -34,15 +34,16 @@ type connState struct {
 
 // newDrainer follows the connections of a server that has not started.
 func newDrainer(server *http.Server) *drainer {
-	d, next := &drainer{open: map[net.Conn]connState{}}, server.ConnState
+	d := &drainer{open: map[net.Conn]connState{}}
+	next := server.ConnState
 	server.ConnState = func(conn net.Conn, state http.ConnState) {
-		d.note(conn, state)
+		d.track(conn, state)
 		next(conn, state)
 	}
 	return d
 }
 
-func (d *drainer) note(conn net.Conn, state http.ConnState) {
+func (d *drainer) track(conn net.Conn, state http.ConnState) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.lastUse = time.Now()
@@ -53,8 +54,8 @@ func (d *drainer) note(conn net.Conn, state http.ConnState) {
 	}
 }
 
-// drain returns once no connection is left, or ctx ends. The server must accept
-// no more, and close each after its answer.
+// drain returns once no connection is left, or ctx ends. The server must have
+// stopped accepting connections, and must close each one after its next answer.
 func (d *drainer) drain(ctx context.Context) error {
 	for d.closeAbandoned() > 0 {
 		select {
@@ -70,10 +71,12 @@ func (d *drainer) drain(ctx context.Context) error {
 // returns how many were open.
 func (d *drainer) closeAbandoned() int {
 	d.mu.Lock()
-	open, quiet := maps.Clone(d.open), time.Since(d.lastUse) >= quietPeriod
+	open := maps.Clone(d.open)
+	quiet := time.Since(d.lastUse) >= quietPeriod
 	d.mu.Unlock()
 	for conn, c := range open {
-		if quiet && (c.state == http.StateIdle || c.state == http.StateNew && time.Since(c.since) >= unusedGrace) {
+		neverUsed := c.state == http.StateNew && time.Since(c.since) >= unusedGrace
+		if quiet && (c.state == http.StateIdle || neverUsed) {
 			_ = conn.Close()
 		}
 	}

@@ -10,14 +10,21 @@ import (
 
 // Options configure the listeners and their shutdown.
 type Options struct {
-	MaxConnections, MaxHeaderBytes int
-	WriteTimeout                   time.Duration
-	Listen, HealthListen           string
-	ReadTimeout, IdleTimeout       time.Duration
-	ShutdownDelay                  time.Duration
-	DrainTimeout                   time.Duration
-	Profile                        bool
-	HeapHeadroom                   uint64
+	// Listen is the address for reviews, and HealthListen that for probes and metrics.
+	Listen, HealthListen string
+	// Profile serves Go's profiles on HealthListen.
+	Profile bool
+
+	// MaxConnections and the other limits apply to each of the two listeners.
+	MaxConnections, MaxHeaderBytes         int
+	ReadTimeout, WriteTimeout, IdleTimeout time.Duration
+
+	// ShutdownDelay is how long the server goes on accepting connections after it
+	// has turned unready. DrainTimeout then bounds the wait for those that are open.
+	ShutdownDelay, DrainTimeout time.Duration
+
+	// HeapHeadroom is passed to [heap.KeepHeadroom].
+	HeapHeadroom uint64
 	// HandshakeFailed, if set, is called for each TLS handshake that fails.
 	HandshakeFailed func()
 }

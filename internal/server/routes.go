@@ -29,8 +29,9 @@ func NewRoutes(snapshot func() *policycache.Snapshot, client metadata.Interface)
 	return r
 }
 
-// Route tells a webhook whose policy has gone, which the API server may call a
-// moment longer, from one whose policy this replica has yet to load.
+// Route returns the policies of the webhook at path. An unknown path has two possible
+// causes. Its policy may have been deleted a moment ago, and then the set is empty.
+// Or this replica has yet to load the policy, which is an error.
 func (r *Routes) Route(ctx context.Context, path string) (*engine.Set, error) {
 	if set := r.snapshot().Route(path); set != nil {
 		return set, nil

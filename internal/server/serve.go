@@ -14,7 +14,8 @@ import (
 // serve answers on listener until ctx ends, and then on the connections that are
 // open. Requests get ctx's values, but do not end with it.
 func serve(ctx context.Context, listener net.Listener, handler http.Handler, o Options) error {
-	base, log := context.WithoutCancel(ctx), logr.FromContextOrDiscard(ctx)
+	base := context.WithoutCancel(ctx)
+	log := logr.FromContextOrDiscard(ctx)
 	server := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if ctx.Err() != nil {
@@ -44,8 +45,9 @@ func serve(ctx context.Context, listener net.Listener, handler http.Handler, o O
 
 	drain, cancel := context.WithTimeout(base, o.DrainTimeout)
 	defer cancel()
-	defer context.AfterFunc(drain, func() { _ = server.Close() })()
-	_ = listener.Close() // which ends Serve, and leaves its connections alone
+	stopClosing := context.AfterFunc(drain, func() { _ = server.Close() })
+	defer stopClosing()
+	_ = listener.Close() // This ends Serve, and leaves its connections open.
 	<-served
 	if err := connections.drain(drain); err != nil {
 		return errors.Join(fmt.Errorf("draining %s: %w", listener.Addr(), err), server.Close())

@@ -16,6 +16,20 @@ type Part func(context.Context) error
 // Stage holds parts that stop at the same time, by the names that they log under.
 type Stage map[string]Part
 
+// Together returns one stage with the parts of several. Their names must differ.
+func Together(stages ...Stage) Stage {
+	together := Stage{}
+	for _, stage := range stages {
+		for name, part := range stage {
+			if together[name] != nil {
+				panic("two parts of a stage are named " + name)
+			}
+			together[name] = part
+		}
+	}
+	return together
+}
+
 // RunStages starts every part at once. When ctx ends or a part fails, it stops
 // the stages in order, each only after the one before has finished, so that a
 // part can rely on those of later stages to the end.
@@ -29,8 +43,10 @@ func RunStages(ctx context.Context, stages ...Stage) error {
 		stops[i] = stop
 		for name, run := range stage {
 			groups[i].Go(func() error {
-				err := run(logr.NewContext(stageCtx, logr.FromContextOrDiscard(ctx).WithName(name)))
-				if err == nil || stageCtx.Err() != nil && errors.Is(err, context.Canceled) {
+				log := logr.FromContextOrDiscard(ctx).WithName(name)
+				err := run(logr.NewContext(stageCtx, log))
+				stopped := stageCtx.Err() != nil && errors.Is(err, context.Canceled)
+				if err == nil || stopped {
 					return nil
 				}
 				fail()

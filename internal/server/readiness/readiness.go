@@ -1,8 +1,8 @@
 // Package readiness decides each policy's Ready condition. Ready means that a
 // request sent now is judged by the generation that the condition names.
 //
-// The CEL kinds call that condition WebhookConfigured, and have a second one
-// about Sluice's rights.
+// Some kinds call that condition WebhookConfigured, and have a second one about
+// Sluice's rights. [kinds.Readiness] says which.
 package readiness
 
 import (
@@ -25,9 +25,11 @@ import (
 // maxMessage is the API server's limit for the message of a condition.
 const maxMessage = 32768
 
-// Options configure a Judge.
+// Options configure a Controller.
 type Options struct {
-	Settle  time.Duration
+	// Settle is the time that API servers get to see a changed webhook configuration.
+	Settle time.Duration
+	// Timeout is how long a policy may wait before it is marked not Ready.
 	Timeout time.Duration
 	// RightsInterval is the longest time for which an answer about a right is kept.
 	RightsInterval time.Duration
@@ -37,7 +39,7 @@ type Options struct {
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&o.Settle, "webhook-settle", 250*time.Millisecond, "How long API servers get to see a changed webhook configuration, before a policy that needs it is Ready.")
 	flags.DurationVar(&o.Timeout, "ready-timeout", 30*time.Second, "How long a policy waits for its webhook and the replicas before it is marked not Ready, with the reason.")
-	flags.DurationVar(&o.RightsInterval, "rights-interval", time.Minute, "Longest time between checks that Sluice may read what a CEL policy matches. At least a second is taken.")
+	flags.DurationVar(&o.RightsInterval, "rights-interval", time.Minute, "Maximum time between checks that Sluice may read what a CEL policy matches. A value below 1s counts as 1s.")
 }
 
 // Policies are those that this process has loaded.
@@ -67,10 +69,10 @@ type Reporter interface {
 	RemoveCondition(key engine.Key, uid types.UID, conditionType string)
 }
 
-// Judge reports on each policy once there is something to say. It is silent
-// about one that is only waiting, so a restart or a new leader changes no status.
+// Controller sets each policy's conditions. It writes nothing for a policy that is
+// still waiting for its webhook, so a restart or a new leader changes no status.
 // Only the leader runs it.
-type Judge struct {
+type Controller struct {
 	options  Options
 	policies Policies
 	webhooks Webhooks
@@ -81,9 +83,9 @@ type Judge struct {
 	policiesChanged, webhooksChanged, peersChanged <-chan struct{}
 }
 
-// New returns a judge.
-func New(cluster Cluster, policies Policies, webhooks Webhooks, peers Peers, reporter Reporter, options Options) *Judge {
-	return &Judge{
+// New returns a controller, which does nothing until it is run.
+func New(cluster Cluster, policies Policies, webhooks Webhooks, peers Peers, reporter Reporter, options Options) *Controller {
+	return &Controller{
 		options:         options,
 		policies:        policies,
 		webhooks:        webhooks,
@@ -96,22 +98,22 @@ func New(cluster Cluster, policies Policies, webhooks Webhooks, peers Peers, rep
 	}
 }
 
-// progress is how far one compilation of a policy has come.
-type progress struct {
+// policyState is what the controller remembers about one compilation of a policy.
+type policyState struct {
 	uid        types.UID
 	generation int64
 	program    *engine.Program
 	firstSeen  time.Time
-	// reported is the last word on Ready, and rights that on RBACPermissionsGranted.
+	// reported is the last Ready condition that was set, and rights the last RBACPermissionsGranted.
 	reported, rights metav1.Condition
 }
 
-// Run judges until ctx ends. It may be called again once it has returned.
-func (j *Judge) Run(ctx context.Context) error {
-	var known map[engine.Key]*progress
+// Run keeps the conditions current until ctx ends. It may be called again once it has returned.
+func (c *Controller) Run(ctx context.Context) error {
+	var known map[engine.Key]*policyState
 	for {
 		var wait time.Duration
-		known, wait = j.pass(ctx, known, time.Now())
+		known, wait = c.reconcile(ctx, known, time.Now())
 		var due <-chan time.Time
 		if wait > 0 {
 			due = time.After(wait)
@@ -120,31 +122,31 @@ func (j *Judge) Run(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		case <-due:
-		case <-j.policiesChanged:
-		case <-j.webhooksChanged:
-		case <-j.peersChanged:
+		case <-c.policiesChanged:
+		case <-c.webhooksChanged:
+		case <-c.peersChanged:
 		}
 	}
 }
 
-// pass reports what has changed. It returns the new state, and how soon time
-// alone will change something, or 0 if it will not.
-func (j *Judge) pass(ctx context.Context, previous map[engine.Key]*progress, now time.Time) (known map[engine.Key]*progress, soonest time.Duration) {
-	entries, coverage := j.policies.Snapshot().Entries(), j.webhooks.Coverage()
-	known = make(map[engine.Key]*progress, len(entries))
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+// reconcile reports the conditions that have changed. It returns the new state, and
+// how soon it must run again if nothing else happens, or 0 if it need not.
+func (c *Controller) reconcile(ctx context.Context, previous map[engine.Key]*policyState, now time.Time) (known map[engine.Key]*policyState, soonest time.Duration) {
+	entries, coverage := c.policies.Snapshot().Entries(), c.webhooks.Coverage()
+	known = make(map[engine.Key]*policyState, len(entries))
+	ctx, cancel := context.WithTimeout(ctx, rightsTimeout)
 	defer cancel()
-	j.rights.begin()
+	c.rights.begin()
 	for _, entry := range entries {
 		p := previous[entry.Key]
 		if p == nil || p.uid != entry.UID || p.generation != entry.Generation || p.program != entry.Program {
-			p = &progress{uid: entry.UID, generation: entry.Generation, program: entry.Program, firstSeen: now}
+			p = &policyState{uid: entry.UID, generation: entry.Generation, program: entry.Program, firstSeen: now}
 		}
 		known[entry.Key] = p
 		ready := p.reported
-		// A replica that joins or lags takes nothing back, but a webhook that goes does.
+		// A Ready policy stays Ready when a replica joins or lags, but not when it loses its webhook.
 		if ready.Status != metav1.ConditionTrue || coverage.Refused[entry.Program] != nil {
-			wait, problem := j.decide(entry, coverage, p.firstSeen, now)
+			wait, problem := c.decide(entry, coverage, p.firstSeen, now)
 			if wait > 0 {
 				soonest = sooner(soonest, wait)
 				continue
@@ -152,19 +154,19 @@ func (j *Judge) pass(ctx context.Context, previous map[engine.Key]*progress, now
 			ready = conditionOf(entry, problem)
 		}
 		if kinds.Of(entry.Key.Kind).Readiness == kinds.WebhookAndRightsConditions {
-			j.reportCEL(ctx, entry, p, ready, now)
+			c.reportWebhookAndRights(ctx, entry, p, ready, now)
 		} else if ready != p.reported {
-			j.reporter.SetCondition(entry.Key, entry.UID, ready)
+			c.reporter.SetCondition(entry.Key, entry.UID, ready)
 		}
 		p.reported = ready
 	}
-	for _, a := range j.rights.answers {
+	for _, a := range c.rights.current {
 		soonest = sooner(soonest, a.expires.Sub(now))
 	}
 	return known, soonest
 }
 
-// sooner takes a soonest of 0 for never.
+// sooner returns the shorter of two waits. A soonest of 0 means that there is none yet.
 func sooner(soonest, wait time.Duration) time.Duration {
 	if soonest == 0 {
 		return wait
@@ -172,51 +174,52 @@ func sooner(soonest, wait time.Duration) time.Duration {
 	return min(soonest, wait)
 }
 
-// reportCEL reports what has changed in the conditions of a CEL kind.
-func (j *Judge) reportCEL(ctx context.Context, entry policycache.Entry, p *progress, ready metav1.Condition, now time.Time) {
-	// Asking comes first, so that both conditions go in one write.
-	rights, known := j.rights.conditionOf(ctx, entry, now)
+// reportWebhookAndRights reports changes of WebhookConfigured and RBACPermissionsGranted.
+func (c *Controller) reportWebhookAndRights(ctx context.Context, entry policycache.Entry, p *policyState, ready metav1.Condition, now time.Time) {
+	// The rights are checked first, so that both conditions go in one write.
+	rights, known := c.rights.conditionOf(ctx, entry, now)
 	webhook := ready
 	webhook.Type, webhook.Message = policiesv1.ConditionWebhookConfigured, "Webhook configured."
 	switch {
 	case ready == p.reported:
 	case ready.Status != metav1.ConditionTrue:
 		webhook.Message = "Policy is not configured in the webhook: " + ready.Message
-		j.reporter.SetCondition(entry.Key, entry.UID, webhook)
+		c.reporter.SetCondition(entry.Key, entry.UID, webhook)
 	case entry.Program.Admission || generates(entry.Key):
-		j.reporter.SetCondition(entry.Key, entry.UID, webhook)
+		c.reporter.SetCondition(entry.Key, entry.UID, webhook)
 	default:
-		j.reporter.RemoveCondition(entry.Key, entry.UID, webhook.Type)
+		c.reporter.RemoveCondition(entry.Key, entry.UID, webhook.Type)
 	}
 	switch {
 	case entry.Err != nil && ready != p.reported:
-		j.reporter.RemoveCondition(entry.Key, entry.UID, policiesv1.ConditionRBACPermissionsGranted)
+		c.reporter.RemoveCondition(entry.Key, entry.UID, policiesv1.ConditionRBACPermissionsGranted)
 	case known && rights != p.rights:
 		p.rights = rights
-		j.reporter.SetCondition(entry.Key, entry.UID, rights)
+		c.reporter.SetCondition(entry.Key, entry.UID, rights)
 	}
 }
 
-func generates(key engine.Key) bool { return kinds.Of(key.Kind).FrontEnd == kinds.Generating }
+// generates reports whether a policy is of a kind that generates objects.
+func generates(key engine.Key) bool { return kinds.Of(key.Kind).Generates }
 
 // decide returns a positive wait if it is too early to say. Otherwise the policy
 // is Ready unless there is a problem.
-func (j *Judge) decide(entry policycache.Entry, coverage *webhookconfig.Coverage, firstSeen, now time.Time) (wait time.Duration, problem error) {
+func (c *Controller) decide(entry policycache.Entry, coverage *webhookconfig.Coverage, firstSeen, now time.Time) (wait time.Duration, problem error) {
 	if entry.Err != nil {
 		return 0, entry.Err
 	}
 	if err := coverage.Refused[entry.Program]; err != nil {
 		return 0, err
 	}
-	patience := firstSeen.Add(j.options.Timeout).Sub(now)
+	untilTimeout := firstSeen.Add(c.options.Timeout).Sub(now)
 	since, covered := coverage.Since[entry.Program]
 	if !covered {
-		return patience, errors.Join(errors.New("the webhooks are not registered"), coverage.Err)
+		return untilTimeout, errors.Join(errors.New("the webhooks are not registered"), coverage.Err)
 	}
-	if err := j.peers.Loaded(entry.Key.Kind, entry.ResourceVersion); err != nil {
-		return patience, err
+	if err := c.peers.Loaded(entry.Key.Kind, entry.ResourceVersion); err != nil {
+		return untilTimeout, err
 	}
-	return since.Add(j.options.Settle).Sub(now), nil
+	return since.Add(c.options.Settle).Sub(now), nil
 }
 
 func conditionOf(entry policycache.Entry, problem error) metav1.Condition {

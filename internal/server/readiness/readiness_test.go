@@ -64,7 +64,7 @@ func TestAPolicysLife(t *testing.T) {
 	edit := func() { w.entry.Generation, w.entry.Program = w.entry.Generation+1, &engine.Program{} }
 	pass := func(d time.Duration) func() { return func() { now = now.Add(d) } }
 
-	var known map[engine.Key]*progress
+	var known map[engine.Key]*policyState
 	for _, step := range []struct {
 		name   string
 		change func()
@@ -95,7 +95,7 @@ func TestAPolicysLife(t *testing.T) {
 		step.change()
 		w.reports = nil
 		var wait time.Duration
-		known, wait = judge.pass(t.Context(), known, now)
+		known, wait = judge.reconcile(t.Context(), known, now)
 		if diff := cmp.Diff(step.report, strings.Join(w.reports, "\n")); diff != "" || wait != step.wait {
 			t.Fatalf("%s: waits %s\n%s", step.name, wait, diff)
 		}
@@ -122,7 +122,7 @@ func TestTheConditionsOfACELPolicy(t *testing.T) {
 			w.coverage.Since = map[*engine.Program]time.Time{w.entry.Program: now}
 		}
 	}
-	var known map[engine.Key]*progress
+	var known map[engine.Key]*policyState
 	for _, step := range []struct {
 		name    string
 		change  func()
@@ -151,7 +151,7 @@ func TestTheConditionsOfACELPolicy(t *testing.T) {
 		step.change()
 		w.reports, w.asked = nil, 0
 		var wait time.Duration
-		known, wait = judge.pass(t.Context(), known, now)
+		known, wait = judge.reconcile(t.Context(), known, now)
 		if diff := cmp.Diff(step.reports, w.reports); diff != "" || wait != step.wait || w.asked != step.asked {
 			t.Fatalf("%s: asks %d times, and waits %s\n%s", step.name, w.asked, wait, diff)
 		}

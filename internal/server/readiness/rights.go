@@ -23,8 +23,8 @@ const (
 	// firstRecheck is short, because a role is often applied together with its
 	// policy. The wait for a missing right doubles from there.
 	firstRecheck = time.Second
-	// askTimeout bounds how long all the questions of a pass can hold other policies up.
-	askTimeout = 5 * time.Second
+	// rightsTimeout bounds the access reviews of one reconcile, which delay all other policies.
+	rightsTimeout = 5 * time.Second
 )
 
 // Cluster knows its kinds, and what Sluice may do with them.
@@ -33,24 +33,26 @@ type Cluster interface {
 	May(ctx context.Context, what authorizationv1.ResourceAttributes) (authorizationv1.SubjectAccessReviewStatus, error)
 }
 
-// rights finds out whether Sluice may read what policies match. They share its answers.
+// rights finds out whether Sluice may read what policies match. It caches each
+// access review, so that policies share them.
 type rights struct {
 	cluster  Cluster
 	interval time.Duration
-	// answers are those that this pass has used, and earlier those of the last.
-	answers, earlier map[authorizationv1.ResourceAttributes]answer
+	// current holds the rights that this reconcile has used, and previous those of the last one.
+	current, previous map[authorizationv1.ResourceAttributes]cachedRight
 }
 
-type answer struct {
+// cachedRight is the result of one access review, which is kept for ttl.
+type cachedRight struct {
 	authorizationv1.SubjectAccessReviewStatus
 	err     error
-	kept    time.Duration
+	ttl     time.Duration
 	expires time.Time
 }
 
-// begin starts a pass, which forgets the answers that it does not use.
+// begin starts a reconcile. The rights that it does not use are forgotten.
 func (r *rights) begin() {
-	r.earlier, r.answers = r.answers, map[authorizationv1.ResourceAttributes]answer{}
+	r.previous, r.current = r.current, map[authorizationv1.ResourceAttributes]cachedRight{}
 }
 
 // conditionOf returns RBACPermissionsGranted, unless that cannot be told now.
@@ -70,9 +72,11 @@ func (r *rights) conditionOf(ctx context.Context, entry policycache.Entry, now t
 	for _, resource := range r.matched(ctx, entry.Program) {
 		for _, verb := range [...]string{"get", "list", "watch"} {
 			what := authorizationv1.ResourceAttributes{Verb: verb, Group: resource.Group, Resource: resource.Resource}
-			a := r.ask(ctx, what, now)
-			if what.Namespace = entry.Key.Namespace; !a.Allowed && a.err == nil {
-				a = r.ask(ctx, what, now)
+			a := r.check(ctx, what, now)
+			if !a.Allowed && a.err == nil {
+				// A namespaced policy needs the right only in its own namespace.
+				what.Namespace = entry.Key.Namespace
+				a = r.check(ctx, what, now)
 			}
 			if a.err != nil {
 				return c, false
@@ -111,24 +115,27 @@ func (r *rights) matched(ctx context.Context, program *engine.Program) []schema.
 	return all
 }
 
-func (r *rights) ask(ctx context.Context, what authorizationv1.ResourceAttributes, now time.Time) answer {
-	a, asked := r.answers[what]
+// check returns a right from the cache, or asks the API server if it has expired.
+func (r *rights) check(ctx context.Context, what authorizationv1.ResourceAttributes, now time.Time) cachedRight {
+	a, asked := r.current[what]
 	if asked {
 		return a
 	}
-	if a = r.earlier[what]; !now.Before(a.expires) {
-		a.kept = min(max(2*a.kept, firstRecheck), r.interval)
-		switch a.SubjectAccessReviewStatus, a.err = r.cluster.May(ctx, what); {
+	a = r.previous[what]
+	if !now.Before(a.expires) {
+		a.ttl = min(max(2*a.ttl, firstRecheck), r.interval)
+		a.SubjectAccessReviewStatus, a.err = r.cluster.May(ctx, what)
+		switch {
 		case a.err != nil:
-			a.kept = firstRecheck
+			a.ttl = firstRecheck
 			if ctx.Err() == nil {
 				logr.FromContextOrDiscard(ctx).Error(a.err, "Cannot check a right", "verb", what.Verb, "resource", what.Resource)
 			}
 		case a.Allowed:
-			a.kept = r.interval
+			a.ttl = r.interval
 		}
-		a.expires = now.Add(a.kept)
+		a.expires = now.Add(a.ttl)
 	}
-	r.answers[what] = a
+	r.current[what] = a
 	return a
 }

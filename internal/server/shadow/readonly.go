@@ -16,7 +16,7 @@ import (
 // mode.
 type ReadOnly struct {
 	*cluster.Client
-	Ledger *Ledger
+	Log *Log
 }
 
 // Call sends only reads, and questions to the API server's authenticators and
@@ -32,7 +32,7 @@ func (c ReadOnly) Call(ctx context.Context, call engine.Call) (engine.Reply, err
 		if target, err := url.Parse(call.URL); err == nil {
 			host = target.Host
 		}
-		c.Ledger.note(ctx, post, "host", host)
+		c.Log.note(ctx, post, "host", host)
 		return engine.Reply{}, fmt.Errorf("%w: shadow mode sends no %s to a service", engine.ErrRefused, call.Method)
 	}
 	if err := cluster.CheckPost(call); err != nil {
@@ -42,6 +42,6 @@ func (c ReadOnly) Call(ctx context.Context, call engine.Call) (engine.Reply, err
 		return c.Client.Call(ctx, call)
 	}
 	path, _, _ := strings.Cut(call.Path, "?")
-	c.Ledger.note(ctx, post, "path", path)
+	c.Log.note(ctx, post, "path", path)
 	return engine.Reply{StatusCode: http.StatusCreated, Body: call.Body}, nil
 }

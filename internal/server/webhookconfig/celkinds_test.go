@@ -123,26 +123,26 @@ func TestASharedSelectorLeavesNoMemberOut(t *testing.T) {
 		return compiled.Matches(set)
 	}
 	for range 2000 {
-		members := make([]metav1.LabelSelector, 1+random.IntN(3))
+		distinctRuleSets := make([]metav1.LabelSelector, 1+random.IntN(3))
 		var shared requirements
-		for i := range members {
+		for i := range distinctRuleSets {
 			for range 2 {
 				r := metav1.LabelSelectorRequirement{Key: pick("a", "b"), Operator: metav1.LabelSelectorOperator(pick("In", "NotIn", "Exists", "DoesNotExist"))}
 				if strings.HasSuffix(string(r.Operator), "In") {
 					r.Values = []string{pick("1", "2", "3"), pick("1", "2", "3")}
 				}
-				members[i].MatchExpressions = append(members[i].MatchExpressions, r)
+				distinctRuleSets[i].MatchExpressions = append(distinctRuleSets[i].MatchExpressions, r)
 			}
-			if own := requirementsOf(&members[i]); i == 0 {
+			if own := requirementsOf(&distinctRuleSets[i]); i == 0 {
 				shared = own
 			} else {
 				shared = shared.or(own)
 			}
 		}
 		set := labels.Set{pick("a", "c"): pick("1", "2", "3"), pick("b", "c"): pick("1", "2", "3")}
-		for i := range members {
-			if selects(&members[i], set) && !selects(shared.within(&metav1.LabelSelector{}), set) {
-				t.Fatalf("%v selects %v, but %v does not", members[i], set, shared)
+		for i := range distinctRuleSets {
+			if selects(&distinctRuleSets[i], set) && !selects(shared.within(&metav1.LabelSelector{}), set) {
+				t.Fatalf("%v selects %v, but %v does not", distinctRuleSets[i], set, shared)
 			}
 		}
 	}

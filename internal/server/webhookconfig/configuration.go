@@ -25,7 +25,7 @@ const (
 	// webhooks in the order of these names, and policies rely on running after
 	// Istio's injector and before Linkerd's and Vault's.
 	ResourceMutating = "kyverno-resource-mutating-webhook-cfg-sluice"
-	// prefixedMutating takes its place under another prefix, and in older releases.
+	// prefixedMutating is the name that is used instead under another prefix, and by older releases.
 	prefixedMutating = "sluice-resource-mutating"
 )
 
@@ -37,36 +37,36 @@ const BreakGlass = "sluice.dev/break-glass"
 // configuration is a webhook configuration of either kind.
 type configuration interface {
 	name() string
-	// informer watches it alone.
+	// informer returns an informer that watches only this configuration.
 	informer() cache.SharedIndexInformer
-	// sync reads it live, and writes it unless it already holds what plan makes
-	// of its webhooks.
-	sync(ctx context.Context, all common, plan func(stored []webhook) []webhook) (outcome, error)
+	// sync reads the configuration from the API server, and passes its webhooks to
+	// plan. It writes the result, unless that is stored already.
+	sync(ctx context.Context, shared sharedFields, plan func(stored []webhook) []webhook) (syncResult, error)
 	// dryRun asks whether the cluster would accept what sync would write.
-	dryRun(ctx context.Context, all common, plan func(stored []webhook) []webhook) error
+	dryRun(ctx context.Context, shared sharedFields, plan func(stored []webhook) []webhook) error
 }
 
-// outcome is what a sync found and did, also if it then failed.
-type outcome struct {
+// syncResult is what a sync found and did. It is valid even if the sync failed.
+type syncResult struct {
 	// read is false if nothing is known of the stored configuration.
 	read, wrote bool
-	// suspended says that it has the BreakGlass annotation.
+	// suspended says that the configuration has the BreakGlass annotation.
 	suspended bool
 	// hasWebhooks says that it held any when it was read.
 	hasWebhooks bool
-	// edition is zero if it does not exist.
-	edition edition
-	// replaced is the edition that it had before, if it was written.
-	replaced edition
+	// revision is zero if it does not exist.
+	revision revision
+	// replaced is the revision that it had before, if it was written.
+	replaced revision
 }
 
-// edition changes whenever the webhooks of a configuration do.
-type edition struct {
+// revision changes whenever the webhooks of a configuration do.
+type revision struct {
 	uid        types.UID
 	generation int64
 }
 
-func editionOf(o metav1.Object) edition { return edition{o.GetUID(), o.GetGeneration()} }
+func revisionOf(o metav1.Object) revision { return revision{o.GetUID(), o.GetGeneration()} }
 
 type object interface {
 	metav1.Object
@@ -143,38 +143,39 @@ func (c typedConfiguration[T, List]) informer() cache.SharedIndexInformer {
 	})
 }
 
-func (c typedConfiguration[T, List]) sync(ctx context.Context, all common, plan func(stored []webhook) []webhook) (outcome, error) {
-	return c.write(ctx, all, plan, nil)
+func (c typedConfiguration[T, List]) sync(ctx context.Context, shared sharedFields, plan func(stored []webhook) []webhook) (syncResult, error) {
+	return c.write(ctx, shared, plan, nil)
 }
 
-func (c typedConfiguration[T, List]) dryRun(ctx context.Context, all common, plan func(stored []webhook) []webhook) error {
-	_, err := c.write(ctx, all, plan, []string{metav1.DryRunAll})
+func (c typedConfiguration[T, List]) dryRun(ctx context.Context, shared sharedFields, plan func(stored []webhook) []webhook) error {
+	_, err := c.write(ctx, shared, plan, []string{metav1.DryRunAll})
 	return err
 }
 
-func (c typedConfiguration[T, List]) write(ctx context.Context, all common, plan func(stored []webhook) []webhook, dryRun []string) (outcome, error) {
+func (c typedConfiguration[T, List]) write(ctx context.Context, shared sharedFields, plan func(stored []webhook) []webhook, dryRun []string) (syncResult, error) {
 	stored, err := c.client.Get(ctx, c.name(), metav1.GetOptions{})
 	missing := apierrors.IsNotFound(err)
 	if missing {
 		stored = c.blank
 	} else if err != nil {
-		return outcome{}, err
+		return syncResult{}, err
 	}
-	found := outcome{read: true, hasWebhooks: len(c.webhooks(stored)) > 0, edition: editionOf(stored)}
+	found := syncResult{read: true, hasWebhooks: len(c.webhooks(stored)) > 0, revision: revisionOf(stored)}
 	wanted := stored.DeepCopyObject().(T)
 	var webhooks []webhook
-	if _, found.suspended = stored.GetAnnotations()[BreakGlass]; !found.suspended {
+	_, found.suspended = stored.GetAnnotations()[BreakGlass]
+	if !found.suspended {
 		webhooks = plan(c.webhooks(stored))
 	}
-	all.addSecret(wanted, c.webhooks(stored), webhooks)
+	shared.addSecret(wanted, c.webhooks(stored), webhooks)
 	c.setWebhooks(wanted, webhooks)
-	all.owner.claim(wanted)
+	shared.owner.setOwner(wanted)
 	wanted.SetLabels(labels.Merge(wanted.GetLabels(), labels.Set{"app.kubernetes.io/managed-by": "sluice"}))
 	// Without this AKS edits the selectors, and each side undoes the other for ever.
 	wanted.SetAnnotations(labels.Merge(wanted.GetAnnotations(), labels.Set{"admissions.enforcer/disabled": "true"}))
 	switch {
-	case missing && all.owner.absent != nil:
-		err = all.owner.absent
+	case missing && shared.owner.missing != nil:
+		err = shared.owner.missing
 	case missing:
 		stored, err = c.client.Create(ctx, wanted, metav1.CreateOptions{DryRun: dryRun})
 	case dryRun == nil && equality.Semantic.DeepEqual(stored, wanted):
@@ -183,8 +184,9 @@ func (c typedConfiguration[T, List]) write(ctx context.Context, all common, plan
 		stored, err = c.client.Update(ctx, wanted, metav1.UpdateOptions{DryRun: dryRun})
 	}
 	if err == nil {
-		found.replaced = found.edition
-		found.wrote, found.edition = true, editionOf(stored)
+		found.replaced = found.revision
+		found.revision = revisionOf(stored)
+		found.wrote = true
 	}
 	return found, err
 }

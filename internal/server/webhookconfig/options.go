@@ -29,8 +29,8 @@ type Options struct {
 	// names. Other parts share both, so they have no flags here.
 	Namespace    string
 	KyvernoNames bool
-	// SpareHeartbeats leaves the nodes' Leases out of every webhook.
-	SpareHeartbeats bool
+	// ExemptHeartbeats leaves the nodes' Leases out of every webhook.
+	ExemptHeartbeats bool
 
 	// URL is where the API server reaches Sluice. Without one it uses the Service.
 	URL         string
@@ -57,17 +57,17 @@ type Options struct {
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.URL, "webhook-url", "", "HTTPS URL that the API server sends reviews to instead of the Service, for running outside the cluster.")
 	flags.StringVar(&o.Service, "service-name", "sluice", "Service, in Sluice's namespace, that the API server sends reviews to.")
-	flags.Int32Var(&o.ServicePort, "service-port", 443, "Port of that Service.")
-	flags.StringVar(&o.Prefix, "webhook-configuration-prefix", defaultPrefix, "Start of the names of the webhook configurations. Two installations in one cluster must differ in it. With the default, the mutating one is named to sort where Kyverno's does.")
+	flags.Int32Var(&o.ServicePort, "service-port", 443, "Port of the Service that --service-name names.")
+	flags.StringVar(&o.Prefix, "webhook-configuration-prefix", defaultPrefix, "Prefix of the names of the webhook configurations. Each installation in a cluster needs its own. With the default, the mutating configuration is named so that it is called where Kyverno's would be.")
 	flags.StringVar(&o.Owner, "webhook-owner", "sluice:core", "ClusterRole that owns the webhook configurations, so that they are deleted with it. None is created while it is missing. Empty for no owner.")
-	flags.IntVar(&o.MaxBytes, "webhook-configuration-max-bytes", defaultMaxBytes, "Most JSON that the policies' webhooks may take in one configuration. Past it, the policies that need most are left out, and are not Ready.")
+	flags.IntVar(&o.MaxBytes, "webhook-configuration-max-bytes", defaultMaxBytes, "Maximum size of the webhooks in one configuration, as JSON. Above it, the largest policies are left out and are not Ready.")
 	flags.DurationVar(&o.Timeout, "webhook-timeout", 10*time.Second, "How long the API server waits for a review: whole seconds, up to 30s. A policy can ask for longer.")
 	flags.BoolVar(&o.ForceFailOpen, "force-failure-policy-ignore", false, "Have the API server admit requests when Sluice does not answer, whatever the policies say.")
 	flags.StringSliceVar(&o.ExemptNamespaces, "webhook-exempt-namespaces", []string{metav1.NamespaceSystem}, "Namespaces whose requests are never sent to Sluice. Its own is always one of them.")
 	flags.StringVar(&o.NamespaceSelector, "webhook-namespace-selector", "", "Send only requests in namespaces with these labels, written as for kubectl --selector.")
 	flags.StringVar(&o.ObjectSelector, "webhook-object-selector", "", "Send only requests for objects with these labels, written as for kubectl --selector.")
 	flags.StringVar(&o.MatchConditions, "webhook-match-conditions", "", "Send only requests that meet these CEL conditions, a JSON list of {name, expression}. A policy's own conditions replace them.")
-	flags.DurationVar(&o.Debounce, "webhook-debounce", 100*time.Millisecond, "Shortest time between updates of the webhook configurations.")
+	flags.DurationVar(&o.Debounce, "webhook-debounce", 100*time.Millisecond, "Minimum time between updates of the webhook configurations.")
 }
 
 // defaultPrefix starts ResourceValidating and the other names.
@@ -78,7 +78,7 @@ func (o Options) rename(name string) string {
 	return cmp.Or(o.Prefix, defaultPrefix) + strings.TrimPrefix(name, defaultPrefix)
 }
 
-// Names returns those that this installation's configurations may have. There is
+// Names returns the names that this installation's configurations may have. There is
 // one mutating configuration, and the first name is its usual one.
 func (o Options) Names() (validating, mutating []string) {
 	validating = []string{o.rename(ResourceValidating), o.rename(PolicyValidating)}
@@ -91,7 +91,7 @@ func (o Options) Names() (validating, mutating []string) {
 // baseURL is what the URL of each webhook starts with.
 func (o Options) baseURL() string { return strings.TrimSuffix(o.URL, "/") }
 
-// settings are checked options.
+// settings are options that have been checked and parsed.
 type settings struct {
 	Options
 	// exempt leaves out the exempt namespaces, and namespaces adds the user's selector.
@@ -154,7 +154,7 @@ var selectorOperators = map[selection.Operator]metav1.LabelSelectorOperator{
 	selection.DoesNotExist: metav1.LabelSelectorOpDoesNotExist,
 }
 
-// parseSelector is metav1.ParseToLabelSelector, which refuses "!=".
+// parseSelector is like metav1.ParseToLabelSelector, but also accepts "!=".
 func parseSelector(text string) (*metav1.LabelSelector, error) {
 	requirements, err := labels.ParseToRequirements(text)
 	if err != nil {

@@ -16,25 +16,26 @@ type roleGetter interface {
 
 // installation is the ClusterRole that owns the configurations, so that the
 // garbage collector removes them with it. A leader outlives an uninstall by some
-// seconds. It creates nothing without the role, and what it created in the last
-// instant names a dead owner, and is collected too.
+// seconds, so it creates no configuration while the role is missing. One that it
+// created just as the role went names a deleted owner, and is collected too.
 type installation struct {
 	roles roleGetter
 	name  string
-	// optional is for a process outside the cluster, which may have been installed
-	// by no manifest. It ends once the role has been seen.
+	// optional allows the role to be missing, for a process that runs outside the
+	// cluster without Sluice's manifests. It turns false once the role has been seen.
 	optional bool
 }
 
-// ownership is what one look at the installation found.
+// ownership is the result of reading the installation's ClusterRole.
 type ownership struct {
 	// reference is nil if there is no owner to name.
 	reference *metav1.OwnerReference
-	// absent is why no configuration may be created.
-	absent error
+	// missing is set if the owner is required and was not found. No configuration
+	// may then be created.
+	missing error
 }
 
-func (i *installation) look(ctx context.Context) ownership {
+func (i *installation) getOwner(ctx context.Context) ownership {
 	if i.name == "" {
 		return ownership{}
 	}
@@ -48,13 +49,13 @@ func (i *installation) look(ctx context.Context) ownership {
 	case i.optional && (apierrors.IsNotFound(err) || apierrors.IsForbidden(err)):
 		return ownership{}
 	}
-	return ownership{absent: fmt.Errorf("it is not created without its owner, the ClusterRole %s (--webhook-owner): %w", i.name, err)}
+	return ownership{missing: fmt.Errorf("it is not created without its owner, the ClusterRole %s (--webhook-owner): %w", i.name, err)}
 }
 
 const ownerKind = "ClusterRole"
 
-// claim makes the installation an object's owner, in place of an earlier one.
-func (o ownership) claim(object metav1.Object) {
+// setOwner makes the installation an object's owner, in place of an earlier one.
+func (o ownership) setOwner(object metav1.Object) {
 	if o.reference == nil {
 		return
 	}

@@ -38,13 +38,13 @@ func TestOwnershipFollowsTheInstallation(t *testing.T) {
 		{"a new one takes its place", storedRole{role: rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: "r", UID: "2"}}}, true, "other2"},
 	} {
 		*stored = step.stored
-		owner, owners := i.look(t.Context()), ""
-		owner.claim(object)
+		owner, owners := i.getOwner(t.Context()), ""
+		owner.setOwner(object)
 		for _, reference := range object.OwnerReferences {
 			owners += string(reference.UID)
 		}
-		if (owner.absent == nil) != step.creates || owners != step.owners {
-			t.Errorf("%s: the owners are %q, and against creating speaks %v", step.name, owners, owner.absent)
+		if (owner.missing == nil) != step.creates || owners != step.owners {
+			t.Errorf("%s: the owners are %q, and against creating speaks %v", step.name, owners, owner.missing)
 		}
 	}
 }

@@ -80,7 +80,7 @@ func mustParse(t *testing.T, args ...string) *settings {
 	return s
 }
 
-func describeRules(webhooks []planned) (lines []string) {
+func describeRules(webhooks []plannedWebhook) (lines []string) {
 	for _, w := range webhooks {
 		for _, r := range w.Rules {
 			lines = append(lines, fmt.Sprintf("%s/%s %v %v %s", r.APIGroups[0], r.APIVersions[0], r.Resources, r.Operations, *r.Scope))
@@ -130,12 +130,12 @@ func TestRulesSendExactlyWhatIsDemanded(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	pick := func(from ...string) string { return from[random.IntN(len(from))] }
 	for range 500 {
-		d := demand{}
+		d := ruleSet{}
 		for range 6 {
-			d[target{pick("*", "a", "b"), "v1", pick("*", "x", "y"), pick("", "*", "s"), registrationv1.ScopeType(pick("*", "Namespaced"))}] |= operations(random.IntN(16))
+			d[resourcePattern{pick("*", "a", "b"), "v1", pick("*", "x", "y"), pick("", "*", "s"), registrationv1.ScopeType(pick("*", "Namespaced"))}] |= operations(random.IntN(16))
 		}
 		for range 20 {
-			request := target{pick("a", "b"), "v1", pick("x", "y"), pick("", "s"), registrationv1.ScopeType(pick("Cluster", "Namespaced"))}
+			request := resourcePattern{pick("a", "b"), "v1", pick("x", "y"), pick("", "s"), registrationv1.ScopeType(pick("Cluster", "Namespaced"))}
 			var want, got operations
 			for t, wanted := range d {
 				if t.covers(request) {
@@ -145,7 +145,7 @@ func TestRulesSendExactlyWhatIsDemanded(t *testing.T) {
 			for _, rule := range d.rules() {
 				for _, name := range rule.Resources {
 					resource, subresource, _ := strings.Cut(name, "/")
-					if (target{rule.APIGroups[0], "v1", resource, subresource, *rule.Scope}).covers(request) {
+					if (resourcePattern{rule.APIGroups[0], "v1", resource, subresource, *rule.Scope}).covers(request) {
 						got |= operationsOf(rule.Operations)
 					}
 				}
@@ -158,7 +158,7 @@ func TestRulesSendExactlyWhatIsDemanded(t *testing.T) {
 }
 
 func TestRulesOfAnUnavailableAPIStay(t *testing.T) {
-	stored := []webhook{{Name: "validate.sluice.svc-fail", Rules: demand{
+	stored := []webhook{{Name: "validate.sluice.svc-fail", Rules: ruleSet{
 		{"down.example.com", "v1", "widgets", "", "*"}: 2,
 		{"gone.example.com", "v1", "gadgets", "", "*"}: 2,
 	}.rules()}}

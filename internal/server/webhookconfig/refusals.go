@@ -19,7 +19,7 @@ type content struct {
 }
 
 // refusals are the parts of a configuration that the cluster does not accept,
-// each with its answer. They are left out, so that the rest can be registered.
+// each with the API server's error. They are left out, so that the rest can be registered.
 type refusals struct {
 	rules  map[*engine.Rule]error
 	repair error
@@ -27,8 +27,8 @@ type refusals struct {
 
 func (r refusals) empty() bool { return len(r.rules) == 0 && r.repair == nil }
 
-// strip returns c without what was refused.
-func (r refusals) strip(c content) content {
+// removeFrom returns c without what was refused.
+func (r refusals) removeFrom(c content) content {
 	return content{
 		rules:  slices.DeleteFunc(slices.Clone(c.rules), func(rule *engine.Rule) bool { return r.rules[rule] != nil }),
 		repair: c.repair && r.repair == nil,
@@ -61,11 +61,11 @@ func isRefusal(err error) bool {
 }
 
 // findRefusals finds the parts of wanted that the cluster does not accept. A
-// refusal need not say which webhook it is about, so this halves the rules and
-// asks with try, which makes a dry run. Earlier rules win over later ones.
+// refusal need not say which webhook it is about, so this bisects the rules,
+// and tests each part with try, which makes a dry run. Earlier rules win over later ones.
 //
 // If the cluster refuses even an empty configuration, no part is at fault, and
-// its answer is the error.
+// that refusal is returned as the error.
 func findRefusals(wanted content, try func(content) error) (refusals, error) {
 	if err := try(content{}); err != nil {
 		return refusals{}, err

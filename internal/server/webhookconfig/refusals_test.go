@@ -42,7 +42,7 @@ func TestFindRefusals(t *testing.T) {
 				}
 				return nil
 			})
-			rest, kept := refused.strip(wanted), ""
+			rest, kept := refused.removeFrom(wanted), ""
 			for _, rule := range rest.rules {
 				kept += rule.Name
 			}

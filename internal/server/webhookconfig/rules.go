@@ -16,8 +16,8 @@ import (
 // ownGroup holds Sluice's own kinds, which no webhook is ever called for.
 const ownGroup = "sluice.dev"
 
-// target is a resource as a webhook's rule names it, wildcards and all.
-type target struct {
+// resourcePattern is a resource as a webhook's rule names it, wildcards and all.
+type resourcePattern struct {
 	group, version, resource, subresource string
 	scope                                 registrationv1.ScopeType
 }
@@ -47,8 +47,9 @@ func (o operations) names() []registrationv1.OperationType {
 	return names
 }
 
-// demand is the requests that one webhook must be sent.
-type demand map[target]operations
+// ruleSet says which requests one webhook must be sent: the operations for each
+// resource. Its rules method turns it into the webhook's rules.
+type ruleSet map[resourcePattern]operations
 
 // subscriptionsOf returns all that a rule must be sent. Few kinds can be scaled,
 // so an implied scale counts only where the cluster serves one.
@@ -62,41 +63,42 @@ func subscriptionsOf(rule *engine.Rule, catalog *cluster.Catalog) []engine.Subsc
 	return all
 }
 
-// targetsOf returns the targets of a subscription in a cluster-wide or a namespaced
+// patternsOf returns the resources of a subscription in a cluster-wide or a namespaced
 // policy. A selector of every kind stays a wildcard where a rule can express it,
 // so that it covers a new kind from its first moment.
-func targetsOf(subscription engine.Subscription, namespaced bool, catalog *cluster.Catalog) []target {
+func patternsOf(subscription engine.Subscription, namespaced bool, catalog *cluster.Catalog) []resourcePattern {
 	selector := subscription.KindSelector
 	if selector.Resource != "" {
-		return resourceTargets(subscription, namespaced)
+		return patternsByResource(subscription, namespaced)
 	}
-	var targets []target
-	add := func(t target, namespaced bool) {
-		if t.scope = registrationv1.AllScopes; namespaced {
+	var patterns []resourcePattern
+	add := func(t resourcePattern, namespaced bool) {
+		t.scope = registrationv1.AllScopes
+		if namespaced {
 			t.scope = registrationv1.NamespacedScope
 		}
 		if t.group != ownGroup {
-			targets = append(targets, t)
+			patterns = append(patterns, t)
 		}
 	}
 	partial := func(pattern string) bool { return pattern != "*" && glob.HasWildcard(pattern) }
 	if selector.Kind == "*" && selector.Version != "" && !partial(selector.Group) && !partial(selector.Version) && !partial(selector.Subresource) {
-		add(target{group: selector.Group, version: selector.Version, resource: "*", subresource: selector.Subresource}, namespaced)
-		return targets
+		add(resourcePattern{group: selector.Group, version: selector.Version, resource: "*", subresource: selector.Subresource}, namespaced)
+		return patterns
 	}
 	for _, r := range catalog.Resolve(selector) {
 		// No namespaceSelector would keep a tenant's webhook from a cluster-wide object.
 		if namespaced && !r.Namespaced {
 			continue
 		}
-		add(target{group: r.Resource.Group, version: r.Resource.Version, resource: r.Resource.Resource, subresource: r.Subresource}, r.Namespaced)
+		add(resourcePattern{group: r.Resource.Group, version: r.Resource.Version, resource: r.Resource.Resource, subresource: r.Subresource}, r.Namespaced)
 	}
-	return targets
+	return patterns
 }
 
-// resourceTargets is for a subscription that names a resource, as a webhook's rule does.
-func resourceTargets(s engine.Subscription, namespaced bool) []target {
-	t := target{s.Group, s.Version, s.Resource, s.Subresource, cmp.Or(s.Scope, registrationv1.AllScopes)}
+// patternsByResource is patternsOf for a subscription that names a resource, as a webhook's rule does.
+func patternsByResource(s engine.Subscription, namespaced bool) []resourcePattern {
+	t := resourcePattern{s.Group, s.Version, s.Resource, s.Subresource, cmp.Or(s.Scope, registrationv1.AllScopes)}
 	// For a rule without a version, the API server would refuse the whole configuration.
 	if t.group == ownGroup || t.version == "" || namespaced && t.scope == registrationv1.ClusterScope {
 		return nil
@@ -104,19 +106,19 @@ func resourceTargets(s engine.Subscription, namespaced bool) []target {
 	if namespaced {
 		t.scope = registrationv1.NamespacedScope
 	}
-	return []target{t}
+	return []resourcePattern{t}
 }
 
 // covers reports whether the API server sends for t all that it sends for other.
-func (t target) covers(other target) bool {
+func (t resourcePattern) covers(other resourcePattern) bool {
 	within := func(a, b string) bool { return a == "*" || a == b }
 	return within(t.group, other.group) && within(t.version, other.version) && within(t.resource, other.resource) &&
 		within(t.subresource, other.subresource) && within(string(t.scope), string(other.scope))
 }
 
-// keepUnavailable adds what stored rules ask of APIs that did not answer
-// discovery. After a restart nothing else remembers their resources.
-func (d demand) keepUnavailable(stored []registrationv1.RuleWithOperations, catalog *cluster.Catalog) {
+// keepUnavailable keeps the stored rules for APIs that did not answer discovery.
+// After a restart, those rules are the only record of the resources of such an API.
+func (d ruleSet) keepUnavailable(stored []registrationv1.RuleWithOperations, catalog *cluster.Catalog) {
 	for _, rule := range stored {
 		if len(rule.APIGroups) != 1 || len(rule.APIVersions) != 1 || rule.Scope == nil {
 			continue
@@ -127,7 +129,7 @@ func (d demand) keepUnavailable(stored []registrationv1.RuleWithOperations, cata
 		}
 		for _, name := range rule.Resources {
 			resource, subresource, _ := strings.Cut(name, "/")
-			d[target{api.Group, api.Version, resource, subresource, *rule.Scope}] |= operationsOf(rule.Operations)
+			d[resourcePattern{api.Group, api.Version, resource, subresource, *rule.Scope}] |= operationsOf(rule.Operations)
 		}
 	}
 }
@@ -135,19 +137,19 @@ func (d demand) keepUnavailable(stored []registrationv1.RuleWithOperations, cata
 // rules returns one rule for each API, scope and set of operations, in a stable
 // order. It leaves out what a wildcard covers: the API server refuses a rule
 // that lists both.
-func (d demand) rules() []registrationv1.RuleWithOperations {
-	var wildcards []target
+func (d ruleSet) rules() []registrationv1.RuleWithOperations {
+	var wildcards []resourcePattern
 	for t := range d {
 		if t.resource == "*" || t.subresource == "*" {
 			wildcards = append(wildcards, t)
 		}
 	}
-	type heading struct {
+	type ruleKey struct {
 		group, version string
 		scope          registrationv1.ScopeType
 		operations     operations
 	}
-	resources := map[heading][]string{}
+	resources := map[ruleKey][]string{}
 	for t, wanted := range d {
 		for _, wildcard := range wildcards {
 			if wildcard != t && wildcard.covers(t) {
@@ -155,7 +157,7 @@ func (d demand) rules() []registrationv1.RuleWithOperations {
 			}
 		}
 		if wanted != 0 {
-			h := heading{t.group, t.version, t.scope, wanted}
+			h := ruleKey{t.group, t.version, t.scope, wanted}
 			resources[h] = append(resources[h], strings.TrimSuffix(t.resource+"/"+t.subresource, "/"))
 		}
 	}

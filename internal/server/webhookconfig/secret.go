@@ -13,35 +13,36 @@ import (
 
 // Rotations says when the secrets in the webhooks' paths are replaced.
 type Rotations interface {
-	// Rotation is false while it is not known whether the replicas understand secrets.
+	// Rotation returns the current rotation. It returns false while it is not known
+	// whether all replicas support secrets.
 	Rotation() (pathsecret.Rotation, bool)
 	Subscribe() <-chan struct{}
 }
 
-// common is what one pass gives every configuration, whatever its webhooks.
-type common struct {
+// sharedFields are what one reconcile gives every configuration, whatever its webhooks.
+type sharedFields struct {
 	owner    ownership
 	rotation pathsecret.Rotation
 	// baseURL is what the webhooks' URLs start with, if they name no Service.
 	baseURL string
 }
 
-// addSecret takes a configuration through the rotation. It updates the annotation,
-// and puts the secret in front of the paths of the planned webhooks.
-func (c common) addSecret(configuration metav1.Object, stored, planned []webhook) {
+// addSecret applies the current rotation to a configuration. It updates the annotation,
+// and puts the secret in front of the paths of the wanted webhooks.
+func (c sharedFields) addSecret(configuration metav1.Object, stored, wanted []webhook) {
 	before := registered.Configuration{Annotations: configuration.GetAnnotations()}
 	for _, w := range stored {
 		before.Clients = append(before.Clients, w.ClientConfig)
 	}
 	secrets := c.rotation.Apply(before, time.Now())
 	configuration.SetAnnotations(labels.Merge(before.Annotations, labels.Set{pathsecret.Annotation: secrets.Encode()}))
-	for i := range planned {
-		client := planned[i].ClientConfig.DeepCopy()
+	for i := range wanted {
+		client := wanted[i].ClientConfig.DeepCopy()
 		if client.URL != nil {
 			*client.URL = c.baseURL + secrets.Prefix() + strings.TrimPrefix(*client.URL, c.baseURL)
 		} else {
 			*client.Service.Path = secrets.Prefix() + *client.Service.Path
 		}
-		planned[i].ClientConfig = *client
+		wanted[i].ClientConfig = *client
 	}
 }

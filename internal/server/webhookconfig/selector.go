@@ -10,23 +10,24 @@ import (
 	"sluice.dev/sluice/pkg/engine"
 )
 
-// requirements are what labels must all meet.
+// requirements are the terms of a label selector. Labels must meet all of them.
 type requirements []metav1.LabelSelectorRequirement
 
-// selectorsOf returns what a rule asks of the labels of a namespace and of an
-// object, as far as the API server may act on it.
+// selectorsOf returns the namespace and object selectors of a rule that are safe to
+// put in its webhook, because the rule never needs a request that they leave out.
 func selectorsOf(rule *engine.Rule) (namespaces, objects requirements) {
 	if namespace := rule.Program.Key.Namespace; namespace != "" {
 		namespaces = requirements{{Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpIn, Values: []string{namespace}}}
 	}
 	// A generate rule must see the update that takes a Namespace out of its selector.
 	if constraints := rule.Program.MatchConstraints; constraints != nil && rule.Type != engine.Generate {
-		namespaces, objects = append(namespaces, requirementsOf(constraints.NamespaceSelector)...), requirementsOf(constraints.ObjectSelector)
+		namespaces = append(namespaces, requirementsOf(constraints.NamespaceSelector)...)
+		objects = requirementsOf(constraints.ObjectSelector)
 	}
 	return namespaces, objects
 }
 
-// requirementsOf shares no memory with selector, which may be nil.
+// requirementsOf returns a copy of the terms of selector, which may be nil.
 func requirementsOf(selector *metav1.LabelSelector) requirements {
 	if selector == nil {
 		return nil
@@ -40,7 +41,7 @@ func requirementsOf(selector *metav1.LabelSelector) requirements {
 
 // or returns requirements that hold wherever r or other do. It reuses r's memory.
 func (r requirements) or(other requirements) requirements {
-	common := r[:0]
+	merged := r[:0]
 	for _, own := range r {
 		at := slices.IndexFunc(other, func(o metav1.LabelSelectorRequirement) bool { return o.Key == own.Key && o.Operator == own.Operator })
 		switch {
@@ -54,9 +55,9 @@ func (r requirements) or(other requirements) requirements {
 				continue
 			}
 		}
-		common = append(common, own)
+		merged = append(merged, own)
 	}
-	return common
+	return merged
 }
 
 // within returns the selector of what both r and outer select.

@@ -16,12 +16,12 @@ var labelledSubresources = []string{"", "*", "status", "ephemeralcontainers", "r
 // their labels. The API server would test that selector on a Scale or an Eviction,
 // and never send one. The second webhook gets such requests without the selector,
 // on the same path, and Sluice tests the labels of the stored object.
-func (s *settings) splitUnlabelled(p planned, m *membership) []planned {
+func (s *settings) splitUnlabelled(p plannedWebhook, m *routePolicies) []plannedWebhook {
 	if len(m.objects) == 0 {
-		return []planned{p}
+		return []plannedWebhook{p}
 	}
-	labelled, unlabelled := demand{}, demand{}
-	for t, wanted := range m.demand {
+	labelled, unlabelled := ruleSet{}, ruleSet{}
+	for t, wanted := range m.ruleSet {
 		if slices.Contains(labelledSubresources, t.subresource) {
 			labelled[t] = wanted
 		} else {
@@ -31,7 +31,7 @@ func (s *settings) splitUnlabelled(p planned, m *membership) []planned {
 	second := p
 	second.Name, second.ObjectSelector = "subresources."+s.routeName(m), s.objects
 	p.Rules, second.Rules = labelled.rules(), unlabelled.rules()
-	return slices.DeleteFunc([]planned{p, second}, func(w planned) bool { return len(w.Rules) == 0 })
+	return slices.DeleteFunc([]plannedWebhook{p, second}, func(w plannedWebhook) bool { return len(w.Rules) == 0 })
 }
 
 var readsRequestName = regexp.MustCompile(`\brequest\s*\.\??\s*name\b`)
@@ -40,11 +40,12 @@ var readsRequestName = regexp.MustCompile(`\brequest\s*\.\??\s*name\b`)
 // requests on which the API server would evaluate them wrongly. It gives them a
 // Scale or an Eviction for the object, and no request.name when a collection is
 // deleted. The engine evaluates the conditions for those requests itself.
-func deferConditions(conditions []registrationv1.MatchCondition, d demand) {
+func deferConditions(conditions []registrationv1.MatchCondition, d ruleSet) {
 	var subresources []string
 	var wanted operations
 	for t, asked := range d {
-		subresources, wanted = append(subresources, t.subresource), wanted|asked
+		subresources = append(subresources, t.subresource)
+		wanted |= asked
 	}
 	deletes := slices.Contains(wanted.names(), registrationv1.Delete)
 	for i, condition := range conditions {
@@ -58,7 +59,7 @@ func deferConditions(conditions []registrationv1.MatchCondition, d demand) {
 			terms = append(terms, "request.operation == 'DELETE' && (!has(request.name) || request.name == '')")
 		}
 		if len(terms) > 0 {
-			// The newline ends a comment.
+			// The newline keeps a comment at the end of the expression from hiding the bracket.
 			conditions[i].Expression = strings.Join(terms, " || ") + " || (" + condition.Expression + "\n)"
 		}
 	}

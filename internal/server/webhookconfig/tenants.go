@@ -13,8 +13,8 @@ import (
 	"sluice.dev/sluice/pkg/engine"
 )
 
-// confineTenants groups rules into webhooks, so that a Policy puts no namespace
-// behind Sluice that has no Policy of its own.
+// confineTenants groups rules into webhooks, so that a namespaced Policy makes only
+// the namespaces that have one depend on Sluice.
 //
 // Policies share a route with ClusterPolicies, so that one review judges a request
 // by both, in order. Where the Policies ask for more than the ClusterPolicies do,
@@ -23,26 +23,26 @@ import (
 // else. No request is sent to both.
 //
 // stored holds the rules that are registered now, by the name of their webhook.
-func (s *settings) confineTenants(rules []*engine.Rule, catalog *cluster.Catalog, stored map[string][]registrationv1.RuleWithOperations) []*membership {
+func (s *settings) confineTenants(rules []*engine.Rule, catalog *cluster.Catalog, stored map[string][]registrationv1.RuleWithOperations) []*routePolicies {
 	tenants := map[policycache.Route][]string{}
 	var clusterRules []*engine.Rule
 	for _, rule := range rules {
 		route, namespace := policycache.RouteOf(rule), rule.Program.Key.Namespace
 		switch {
-		case route.Family != "" || route.Group != "": // These webhooks have selectors of their own.
+		case hasOwnSelectors(route):
 		case namespace == "":
 			clusterRules = append(clusterRules, rule)
 		default:
 			tenants[route] = append(tenants[route], namespace)
 		}
 	}
-	all := gather(rules, catalog)
+	all := groupByRoute(rules, catalog)
 	if len(tenants) == 0 {
 		return all
 	}
 
-	clusterWide := gather(clusterRules, catalog)
-	var confined []*membership
+	clusterWide := groupByRoute(clusterRules, catalog)
+	var confined []*routePolicies
 	for _, m := range all {
 		route := m.route
 		route.Converted = false
@@ -52,22 +52,23 @@ func (s *settings) confineTenants(rules []*engine.Rule, catalog *cluster.Catalog
 			continue
 		}
 		plainName := s.routeName(m)
-		m.secondOfPair = true
-		m.demand.keepUnavailable(slices.Concat(stored[plainName], stored[s.routeName(m)]), catalog)
+		m.tenantSuffix = true
+		m.ruleSet.keepUnavailable(slices.Concat(stored[plainName], stored[s.routeName(m)]), catalog)
 
-		at := slices.IndexFunc(clusterWide, func(other *membership) bool { return other.route == m.route && other.api == m.api })
+		at := slices.IndexFunc(clusterWide, func(other *routePolicies) bool { return other.route == m.route && other.api == m.api })
 		if at < 0 {
-			m.secondOfPair = false
+			m.tenantSuffix = false
 		} else {
 			others := clusterWide[at]
-			others.demand.keepUnavailable(stored[plainName], catalog)
+			others.ruleSet.keepUnavailable(stored[plainName], catalog)
 			confined = append(confined, others)
-			if others.timeoutSeconds == m.timeoutSeconds && reflect.DeepEqual(others.demand.rules(), m.demand.rules()) {
+			if others.timeoutSeconds == m.timeoutSeconds && reflect.DeepEqual(others.ruleSet.rules(), m.ruleSet.rules()) {
 				continue
 			}
 			others.tenants = byName(metav1.LabelSelectorOpNotIn, namespaces)
 		}
-		m.tenants, m.demand = byName(metav1.LabelSelectorOpIn, namespaces), m.demand.selectableByNamespace()
+		m.tenants = byName(metav1.LabelSelectorOpIn, namespaces)
+		m.ruleSet = m.ruleSet.selectableByNamespace()
 		confined = append(confined, m)
 	}
 	return confined
@@ -79,10 +80,10 @@ func byName(operator metav1.LabelSelectorOperator, namespaces []string) requirem
 
 // selectableByNamespace returns the part of d that a namespaceSelector can
 // exclude: namespaced objects, and Namespaces themselves.
-func (d demand) selectableByNamespace() demand {
-	selectable := demand{}
+func (d ruleSet) selectableByNamespace() ruleSet {
+	selectable := ruleSet{}
 	for t, wanted := range d {
-		namespaces := target{"", "v1", "namespaces", t.subresource, registrationv1.ClusterScope}
+		namespaces := resourcePattern{"", "v1", "namespaces", t.subresource, registrationv1.ClusterScope}
 		if t.covers(namespaces) {
 			selectable[namespaces] |= wanted
 		}

@@ -56,7 +56,7 @@ func TestTenantsGetAWebhookOnlyWhereTheyNeedOne(t *testing.T) {
 
 // calls counts the webhooks that the API server would call for a CREATE. A
 // Namespace is in the namespace of its own name.
-func calls(t *testing.T, webhooks []planned, request target, namespace string) int {
+func calls(t *testing.T, webhooks []plannedWebhook, request resourcePattern, namespace string) int {
 	t.Helper()
 	count := 0
 	for _, w := range webhooks {
@@ -70,7 +70,7 @@ func calls(t *testing.T, webhooks []planned, request target, namespace string) i
 		if slices.ContainsFunc(w.Rules, func(rule registrationv1.RuleWithOperations) bool {
 			return slices.ContainsFunc(rule.Resources, func(name string) bool {
 				resource, subresource, _ := strings.Cut(name, "/")
-				return target{rule.APIGroups[0], rule.APIVersions[0], resource, subresource, *rule.Scope}.covers(request)
+				return resourcePattern{rule.APIGroups[0], rule.APIVersions[0], resource, subresource, *rule.Scope}.covers(request)
 			})
 		}) {
 			count++
@@ -80,7 +80,7 @@ func calls(t *testing.T, webhooks []planned, request target, namespace string) i
 }
 
 func TestEachRequestIsSentOnceAndOnlyForPoliciesThatCanApply(t *testing.T) {
-	requests := []target{
+	requests := []resourcePattern{
 		{"", "v1", "configmaps", "", registrationv1.NamespacedScope},
 		{"apps", "v1", "deployments", "", registrationv1.NamespacedScope},
 		{"apps", "v1", "deployments", "scale", registrationv1.NamespacedScope},

@@ -14,28 +14,27 @@ import (
 	"sluice.dev/sluice/internal/backoff"
 	"sluice.dev/sluice/internal/cluster/replica"
 	"sluice.dev/sluice/internal/policy/policycache"
-	"sluice.dev/sluice/internal/server/webhookconfig"
 	"sluice.dev/sluice/internal/work/records"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/engine"
 )
 
 const (
-	// lookInterval is the time between looks for gaps, which make no call.
-	lookInterval = time.Second
-	// margin is how far the checkpoint stays behind the clock. The API server gives a
+	// reconcileInterval is the time between checks for gaps. A check makes no API call.
+	reconcileInterval = time.Second
+	// checkpointLag is how far the checkpoint stays behind the clock. The API server gives a
 	// write 34 s, and a dead replica is noticed in about 11 s.
-	margin = 35 * time.Second
+	checkpointLag = 35 * time.Second
 	// checkpointInterval is the time between writes of the checkpoint. A longer one
 	// would keep finished UpdateRequests for longer.
 	checkpointInterval = 15 * time.Second
 	// settleTime is how long after a gap's end its first scan starts. API servers
 	// take a moment to put a webhook configuration in force.
 	settleTime = 2 * time.Second
-	// minRest and restFactor keep one gap after another from making scans take
-	// more than a fifth of the time.
-	minRest    = 5 * time.Second
-	restFactor = 4
+	// After a scan, the next waits scanPauseFactor times as long as that one took, and
+	// at least minScanPause. Scans then take at most a fifth of the time, however many gaps there are.
+	minScanPause    = 5 * time.Second
+	scanPauseFactor = 4
 	// maxHold is how long failing scans, or a replica that is behind, may hold up
 	// the checkpoint. Finished UpdateRequests pile up meanwhile.
 	maxHold = time.Hour
@@ -46,7 +45,7 @@ const (
 )
 
 // retries is the wait after a scan that failed.
-var retries = backoff.Exponential{Initial: minRest, Max: 5 * time.Minute}
+var retries = backoff.Exponential{Initial: minScanPause, Max: 5 * time.Minute}
 
 // Dependencies are the parts that a Controller works with. All are required.
 type Dependencies struct {
@@ -56,9 +55,8 @@ type Dependencies struct {
 	// Leases are those of Sluice's namespace.
 	Leases   coordinationclient.LeaseInterface
 	Policies interface{ Snapshot() *policycache.Snapshot }
-	Webhooks interface {
-		Coverage() *webhookconfig.Coverage
-	}
+	// Coverage returns the current state of the webhook configurations.
+	Coverage func() Coverage
 	Replicas interface {
 		Intakes() (all replica.Intakes, known bool)
 	}
@@ -88,21 +86,21 @@ func (c *Controller) Checkpoint() time.Time {
 // Run works until ctx ends. It may then be called again.
 func (c *Controller) Run(ctx context.Context) error {
 	defer c.checkpoint.Store(nil)
-	t := &term{Controller: c}
+	l := &leadership{Controller: c}
 	for ctx.Err() == nil {
-		if err := t.look(ctx); err != nil && ctx.Err() == nil {
+		if err := l.reconcile(ctx); err != nil && ctx.Err() == nil {
 			logr.FromContextOrDiscard(ctx).Error(err, "Cannot keep the checkpoint of catching up")
 		}
 		select {
 		case <-ctx.Done():
-		case <-time.After(lookInterval):
+		case <-time.After(reconcileInterval):
 		}
 	}
 	return nil
 }
 
-// term is the state of one Run.
-type term struct {
+// leadership is the state of one Run.
+type leadership struct {
 	*Controller
 	loaded bool
 	// current is the record as it should be, and stored as it is.
@@ -114,136 +112,141 @@ type term struct {
 	policiesSeen time.Time
 
 	gaps gaps
-	// due is when the checkpoint is moved next, and rested the soonest that a new gap may make that.
-	due, rested time.Time
+	// due is when the checkpoint is moved next. A new gap brings that forward, but
+	// not to before earliestScan.
+	due, earliestScan time.Time
 	// failures counts the scans in a row that failed, and heldSince is when the
 	// checkpoint was first due without moving.
 	failures  int
 	heldSince time.Time
 }
 
-// look does what is due now.
-func (t *term) look(ctx context.Context) error {
-	if !t.loaded {
-		if err := t.load(ctx); err != nil {
+// reconcile does what is due now.
+func (l *leadership) reconcile(ctx context.Context) error {
+	if !l.loaded {
+		if err := l.load(ctx); err != nil {
 			return err
 		}
 	}
 	now := time.Now()
-	t.followPolicies(now)
-	t.advance(ctx, now)
-	return t.save(ctx)
+	l.followPolicies(now)
+	l.advance(ctx, now)
+	return l.save(ctx)
 }
 
-// load reads what the last leader left. Without a record nothing tells handled
-// triggers from others, so catching up starts from now.
-func (t *term) load(ctx context.Context) error {
+// load reads what the last leader left. Without a record, handled triggers cannot
+// be told from missed ones, so catching up starts from now.
+func (l *leadership) load(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	text, err := readRecord(ctx, t.deps.Leases)
+	text, err := readRecord(ctx, l.deps.Leases)
 	if err != nil {
 		return err
 	}
 	if text != "" {
-		if t.stored, err = parseRecord(text); err != nil {
+		if l.stored, err = parseRecord(text); err != nil {
 			logr.FromContextOrDiscard(ctx).Error(err, "Catching up starts anew")
 		}
 	}
-	t.current, t.loaded = t.stored, true
+	l.current = l.stored
+	l.loaded = true
 	now := time.Now().UTC().Truncate(time.Second)
-	if t.current.Checkpoint.IsZero() || t.current.Checkpoint.After(now) { // the last leader's clock may have been wrong
-		t.current.Checkpoint = now
+	if l.current.Checkpoint.IsZero() || l.current.Checkpoint.After(now) { // the last leader's clock may have been wrong
+		l.current.Checkpoint = now
 	} else {
-		t.gaps.inherited = true
+		l.gaps.afterEarlierLeader = true
 	}
 	return nil
 }
 
 // followPolicies keeps the rules and their ages current.
-func (t *term) followPolicies(now time.Time) {
-	if policies := t.deps.Policies.Snapshot(); policies != t.policies {
-		// An edit that only removes fields leaves no time in the policy, but it came
-		// about when the last look was, or later.
-		notBefore := t.policiesSeen.Add(-lookInterval)
-		t.policies, t.rules = policies, RulesOf(policies)
-		t.current.Rules = t.current.Rules.date(t.rules, notBefore)
+func (l *leadership) followPolicies(now time.Time) {
+	if policies := l.deps.Policies.Snapshot(); policies != l.policies {
+		// An edit that only removes fields leaves no time in the policy's managed fields.
+		// It cannot be much older than the last reconcile, which did not see it.
+		notBefore := l.policiesSeen.Add(-reconcileInterval)
+		l.policies = policies
+		l.rules = RulesOf(policies)
+		l.current.Rules = l.current.Rules.apply(l.rules, notBefore)
 	}
-	t.policiesSeen = now
+	l.policiesSeen = now
 }
 
 // advance moves the checkpoint if that is due, after a scan if there is a gap.
-func (t *term) advance(ctx context.Context, now time.Time) {
-	coverage := t.deps.Webhooks.Coverage()
-	intakes, known := t.deps.Replicas.Intakes()
-	if !known || coverage.Since == nil {
+func (l *leadership) advance(ctx context.Context, now time.Time) {
+	coverage := l.deps.Coverage()
+	intakes, known := l.deps.Replicas.Intakes()
+	if !known || coverage.Programs == nil {
 		return
 	}
-	found := t.gaps.observe(now, coverage, intakes.Epoch, t.rules)
+	found := l.gaps.observe(now, coverage, intakes.Epoch, l.rules)
 	// While the webhooks are switched off the gap has no end, and no UpdateRequests pile up.
-	if coverage.ValidationOff {
-		t.heldSince = time.Time{}
+	if coverage.Suspended {
+		l.heldSince = time.Time{}
 		return
 	}
 	if found {
-		soonest := later(now.Add(settleTime), t.rested)
-		if t.due.IsZero() || soonest.Before(t.due) {
-			t.due = soonest
+		soonest := later(now.Add(settleTime), l.earliestScan)
+		if l.due.IsZero() || soonest.Before(l.due) {
+			l.due = soonest
 		}
-		t.due = later(t.due, t.rested)
+		l.due = later(l.due, l.earliestScan)
 	}
-	if now.Before(t.due) {
+	if now.Before(l.due) {
 		return
 	}
-	if t.heldSince.IsZero() {
-		t.heldSince = now
+	if l.heldSince.IsZero() {
+		l.heldSince = now
 	}
-	mayHold := now.Sub(t.heldSince) < maxHold
+	mayHold := now.Sub(l.heldSince) < maxHold
 	// Work that waits in a replica's memory has no UpdateRequest yet, so a scan would
 	// repeat it, and a checkpoint beyond it would lose it with the replica.
 	if intakes.Behind && mayHold {
 		return
 	}
-	if rules := t.gaps.affected(t.rules); len(rules) > 0 && !t.scan(ctx, rules, mayHold) {
+	if rules := l.gaps.affected(l.rules); len(rules) > 0 && !l.scan(ctx, rules, mayHold) {
 		return
 	}
 
-	t.heldSince, t.failures, t.current.Error = time.Time{}, 0, ""
-	t.current.Checkpoint = later(t.current.Checkpoint, now.Add(-margin).UTC().Truncate(time.Second))
-	t.current.expireMissed(now, func(policy sluicev1.PolicyReference) bool {
-		entry, _ := t.policies.Entry(keyOf(policy))
+	l.heldSince = time.Time{}
+	l.failures = 0
+	l.current.Error = ""
+	l.current.Checkpoint = later(l.current.Checkpoint, now.Add(-checkpointLag).UTC().Truncate(time.Second))
+	l.current.expireMissed(now, func(policy sluicev1.PolicyReference) bool {
+		entry, _ := l.policies.Entry(keyOf(policy))
 		return entry.UID == policy.UID
 	})
-	t.due = now.Add(checkpointInterval)
-	if t.gaps.closeBefore(now.Add(-margin)) {
-		t.due = later(now.Add(margin), t.rested) // by then one more scan can close what is open
+	l.due = now.Add(checkpointInterval)
+	if l.gaps.closeBefore(now.Add(-checkpointLag)) {
+		l.due = later(now.Add(checkpointLag), l.earliestScan) // by then one more scan can close what is open
 	}
 }
 
 // scan catches up from the checkpoint, and reports whether that may now move on.
-func (t *term) scan(ctx context.Context, rules Rules, mayRetry bool) bool {
-	log := logr.FromContextOrDiscard(ctx).WithValues("since", t.current.Checkpoint)
+func (l *leadership) scan(ctx context.Context, rules Rules, mayRetry bool) bool {
+	log := logr.FromContextOrDiscard(ctx).WithValues("since", l.current.Checkpoint)
 	start := time.Now()
 	scanning, cancel := context.WithTimeout(ctx, maxHold)
 	defer cancel()
-	outcome, err := t.deps.Scanner.CatchUp(scanning, t.policies.All(), rules, t.current.Checkpoint)
+	outcome, err := l.deps.Scanner.CatchUp(scanning, l.policies.All(), rules, l.current.Checkpoint)
 	if ctx.Err() != nil {
 		return false
 	}
-	t.rested = time.Now().Add(max(minRest, restFactor*time.Since(start)))
+	l.earliestScan = time.Now().Add(max(minScanPause, scanPauseFactor*time.Since(start)))
 	if outcome.Stored > 0 {
 		log.Info("Caught up on triggers that were admitted without their work", "triggers", outcome.Stored)
 	}
-	t.report(ctx, outcome.Missed)
+	l.report(ctx, outcome.Missed)
 	if err == nil {
 		return true
 	}
 	cause := records.Clip(err.Error(), maxErrorBytes)
 	if mayRetry {
 		log.Error(err, "Cannot catch up yet")
-		t.current.Error = cause
-		t.rested = later(t.rested, time.Now().Add(retries.Jittered(t.failures)))
-		t.due = t.rested
-		t.failures++
+		l.current.Error = cause
+		l.earliestScan = later(l.earliestScan, time.Now().Add(retries.Jittered(l.failures)))
+		l.due = l.earliestScan
+		l.failures++
 		return false
 	}
 	log.Error(err, "Gave up catching up")
@@ -251,41 +254,41 @@ func (t *term) scan(ctx context.Context, rules Rules, mayRetry bool) bool {
 	for rule := range rules {
 		missed = append(missed, Missed{
 			Policy: records.Policy(rule.Program), Rule: rule.Name,
-			Time: t.current.Checkpoint, Reason: "catching up kept failing: " + records.Clip(cause, maxErrorBytes/5),
+			Time: l.current.Checkpoint, Reason: "catching up kept failing: " + records.Clip(cause, maxErrorBytes/5),
 		})
 	}
-	t.report(ctx, missed)
+	l.report(ctx, missed)
 	return true
 }
 
 // report records what cannot be caught up, and tells each policy's owner.
-func (t *term) report(ctx context.Context, found []Missed) {
-	for _, m := range t.current.addMissed(found) {
+func (l *leadership) report(ctx context.Context, found []Missed) {
+	for _, m := range l.current.addMissed(found) {
 		key, trigger := keyOf(m.Policy), engine.Ref(m.Trigger)
 		logr.FromContextOrDiscard(ctx).Info("Cannot catch up on a trigger",
 			"policy", key.String(), "rule", m.Rule, "trigger", trigger.String(), "reason", m.Reason)
-		if program := t.policies.All().Program(key); program != nil && m.Trigger.Name != "" {
-			t.deps.Events.PolicyError(program, trigger, fmt.Sprintf("rule %s may have missed a %s, which cannot be caught up: %s", m.Rule, m.Operation, m.Reason))
+		if program := l.policies.All().Program(key); program != nil && m.Trigger.Name != "" {
+			l.deps.Events.PolicyError(program, trigger, fmt.Sprintf("rule %s may have missed a %s, which cannot be caught up: %s", m.Rule, m.Operation, m.Reason))
 		}
 	}
 }
 
 // save writes the record if it has changed. Without rules the checkpoint alone is
 // not worth a write: no rule that is made later runs for writes before it.
-func (t *term) save(ctx context.Context) error {
-	progress := t.current.Progress
-	if len(t.rules) == 0 && !t.stored.Checkpoint.IsZero() {
-		progress.Checkpoint = t.stored.Checkpoint
+func (l *leadership) save(ctx context.Context) error {
+	progress := l.current.Progress
+	if len(l.rules) == 0 && !l.stored.Checkpoint.IsZero() {
+		progress.Checkpoint = l.stored.Checkpoint
 	}
-	if !sameProgress(progress, t.stored.Progress) || !maps.Equal(t.current.Rules, t.stored.Rules) {
+	if !sameProgress(progress, l.stored.Progress) || !maps.Equal(l.current.Rules, l.stored.Rules) {
 		ctx, cancel := context.WithTimeout(ctx, callTimeout)
 		defer cancel()
-		if err := writeRecord(ctx, t.deps.Leases, t.current); err != nil {
+		if err := writeRecord(ctx, l.deps.Leases, l.current); err != nil {
 			return err
 		}
-		t.stored = t.current
+		l.stored = l.current
 	}
-	t.checkpoint.Store(new(t.current.Checkpoint))
+	l.checkpoint.Store(new(l.current.Checkpoint))
 	return nil
 }
 

@@ -20,7 +20,6 @@ import (
 
 	"sluice.dev/sluice/internal/cluster/replica"
 	"sluice.dev/sluice/internal/policy/policycache"
-	"sluice.dev/sluice/internal/server/webhookconfig"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -33,7 +32,7 @@ type world struct {
 	annotations map[string]string
 	writes      int
 	policies    *policycache.Snapshot
-	coverage    webhookconfig.Coverage
+	coverage    Coverage
 	intakes     replica.Intakes
 	scanErr     error
 	missed      []Missed
@@ -71,8 +70,8 @@ func (w *world) Snapshot() (policies *policycache.Snapshot) {
 	return policies
 }
 
-func (w *world) Coverage() (coverage *webhookconfig.Coverage) {
-	w.with(func() { coverage = new(w.coverage) })
+func (w *world) Coverage() (coverage Coverage) {
+	w.with(func() { coverage = w.coverage })
 	return coverage
 }
 
@@ -121,12 +120,12 @@ func mustCompile(text string) *engine.Program {
 }
 
 func newWorld(policies ...policycache.Entry) *world {
-	return &world{policies: policycache.NewSnapshot(policies...), coverage: webhookconfig.Coverage{Since: map[*engine.Program]time.Time{}}}
+	return &world{policies: policycache.NewSnapshot(policies...), coverage: Coverage{Programs: map[*engine.Program]time.Time{}}}
 }
 
 // lead runs a leader until stop is called or the test ends.
 func (w *world) lead(t *testing.T) (c *Controller, stop func()) {
-	c = NewController(Dependencies{Scanner: w, Leases: w, Policies: w, Webhooks: w, Replicas: w, Events: w})
+	c = NewController(Dependencies{Scanner: w, Leases: w, Policies: w, Coverage: w.Coverage, Replicas: w, Events: w})
 	ctx, cancel := context.WithCancel(t.Context())
 	var group sync.WaitGroup
 	group.Go(func() { _ = c.Run(ctx) })
@@ -167,7 +166,7 @@ func TestWithoutAGapNothingIsScanned(t *testing.T) {
 				if scans := w.after(10 * time.Minute); len(scans) > 0 {
 					t.Errorf("scanned %v", scans)
 				}
-				if lag := time.Since(controller.Checkpoint()); lag < margin || lag > margin+checkpointInterval {
+				if lag := time.Since(controller.Checkpoint()); lag < checkpointLag || lag > checkpointLag+checkpointInterval {
 					t.Errorf("the checkpoint is %s behind", lag)
 				}
 				stop()
@@ -184,8 +183,8 @@ func TestAGapIsScannedOnceItHasEnded(t *testing.T) {
 		"a replica comes or goes": {end: func(w *world) { w.intakes.Epoch = "other" }},
 		"webhooks are restored":   {end: func(w *world) { w.coverage.Restorations++ }},
 		"the glass is broken": {
-			begin: func(w *world) { w.coverage.ValidationOff = true },
-			end:   func(w *world) { w.coverage.ValidationOff, w.coverage.Restorations = false, 1 },
+			begin: func(w *world) { w.coverage.Suspended = true },
+			end:   func(w *world) { w.coverage.Suspended, w.coverage.Restorations = false, 1 },
 		},
 		"a queue is full": {
 			begin: func(w *world) { w.intakes = replica.Intakes{Epoch: "lapsed", Behind: true} },
@@ -205,8 +204,8 @@ func TestAGapIsScannedOnceItHasEnded(t *testing.T) {
 					}
 				}
 				w.with(func() { c.end(w) })
-				if scans := w.after(5 * time.Second); len(scans) != 1 || scans[0].since.After(began.Add(-margin)) {
-					t.Fatalf("got the scans %v, want one from before %s", scans, began.Add(-margin))
+				if scans := w.after(5 * time.Second); len(scans) != 1 || scans[0].since.After(began.Add(-checkpointLag)) {
+					t.Fatalf("got the scans %v, want one from before %s", scans, began.Add(-checkpointLag))
 				}
 				if scans := w.after(10 * time.Minute); len(scans) > 1 {
 					t.Errorf("went on scanning: %v", scans)
@@ -244,14 +243,14 @@ func TestOnlyAPolicyWithoutAWebhookIsScannedForIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		refused, covered := policyWith("refused", "a"), policyWith("covered", "b")
 		w := newWorld(refused, covered)
-		w.coverage.Since[covered.Program] = time.Now()
-		w.coverage.Refused = map[*engine.Program]error{refused.Program: errors.New("no")}
+		w.coverage.Programs[covered.Program] = time.Now()
+		w.coverage.Incomplete = true
 		controller, _ := w.lead(t)
 		scans := w.after(5 * time.Minute)
 		if len(scans) < 5 || slices.ContainsFunc(scans, func(s recordedScan) bool { return len(s.rules) != 1 || s.rules["a"].IsZero() }) {
 			t.Errorf("got the scans %v, want regular ones for the rule a", scans)
 		}
-		if lag := time.Since(controller.Checkpoint()); lag > 2*margin {
+		if lag := time.Since(controller.Checkpoint()); lag > 2*checkpointLag {
 			t.Errorf("the checkpoint is %s behind", lag)
 		}
 	})

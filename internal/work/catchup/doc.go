@@ -8,5 +8,6 @@
 //
 // The leader's [Controller] decides when to scan. It keeps a checkpoint, before
 // which every trigger has been dealt with. The checkpoint follows the clock while
-// admission is intact, and passes a gap only once a scan has covered it.
+// all work is being stored. It passes a gap, which is a period when some may not have
+// been, only once a scan has covered it.
 package catchup

@@ -4,42 +4,56 @@ import (
 	"maps"
 	"time"
 
-	"sluice.dev/sluice/internal/server/webhookconfig"
 	"sluice.dev/sluice/pkg/engine"
 )
 
-// gaps holds the times at which admission was last known not to be intact, until
-// the checkpoint has passed them.
+// Coverage says which policies the API server sends requests for.
+type Coverage struct {
+	// Programs holds the policies that have a webhook, each with the time since which
+	// it has had one. It is nil until the leader has first tried to register them.
+	Programs map[*engine.Program]time.Time
+	// Incomplete says that registering failed, for some policies or for all.
+	Incomplete bool
+	// Suspended says that an administrator has switched the validating webhooks off.
+	Suspended bool
+	// Restorations counts the times that those webhooks were restored after somebody
+	// else had changed or deleted them.
+	Restorations int
+}
+
+// gaps are periods in which requests may have been admitted without their work
+// being stored. Each is kept as the time when it was last seen, until the checkpoint
+// has passed that.
 type gaps struct {
-	// all is for every policy, and zero if there is no such gap.
+	// all is the last gap that affects every policy, or zero if there is none.
 	all time.Time
-	// policies is for those that had no webhook.
+	// policies holds the last gap of each policy that had no webhook.
 	policies map[engine.Key]time.Time
 
-	// inherited says that an earlier leader left a checkpoint, so the time since then is a gap.
-	inherited bool
-	// epoch and restorations are as they were at the last look.
+	// afterEarlierLeader says that an earlier leader left a checkpoint, so the time since then is a gap.
+	afterEarlierLeader bool
+	// epoch and restorations are as they were at the last reconcile.
 	epoch        string
 	restorations int
 }
 
 // observe notes the gaps that the webhooks and replicas show, and reports whether
 // there is a new one for all policies.
-func (g *gaps) observe(now time.Time, coverage *webhookconfig.Coverage, epoch string, rules Rules) bool {
+func (g *gaps) observe(now time.Time, coverage Coverage, epoch string, rules Rules) bool {
 	first := g.policies == nil
 	if first {
 		g.policies = map[engine.Key]time.Time{}
 	}
-	if len(coverage.Refused) > 0 || coverage.Err != nil {
+	if coverage.Incomplete {
 		for rule := range rules {
-			if _, covered := coverage.Since[rule.Program]; !covered {
+			if _, covered := coverage.Programs[rule.Program]; !covered {
 				g.policies[rule.Program.Key] = now
 			}
 		}
 	}
 	found := epoch != g.epoch || coverage.Restorations != g.restorations
 	if first {
-		found = g.inherited || coverage.Restorations > 0
+		found = g.afterEarlierLeader || coverage.Restorations > 0
 	}
 	g.epoch, g.restorations = epoch, coverage.Restorations
 	if found {

@@ -43,14 +43,15 @@ type Progress struct {
 type Missed struct {
 	Policy sluicev1.PolicyReference `json:"policy"`
 	Rule   string                   `json:"rule"`
-	// Trigger has no name if the entry stands for all of a kind, and is empty if for all kinds. There is then no Operation.
+	// Trigger has no name if the entry stands for all objects of a kind, and is empty
+	// if it stands for all kinds. In both cases there is no Operation.
 	Trigger   sluicev1.ObjectReference `json:"trigger"`
 	Operation admissionv1.Operation    `json:"operation,omitempty"`
 	Time      time.Time                `json:"time"`
 	Reason    string                   `json:"reason"`
 }
 
-// addMissed takes in what a scan has found, and returns what was not known.
+// addMissed adds what a scan has found, and returns the entries that are new.
 func (p *Progress) addMissed(found []Missed) (added []Missed) {
 	for _, m := range found {
 		known := slices.ContainsFunc(p.Missed, func(other Missed) bool {

@@ -47,8 +47,8 @@ func ruleID(rule *engine.Rule) string {
 	return records.Hash(string(rule.Program.UID), rule.Name, rule.Type.String(), rule.TriggerDigest)[:12]
 }
 
-// RulesOf returns the rules that admission hands work to, each as made by its
-// policy's last edit.
+// RulesOf returns the rules that admission hands work to, each with the time of
+// its policy's last edit as its origin.
 func RulesOf(policies *policycache.Snapshot) Rules {
 	rules := Rules{}
 	for _, entry := range policies.Entries() {
@@ -64,9 +64,9 @@ func RulesOf(policies *policycache.Snapshot) Rules {
 	return rules
 }
 
-// date gives each rule the age that is known of it, and returns the ages of just
+// apply sets the Time of each rule from its stored age, and returns the ages of just
 // these rules. A rule that is not known yet was made no sooner than notBefore.
-func (a ruleAges) date(rules Rules, notBefore time.Time) ruleAges {
+func (a ruleAges) apply(rules Rules, notBefore time.Time) ruleAges {
 	next := ruleAges{}
 	for rule, origin := range rules {
 		id := ruleID(rule)
@@ -75,7 +75,8 @@ func (a ruleAges) date(rules Rules, notBefore time.Time) ruleAges {
 			made = later(origin.Time, notBefore).Unix()
 		}
 		origin.Time = time.Unix(made, 0)
-		next[id], rules[rule] = made, origin
+		next[id] = made
+		rules[rule] = origin
 	}
 	return next
 }

@@ -23,13 +23,13 @@ import (
 // of the UpdateRequests. It is two pages of objects.
 const maxCandidates = 2 * stored.PageSize
 
-// Filter tells the stored objects that are exempt from all policies.
+// Filter says which stored objects are exempt from all policies.
 type Filter interface {
 	ExemptsKind(kind schema.GroupVersionKind) bool
 	ExemptsObject(kind schema.GroupVersionKind, namespace, name string) bool
 }
 
-// Selector tells the stored objects whose requests the webhooks would be sent.
+// Selector says whether the API server would send Sluice a stored object's requests.
 type Selector interface {
 	Selects(ctx context.Context, object *unstructured.Unstructured) (bool, error)
 }
@@ -60,7 +60,7 @@ type Outcome struct {
 
 // CatchUp stores the work that rules of set have for the writes from a time on,
 // unless it has been handled. It can be repeated. After an error it goes on with
-// the next kind, and the Outcome holds for what it did get to.
+// the next kind, and the Outcome covers the kinds that it could scan.
 func (s *Scanner) CatchUp(ctx context.Context, set *engine.Set, rules Rules, since time.Time) (Outcome, error) {
 	sc := &scan{Scanner: s, set: set, rules: rules, since: since.Truncate(time.Second)}
 	sources, err := sc.sources(ctx)
@@ -134,16 +134,16 @@ func (s *scan) sources(ctx context.Context) (sources []*source, failed error) {
 	return slices.DeleteFunc(sources, func(from *source) bool { return s.Filter.ExemptsKind(from.resource.Kind) }), failed
 }
 
-// writesOnly returns a stand-in for a rule that has only its subscriptions to CREATE and UPDATE.
+// writesOnly returns a copy of a rule that has only its subscriptions to CREATE and UPDATE.
 func writesOnly(rule *engine.Rule) *engine.Rule {
-	standIn := &engine.Rule{Program: rule.Program}
+	narrowed := &engine.Rule{Program: rule.Program}
 	for _, subscription := range rule.Subscriptions {
 		operations := subscription.Operations
 		if len(operations) == 0 || slices.Contains(operations, admissionv1.Create) || slices.Contains(operations, admissionv1.Update) {
-			standIn.Subscriptions = append(standIn.Subscriptions, subscription)
+			narrowed.Subscriptions = append(narrowed.Subscriptions, subscription)
 		}
 	}
-	return standIn
+	return narrowed
 }
 
 // list considers each object of a source.
@@ -154,7 +154,7 @@ func (s *scan) list(ctx context.Context, from *source) error {
 		case apierrors.IsNotFound(err): // the kind has gone, and its objects with it
 			return nil
 		case apierrors.IsForbidden(err):
-			s.missKind(from)
+			s.recordUnlistable(from)
 			return nil
 		case err != nil:
 			return err
@@ -172,8 +172,8 @@ func (s *scan) list(ctx context.Context, from *source) error {
 	return nil
 }
 
-// missKind records that the triggers of a source cannot be looked for.
-func (s *scan) missKind(from *source) {
+// recordUnlistable records that the triggers of a source cannot be looked for.
+func (s *scan) recordUnlistable(from *source) {
 	apiVersion, kind := from.resource.Kind.ToAPIVersionAndKind()
 	for rule := range from.rules {
 		s.outcome.Missed = append(s.outcome.Missed, Missed{
@@ -216,15 +216,15 @@ func (s *scan) consider(ctx context.Context, from *source, object *unstructured.
 }
 
 // flush stores the work of the candidates that have not been handled. Admission
-// stores work before the write is, so evidence that is read after the objects
-// covers every write that they show.
+// stores an UpdateRequest before the API server stores the write. Reading the
+// UpdateRequests after the objects therefore finds one for every handled write.
 func (s *scan) flush(ctx context.Context) error {
 	candidates := s.candidates
 	s.candidates = nil
 	if len(candidates) == 0 {
 		return nil
 	}
-	known, err := readEvidence(ctx, s.Records)
+	known, err := readHandledWork(ctx, s.Records)
 	if err != nil {
 		return err
 	}
@@ -243,41 +243,41 @@ func (s *scan) flush(ctx context.Context) error {
 	return nil
 }
 
-// unhandled returns a candidate's work, and records what it has missed for good.
+// unhandled returns a candidate's work, and records what cannot be caught up.
 // A rule runs at most once, since each run would see the same stored object.
-func (s *scan) unhandled(ctx context.Context, c candidate, known evidence) ([]updaterequest.Recovered, error) {
+func (s *scan) unhandled(ctx context.Context, c candidate, known handledWork) ([]updaterequest.Recovered, error) {
 	var recovered []updaterequest.Recovered
-	taken := map[*engine.Rule]bool{}
+	claimedRules := map[*engine.Rule]bool{}
 	for _, w := range c.writes {
 		trigger := sluicev1.ObjectReference(w.Request.Ref())
-		take := func(rule *engine.Rule) (bool, error) {
-			if taken[rule] || known.covers(firing{rule.Program.UID, rule.Name, trigger.UID}, w.write, c.version) {
+		claim := func(rule *engine.Rule) (bool, error) {
+			if claimedRules[rule] || known.covers(ruleTrigger{rule.Program.UID, rule.Name, trigger.UID}, w.write, c.version) {
 				return false, nil
 			}
 			if rule.Type == engine.Generate && w.operation == admissionv1.Create {
-				ran, err := inventoried(ctx, s.Records, records.Policy(rule.Program), rule.Name, trigger)
+				ran, err := hasRun(ctx, s.Records, records.Policy(rule.Program), rule.Name, trigger)
 				if ran || err != nil {
 					return false, err
 				}
 			}
-			taken[rule] = true
+			claimedRules[rule] = true
 			return true, nil
 		}
 		for _, rule := range w.Fired {
-			took, err := take(rule)
+			claimed, err := claim(rule)
 			if err != nil {
 				return nil, err
 			}
-			if took {
+			if claimed {
 				recovered = withRule(recovered, w.Request, rule)
 			}
 		}
 		for _, undecided := range w.Undecided {
-			took, err := take(undecided.Rule)
+			claimed, err := claim(undecided.Rule)
 			if err != nil {
 				return nil, err
 			}
-			if took {
+			if claimed {
 				s.outcome.Missed = append(s.outcome.Missed, Missed{
 					Policy: records.Policy(undecided.Rule.Program), Rule: undecided.Rule.Name,
 					Trigger: trigger, Operation: w.operation, Time: w.at, Reason: "the rule needs " + undecided.Needs,

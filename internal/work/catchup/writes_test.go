@@ -92,12 +92,12 @@ func TestEvidenceOfUpdateRequests(t *testing.T) {
 		if c.state != "" {
 			request.Status.Triggers = []sluicev1.TriggerStatus{{State: c.state}}
 		}
-		known, w := evidence{}, write{operation: c.written, at: second(10)}
+		known, w := handledWork{}, write{operation: c.written, at: second(10)}
 		known.add(request)
-		if got := known.covers(firing{"p", "r", "t"}, w, "7"); got != c.want {
+		if got := known.covers(ruleTrigger{"p", "r", "t"}, w, "7"); got != c.want {
 			t.Errorf("%s: got %t, want %t", name, got, c.want)
 		}
-		for _, other := range []firing{{"other", "r", "t"}, {"p", "other", "t"}, {"p", "r", "other"}} {
+		for _, other := range []ruleTrigger{{"other", "r", "t"}, {"p", "other", "t"}, {"p", "r", "other"}} {
 			if known.covers(other, w, "7") {
 				t.Errorf("%s: it also covers %v", name, other)
 			}
@@ -118,7 +118,7 @@ func TestEvidenceOfInventories(t *testing.T) {
 		"a namesake's inventory":    {sluicev1.InventorySpec{Trigger: sluicev1.ObjectReference{UID: "old"}, Rules: rules}, false},
 		"inherited from a namesake": {sluicev1.InventorySpec{Trigger: mine, Rules: rules, Objects: objects{{Rule: "r", TriggerUID: "old"}}}, false},
 	} {
-		if got := recordsRun(&c.spec, "r", "t"); got != c.want {
+		if got := inventoryShowsRun(&c.spec, "r", "t"); got != c.want {
 			t.Errorf("%s: got %t, want %t", name, got, c.want)
 		}
 	}

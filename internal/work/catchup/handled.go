@@ -18,12 +18,12 @@ import (
 )
 
 // clockSlack is how far a replica's clock may be behind the API server's. It is
-// far more than synchronized clocks differ by. More would hide the unseen update
-// that closely follows a seen one.
+// far more than synchronized clocks differ by. A larger value would hide a missed
+// update that closely follows a handled one.
 const clockSlack = 250 * time.Millisecond
 
-// firing is a rule of a policy, and an object that fires it.
-type firing struct {
+// ruleTrigger is a rule of a policy, and an object that fires it.
+type ruleTrigger struct {
 	policy  types.UID
 	rule    string
 	trigger types.UID
@@ -36,11 +36,11 @@ type admitted struct {
 	oldVersion string
 }
 
-// evidence holds what the stored UpdateRequests say has been handled, or will be.
-type evidence map[firing][]admitted
+// handledWork holds what the stored UpdateRequests say has been handled, or will be.
+type handledWork map[ruleTrigger][]admitted
 
-func readEvidence(ctx context.Context, client *records.Client) (evidence, error) {
-	e := evidence{}
+func readHandledWork(ctx context.Context, client *records.Client) (handledWork, error) {
+	e := handledWork{}
 	options := metav1.ListOptions{Limit: stored.PageSize}
 	for {
 		page, err := client.Requests.List(ctx, options)
@@ -57,7 +57,7 @@ func readEvidence(ctx context.Context, client *records.Client) (evidence, error)
 	}
 }
 
-func (e evidence) add(request *sluicev1.UpdateRequest) {
+func (e handledWork) add(request *sluicev1.UpdateRequest) {
 	for i, trigger := range request.Spec.Triggers {
 		// A skipped trigger may be a write that somebody else refused. If newer work
 		// took its place, that has an entry of its own.
@@ -65,15 +65,15 @@ func (e evidence) add(request *sluicev1.UpdateRequest) {
 			continue
 		}
 		for _, rule := range trigger.Rules {
-			f := firing{request.Spec.Policy.UID, rule, trigger.UID}
+			f := ruleTrigger{request.Spec.Policy.UID, rule, trigger.UID}
 			e[f] = append(e[f], admitted{trigger.Operation, trigger.AdmittedAt.Time, trigger.OldResourceVersion})
 		}
 	}
 }
 
-// covers reports whether an UpdateRequest stands for a write. version is the
+// covers reports whether an UpdateRequest was made for a write. version is the
 // resource version that the object has now.
-func (e evidence) covers(f firing, w write, version string) bool {
+func (e handledWork) covers(f ruleTrigger, w write, version string) bool {
 	return slices.ContainsFunc(e[f], func(a admitted) bool {
 		if w.operation == admissionv1.Create {
 			return a.operation == admissionv1.Create
@@ -83,9 +83,9 @@ func (e evidence) covers(f firing, w write, version string) bool {
 	})
 }
 
-// inventoried reports whether a generate rule has run for a trigger, as a backfill
-// makes it do without an UpdateRequest.
-func inventoried(ctx context.Context, client *records.Client, policy sluicev1.PolicyReference, rule string, trigger sluicev1.ObjectReference) (bool, error) {
+// hasRun reports whether a generate rule has run for a trigger, according to its
+// inventory. A backfill runs a rule without leaving an UpdateRequest.
+func hasRun(ctx context.Context, client *records.Client, policy sluicev1.PolicyReference, rule string, trigger sluicev1.ObjectReference) (bool, error) {
 	stored, err := client.Inventories.Get(ctx, inventory.KeyOf(policy, trigger).ObjectName(), metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return false, nil
@@ -93,18 +93,19 @@ func inventoried(ctx context.Context, client *records.Client, policy sluicev1.Po
 	if err != nil {
 		return false, fmt.Errorf("reading an inventory: %w", err)
 	}
-	return recordsRun(&stored.Spec, rule, trigger.UID), nil
+	return inventoryShowsRun(&stored.Spec, rule, trigger.UID), nil
 }
 
-// recordsRun tells a trigger from its namesakes, whose inventory it inherits.
-func recordsRun(spec *sluicev1.InventorySpec, rule string, trigger types.UID) bool {
-	ofNamesake := false
+// inventoryShowsRun reports whether a rule ran for this very trigger. A trigger
+// inherits the inventory of a deleted one of the same name, so the UIDs must match.
+func inventoryShowsRun(spec *sluicev1.InventorySpec, rule string, trigger types.UID) bool {
+	ofEarlierTrigger := false
 	for _, entry := range spec.Objects {
 		if entry.Rule == rule && entry.TriggerUID == trigger {
 			return true
 		}
-		ofNamesake = ofNamesake || entry.Rule == rule && entry.TriggerUID != ""
+		ofEarlierTrigger = ofEarlierTrigger || entry.Rule == rule && entry.TriggerUID != ""
 	}
 	hasRule := slices.ContainsFunc(spec.Rules, func(r sluicev1.InventoryRule) bool { return r.Name == rule })
-	return hasRule && !ofNamesake && spec.Trigger.UID == trigger
+	return hasRule && !ofEarlierTrigger && spec.Trigger.UID == trigger
 }

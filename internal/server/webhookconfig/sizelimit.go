@@ -13,35 +13,36 @@ import (
 const (
 	// defaultMaxBytes leaves room for metadata in the 1.5 MiB that etcd stores.
 	defaultMaxBytes = 1 << 20
-	// A policy that needs more than one part in oversized is the first to be left out.
-	oversized = 8
+	// A policy counts as large, and is the first to be left out, if it needs more
+	// than the size limit divided by largePolicyDivisor.
+	largePolicyDivisor = 8
 )
 
-// weighed is a policy, and the bytes that it would need by itself.
-type weighed struct {
+// policySize is a policy, and the bytes that it would need by itself.
+type policySize struct {
 	program *engine.Program
 	bytes   int
 }
 
-// crowdedOut returns the policies to leave out so that the webhooks of the rest
+// overSizeLimit returns the policies to leave out so that the webhooks of the rest
 // fit in one configuration. Otherwise the API server would refuse it whole, and
 // one tenant could keep every later policy from being registered.
-func (s *settings) crowdedOut(programs []*engine.Program, bundle []byte, plan func([]*engine.Program) []planned) map[*engine.Program]error {
+func (s *settings) overSizeLimit(programs []*engine.Program, bundle []byte, plan func([]*engine.Program) []plannedWebhook) map[*engine.Program]error {
 	excess := func(programs []*engine.Program) int {
 		return sizeOf(withBundle(plan(programs), bundle, nil)) - s.MaxBytes
 	}
 	if excess(programs) <= 0 {
 		return nil
 	}
-	var candidates []weighed
+	var candidates []policySize
 	for _, program := range programs {
-		if bytes := weigh(plan([]*engine.Program{program}), bundle); bytes > 0 {
-			candidates = append(candidates, weighed{program, bytes})
+		if bytes := bytesNeeded(plan([]*engine.Program{program}), bundle); bytes > 0 {
+			candidates = append(candidates, policySize{program, bytes})
 		}
 	}
-	order := leavingOrder(candidates, s.MaxBytes/oversized)
+	order := exclusionOrder(candidates, s.MaxBytes/largePolicyDivisor)
 	out := map[*engine.Program]error{}
-	// Policies share rules, so leaving one out may free less than it weighs.
+	// Policies share rules, so leaving one out may free less than its own size.
 	for over := excess(programs); over > 0 && len(order) > 0; over = excess(without(programs, out)) {
 		for ; over > 0 && len(order) > 0; order = order[1:] {
 			over -= order[0].bytes
@@ -49,7 +50,8 @@ func (s *settings) crowdedOut(programs []*engine.Program, bundle []byte, plan fu
 				order[0].bytes, s.MaxBytes)
 		}
 	}
-	// Those that have no webhook of their own have often freed nothing at all.
+	// Leaving out a policy that shares its webhook often frees nothing, so those are
+	// put back if they all fit.
 	fewer := maps.Clone(out)
 	maps.DeleteFunc(fewer, func(p *engine.Program, _ error) bool { return !p.OwnWebhook })
 	if excess(without(programs, fewer)) <= 0 {
@@ -58,11 +60,12 @@ func (s *settings) crowdedOut(programs []*engine.Program, bundle []byte, plan fu
 	return out
 }
 
-// weigh counts a policy's own webhook whole, and of a shared one what the policy adds.
-func weigh(webhooks []planned, bundle []byte) (bytes int) {
+// bytesNeeded returns the size of one policy's webhooks. Of a shared webhook it
+// counts only the rules and selectors, which are what the policy adds.
+func bytesNeeded(webhooks []plannedWebhook, bundle []byte) (bytes int) {
 	for _, w := range webhooks {
 		if w.owner != nil {
-			bytes += sizeOf(withBundle([]planned{w}, bundle, nil))
+			bytes += sizeOf(withBundle([]plannedWebhook{w}, bundle, nil))
 		} else {
 			bytes += sizeOf([]webhook{{Rules: w.Rules, NamespaceSelector: w.NamespaceSelector, ObjectSelector: w.ObjectSelector}})
 		}
@@ -70,18 +73,19 @@ func weigh(webhooks []planned, bundle []byte) (bytes int) {
 	return bytes
 }
 
-// leavingOrder puts first the policies heavier than limit. Then comes, each
-// time, the heaviest of the namespace that still needs most, and last the
-// cluster-wide ones. The order depends on nothing else, so leaders agree on it.
-func leavingOrder(policies []weighed, limit int) []weighed {
-	slices.SortStableFunc(policies, func(a, b weighed) int { return cmp.Compare(a.bytes, b.bytes) })
-	// share is what a policy and the lighter ones of its namespace need together.
+// exclusionOrder sorts policies in the order in which they are left out. Those
+// larger than limit come first. Then come the namespaced ones, each time the largest
+// of the namespace that still needs most, and last the cluster-wide ones. The order
+// depends on nothing else, so that all leaders agree on it.
+func exclusionOrder(policies []policySize, limit int) []policySize {
+	slices.SortStableFunc(policies, func(a, b policySize) int { return cmp.Compare(a.bytes, b.bytes) })
+	// share is what a policy and the smaller ones of its namespace need together.
 	share, sum := map[*engine.Program]int{}, map[string]int{}
 	for _, p := range policies {
 		sum[p.program.Key.Namespace] += p.bytes
 		share[p.program] = sum[p.program.Key.Namespace]
 	}
-	class := func(p weighed) int {
+	class := func(p policySize) int {
 		switch {
 		case p.bytes > limit && p.program.Key.Namespace != "":
 			return 0
@@ -92,7 +96,7 @@ func leavingOrder(policies []weighed, limit int) []weighed {
 		}
 		return 3
 	}
-	slices.SortStableFunc(policies, func(a, b weighed) int {
+	slices.SortStableFunc(policies, func(a, b policySize) int {
 		return cmp.Or(cmp.Compare(class(a), class(b)), cmp.Compare(share[b.program], share[a.program]))
 	})
 	return policies

@@ -39,8 +39,8 @@ func TestWhoIsCrowdedOut(t *testing.T) {
 			s := mustParse(t, "--webhook-configuration-max-bytes=1000000")
 			plain := []*engine.Program{policy("plain", engine.Validate, "Pod CREATE"), policy("z/plain", engine.Validate, "Pod CREATE")}
 			programs := slices.Concat(test.programs, plain)
-			plan := func(some []*engine.Program) []planned { return s.resourceWebhooks(false, some, catalog, nil) }
-			out := s.crowdedOut(programs, nil, plan)
+			plan := func(some []*engine.Program) []plannedWebhook { return s.resourceWebhooks(false, some, catalog, nil) }
+			out := s.overSizeLimit(programs, nil, plan)
 			var got []string
 			for program := range out {
 				got = append(got, program.Key.String())

@@ -1,5 +1,5 @@
-// Package shadow stands in for every part that would act on the cluster, so that
-// Sluice can be tried beside another policy engine.
+// Package shadow replaces every part that would act on the cluster with one that only logs,
+// so that Sluice can be tried beside another policy engine.
 package shadow
 
 import (
@@ -26,27 +26,27 @@ var (
 	post           = action{"post", "Would have sent a POST"}
 )
 
-// Ledger logs and counts what Sluice would have done. It is the admission
+// Log logs and counts what Sluice would have done. It is the admission
 // handler's observer and dispatcher, and a prometheus.Collector.
-type Ledger struct {
+type Log struct {
 	prometheus.Collector
 	actions *prometheus.CounterVec
 }
 
-// NewLedger returns a ledger with every count at zero.
-func NewLedger() *Ledger {
+// NewLog returns a Log with every count at zero.
+func NewLog() *Log {
 	actions := prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "sluice_shadow_actions_total", Help: "What Sluice would have done, were it not in shadow mode.",
 	}, []string{"action"})
 	for _, a := range []action{deny, warn, audit, mutate, generate, retract, mutateExisting, post} {
 		actions.WithLabelValues(a.label)
 	}
-	return &Ledger{Collector: actions, actions: actions}
+	return &Log{Collector: actions, actions: actions}
 }
 
 // Observe notes each rule that would have had an effect. It never logs the
 // response's denial, warnings or patched values, which may quote a Secret.
-func (l *Ledger) Observe(ctx context.Context, request *engine.Request, response engine.Response) {
+func (l *Log) Observe(ctx context.Context, request *engine.Request, response engine.Response) {
 	for i := range response.Results {
 		r := &response.Results[i]
 		note := func(a action) {
@@ -57,7 +57,7 @@ func (l *Ledger) Observe(ctx context.Context, request *engine.Request, response 
 			note(deny)
 		case response.Denied():
 		case r.Rule.Type == engine.Mutate && r.Status == engine.Pass && len(response.Patch) > 0:
-			l.noteRule(ctx, mutate, request, r.Rule, "changes", outline(response.Patch))
+			l.noteRule(ctx, mutate, request, r.Rule, "changes", summarizePatch(response.Patch))
 		case r.Warns:
 			note(warn)
 		case r.Status == engine.Fail:
@@ -67,7 +67,7 @@ func (l *Ledger) Observe(ctx context.Context, request *engine.Request, response 
 }
 
 // Dispatch notes background work, and stores none.
-func (l *Ledger) Dispatch(ctx context.Context, request *engine.Request, work []engine.Work) (warnings []string, _ error) {
+func (l *Log) Dispatch(ctx context.Context, request *engine.Request, work []engine.Work) (warnings []string, _ error) {
 	for _, w := range work {
 		a := generate
 		if w.Type == engine.MutateExisting {
@@ -83,7 +83,7 @@ func (l *Ledger) Dispatch(ctx context.Context, request *engine.Request, work []e
 	return nil, nil
 }
 
-func (l *Ledger) noteRule(ctx context.Context, a action, request *engine.Request, rule *engine.Rule, more ...any) {
+func (l *Log) noteRule(ctx context.Context, a action, request *engine.Request, rule *engine.Rule, more ...any) {
 	key, attributes := rule.Program.Key, request.Attributes()
 	l.note(ctx, a, append([]any{
 		"policyKind", key.Kind, "policy", key.String(), "rule", rule.Name,
@@ -91,13 +91,13 @@ func (l *Ledger) noteRule(ctx context.Context, a action, request *engine.Request
 	}, more...)...)
 }
 
-func (l *Ledger) note(ctx context.Context, a action, fields ...any) {
+func (l *Log) note(ctx context.Context, a action, fields ...any) {
 	l.actions.WithLabelValues(a.label).Inc()
 	logr.FromContextOrDiscard(ctx).WithValues("action", a.label).Info(a.message, fields...)
 }
 
-// outline returns the first operations of a JSON Patch, without their values.
-func outline(patch []byte) (changes []string) {
+// summarizePatch returns the first operations of a JSON Patch, without their values.
+func summarizePatch(patch []byte) (changes []string) {
 	const most = 20 // enough to recognize a patch, in a line that log stores accept
 	var operations []struct{ Op, Path string }
 	_ = json.Unmarshal(patch, &operations) // the engine encoded it

@@ -22,9 +22,9 @@ import (
 	"sluice.dev/sluice/internal/server/heap"
 )
 
-// Gate decides when this replica takes reviews. Without a cluster, Globals and
-// Replica are nil.
-type Gate struct {
+// Server holds the two listeners of a replica, and decides when it is ready for
+// reviews. Without a cluster, Globals and Replica are nil.
+type Server struct {
 	Policies interface {
 		Synced() bool
 		Subscribe() <-chan struct{}
@@ -38,43 +38,47 @@ type Gate struct {
 	serving, stopping atomic.Bool
 }
 
-// Run serves reviews, probes and metrics around the stages, which stop after the
-// last review and before the probes.
-func (g *Gate) Run(ctx context.Context, handler http.Handler, metrics prometheus.Gatherer, stages ...Stage) error {
-	reviews, err := net.Listen("tcp", g.Options.Listen)
+// Run serves reviews, probes and metrics, and runs the stages, until ctx ends or a
+// part fails. It then turns unready, answers the last reviews, stops the stages in
+// order, and stops serving probes last.
+func (s *Server) Run(ctx context.Context, handler http.Handler, metrics prometheus.Gatherer, stages ...Stage) error {
+	reviews, err := net.Listen("tcp", s.Options.Listen)
 	if err != nil {
 		return fmt.Errorf("--listen: %w", err)
 	}
 	defer func() { _ = reviews.Close() }()
-	probes, err := net.Listen("tcp", g.Options.HealthListen)
+	probes, err := net.Listen("tcp", s.Options.HealthListen)
 	if err != nil {
 		return fmt.Errorf("--health-listen: %w", err)
 	}
 
-	health := healthHandler(g.unready, metrics, g.Options.Profile)
+	health := healthHandler(s.unready, metrics, s.Options.Profile)
 	first := []Stage{
-		{"gate": g.linger},
-		{"admission": func(ctx context.Context) error { return g.serveReviews(ctx, reviews, handler) }},
+		{"gate": s.delayShutdown},
+		{"admission": func(ctx context.Context) error { return s.serveReviews(ctx, reviews, handler) }},
 	}
 	last := Stage{
-		"heap":   func(ctx context.Context) error { heap.KeepHeadroom(ctx, g.Options.HeapHeadroom); return nil },
-		"health": func(ctx context.Context) error { return serve(ctx, probes, health, g.Options) },
+		"heap": func(ctx context.Context) error {
+			heap.KeepHeadroom(ctx, s.Options.HeapHeadroom)
+			return nil
+		},
+		"health": func(ctx context.Context) error { return serve(ctx, probes, health, s.Options) },
 	}
 	return RunStages(ctx, slices.Concat(first, stages, []Stage{last})...)
 }
 
 // unready returns why the replica should be sent no reviews, or "".
-func (g *Gate) unready() string {
+func (s *Server) unready() string {
 	switch {
-	case g.stopping.Load():
+	case s.stopping.Load():
 		return "shutting down"
-	case !g.Policies.Synced():
+	case !s.Policies.Synced():
 		return "policies are not compiled yet"
-	case !g.serving.Load():
+	case !s.serving.Load():
 		return "the certificate or the GlobalContextEntries are not loaded yet"
-	case !g.Certs.Trusted():
+	case !s.Certs.Trusted():
 		return "the webhook configurations do not trust the certificate yet"
-	case g.Replica != nil && !g.Replica.Announced():
+	case s.Replica != nil && !s.Replica.Announced():
 		return "the replica's Lease is not written yet"
 	default:
 		return ""
@@ -82,24 +86,24 @@ func (g *Gate) unready() string {
 }
 
 // AwaitLoaded waits for the policies, the GlobalContextEntries and the
-// certificate, and is false if ctx ends first.
-func (g *Gate) AwaitLoaded(ctx context.Context) bool {
-	for changed := g.Policies.Subscribe(); !g.Policies.Synced(); {
+// certificate, and returns false if ctx ends first.
+func (s *Server) AwaitLoaded(ctx context.Context) bool {
+	for changed := s.Policies.Subscribe(); !s.Policies.Synced(); {
 		select {
 		case <-changed:
 		case <-ctx.Done():
 			return false
 		}
 	}
-	if g.Globals != nil {
+	if s.Globals != nil {
 		select {
-		case <-g.Globals.Loaded():
+		case <-s.Globals.Loaded():
 		case <-ctx.Done():
 			return false
 		}
 	}
 	select {
-	case <-g.Certs.Loaded():
+	case <-s.Certs.Loaded():
 		return true
 	case <-ctx.Done():
 		return false
@@ -108,36 +112,36 @@ func (g *Gate) AwaitLoaded(ctx context.Context) bool {
 
 // serveReviews accepts no connection until the replica can judge a review, and
 // then serves HTTP/1.1, which is all that the API server speaks to a Service.
-func (g *Gate) serveReviews(ctx context.Context, listener net.Listener, handler http.Handler) error {
-	if !g.AwaitLoaded(ctx) {
+func (s *Server) serveReviews(ctx context.Context, listener net.Listener, handler http.Handler) error {
+	if !s.AwaitLoaded(ctx) {
 		return nil
 	}
-	g.serving.Store(true)
-	logr.FromContextOrDiscard(ctx).Info("Serving reviews", "address", listener.Addr().String(), "policies", len(g.Policies.Snapshot().Entries()))
+	s.serving.Store(true)
+	logr.FromContextOrDiscard(ctx).Info("Serving reviews", "address", listener.Addr().String(), "policies", len(s.Policies.Snapshot().Entries()))
 
-	listener = tls.NewListener(listener, g.Certs.TLSConfig("http/1.1"))
+	listener = tls.NewListener(listener, s.Certs.TLSConfig("http/1.1"))
 	return serve(ctx, listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !g.Certs.StillAccepts(r.TLS) {
+		if !s.Certs.StillAccepts(r.TLS) {
 			w.Header().Set("Connection", "close")
 			http.Error(w, "the CA of the client certificate is no longer in --client-ca-file", http.StatusForbidden)
 			return
 		}
-		if g.stopping.Load() {
+		if s.stopping.Load() {
 			// The API server then dials another replica, instead of meeting a reset here later.
 			w.Header().Set("Connection", "close")
 		}
 		handler.ServeHTTP(w, r)
-	}), g.Options)
+	}), s.Options)
 }
 
-// linger turns the replica unready when ctx ends, and returns once the Service
+// delayShutdown turns the replica unready when ctx ends, and returns once the Service
 // has had time to notice.
-func (g *Gate) linger(ctx context.Context) error {
+func (s *Server) delayShutdown(ctx context.Context) error {
 	<-ctx.Done()
-	g.stopping.Store(true)
+	s.stopping.Store(true)
 	logr.FromContextOrDiscard(ctx).Info("Shutting down")
-	if g.serving.Load() {
-		time.Sleep(g.Options.ShutdownDelay)
+	if s.serving.Load() {
+		time.Sleep(s.Options.ShutdownDelay)
 	}
 	return nil
 }
