@@ -33,6 +33,25 @@ type Kind struct {
 	Status             StatusLayout
 	Readiness          Readiness
 	Labels             Labels
+	Offline            Offline
+}
+
+// Offline is how `sluice apply` and `sluice test` treat a kind. It follows Kyverno's
+// command line, whose results the existing test suites expect.
+type Offline struct {
+	// GeneratesOnDelete says that generate rules run for a trigger that is being deleted. Otherwise they fail.
+	GeneratesOnDelete bool
+	// SkipsUnmetConditions says that a mutate-existing rule whose conditions do not
+	// hold gives a skip. Otherwise it gives no result.
+	SkipsUnmetConditions bool
+	// SharesMutations says that a policy applies the same mutations to an admitted
+	// object and to its targets, so that no object is patched as both.
+	SharesMutations bool
+	// ComparesFinalObject says that a test compares the object as all policies left
+	// it. Otherwise it compares the object as the tested policy left it.
+	ComparesFinalObject bool
+	// InvalidFailsTest says that a test of an invalid policy fails even with --strict=false.
+	InvalidFailsTest bool
 }
 
 // FrontEnd is the part of the engine that compiles a kind.
@@ -118,6 +137,13 @@ func cel(resource string, k Kind) Kind {
 	k.Family = strings.TrimPrefix(k.Name, "Namespaced")
 	k.Readiness = WebhookAndRightsConditions
 	k.Labels = TriggerLabels
+	k.Offline = Offline{
+		GeneratesOnDelete:    true,
+		SkipsUnmetConditions: true,
+		SharesMutations:      true,
+		ComparesFinalObject:  true,
+		InvalidFailsTest:     true,
+	}
 	k.Status = StatusLayout{
 		Conditions: []string{"conditionStatus", "conditions"},
 		First:      policiesv1.ConditionWebhookConfigured,
