@@ -145,7 +145,7 @@ type policyCluster interface {
 // clusterForPolicies returns the cluster, which in shadow mode refuses writes.
 func (c *components) clusterForPolicies() policyCluster {
 	if c.options.shadow.enabled {
-		return shadow.ReadOnly{Client: c.cluster, Log: c.shadowLog}
+		return shadow.ReadOnly(c.cluster, c.shadowLog)
 	}
 	return c.cluster
 }

@@ -36,9 +36,6 @@ const (
 
 	// defaultMaxListObjects is ten objects in each of ten thousand namespaces.
 	defaultMaxListObjects = 100_000
-
-	// pageSize is kubectl's.
-	pageSize = 500
 )
 
 // Options configure a Client. A zero field takes its default.
@@ -170,7 +167,7 @@ func (c *Client) List(ctx context.Context, ref engine.Ref, selector labels.Selec
 	if err != nil {
 		return nil, err
 	}
-	options := metav1.ListOptions{Limit: pageSize}
+	options := metav1.ListOptions{Limit: LargePageSize}
 	if selector != nil {
 		// The selector of nothing is written like that of everything.
 		if _, selects := selector.Requirements(); !selects {
@@ -179,18 +176,16 @@ func (c *Client) List(ctx context.Context, ref engine.Ref, selector labels.Selec
 		options.LabelSelector = selector.String()
 	}
 	var items []unstructured.Unstructured
-	for {
-		page, err := c.objects(resource, ref.Namespace).List(ctx, options)
+	for page, err := range Pages(ctx, c.objects(resource, ref.Namespace).List, options) {
 		if err != nil {
 			return nil, err
 		}
-		if items = append(items, page.Items...); len(items) > c.maxListed {
+		items = append(items, page.Items...)
+		if len(items) > c.maxListed {
 			return nil, fmt.Errorf("%w: the list of %s is longer than --max-list-objects (%d)", engine.ErrRefused, resource.Resource.Resource, c.maxListed)
 		}
-		if options.Continue = page.GetContinue(); options.Continue == "" {
-			return items, nil
-		}
 	}
+	return items, nil
 }
 
 func (c *Client) objects(resource engine.APIResource, namespace string) dynamic.ResourceInterface {

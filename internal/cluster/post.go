@@ -7,7 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"sluice.dev/sluice/internal/apipath"
+	"sluice.dev/sluice/internal/cluster/apipath"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -15,7 +15,7 @@ import (
 // dryRun to its query if it is a POST. A lookup runs in scans and dry runs, and
 // before anyone knows whether the request at hand will be admitted.
 func storeNothing(call engine.Call, query url.Values) error {
-	if call.Method == "" || call.Method == http.MethodGet {
+	if isGet(call) {
 		return nil
 	}
 	if err := CheckPost(call); err != nil {

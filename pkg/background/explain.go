@@ -5,8 +5,8 @@ import (
 	"path"
 	"strings"
 
+	"sluice.dev/sluice/internal/clip"
 	"sluice.dev/sluice/internal/cluster"
-	"sluice.dev/sluice/internal/work/records"
 )
 
 const (
@@ -24,8 +24,8 @@ func explain(err error) string {
 	if len(missing) == 0 {
 		return message
 	}
-	advice := ". " + records.Clip(adviceFor(missing[0]), adviceBytes) + "; the work then resumes by itself"
-	return records.Clip(message, messageBytes-policyNameBytes-len(advice)-len("...")) + advice
+	advice := ". " + clip.After(adviceFor(missing[0]), adviceBytes) + "; the work then resumes by itself"
+	return clip.After(message, messageBytes-policyNameBytes-len(advice)-len("...")) + advice
 }
 
 func adviceFor(missing cluster.Missing) string {
@@ -42,5 +42,5 @@ func adviceFor(missing cluster.Missing) string {
 }
 
 func oneLine(err error) string {
-	return records.Clip(strings.ReplaceAll(err.Error(), "\n", "; "), messageBytes)
+	return clip.After(strings.ReplaceAll(err.Error(), "\n", "; "), messageBytes)
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"sluice.dev/sluice/internal/work/records"
+	"sluice.dev/sluice/internal/clip"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/background/internal/loops"
 	"sluice.dev/sluice/pkg/background/internal/requests"
@@ -72,7 +72,7 @@ func (r *reconciler) loopIn(link *loops.Link) string {
 	default:
 		return ""
 	}
-	rules := records.Clip(strings.Join(link.Rules(), ", "), messageBytes/2)
+	rules := clip.After(strings.Join(link.Rules(), ", "), messageBytes/2)
 	return fmt.Sprintf("stopped a loop: Sluice's own writes fired %s %s. Narrow a rule's match or preconditions, or set skipBackgroundRequests: true. "+
 		"An edit of this policy resumes the work, and deleting the UpdateRequest drops it", rules, excess)
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
 
+	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/work/apply"
 	"sluice.dev/sluice/internal/work/fate"
 	"sluice.dev/sluice/internal/work/inventory"
@@ -102,8 +103,7 @@ func (i *Inspector) heads(ctx context.Context, having labels.Set) iter.Seq2[*slu
 func (i *Inspector) list(ctx context.Context, selector string) iter.Seq2[*sluicev1.Inventory, error] {
 	return func(yield func(*sluicev1.Inventory, error) bool) {
 		options := metav1.ListOptions{LabelSelector: selector, Limit: inventoryPage}
-		for {
-			page, err := i.runner.Inventories.Client.Inventories.List(ctx, options)
+		for page, err := range cluster.Pages(ctx, i.runner.Inventories.Client.Inventories.List, options) {
 			if apierrors.IsNotFound(err) {
 				err = fmt.Errorf("the cluster lacks Sluice's CRDs: %w", err)
 			}
@@ -115,9 +115,6 @@ func (i *Inspector) list(ctx context.Context, selector string) iter.Seq2[*sluice
 				if !yield(&page.Items[n], nil) {
 					return
 				}
-			}
-			if options.Continue = page.Continue; options.Continue == "" {
-				return
 			}
 		}
 	}

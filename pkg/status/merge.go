@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
 
+	"sluice.dev/sluice/internal/clip"
 	"sluice.dev/sluice/internal/policy/kinds"
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine"
@@ -233,9 +234,5 @@ func convert(from, to any) error {
 }
 
 func cutMessage(message string) string {
-	const ellipsis = "..."
-	if len(message) > maxMessage {
-		message = message[:maxMessage-len(ellipsis)] + ellipsis
-	}
-	return strings.ToValidUTF8(message, "")
+	return strings.ToValidUTF8(clip.Within(message, maxMessage), "")
 }

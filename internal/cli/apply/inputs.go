@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/policy/manifest"
 	"sluice.dev/sluice/internal/policy/offline"
 	"sluice.dev/sluice/pkg/engine"
@@ -204,7 +205,7 @@ func (j *Job) loadObjects(ctx context.Context, in *Inputs, definitions, targets,
 		if j.Resources, err = live.resources(ctx, j.Library, in.Resources); err != nil {
 			return err
 		}
-		j.evaluator.Cluster = ReadOnly{Cluster: live.Client}
+		j.evaluator.Cluster = cluster.ReadOnly{Client: live.Client}
 		if len(targets) > 0 {
 			j.evaluator.Targets = objects[len(definitions):]
 		}

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 
-	"sluice.dev/sluice/internal/policy/stored"
+	"sluice.dev/sluice/internal/cluster"
 	wgpolicy "sluice.dev/sluice/pkg/apis/wgpolicy/v1alpha2"
 )
 
@@ -21,7 +21,7 @@ func (p *Page) Read(ctx context.Context, client dynamic.Interface, progress func
 		resources = append(resources, wgpolicy.ClusterPolicyReportResource)
 	}
 	for _, resource := range resources {
-		for object, err := range stored.Pages(ctx, client.Resource(resource).Namespace(p.Namespace), stored.PageSize) {
+		for object, err := range cluster.Objects(ctx, client.Resource(resource).Namespace(p.Namespace), cluster.PageSize) {
 			if apierrors.IsNotFound(err) {
 				return fmt.Errorf("the cluster does not serve %s; is Sluice installed?", resource.GroupResource())
 			} else if err != nil {

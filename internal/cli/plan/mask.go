@@ -90,7 +90,7 @@ func (r reader) List(ctx context.Context, ref engine.Ref, selector labels.Select
 }
 
 func (r reader) Call(ctx context.Context, call engine.Call) (engine.Reply, error) {
-	reply, err := apply.ReadOnly{Cluster: r.Client}.Call(ctx, call)
+	reply, err := cluster.ReadOnly{Client: r.Client}.Call(ctx, call)
 	if strings.Contains(call.Path, "/secrets") {
 		secretsOf(ctx).noteReply(reply.Body)
 	}

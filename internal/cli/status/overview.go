@@ -16,9 +16,9 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 
+	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/cluster/replica"
 	"sluice.dev/sluice/internal/policy/kinds"
-	"sluice.dev/sluice/internal/policy/stored"
 	"sluice.dev/sluice/internal/work/catchup"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 )
@@ -91,7 +91,7 @@ func Read(ctx context.Context, cluster Cluster, namespace string, now time.Time)
 }
 
 func list[T any](ctx context.Context, o *Overview, client dynamic.Interface, resource schema.GroupVersionResource, namespace string, visit func(*T)) (served bool, err error) {
-	for object, err := range stored.Pages(ctx, client.Resource(resource).Namespace(namespace), stored.PageSize) {
+	for object, err := range cluster.Objects(ctx, client.Resource(resource).Namespace(namespace), cluster.PageSize) {
 		switch {
 		case apierrors.IsNotFound(err):
 			return false, nil

@@ -15,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
 
+	"sluice.dev/sluice/internal/clip"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -140,10 +141,7 @@ func (r *Recorder) record(e event) {
 // cut returns a copy of note, in valid UTF-8, that fits an Event.
 func cut(note string) string {
 	// maxNote is the most that the API server accepts, in bytes.
-	const maxNote, ellipsis = 1024, "..."
-	note = strings.ToValidUTF8(note, "\uFFFD")
-	if len(note) <= maxNote {
-		return strings.Clone(note)
-	}
-	return strings.ToValidUTF8(note[:maxNote-len(ellipsis)], "") + ellipsis
+	const maxNote = 1024
+	valid := strings.ToValidUTF8(note, "\uFFFD")
+	return strings.Clone(clip.Within(valid, maxNote))
 }

@@ -7,11 +7,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"sluice.dev/sluice/internal/clip"
 	"sluice.dev/sluice/internal/policy/kinds"
 	"sluice.dev/sluice/internal/policy/policycache"
 	"sluice.dev/sluice/internal/results/events"
 	"sluice.dev/sluice/internal/results/finding"
-	"sluice.dev/sluice/internal/work/records"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	wgpolicy "sluice.dev/sluice/pkg/apis/wgpolicy/v1alpha2"
 	"sluice.dev/sluice/pkg/engine"
@@ -79,9 +79,9 @@ func (w *Writer) editOf(subject engine.Ref, results []engine.Result, owns func(*
 		if subject.APIVersion == "v1" && subject.Kind == "Secret" && (unexcepted || result.Status == engine.Error) {
 			worded.Message = "the message is withheld, because it may quote the Secret"
 		}
-		worded.Message = records.Clip(worded.Message, w.options.MaxTextBytes)
+		worded.Message = clip.After(worded.Message, w.options.MaxTextBytes)
 		for key, text := range worded.Properties {
-			worded.Properties[key] = records.Clip(text, w.options.MaxTextBytes)
+			worded.Properties[key] = clip.After(text, w.options.MaxTextBytes)
 		}
 		e.found[i] = entry{
 			mark: markOf(&worded), result: &worded, omitted: !w.keeps(result),

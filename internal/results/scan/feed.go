@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/dynamic"
 
+	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/notify"
-	"sluice.dev/sluice/internal/policy/stored"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -117,7 +117,7 @@ func (f *feed) scan(ctx context.Context, namespaces sets.Set[string]) (failed er
 	f.beginRound()
 	start, count, pace := time.Now(), 0, f.scanner.newPacer()
 	for namespace := range namespaces {
-		for object, err := range stored.Pages(ctx, f.objects.Namespace(namespace), f.scanner.options.PageSize) {
+		for object, err := range cluster.Objects(ctx, f.objects.Namespace(namespace), f.scanner.options.PageSize) {
 			if err != nil {
 				failed, everything = fmt.Errorf("listing %s: %w", f.resource.Resource.GroupResource(), err), false
 				f.due.add(namespace)

@@ -22,9 +22,6 @@ import (
 	"sluice.dev/sluice/pkg/engine"
 )
 
-// maxMessage is the API server's limit for the message of a condition.
-const maxMessage = 32768
-
 // Options configure a Controller.
 type Options struct {
 	// Settle is the time that API servers get to see a changed webhook configuration.
@@ -225,9 +222,8 @@ func (c *Controller) decide(entry policycache.Entry, coverage *webhookconfig.Cov
 func conditionOf(entry policycache.Entry, problem error) metav1.Condition {
 	condition := metav1.Condition{Type: "Ready", Status: metav1.ConditionTrue, Reason: "Succeeded", Message: "Ready", ObservedGeneration: entry.Generation}
 	if problem != nil {
-		message := strings.ReplaceAll(problem.Error(), "\n", ": ")
 		condition.Status, condition.Reason = metav1.ConditionFalse, "Failed"
-		condition.Message = strings.ToValidUTF8(message[:min(len(message), maxMessage)], "")
+		condition.Message = strings.ReplaceAll(problem.Error(), "\n", ": ")
 	}
 	return condition
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -155,12 +154,5 @@ func TestTheConditionsOfACELPolicy(t *testing.T) {
 		if diff := cmp.Diff(step.reports, w.reports); diff != "" || wait != step.wait || w.asked != step.asked {
 			t.Fatalf("%s: asks %d times, and waits %s\n%s", step.name, w.asked, wait, diff)
 		}
-	}
-}
-
-func TestLongMessagesAreCut(t *testing.T) {
-	message := conditionOf(policycache.Entry{}, errors.New(strings.Repeat("€", maxMessage))).Message
-	if len(message) > maxMessage || len(message) < maxMessage-utf8.UTFMax || !utf8.ValidString(message) {
-		t.Errorf("%d bytes, valid: %t", len(message), utf8.ValidString(message))
 	}
 }

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"sluice.dev/sluice/internal/backoff"
 	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/policy/policycache"
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
@@ -42,12 +43,13 @@ type rights struct {
 	current, previous map[authorizationv1.ResourceAttributes]cachedRight
 }
 
-// cachedRight is the result of one access review, which is kept for ttl.
+// cachedRight is the result of one access review.
 type cachedRight struct {
 	authorizationv1.SubjectAccessReviewStatus
-	err     error
-	ttl     time.Duration
-	expires time.Time
+	err error
+	// refusals counts how often in a row the right was not granted.
+	refusals int
+	expires  time.Time
 }
 
 // begin starts a reconcile. The rights that it does not use are forgotten.
@@ -123,18 +125,20 @@ func (r *rights) check(ctx context.Context, what authorizationv1.ResourceAttribu
 	}
 	a = r.previous[what]
 	if !now.Before(a.expires) {
-		a.ttl = min(max(2*a.ttl, firstRecheck), r.interval)
+		ttl := backoff.Exponential{Initial: firstRecheck, Max: r.interval}.Delay(a.refusals)
 		a.SubjectAccessReviewStatus, a.err = r.cluster.May(ctx, what)
 		switch {
 		case a.err != nil:
-			a.ttl = firstRecheck
+			ttl, a.refusals = firstRecheck, 1
 			if ctx.Err() == nil {
 				logr.FromContextOrDiscard(ctx).Error(a.err, "Cannot check a right", "verb", what.Verb, "resource", what.Resource)
 			}
 		case a.Allowed:
-			a.ttl = r.interval
+			ttl, a.refusals = r.interval, 0
+		default:
+			a.refusals++
 		}
-		a.expires = now.Add(a.ttl)
+		a.expires = now.Add(ttl)
 	}
 	r.current[what] = a
 	return a

@@ -37,7 +37,7 @@ func TestOnlyReadsAndReviewsAreSent(t *testing.T) {
 		{"POST", "", server.URL, "refused"},
 		{"POST", reviews, server.URL, "refused"},
 	} {
-		reply, err := ReadOnly{client, NewLog()}.Call(t.Context(), engine.Call{Method: test.method, Path: test.path, URL: test.url, Body: []byte("echoed")})
+		reply, err := ReadOnly(client, NewLog()).Call(t.Context(), engine.Call{Method: test.method, Path: test.path, URL: test.url, Body: []byte("echoed")})
 		got := string(reply.Body)
 		if errors.Is(err, engine.ErrRefused) {
 			got = "refused"

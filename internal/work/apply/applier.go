@@ -14,9 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/dynamic"
 
+	"sluice.dev/sluice/internal/clip"
 	"sluice.dev/sluice/internal/work/fate"
 	"sluice.dev/sluice/internal/work/inventory"
-	"sluice.dev/sluice/internal/work/records"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -66,7 +66,7 @@ func (a Applier) changed(entry inventory.Entry, outcome inventory.Outcome, befor
 func (a Applier) failed(entry inventory.Entry, outcome inventory.Outcome, err error) Change {
 	ref := engine.Ref(entry.ObjectReference)
 	err = a.redact(ref, err)
-	entry.Message = records.Clip(err.Error(), entryMessageBytes)
+	entry.Message = clip.After(err.Error(), entryMessageBytes)
 	return Change{Change: inventory.Change{Entry: entry, Outcome: outcome}, Err: fmt.Errorf("%s: %w", ref, err)}
 }
 

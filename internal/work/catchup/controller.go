@@ -12,6 +12,7 @@ import (
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 
 	"sluice.dev/sluice/internal/backoff"
+	"sluice.dev/sluice/internal/clip"
 	"sluice.dev/sluice/internal/cluster/replica"
 	"sluice.dev/sluice/internal/policy/policycache"
 	"sluice.dev/sluice/internal/work/records"
@@ -240,7 +241,7 @@ func (l *leadership) scan(ctx context.Context, rules Rules, mayRetry bool) bool 
 	if err == nil {
 		return true
 	}
-	cause := records.Clip(err.Error(), maxErrorBytes)
+	cause := clip.After(err.Error(), maxErrorBytes)
 	if mayRetry {
 		log.Error(err, "Cannot catch up yet")
 		l.current.Error = cause
@@ -254,7 +255,7 @@ func (l *leadership) scan(ctx context.Context, rules Rules, mayRetry bool) bool 
 	for rule := range rules {
 		missed = append(missed, Missed{
 			Policy: records.Policy(rule.Program), Rule: rule.Name,
-			Time: l.current.Checkpoint, Reason: "catching up kept failing: " + records.Clip(cause, maxErrorBytes/5),
+			Time: l.current.Checkpoint, Reason: "catching up kept failing: " + clip.After(cause, maxErrorBytes/5),
 		})
 	}
 	l.report(ctx, missed)

@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"sluice.dev/sluice/internal/policy/stored"
+	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/work/inventory"
 	"sluice.dev/sluice/internal/work/records"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
@@ -41,20 +41,16 @@ type handledWork map[ruleTrigger][]admitted
 
 func readHandledWork(ctx context.Context, client *records.Client) (handledWork, error) {
 	e := handledWork{}
-	options := metav1.ListOptions{Limit: stored.PageSize}
-	for {
-		page, err := client.Requests.List(ctx, options)
+	options := metav1.ListOptions{Limit: cluster.PageSize}
+	for page, err := range cluster.Pages(ctx, client.Requests.List, options) {
 		if err != nil {
 			return nil, fmt.Errorf("listing UpdateRequests: %w", err)
 		}
 		for i := range page.Items {
 			e.add(&page.Items[i])
 		}
-		if page.Continue == "" {
-			return e, nil
-		}
-		options.Continue = page.Continue
 	}
+	return e, nil
 }
 
 func (e handledWork) add(request *sluicev1.UpdateRequest) {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/policy/stored"
 	"sluice.dev/sluice/internal/work/records"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
@@ -21,7 +22,7 @@ import (
 
 // maxCandidates is how many triggers are held, with their objects, for one read
 // of the UpdateRequests. It is two pages of objects.
-const maxCandidates = 2 * stored.PageSize
+const maxCandidates = 2 * cluster.PageSize
 
 // Filter says which stored objects are exempt from all policies.
 type Filter interface {
@@ -149,7 +150,7 @@ func writesOnly(rule *engine.Rule) *engine.Rule {
 // list considers each object of a source.
 func (s *scan) list(ctx context.Context, from *source) error {
 	objects := s.Cluster.Dynamic().Resource(from.resource.Resource).Namespace(from.namespace)
-	for object, err := range stored.Pages(ctx, objects, stored.PageSize) {
+	for object, err := range cluster.Objects(ctx, objects, cluster.PageSize) {
 		switch {
 		case apierrors.IsNotFound(err): // the kind has gone, and its objects with it
 			return nil

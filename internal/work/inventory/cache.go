@@ -4,10 +4,10 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilcache "k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/cache"
 
@@ -32,11 +32,8 @@ type Cache struct {
 	informer cache.SharedIndexInformer
 	handlers []cache.ResourceEventHandlerRegistration
 
-	mu sync.Mutex
-	// recent and older name what was written since turned, and in the period
-	// before. The watch may have yet to show it.
-	recent, older sets.Set[string]
-	turned        time.Time
+	// written holds the names of recent writes, which the watch may not show yet.
+	written *utilcache.Expiring
 }
 
 // NewCache returns an empty cache, which is good for one Run.
@@ -53,7 +50,9 @@ func NewCache(client *records.Client) *Cache {
 		},
 	})
 	_ = informer.SetTransform(strip) // fails only once started
-	return &Cache{informer: informer}
+	written := utilcache.NewExpiring()
+	written.AllowExpiredGet = true // a name that is kept too long costs only a read
+	return &Cache{informer: informer, written: written}
 }
 
 func indexValue(policy engine.Key) string {
@@ -154,21 +153,12 @@ func (c *Cache) strays(head string) sets.Set[string] {
 }
 
 // expect notes that an Inventory is about to be written.
-func (c *Cache) expect(name string, now time.Time) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if now.Sub(c.turned) > longestLag {
-		c.recent, c.older, c.turned = sets.New[string](), c.recent, now
-	}
-	c.recent.Insert(name)
-}
+func (c *Cache) expect(name string) { c.written.Set(name, nil, 2*longestLag) }
 
 // lacks reports whether a key has no Inventory, and none is on its way from this process.
 func (c *Cache) lacks(namespace string, key Key) bool {
-	name := key.ObjectName()
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return !c.recent.Has(name) && !c.older.Has(name) && c.informer.HasSynced() && !c.Has(namespace, key)
+	_, written := c.written.Get(key.ObjectName())
+	return !written && c.informer.HasSynced() && !c.Has(namespace, key)
 }
 
 // Policies returns the policies that have an Inventory.

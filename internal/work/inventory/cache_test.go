@@ -7,8 +7,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utilcache "k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
+	testingclock "k8s.io/utils/clock/testing"
 
 	"sluice.dev/sluice/internal/work/records"
 )
@@ -47,13 +49,16 @@ func TestANewTriggerNeverLosesItsNamesakesInventory(t *testing.T) {
 			if !test.unsynced {
 				store.Cache.informer = stalled{store.Cache.informer}
 			}
+			clock := testingclock.NewFakeClock(time.Now())
+			store.Cache.written = utilcache.NewExpiringWithClock(clock)
 			writer, first := store, empty(key)
 			if test.foreign {
 				writer.Cache = nil
 			}
 			fill(first, "first")
 			must(writer.Save(t.Context(), first))
-			store.Cache.expect("another", time.Now().Add(test.later))
+			clock.Step(test.later)
+			store.Cache.expect("another")
 			if test.cached {
 				head, err := client.Inventories.Get(t.Context(), key.ObjectName(), metav1.GetOptions{})
 				must(err)

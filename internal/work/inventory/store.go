@@ -9,7 +9,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -127,7 +126,7 @@ func (s Store) replace(ctx context.Context, inv *Inventory) error {
 	}
 	if !reflect.DeepEqual(before, head.Spec) {
 		if s.Cache != nil {
-			s.Cache.expect(inv.name, time.Now())
+			s.Cache.expect(inv.name)
 		}
 		var err error
 		if head, err = s.writeHead(ctx, head, parts, before.Revision); err != nil {

@@ -2,7 +2,6 @@ package pass
 
 import (
 	"context"
-	"fmt"
 	"iter"
 	"slices"
 
@@ -42,17 +41,16 @@ func (l Lister) Triggers(ctx context.Context, set *engine.Set, rules ...*engine.
 		if err != nil && !yield(nil, err) {
 			return
 		}
-		for _, resource := range resources {
-			namespace := rules[0].Program.Key.Namespace
-			for object, err := range stored.Pages(ctx, l.Cluster.Dynamic().Resource(resource.Resource).Namespace(namespace), stored.PageSize) {
-				if err != nil {
-					err = fmt.Errorf("listing %s: %w", resource.Resource.GroupResource(), err)
-				} else if !l.wanted(ctx, set, rules, object) {
-					continue
-				}
-				if !yield(object, err) {
-					return
-				}
+		if len(resources) == 0 {
+			return
+		}
+		lister := stored.Lister{Cluster: l.Cluster, Filter: l.Filter}
+		for object, err := range lister.ObjectsOf(ctx, resources, rules[0].Program.Key.Namespace) {
+			if err == nil && !l.wanted(ctx, set, rules, object) {
+				continue
+			}
+			if !yield(object, err) {
+				return
 			}
 		}
 	}
@@ -64,7 +62,7 @@ func (l Lister) resources(ctx context.Context, rules []*engine.Rule) (all []engi
 		if len(rule.Targets) > 0 { // which stand in for its triggers
 			rule = &engine.Rule{Program: rule.Program, Subscriptions: rule.Targets}
 		}
-		found, err := stored.Resources(ctx, l.Cluster, "", rule)
+		found, err := stored.Resources(ctx, l.Cluster, stored.AnyOperation, rule)
 		if err != nil {
 			failed = err
 		}
@@ -79,8 +77,7 @@ func (l Lister) resources(ctx context.Context, rules []*engine.Rule) (all []engi
 
 // wanted counts an object in if its match fails, so that the failure is recorded for it.
 func (l Lister) wanted(ctx context.Context, set *engine.Set, rules []*engine.Rule, object *unstructured.Unstructured) bool {
-	if object.GetDeletionTimestamp() != nil ||
-		l.Filter != nil && l.Filter.ExemptsObject(object.GroupVersionKind(), object.GetNamespace(), object.GetName()) {
+	if object.GetDeletionTimestamp() != nil {
 		return false
 	}
 	request, err := engine.NewRequest(engine.Input{Object: object})

@@ -56,11 +56,3 @@ func Policy(program *engine.Program) sluicev1.PolicyReference {
 		APIVersion: program.APIVersion, Kind: key.Kind, Namespace: key.Namespace, Name: key.Name, UID: program.UID,
 	}
 }
-
-// Clip shortens a message to a number of bytes, for a record that holds many.
-func Clip(message string, limit int) string {
-	if len(message) <= limit {
-		return message
-	}
-	return strings.ToValidUTF8(message[:limit], "") + "..."
-}

@@ -9,11 +9,11 @@ package loops
 
 import (
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/cache"
 
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 )
@@ -84,14 +84,13 @@ type object struct{ resource, namespace, name string }
 type Tracker struct {
 	keep time.Duration
 
-	mu            sync.Mutex
-	recent, older map[object]*Link
-	turned        time.Time
+	// writes maps an object to the *Link of its last write.
+	writes *cache.Expiring
 }
 
-// NewTracker returns a tracker that remembers a write for at least keep.
+// NewTracker returns a tracker that remembers a write for as long as keep.
 func NewTracker(keep time.Duration) *Tracker {
-	return &Tracker{keep: keep, recent: map[object]*Link{}, turned: time.Now()}
+	return &Tracker{keep: keep, writes: cache.NewExpiring()}
 }
 
 // Follow returns the link for work that has just been stored.
@@ -108,13 +107,8 @@ func (t *Tracker) Follow(policy sluicev1.PolicyReference, trigger *sluicev1.Trig
 		rules = append(rules, prefix+rule)
 	}
 	written := object{trigger.OwnWrite, trigger.Namespace, trigger.Name}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.age()
-	parent, ok := t.recent[written]
-	if !ok {
-		parent = t.older[written]
-	}
+	found, _ := t.writes.Get(written)
+	parent, _ := found.(*Link)
 	return newLink(parent, rules)
 }
 
@@ -123,24 +117,9 @@ func (t *Tracker) Follow(policy sluicev1.PolicyReference, trigger *sluicev1.Trig
 // continues the chain of the object's last one.
 func (t *Tracker) Writing(link *Link, resource schema.GroupResource, namespace, name string) {
 	written := object{resource.String(), namespace, name}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.age()
-	delete(t.older, written)
 	if link == nil {
-		delete(t.recent, written)
+		t.writes.Delete(written)
 	} else {
-		t.recent[written] = link
-	}
-}
-
-func (t *Tracker) age() {
-	since := time.Since(t.turned)
-	if since <= t.keep {
-		return
-	}
-	t.recent, t.older, t.turned = map[object]*Link{}, t.recent, time.Now()
-	if since > 2*t.keep {
-		t.older = nil
+		t.writes.Set(written, link, t.keep)
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/cache"
+	testingclock "k8s.io/utils/clock/testing"
 
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 )
@@ -24,7 +26,8 @@ func fired(t *Tracker, name, rule string) *Link {
 }
 
 func TestLength(t *testing.T) {
-	tracker := NewTracker(time.Hour)
+	tracker, clock := NewTracker(time.Hour), testingclock.NewFakeClock(time.Now())
+	tracker.writes = cache.NewExpiringWithClock(clock)
 	var link *Link
 	for i := range 5 {
 		link = write(link, tracker, "same", fmt.Sprint("r", i%2))
@@ -39,7 +42,7 @@ func TestLength(t *testing.T) {
 		t.Errorf("the work of a user's edit has length %d, want 1", got)
 	}
 	write(link, tracker, "old", "r")
-	tracker.turned = tracker.turned.Add(-3 * time.Hour)
+	clock.Step(3 * time.Hour)
 	if got := fired(tracker, "old", "r").Length(); got != 1 {
 		t.Errorf("a write of long ago leads to length %d, want 1", got)
 	}

@@ -12,12 +12,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/tools/pager"
 
+	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/work/apply"
 	"sluice.dev/sluice/internal/work/fate"
 	"sluice.dev/sluice/internal/work/inventory"
@@ -231,12 +230,18 @@ func (a *adoption) reportLeft(ctx context.Context, left []*candidate) {
 // eachMetadata pages through the metadata of a kind's objects, as far as the policy reaches.
 func (a *adoption) eachMetadata(ctx context.Context, resource engine.APIResource, selector string, visit func(metav1.Object) error) error {
 	objects := a.Cluster.Metadata().Resource(resource.Resource).Namespace(a.key.Namespace)
-	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		return objects.List(ctx, options)
-	})
-	return pages.EachListItem(ctx, metav1.ListOptions{LabelSelector: selector}, func(item runtime.Object) error {
-		return visit(item.(*metav1.PartialObjectMetadata))
-	})
+	options := metav1.ListOptions{LabelSelector: selector, Limit: cluster.LargePageSize}
+	for page, err := range cluster.Pages(ctx, objects.List, options) {
+		if err != nil {
+			return err
+		}
+		for i := range page.Items {
+			if err := visit(&page.Items[i]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func refTo(resource engine.APIResource, object metav1.Object) engine.Ref {

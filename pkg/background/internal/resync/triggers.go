@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"sluice.dev/sluice/internal/policy/stored"
+	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/work/apply"
 	"sluice.dev/sluice/internal/work/inventory"
 	"sluice.dev/sluice/pkg/engine"
@@ -79,7 +79,7 @@ func (a *adoption) assignToRestoredTriggers(ctx context.Context, resource engine
 		return nil
 	}
 	triggers := a.Cluster.Dynamic().Resource(resource.Resource).Namespace(a.key.Namespace)
-	for trigger, err := range stored.Pages(ctx, triggers, stored.PageSize) {
+	for trigger, err := range cluster.Objects(ctx, triggers, cluster.PageSize) {
 		if err != nil {
 			return err
 		}

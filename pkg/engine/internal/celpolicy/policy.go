@@ -8,6 +8,7 @@ import (
 	"github.com/google/cel-go/common/types"
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 
+	"sluice.dev/sluice/internal/clip"
 	"sluice.dev/sluice/pkg/engine/internal/cel"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/match"
@@ -107,8 +108,5 @@ func evalText(a *cel.Activation, e *cel.Expr) (string, error) {
 		return "", fmt.Errorf("must evaluate to string but got %s", result.Type().TypeName())
 	}
 	a.Note(string(text))
-	if len(text) > maxText {
-		return strings.ToValidUTF8(string(text[:maxText]), "") + "...", nil
-	}
-	return strings.Clone(string(text)), nil // it may be part of the request's body
+	return strings.Clone(clip.After(string(text), maxText)), nil // it may be part of the request's body
 }

@@ -17,7 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"sluice.dev/sluice/internal/apipath"
+	"sluice.dev/sluice/internal/cluster/apipath"
 )
 
 // confined is the only Cluster that a namespaced policy reads through. It does

@@ -10,7 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"sluice.dev/sluice/internal/apipath"
+	"sluice.dev/sluice/internal/cluster/apipath"
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/eval"

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"sluice.dev/sluice/internal/apipath"
+	"sluice.dev/sluice/internal/cluster/apipath"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 )
 

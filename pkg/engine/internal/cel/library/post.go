@@ -6,7 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"sluice.dev/sluice/internal/apipath"
+	"sluice.dev/sluice/internal/cluster/apipath"
 	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/cel"
 	"sluice.dev/sluice/pkg/engine/internal/lookup"
