@@ -15,7 +15,6 @@ import (
 	"sluice.dev/sluice/internal/cli/plan"
 	"sluice.dev/sluice/internal/policy/kinds"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
-	"sluice.dev/sluice/pkg/background"
 )
 
 type inventoryOptions struct {
@@ -176,7 +175,7 @@ func (o *inventoryOptions) prune(cmd *cobra.Command, _ []string) error {
 			result.Objects, err = session.Prune(cmd.Context(), listed)
 		}
 	}
-	failed := slices.DeleteFunc(slices.Concat(listed, result.Objects), func(l plan.Leftover) bool { return l.Action != background.ActionFail })
+	failed := slices.DeleteFunc(slices.Concat(listed, result.Objects), func(l plan.Leftover) bool { return l.Action != plan.ActionFail })
 	if len(failed) > 0 {
 		err = errors.Join(err, errors.New("not all objects can be removed"))
 	}
@@ -218,9 +217,9 @@ func writeLeftovers(out *bytes.Buffer, leftovers []plan.Leftover) {
 }
 
 func writePruned(out *bytes.Buffer, pruned []plan.Leftover) {
-	counts := map[background.Action]int{}
+	counts := map[plan.Action]int{}
 	for _, l := range pruned {
-		if counts[l.Action]++; l.Action == background.ActionFail {
+		if counts[l.Action]++; l.Action == plan.ActionFail {
 			fmt.Fprintf(out, "failed: %s\n", printable(l.Reason))
 		}
 	}

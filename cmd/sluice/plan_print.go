@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"sluice.dev/sluice/internal/cli/plan"
-	"sluice.dev/sluice/pkg/background"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -22,9 +21,9 @@ var (
 		{plan.NextPass, "At the next periodic pass"},
 		{plan.NextWrite, "Only when the trigger is next written"},
 	}
-	actions = []background.Action{
-		background.ActionCreate, background.ActionUpdate, background.ActionPatch, background.ActionPrune,
-		background.ActionAbandon, background.ActionKeep, background.ActionSkip, background.ActionFail,
+	actions = []plan.Action{
+		plan.ActionCreate, plan.ActionUpdate, plan.ActionPatch, plan.ActionPrune,
+		plan.ActionAbandon, plan.ActionKeep, plan.ActionSkip, plan.ActionFail,
 	}
 )
 
@@ -42,7 +41,7 @@ func writePlan(out *bytes.Buffer, report *plan.Report, colour palette) {
 	fmt.Fprintf(out, "violations: %d, refused: %d, errors: %d\n", s.Violations, s.Refused, s.Errors)
 }
 
-func countActions(counts map[background.Action]int) string {
+func countActions(counts map[plan.Action]int) string {
 	var words []string
 	for _, action := range actions {
 		if counts[action] > 0 {
@@ -96,11 +95,11 @@ func writePolicyPlan(out *bytes.Buffer, p *plan.Policy, colour palette) {
 func writeChange(out *bytes.Buffer, change plan.Change, colour palette) {
 	action := fmt.Sprintf("%-7s", change.Action)
 	switch change.Action {
-	case background.ActionCreate:
+	case plan.ActionCreate:
 		action = colour.green(action)
-	case background.ActionPrune, background.ActionFail:
+	case plan.ActionPrune, plan.ActionFail:
 		action = colour.red(action)
-	case background.ActionUpdate, background.ActionPatch, background.ActionAbandon:
+	case plan.ActionUpdate, plan.ActionPatch, plan.ActionAbandon:
 		action = colour.yellow(action)
 	}
 	text := fmt.Sprintf("rule %s, for %s", change.Rule, plan.Name(change.Trigger))

@@ -11,7 +11,6 @@ import (
 
 	"sluice.dev/sluice/internal/cli/plan"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
-	"sluice.dev/sluice/pkg/background"
 )
 
 var (
@@ -19,7 +18,7 @@ var (
 	shopLimits    = sluicev1.ObjectReference{Kind: "ConfigMap", Namespace: "shop", Name: "limits"}
 )
 
-type changeCounts = map[plan.When]map[background.Action]int
+type changeCounts = map[plan.When]map[plan.Action]int
 
 func TestPlanAndInventoryRefuseBadInput(t *testing.T) {
 	const policy = "{apiVersion: kyverno.io/v1, kind: ClusterPolicy, metadata: {name: p}}\n"
@@ -40,13 +39,13 @@ func TestWritePlan(t *testing.T) {
 		Policies: []*plan.Policy{{
 			Kind: "ClusterPolicy", Name: "base", File: "p.yaml", Line: 1, Operation: plan.Update,
 			Changes: []plan.Change{
-				{When: plan.Now, Action: background.ActionUpdate, Object: shopLimits, Rule: "a", Trigger: shopNamespace, Diff: "-x\n+y\x1b\n"},
-				{When: plan.NextWrite, Action: background.ActionFail, Rule: "b", Trigger: shopNamespace, Message: "no source"},
+				{When: plan.Now, Action: plan.ActionUpdate, Object: shopLimits, Rule: "a", Trigger: shopNamespace, Diff: "-x\n+y\x1b\n"},
+				{When: plan.NextWrite, Action: plan.ActionFail, Rule: "b", Trigger: shopNamespace, Message: "no source"},
 			},
 			Violations: []plan.Violation{{Object: shopLimits, Rule: "c", Enforced: true, Message: "too\nbig"}},
 		}, {Kind: "Policy", Namespace: "shop", Name: "bad", File: "p.yaml", Line: 9, Refusal: "wrong\n\nadvice\n"}},
 		Summary: plan.Summary{
-			Changes: changeCounts{plan.Now: {background.ActionUpdate: 1}, plan.NextWrite: {background.ActionFail: 1}}, Violations: 1, Refused: 1, Errors: 1,
+			Changes: changeCounts{plan.Now: {plan.ActionUpdate: 1}, plan.NextWrite: {plan.ActionFail: 1}}, Violations: 1, Refused: 1, Errors: 1,
 		},
 	}, false)
 	if diff := cmp.Diff(`ClusterPolicy base (p.yaml:1) would be updated
@@ -80,8 +79,8 @@ func TestPlanExitCode(t *testing.T) {
 		summary         plan.Summary
 		plain, detailed int
 	}{
-		"nothing is written": {plan.Summary{Changes: changeCounts{plan.Now: {background.ActionKeep: 1}}}, 0, 0},
-		"a change":           {plan.Summary{Changes: changeCounts{plan.NextWrite: {background.ActionPrune: 1}}}, 0, 2},
+		"nothing is written": {plan.Summary{Changes: changeCounts{plan.Now: {plan.ActionKeep: 1}}}, 0, 0},
+		"a change":           {plan.Summary{Changes: changeCounts{plan.NextWrite: {plan.ActionPrune: 1}}}, 0, 2},
 		"a violation":        {plan.Summary{Violations: 1}, 0, 2},
 		"an error":           {plan.Summary{Violations: 1, Errors: 1}, 1, 1},
 		"a refusal":          {plan.Summary{Refused: 1, Errors: 1}, 3, 3},

@@ -16,7 +16,6 @@ import (
 	"sluice.dev/sluice/internal/policy/manifest"
 	"sluice.dev/sluice/internal/policy/offline"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
-	"sluice.dev/sluice/pkg/background"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -54,7 +53,7 @@ func Load(ctx context.Context, paths []string, stdin io.Reader) (*offline.Librar
 // Plan says what applying a library's policies, or removing them, would do. Each
 // policy is planned against the cluster as it is now.
 func (s *Session) Plan(ctx context.Context, library *offline.Library, remove bool) *Report {
-	report := &Report{Warnings: slices.Concat(library.Warnings, s.Warnings), Summary: Summary{Changes: map[When]map[background.Action]int{}}}
+	report := &Report{Warnings: slices.Concat(library.Warnings, s.Warnings), Summary: Summary{Changes: map[When]map[Action]int{}}}
 	exceptions := slices.Clone(s.exceptions)
 	for _, exception := range library.Exceptions {
 		if allowed := s.options.exceptionNamespace; allowed != "*" && allowed != exception.Key.Namespace || allowed == "" {
@@ -98,7 +97,7 @@ func (p *planning) run(ctx context.Context, policy *offline.Policy, exceptions [
 	if err != nil {
 		return err
 	}
-	proposal := background.Proposal{Policy: p.key, Set: engine.NewSet(), Filter: p.filter}
+	proposal := Proposal{Policy: p.key, Set: engine.NewSet(), Filter: p.filter}
 	if remove {
 		if stored == nil {
 			return errors.New("the cluster has no such policy; sluice inventory prune removes what an earlier one left")
@@ -147,9 +146,9 @@ func (p *planning) review(ctx context.Context, source manifest.Document, policy,
 }
 
 // planChanges runs the policy's passes, as dry runs.
-func (p *planning) planChanges(ctx context.Context, proposal background.Proposal) {
+func (p *planning) planChanges(ctx context.Context, proposal Proposal) {
 	errs := fanOut(p.Session, "triggers of "+p.key.String(), p.inspector.Triggers(ctx, proposal),
-		func(trigger background.Trigger) Policy { return p.planTrigger(ctx, proposal, trigger) },
+		func(trigger Trigger) Policy { return p.planTrigger(ctx, proposal, trigger) },
 		func(part Policy) {
 			p.Changes, p.Errors = append(p.Changes, part.Changes...), append(p.Errors, part.Errors...)
 		})
@@ -158,7 +157,7 @@ func (p *planning) planChanges(ctx context.Context, proposal background.Proposal
 	}
 }
 
-func (p *planning) planTrigger(ctx context.Context, proposal background.Proposal, trigger background.Trigger) (part Policy) {
+func (p *planning) planTrigger(ctx context.Context, proposal Proposal, trigger Trigger) (part Policy) {
 	ctx, seen := watchSecrets(ctx, trigger.Stored)
 	// A rule may have kept values of a Secret that is gone.
 	seen.computed = seen.computed || trigger.Ref.APIVersion == "v1" && trigger.Ref.Kind == "Secret"

@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
-	"sluice.dev/sluice/pkg/background"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -20,7 +19,7 @@ type Leftover struct {
 	Rule    string                   `json:"rule"`
 	Trigger sluicev1.ObjectReference `json:"trigger"`
 	Object  sluicev1.ObjectReference `json:"object"`
-	Action  background.Action        `json:"action"`
+	Action  Action                   `json:"action"`
 	Reason  string                   `json:"reason"`
 }
 
@@ -44,7 +43,7 @@ func (s *Session) Prune(ctx context.Context, listed []Leftover) ([]Leftover, err
 	}
 	approved := map[inventory][]engine.Ref{}
 	for _, l := range listed {
-		if key := (inventory{l.Policy, l.Trigger}); l.Action != background.ActionFail {
+		if key := (inventory{l.Policy, l.Trigger}); l.Action != ActionFail {
 			approved[key] = append(approved[key], engine.Ref(l.Object))
 		}
 	}
@@ -117,7 +116,7 @@ func (p *policySets) prune(ctx context.Context, policy sluicev1.PolicyReference,
 		return leftovers{errs: []error{err}}
 	}
 	ctx, seen := watchSecrets(ctx, nil)
-	var effects []background.Effect
+	var effects []Effect
 	if approved == nil {
 		effects, err = p.inspector.HeldBack(ctx, set, policy, trigger)
 	} else {

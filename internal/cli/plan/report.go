@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
-	"sluice.dev/sluice/pkg/background"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -61,8 +60,8 @@ const (
 
 // Change is what would happen to one object.
 type Change struct {
-	When   When              `json:"when"`
-	Action background.Action `json:"action"`
+	When   When   `json:"when"`
+	Action Action `json:"action"`
 	// Object is zero if the rule failed before it named one.
 	Object  sluicev1.ObjectReference `json:"object,omitzero"`
 	Rule    string                   `json:"rule"`
@@ -82,9 +81,9 @@ type Violation struct {
 
 // Summary counts over all policies.
 type Summary struct {
-	Changes    map[When]map[background.Action]int `json:"changes"`
-	Violations int                                `json:"violations"`
-	Refused    int                                `json:"refused"`
+	Changes    map[When]map[Action]int `json:"changes"`
+	Violations int                     `json:"violations"`
+	Refused    int                     `json:"refused"`
 	// Errors include the changes that would fail.
 	Errors int `json:"errors"`
 }
@@ -102,9 +101,9 @@ func (r *Report) add(p *Policy) {
 	s := &r.Summary
 	for _, change := range p.Changes {
 		if s.Changes[change.When] == nil {
-			s.Changes[change.When] = map[background.Action]int{}
+			s.Changes[change.When] = map[Action]int{}
 		}
-		if s.Changes[change.When][change.Action]++; change.Action == background.ActionFail {
+		if s.Changes[change.When][change.Action]++; change.Action == ActionFail {
 			s.Errors++
 		}
 	}
@@ -118,7 +117,7 @@ func (r *Report) add(p *Policy) {
 func (s Summary) Changed() bool {
 	for _, counts := range s.Changes {
 		for action := range counts {
-			if action != background.ActionKeep && action != background.ActionSkip {
+			if action != ActionKeep && action != ActionSkip {
 				return true
 			}
 		}

@@ -18,7 +18,6 @@ import (
 	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/policy/filter"
 	"sluice.dev/sluice/internal/policy/kinds"
-	"sluice.dev/sluice/pkg/background"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -96,7 +95,7 @@ type Session struct {
 	client     *cluster.Client
 	engine     *engine.Engine
 	filter     *filter.Filter
-	inspector  *background.Inspector
+	inspector  *Inspector
 	exceptions []*engine.Exception
 }
 
@@ -124,7 +123,7 @@ func Connect(ctx context.Context, config *rest.Config, options *Options) (*Sessi
 	}
 	reads := reader{client}
 	s.engine = engine.New(reads, engine.Options{Username: options.username, Registry: options.registry})
-	if s.inspector, err = background.NewInspector(config, options.namespace, s.engine, reads); err != nil {
+	if s.inspector, err = NewInspector(config, options.namespace, s.engine, reads); err != nil {
 		return nil, err
 	}
 	return s, s.readExceptions(ctx)

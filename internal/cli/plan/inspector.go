@@ -1,4 +1,4 @@
-package background
+package plan
 
 import (
 	"context"
@@ -29,7 +29,7 @@ const inventoryPage = 200
 // it may run. Only Prune stores anything. It is safe for concurrent use.
 type Inspector struct {
 	runner    pass.Runner
-	catalog   Cluster
+	catalog   reader
 	namespace string
 
 	// holdersRead guards the one reading of all inventories, which tells the objects that triggers share.
@@ -38,7 +38,7 @@ type Inspector struct {
 }
 
 // NewInspector returns an inspector of the Sluice that is installed in namespace.
-func NewInspector(config *rest.Config, namespace string, e *engine.Engine, cluster Cluster) (*Inspector, error) {
+func NewInspector(config *rest.Config, namespace string, e *engine.Engine, cluster reader) (*Inspector, error) {
 	client, err := records.NewClient(config, namespace)
 	if err != nil {
 		return nil, err
