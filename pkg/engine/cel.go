@@ -15,7 +15,7 @@ import (
 	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
 	"sluice.dev/sluice/pkg/engine/internal/autogen"
 	"sluice.dev/sluice/pkg/engine/internal/build"
-	"sluice.dev/sluice/pkg/engine/internal/celpolicy"
+	"sluice.dev/sluice/pkg/engine/internal/celpolicy/common"
 	"sluice.dev/sluice/pkg/engine/internal/classic/submission"
 )
 
@@ -50,7 +50,7 @@ func decodeCELSpec[S any](b *build.Builder, policy *unstructured.Unstructured) *
 }
 
 // describeCEL fills in when a program is evaluated, and returns how to compile its rules.
-func describeCEL(b *build.Builder, program *Program, spec *policiesv1.CommonSpec, e policiesv1.Evaluation, f registrationv1.FailurePolicyType) celpolicy.Options {
+func describeCEL(b *build.Builder, program *Program, spec *policiesv1.CommonSpec, e policiesv1.Evaluation, f registrationv1.FailurePolicyType) common.Options {
 	path := field.NewPath("spec")
 	build.OneOf(b, path.Child("failurePolicy"), f, registrationv1.Fail, registrationv1.Ignore)
 	program.FailOpen = f == registrationv1.Ignore
@@ -69,11 +69,11 @@ func describeCEL(b *build.Builder, program *Program, spec *policiesv1.CommonSpec
 		program.Admission, program.Background = e.Admission.Or(true), e.Background.Or(true)
 		program.MatchConstraints = spec.MatchConstraints
 	}
-	return celpolicy.Options{Namespaced: program.Key.Namespace != "", JSON: program.JSON}
+	return common.Options{Namespaced: program.Key.Namespace != "", JSON: program.JSON}
 }
 
 // celRule returns a rule without a body. Call it once all its expressions are compiled.
-func celRule(name string, t RuleType, c *celpolicy.Compiler) *Rule {
+func celRule(name string, t RuleType, c *common.Compiler) *Rule {
 	constraints := c.Policy.Match
 	if t.phase() == Generate {
 		constraints = constraints.ForTriggers()
@@ -112,7 +112,7 @@ type autogenConfig[S any] struct {
 func addWithVariants[S any](b *build.Builder, program *Program, spec *S, pods policiesv1.PodControllers,
 	rewrite func(spec *S, v autogen.Variant), compile func(b *build.Builder, spec *S, v autogen.Variant) *Rule,
 ) {
-	var policies []*celpolicy.Policy
+	var policies []*common.Policy
 	add := func(rule *Rule) {
 		program.add(rule)
 		policies = append(policies, rule.cel)
@@ -147,7 +147,7 @@ func addWithVariants[S any](b *build.Builder, program *Program, spec *S, pods po
 	program.Status = map[string]any{"autogen": json.RawMessage(status), "generated": false}
 
 	if constraints := program.MatchConstraints; constraints != nil {
-		program.MatchConditions, program.OwnWebhook = celpolicy.WebhookConditions(policies)
+		program.MatchConditions, program.OwnWebhook = common.WebhookConditions(policies)
 		program.OwnWebhook = program.OwnWebhook || program.TimeoutSeconds > 0 ||
 			ptr.Deref(constraints.MatchPolicy, "") == registrationv1.Exact
 	}

@@ -13,7 +13,7 @@ import (
 	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
 	"sluice.dev/sluice/pkg/engine/internal/autogen"
 	"sluice.dev/sluice/pkg/engine/internal/build"
-	"sluice.dev/sluice/pkg/engine/internal/celpolicy"
+	"sluice.dev/sluice/pkg/engine/internal/celpolicy/common"
 	"sluice.dev/sluice/pkg/engine/internal/classic/submission"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/match"
@@ -26,7 +26,7 @@ const priorityLabel = "polex.kyverno.io/priority"
 type celException struct {
 	refs []policiesv1.PolicyRef
 	// The conditions run in their policy's environment, which depends on its scope.
-	cluster, namespaced *celpolicy.Policy
+	cluster, namespaced *common.Policy
 	images, values      []string
 	passes              bool
 	priority            int
@@ -69,7 +69,7 @@ func compileCELException(b *build.Builder, object *unstructured.Unstructured, ex
 			conditions = &e.namespaced
 		}
 		if *conditions == nil && len(b.Errors) == 0 {
-			c := celpolicy.CompileException(b, spec.MatchConditions, namespaced)
+			c := common.CompileException(b, spec.MatchConditions, namespaced)
 			*conditions, exception.reads.paths = c.Policy, c.Reads
 		}
 	}

@@ -10,7 +10,7 @@ import (
 
 	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
 	"sluice.dev/sluice/pkg/engine/internal/build"
-	"sluice.dev/sluice/pkg/engine/internal/celgenerate"
+	celgenerate "sluice.dev/sluice/pkg/engine/internal/celpolicy/generate"
 )
 
 // compileGenerating is the front end for GeneratingPolicy and its namespaced variant.

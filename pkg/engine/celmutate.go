@@ -12,8 +12,8 @@ import (
 	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
 	"sluice.dev/sluice/pkg/engine/internal/autogen"
 	"sluice.dev/sluice/pkg/engine/internal/build"
-	"sluice.dev/sluice/pkg/engine/internal/celmutate"
-	"sluice.dev/sluice/pkg/engine/internal/celpolicy"
+	"sluice.dev/sluice/pkg/engine/internal/celpolicy/common"
+	celmutate "sluice.dev/sluice/pkg/engine/internal/celpolicy/mutate"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
@@ -65,7 +65,7 @@ func checkMutating(b *build.Builder, spec *policiesv1.MutatingPolicySpec) {
 	}
 }
 
-func compileMutatingExisting(b *build.Builder, spec *policiesv1.MutatingPolicySpec, options celpolicy.Options) *Rule {
+func compileMutatingExisting(b *build.Builder, spec *policiesv1.MutatingPolicySpec, options common.Options) *Rule {
 	c := celmutate.Envs.Compile(b, &spec.CommonSpec, options)
 	existing := celmutate.CompileExisting(c, spec)
 	rule := celRule("mutate-existing", MutateExisting, c)

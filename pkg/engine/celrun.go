@@ -3,7 +3,7 @@ package engine
 import (
 	"errors"
 
-	"sluice.dev/sluice/pkg/engine/internal/celmutate"
+	celmutate "sluice.dev/sluice/pkg/engine/internal/celpolicy/mutate"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/scope"
 )

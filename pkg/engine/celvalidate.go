@@ -10,7 +10,7 @@ import (
 	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
 	"sluice.dev/sluice/pkg/engine/internal/autogen"
 	"sluice.dev/sluice/pkg/engine/internal/build"
-	"sluice.dev/sluice/pkg/engine/internal/celpolicy"
+	"sluice.dev/sluice/pkg/engine/internal/celpolicy/common"
 )
 
 // compileValidating is the front end for ValidatingPolicy and its namespaced variant.
@@ -32,7 +32,7 @@ func compileValidating(b *build.Builder, policy *unstructured.Unstructured, prog
 				spec.Validations[i].Message = v.Rewrite(spec.Validations[i].Message)
 			}
 		}
-		c, body := celpolicy.CompileValidating(b, spec, options)
+		c, body := common.CompileValidating(b, spec, options)
 		rule := celRule("validate", Validate, c)
 		rule.validate, rule.action.Enforce = body, len(actions) == 0 || slices.Contains(actions, registrationv1.Deny)
 		return rule

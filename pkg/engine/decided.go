@@ -9,7 +9,7 @@ import (
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/cel/library"
-	"sluice.dev/sluice/pkg/engine/internal/celpolicy"
+	"sluice.dev/sluice/pkg/engine/internal/celpolicy/common"
 	"sluice.dev/sluice/pkg/engine/internal/expr/jmespath"
 	"sluice.dev/sluice/pkg/engine/internal/match"
 )
@@ -44,7 +44,7 @@ func decidedByTrigger(spec *kyvernov1.Spec, matcher *match.Rule, uses []build.Us
 
 // celDecidedByTrigger judges a GeneratingPolicy. One that follows updates is sent
 // them even if it does not list them.
-func celDecidedByTrigger(policy *celpolicy.Policy, followsUpdates bool) bool {
+func celDecidedByTrigger(policy *common.Policy, followsUpdates bool) bool {
 	for _, condition := range policy.CompiledConditions() {
 		if condition.ReadsVariables || library.Volatile(condition) {
 			return false

@@ -8,7 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
-	"sluice.dev/sluice/pkg/engine/internal/celpolicy"
+	"sluice.dev/sluice/pkg/engine/internal/celpolicy/common"
 	"sluice.dev/sluice/pkg/engine/internal/classic/generate"
 	"sluice.dev/sluice/pkg/engine/internal/classic/mutate"
 	"sluice.dev/sluice/pkg/engine/internal/classic/validate"
@@ -28,7 +28,7 @@ type code struct {
 	preconditions *condition.Block
 	reads         reads
 	// cel takes the place of context and preconditions, in a rule of a CEL policy.
-	cel *celpolicy.Policy
+	cel *common.Policy
 	// view, if set, is how the expressions of a copy for Pod controllers see the object.
 	view eval.View
 

@@ -11,19 +11,19 @@ import (
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
-	"sluice.dev/sluice/pkg/engine/internal/locate"
+	"sluice.dev/sluice/pkg/engine/internal/lookup"
 )
 
 // clone copies one object of the downstream's kind.
-type clone struct{ to, from locate.Ref }
+type clone struct{ to, from lookup.Ref }
 
 func compileClone(b *build.Builder, in *kyvernov1.GeneratePattern, path *field.Path) *clone {
 	if in.Clone.Name == "" {
 		b.Add(field.Required(path.Child("clone", "name"), "name can not be empty"))
 	}
 	return &clone{
-		to:   locate.CompileRef(b, in.ResourceSpec, path),
-		from: locate.CompileRef(b, kyvernov1.ResourceSpec{Namespace: in.Clone.Namespace, Name: in.Clone.Name}, path.Child("clone")),
+		to:   lookup.CompileRef(b, in.ResourceSpec, path),
+		from: lookup.CompileRef(b, kyvernov1.ResourceSpec{Namespace: in.Clone.Namespace, Name: in.Clone.Name}, path.Child("clone")),
 	}
 }
 
@@ -53,21 +53,21 @@ func (c *clone) Generate(s *eval.State, into *Generation) error {
 
 // cloneList copies the objects of some kinds that a selector picks.
 type cloneList struct {
-	to       locate.Ref
-	from     []locate.Ref
-	selector locate.Selector
+	to       lookup.Ref
+	from     []lookup.Ref
+	selector lookup.Selector
 }
 
 func compileCloneList(b *build.Builder, in *kyvernov1.GeneratePattern, path *field.Path) *cloneList {
 	at := path.Child("cloneList")
 	c := &cloneList{
-		to:       locate.CompileRef(b, kyvernov1.ResourceSpec{Namespace: in.Namespace}, path),
-		selector: locate.CompileSelector(b, in.CloneList.Selector, at.Child("selector")),
+		to:       lookup.CompileRef(b, kyvernov1.ResourceSpec{Namespace: in.Namespace}, path),
+		selector: lookup.CompileSelector(b, in.CloneList.Selector, at.Child("selector")),
 	}
 	for _, text := range in.CloneList.Kinds {
 		from := kyvernov1.ResourceSpec{Namespace: in.CloneList.Namespace}
 		from.APIVersion, from.Kind = splitKind(text)
-		c.from = append(c.from, locate.CompileRef(b, from, at))
+		c.from = append(c.from, lookup.CompileRef(b, from, at))
 	}
 	return c
 }
@@ -82,7 +82,7 @@ func (c *cloneList) Generate(s *eval.State, into *Generation) error {
 	return errors.Join(errs...)
 }
 
-func (c *cloneList) copyKind(s *eval.State, kind *locate.Ref, into *Generation) error {
+func (c *cloneList) copyKind(s *eval.State, kind *lookup.Ref, into *Generation) error {
 	to, err := c.to.Eval(s)
 	from, fromErr := kind.Eval(s)
 	selector, selectorErr := c.selector.Eval(s)

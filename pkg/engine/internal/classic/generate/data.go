@@ -11,18 +11,18 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/expr/template"
-	"sluice.dev/sluice/pkg/engine/internal/locate"
+	"sluice.dev/sluice/pkg/engine/internal/lookup"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
 // data renders one object from the rule's own text. Without a body it renders a bare one.
 type data struct {
-	ref  locate.Ref
+	ref  lookup.Ref
 	body *template.Template
 }
 
 func compileData(b *build.Builder, in *kyvernov1.GeneratePattern, path *field.Path) *data {
-	d := &data{ref: locate.CompileRef(b, in.ResourceSpec, path)}
+	d := &data{ref: lookup.CompileRef(b, in.ResourceSpec, path)}
 	if at := path.Child("data"); in.Data != nil {
 		within := []string{"generate", "data"}
 		body := b.References(value.Value{}.WithAt(within, b.JSON(in.Data, at)), at).At(within...)

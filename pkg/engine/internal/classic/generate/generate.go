@@ -12,7 +12,7 @@ import (
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
-	"sluice.dev/sluice/pkg/engine/internal/loop"
+	"sluice.dev/sluice/pkg/engine/internal/lookup"
 )
 
 // Generation is what a rule wants for one trigger.
@@ -61,7 +61,7 @@ func Compile(b *build.Builder, in *kyvernov1.Generation, path *field.Path) Body 
 	all := make(loops, len(in.ForEach))
 	for i := range in.ForEach {
 		entry, at := &in.ForEach[i], path.Child("foreach").Index(i)
-		all[i].Header = loop.Compile(b, entry.List, entry.Context, entry.Preconditions, at, func() {
+		all[i].Loop = lookup.CompileLoop(b, entry.List, entry.Context, entry.Preconditions, at, func() {
 			all[i].body = compilePattern(b, &entry.GeneratePattern, at)
 		})
 	}
@@ -90,7 +90,7 @@ func compilePattern(b *build.Builder, in *kyvernov1.GeneratePattern, path *field
 
 // loops renders its bodies once per element. One that fails does not stop the others.
 type loops []struct {
-	loop.Header
+	lookup.Loop
 	body Body
 }
 
@@ -99,7 +99,7 @@ func (l loops) Generate(s *eval.State, into *Generation) error {
 	for i := range l {
 		elements, err := l[i].Elements(s)
 		if err != nil {
-			errs = append(errs, fmt.Errorf("failed to evaluate list %s: %w", &l[i].Header, err))
+			errs = append(errs, fmt.Errorf("failed to evaluate list %s: %w", &l[i].Loop, err))
 		}
 		for j := range elements.Items {
 			saved := s.Save()

@@ -8,7 +8,7 @@ import (
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
-	"sluice.dev/sluice/pkg/engine/internal/loop"
+	"sluice.dev/sluice/pkg/engine/internal/lookup"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
@@ -21,7 +21,7 @@ type loops struct {
 }
 
 type forEach struct {
-	loop.Header
+	lookup.Loop
 	descending bool
 	patch      patch
 }
@@ -35,7 +35,7 @@ func compileLoops(b *build.Builder, entries []kyvernov1.ForEachMutation, ofReque
 		if in.Order != "" && in.Order != kyvernov1.Ascending && in.Order != kyvernov1.Descending {
 			b.Add(field.NotSupported(at.Child("order"), in.Order, []kyvernov1.ForEachOrder{kyvernov1.Ascending, kyvernov1.Descending}))
 		}
-		out.Header = loop.Compile(b, in.List, in.Context, in.Preconditions, at, func() {
+		out.Loop = lookup.CompileLoop(b, in.List, in.Context, in.Preconditions, at, func() {
 			patches := build.Count(in.PatchStrategicMerge != nil, in.PatchesJSON6902 != "")
 			switch {
 			case in.ForEach != nil && (patches > 0 || in.Context != nil || in.Preconditions != nil):
@@ -77,7 +77,7 @@ func (l *loops) apply(s *eval.State, object value.Value) (value.Value, error) {
 	return object, nil
 }
 
-func (f *forEach) visit(s *eval.State, elements loop.Elements, i int, object value.Value) (value.Value, error) {
+func (f *forEach) visit(s *eval.State, elements lookup.Elements, i int, object value.Value) (value.Value, error) {
 	defer s.Restore(s.Save())
 	applies, err := f.Enter(s, elements, i)
 	if err != nil {

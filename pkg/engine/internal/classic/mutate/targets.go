@@ -14,7 +14,6 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/expr/condition"
-	"sluice.dev/sluice/pkg/engine/internal/locate"
 	"sluice.dev/sluice/pkg/engine/internal/lookup"
 	"sluice.dev/sluice/pkg/engine/internal/scope"
 	"sluice.dev/sluice/pkg/engine/internal/value"
@@ -42,8 +41,8 @@ type existing struct {
 }
 
 type targetEntry struct {
-	ref           locate.Ref
-	selector      locate.Selector
+	ref           lookup.Ref
+	selector      lookup.Selector
 	context       lookup.Context
 	preconditions *condition.Block
 }
@@ -57,8 +56,8 @@ func CompileExisting(b *build.Builder, rule *kyvernov1.Rule, rulePath *field.Pat
 			b.Add(field.Required(at.Child("kind"), "a target needs a kind"))
 		}
 		e.entries = append(e.entries, targetEntry{
-			locate.CompileRef(b, in.ResourceSpec, at),
-			locate.CompileSelector(b, in.Selector, at.Child("selector")),
+			lookup.CompileRef(b, in.ResourceSpec, at),
+			lookup.CompileSelector(b, in.Selector, at.Child("selector")),
 			lookup.Compile(b, in.Context, at.Child("context")),
 			b.Conditions(in.Preconditions, at.Child("preconditions")),
 		})

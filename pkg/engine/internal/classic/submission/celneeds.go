@@ -7,8 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
-	"sluice.dev/sluice/pkg/engine/internal/celgenerate"
-	"sluice.dev/sluice/pkg/engine/internal/celmutate"
+	celgenerate "sluice.dev/sluice/pkg/engine/internal/celpolicy/generate"
+	celmutate "sluice.dev/sluice/pkg/engine/internal/celpolicy/mutate"
 	"sluice.dev/sluice/pkg/engine/internal/match"
 	"sluice.dev/sluice/pkg/engine/internal/rights"
 	"sluice.dev/sluice/pkg/engine/internal/value"

@@ -8,7 +8,7 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/expr/jmespath"
-	"sluice.dev/sluice/pkg/engine/internal/loop"
+	"sluice.dev/sluice/pkg/engine/internal/lookup"
 	"sluice.dev/sluice/pkg/engine/internal/scope"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
@@ -17,7 +17,7 @@ import (
 type loops []forEach
 
 type forEach struct {
-	loop.Header
+	lookup.Loop
 	elementScope *bool
 	body         Body
 }
@@ -27,7 +27,7 @@ func compileLoops(b *build.Builder, w *wording, entries []kyvernov1.ForEachValid
 	for i := range entries {
 		in, out, at := &entries[i], &all[i], path.Index(i)
 		out.elementScope = in.ElementScope
-		out.Header = loop.Compile(b, in.List, in.Context, in.Preconditions, at, func() {
+		out.Loop = lookup.CompileLoop(b, in.List, in.Context, in.Preconditions, at, func() {
 			switch {
 			case build.Count(in.Pattern != nil, in.AnyPattern != nil, in.Deny != nil, in.ForEach != nil) != 1:
 				b.Invalid(at, "exactly one of pattern, anyPattern, deny and foreach must be specified")
@@ -68,7 +68,7 @@ func (l loops) Validate(s *eval.State, subject value.Value) (outcome eval.Outcom
 	return outcome
 }
 
-func (f *forEach) judge(s *eval.State, elements loop.Elements, i int, subject value.Value) eval.Outcome {
+func (f *forEach) judge(s *eval.State, elements lookup.Elements, i int, subject value.Value) eval.Outcome {
 	defer s.Restore(s.Save())
 	// Policies rely on a precondition passing over an element that lacks a field. A
 	// failed lookup, an exhausted budget or a malformed value must not admit it, though.

@@ -1,4 +1,4 @@
-package celmutate
+package mutate
 
 import (
 	"fmt"
@@ -9,17 +9,17 @@ import (
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/common/types/traits"
-	"k8s.io/apiserver/pkg/cel/common"
+	celcommon "k8s.io/apiserver/pkg/cel/common"
 	"k8s.io/apiserver/pkg/cel/library"
 	"k8s.io/apiserver/pkg/cel/mutation"
 
 	"sluice.dev/sluice/pkg/engine/internal/cel"
-	"sluice.dev/sluice/pkg/engine/internal/celpolicy"
+	"sluice.dev/sluice/pkg/engine/internal/celpolicy/common"
 )
 
 // Envs are the environments of MutatingPolicies, which also have Object{},
 // JSONPatch{} and jsonpatch.escapeKey.
-var Envs = celpolicy.NewEnvs(func(bool) cel.Dialect {
+var Envs = common.NewEnvs(func(bool) cel.Dialect {
 	return cel.Dialect{Libraries: []celgo.EnvOption{library.JSONPatch()}, Literals: &resolver{}}
 })
 
@@ -32,7 +32,7 @@ var (
 // resolver gives the types of a MutatingAdmissionPolicy.
 type resolver struct{ mutation.DynamicTypeResolver }
 
-func (r *resolver) Resolve(name string) (common.ResolvedType, bool) {
+func (r *resolver) Resolve(name string) (celcommon.ResolvedType, bool) {
 	resolved, found := r.DynamicTypeResolver.Resolve(name)
 	switch {
 	case !found:
@@ -45,7 +45,7 @@ func (r *resolver) Resolve(name string) (common.ResolvedType, bool) {
 }
 
 // operationType is JSONPatch. Kubernetes' own declares any field, without a type.
-type operationType struct{ common.ResolvedType }
+type operationType struct{ celcommon.ResolvedType }
 
 func (t operationType) Field(name string) (*types.FieldType, bool) {
 	field, found := t.ResolvedType.Field(name)
@@ -53,7 +53,7 @@ func (t operationType) Field(name string) (*types.FieldType, bool) {
 }
 
 // partType is Object, or the type of one of its fields.
-type partType struct{ common.ResolvedType }
+type partType struct{ celcommon.ResolvedType }
 
 func (t partType) Val(fields map[string]ref.Val) ref.Val {
 	native := make(map[string]any, len(fields))

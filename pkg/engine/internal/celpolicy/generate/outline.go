@@ -1,4 +1,4 @@
-package celgenerate
+package generate
 
 import (
 	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"

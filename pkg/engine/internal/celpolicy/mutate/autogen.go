@@ -1,4 +1,4 @@
-package celmutate
+package mutate
 
 import (
 	"regexp"
@@ -10,7 +10,7 @@ import (
 	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
 	"sluice.dev/sluice/pkg/engine/internal/autogen"
 	"sluice.dev/sluice/pkg/engine/internal/build"
-	"sluice.dev/sluice/pkg/engine/internal/celpolicy"
+	"sluice.dev/sluice/pkg/engine/internal/celpolicy/common"
 	"sluice.dev/sluice/pkg/engine/internal/classic/mutate"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/value"
@@ -18,7 +18,7 @@ import (
 
 // CompileVariant compiles a policy's rule for requests, or with a variant its copy
 // for Pod controllers. For a copy, it may edit spec.
-func CompileVariant(b *build.Builder, spec *policiesv1.MutatingPolicySpec, o celpolicy.Options, v autogen.Variant) (*celpolicy.Compiler, mutate.Body) {
+func CompileVariant(b *build.Builder, spec *policiesv1.MutatingPolicySpec, o common.Options, v autogen.Variant) (*common.Compiler, mutate.Body) {
 	if v.View != nil && addressesTemplate(spec) {
 		Rewrite(spec, v.Template)
 		c := Envs.Compile(b, &spec.CommonSpec, o)

@@ -1,4 +1,4 @@
-package celmutate
+package mutate
 
 import (
 	"cmp"

@@ -1,6 +1,4 @@
-// Package loop is what the foreach entries of all rule types share: the list,
-// the element's variables, its context and its preconditions.
-package loop
+package lookup
 
 import (
 	"fmt"
@@ -14,31 +12,30 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/expr/condition"
 	"sluice.dev/sluice/pkg/engine/internal/expr/jmespath"
-	"sluice.dev/sluice/pkg/engine/internal/lookup"
 	"sluice.dev/sluice/pkg/engine/internal/scope"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
-// Header is a foreach entry without its body.
-type Header struct {
+// Loop is a foreach entry without its body.
+type Loop struct {
 	list          *jmespath.Expr
-	context       lookup.Context
+	context       Context
 	preconditions *condition.Block
 	// element and index also name this loop's variables by depth, as in element0.
 	element, index string
 }
 
-// Compile compiles the entry at path, and calls body to compile what is inside it.
-func Compile(b *build.Builder, list string, context []kyvernov1.ContextEntry, preconditions *apiextensionsv1.JSON, path *field.Path, body func()) Header {
+// CompileLoop compiles the entry at path, and calls body to compile what is inside it.
+func CompileLoop(b *build.Builder, list string, context []kyvernov1.ContextEntry, preconditions *apiextensionsv1.JSON, path *field.Path, body func()) Loop {
 	depth := strconv.Itoa(b.Loops)
-	h := Header{element: "element" + depth, index: "elementIndex" + depth}
+	h := Loop{element: "element" + depth, index: "elementIndex" + depth}
 	if list == "" {
 		b.Add(field.Required(path.Child("list"), "foreach.list is required"))
 	} else {
 		h.list = b.Expr(list, path.Child("list"))
 	}
 	b.Loops++
-	h.context = lookup.Compile(b, context, path.Child("context"))
+	h.context = Compile(b, context, path.Child("context"))
 	h.preconditions = b.Conditions(preconditions, path.Child("preconditions"))
 	body()
 	b.Loops--
@@ -46,7 +43,7 @@ func Compile(b *build.Builder, list string, context []kyvernov1.ContextEntry, pr
 }
 
 // String returns the list's expression.
-func (h *Header) String() string { return h.list.String() }
+func (h *Loop) String() string { return h.list.String() }
 
 // Elements is an evaluated list.
 type Elements struct {
@@ -55,7 +52,7 @@ type Elements struct {
 }
 
 // Elements evaluates the list. Anything but an array is one element.
-func (h *Header) Elements(s *eval.State) (Elements, error) {
+func (h *Loop) Elements(s *eval.State) (Elements, error) {
 	reads := s.RequestReads()
 	list, err := h.list.Eval(&s.Scope)
 	elements := Elements{list.Items(), scope.Origin(s.RequestReads() != reads)}
@@ -71,7 +68,7 @@ func (h *Header) Elements(s *eval.State) (Elements, error) {
 
 // Enter binds an element, and reports whether the body runs for it: it is not
 // null, and its preconditions hold. The caller restores the state afterwards.
-func (h *Header) Enter(s *eval.State, elements Elements, i int) (bool, error) {
+func (h *Loop) Enter(s *eval.State, elements Elements, i int) (bool, error) {
 	element, index := elements.Items[i], value.Int(int64(i))
 	if err := s.Step(); err != nil || element.IsNull() {
 		return false, err

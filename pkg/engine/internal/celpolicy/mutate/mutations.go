@@ -1,11 +1,11 @@
-// Package celmutate compiles and evaluates the mutations and the targets of a
+// Package mutate compiles and evaluates the mutations and the targets of a
 // MutatingPolicy.
 //
 // Expressions have the types of k8s.io/apiserver, and patches mean what they do
 // in a MutatingAdmissionPolicy. The API server's own patchers are not called:
 // they bring client-go and gRPC with them, and convert the whole object twice
 // for each mutation.
-package celmutate
+package mutate
 
 import (
 	"cmp"
@@ -22,7 +22,7 @@ import (
 
 	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
 	"sluice.dev/sluice/pkg/engine/internal/cel"
-	"sluice.dev/sluice/pkg/engine/internal/celpolicy"
+	"sluice.dev/sluice/pkg/engine/internal/celpolicy/common"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/jsonpatch"
 	"sluice.dev/sluice/pkg/engine/internal/scope"
@@ -31,7 +31,7 @@ import (
 
 // Mutations are those of one policy. They implement mutate.Body.
 type Mutations struct {
-	policy         *celpolicy.Policy
+	policy         *common.Policy
 	steps          []step
 	replaceAtomics bool
 	// kind, if set, has the schema to merge by, in place of the object's own.
@@ -46,7 +46,7 @@ type step struct {
 }
 
 // Compile compiles spec.mutations.
-func Compile(c *celpolicy.Compiler, spec *policiesv1.MutatingPolicySpec) *Mutations {
+func Compile(c *common.Compiler, spec *policiesv1.MutatingPolicySpec) *Mutations {
 	m := &Mutations{policy: c.Policy, replaceAtomics: spec.Evaluation.UseServerSideApply}
 	for i, in := range spec.Mutations {
 		at := field.NewPath("spec", "mutations").Index(i)

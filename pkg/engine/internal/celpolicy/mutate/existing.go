@@ -1,4 +1,4 @@
-package celmutate
+package mutate
 
 import (
 	"errors"
@@ -11,7 +11,7 @@ import (
 
 	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
 	"sluice.dev/sluice/pkg/engine/internal/cel"
-	"sluice.dev/sluice/pkg/engine/internal/celpolicy"
+	"sluice.dev/sluice/pkg/engine/internal/celpolicy/common"
 	"sluice.dev/sluice/pkg/engine/internal/classic/mutate"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/match"
@@ -39,7 +39,7 @@ func HasTargets(spec *policiesv1.MutatingPolicySpec) bool {
 }
 
 // CompileExisting compiles a policy's mutations, and what selects its targets.
-func CompileExisting(c *celpolicy.Compiler, spec *policiesv1.MutatingPolicySpec) *Existing {
+func CompileExisting(c *common.Compiler, spec *policiesv1.MutatingPolicySpec) *Existing {
 	path := field.NewPath("spec")
 	e := &Existing{mutations: Compile(c, spec), conditions: c.Conditions(spec.TargetMatchConditions, path.Child("targetMatchConditions"))}
 	switch in, at := spec.TargetMatchConstraints, path.Child("targetMatchConstraints"); {

@@ -1,4 +1,4 @@
-package celgenerate
+package generate
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package celmutate
+package mutate
 
 import (
 	"math/rand/v2"

@@ -1,5 +1,4 @@
-// Package locate renders the fields with which a rule names other objects.
-package locate
+package lookup
 
 import (
 	"encoding/json"

@@ -1,4 +1,4 @@
-package celgenerate
+package generate
 
 import (
 	"bufio"
@@ -14,7 +14,7 @@ import (
 	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
 	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/cel"
-	"sluice.dev/sluice/pkg/engine/internal/celpolicy"
+	"sluice.dev/sluice/pkg/engine/internal/celpolicy/common"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/jsonpatch"
 	"sluice.dev/sluice/pkg/engine/internal/value"
@@ -33,7 +33,7 @@ func constant(v value.Value) node {
 }
 
 // compileTemplate returns an entry for each document.
-func compileTemplate(c *celpolicy.Compiler, in *policiesv1.Template, path *field.Path, outputs *Outputs) (entries []entry) {
+func compileTemplate(c *common.Compiler, in *policiesv1.Template, path *field.Path, outputs *Outputs) (entries []entry) {
 	build.OneOf(c.Builder, path.Child("interpolate"), in.Interpolate, interpolateNone, interpolateCEL)
 	t := templateCompiler{c, path.Child("value"), outputs}
 	documents, err := parseDocuments(in.Value)
@@ -91,7 +91,7 @@ func parseDocuments(text string) (documents []value.Value, _ error) {
 }
 
 type templateCompiler struct {
-	*celpolicy.Compiler
+	*common.Compiler
 	path    *field.Path
 	outputs *Outputs
 }

@@ -1,8 +1,8 @@
-// Package celpolicy holds what ValidatingPolicy, MutatingPolicy and
+// Package common holds what ValidatingPolicy, MutatingPolicy and
 // GeneratingPolicy share: their environment, and the fields that decide whether
 // a policy applies. It also holds the body of a ValidatingPolicy, which needs
 // nothing more.
-package celpolicy
+package common
 
 import (
 	celgo "github.com/google/cel-go/cel"

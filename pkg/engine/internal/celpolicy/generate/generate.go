@@ -1,7 +1,7 @@
-// Package celgenerate renders the objects that a GeneratingPolicy wants to exist.
+// Package generate renders the objects that a GeneratingPolicy wants to exist.
 // Despite its name, generator.Apply writes nothing: it adds to a
 // generation, which the controller then applies.
-package celgenerate
+package generate
 
 import (
 	"cmp"
@@ -12,24 +12,24 @@ import (
 
 	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
 	"sluice.dev/sluice/pkg/engine/internal/cel"
-	"sluice.dev/sluice/pkg/engine/internal/celpolicy"
+	"sluice.dev/sluice/pkg/engine/internal/celpolicy/common"
 	"sluice.dev/sluice/pkg/engine/internal/classic/generate"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 )
 
 // Envs are the environments of GeneratingPolicy and its namespaced variant.
-var Envs = celpolicy.NewEnvs(dialect)
+var Envs = common.NewEnvs(dialect)
 
 // entry is an expression, or one document of a template.
 type entry func(a *cel.Activation, g *generator) error
 
 type body struct {
-	policy  *celpolicy.Policy
+	policy  *common.Policy
 	entries []entry
 }
 
 // Compile compiles spec.generate, and says what the policy's text shows of its objects.
-func Compile(c *celpolicy.Compiler, spec *policiesv1.GeneratingPolicySpec) (generate.Body, Outputs) {
+func Compile(c *common.Compiler, spec *policiesv1.GeneratingPolicySpec) (generate.Body, Outputs) {
 	path := field.NewPath("spec", "generate")
 	if len(spec.Generate) == 0 {
 		c.Add(field.Required(path, "at least one expression or template is required"))
