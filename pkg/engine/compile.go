@@ -27,7 +27,7 @@ func (e *Engine) Compile(policy *unstructured.Unstructured) (*Program, error) {
 // it is that of a ClusterPolicy or Policy and salvage is set. An unknown kind has none.
 func (e *Engine) compile(policy *unstructured.Unstructured, salvage bool) (*Program, field.ErrorList) {
 	program := &Program{
-		Key:         Key{policy.GetKind(), policy.GetNamespace(), policy.GetName()},
+		Key:         Key{Kind: policy.GetKind(), Namespace: policy.GetNamespace(), Name: policy.GetName()},
 		APIVersion:  policy.GetAPIVersion(),
 		UID:         policy.GetUID(),
 		Generation:  policy.GetGeneration(),

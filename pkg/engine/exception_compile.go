@@ -25,7 +25,7 @@ import (
 // error is an *InvalidError.
 func (e *Engine) CompileException(object *unstructured.Unstructured) (*Exception, error) {
 	exception := &Exception{
-		Key:        Key{object.GetKind(), object.GetNamespace(), object.GetName()},
+		Key:        Key{Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: object.GetName()},
 		APIVersion: object.GetAPIVersion(),
 		UID:        object.GetUID(),
 	}
@@ -60,7 +60,7 @@ func compileClassicException(b *build.Builder, object *unstructured.Unstructured
 		}
 		policy := Key{Kind: kyvernov1.ClusterPolicyKind, Name: in.PolicyName}
 		if namespace, name, namespaced := strings.Cut(in.PolicyName, "/"); namespaced {
-			policy = Key{kyvernov1.PolicyKind, namespace, name}
+			policy = Key{Kind: kyvernov1.PolicyKind, Namespace: namespace, Name: name}
 		}
 		exception.targets = append(exception.targets, exceptedRules{policy, in.RuleNames})
 	}

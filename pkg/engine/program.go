@@ -151,21 +151,9 @@ type Rule struct {
 	code
 }
 
-// KindSelector selects requests by the Group, Version, Kind and Subresource of
-// their resource. Each is a glob, and an empty Subresource selects the resource
-// itself. One of a CEL policy has a plural Resource in place of Kind. Its methods are:
-//
-//	Selects(resource APIResource, subresource string) bool
-//	Matches(kind schema.GroupVersionKind, subresource string) bool // only if it has a Kind
-type KindSelector = match.KindSelector
-
 // ParseKindSelector reads a kind as policies write it, such as Pod,
 // apps/v1/Deployment or Pod/exec.
 func ParseKindSelector(text string) KindSelector { return match.ParseKind(text) }
-
-// Subscription is a kind of request: an embedded [KindSelector], its Operations,
-// and a Scope if only cluster-wide or only namespaced objects are wanted.
-type Subscription = match.Subscription
 
 // Rivals returns the earlier rules of the same type, if the policy applies only
 // the first that fires.

@@ -12,9 +12,11 @@ func CheckQuery(expression string) error {
 // The text is for people, and its form may change.
 func QueryTree(expression string) (string, error) { return jmespath.Tree(expression) }
 
-// QueryFunction describes a JMESPath function by its Name, its Signature and a
-// Note, all strings.
-type QueryFunction = jmespath.Function
-
 // QueryFunctions lists the JMESPath functions, by name.
-func QueryFunctions() []QueryFunction { return jmespath.Functions() }
+func QueryFunctions() []QueryFunction {
+	var all []QueryFunction
+	for _, function := range jmespath.Functions() {
+		all = append(all, QueryFunction(function))
+	}
+	return all
+}

@@ -11,12 +11,6 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
-// Attributes describe a request as an AdmissionRequest does, by its UID, Kind,
-// Resource, Subresource, Name, Namespace, Operation, DryRun and User. The User has
-// only a name and groups. The strings share memory with the request's body, so
-// clone the ones that you keep.
-type Attributes = eval.Attributes
-
 // Request is what policies are evaluated on. It is immutable.
 type Request struct {
 	data    eval.Request

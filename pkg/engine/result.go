@@ -9,18 +9,6 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 )
 
-// Status is what a rule made of an object. It prints as "pass", "fail", "skip" or
-// "error", and its zero value is none of them.
-type Status = eval.Status
-
-// The statuses. Only Error means that the rule could not be evaluated.
-const (
-	Pass  = eval.Pass
-	Fail  = eval.Fail
-	Skip  = eval.Skip
-	Error = eval.Error
-)
-
 // Result is one evaluation of one rule.
 type Result struct {
 	Rule   *Rule

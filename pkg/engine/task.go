@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"sluice.dev/sluice/pkg/engine/internal/classic/generate"
-	"sluice.dev/sluice/pkg/engine/internal/classic/mutate"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 )
 
@@ -23,18 +22,6 @@ type Generation struct {
 	// Err says that Objects is incomplete.
 	Err error
 }
-
-// Generated is an Object as a rule wants it, without labels of ownership. A copy
-// also has the [Ref] of its Source, and is Listed if a cloneList made it.
-type Generated = generate.Generated
-
-// Source is the [Ref] of an original to be copied, or with a label Selector all
-// that it picks. It is Missing if a live read did not find it.
-type Source = generate.Source
-
-// Target is an existing Object that a rule may patch. Its [Ref] is where it was read
-// and is to be written, and Entry is the position in the rule's targets that found it.
-type Target = mutate.Target
 
 // Applicability says whether a background rule applies to a trigger.
 type Applicability uint8

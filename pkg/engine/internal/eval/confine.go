@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"sluice.dev/sluice/internal/cluster/apipath"
+	"sluice.dev/sluice/pkg/engine/internal/marked"
 )
 
 // confined is the only Cluster that a namespaced policy reads through. It does
@@ -132,7 +133,7 @@ func (c confined) Global(ctx context.Context, name, projection string) (Data, er
 	data, err := c.cluster.Global(ctx, name, projection)
 	// Why an entry failed is not the tenant's to read either, so a cluster's
 	// error must not say it.
-	if err == nil && data.namespace != c.namespace {
+	if err == nil && marked.Value(data).Namespace() != c.namespace {
 		return Data{}, c.cannot("read the GlobalContextEntry %s, which is not limited to that namespace", name)
 	}
 	return data, err

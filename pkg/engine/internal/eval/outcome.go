@@ -8,20 +8,6 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/scope"
 )
 
-// Status is what a rule made of an object.
-type Status uint8
-
-// The statuses. None means that the rule has nothing to report.
-const (
-	None Status = iota
-	Pass
-	Fail
-	Skip
-	Error
-)
-
-func (s Status) String() string { return [...]string{"", "pass", "fail", "skip", "error"}[s] }
-
 // Outcome is a rule's status with its explanation.
 type Outcome struct {
 	Status Status

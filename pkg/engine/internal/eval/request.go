@@ -8,23 +8,6 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
-// Attributes describe a request. Their strings share memory with its body, so
-// clone the ones that you keep.
-type Attributes struct {
-	UID string
-	// Kind is the kind of the object sent: Scale, for deployments/scale.
-	Kind        schema.GroupVersionKind
-	Resource    schema.GroupVersionResource
-	Subresource string
-	Name        string
-	Namespace   string
-	// Operation is empty for a background pass, which has no request.
-	Operation admissionv1.Operation
-	DryRun    bool
-	// User has no UID and no extra, and is empty where nobody asked.
-	User authenticationv1.UserInfo
-}
-
 // Request is what rules are evaluated on.
 type Request struct {
 	Attributes

@@ -271,7 +271,7 @@ func (c *Constraints) Subscriptions() (all []Subscription) {
 			for _, version := range r.versions {
 				for _, name := range r.resources {
 					selector := KindSelector{Group: group, Version: version, Resource: name.resource, Subresource: name.subresource}
-					all = append(all, Subscription{selector, operations, r.scope})
+					all = append(all, Subscription{KindSelector: selector, Operations: operations, Scope: r.scope})
 				}
 			}
 		}

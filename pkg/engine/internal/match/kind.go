@@ -4,19 +4,8 @@ import (
 	"regexp"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
-	"sluice.dev/sluice/internal/glob"
-	"sluice.dev/sluice/pkg/engine/internal/eval"
+	"sluice.dev/sluice/pkg/engine/model"
 )
-
-// KindSelector selects requests by the kind of their resource. Each field is a glob,
-// and an empty Subresource selects the resource itself.
-type KindSelector struct {
-	Group, Version, Kind, Subresource string
-	// Resource is a plural name, or *. The CEL kinds set it in place of Kind.
-	Resource string
-}
 
 func kindSelector(group, version, kind, subresource string) KindSelector {
 	return KindSelector{Group: group, Version: version, Kind: kind, Subresource: subresource}
@@ -50,18 +39,5 @@ func ParseKind(text string) KindSelector {
 	}
 }
 
-// Matches reports whether k selects a subresource of a kind, or with an empty
-// subresource the kind itself.
-func (k KindSelector) Matches(kind schema.GroupVersionKind, subresource string) bool {
-	return glob.Match(k.Kind, kind.Kind) && glob.Match(k.Group, kind.Group) && glob.Match(k.Version, kind.Version) &&
-		glob.Match(k.Subresource, subresource)
-}
-
-// Selects is Matches for a selector that may name a resource instead of a kind.
-func (k KindSelector) Selects(r eval.APIResource, subresource string) bool {
-	if k.Resource == "" {
-		return k.Matches(r.Kind, subresource)
-	}
-	return covers(k.Resource, r.Resource.Resource) && covers(k.Group, r.Resource.Group) &&
-		covers(k.Version, r.Resource.Version) && covers(k.Subresource, subresource)
-}
+// KindSelector is [model.KindSelector].
+type KindSelector = model.KindSelector

@@ -5,13 +5,13 @@ import (
 	"slices"
 
 	admissionv1 "k8s.io/api/admission/v1"
-	registrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"sluice.dev/sluice/internal/glob"
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
+	"sluice.dev/sluice/pkg/engine/model"
 )
 
 // Mismatch says why a request is not matched. It is empty for one that is.
@@ -27,14 +27,6 @@ type Reach struct {
 	// Kind is the name of a kind, or of a resource.
 	Kind, Namespace string
 	Operations      []admissionv1.Operation
-}
-
-// Subscription is a kind of request.
-type Subscription struct {
-	KindSelector
-	Operations []admissionv1.Operation
-	// Scope is empty, unless only cluster-wide or only namespaced objects are wanted.
-	Scope registrationv1.ScopeType
 }
 
 // Rule is the match and exclude blocks of a rule. It is immutable, and may be shared.
@@ -184,3 +176,6 @@ func (r *Rule) Metadata() (keys []string) {
 func (r *Rule) SelectsUsers() bool {
 	return slices.ContainsFunc(slices.Concat(r.match.filters, r.exclude.filters), func(f filter) bool { return f.selectsUsers() })
 }
+
+// Subscription is [model.Subscription].
+type Subscription = model.Subscription

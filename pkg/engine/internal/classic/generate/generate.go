@@ -5,14 +5,13 @@ import (
 	"errors"
 	"fmt"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/lookup"
+	"sluice.dev/sluice/pkg/engine/model"
 )
 
 // Generation is what a rule wants for one trigger.
@@ -25,23 +24,6 @@ type Generation struct {
 
 	limits Limits
 	bytes  int
-}
-
-// Generated is an object as a rule wants it, without labels of ownership.
-type Generated struct {
-	Object *unstructured.Unstructured
-	// Source is the original of a copy.
-	Source *eval.Ref
-	// Listed tells a copy made by cloneList from one made by clone.
-	Listed bool
-}
-
-// Source is an original to be copied, or with a Selector all that it picks.
-type Source struct {
-	Ref      eval.Ref
-	Selector labels.Selector
-	// Missing says that a live read did not find it.
-	Missing bool
 }
 
 // Body adds the objects that it wants to a generation. It may add some and
@@ -140,3 +122,9 @@ func (g *Generation) Add(s *eval.State, ref eval.Ref, generated Generated) error
 	g.Objects = append(g.Objects, generated)
 	return nil
 }
+
+// Generated is [model.Generated].
+type Generated = model.Generated
+
+// Source is [model.Source].
+type Source = model.Source

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"sluice.dev/sluice/internal/glob"
@@ -17,16 +16,8 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/lookup"
 	"sluice.dev/sluice/pkg/engine/internal/scope"
 	"sluice.dev/sluice/pkg/engine/internal/value"
+	"sluice.dev/sluice/pkg/engine/model"
 )
-
-// Target is an existing object that a rule may patch.
-type Target struct {
-	// Ref is where Object was read, and where it is written.
-	Ref    eval.Ref
-	Object *unstructured.Unstructured
-	// Entry is the position in the rule's targets that found it.
-	Entry int
-}
 
 // Existing finds and patches the targets of a mutate-existing rule.
 type Existing interface {
@@ -148,3 +139,6 @@ func (e *existing) Patch(s *eval.State, entry int, object value.Value) (value.Va
 	}
 	return e.body.Mutate(s, object)
 }
+
+// Target is [model.Target].
+type Target = model.Target

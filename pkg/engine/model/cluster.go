@@ -1,7 +1,11 @@
-package engine
+// Package model holds the plain types of the engine's API. Package engine has an
+// alias for each, so a program need not import this package: it exists so that the
+// engine's internal packages can share the types, and their fields are documented.
+package model
 
 import (
 	"context"
+	"errors"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -9,15 +13,15 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-
-	"sluice.dev/sluice/pkg/engine/internal/eval"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/structured-merge-diff/v6/typed"
 )
 
 // Cluster is all that policies can read. The engine calls it only when a rule
 // needs to, from many goroutines, and never changes what it returns. Errors
 // keep their Kubernetes status, so that a missing object can be told apart.
 //
-// A later release may add methods. Embed [NoCluster] to go on compiling.
+// A later release may add methods. Embed engine.NoCluster to go on compiling.
 type Cluster interface {
 	// ResourceFor resolves a kind. An empty API version stands for the
 	// preferred one of any group.
@@ -51,27 +55,59 @@ type Cluster interface {
 	Allowed(ctx context.Context, review authorizationv1.SubjectAccessReviewSpec) (authorizationv1.SubjectAccessReviewStatus, error)
 }
 
+// Ref names an object, or with no Name all objects of a kind.
+type Ref struct {
+	APIVersion  string
+	Kind        string
+	Subresource string
+	Namespace   string
+	Name        string
+	UID         types.UID
+}
+
+// GroupVersionKind splits the API version.
+func (r Ref) GroupVersionKind() schema.GroupVersionKind {
+	return schema.FromAPIVersionAndKind(r.APIVersion, r.Kind)
+}
+
+// String returns "Kind namespace/name", or "Kind name".
+func (r Ref) String() string {
+	if r.Namespace == "" {
+		return r.Kind + " " + r.Name
+	}
+	return r.Kind + " " + r.Namespace + "/" + r.Name
+}
+
+// APIResource is how a cluster serves a kind.
+type APIResource struct {
+	Kind       schema.GroupVersionKind
+	Resource   schema.GroupVersionResource
+	Namespaced bool
+}
+
+// Schema is a kind as server-side apply sees it.
+type Schema = typed.ParseableType
+
 // ErrRefused marks a read that a policy is not permitted to make. Unlike one
 // that failed, it is not worth another try, and no default stands in for it.
-var ErrRefused = eval.ErrRefused
+var ErrRefused = errors.New("refused")
 
-// Ref names an object by APIVersion, Kind, Subresource, Namespace, Name and UID.
-// With no Name it stands for all objects of the kind. Its methods are
-// GroupVersionKind and String.
-type Ref = eval.Ref
+// Call is an HTTP request. It has either a Path or a URL.
+type Call struct {
+	// Method is GET if it is empty.
+	Method string
+	// Path is on the API server, and may have a query.
+	Path string
+	// URL is that of any other service. Headers and CABundle, which holds the
+	// only PEM certificates to trust, go with it.
+	URL      string
+	Headers  map[string]string
+	CABundle string
+	Body     []byte
+}
 
-// APIResource is how a cluster serves a kind: its Kind and Resource, both with
-// group and version, and whether it is Namespaced.
-type APIResource = eval.APIResource
-
-// Schema is a kind as server-side apply sees it: the ParseableType of
-// sigs.k8s.io/structured-merge-diff/v6/typed.
-type Schema = eval.Schema
-
-// Call is an HTTP request with a Method, which is GET if it is empty, and a Body.
-// It has either a Path on the API server, or the URL of another service. Headers
-// and CABundle, the only PEM certificates to trust, go with a URL.
-type Call = eval.Call
-
-// Reply is the StatusCode and Body that answer a [Call].
-type Reply = eval.Reply
+// Reply is the answer to a Call.
+type Reply struct {
+	StatusCode int
+	Body       []byte
+}

@@ -1,0 +1,51 @@
+package model
+
+import (
+	"context"
+
+	"sluice.dev/sluice/pkg/engine/internal/expr/jmespath"
+	"sluice.dev/sluice/pkg/engine/internal/marked"
+	"sluice.dev/sluice/pkg/engine/internal/scope"
+)
+
+// DefaultMaxRuleBytes is the memory budget of one evaluation, unless another is set.
+const DefaultMaxRuleBytes = 16 << 20
+
+// Data is a parsed JSON value. It is immutable, so any number of requests can
+// share it. The zero Data is null.
+type Data marked.Value
+
+// Within marks the data as coming from one namespace only, which lets the
+// policies of that namespace read it.
+func (d Data) Within(namespace string) Data {
+	v := marked.Value(d)
+	return Data(marked.New(v.JSON(), namespace, v.Confidential()))
+}
+
+// Confidential marks the data as made from Secrets, which keeps it out of results.
+func (d Data) Confidential() Data {
+	v := marked.Value(d)
+	return Data(marked.New(v.JSON(), v.Namespace(), true))
+}
+
+// Any returns a copy, made of maps, slices and scalars.
+func (d Data) Any() any { return marked.Value(d).JSON().Any() }
+
+// MarshalJSON encodes the data, with sorted keys.
+func (d Data) MarshalJSON() ([]byte, error) { return marked.Value(d).JSON().MarshalJSON() }
+
+// Query evaluates a JMESPath expression on the data, as a policy would.
+func (d Data) Query(expression string) (Data, error) {
+	expr, err := jmespath.Compile(expression)
+	if err != nil {
+		return Data{}, err
+	}
+	v := marked.Value(d)
+	// The budget grows with the data, which can be all objects of a kind.
+	budget := DefaultMaxRuleBytes + v.JSON().Size(1<<30)
+	result, err := expr.Search(scope.New(context.Background(), budget), v.JSON())
+	return Data(marked.New(result, v.Namespace(), v.Confidential())), err
+}
+
+// QueryFunction describes a JMESPath function to users.
+type QueryFunction struct{ Name, Signature, Note string }
