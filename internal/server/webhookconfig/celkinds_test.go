@@ -103,6 +103,7 @@ func TestAMutatingPolicyIsReinvokedOnlyIfItAsks(t *testing.T) {
 	asking := policy("c", engine.Mutate, "Pod CREATE")
 	cel.Key.Kind, asking.Key.Kind = "MutatingPolicy", "MutatingPolicy"
 	asking.Reinvoked, asking.OwnWebhook = true, true
+	asking.Rules[0].Traits.ConditionsAreLogic = true
 	var got []string
 	for _, w := range mustParse(t).resourceWebhooks(true, []*engine.Program{classic, cel, asking}, catalog, nil) {
 		got = append(got, fmt.Sprint(w.Name, " ", *w.ReinvocationPolicy))

@@ -126,7 +126,7 @@ func TestRules(t *testing.T) {
 	}
 }
 
-func TestRulesSendExactlyWhatIsDemanded(t *testing.T) {
+func TestRulesSendExactlyWhatIsNeeded(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	pick := func(from ...string) string { return from[random.IntN(len(from))] }
 	for range 500 {

@@ -12,7 +12,7 @@ import (
 	"sluice.dev/sluice/pkg/engine"
 )
 
-func TestWhoIsCrowdedOut(t *testing.T) {
+func TestWhichPoliciesAreOverTheSizeLimit(t *testing.T) {
 	// heavy returns policies whose own webhooks take a little over kilobytes each.
 	heavy := func(key string, count, kilobytes int) (programs []*engine.Program) {
 		for i := range count {
