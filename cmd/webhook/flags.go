@@ -34,6 +34,7 @@ import (
 
 // options hold every flag.
 type options struct {
+	helpAll            bool
 	version            bool
 	namespace          string
 	kyvernoNames       bool
@@ -65,16 +66,18 @@ type options struct {
 	webhooks   webhookconfig.Options
 }
 
+// flagSet declares every flag. A new one must also be listed in flagGroups.
 func (o *options) flagSet() *pflag.FlagSet {
 	flags := pflag.NewFlagSet("sluice-webhook", pflag.ContinueOnError)
+	flags.BoolVar(&o.helpAll, "help-all", false, "Print every flag, including those for limits and tuning, and exit.")
 	flags.BoolVar(&o.version, "version", false, "Print the version and exit.")
 	flags.StringVar(&o.namespace, "namespace", cmp.Or(os.Getenv("POD_NAMESPACE"), "sluice"),
 		"Namespace that Sluice is installed in. POD_NAMESPACE sets the default.")
 	flags.BoolVar(&o.kyvernoNames, "kyverno-names", false, "Name webhooks, Event components, reports and metrics as Kyverno does, for tools that match on them.")
 	flags.StringVar(&o.exceptionNamespace, "exception-namespace", "", "Namespace whose PolicyExceptions are honoured: * for all, empty for none.")
 
-	flags.Var(&o.memoryLimit, "memory-limit", "Memory that the process should stay within, such as 256Mi. With 0 it is the limit of its cgroup. GOMEMLIMIT overrides it.")
-	flags.IntVar(&o.hintQueueSize, "repair-hint-queue-size", hint.DefaultQueueSize, "Most changed objects waiting to be passed to the leader. More are left to the periodic pass.")
+	flags.Var(&o.memoryLimit, "memory-limit", "Memory that the process should stay within, such as 256Mi. With 0, its cgroup's limit is used. GOMEMLIMIT overrides it.")
+	flags.IntVar(&o.hintQueueSize, "repair-hint-queue-size", hint.DefaultQueueSize, "Maximum number of changed objects waiting to be reported to the leader for repair. The periodic pass repairs the rest.")
 	o.log.addFlags(flags)
 	o.connect.AddFlags(flags)
 	o.server.AddFlags(flags)
@@ -99,48 +102,72 @@ func (o *options) flagSet() *pflag.FlagSet {
 	return flags
 }
 
+// parseFlags returns checked options. It returns pflag.ErrHelp if it has printed the help.
 func parseFlags(args []string) (*options, error) {
 	o := &options{}
 	flags := o.flagSet()
-	flags.Usage = func() { fmt.Printf("Usage: sluice-webhook [flags]\n\n%s", flags.FlagUsagesWrapped(120)) }
+	flags.Usage = func() { fmt.Print(helpText(flags, o.helpAll)) }
 	if err := flags.Parse(args); err != nil {
 		return nil, err
 	}
-	if flags.NArg() > 0 {
-		return nil, fmt.Errorf("unexpected argument %q", flags.Arg(0))
+	if o.helpAll {
+		flags.Usage()
+		return nil, pflag.ErrHelp
 	}
-	if err := refuseNegative(flags); err != nil {
+	if err := o.check(flags); err != nil {
 		return nil, err
-	}
-	if o.server.MaxConnections == 0 {
-		return nil, errors.New("--max-connections must be positive")
-	}
-	if o.engine.MaxExpressionBytes > engine.DefaultMaxExpressionBytes || o.engine.MaxExpressionDepth > engine.DefaultMaxExpressionDepth {
-		return nil, errors.New("--max-expression-bytes and --max-expression-depth cannot be raised above their defaults")
-	}
-	if problems := validation.IsDNS1123Label(o.namespace); len(problems) > 0 {
-		return nil, fmt.Errorf("--namespace %q: %s", o.namespace, strings.Join(problems, "; "))
-	}
-	if problems := validation.IsDNS1123Label(o.exceptionNamespace); len(problems) > 0 && o.exceptionNamespace != "" && o.exceptionNamespace != "*" {
-		return nil, fmt.Errorf("--exception-namespace must be one namespace, * or empty, not %q", o.exceptionNamespace)
 	}
 	if err := o.checkStandalone(flags); err != nil {
 		return nil, err
 	}
 	if o.webhooks.URL != "" && !flags.Changed("shutdown-delay") {
-		o.server.ShutdownDelay = 0 // there is no Service to wait for
+		o.server.ShutdownDelay = 0 // There is no Service to wait for.
 	}
+	o.copyShared()
+	return o, nil
+}
 
-	o.certs.Namespace, o.certs.Service, o.certs.WebhookURL = o.namespace, o.webhooks.Service, o.webhooks.URL
-	o.certs.Validating, o.certs.Mutating = o.webhooks.Names()
-	o.background.Namespace, o.dispatch.Namespace = o.namespace, o.namespace
-	o.admission.ExceptionNamespace = o.exceptionNamespace
+// check refuses the bad values that no part checks for itself.
+func (o *options) check(flags *pflag.FlagSet) error {
+	if flags.NArg() > 0 {
+		return fmt.Errorf("unexpected argument %q", flags.Arg(0))
+	}
+	if err := refuseNegative(flags); err != nil {
+		return err
+	}
+	if o.server.MaxConnections == 0 {
+		return errors.New("--max-connections must be positive")
+	}
+	if o.engine.MaxExpressionBytes > engine.DefaultMaxExpressionBytes || o.engine.MaxExpressionDepth > engine.DefaultMaxExpressionDepth {
+		return errors.New("--max-expression-bytes and --max-expression-depth cannot be raised above their defaults")
+	}
+	if problems := validation.IsDNS1123Label(o.namespace); len(problems) > 0 {
+		return fmt.Errorf("--namespace %q: %s", o.namespace, strings.Join(problems, "; "))
+	}
+	if o.exceptionNamespace != "" && o.exceptionNamespace != "*" && len(validation.IsDNS1123Label(o.exceptionNamespace)) > 0 {
+		return fmt.Errorf("--exception-namespace must be one namespace, * or empty, not %q", o.exceptionNamespace)
+	}
+	return nil
+}
+
+// copyShared gives each part the flags that it shares with others.
+func (o *options) copyShared() {
+	o.background.Namespace = o.namespace
+	o.certs.Namespace = o.namespace
+	o.dispatch.Namespace = o.namespace
+	o.replica.Namespace = o.namespace
+	o.webhooks.Namespace = o.namespace
+
 	o.events.KyvernoNames = o.kyvernoNames
 	o.metrics.KyvernoNames = o.kyvernoNames
-	o.replica.Namespace, o.replica.Listen = o.namespace, o.server.Listen
 	o.reports.KyvernoNames = o.kyvernoNames
-	o.webhooks.Namespace, o.webhooks.KyvernoNames = o.namespace, o.kyvernoNames
-	return o, nil
+	o.webhooks.KyvernoNames = o.kyvernoNames
+
+	o.admission.ExceptionNamespace = o.exceptionNamespace
+	o.certs.Service = o.webhooks.Service
+	o.certs.WebhookURL = o.webhooks.URL
+	o.certs.Validating, o.certs.Mutating = o.webhooks.Names()
+	o.replica.Listen = o.server.Listen
 }
 
 // refuseNegative checks all limits and intervals, none of which can be negative.

@@ -21,7 +21,7 @@ type logOptions struct {
 func (o *logOptions) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.level, "log-level", "info", "How much to log: error, info, debug, or a Kubernetes verbosity from 0 to 7.")
 	flags.StringVar(&o.format, "log-format", "json", "Format of the log: json or text.")
-	flags.IntVar(&o.burst, "log-burst", 100, "Most lines with one message that are logged in a second. After that, every hundredth is.")
+	flags.IntVar(&o.burst, "log-burst", 100, "Maximum number of log lines with the same message in one second. Beyond it, every hundredth is logged.")
 }
 
 // newLogger returns a logger that writes each line to out at once.

@@ -19,7 +19,7 @@ func (o *shadowOptions) addFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.enabled, "shadow", false,
 		"Allow every request as it is, and only log and count what policies would have done. Nothing is written outside Sluice's namespace but its webhook configurations.")
 	flags.StringVar(&o.backgroundUser, "shadow-background-user", "system:serviceaccount:kyverno:kyverno-background-controller",
-		"With --shadow, the user who really carries out background work. Its requests and rights stand in for Sluice's own.")
+		"With --shadow, the user that does the background work of the other policy engine. Sluice treats its requests and rights as its own.")
 }
 
 // runShadow runs the parts that judge requests. Those that write status, Events,

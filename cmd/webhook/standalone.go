@@ -24,7 +24,8 @@ var clusterFlags = []string{
 	"webhook-url", "webhook-exempt-namespaces", "webhook-namespace-selector", "webhook-object-selector", "webhook-match-conditions",
 }
 
-// checkStandalone refuses the flags that --policy-dir could only ignore.
+// checkStandalone refuses the flags that --policy-dir could only ignore, and sets
+// the defaults that differ without a cluster.
 func (o *options) checkStandalone(flags *pflag.FlagSet) error {
 	if !flags.Changed("policy-dir") {
 		return nil
@@ -64,15 +65,21 @@ func runStandalone(ctx context.Context, o *options) error {
 	}
 	none := func() uint64 { return 0 }
 	counts, err := metrics.New(metrics.Sources{
-		Suspended: func() int { return 0 },
-		Policies:  dir, CertificateExpiry: certificate.Expiry, Leading: func() bool { return true },
-		Dispatch: func() updaterequest.Stats { return updaterequest.Stats{} }, DroppedEvents: none, DroppedReports: none,
+		Policies:          dir,
+		Dispatch:          func() updaterequest.Stats { return updaterequest.Stats{} },
+		CertificateExpiry: certificate.Expiry,
+		Leading:           func() bool { return true },
+		DroppedEvents:     none,
+		DroppedReports:    none,
+		Suspended:         func() int { return 0 },
 	}, o.metrics)
 	if err != nil {
 		return err
 	}
 	backend := dir.Backend()
-	backend.Filter, backend.Meter, backend.Observers = exemptions, counts, []admission.Observer{counts}
+	backend.Filter = exemptions
+	backend.Meter = counts
+	backend.Observers = []admission.Observer{counts}
 	srv := &server.Server{Policies: dir, Certs: certificate, Options: o.server}
 	return srv.Run(ctx, admission.NewHandler(backend, o.admission), server.NewRegistry(counts),
 		server.Stage{"policies": dir.Run, "metrics": counts.Run, "certs": certificate.Run})

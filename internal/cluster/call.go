@@ -44,8 +44,8 @@ type CallOptions struct {
 
 func (o *CallOptions) addFlags(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&o.AllowedHosts, "http-allowed-hosts", nil, "Services that policies may call, each as host, host:port or *.domain. With none, policies reach only the API server.")
-	flags.DurationVar(&o.Timeout, "call-timeout", defaultCallTimeout, "Longest time for one call by a policy or a GlobalContextEntry, to the API server or to a service.")
-	flags.Int64Var(&o.MaxReplyBytes, "call-max-reply-bytes", defaultMaxReplyBytes, "Largest reply to such a call.")
+	flags.DurationVar(&o.Timeout, "call-timeout", defaultCallTimeout, "Maximum time for one call by a policy or a GlobalContextEntry, to the API server or to a service.")
+	flags.Int64Var(&o.MaxReplyBytes, "call-max-reply-bytes", defaultMaxReplyBytes, "Maximum size of the reply to a call by a policy or a GlobalContextEntry.")
 }
 
 // caller makes the HTTP requests of policies.

@@ -50,9 +50,9 @@ type Options struct {
 // AddFlags declares the options as flags, with their defaults.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.Float32Var(&o.QPS, "client-qps", defaultQPS, "Sustained requests per second to the API server, for each client.")
-	flags.IntVar(&o.Burst, "client-burst", defaultBurst, "Requests to the API server that may exceed --client-qps in a burst.")
-	flags.DurationVar(&o.DiscoveryInterval, "discovery-interval", defaultDiscoveryInterval, "Longest time between reads of the kinds that the cluster serves. A change of CRDs or APIServices is seen at once.")
-	flags.IntVar(&o.MaxListObjects, "max-list-objects", defaultMaxListObjects, "Most objects in one list that a rule reads: of targets, sources or params, or by resource.List.")
+	flags.IntVar(&o.Burst, "client-burst", defaultBurst, "Number of requests to the API server that may exceed --client-qps in a burst.")
+	flags.DurationVar(&o.DiscoveryInterval, "discovery-interval", defaultDiscoveryInterval, "Maximum time between reads of the kinds that the cluster serves. A change of CRDs or APIServices is seen at once.")
+	flags.IntVar(&o.MaxListObjects, "max-list-objects", defaultMaxListObjects, "Maximum number of objects in one list that a rule reads, such as its targets, sources or params, or the result of resource.List.")
 	o.Calls.addFlags(flags)
 }
 

@@ -34,14 +34,14 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Listen, "listen", ":9443", "Address that reviews are served on, over HTTPS.")
 	flags.StringVar(&o.HealthListen, "health-listen", ":8000", "Address that /healthz, /readyz and /metrics are served on, over HTTP.")
 	flags.BoolVar(&o.Profile, "profile", false, "Serve Go's profiles at /debug/pprof on --health-listen, to anyone who can reach it.")
-	flags.DurationVar(&o.ReadTimeout, "read-timeout", 10*time.Second, "Longest time that a client may take to send a request.")
-	flags.DurationVar(&o.WriteTimeout, "write-timeout", 35*time.Second, "Longest time from a request until its client has taken the answer. Keep it above --max-review-time.")
-	flags.IntVar(&o.MaxConnections, "max-connections", 1500, "Most open connections on each port. More wait. Keep it above --max-concurrent-reviews.")
-	flags.IntVar(&o.MaxHeaderBytes, "max-header-bytes", 8<<10, "Most bytes of headers in a request.")
+	flags.DurationVar(&o.ReadTimeout, "read-timeout", 10*time.Second, "Maximum time that a client may take to send a request.")
+	flags.DurationVar(&o.WriteTimeout, "write-timeout", 35*time.Second, "Maximum time from receiving a request until its answer has been sent. Keep it above --max-review-time.")
+	flags.IntVar(&o.MaxConnections, "max-connections", 1500, "Maximum number of open connections on each port. Further ones wait. Keep it above --max-concurrent-reviews.")
+	flags.IntVar(&o.MaxHeaderBytes, "max-header-bytes", 8<<10, "Maximum size of the headers of a request.")
 	flags.DurationVar(&o.IdleTimeout, "idle-timeout", 2*time.Minute,
 		"How long an unused connection stays open. Keep it above the API server's 90s: a review that meets a closing connection is not sent again.")
 	flags.DurationVar(&o.ShutdownDelay, "shutdown-delay", 5*time.Second,
-		"How long to go on serving after SIGTERM, unready, while the Service stops sending here. With --webhook-url the default is 0.")
-	flags.DurationVar(&o.DrainTimeout, "drain-timeout", 30*time.Second, "Longest wait at shutdown for the requests in progress.")
-	flags.Uint64Var(&o.HeapHeadroom, "heap-headroom-bytes", heap.DefaultHeadroom, "Garbage that may gather between collections under load, while the heap is smaller than this. More takes less CPU. GOGC overrides it.")
+		"How long to go on serving after SIGTERM, so that the Service can stop sending reviews here. With --webhook-url or --policy-dir the default is 0.")
+	flags.DurationVar(&o.DrainTimeout, "drain-timeout", 30*time.Second, "Maximum wait at shutdown for the requests in progress.")
+	flags.Uint64Var(&o.HeapHeadroom, "heap-headroom-bytes", heap.DefaultHeadroom, "Bytes of garbage that may build up between collections under load. A larger value uses less CPU and more memory. GOGC overrides it.")
 }

@@ -43,10 +43,10 @@ type Options struct {
 
 // AddFlags declares the options as flags, with their defaults.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
-	flags.DurationVar(&o.LoadTimeout, "global-context-load-timeout", defaultLoadTimeout, "Longest time that a starting replica waits for GlobalContextEntries to load.")
-	flags.DurationVar(&o.RebuildInterval, "global-context-rebuild-interval", defaultRebuildInterval, "Shortest time between updates of an entry that watches a resource.")
+	flags.DurationVar(&o.LoadTimeout, "global-context-load-timeout", defaultLoadTimeout, "Maximum time that a starting replica waits for GlobalContextEntries to load.")
+	flags.DurationVar(&o.RebuildInterval, "global-context-rebuild-interval", defaultRebuildInterval, "Minimum time between updates of an entry that watches a resource.")
 	flags.DurationVar(&o.RetryWait, "global-context-retry-wait", defaultRetryWait, "First wait after an entry's call, or a write of its status, fails.")
-	flags.DurationVar(&o.MaxRetryWait, "global-context-max-retry-wait", defaultMaxRetryWait, "Longest wait between tries of an entry's call.")
+	flags.DurationVar(&o.MaxRetryWait, "global-context-max-retry-wait", defaultMaxRetryWait, "Maximum wait between tries of an entry's call.")
 }
 
 // Cluster is where entries, and their data, come from.

@@ -62,8 +62,8 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&o.Omit, "omit-events", []string{reasons[applied], reasons[skipped]},
 		"Reasons of Events that are not recorded, out of "+strings.Join(reasons[:], ", ")+". Empty records all.")
 	flags.Float64Var(&o.QPS, "event-qps", 10, "Sustained Events per second, of each type from each component. One policy may use a quarter. More are dropped.")
-	flags.IntVar(&o.Burst, "event-burst", 200, "Events that may exceed --event-qps.")
-	flags.IntVar(&o.ScanMemory, "event-scan-memory", 200_000, "Pairs of object and policy whose last scan is remembered, so that the next repeats no Event.")
+	flags.IntVar(&o.Burst, "event-burst", 200, "Number of Events that may exceed --event-qps in a burst.")
+	flags.IntVar(&o.ScanMemory, "event-scan-memory", 200_000, "Number of pairs of object and policy whose last scan result is remembered, so that the next scan does not repeat their Events.")
 }
 
 // Recorder records Events. Its methods never block, and are safe for concurrent use.

@@ -29,20 +29,20 @@ var (
 
 // AddFlags binds the options to flags, and sets their defaults.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
-	flags.BoolVar(&o.Enabled, "reports", true, "Keep PolicyReports and ClusterPolicyReports. Without it, those that exist are left as they are.")
+	flags.BoolVar(&o.Enabled, "reports", true, "Write PolicyReports and ClusterPolicyReports. If it is false, existing reports are left as they are.")
 	flags.BoolVar(&o.Admission, "admission-reports", true, "Report the results of admission requests, besides those of scans and background work.")
 	flags.StringSliceVar(&o.Results, "report-results", slices.Clone(statuses), "Results that reports hold. Without pass, most objects need no report.")
 	flags.StringSliceVar(&o.RuleTypes, "report-rule-types", slices.Clone(ruleTypes), "Types of rule whose results reports hold.")
 	// A hundred results of this size still fit the 1.5 MiB that etcd takes.
-	flags.IntVar(&o.MaxTextBytes, "report-max-text-bytes", 8<<10, "Longest message or property of a result. The rest is cut off.")
+	flags.IntVar(&o.MaxTextBytes, "report-max-text-bytes", 8<<10, "Maximum length of a message or property in a report. The rest is cut off.")
 	// Several seconds of the writes that a large API server takes, in about 4 MiB.
-	flags.IntVar(&o.QueueSize, "report-queue-size", 10000, "Most reviews whose results wait to be reported. Those of more are dropped.")
-	flags.IntVar(&o.Workers, "report-workers", 4, "Reports that are written at once for admission and background work.")
+	flags.IntVar(&o.QueueSize, "report-queue-size", 10000, "Maximum number of reviews whose results wait to be reported. The results of further ones are dropped.")
+	flags.IntVar(&o.Workers, "report-workers", 4, "Number of reports that are written in parallel for admission and background work.")
 	flags.Float64Var(&o.ReadQPS, "report-read-qps", 100, "Reads per second that confirm admitted writes for reports, or check a match after an edit of a policy.")
 	flags.DurationVar(&o.Delay, "report-delay", time.Second, "How long results for one object gather before its report is written.")
 	// The API server gives a write 34 seconds.
 	flags.DurationVar(&o.ConfirmTimeout, "report-confirm-timeout", 35*time.Second, "How long results wait for their object to be stored, and a failed write of them is retried.")
-	flags.DurationVar(&o.Timeout, "report-timeout", 5*time.Second, "Longest time for one read or write for a report, and for all of those at shutdown.")
+	flags.DurationVar(&o.Timeout, "report-timeout", 5*time.Second, "Maximum time for one read or write for a report, and for all remaining ones at shutdown.")
 }
 
 func (o *Options) validate() error {

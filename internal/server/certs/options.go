@@ -37,13 +37,13 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.KeyFile, "tls-key-file", "", "PEM private key of --tls-cert-file.")
 	flags.StringVar(&o.CAFile, "tls-ca-file", "", "PEM CA bundle that API servers verify --tls-cert-file with. Defaults to that file itself.")
 	flags.StringVar(&o.SecretName, "tls-secret", "sluice-tls", "Secret, in Sluice's namespace, that holds the certificates.")
-	flags.BoolVar(&o.ExternalSecret, "tls-secret-external", false, "Never write --tls-secret, and wait for it if it is missing: another tool, such as cert-manager, manages it.")
+	flags.BoolVar(&o.ExternalSecret, "tls-secret-external", false, "Leave --tls-secret to another tool, such as cert-manager. Sluice never writes it, and waits for it if it is missing.")
 	flags.DurationVar(&o.CAValidity, "tls-ca-validity", 5*year, "Lifetime of a CA that Sluice makes. It is renewed when a third is left.")
 	flags.DurationVar(&o.Validity, "tls-cert-validity", year/4, "Lifetime of a serving certificate that Sluice issues. It is renewed when a third is left.")
 	flags.DurationVar(&o.Overlap, "tls-ca-overlap", 10*time.Minute, "Wait between the steps of a CA renewal, for every API server and replica to catch up.")
 	flags.DurationVar(&o.CheckInterval, "tls-check-interval", 5*time.Second, "How often certificate files are read, and expiry is checked.")
 	flags.StringVar(&o.ClientCAFile, "client-ca-file", "", "PEM CA bundle. With it, --listen accepts only clients with a certificate from these CAs, which the API server must be set up to send.")
-	flags.StringSliceVar(&o.ClientNames, "client-allowed-names", nil, "Common or DNS names, one of which a client certificate must have. Without any, every certificate from --client-ca-file is accepted.")
+	flags.StringSliceVar(&o.ClientNames, "client-allowed-names", nil, "Names to accept in client certificates, as the common name or a DNS name. Without any, every certificate from --client-ca-file is accepted.")
 }
 
 func (o *Options) validate() error {
