@@ -59,8 +59,8 @@ type update struct {
 	conditions []conditionChange
 }
 
-// ledger is the part of status that holds counts.
-type ledger struct {
+// storedCounts is the part of status that holds counts.
+type storedCounts struct {
 	kyvernov1.Counts
 	RuleStatus []kyvernov1.RuleStatus   `json:"ruleStatus"`
 	Writers    []kyvernov1.StatusWriter `json:"writers"`
@@ -103,14 +103,14 @@ func merge(stored *unstructured.Unstructured, l kinds.StatusLayout, program *eng
 		}
 	}
 
-	var counts ledger
+	var counts storedCounts
 	if err := convert(status, &counts); err != nil {
 		return nil, fmt.Errorf("counts: %w", err)
 	}
 	if u.counts != nil {
 		counts.add(u.counts)
 	}
-	counts.tidy(program)
+	counts.keepRulesOf(program)
 	return status, overlay(status, counts)
 }
 
@@ -136,7 +136,7 @@ func mergeConditions(status map[string]any, l kinds.StatusLayout, changes []cond
 		conditions = slices.Insert(slices.Delete(conditions, at, at+1), 0, first)
 	}
 	if l.Ready != nil {
-		if err := unstructured.SetNestedField(status, sumUp(conditions), l.Ready...); err != nil {
+		if err := unstructured.SetNestedField(status, isReady(conditions), l.Ready...); err != nil {
 			return err
 		}
 	}
@@ -151,8 +151,8 @@ func mergeConditions(status map[string]any, l kinds.StatusLayout, changes []cond
 	return unstructured.SetNestedSlice(status, merged, l.Conditions...)
 }
 
-// add adds a batch, unless the ledger has it already.
-func (l *ledger) add(b *batch) {
+// add adds a batch, unless it is counted already.
+func (l *storedCounts) add(b *batch) {
 	if i := slices.IndexFunc(l.Writers, func(w kyvernov1.StatusWriter) bool { return w.ID == b.writer.ID }); i >= 0 {
 		if l.Writers[i].Sequence >= b.writer.Sequence {
 			return
@@ -162,18 +162,19 @@ func (l *ledger) add(b *batch) {
 	l.Writers = append(l.Writers, b.writer)
 	l.Writers = l.Writers[max(0, len(l.Writers)-maxWriters):]
 
-	l.Counts = averaged(sum(l.Counts, b.total))
+	l.Counts = withAverage(sum(l.Counts, b.total))
 	for _, name := range slices.Sorted(maps.Keys(b.rules)) {
 		i := slices.IndexFunc(l.RuleStatus, func(r kyvernov1.RuleStatus) bool { return r.Name == name })
 		if i < 0 {
-			i, l.RuleStatus = len(l.RuleStatus), append(l.RuleStatus, kyvernov1.RuleStatus{Name: name})
+			i = len(l.RuleStatus)
+			l.RuleStatus = append(l.RuleStatus, kyvernov1.RuleStatus{Name: name})
 		}
-		l.RuleStatus[i].Counts = averaged(sum(l.RuleStatus[i].Counts, b.rules[name]))
+		l.RuleStatus[i].Counts = withAverage(sum(l.RuleStatus[i].Counts, b.rules[name]))
 	}
 }
 
-// tidy keeps only the program's rules, in its order, and bounds their number.
-func (l *ledger) tidy(program *engine.Program) {
+// keepRulesOf keeps only the program's rules, in its order, and bounds their number.
+func (l *storedCounts) keepRulesOf(program *engine.Program) {
 	if program != nil {
 		l.RuleStatus = slices.DeleteFunc(l.RuleStatus, func(r kyvernov1.RuleStatus) bool { return program.Rule(r.Name) == nil })
 	}
@@ -201,7 +202,7 @@ func sum(a, b kyvernov1.Counts) kyvernov1.Counts {
 	return a
 }
 
-func averaged(c kyvernov1.Counts) kyvernov1.Counts {
+func withAverage(c kyvernov1.Counts) kyvernov1.Counts {
 	if c.EvaluationCount > 0 {
 		c.AverageExecutionTime = time.Duration(c.ExecutionNanoseconds / c.EvaluationCount).String()
 	}
@@ -233,6 +234,6 @@ func convert(from, to any) error {
 	return json.Unmarshal(data, to)
 }
 
-func cutMessage(message string) string {
+func fitMessage(message string) string {
 	return strings.ToValidUTF8(clip.Within(message, maxMessage), "")
 }

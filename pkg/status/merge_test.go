@@ -136,12 +136,12 @@ func TestWebhookConfiguredComesFirst(t *testing.T) {
 }
 
 func TestLedgerIsBounded(t *testing.T) {
-	var l ledger
+	var l storedCounts
 	one := counts{EvaluationCount: 1}
 	for i := range maxRules + 10 {
 		name := fmt.Sprint(i)
 		l.add(&batch{delta{one, map[string]counts{name: one}}, kyvernov1.StatusWriter{ID: name, Sequence: 1}})
-		l.tidy(nil)
+		l.keepRulesOf(nil)
 	}
 	if len(l.Writers) != maxWriters || l.Writers[maxWriters-1].ID != fmt.Sprint(maxRules+9) ||
 		len(l.RuleStatus) != maxRules || l.EvaluationCount != maxRules+10 {

@@ -7,9 +7,9 @@ import (
 	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
 )
 
-// sumUp gives the value of ready. The condition about rights is set last, and the
-// other is absent from a policy that judges no requests.
-func sumUp(conditions []metav1.Condition) bool {
+// isReady gives the value of the ready field. RBACPermissionsGranted is set last, so
+// it must be there. WebhookConfigured is absent from a policy that needs no webhook.
+func isReady(conditions []metav1.Condition) bool {
 	return meta.IsStatusConditionTrue(conditions, policiesv1.ConditionRBACPermissionsGranted) &&
 		!meta.IsStatusConditionFalse(conditions, policiesv1.ConditionWebhookConfigured)
 }

@@ -1,48 +1,40 @@
 package status
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
 
-	"sluice.dev/sluice/internal/notify"
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine"
-)
-
-type priority uint8
-
-const (
-	unqueued priority = iota
-	routine
-	urgent
 )
 
 // policy is what remains to be written to one policy. Aggregator.mu guards it.
 type policy struct {
 	key engine.Key
 	uid types.UID
+	// writeLock is held during a write, since the policy can be in both queues.
+	writeLock semaphore
 
-	// pending gathers counts until they are sealed, at most once an interval.
-	// sealed stays until it is known to be stored.
-	pending  delta
-	sealed   *batch
-	sealedAt time.Time
+	// pending gathers counts, which become the next batch at most once an interval.
+	pending delta
+	// batch stays until it is known to be stored.
+	batch     *batch
+	batchedAt time.Time
 
 	conditions map[string]*wantedCondition
 
-	// queued is the queue that the policy is in, or will join when its write ends.
-	queued  priority
-	writing bool
-	backoff time.Duration
-	retryAt time.Time
+	// scheduled is true from when the policy is queued until its write ends.
+	scheduled bool
+	// failures counts the writes that have failed in a row.
+	failures int
+	retryAt  time.Time
 }
 
 type wantedCondition struct {
@@ -54,60 +46,67 @@ type wantedCondition struct {
 // unstored returns the conditions that are still to be written, by type.
 func (p *policy) unstored() []*wantedCondition {
 	var wanted []*wantedCondition
-	for _, name := range slices.Sorted(maps.Keys(p.conditions)) {
-		if c := p.conditions[name]; c.stored.IsZero() {
+	for _, c := range p.conditions {
+		if c.stored.IsZero() {
 			wanted = append(wanted, c)
 		}
 	}
+	slices.SortFunc(wanted, func(a, b *wantedCondition) int { return cmp.Compare(a.Type, b.Type) })
 	return wanted
 }
 
-func (p *policy) needs() priority {
-	for _, c := range p.conditions {
-		if c.stored.IsZero() {
-			return urgent
-		}
-	}
-	if p.sealed != nil {
-		return routine
-	}
-	return unqueued
-}
-
 // Run writes status until ctx ends, and then writes what is left. End ctx only
-// when nothing records any more. Counts that cannot be written then are logged as lost.
+// when nothing records any more. Counts that cannot be written then are logged as
+// lost. Call it only once.
 func (a *Aggregator) Run(ctx context.Context) error {
 	// Writes outlive ctx, by at most the timeout.
 	writeCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	var writers sync.WaitGroup
-	defer writers.Wait()
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	defer a.urgent.ShutDown()
+	defer a.routine.ShutDown()
 	defer cancel()
+	for range a.options.Workers {
+		workers.Go(func() { a.work(writeCtx, a.urgent, a.budget.Wait) })
+		workers.Go(func() { a.work(writeCtx, a.routine, a.waitAboveReserve) })
+	}
 
 	ticker := time.NewTicker(a.tick())
 	defer ticker.Stop()
-	stop, stopping := ctx.Done(), false
-	var deadline <-chan time.Time
 	for {
-		if stopping && a.plan(time.Now(), true) == 0 {
+		select {
+		case now := <-ticker.C:
+			a.schedule(now)
+		case <-ctx.Done():
+			a.flush(ctx, ticker.C)
 			return nil
 		}
-		var refilled <-chan time.Time
-		if wait := a.dispatch(writeCtx, &writers, stopping); wait > 0 {
-			refilled = time.After(wait)
-		}
+	}
+}
+
+// flush has everything written that is left, and gives up after the timeout.
+func (a *Aggregator) flush(ctx context.Context, ticks <-chan time.Time) {
+	close(a.stopping)
+	a.retryNow()
+	deadline := time.After(a.options.Timeout)
+	for a.schedule(time.Now()) > 0 {
 		select {
-		case <-a.wake:
-		case <-refilled:
-		case now := <-ticker.C:
-			a.plan(now, stopping)
-		case <-stop:
-			stop, stopping, deadline = nil, true, time.After(a.options.Timeout)
-			a.retryNow()
+		case <-a.writeEnded:
+		case <-ticks:
 		case <-deadline:
 			logr.FromContextOrDiscard(ctx).Error(context.DeadlineExceeded,
-				"Stopping with status unwritten; the latest counts are lost", "policies", a.plan(time.Now(), true))
-			return nil
+				"Stopping with status unwritten; the latest counts are lost", "policies", a.schedule(time.Now()))
+			return
 		}
+	}
+}
+
+func (a *Aggregator) isStopping() bool {
+	select {
+	case <-a.stopping:
+		return true
+	default:
+		return false
 	}
 }
 
@@ -116,9 +115,9 @@ func (a *Aggregator) tick() time.Duration {
 	return min(max(a.options.Interval/10, time.Millisecond), time.Second)
 }
 
-// plan queues the policies whose counts or retries are due, forgets deleted
+// schedule queues the policies whose counts or retries are due, forgets deleted
 // ones, and returns how many have something to write.
-func (a *Aggregator) plan(now time.Time, stopping bool) (unwritten int) {
+func (a *Aggregator) schedule(now time.Time) (unwritten int) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.collect()
@@ -128,20 +127,40 @@ func (a *Aggregator) plan(now time.Time, stopping bool) (unwritten int) {
 			continue
 		}
 		// Half a tick of slack keeps jitter from stretching the interval by a whole one.
-		due := stopping || now.Sub(p.sealedAt) >= a.options.Interval-a.tick()/2
-		if due && p.sealed == nil && !p.pending.empty() {
+		due := a.isStopping() || now.Sub(p.batchedAt) >= a.options.Interval-a.tick()/2
+		if due && p.batch == nil && !p.pending.empty() {
 			a.sequence++
-			p.sealed = &batch{p.pending, kyvernov1.StatusWriter{ID: a.id, Sequence: a.sequence}}
-			p.pending, p.sealedAt = delta{}, now
+			p.batch = &batch{p.pending, kyvernov1.StatusWriter{ID: a.id, Sequence: a.sequence}}
+			p.pending = delta{}
+			p.batchedAt = now
 		}
-		if need := p.needs(); need != unqueued {
+		if queue := a.queueFor(p); queue != nil {
 			unwritten++
-			if p.queued == unqueued && !p.writing && !now.Before(p.retryAt) {
-				a.enqueue(p, need)
+			if !p.scheduled && !now.Before(p.retryAt) {
+				p.addTo(queue)
 			}
 		}
 	}
 	return unwritten
+}
+
+// queueFor returns the queue that a policy belongs in, or nil if it has nothing to
+// write. The caller holds a.mu.
+func (a *Aggregator) queueFor(p *policy) *workqueue.Typed[*policy] {
+	switch {
+	case len(p.unstored()) > 0:
+		return a.urgent
+	case p.batch != nil:
+		return a.routine
+	default:
+		return nil
+	}
+}
+
+// addTo queues the policy. The caller holds Aggregator.mu.
+func (p *policy) addTo(queue *workqueue.Typed[*policy]) {
+	p.scheduled = true
+	queue.Add(p)
 }
 
 // retryNow gives the policies that are backing off another attempt.
@@ -149,102 +168,16 @@ func (a *Aggregator) retryNow() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, p := range a.policies {
-		p.backoff, p.retryAt = 0, time.Time{}
+		p.failures, p.retryAt = 0, time.Time{}
 	}
-}
-
-// dispatch starts queued writes. If the budget holds one back, it returns for how long.
-func (a *Aggregator) dispatch(ctx context.Context, writers *sync.WaitGroup, stopping bool) time.Duration {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	for a.writing < a.options.Workers && len(a.urgent)+len(a.routine) > 0 {
-		queue, level, reserve := &a.urgent, urgent, 0
-		if len(a.urgent) == 0 {
-			queue, level = &a.routine, routine
-			if !stopping {
-				reserve = a.options.Burst * 9 / 10
-			}
-		}
-		p := (*queue)[0]
-		// A policy that was promoted has left a stale entry in the routine queue.
-		if p.queued == level && !p.writing {
-			if short := float64(reserve+1) - a.budget.Tokens(); short > 0 {
-				return time.Duration(short/a.options.QPS*float64(time.Second)) + time.Millisecond
-			}
-			a.budget.Allow()
-			a.start(ctx, writers, p, stopping)
-		}
-		(*queue)[0], *queue = nil, (*queue)[1:]
-	}
-	return 0
-}
-
-// start writes a policy in a new goroutine. The caller holds a.mu.
-func (a *Aggregator) start(ctx context.Context, writers *sync.WaitGroup, p *policy, stopping bool) {
-	u, conditions := update{counts: p.sealed}, p.unstored()
-	for _, c := range conditions {
-		u.conditions = append(u.conditions, c.conditionChange)
-	}
-	p.queued, p.writing = unqueued, true
-	a.writing++
-	writers.Go(func() {
-		err := a.write(ctx, p.key, p.uid, u, stopping)
-		if err != nil && !apierrors.IsConflict(err) && !errors.Is(err, errBehind) && !apierrors.IsNotFound(err) {
-			logr.FromContextOrDiscard(ctx).Error(err, "Cannot write policy status; will retry", "kind", p.key.Kind, "policy", p.key.String())
-		}
-		a.finish(p, u.counts, conditions, err)
-	})
-}
-
-// finish takes in the outcome of a write.
-func (a *Aggregator) finish(p *policy, counts *batch, conditions []*wantedCondition, err error) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	now, again := time.Now(), p.queued
-	p.queued, p.writing = unqueued, false
-	a.writing--
-	switch {
-	case err == nil:
-		if counts != nil {
-			p.sealed = nil
-		}
-		for _, c := range conditions {
-			c.stored = now
-		}
-		p.backoff, p.retryAt = 0, time.Time{}
-	case apierrors.IsConflict(err):
-		again = p.needs()
-	default:
-		p.backoff = min(max(2*p.backoff, a.tick()), a.options.Interval)
-		p.retryAt = now.Add(p.backoff - a.tick()/2)
-	}
-	a.enqueue(p, again)
-	notify.Send(a.wake)
 }
 
 // policy returns the record of a policy, which it adds if need be. The caller holds a.mu.
 func (a *Aggregator) policy(key engine.Key, uid types.UID) *policy {
 	p := a.policies[uid]
 	if p == nil {
-		p = &policy{key: key, uid: uid, conditions: map[string]*wantedCondition{}}
+		p = &policy{key: key, uid: uid, writeLock: make(semaphore, 1), conditions: map[string]*wantedCondition{}}
 		a.policies[uid] = p
 	}
 	return p
-}
-
-// enqueue queues a policy, unless it is queued at that level or higher. The caller holds a.mu.
-func (a *Aggregator) enqueue(p *policy, level priority) {
-	if level <= p.queued {
-		return
-	}
-	p.queued = level
-	if p.writing {
-		return
-	}
-	if level == urgent {
-		a.urgent = append(a.urgent, p)
-	} else {
-		a.routine = append(a.routine, p)
-	}
-	notify.Send(a.wake)
 }

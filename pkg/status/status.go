@@ -2,8 +2,8 @@
 // together with their conditions.
 //
 // Each replica of sluice-webhook has one [Aggregator]. It tallies results in
-// memory, and a scheduler decides which policy is written next. A write reads the
-// policy, computes its new status purely, and stores it if the policy is unchanged.
+// memory, and queues the policies that have something to write. A write reads the
+// policy, computes its new status, and stores it if the policy is unchanged.
 // The policies must be stored under Sluice's CRDs, whose status has the counts.
 package status
 
@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/util/workqueue"
 
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -66,7 +67,18 @@ type Aggregator struct {
 	options Options
 	id      string
 	budget  *rate.Limiter
-	wake    chan struct{}
+
+	// urgent queues the policies with a changed condition. routine queues those with
+	// counts, or with a condition to check again. Each queue has its own workers, so
+	// that a routine write that waits for the budget holds up no urgent one.
+	urgent, routine *workqueue.Typed[*policy]
+	// writers bounds the writes of both queues together.
+	writers semaphore
+	// routineTurn is held by the routine worker that gets the next token.
+	routineTurn semaphore
+	writeEnded  chan struct{}
+	// stopping is closed when Run begins its last writes.
+	stopping chan struct{}
 
 	// tallies maps *engine.Program to *tally.
 	tallies sync.Map
@@ -74,10 +86,8 @@ type Aggregator struct {
 	// mu guards what follows. Recording never takes it, and no I/O holds it.
 	mu       sync.Mutex
 	policies map[types.UID]*policy
-	// urgent and routine queue policies for their conditions and their counts.
-	urgent, routine []*policy
-	sequence        int64
-	writing         int
+	// sequence is the number of the last batch.
+	sequence int64
 }
 
 // New returns an Aggregator, which writes nothing until it is run.
@@ -87,10 +97,15 @@ func New(client dynamic.Interface, lookup Lookup, o Options) (*Aggregator, error
 	}
 	return &Aggregator{
 		client: client, lookup: lookup, options: o,
-		id:       rand.Text()[:12],
-		budget:   rate.NewLimiter(rate.Limit(o.QPS), o.Burst),
-		wake:     make(chan struct{}, 1),
-		policies: map[types.UID]*policy{},
+		id:          rand.Text()[:12],
+		budget:      rate.NewLimiter(rate.Limit(o.QPS), o.Burst),
+		urgent:      workqueue.NewTyped[*policy](),
+		routine:     workqueue.NewTyped[*policy](),
+		writers:     make(semaphore, o.Workers),
+		routineTurn: make(semaphore, 1),
+		writeEnded:  make(chan struct{}, 1),
+		stopping:    make(chan struct{}),
+		policies:    map[types.UID]*policy{},
 	}, nil
 }
 
@@ -103,7 +118,7 @@ func (a *Aggregator) SetCondition(key engine.Key, uid types.UID, condition metav
 		condition.ObservedGeneration = entry.Generation
 	}
 	condition.LastTransitionTime = metav1.Time{}
-	condition.Message = cutMessage(condition.Message)
+	condition.Message = fitMessage(condition.Message)
 	a.changeCondition(key, uid, conditionChange{Condition: condition})
 }
 
@@ -120,9 +135,9 @@ func (a *Aggregator) changeCondition(key engine.Key, uid types.UID, change condi
 	switch {
 	case known == nil || known.conditionChange != change:
 		p.conditions[change.Type] = &wantedCondition{conditionChange: change}
-		a.enqueue(p, urgent)
+		p.addTo(a.urgent)
 	case !known.stored.IsZero() && time.Since(known.stored) >= a.options.Recheck:
 		known.stored = time.Time{}
-		a.enqueue(p, routine)
+		p.addTo(a.routine)
 	}
 }

@@ -20,7 +20,7 @@ import (
 var errBehind = errors.New("the policy has a generation that is not compiled yet")
 
 // write makes one attempt to store an update. It succeeds if the policy is gone.
-// The last write of a process does not wait for the cache.
+// With last, the process is stopping, and cannot wait for the policy to be compiled.
 func (a *Aggregator) write(ctx context.Context, key engine.Key, uid types.UID, u update, last bool) error {
 	entry, ok := a.lookup(key)
 	if !ok || entry.UID != uid {

@@ -1,7 +1,7 @@
 // Package events tells users, through Kubernetes Events, what policies did.
 //
-// An Event must first get past the budget (budget.go). Only then is it worded
-// (notes.go), and queued for client-go's recorder (sink.go).
+// An Event must first get past the budget (budget.go). Only then is its note
+// written (notes.go), and the Event queued for client-go's recorder (write.go).
 package events
 
 import (
@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/spf13/pflag"
 	corev1 "k8s.io/api/core/v1"
@@ -73,13 +74,13 @@ type Recorder struct {
 	omitted [len(reasons)]bool
 	// A flood from one component leaves the others their budget, and successes
 	// never use up that of warnings.
-	warnings, normal [len(components)]budget
-	scans            memory
+	warnings, normal [len(components)]*budget
+	scans            lastScans
 	queue            chan event
 	dropped          atomic.Uint64
 }
 
-// event shares no memory with a request.
+// event is an Event that waits to be written. It shares no memory with a request.
 type event struct {
 	from               component
 	reason             reason
@@ -101,8 +102,8 @@ func New(client kubernetes.Interface, options Options) (*Recorder, error) {
 		r.omitted[i] = true
 	}
 	for i := range components {
-		r.warnings[i].set(options.QPS, options.Burst)
-		r.normal[i].set(options.QPS, options.Burst)
+		r.warnings[i] = newBudget(options.QPS, options.Burst)
+		r.normal[i] = newBudget(options.QPS, options.Burst)
 	}
 	r.scans.limit = options.ScanMemory
 	return r, nil
@@ -112,17 +113,17 @@ func New(client kubernetes.Interface, options Options) (*Recorder, error) {
 // Those whose reason is omitted do not count.
 func (r *Recorder) Dropped() uint64 { return r.dropped.Load() }
 
-// admit reports whether one Event of a policy is to be recorded. It neither
-// locks nor allocates.
-func (r *Recorder) admit(from component, why reason, policy *engine.Program) bool {
+// allow reports whether one Event of a policy is to be recorded. It does not
+// allocate.
+func (r *Recorder) allow(from component, why reason, policy *engine.Program) bool {
 	if r.omitted[why] {
 		return false
 	}
-	b := &r.normal[from]
+	b := r.normal[from]
 	if why.warns() {
-		b = &r.warnings[from]
+		b = r.warnings[from]
 	}
-	if b.take(string(policy.UID), now()) {
+	if b.allow(string(policy.UID), time.Now()) {
 		return true
 	}
 	r.dropped.Add(1)
@@ -130,7 +131,7 @@ func (r *Recorder) admit(from component, why reason, policy *engine.Program) boo
 }
 
 func (r *Recorder) record(e event) {
-	e.note = cut(e.note)
+	e.note = fitNote(e.note)
 	select {
 	case r.queue <- e:
 	default:
@@ -138,8 +139,8 @@ func (r *Recorder) record(e event) {
 	}
 }
 
-// cut returns a copy of note, in valid UTF-8, that fits an Event.
-func cut(note string) string {
+// fitNote returns a copy of note, in valid UTF-8, that fits an Event.
+func fitNote(note string) string {
 	// maxNote is the most that the API server accepts, in bytes.
 	const maxNote = 1024
 	valid := strings.ToValidUTF8(note, "\uFFFD")

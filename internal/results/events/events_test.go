@@ -168,7 +168,7 @@ func TestAScanTellsOnlyWhatChanged(t *testing.T) {
 }
 
 func TestMemoryKeepsWhatIsScannedAndForgetsTheRest(t *testing.T) {
-	m := memory{limit: 10}
+	m := lastScans{limit: 10}
 	for i := range 100 {
 		if got := m.changed(web, validate.Program, 1); got != (i == 0) {
 			t.Fatalf("scan %d: changed is %t", i, got)
@@ -200,11 +200,10 @@ func TestAFloodIsDroppedCountedAndFree(t *testing.T) {
 }
 
 func TestBudget(t *testing.T) {
-	var b budget
-	b.set(4, 8)
+	b, start := newBudget(4, 8), time.Now()
 	taken := func(policies int, at time.Duration) (n int) {
 		for i := range 100 {
-			if b.take(fmt.Sprint(i%policies), at) {
+			if b.allow(fmt.Sprint(i%policies), start.Add(at)) {
 				n++
 			}
 		}
@@ -267,8 +266,8 @@ func TestCut(t *testing.T) {
 		strings.Repeat("é", 600):  strings.Repeat("é", 510) + "...",
 		"a\xff":                   "a\uFFFD",
 	} {
-		if got := cut(note); got != want {
-			t.Errorf("cut(%q) = %q, want %q", note, got, want)
+		if got := fitNote(note); got != want {
+			t.Errorf("fitNote(%q) = %q, want %q", note, got, want)
 		}
 	}
 }

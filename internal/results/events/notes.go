@@ -29,8 +29,8 @@ func (r *Recorder) Observe(_ context.Context, request *engine.Request, response 
 	}
 	v := verdict{Recorder: r, from: fromAdmission, request: request, denied: response.Denied()}
 	for results := response.Results; len(results) > 0; {
-		n := ofFirstPolicy(results)
-		v.tell(results[:n])
+		n := countFirstPolicy(results)
+		v.recordPolicy(results[:n])
 		results = results[n:]
 	}
 }
@@ -43,9 +43,9 @@ func (r *Recorder) Scanned(subject engine.Ref, results []engine.Result) {
 	}
 	v := verdict{Recorder: r, from: fromScan, subject: subject}
 	for len(results) > 0 {
-		n := ofFirstPolicy(results)
+		n := countFirstPolicy(results)
 		if r.scans.changed(subject, results[0].Rule.Program, r.digest(results[:n])) {
-			v.tell(results[:n])
+			v.recordPolicy(results[:n])
 		}
 		results = results[n:]
 	}
@@ -54,10 +54,10 @@ func (r *Recorder) Scanned(subject engine.Ref, results []engine.Result) {
 // Generated records that a rule created an object.
 func (r *Recorder) Generated(rule *engine.Rule, object engine.Ref) {
 	policy := rule.Program
-	if r.admit(fromGenerate, applied, policy) {
+	if r.allow(fromGenerate, applied, policy) {
 		r.record(event{fromGenerate, applied, actionGenerated, "resource generated", policyReference(policy), reference(object)})
 	}
-	if r.admit(fromGenerate, applied, policy) {
+	if r.allow(fromGenerate, applied, policy) {
 		note := fmt.Sprintf("Created %s %s as a result of applying policy %s/%s", object.Kind, object.Name, policy.Key.Name, rule.Name)
 		r.record(event{from: fromGenerate, reason: applied, action: actionNone, note: note, regarding: reference(object)})
 	}
@@ -65,7 +65,7 @@ func (r *Recorder) Generated(rule *engine.Rule, object engine.Ref) {
 
 // Mutated records that a rule patched an existing object.
 func (r *Recorder) Mutated(rule *engine.Rule, target engine.Ref) {
-	if r.admit(fromMutate, applied, rule.Program) {
+	if r.allow(fromMutate, applied, rule.Program) {
 		r.record(event{fromMutate, applied, actionMutated, "resource mutated", policyReference(rule.Program), reference(target)})
 	}
 }
@@ -74,7 +74,7 @@ func (r *Recorder) Mutated(rule *engine.Rule, target engine.Ref) {
 // failed. The trigger may be the zero Ref.
 func (r *Recorder) PolicyError(policy *engine.Program, trigger engine.Ref, cause string) {
 	from := fromMutate
-	if has(policy, engine.Generate) {
+	if hasRuleOfType(policy, engine.Generate) {
 		from = fromGenerate
 	}
 	r.backgroundError(from, policy, policy.Key.Name, trigger, cause)
@@ -89,24 +89,24 @@ func (r *Recorder) RuleError(rule *engine.Rule, trigger engine.Ref, cause string
 	r.backgroundError(from, rule.Program, rule.Program.Key.Name+"/"+rule.Name, trigger, cause)
 }
 
-func (r *Recorder) backgroundError(from component, policy *engine.Program, culprit string, trigger engine.Ref, cause string) {
-	if r.admit(from, failure, policy) {
-		r.record(event{from, failure, actionNone, "policy " + culprit + " error: " + cause, policyReference(policy), reference(trigger)})
+func (r *Recorder) backgroundError(from component, policy *engine.Program, name string, trigger engine.Ref, cause string) {
+	if r.allow(from, failure, policy) {
+		r.record(event{from, failure, actionNone, "policy " + name + " error: " + cause, policyReference(policy), reference(trigger)})
 	}
 }
 
-// verdict words what policies made of one object.
+// verdict turns the results for one object into Events.
 type verdict struct {
 	*Recorder
 	from   component
 	denied bool
-	// request gives subject when that is first needed.
+	// subject is taken from request when an Event first needs it, since that allocates.
 	request *engine.Request
 	subject engine.Ref
 }
 
-// tell records the Events for the results of one policy.
-func (v *verdict) tell(results []engine.Result) {
+// recordPolicy records the Events for the results of one policy.
+func (v *verdict) recordPolicy(results []engine.Result) {
 	policy := results[0].Rule.Program
 	passed, violated := false, false
 	for i := range results {
@@ -120,10 +120,10 @@ func (v *verdict) tell(results []engine.Result) {
 			v.exception(result)
 		}
 	}
-	if !passed || violated || v.denied || !v.wants(applied, policy) {
+	if !passed || violated || v.denied || !v.wantsEvent(applied, policy) {
 		return
 	}
-	if has(policy, engine.Validate) {
+	if hasRuleOfType(policy, engine.Validate) {
 		v.onPolicy(policy, applied, actionPassed, v.subject.String()+": pass")
 	} else {
 		v.onPolicy(policy, applied, actionMutated, v.subject.String()+" is successfully mutated")
@@ -132,14 +132,14 @@ func (v *verdict) tell(results []engine.Result) {
 
 func (v *verdict) violation(result *engine.Result) {
 	rule, policy := result.Rule, result.Rule.Program
-	if v.wants(violation, policy) {
+	if v.wantsEvent(violation, policy) {
 		action, blocked := actionPassed, ""
 		if result.Blocks { // An audited rule blocks nothing, even if another rule denies the request.
 			action, blocked = actionBlocked, " (blocked)"
 		}
 		v.onPolicy(policy, violation, action, fmt.Sprintf("%s: [%s] %s%s; %s", v.subject, rule.Name, result.Status, blocked, result.Message))
 	}
-	if !v.denied && v.wants(violation, policy) {
+	if !v.denied && v.wantsEvent(violation, policy) {
 		note := fmt.Sprintf("policy %s/%s %s: %s", policy.Key.Name, rule.Name, result.Status, result.Message)
 		v.record(event{from: v.from, reason: violation, action: actionPassed, note: note, regarding: reference(v.subject)})
 	}
@@ -147,7 +147,7 @@ func (v *verdict) violation(result *engine.Result) {
 
 func (v *verdict) exception(result *engine.Result) {
 	rule, policy := result.Rule, result.Rule.Program
-	if v.wants(skipped, policy) {
+	if v.wantsEvent(skipped, policy) {
 		names := make([]string, len(result.Exceptions))
 		for i, e := range result.Exceptions {
 			names[i] = e.Key.String()
@@ -156,7 +156,7 @@ func (v *verdict) exception(result *engine.Result) {
 			fmt.Sprintf("resource %s was skipped from rule %s due to policy exceptions %s", keyOf(v.subject), rule.Name, strings.Join(names, ", ")))
 	}
 	for _, e := range result.Exceptions {
-		if v.wants(skipped, policy) {
+		if v.wantsEvent(skipped, policy) {
 			note := fmt.Sprintf("resource %s was skipped from policy rule %s/%s", keyOf(v.subject), policy.Key, rule.Name)
 			exception := corev1.ObjectReference{APIVersion: e.APIVersion, Kind: e.Key.Kind, Namespace: e.Key.Namespace, Name: e.Key.Name, UID: e.UID}
 			v.record(event{v.from, skipped, actionPassed, note, exception, reference(v.subject)})
@@ -164,10 +164,10 @@ func (v *verdict) exception(result *engine.Result) {
 	}
 }
 
-// wants reports whether to record one more Event, and if so sets the subject.
+// wantsEvent reports whether to record one more Event, and if so sets the subject.
 // An object that has no name yet gets none.
-func (v *verdict) wants(why reason, policy *engine.Program) bool {
-	if !v.admit(v.from, why, policy) {
+func (v *verdict) wantsEvent(why reason, policy *engine.Program) bool {
+	if !v.allow(v.from, why, policy) {
 		return false
 	}
 	if v.request != nil {
@@ -184,8 +184,8 @@ func (v *verdict) onPolicy(policy *engine.Program, why reason, action, note stri
 	v.record(event{v.from, why, action, note, policyReference(policy), reference(v.subject)})
 }
 
-// ofFirstPolicy returns how many results at the start belong to one policy.
-func ofFirstPolicy(results []engine.Result) int {
+// countFirstPolicy returns how many results at the start belong to one policy.
+func countFirstPolicy(results []engine.Result) int {
 	n := 1
 	for n < len(results) && results[n].Rule.Program == results[0].Rule.Program {
 		n++
@@ -197,11 +197,12 @@ func violates(result *engine.Result) bool {
 	return result.Status == engine.Fail || result.Status == engine.Error
 }
 
-func has(policy *engine.Program, ruleType engine.RuleType) bool {
+func hasRuleOfType(policy *engine.Program, ruleType engine.RuleType) bool {
 	return slices.ContainsFunc(policy.Rules, func(rule *engine.Rule) bool { return rule.Type == ruleType })
 }
 
-// IsEvent tells the objects that get no Events, since those would cause more without end.
+// IsEvent reports whether a kind is Event. An Event about an Event could cause
+// more without end, so none is recorded.
 func IsEvent(kind schema.GroupVersionKind) bool {
 	return kind.Kind == "Event" && (kind.Group == "" || kind.Group == "events.k8s.io")
 }

@@ -20,6 +20,8 @@ import (
 	"sluice.dev/sluice/pkg/updaterequest"
 )
 
+const us = time.Microsecond
+
 // fixture is Metrics over policies that a test replaces.
 type fixture struct {
 	*Metrics

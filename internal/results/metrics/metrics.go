@@ -1,8 +1,8 @@
 // Package metrics shows Prometheus what policies and the server do.
 //
-// Each result and review is added, with two atomic operations, to one histogram
-// that has all of its labels. A scrape sums those histograms into the families
-// that are exposed, so a second family costs a request nothing.
+// Finding a series by its labels would cost more than many a rule does. So each
+// compiled rule keeps the series that it has used, and recording a review neither
+// locks nor allocates.
 package metrics
 
 import (
@@ -62,15 +62,22 @@ type Metrics struct {
 	options Options
 	changes <-chan struct{}
 
-	// subjects maps a subjectKey to its *subject. named counts those that name a resource.
-	subjects sync.Map
-	named    atomic.Int64
-	reviews  [len(webhooks)][len(outcomes)]histogram
+	rules, reviews               family
+	kyvernoRules, kyvernoReviews family
+	reviewSeries                 [len(webhooks)][len(outcomes)]*series
 
-	// mu guards what follows. Recording takes it only for a label set that is new to a program.
-	mu          sync.Mutex
-	series      map[seriesKey]*histogram
-	namedSeries int
+	// subjects maps a subjectKey to its *subject.
+	subjects sync.Map
+	// namedSubjects counts the subjects that name a kind or a namespace.
+	namedSubjects atomic.Int64
+
+	// mu guards what follows. Recording takes it only for labels that are new to a program.
+	mu      sync.Mutex
+	results map[resultKey]*resultSeries
+	// namedResults counts the keys of results that name a kind or a namespace.
+	namedResults int
+	// pruned is the snapshot that prune last went by.
+	pruned *policycache.Snapshot
 }
 
 // New returns Metrics with nothing counted.
@@ -78,10 +85,25 @@ func New(sources Sources, options Options) (*Metrics, error) {
 	if options.MaxSubjects <= 0 || options.MaxSeries <= 0 {
 		return nil, errors.New("--metrics-max-subjects and --metrics-max-series must be positive")
 	}
-	return &Metrics{sources: sources, options: options, changes: sources.Policies.Subscribe(), series: map[seriesKey]*histogram{}}, nil
+	m := &Metrics{
+		sources:        sources,
+		options:        options,
+		changes:        sources.Policies.Subscribe(),
+		rules:          newRuleFamily(),
+		reviews:        newReviewFamily(),
+		kyvernoRules:   newKyvernoRuleFamily(),
+		kyvernoReviews: newKyvernoReviewFamily(),
+		results:        map[resultKey]*resultSeries{},
+	}
+	for w, webhook := range webhooks {
+		for o, outcome := range outcomes {
+			m.reviewSeries[w][o] = m.reviews.series([]string{webhook}, outcome)
+		}
+	}
+	return m, nil
 }
 
-// Run lets go of replaced policies until ctx ends, whether or not anybody scrapes.
+// Run deletes the series of removed rules until ctx ends, whether or not anybody scrapes.
 func (m *Metrics) Run(ctx context.Context) error {
 	for {
 		select {
@@ -99,9 +121,8 @@ func (*Metrics) Describe(chan<- *prometheus.Desc) {}
 // Collect sends every series.
 func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 	m.prune()
-	s := scrape{}
-	m.collectResults(s)
-	m.collectReviews(s)
-	s.send(out)
+	for _, f := range []family{m.rules, m.reviews, m.kyvernoRules, m.kyvernoReviews} {
+		f.collect(out)
+	}
 	m.collectState(out)
 }

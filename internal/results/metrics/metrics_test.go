@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -106,9 +105,21 @@ func TestSeriesFollowTheirRule(t *testing.T) {
 	f.changed <- struct{}{}
 	stop()
 	group.Wait()
-	if _, kept := f.subject(subjectKey{fromScan, "Pod", "shop", "CREATE"}).programs.Load(recreated); kept || len(f.series)+f.namedSeries > 0 {
-		t.Errorf("the program is kept: %t; %d series are left, %d named", kept, len(f.series), f.namedSeries)
+	if _, kept := f.subject(subjectKey{fromScan, "Pod", "shop", "CREATE"}).programs.Load(recreated); kept || len(f.results)+f.namedResults > 0 {
+		t.Errorf("the program is kept: %t; %d series are left, %d named", kept, len(f.results), f.namedResults)
 	}
+}
+
+func TestPoliciesOfTwoKindsCanShareKyvernosSeries(t *testing.T) {
+	f := newFixture(t, true)
+	stays, goes := f.compile("p", auditing, "a"), f.compile("p", auditing, "a")
+	goes.Key.Kind, goes.UID = "ValidatingPolicy", "another"
+	f.store(stays, goes)
+	f.Scanned(pod("shop"), results(engine.Pass, stays, goes))
+	f.store(stays)
+	f.expect("sluice_policy_results_total", "policy_kind", "ClusterPolicy 1")
+	f.Scanned(pod("shop"), results(engine.Pass, stays))
+	f.expect("kyverno_policy_results_total", "rule_name", "a 3")
 }
 
 func TestResourceLabelsAreBounded(t *testing.T) {
@@ -147,9 +158,12 @@ func TestCountsAreExactDuringEditsAndScrapes(t *testing.T) {
 func review(tb testing.TB, kyvernoNames bool, policies int) func() {
 	f := newFixture(tb, kyvernoNames)
 	var response engine.Response
+	var programs []*engine.Program
 	for i := range policies {
-		response.Results = slices.Concat(response.Results, results(engine.Pass, f.compile(fmt.Sprint(i), auditing, "a", "b", "c")))
+		programs = append(programs, f.compile(fmt.Sprint(i), auditing, "a", "b", "c"))
 	}
+	f.store(programs...)
+	response.Results = results(engine.Pass, programs...)
 	ctx, request := tb.Context(), f.request("Pod", "shop", false)
 	return func() {
 		f.Observe(ctx, request, response)

@@ -2,36 +2,59 @@ package metrics
 
 import (
 	"context"
-	"maps"
+	"slices"
 	"sync/atomic"
 
+	"github.com/prometheus/client_golang/prometheus"
 	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"sluice.dev/sluice/internal/policy/policycache"
 	"sluice.dev/sluice/pkg/engine"
 )
 
-var (
-	ruleResults = newFamily("sluice_policy_results_total", "Evaluations of rules, by result.", nil,
-		"policy_kind", "policy_namespace", "policy", "rule", "rule_type", "source", "result")
-	ruleDuration = newFamily("sluice_policy_execution_duration_seconds", "Time that an evaluation of a rule took.", ruleBounds,
-		"policy_kind", "policy_namespace", "policy", "rule", "rule_type", "source")
-)
-
-// seriesKey holds all that any family says of a result. It refers to no program,
-// so counts outlast an edit of their policy.
-type seriesKey struct {
-	policy          engine.Key
-	uid             types.UID
-	enforces, scans bool
-	rule            string
-	ruleType        engine.RuleType
-	status          engine.Status
-	subject         subjectKey
+func newRuleFamily() family {
+	return newFamily(
+		prometheus.CounterOpts{Name: "sluice_policy_results_total", Help: "Evaluations of rules, by result."},
+		prometheus.HistogramOpts{Name: "sluice_policy_execution_duration_seconds", Help: "Time that an evaluation of a rule took.", Buckets: ruleBuckets},
+		[]string{"policy_kind", "policy_namespace", "policy", "rule", "rule_type", "source"},
+		"result")
 }
 
-// slot holds one compiled rule's histograms for one subject, by status.
-type slot [engine.Error + 1]atomic.Pointer[histogram]
+// resultKey holds all that any family says of a result. It refers to no program,
+// so counts outlast an edit of their policy.
+type resultKey struct {
+	policy               engine.Key
+	uid                  types.UID
+	enforces, background bool
+	rule                 string
+	ruleType             engine.RuleType
+	status               engine.Status
+	subject              subjectKey
+}
+
+// inForce reports whether the key's rule is among a snapshot's.
+func (k *resultKey) inForce(snapshot *policycache.Snapshot) bool {
+	entry, _ := snapshot.Entry(k.policy)
+	program := entry.Enforced()
+	if program == nil || program.UID != k.uid {
+		return false
+	}
+	rule := program.Rule(k.rule)
+	return rule != nil && rule.Type == k.ruleType
+}
+
+// resultSeries are the series of one resultKey.
+type resultSeries struct {
+	// counted are those that a result is added to, one in each family.
+	counted []*series
+	// all also has the rule's series for failures and errors. Prometheus sees the
+	// first of those as an increase only if it saw a zero before.
+	all []*series
+}
+
+// ruleCache holds one compiled rule's series for one subject, by status.
+type ruleCache [engine.Error + 1]atomic.Pointer[resultSeries]
 
 // Observe counts the results of a review.
 func (m *Metrics) Observe(_ context.Context, request *engine.Request, response engine.Response) {
@@ -56,66 +79,91 @@ func (m *Metrics) record(key subjectKey, results []engine.Result) {
 	}
 	s := m.subject(key)
 	var program *engine.Program
-	var slots []slot
+	var caches []ruleCache
 	for i := range results {
-		r := &results[i]
-		if r.Rule.Program != program {
-			program, slots = r.Rule.Program, s.slots(r.Rule.Program)
+		result := &results[i]
+		if result.Rule.Program != program {
+			program = result.Rule.Program
+			caches = s.cachesOf(program)
 		}
-		cell := &slots[r.Rule.Index][r.Status]
-		h := cell.Load()
-		if h == nil {
-			h = m.histogram(s.key, r.Rule, r.Status)
-			cell.Store(h)
-		}
-		h.observe(r.Duration)
-	}
-}
-
-func (s *subject) slots(program *engine.Program) []slot {
-	found, ok := s.programs.Load(program)
-	if !ok {
-		found, _ = s.programs.LoadOrStore(program, make([]slot, len(program.Rules)))
-	}
-	return found.([]slot)
-}
-
-func (m *Metrics) histogram(subject subjectKey, rule *engine.Rule, status engine.Status) *histogram {
-	p := rule.Program
-	key := seriesKey{p.Key, p.UID, p.Enforces(), p.Background, rule.Name, rule.Type, status, subject}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.series[key] == nil && subject.named() && m.namedSeries >= m.options.MaxSeries {
-		key.subject = subject.anonymous()
-	}
-	h := m.series[key]
-	if h == nil {
-		h = &histogram{}
-		if m.series[key] = h; key.subject.named() {
-			m.namedSeries++
-		}
-	}
-	return h
-}
-
-// prune forgets the series of rules that are gone, and the slots of programs that
-// were replaced. It takes all of a rule's series or none, so no sum ever falls.
-func (m *Metrics) prune() {
-	m.mu.Lock()
-	// Taken under the lock, the snapshot is at least as new as every series.
-	snapshot := m.sources.Policies.Snapshot()
-	for key := range m.series {
-		if entry, _ := snapshot.Entry(key.policy); entry.Enforced() != nil && entry.Enforced().UID == key.uid {
-			if rule := entry.Enforced().Rule(key.rule); rule != nil && rule.Type == key.ruleType {
+		cached := &caches[result.Rule.Index][result.Status]
+		found := cached.Load()
+		if found == nil {
+			found = m.seriesOf(s.key, result.Rule, result.Status)
+			if found == nil {
 				continue
 			}
+			cached.Store(found)
 		}
-		if delete(m.series, key); key.subject.named() {
-			m.namedSeries--
+		for _, one := range found.counted {
+			one.observe(result.Duration)
 		}
 	}
-	m.mu.Unlock()
+}
 
+func (s *subject) cachesOf(program *engine.Program) []ruleCache {
+	found, ok := s.programs.Load(program)
+	if !ok {
+		found, _ = s.programs.LoadOrStore(program, make([]ruleCache, len(program.Rules)))
+	}
+	return found.([]ruleCache)
+}
+
+// seriesOf finds or adds the series of a result. It returns nil if the rule was
+// removed while it was being evaluated.
+func (m *Metrics) seriesOf(subject subjectKey, rule *engine.Rule, status engine.Status) *resultSeries {
+	p := rule.Program
+	key := resultKey{
+		policy: p.Key, uid: p.UID, enforces: p.Enforces(), background: p.Background,
+		rule: rule.Name, ruleType: rule.Type, status: status, subject: subject,
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	// A policy that is created again has the labels of the deleted one, and must not
+	// inherit its counts.
+	if m.sources.Policies.Snapshot() != m.pruned {
+		m.pruneLocked()
+	}
+	if !key.inForce(m.pruned) {
+		return nil
+	}
+	if m.results[key] == nil && subject.named() && m.namedResults >= m.options.MaxSeries {
+		key.subject = subject.anonymous()
+	}
+	if m.results[key] == nil {
+		m.results[key] = m.newResultSeries(key)
+		if key.subject.named() {
+			m.namedResults++
+		}
+	}
+	return m.results[key]
+}
+
+func (m *Metrics) newResultSeries(key resultKey) *resultSeries {
+	labels := []string{key.policy.Kind, key.policy.Namespace, key.policy.Name, key.rule, key.ruleType.String(), key.subject.source.String()}
+	counted := []*series{m.rules.series(labels, key.status.String())}
+	if m.options.KyvernoNames {
+		counted = append(counted, m.kyvernoRuleSeries(key))
+	}
+	zeros := []*series{m.rules.series(labels, engine.Fail.String()), m.rules.series(labels, engine.Error.String())}
+	return &resultSeries{counted: counted, all: slices.Concat(counted, zeros)}
+}
+
+// prune deletes the series of rules that are gone, and the caches of programs that
+// were replaced.
+func (m *Metrics) prune() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.pruneLocked()
+}
+
+func (m *Metrics) pruneLocked() {
+	// Taken under the lock, the snapshot is at least as new as every series.
+	snapshot := m.sources.Policies.Snapshot()
+	if snapshot != m.pruned {
+		m.pruned = snapshot
+		m.pruneSeries(snapshot)
+	}
 	for _, value := range m.subjects.Range {
 		programs := &value.(*subject).programs
 		for key := range programs.Range {
@@ -127,21 +175,18 @@ func (m *Metrics) prune() {
 	}
 }
 
-func (m *Metrics) collectResults(s scrape) {
-	m.mu.Lock()
-	series := maps.Clone(m.series)
-	m.mu.Unlock()
-	for key, h := range series {
-		r := h.read()
-		labels := []string{key.policy.Kind, key.policy.Namespace, key.policy.Name, key.rule, key.ruleType.String(), key.subject.source.String()}
-		s.add(ruleDuration, r, labels...)
-		s.add(ruleResults, r, append(labels, key.status.String())...)
-		// Prometheus sees a first failure as an increase only if it saw a zero before.
-		for _, status := range []engine.Status{engine.Fail, engine.Error} {
-			s.add(ruleResults, &reading{}, append(labels, status.String())...)
+func (m *Metrics) pruneSeries(snapshot *policycache.Snapshot) {
+	var gone, kept []*series
+	for key, found := range m.results {
+		if key.inForce(snapshot) {
+			kept = append(kept, found.all...)
+			continue
 		}
-		if m.options.KyvernoNames {
-			addKyvernoResults(s, &key, r)
+		gone = append(gone, found.all...)
+		delete(m.results, key)
+		if key.subject.named() {
+			m.namedResults--
 		}
 	}
+	deleteSeries(gone, kept)
 }

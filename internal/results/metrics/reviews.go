@@ -3,15 +3,18 @@ package metrics
 import (
 	"net/http"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"sluice.dev/sluice/pkg/admission"
 )
 
-var (
-	reviewCount = newFamily("sluice_admission_reviews_total", "Admission reviews, by how they were answered.", nil,
-		"webhook", "outcome")
-	reviewDuration = newFamily("sluice_admission_review_duration_seconds", "Time from a review's headers to its answer.", reviewBounds,
-		"webhook")
-)
+func newReviewFamily() family {
+	return newFamily(
+		prometheus.CounterOpts{Name: "sluice_admission_reviews_total", Help: "Admission reviews, by how they were answered."},
+		prometheus.HistogramOpts{Name: "sluice_admission_review_duration_seconds", Help: "Time from a review's headers to its answer.", Buckets: reviewBuckets},
+		[]string{"webhook"},
+		"outcome")
+}
 
 var webhooks = [...]string{admission.WebhookValidate: "validate", admission.WebhookMutate: "mutate", admission.WebhookPolicy: "policy", admission.WebhookRepair: "repair"}
 
@@ -44,29 +47,9 @@ func outcomeOf(answer *admission.Answer) outcome {
 
 // Answered counts a review, and the time that it took.
 func (m *Metrics) Answered(answer admission.Answer) {
-	outcome := outcomeOf(&answer)
-	m.reviews[answer.Webhook][outcome].observe(answer.Duration)
-	if !m.options.KyvernoNames || answer.Status != http.StatusOK || int(answer.Webhook) >= len(kyvernoWebhooks) {
-		return
-	}
-	if s := m.subject(requestKey(answer.Request)); outcome == denied {
-		s.denied[answer.Webhook].observe(answer.Duration)
-	} else {
-		s.allowed[answer.Webhook].observe(answer.Duration)
-	}
-}
-
-func (m *Metrics) collectReviews(s scrape) {
-	for w, webhook := range webhooks {
-		for o, outcome := range outcomes {
-			r := m.reviews[w][o].read()
-			s.add(reviewCount, r, webhook, outcome)
-			s.add(reviewDuration, r, webhook)
-		}
-	}
-	if m.options.KyvernoNames {
-		for _, value := range m.subjects.Range {
-			addKyvernoReviews(s, value.(*subject))
-		}
+	m.reviewSeries[answer.Webhook][outcomeOf(&answer)].observe(answer.Duration)
+	// Kyverno's metrics cover only the webhooks for resources.
+	if m.options.KyvernoNames && answer.Status == http.StatusOK && int(answer.Webhook) < len(kyvernoWebhooks) {
+		m.kyvernoReviewSeries(&answer).observe(answer.Duration)
 	}
 }

@@ -27,6 +27,10 @@ var (
 	droppedReports = describe("sluice_reports_dropped_total", "Reviews and background steps whose results never reached a report.")
 )
 
+func describe(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc(name, help, labels, nil)
+}
+
 // collectState reads the sources.
 func (m *Metrics) collectState(out chan<- prometheus.Metric) {
 	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {

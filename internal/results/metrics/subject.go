@@ -3,6 +3,7 @@ package metrics
 import (
 	"strings"
 	"sync"
+	"sync/atomic"
 	"unicode/utf8"
 
 	admissionv1 "k8s.io/api/admission/v1"
@@ -43,21 +44,22 @@ func requestKey(request *engine.Request) subjectKey {
 	return key
 }
 
-// named reports whether a key counts towards the limits.
+// named reports whether a key names a kind or a namespace, and so counts towards the limits.
 func (k subjectKey) named() bool { return k.kind != other && (k.kind != "" || k.namespace != "") }
 
+// anonymous returns the key that stands in for k beyond a limit.
 func (k subjectKey) anonymous() subjectKey { return subjectKey{k.source, other, other, k.operation} }
 
-// subject leads from a subjectKey to histograms, with no further look at labels.
+// subject caches the series that have been used with one subjectKey.
 type subject struct {
 	key subjectKey
-	// programs maps an *engine.Program to its []slot, by Rule.Index.
+	// programs maps an *engine.Program to its []ruleCache, by Rule.Index.
 	programs sync.Map
-	// allowed and denied are by webhook.
-	allowed, denied [len(kyvernoWebhooks)]histogram
+	// allowed and denied hold Kyverno's series of reviews, by webhook.
+	allowed, denied [len(kyvernoWebhooks)]atomic.Pointer[series]
 }
 
-// subject keeps none of key's strings, which may point into a request's body.
+// subject finds or adds a subject. It keeps none of key's strings, which may point into a request's body.
 func (m *Metrics) subject(key subjectKey) *subject {
 	if !m.options.KyvernoNames {
 		key = subjectKey{source: key.source}
@@ -71,7 +73,7 @@ func (m *Metrics) subject(key subjectKey) *subject {
 	return m.addSubject(key)
 }
 
-func (m *Metrics) full() bool { return m.named.Load() >= int64(m.options.MaxSubjects) }
+func (m *Metrics) full() bool { return m.namedSubjects.Load() >= int64(m.options.MaxSubjects) }
 
 // fitsLabel keeps a malformed review from breaking every later scrape.
 func fitsLabel(name string) bool {
@@ -90,7 +92,7 @@ func (m *Metrics) addSubject(key subjectKey) *subject {
 	key = subjectKey{key.source, strings.Clone(key.kind), strings.Clone(key.namespace), admissionv1.Operation(strings.Clone(string(key.operation)))}
 	found, known := m.subjects.LoadOrStore(key, &subject{key: key})
 	if !known && key.named() {
-		m.named.Add(1)
+		m.namedSubjects.Add(1)
 	}
 	return found.(*subject)
 }

@@ -15,7 +15,7 @@ import (
 
 // Run writes Events until ctx ends. Those still queued then are lost.
 func (r *Recorder) Run(ctx context.Context) error {
-	broadcaster := events.NewBroadcaster(sink{&events.EventSinkImpl{Interface: r.client.EventsV1()}, &r.dropped})
+	broadcaster := events.NewBroadcaster(eventWriter{&events.EventSinkImpl{Interface: r.client.EventsV1()}, &r.dropped})
 	defer broadcaster.Shutdown()
 	if err := broadcaster.StartRecordingToSinkWithContext(ctx); err != nil {
 		return fmt.Errorf("start recording events: %w", err)
@@ -55,13 +55,13 @@ func (e *event) emit(recorder events.EventRecorder) {
 	recorder.Eventf(&e.regarding, related, eventType, reasons[e.reason], e.action, "%s", e.note)
 }
 
-// sink removes the field path that emit added, and counts refusals.
-type sink struct {
+// eventWriter removes the field path that emit added, and counts refusals.
+type eventWriter struct {
 	events.EventSink
 	dropped *atomic.Uint64
 }
 
-func (s sink) Create(ctx context.Context, marked *eventsv1.Event) (*eventsv1.Event, error) {
+func (s eventWriter) Create(ctx context.Context, marked *eventsv1.Event) (*eventsv1.Event, error) {
 	plain := marked.DeepCopy()
 	plain.Regarding.FieldPath = ""
 	stored, err := s.EventSink.Create(ctx, plain)

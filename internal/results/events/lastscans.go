@@ -9,10 +9,10 @@ import (
 	"sluice.dev/sluice/pkg/engine"
 )
 
-// memory knows what the last scan found for each object and policy. It hears of
-// no deletion: when recent is full it takes the place of older, and what no scan
-// has come back to by the next time is forgotten.
-type memory struct {
+// lastScans holds a digest of what the last scan found for each object and policy.
+// Nobody tells it of deletions, so it forgets by generation: when recent is full,
+// it replaces older. An LRU cache would need several times the memory.
+type lastScans struct {
 	limit int
 
 	mu            sync.Mutex
@@ -20,8 +20,8 @@ type memory struct {
 }
 
 // changed stores a digest, and reports whether it differs from the last. The
-// digest 0 stands for nothing to tell, and takes no room.
-func (m *memory) changed(object engine.Ref, policy *engine.Program, digest uint64) bool {
+// digest 0 stands for results that give no Event, and takes no room.
+func (m *lastScans) changed(object engine.Ref, policy *engine.Program, digest uint64) bool {
 	key := maphash.Comparable(seed, [2]types.UID{object.UID, policy.UID})
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -41,9 +41,9 @@ func (m *memory) changed(object engine.Ref, policy *engine.Program, digest uint6
 	return digest != last
 }
 
-// digest sums up those of a policy's results that can give an Event.
+// digest hashes those of a policy's results that can give an Event.
 func (r *Recorder) digest(results []engine.Result) (sum uint64) {
-	type told struct {
+	type outcome struct {
 		rule, message string
 		status        engine.Status
 	}
@@ -58,7 +58,7 @@ func (r *Recorder) digest(results []engine.Result) (sum uint64) {
 			continue
 		}
 		if !r.omitted[why] {
-			sum += maphash.Comparable(seed, told{result.Rule.Name, result.Message, result.Status})
+			sum += maphash.Comparable(seed, outcome{result.Rule.Name, result.Message, result.Status})
 		}
 	}
 	return sum
