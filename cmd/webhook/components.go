@@ -239,12 +239,12 @@ func (c *components) buildRegistration() (err error) {
 // buildScanner builds the scanner, which judges stored objects.
 func (c *components) buildScanner() (err error) {
 	c.scanner, err = scan.New(scan.Dependencies{
-		Engine:    c.engine,
-		Cluster:   c.cluster,
-		Policies:  c.policies,
-		Filter:    c.filter,
-		Reports:   c.reports,
-		Observers: []scan.Observer{c.events, c.metrics},
+		Engine:   c.engine,
+		Cluster:  c.cluster,
+		Policies: c.policies,
+		Filter:   c.filter,
+		Reports:  c.reports,
+		Results:  c.sink(),
 	}, c.options.scan)
 	return err
 }
@@ -292,11 +292,10 @@ func (c *components) buildBackground() (err error) {
 		Cluster:    c.cluster,
 		Policies:   c.policies,
 		Filter:     c.filter,
-		Recorder:   c.status,
+		Results:    c.sink(),
 		Events:     c.events,
 		Hints:      c.hints,
 		Conditions: c.status,
-		Meter:      c.metrics,
 		Reports:    c.collector,
 		Checkpoint: c.catchUp.Checkpoint,
 	}, c.options.background)

@@ -3,10 +3,9 @@ package main
 import (
 	"context"
 
+	"sluice.dev/sluice/internal/results"
 	"sluice.dev/sluice/internal/server"
 	"sluice.dev/sluice/pkg/admission"
-	"sluice.dev/sluice/pkg/engine"
-	"sluice.dev/sluice/pkg/status"
 )
 
 // runEnforcing serves a cluster and enforces its policies, until ctx ends or a part fails.
@@ -22,7 +21,7 @@ func runEnforcing(ctx context.Context, o *options) error {
 		Dispatcher: c.dispatcher,
 		Hints:      c.hints,
 		Meter:      c.intake,
-		Observers:  []admission.Observer{statusObserver{c.status}, c.metrics, c.events, c.scanner, c.collector},
+		Observers:  []admission.Observer{c.sink(), c.scanner, c.collector},
 	}, o.admission)
 	srv := c.newServer()
 	// The stages stop in this order, after the last review has been answered.
@@ -101,11 +100,5 @@ func (c *components) newServer() *server.Server {
 	return &server.Server{Policies: c.policies, Globals: c.globals, Certs: c.certs, Replica: c.replica, Options: options}
 }
 
-// statusObserver counts every review but dry runs.
-type statusObserver struct{ status *status.Aggregator }
-
-func (o statusObserver) Observe(_ context.Context, request *engine.Request, response engine.Response) {
-	if !request.Attributes().DryRun {
-		o.status.Record(response.Results, response.Denied())
-	}
-}
+// sink is where the results of reviews, scans and background work go.
+func (c *components) sink() results.Sink { return results.Sinks{c.status, c.metrics, c.events} }

@@ -29,6 +29,7 @@ import (
 
 	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/policy/policycache"
+	"sluice.dev/sluice/internal/results"
 	"sluice.dev/sluice/internal/work/records"
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -55,16 +56,6 @@ type Policies interface {
 // Filter tells the stored objects that are exempt from all policies.
 type Filter interface {
 	ExemptsObject(kind schema.GroupVersionKind, namespace, name string) bool
-}
-
-// Recorder counts an evaluation of a rule, and the objects that it made or patched.
-type Recorder interface {
-	RecordBackground(result engine.Result, generated, mutated int)
-}
-
-// Meter measures an evaluation of a rule. Of the trigger it is told the kind, namespace and name.
-type Meter interface {
-	Worked(trigger engine.Ref, result engine.Result)
 }
 
 // Events tells a policy's owner what work did, and what failed. It must not block.
@@ -101,8 +92,7 @@ type Dependencies struct {
 	Cluster    Cluster
 	Policies   Policies
 	Filter     Filter
-	Recorder   Recorder
-	Meter      Meter
+	Results    results.Sink
 	Events     Events
 	Hints      Hints
 	Conditions Conditions

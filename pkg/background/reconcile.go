@@ -63,7 +63,7 @@ func (l *leadership) newReconciler(key inventory.Key) *reconciler {
 		finder:       l.finder,
 		drift:        l.drift,
 		chains:       l.chains,
-		reporter:     reporter{events: l.deps.Events, recorder: l.deps.Recorder, meter: l.deps.Meter, reports: l.deps.Reports},
+		reporter:     reporter{events: l.deps.Events, sink: l.deps.Results, reports: l.deps.Reports},
 		key:          key,
 		policies:     policies,
 		policy:       policy,

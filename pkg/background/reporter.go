@@ -8,6 +8,7 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"sluice.dev/sluice/internal/results"
 	"sluice.dev/sluice/internal/results/finding"
 	"sluice.dev/sluice/internal/work/apply"
 	"sluice.dev/sluice/internal/work/inventory"
@@ -18,10 +19,9 @@ import (
 
 // reporter tells users what work did: in Events, policy status, metrics and reports.
 type reporter struct {
-	events   Events
-	recorder Recorder
-	meter    Meter
-	reports  Reports
+	events  Events
+	sink    results.Sink
+	reports Reports
 }
 
 // failures reports why an attempt failed, under the rule of the first failure if it has one.
@@ -92,8 +92,7 @@ func (r reporter) count(key inventory.Key, step pass.Step, result pass.Result, n
 	case result.Err != nil, result.Skipped != "", step.Rule.Type == engine.MutateExisting && len(result.Patched) == 0:
 		counted.Status, counted.Message = engine.Skip, result.Skipped
 	}
-	r.meter.Worked(key.Trigger(), counted)
-	r.recorder.RecordBackground(counted, result.Made, mutated)
+	r.sink.Worked(key.Trigger(), counted, result.Made, mutated)
 }
 
 // file passes a step on to the reports. A step that is repeated gives the same

@@ -130,7 +130,7 @@ func (s *server) replica() (a *Aggregator, stop func()) {
 }
 
 func pass(a *Aggregator, p *engine.Program) {
-	a.Record([]engine.Result{{Rule: p.Rules[0], Status: engine.Pass}}, false)
+	a.record([]engine.Result{{Rule: p.Rules[0], Status: engine.Pass}}, false)
 }
 
 func TestCountsAreExactDespiteFaults(t *testing.T) {

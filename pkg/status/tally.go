@@ -1,6 +1,7 @@
 package status
 
 import (
+	"context"
 	"sync"
 
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
@@ -19,12 +20,21 @@ type tally struct {
 	retired bool
 }
 
-// Record counts the results of one admission review, in which those of a policy
-// must be adjacent. denied says that the request was refused, for whatever
-// reason. Do not pass dry runs.
+// Observe counts the results of an admission review, unless it is a dry run.
+func (a *Aggregator) Observe(_ context.Context, request *engine.Request, response engine.Response) {
+	if !request.Attributes().DryRun {
+		a.record(response.Results, response.Denied())
+	}
+}
+
+// Scanned does nothing, since every scan would count the same objects again.
+func (*Aggregator) Scanned(engine.Ref, []engine.Result) {}
+
+// record counts the results of one review, in which those of a policy must be
+// adjacent. denied says that the request was refused, for whatever reason.
 //
 // It allocates only the first time that it sees a program.
-func (a *Aggregator) Record(results []engine.Result, denied bool) {
+func (a *Aggregator) record(results []engine.Result, denied bool) {
 	for i := 0; i < len(results); {
 		program := results[i].Rule.Program
 		t := a.lockTally(program)
@@ -47,9 +57,9 @@ func (a *Aggregator) Record(results []engine.Result, denied bool) {
 	}
 }
 
-// RecordBackground counts one evaluation of a background rule, and the objects
+// Worked counts one evaluation of a background rule, and the objects
 // that it made for the first time or patched.
-func (a *Aggregator) RecordBackground(result engine.Result, generated, mutated int) {
+func (a *Aggregator) Worked(_ engine.Ref, result engine.Result, generated, mutated int) {
 	t := a.lockTally(result.Rule.Program)
 	defer t.mu.Unlock()
 	counts := t.count(&result)

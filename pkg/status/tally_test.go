@@ -77,7 +77,7 @@ func TestRecord(t *testing.T) {
 		},
 	} {
 		a := offline(t)
-		a.Record(c.results, c.denied)
+		a.record(c.results, c.denied)
 		a.collect()
 		got := a.policies["p"].pending
 		if diff := cmp.Diff([]counts{c.policy, c.rule}, []counts{got.total, got.rules["a"]}); diff != "" {
@@ -86,9 +86,9 @@ func TestRecord(t *testing.T) {
 	}
 }
 
-func TestRecordBackground(t *testing.T) {
+func TestWorked(t *testing.T) {
 	a := offline(t)
-	a.RecordBackground(engine.Result{Rule: newProgram("p", engine.Generate, "a").Rules[0], Status: engine.Error}, 2, 3)
+	a.Worked(engine.Ref{}, engine.Result{Rule: newProgram("p", engine.Generate, "a").Rules[0], Status: engine.Error}, 2, 3)
 	a.collect()
 	want, got := counts{RulesFailedCount: 1, ResourcesGeneratedCount: 2, ResourcesMutatedCount: 3, EvaluationCount: 1}, a.policies["p"].pending
 	if got.total != want || got.rules["a"] != want {
@@ -109,7 +109,7 @@ func review() []engine.Result {
 
 func TestRecordDoesNotAllocate(t *testing.T) {
 	a, results := offline(t), review()
-	if n := testing.AllocsPerRun(100, func() { a.Record(results, false) }); n != 0 {
+	if n := testing.AllocsPerRun(100, func() { a.record(results, false) }); n != 0 {
 		t.Errorf("%v allocations", n)
 	}
 }
@@ -119,7 +119,7 @@ func BenchmarkRecord(b *testing.B) {
 	b.ReportAllocs()
 	b.RunParallel(func(pb *testing.PB) {
 		for pb.Next() {
-			a.Record(results, false)
+			a.record(results, false)
 		}
 	})
 }

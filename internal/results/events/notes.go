@@ -51,6 +51,10 @@ func (r *Recorder) Scanned(subject engine.Ref, results []engine.Result) {
 	}
 }
 
+// Worked does nothing. Background work has an Event for each object, which
+// Generated, Mutated and RuleError record.
+func (*Recorder) Worked(engine.Ref, engine.Result, int, int) {}
+
 // Generated records that a rule created an object.
 func (r *Recorder) Generated(rule *engine.Rule, object engine.Ref) {
 	policy := rule.Program

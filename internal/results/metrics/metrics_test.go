@@ -25,7 +25,7 @@ func TestResults(t *testing.T) {
 		f.Observe(t.Context(), f.request("Pod", "bank", false), engine.Response{Results: results(engine.Fail, check)})
 		f.Observe(t.Context(), f.request("Pod", "shop", true), engine.Response{Results: results(engine.Skip, check)})
 		f.Scanned(pod("shop"), results(engine.Pass, check))
-		f.Worked(pod("shop"), results(engine.Error, patch)[0])
+		f.Worked(pod("shop"), results(engine.Error, patch)[0], 0, 0)
 
 		f.expect("sluice_policy_results_total", "policy_kind policy_namespace policy rule rule_type source result",
 			"ClusterPolicy  check a validate admission fail 2",
@@ -55,7 +55,7 @@ func TestBucketsAreCumulativeAndHoldTheirBound(t *testing.T) {
 	p := f.compile("p", auditing, "a")
 	f.store(p)
 	for _, d := range []time.Duration{10 * us, 10*us + 1, 300 * us, 3 * time.Second, time.Hour} {
-		f.Worked(pod(""), engine.Result{Rule: p.Rules[0], Status: engine.Pass, Duration: d})
+		f.Worked(pod(""), engine.Result{Rule: p.Rules[0], Status: engine.Pass, Duration: d}, 0, 0)
 	}
 	f.expect("sluice_policy_execution_duration_seconds_bucket", "le", "1e-05 1", "0.0001 2", "0.001 3", "0.01 3", "0.1 3", "1 3", "10 4", "+Inf 5")
 }

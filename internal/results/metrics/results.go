@@ -67,7 +67,7 @@ func (m *Metrics) Scanned(subject engine.Ref, results []engine.Result) {
 }
 
 // Worked counts one evaluation of a generate or mutate-existing rule.
-func (m *Metrics) Worked(trigger engine.Ref, result engine.Result) {
+func (m *Metrics) Worked(trigger engine.Ref, result engine.Result, _, _ int) {
 	m.record(subjectKey{source: fromBackground, kind: trigger.Kind, namespace: trigger.Namespace}, []engine.Result{result})
 }
 

@@ -17,6 +17,7 @@ import (
 	"sluice.dev/sluice/internal/notify"
 	"sluice.dev/sluice/internal/policy/policycache"
 	"sluice.dev/sluice/internal/policy/stored"
+	"sluice.dev/sluice/internal/results"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -46,20 +47,14 @@ type Reports interface {
 	Put(ctx context.Context, subject engine.Ref, results []engine.Result, owns func(*engine.Rule) bool) error
 }
 
-// Observer is told of the results each time that a stored object is judged,
-// changed or not. They are read-only, and it must not block.
-type Observer interface {
-	Scanned(subject engine.Ref, results []engine.Result)
-}
-
-// Dependencies are what a Scanner relies on. All but Observers are required.
+// Dependencies are what a Scanner relies on. All are required.
 type Dependencies struct {
-	Engine    *engine.Engine
-	Cluster   Cluster
-	Policies  Policies
-	Filter    Filter
-	Reports   Reports
-	Observers []Observer
+	Engine   *engine.Engine
+	Cluster  Cluster
+	Policies Policies
+	Filter   Filter
+	Reports  Reports
+	Results  results.Sink
 }
 
 // Scanner runs scans.

@@ -53,9 +53,7 @@ func (f *feed) visit(ctx context.Context, object *unstructured.Unstructured, fro
 	}
 	results, err := f.judge(ctx, t, object)
 	if err == nil {
-		for _, observer := range deps.Observers {
-			observer.Scanned(subject, results)
-		}
+		deps.Results.Scanned(subject, results)
 		f.seen[subject.UID] = now
 		err = deps.Reports.Put(ctx, subject, results, t.rules.Has)
 	}
