@@ -1,8 +1,6 @@
 package main
 
 import (
-	"bufio"
-	"context"
 	"errors"
 	"fmt"
 
@@ -14,16 +12,14 @@ import (
 )
 
 type applyOptions struct {
+	apply.RunOptions
 	inputs    apply.Inputs
 	inCluster bool
 	cluster   clusterFlags
 	scope     apply.Cluster
 
-	output, reportFormat              string
-	report, table, detailed, piped    bool
-	noColour, kyvernoNames, keepGoing bool
-	warnNoPass                        bool
-	warnExitCode                      int
+	warnNoPass   bool
+	warnExitCode int
 }
 
 // applyAliases are the other spellings of flags that Kyverno accepts.
@@ -90,19 +86,19 @@ func (o *applyOptions) addFlags(flags *pflag.FlagSet) {
 	o.cluster.addFlags(flags)
 
 	flags.BoolVar(&in.Explain, "explain", false, "Say why each rule matched or not, what its variables were, and which field failed.")
-	flags.StringVarP(&o.output, "output", "o", "", "Write mutated and generated objects to this .yaml file or directory.")
-	flags.BoolVarP(&o.piped, "stdin", "i", false, "Leave out the banner and the headings of objects.")
-	flags.BoolVarP(&o.table, "table", "t", false, "Print the results as a table.")
-	flags.BoolVar(&o.detailed, "detailed-results", false, "Add messages to the table.")
-	flags.BoolVar(&o.noColour, "remove-color", false, "Use no colour, even on a terminal.")
-	flags.BoolVarP(&o.report, "policy-report", "p", false, "Print a policy report, and nothing else, on standard output.")
-	flags.StringVar(&o.reportFormat, "output-format", "yaml", "Format of the report: yaml or json.")
-	flags.BoolVar(&o.kyvernoNames, "kyverno-names", false, "Name kyverno as the source of the report's results.")
+	flags.StringVarP(&o.Path, "output", "o", "", "Write mutated and generated objects to this .yaml file or directory.")
+	flags.BoolVarP(&o.Piped, "stdin", "i", false, "Leave out the banner and the headings of objects.")
+	flags.BoolVarP(&o.Table, "table", "t", false, "Print the results as a table.")
+	flags.BoolVar(&o.Detailed, "detailed-results", false, "Add messages to the table.")
+	flags.BoolVar(&o.NoColour, "remove-color", false, "Use no colour, even on a terminal.")
+	flags.BoolVarP(&o.Report, "policy-report", "p", false, "Print a policy report, and nothing else, on standard output.")
+	flags.StringVar(&o.ReportFormat, "output-format", "yaml", "Format of the report: yaml or json.")
+	flags.BoolVar(&o.KyvernoNames, "kyverno-names", false, "Name kyverno as the source of the report's results.")
 
 	flags.BoolVar(&in.AuditWarn, "audit-warn", false, "Count violations of Audit rules as warnings.")
 	flags.IntVar(&o.warnExitCode, "warn-exit-code", 0, "Exit code for a run with warnings, and no failure or error.")
 	flags.BoolVar(&o.warnNoPass, "warn-no-pass", false, "Exit with --warn-exit-code if no rule passed.")
-	flags.BoolVar(&o.keepGoing, "continue-on-fail", false, "Go on after a resource that cannot be evaluated, and count it as an error.")
+	flags.BoolVar(&o.KeepGoing, "continue-on-fail", false, "Go on after a resource that cannot be evaluated, and count it as an error.")
 
 	for _, refusal := range applyRefusals {
 		flag := flags.VarPF(new(anyValue), refusal.name, refusal.shorthand, "")
@@ -138,8 +134,8 @@ func (o *applyOptions) checkFlags(flags *pflag.FlagSet) error {
 		return errors.New("give either --context-file or --cluster, not both")
 	case in.ValuesFile != "" && len(in.Variables) > 0:
 		return errors.New("give either --values-file or --set, not both")
-	case o.reportFormat != "yaml" && o.reportFormat != "json":
-		return fmt.Errorf("--output-format must be yaml or json, not %q", o.reportFormat)
+	case o.ReportFormat != "yaml" && o.ReportFormat != "json":
+		return fmt.Errorf("--output-format must be yaml or json, not %q", o.ReportFormat)
 	case o.warnExitCode < 0 || o.warnExitCode > 255:
 		return fmt.Errorf("--warn-exit-code must be from 0 to 255, not %d", o.warnExitCode)
 	}
@@ -161,83 +157,16 @@ func (o *applyOptions) run(cmd *cobra.Command, policies []string) (err error) {
 	if err != nil {
 		return err
 	}
-
-	// A report has standard output to itself.
-	text := cmd.OutOrStdout()
-	if o.report {
-		text = cmd.ErrOrStderr()
-	}
-	p := &applyPrinter{applyOptions: o, job: job, out: bufio.NewWriter(text), stderr: cmd.ErrOrStderr(), colour: paletteFor(text) && !palette(o.noColour)}
 	for _, name := range []string{"namespace", "cluster-wide-resources", "kubeconfig", "context"} {
 		if cmd.Flags().Changed(name) && !o.inCluster {
-			p.warn("--" + name + " has no effect without --cluster")
+			cmd.PrintErrf("Warning: --%s has no effect without --cluster\n", name)
 		}
 	}
-	var reports apply.Reports
-	summary, err := o.evaluate(cmd.Context(), p, &reports)
-	if err := errors.Join(err, p.out.Flush()); err != nil {
+	summary, err := job.Run(cmd.Context(), o.RunOptions, cmd.OutOrStdout(), cmd.ErrOrStderr())
+	if err != nil {
 		return err
 	}
-	if o.report {
-		encode := reports.YAML
-		if o.reportFormat == "json" {
-			encode = reports.JSON
-		}
-		encoded, err := encode()
-		if err != nil {
-			return err
-		}
-		if _, err := cmd.OutOrStdout().Write(encoded); err != nil {
-			return err
-		}
-	}
 	return o.exit(summary)
-}
-
-// evaluate prints the outcome of each resource, and writes the objects for --output.
-func (o *applyOptions) evaluate(ctx context.Context, p *applyPrinter, reports *apply.Reports) (summary wgpolicy.Summary, _ error) {
-	source := "sluice"
-	if o.kyvernoNames {
-		source = "kyverno"
-	}
-	var files apply.Files
-	p.begin()
-	for _, policy := range p.job.Library.Policies {
-		if policy.Err != nil {
-			summary.Error++
-		}
-	}
-	for outcome, err := range p.job.Outcomes(ctx) {
-		if err != nil {
-			if !o.keepGoing {
-				return summary, err
-			}
-			p.warn(err.Error())
-			summary.Error++
-			continue
-		}
-		for _, e := range outcome.Evaluations {
-			for _, result := range e.Results {
-				summary.Add(p.job.Status(result))
-			}
-		}
-		if err := p.outcome(outcome); err != nil {
-			return summary, err
-		}
-		if o.report {
-			reports.Add(p.job, outcome, source)
-		}
-		if o.output != "" {
-			files.Add(outcome)
-		}
-	}
-	p.end(summary)
-	if o.output != "" {
-		if err := files.Write(o.output); err != nil {
-			return summary, fmt.Errorf("--output %s: %w", o.output, err)
-		}
-	}
-	return summary, nil
 }
 
 func (o *applyOptions) exit(summary wgpolicy.Summary) error {

@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/types"
 
 	"sluice.dev/sluice/internal/cli/migrate"
+	"sluice.dev/sluice/internal/cli/output"
 	"sluice.dev/sluice/internal/policy/manifest"
 )
 
@@ -56,7 +56,7 @@ func (o *checkOptions) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	if err := o.print(cmd, report, func(out *bytes.Buffer) { writeCheckReport(out, report, paletteFor(cmd.OutOrStdout())) }); err != nil {
+	if err := o.print(cmd, report, func(out *bytes.Buffer) { migrate.Write(out, report, output.PaletteFor(cmd.OutOrStdout())) }); err != nil {
 		return err
 	}
 	if !report.CanMove() {
@@ -84,70 +84,4 @@ func (o *checkOptions) check(cmd *cobra.Command, paths []string) (*migrate.Repor
 		return nil, err
 	}
 	return migrate.CheckCluster(cmd.Context(), client, types.NamespacedName{Namespace: namespace, Name: name})
-}
-
-func writeCheckReport(out *bytes.Buffer, report *migrate.Report, colour palette) {
-	for _, o := range report.Objects {
-		verdict := colour.green("supported  ")
-		if !o.Supported {
-			verdict = colour.red("unsupported")
-		}
-		title := o.Kind + " " + strings.TrimPrefix(o.Namespace+"/"+o.Name, "/")
-		if o.File != "" {
-			title += fmt.Sprintf(" (%s:%d)", o.File, o.Line)
-		}
-		fmt.Fprintf(out, "%s  %s\n", verdict, printable(title))
-		for _, finding := range o.Errors {
-			fmt.Fprintf(out, "  %s %s\n", colour.red("error:"), findingText(finding))
-		}
-		for _, finding := range o.Warnings {
-			fmt.Fprintf(out, "  %s %s\n", colour.yellow("warning:"), findingText(finding))
-		}
-	}
-	for _, finding := range report.Unreadable {
-		fmt.Fprintf(out, "%s  %s\n", colour.red("unreadable "), findingText(finding))
-	}
-	if report.Settings != nil {
-		writeSettings(out, report.Settings)
-	}
-	s := report.Summary
-	fmt.Fprintf(out, "\nsupported: %d, unsupported: %d, unreadable: %d, warnings: %d, other documents: %d\n",
-		s.Supported, s.Unsupported, s.Unreadable, s.Warnings, s.PassedOver)
-}
-
-func findingText(f migrate.Finding) string {
-	text := f.Message
-	if f.Field != "" {
-		text = f.Field + ": " + text
-	}
-	if f.File != "" {
-		text = (&manifest.Error{Path: f.File, Line: f.Line, Err: errors.New(text)}).Error()
-	}
-	return printable(text)
-}
-
-func writeSettings(out *bytes.Buffer, settings *migrate.Settings) {
-	if settings.ConfigMap != "" {
-		fmt.Fprintf(out, "\nFlags for sluice-webhook that equal ConfigMap %s:\n", printable(settings.ConfigMap))
-	}
-	for _, flag := range settings.Flags {
-		name, value, _ := strings.Cut(flag, "=")
-		fmt.Fprintf(out, "  %s=%s\n", name, shellWord(printable(value)))
-	}
-	if len(settings.Notes) > 0 {
-		out.WriteString("\nNotes:\n")
-	}
-	for _, note := range settings.Notes {
-		fmt.Fprintf(out, "  %s\n", printable(note.Subject+": "+note.Message))
-	}
-}
-
-var plainShellWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
-// shellWord quotes text so that a POSIX shell reads it as it is.
-func shellWord(text string) string {
-	if plainShellWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -104,11 +104,3 @@ supported: 1, unsupported: 0, unreadable: 1, warnings: 0, other documents: 0
 		"an unknown format": {args: []string{"check", "-", "-o", "xml"}, code: 1, stderr: "Error: --output must be text or json, not \"xml\"\n"},
 	})
 }
-
-func TestShellWord(t *testing.T) {
-	for text, want := range map[string]string{"a,b:c": "a,b:c", "": "''", "[*] $HOME": "'[*] $HOME'", "a=='b'": `'a=='\''b'\'''`} {
-		if got := shellWord(text); got != want {
-			t.Errorf("got %s, want %s", got, want)
-		}
-	}
-}

@@ -8,13 +8,11 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
+	"sluice.dev/sluice/internal/cli/output"
 	"sluice.dev/sluice/internal/cli/plan"
-	"sluice.dev/sluice/internal/policy/kinds"
-	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 )
 
 type inventoryOptions struct {
@@ -76,47 +74,7 @@ func (o *inventoryOptions) list(cmd *cobra.Command, _ []string) error {
 	result := struct {
 		Objects []plan.Made `json:"objects"`
 	}{objects}
-	return o.print(cmd, result, func(out *bytes.Buffer) { writeInventory(out, objects) })
-}
-
-func writeInventory(out *bytes.Buffer, objects []plan.Made) {
-	if len(objects) == 0 {
-		out.WriteString("No generated objects.\n")
-		return
-	}
-	rows := [][]string{{"POLICY", "TRIGGER", "RULE", "OBJECT", "RECORDED", "LIVE", "NOTE"}}
-	for _, m := range objects {
-		note := m.Message
-		if note == "" && m.Preexisting {
-			note = "overwritten, not made: never deleted"
-		}
-		rows = append(rows, []string{policyName(m.Policy), plan.Name(m.Trigger), m.Rule, plan.Name(m.Object), string(m.Recorded), string(m.Live), note})
-	}
-	writeColumns(out, rows)
-}
-
-// policyName adds the kind of a CEL policy, whose name a ClusterPolicy or Policy may share.
-func policyName(policy sluicev1.PolicyReference) string {
-	key := plan.Key(policy)
-	if kinds.Of(key.Kind).Family != "" {
-		return key.Kind + " " + key.String()
-	}
-	return key.String()
-}
-
-func writeColumns(out *bytes.Buffer, rows [][]string) {
-	var aligned strings.Builder
-	table := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		for i := range row {
-			row[i] = printable(row[i])
-		}
-		_, _ = fmt.Fprintln(table, strings.Join(row, "\t")) // a Builder cannot fail
-	}
-	_ = table.Flush()
-	for line := range strings.Lines(aligned.String()) {
-		fmt.Fprintln(out, strings.TrimRight(line, " \n"))
-	}
+	return o.print(cmd, result, func(out *bytes.Buffer) { plan.WriteInventory(out, objects) })
 }
 
 func newPruneCommand() *cobra.Command {
@@ -159,7 +117,7 @@ func (o *inventoryOptions) prune(cmd *cobra.Command, _ []string) error {
 		return incomplete
 	}
 	var listing bytes.Buffer
-	writeLeftovers(&listing, listed)
+	plan.WriteLeftovers(&listing, listed)
 	shownOn := cmd.OutOrStdout()
 	if o.output == "json" {
 		shownOn = cmd.ErrOrStderr()
@@ -170,7 +128,7 @@ func (o *inventoryOptions) prune(cmd *cobra.Command, _ []string) error {
 
 	result.Objects = listed
 	if len(listed) > 0 && !o.dryRun {
-		if err = o.confirm(cmd, isTerminal(cmd.InOrStdin())); err == nil {
+		if err = o.confirm(cmd, output.IsTerminal(cmd.InOrStdin())); err == nil {
 			result.Done = true
 			result.Objects, err = session.Prune(cmd.Context(), listed)
 		}
@@ -181,7 +139,7 @@ func (o *inventoryOptions) prune(cmd *cobra.Command, _ []string) error {
 	}
 	return errors.Join(incomplete, err, o.print(cmd, result, func(out *bytes.Buffer) {
 		if result.Done {
-			writePruned(out, result.Objects)
+			plan.WritePruned(out, result.Objects)
 		}
 	}))
 }
@@ -202,26 +160,4 @@ func (o *inventoryOptions) confirm(cmd *cobra.Command, interactive bool) error {
 		return errors.New("nothing was removed")
 	}
 	return nil
-}
-
-func writeLeftovers(out *bytes.Buffer, leftovers []plan.Leftover) {
-	if len(leftovers) == 0 {
-		out.WriteString("Nothing to prune.\n")
-		return
-	}
-	rows := [][]string{{"ACTION", "OBJECT", "POLICY", "TRIGGER", "REASON"}}
-	for _, l := range leftovers {
-		rows = append(rows, []string{string(l.Action), plan.Name(l.Object), policyName(l.Policy), plan.Name(l.Trigger), l.Reason})
-	}
-	writeColumns(out, rows)
-}
-
-func writePruned(out *bytes.Buffer, pruned []plan.Leftover) {
-	counts := map[plan.Action]int{}
-	for _, l := range pruned {
-		if counts[l.Action]++; l.Action == plan.ActionFail {
-			fmt.Fprintf(out, "failed: %s\n", printable(l.Reason))
-		}
-	}
-	fmt.Fprintf(out, "\nDone: %s\n", countActions(counts))
 }

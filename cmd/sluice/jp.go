@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"sluice.dev/sluice/internal/cli/output"
 	"sluice.dev/sluice/internal/policy/manifest"
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -97,7 +98,7 @@ func (o *queryOptions) readInput(cmd *cobra.Command) (engine.Data, error) {
 		return engine.Data{}, fmt.Errorf("%s holds no document", name)
 	}
 	if len(values) > 1 {
-		cmd.PrintErrf("Warning: %s holds %d documents; only the first is queried\n", printable(name), len(values))
+		cmd.PrintErrf("Warning: %s holds %d documents; only the first is queried\n", output.Printable(name), len(values))
 	}
 	return engine.NewData(values[0])
 }
@@ -151,7 +152,7 @@ func readExpressions(cmd *cobra.Command, args, files []string) ([]string, error)
 
 // loadWithHint tells someone at a terminal what the program is waiting for.
 func loadWithHint(cmd *cobra.Command, path, what string) (name string, data []byte, err error) {
-	if path == "-" && isTerminal(cmd.InOrStdin()) {
+	if path == "-" && output.IsTerminal(cmd.InOrStdin()) {
 		cmd.PrintErrf("Type %s, then Ctrl+D.\n", what)
 	}
 	return manifest.Load(path, cmd.InOrStdin())
@@ -166,10 +167,10 @@ func printEach(cmd *cobra.Command, expressions []string, answer func(expression 
 		if err != nil {
 			return err
 		}
-		if isTerminal(out) {
-			text = printableLines(text)
+		if output.IsTerminal(out) {
+			text = output.PrintableLines(text)
 		}
-		if _, err := fmt.Fprintf(out, "# %s\n%s\n", strings.ReplaceAll(printableLines(expression), "\n", "\n# "), text); err != nil {
+		if _, err := fmt.Fprintf(out, "# %s\n%s\n", strings.ReplaceAll(output.PrintableLines(expression), "\n", "\n# "), text); err != nil {
 			return err
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 
+	"sluice.dev/sluice/internal/cli/output"
 	"sluice.dev/sluice/internal/version"
 )
 
@@ -47,7 +48,7 @@ func run(ctx context.Context, program string, args []string, stdin io.Reader, st
 		code, err = exit.code, exit.err
 	}
 	if err != nil {
-		root.PrintErrln("Error:", printableLines(err.Error()))
+		root.PrintErrln("Error:", output.PrintableLines(err.Error()))
 	}
 	return code
 }

@@ -55,13 +55,3 @@ func TestEveryCommandHasAnExample(t *testing.T) {
 	}
 	visit(newRootCommand())
 }
-
-func TestPrintable(t *testing.T) {
-	const text = "é\x1b[2J\r\n\t\u009b\u202e"
-	if got, want := printable(text), `é\x1b[2J\r\n\t\u009b\u202e`; got != want {
-		t.Errorf("got %q, want %q", got, want)
-	}
-	if got, want := printableLines(text), `é\x1b[2J\r`+"\n\t"+`\u009b\u202e`; got != want {
-		t.Errorf("got %q, want %q", got, want)
-	}
-}

@@ -2,10 +2,11 @@ package main
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 
 	"github.com/spf13/cobra"
+
+	"sluice.dev/sluice/internal/cli/output"
 )
 
 // outputFlags choose between text for people and JSON for programs.
@@ -30,28 +31,9 @@ func (f *outputFlags) print(cmd *cobra.Command, result any, text func(*bytes.Buf
 	var out bytes.Buffer
 	if f.output != "json" {
 		text(&out)
-	} else if err := writeJSON(&out, result); err != nil {
+	} else if err := output.WriteJSON(&out, result); err != nil {
 		return err
 	}
 	_, err := out.WriteTo(cmd.OutOrStdout())
 	return err
-}
-
-// writeJSON also escapes the controls that JSON allows in a string, such as U+009B.
-func writeJSON(out *bytes.Buffer, value any) error {
-	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		return err
-	}
-	for _, r := range encoded.String() {
-		if r != '\n' && isControl(r) {
-			fmt.Fprintf(out, `\u%04x`, r)
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return nil
 }

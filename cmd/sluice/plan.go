@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"sluice.dev/sluice/internal/cli/output"
 	"sluice.dev/sluice/internal/cli/plan"
 )
 
@@ -55,14 +56,14 @@ func progressTo(w io.Writer, now func() time.Time) func(task string, done int) {
 	return func(task string, done int) {
 		if at := now(); at.Sub(last) >= progressInterval {
 			last = at
-			_, _ = fmt.Fprintf(w, "%s: %d so far\n", printable(task), done)
+			_, _ = fmt.Fprintf(w, "%s: %d so far\n", output.Printable(task), done)
 		}
 	}
 }
 
 func printWarnings(cmd *cobra.Command, warnings []string) {
 	for _, warning := range warnings {
-		cmd.PrintErrln("Warning:", printable(warning))
+		cmd.PrintErrln("Warning:", output.Printable(warning))
 	}
 }
 
@@ -120,7 +121,7 @@ func (o *planOptions) run(cmd *cobra.Command, paths []string) error {
 		}
 	}
 	printWarnings(cmd, report.Warnings)
-	if err := o.print(cmd, report, func(out *bytes.Buffer) { writePlan(out, report, paletteFor(cmd.OutOrStdout())) }); err != nil {
+	if err := o.print(cmd, report, func(out *bytes.Buffer) { plan.Write(out, report, output.PaletteFor(cmd.OutOrStdout())) }); err != nil {
 		return err
 	}
 	if code := planExitCode(report.Summary, o.detailedExit); code != 0 {

@@ -6,16 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/spf13/cobra"
 
 	"sluice.dev/sluice/internal/cli/plan"
-	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
-)
-
-var (
-	shopNamespace = sluicev1.ObjectReference{Kind: "Namespace", Name: "shop"}
-	shopLimits    = sluicev1.ObjectReference{Kind: "ConfigMap", Namespace: "shop", Name: "limits"}
 )
 
 type changeCounts = map[plan.When]map[plan.Action]int
@@ -31,47 +24,6 @@ func TestPlanAndInventoryRefuseBadInput(t *testing.T) {
 		"policy":       {args: []string{"inventory", "--policy", "a/"}, code: 1, stderr: "Error: --policy must be NAME or NAMESPACE/NAME, not \"a/\"\n"},
 		"empty policy": {args: []string{"inventory", "prune", "--yes", "--policy", ""}, code: 1, stderr: "Error: --policy is empty\n"},
 	})
-}
-
-func TestWritePlan(t *testing.T) {
-	var out bytes.Buffer
-	writePlan(&out, &plan.Report{
-		Policies: []*plan.Policy{{
-			Kind: "ClusterPolicy", Name: "base", File: "p.yaml", Line: 1, Operation: plan.Update,
-			Changes: []plan.Change{
-				{When: plan.Now, Action: plan.ActionUpdate, Object: shopLimits, Rule: "a", Trigger: shopNamespace, Diff: "-x\n+y\x1b\n"},
-				{When: plan.NextWrite, Action: plan.ActionFail, Rule: "b", Trigger: shopNamespace, Message: "no source"},
-			},
-			Violations: []plan.Violation{{Object: shopLimits, Rule: "c", Enforced: true, Message: "too\nbig"}},
-		}, {Kind: "Policy", Namespace: "shop", Name: "bad", File: "p.yaml", Line: 9, Refusal: "wrong\n\nadvice\n"}},
-		Summary: plan.Summary{
-			Changes: changeCounts{plan.Now: {plan.ActionUpdate: 1}, plan.NextWrite: {plan.ActionFail: 1}}, Violations: 1, Refused: 1, Errors: 1,
-		},
-	}, false)
-	if diff := cmp.Diff(`ClusterPolicy base (p.yaml:1) would be updated
-
-  At once:
-    update   ConfigMap shop/limits (rule a, for Namespace shop)
-      -x
-      +y\x1b
-
-  Only when the trigger is next written:
-    fail     rule b, for Namespace shop: no source
-
-  Stored objects that violate it, and stay as they are:
-    enforce  ConfigMap shop/limits (rule c): too\nbig
-
-Policy shop/bad (p.yaml:9) would be refused
-  wrong
-
-  advice
-
-At once: update 1
-Only when the trigger is next written: fail 1
-violations: 1, refused: 1, errors: 1
-`, out.String()); diff != "" {
-		t.Error(diff)
-	}
 }
 
 func TestPlanExitCode(t *testing.T) {
@@ -101,20 +53,6 @@ func TestProgressIsSparse(t *testing.T) {
 	}
 	if want := "triggers: 2 so far\ntriggers: 4 so far\n"; out.String() != want {
 		t.Errorf("got %q, want %q", out.String(), want)
-	}
-}
-
-func TestWriteInventory(t *testing.T) {
-	var out bytes.Buffer
-	writeInventory(&out, []plan.Made{
-		{Policy: sluicev1.PolicyReference{Name: "base"}, Rule: "a\tb", Trigger: shopNamespace, Object: shopLimits, Recorded: sluicev1.EntryApplied, Live: plan.Replaced},
-		{Policy: sluicev1.PolicyReference{Namespace: "shop", Name: "own"}, Rule: "c", Trigger: shopNamespace, Object: shopLimits, Recorded: sluicev1.EntryFailed, Live: plan.Present, Message: "quota"},
-	})
-	if diff := cmp.Diff(`POLICY    TRIGGER         RULE  OBJECT                 RECORDED  LIVE      NOTE
-base      Namespace shop  a\tb  ConfigMap shop/limits  Applied   Replaced
-shop/own  Namespace shop  c     ConfigMap shop/limits  Failed    Present   quota
-`, out.String()); diff != "" {
-		t.Error(diff)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"sluice.dev/sluice/internal/cli/htmlreport"
+	"sluice.dev/sluice/internal/cli/output"
 )
 
 type reportOptions struct {
@@ -41,7 +42,7 @@ func (o *reportOptions) validate(cmd *cobra.Command) error {
 	switch {
 	case o.file == "":
 		return errors.New("give the file to write, as --html FILE")
-	case o.file == "-" && isTerminal(cmd.OutOrStdout()):
+	case o.file == "-" && output.IsTerminal(cmd.OutOrStdout()):
 		return errors.New("--html -: the page is not for a terminal; redirect it, or name a file")
 	case cmd.Flags().Changed("namespace"): // an unset shell variable must not widen a tenant's page
 		return checkNamespace("namespace", o.namespace)
@@ -83,6 +84,6 @@ func (o *reportOptions) run(cmd *cobra.Command, _ []string) error {
 	if err := os.WriteFile(o.file, out.Bytes(), 0o600); err != nil {
 		return fmt.Errorf("--html: %w", err)
 	}
-	cmd.PrintErrf("Wrote %s to %s\n", plural(page.Results(), "result"), printable(o.file))
+	cmd.PrintErrf("Wrote %s to %s\n", output.Plural(page.Results(), "result"), output.Printable(o.file))
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"sluice.dev/sluice/internal/cli/output"
 	"sluice.dev/sluice/internal/cli/status"
 )
 
@@ -55,7 +56,7 @@ func (o *statusOptions) run(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	if err := o.print(cmd, state, func(out *bytes.Buffer) { writeStatus(out, state, o.top, paletteFor(cmd.OutOrStdout())) }); err != nil {
+	if err := o.print(cmd, state, func(out *bytes.Buffer) { status.Write(out, state, o.top, output.PaletteFor(cmd.OutOrStdout())) }); err != nil {
 		return err
 	}
 	if len(state.Errors) > 0 {

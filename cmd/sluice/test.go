@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"sluice.dev/sluice/internal/cli/output"
 	"sluice.dev/sluice/internal/cli/suite"
 )
 
@@ -79,8 +80,8 @@ func (c *testCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	colors := paletteFor(cmd.ErrOrStderr()) && palette(!c.removeColor)
-	warn := func(text string) { cmd.PrintErrln(colors.yellow("Warning:"), printable(text)) }
+	colors := output.PaletteFor(cmd.ErrOrStderr()) && output.Palette(!c.removeColor)
+	warn := func(text string) { cmd.PrintErrln(colors.Yellow("Warning:"), output.Printable(text)) }
 
 	var reports []suite.Report
 	for _, test := range tests {
@@ -92,7 +93,7 @@ func (c *testCommand) run(cmd *cobra.Command, args []string) error {
 			warn(warning)
 		}
 		if err != nil {
-			cmd.PrintErrln(colors.red("Error:"), printableLines(err.Error()))
+			cmd.PrintErrln(colors.Red("Error:"), output.PrintableLines(err.Error()))
 		}
 		reports = append(reports, report)
 	}

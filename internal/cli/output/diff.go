@@ -1,4 +1,5 @@
-// Package output shows people how two objects differ.
+// Package output has what the commands share in showing results: tables, colour,
+// diffs, the escaping of untrusted text, and the masking of Secrets.
 package output
 
 import (
@@ -12,9 +13,9 @@ import (
 // contextLines is enough to show which container or list item a change is in.
 const contextLines = 3
 
-// YAML returns a unified diff of two JSON values, written as YAML with sorted
+// Diff returns a unified diff of two JSON values, written as YAML with sorted
 // keys. It is empty if they read the same.
-func YAML(fromName string, from any, toName string, to any) (string, error) {
+func Diff(fromName string, from any, toName string, to any) (string, error) {
 	var lines [2][]string
 	for i, side := range []any{from, to} {
 		text, err := yaml.Marshal(side)

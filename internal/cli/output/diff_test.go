@@ -2,7 +2,7 @@ package output
 
 import "testing"
 
-func TestYAML(t *testing.T) {
+func TestDiff(t *testing.T) {
 	from := map[string]any{"kind": "Pod", "replicas": int64(1)}
 	for name, test := range map[string]struct {
 		to   map[string]any
@@ -14,7 +14,7 @@ func TestYAML(t *testing.T) {
 			"--- old\n+++ new\n@@ -1,2 +1,2 @@\n kind: Pod\n-replicas: 1\n+replicas: \"1\"\n",
 		},
 	} {
-		if got, err := YAML("old", from, "new", test.to); err != nil || got != test.want {
+		if got, err := Diff("old", from, "new", test.to); err != nil || got != test.want {
 			t.Errorf("%s: got %q, %v; want %q", name, got, err, test.want)
 		}
 	}

@@ -109,7 +109,7 @@ func (s *secrets) mask() mask { return mask{apply.NewMasker(s.objects), s.comput
 func (m mask) diff(before, after *unstructured.Unstructured) (string, error) {
 	m.computed = m.computed || apply.IsSecret(after)
 	from, to := m.hide(nil, shown(before), shown(after))
-	text, err := output.YAML("live", from, "planned", to)
+	text, err := output.Diff("live", from, "planned", to)
 	lines := strings.SplitAfter(text, "\n")
 	if err != nil || len(lines) < 3 {
 		return "", err

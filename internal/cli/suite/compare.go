@@ -36,7 +36,7 @@ func counterpart(objects []*unstructured.Unstructured, object *unstructured.Unst
 
 // difference returns a diff, which is empty if the objects agree in all that counts.
 func difference(want, got *unstructured.Unstructured) (string, error) {
-	return output.YAML("expected", significant(want), "actual", significant(got))
+	return output.Diff("expected", significant(want), "actual", significant(got))
 }
 
 // significant copies an object without its empty values, and without the labels

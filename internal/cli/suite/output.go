@@ -2,16 +2,16 @@ package suite
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 	"unicode"
 
 	"sigs.k8s.io/yaml"
+
+	"sluice.dev/sluice/internal/cli/output"
 )
 
 // Formats are the values of Output.Format. The first is the default.
@@ -45,16 +45,13 @@ func (o Output) Write(w io.Writer, reports []Report) error {
 	)
 	switch o.Format {
 	case "table":
-		err = o.table(&out, reports, summary)
+		o.table(&out, reports, summary)
 	case "markdown":
 		o.markdown(&out, reports, summary)
 	case "junit":
 		err = junit(&out, reports)
 	case "json":
-		encoder := json.NewEncoder(&out)
-		encoder.SetIndent("", "  ")
-		encoder.SetEscapeHTML(false)
-		err = encoder.Encode(rows)
+		err = output.WriteJSON(&out, rows)
 	case "yaml":
 		var text []byte
 		text, err = yaml.Marshal(rows)
@@ -95,18 +92,10 @@ func (o Output) cells(rows []Row, escape func(string) string) [][]string {
 	return lines
 }
 
-func (o Output) table(out *bytes.Buffer, reports []Report, summary string) error {
+func (o Output) table(out *bytes.Buffer, reports []Report, summary string) {
 	for _, report := range reports {
 		fmt.Fprintf(out, "Test %s (%s)\n", oneLine(report.Name), oneLine(report.File))
-		table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-		for _, line := range o.cells(report.Rows, oneLine) {
-			if _, err := fmt.Fprintln(table, strings.Join(line, "\t")); err != nil {
-				return err
-			}
-		}
-		if err := table.Flush(); err != nil {
-			return err
-		}
+		out.WriteString(output.Table(o.cells(report.Rows, oneLine)))
 		for _, row := range report.Rows {
 			if row.Verdict == Failed {
 				fmt.Fprintf(out, "\n%s\n", oneLine(row.headline()))
@@ -118,7 +107,6 @@ func (o Output) table(out *bytes.Buffer, reports []Report, summary string) error
 		out.WriteByte('\n')
 	}
 	fmt.Fprintln(out, summary)
-	return nil
 }
 
 func (o Output) markdown(out *bytes.Buffer, reports []Report, summary string) {

@@ -1,0 +1,79 @@
+package migrate
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"sluice.dev/sluice/internal/cli/output"
+	"sluice.dev/sluice/internal/policy/manifest"
+)
+
+// Write writes a report as text.
+func Write(out *bytes.Buffer, report *Report, colour output.Palette) {
+	for _, o := range report.Objects {
+		verdict := colour.Green("supported  ")
+		if !o.Supported {
+			verdict = colour.Red("unsupported")
+		}
+		title := o.Kind + " " + strings.TrimPrefix(o.Namespace+"/"+o.Name, "/")
+		if o.File != "" {
+			title += fmt.Sprintf(" (%s:%d)", o.File, o.Line)
+		}
+		fmt.Fprintf(out, "%s  %s\n", verdict, output.Printable(title))
+		for _, finding := range o.Errors {
+			fmt.Fprintf(out, "  %s %s\n", colour.Red("error:"), findingText(finding))
+		}
+		for _, finding := range o.Warnings {
+			fmt.Fprintf(out, "  %s %s\n", colour.Yellow("warning:"), findingText(finding))
+		}
+	}
+	for _, finding := range report.Unreadable {
+		fmt.Fprintf(out, "%s  %s\n", colour.Red("unreadable "), findingText(finding))
+	}
+	if report.Settings != nil {
+		writeSettings(out, report.Settings)
+	}
+	s := report.Summary
+	fmt.Fprintf(out, "\nsupported: %d, unsupported: %d, unreadable: %d, warnings: %d, other documents: %d\n",
+		s.Supported, s.Unsupported, s.Unreadable, s.Warnings, s.PassedOver)
+}
+
+func findingText(f Finding) string {
+	text := f.Message
+	if f.Field != "" {
+		text = f.Field + ": " + text
+	}
+	if f.File != "" {
+		text = (&manifest.Error{Path: f.File, Line: f.Line, Err: errors.New(text)}).Error()
+	}
+	return output.Printable(text)
+}
+
+func writeSettings(out *bytes.Buffer, settings *Settings) {
+	if settings.ConfigMap != "" {
+		fmt.Fprintf(out, "\nFlags for sluice-webhook that equal ConfigMap %s:\n", output.Printable(settings.ConfigMap))
+	}
+	for _, flag := range settings.Flags {
+		name, value, _ := strings.Cut(flag, "=")
+		fmt.Fprintf(out, "  %s=%s\n", name, shellWord(output.Printable(value)))
+	}
+	if len(settings.Notes) > 0 {
+		out.WriteString("\nNotes:\n")
+	}
+	for _, note := range settings.Notes {
+		fmt.Fprintf(out, "  %s\n", output.Printable(note.Subject+": "+note.Message))
+	}
+}
+
+var plainShellWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// shellWord quotes text so that a POSIX shell reads it as it is.
+func shellWord(text string) string {
+	if plainShellWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
