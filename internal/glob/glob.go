@@ -21,7 +21,8 @@ func Match(pattern, text string) bool {
 	for t < len(text) {
 		switch {
 		case p < len(pattern) && pattern[p] == '*':
-			if p++; p == len(pattern) {
+			p++
+			if p == len(pattern) {
 				return true
 			}
 			star, resume = p, t

@@ -42,7 +42,8 @@ func Send(signal chan<- struct{}) {
 	}
 }
 
-// Pause lets signals gather for a while, or until ctx ends.
+// Pause waits for a duration, or until ctx ends. A subscriber calls it so that a
+// burst of changes is handled as one.
 func Pause(ctx context.Context, duration time.Duration) {
 	select {
 	case <-ctx.Done():

@@ -55,7 +55,8 @@ func Unknown(parent *field.Path, key string, known []string) *field.Error {
 	return field.Forbidden(parent.Child(key), detail).WithOrigin(OriginUnknown)
 }
 
-// walker reads valid JSON beside the Go type that it should fit.
+// walker reads valid JSON token by token, and compares each value with the Go type
+// that it is decoded into.
 type walker struct {
 	Options
 	raw    []byte
@@ -125,7 +126,8 @@ func (w *walker) object(t reflect.Type, path *field.Path) {
 		}
 		if fields != nil {
 			name = w.fieldName(fields, key)
-			if child = fields[name]; child == nil {
+			child = fields[name]
+			if child == nil {
 				w.errs = append(w.errs, Unknown(path, key, slices.Sorted(maps.Keys(fields))))
 				child = anyType
 			}

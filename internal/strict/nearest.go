@@ -10,7 +10,8 @@ func Nearest(word string, candidates []string) string {
 	for _, candidate := range candidates {
 		lower := strings.ToLower(candidate)
 		shorter, longer := min(len(word), len(lower)), max(len(word), len(lower))
-		// One slip in three letters, or a name with a part left off or added.
+		// A candidate is close if about one letter in three differs, or if one name
+		// contains the other.
 		limit := max(1, longer/3)
 		if shorter >= 4 && (strings.Contains(lower, word) || strings.Contains(word, lower)) {
 			limit = longer

@@ -1,5 +1,10 @@
-// Package autogen copies rules that were written for Pods, so that they also
-// judge the Pod templates of controllers.
+// Package autogen copies rules that were written for Pods, so that they also apply
+// to the Pod templates of controllers such as Deployments.
+//
+// Rules copies the rules of a classic policy, and Variants those of a CEL policy.
+// Rewriting an expression's text cannot catch every way to name a field, so each
+// copy also has a view, which shows it the controller with the Pod's fields where
+// it expects them.
 package autogen
 
 import (
@@ -29,10 +34,10 @@ var controllers = map[string]string{
 	"StatefulSet":           "apps/v1/StatefulSet",
 }
 
-// Copy is a rule for controllers.
+// Copy is a rule for Pods, rewritten for controllers.
 type Copy struct {
 	Rule kyvernov1.Rule
-	// Of is the position of the original.
+	// Of is the index of the original among the policy's rules.
 	Of int
 	// View is how the copy's expressions are to see a controller.
 	View *MergedView
@@ -40,7 +45,7 @@ type Copy struct {
 
 // Rules returns the copies for a policy, in the order of evaluation.
 func Rules(rules []kyvernov1.Rule, annotations map[string]string) ([]Copy, error) {
-	if slices.ContainsFunc(rules, forbids) || !slices.ContainsFunc(rules, namesWorkload) {
+	if slices.ContainsFunc(rules, disablesAutogen) || !slices.ContainsFunc(rules, namesWorkload) {
 		return nil, nil
 	}
 	variants := variantsFor(annotations)
@@ -60,11 +65,12 @@ func Rules(rules []kyvernov1.Rule, annotations map[string]string) ([]Copy, error
 	return copies, nil
 }
 
-// forbids reports a rule that turns copying off for its whole policy: one that
-// selects Pods by what their controllers do not share, or that addresses them
-// by absolute paths.
-func forbids(rule kyvernov1.Rule) bool {
-	if rule.Generate != nil || rule.Mutate != nil && (rule.Mutate.PatchesJSON6902 != "" || patchesByPath(rule.Mutate.ForEach)) {
+// disablesAutogen reports whether a rule turns autogen off for its whole policy.
+// That is so if it generates, if it selects Pods by something that their
+// controllers do not share, such as a name or labels, or if it has a JSON patch,
+// whose paths would be wrong for a controller.
+func disablesAutogen(rule kyvernov1.Rule) bool {
+	if rule.Generate != nil || rule.Mutate != nil && (rule.Mutate.PatchesJSON6902 != "" || hasJSONPatch(rule.Mutate.ForEach)) {
 		return true
 	}
 	return slices.ContainsFunc(filters(&rule.Match, rule.Exclude), func(f *kyvernov1.ResourceDescription) bool {
@@ -72,10 +78,10 @@ func forbids(rule kyvernov1.Rule) bool {
 	})
 }
 
-func patchesByPath(entries []kyvernov1.ForEachMutation) bool {
+func hasJSONPatch(entries []kyvernov1.ForEachMutation) bool {
 	return slices.ContainsFunc(entries, func(entry kyvernov1.ForEachMutation) bool {
 		var inner []kyvernov1.ForEachMutation
-		return entry.PatchesJSON6902 != "" || entry.ForEach != nil && json.Unmarshal(entry.ForEach.Raw, &inner) == nil && patchesByPath(inner)
+		return entry.PatchesJSON6902 != "" || entry.ForEach != nil && json.Unmarshal(entry.ForEach.Raw, &inner) == nil && hasJSONPatch(inner)
 	})
 }
 

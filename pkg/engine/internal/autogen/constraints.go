@@ -68,7 +68,8 @@ func onlyPods(in *registrationv1.MatchResources) bool {
 		slices.Equal(rule.APIVersions, []string{"v1"}) && slices.Equal(rule.Resources, []string{"pods"})
 }
 
-// Constraints returns the variant's, given those for Pods.
+// Constraints returns the match constraints for the variant's controllers, given
+// the policy's constraints for Pods.
 func (v Variant) Constraints(pods *registrationv1.MatchResources) *registrationv1.MatchResources {
 	out := &registrationv1.MatchResources{NamespaceSelector: pods.NamespaceSelector}
 	for i, t := range v.Targets {
@@ -85,8 +86,9 @@ func (v Variant) Constraints(pods *registrationv1.MatchResources) *registrationv
 
 var podField = regexp.MustCompile(`\b(object|oldObject)\.(metadata\.namespace|metadata|spec)\b`)
 
-// Rewrite points the plain spellings in a text at the Pod template, for status
-// and fixed messages. The namespace stays the controller's.
+// Rewrite replaces object.spec and object.metadata in a text with the same fields
+// of the Pod template, for display in status and in fixed messages. It leaves
+// metadata.namespace alone, since a template has none.
 func (v Variant) Rewrite(text string) string {
 	return podField.ReplaceAllStringFunc(text, func(found string) string {
 		parts := podField.FindStringSubmatch(found)

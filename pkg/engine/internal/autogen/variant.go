@@ -15,30 +15,34 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
-// place is where some controllers keep their Pod template. Its views are shared
-// by all policies, so that a request is reshaped once for all of them.
-type place struct {
+// templateLocation is a path at which controllers keep their Pod template, with
+// the views for that path. All policies share the views, so that a request is
+// reshaped only once.
+type templateLocation struct {
 	template []string
 	pod      PodView
-	// merged is for most classic rules, and quoting for those that quote "object".
-	merged, quoting MergedView
+	// merged is the view for most classic rules. ownMetadataView is for rules that
+	// write request."object" to read the controller's own metadata.
+	merged, ownMetadataView MergedView
 }
 
 var (
-	inSpec        = newPlace("spec", "template")
-	inJobTemplate = newPlace("spec", "jobTemplate", "spec", "template")
+	inSpec        = newTemplateLocation("spec", "template")
+	inJobTemplate = newTemplateLocation("spec", "jobTemplate", "spec", "template")
 )
 
-func newPlace(template ...string) *place {
-	return &place{template, PodView{template}, MergedView{template, false}, MergedView{template, true}}
+func newTemplateLocation(template ...string) *templateLocation {
+	return &templateLocation{template, PodView{template}, MergedView{template, false}, MergedView{template, true}}
 }
 
-// variant is the controllers that keep their Pod template at one path.
+// variant describes one copy of a classic rule: the one for all the controllers
+// that keep their Pod template at the same path.
 type variant struct {
 	prefix string
 	kinds  []string
-	*place
-	// everyFilter puts the kinds also into filters that select no Pod.
+	*templateLocation
+	// everyFilter also sets the kinds in the filters under any and all that select
+	// no Pod.
 	everyFilter bool
 }
 
@@ -96,8 +100,9 @@ func (v variant) copy(original *kyvernov1.Rule) (kyvernov1.Rule, *MergedView, er
 // read the controller's own metadata.
 var quotedObject = regexp.MustCompile(`request\.\\"(object|oldObject)\\"`)
 
-// redirect points the plain spellings of a Pod's fields at the template, as
-// status and messages show them. It returns the view that serves all others.
+// redirect rewrites object.spec and object.metadata throughout a rule to the same
+// fields of the Pod template, which is how status and messages show them. It also
+// returns the view that makes other spellings work, such as object."spec".
 func (v variant) redirect(rule *kyvernov1.Rule, root string) (redirected kyvernov1.Rule, _ *MergedView, _ error) {
 	var pairs []string
 	for _, object := range []string{root + "object.", root + "oldObject."} {
@@ -110,7 +115,7 @@ func (v variant) redirect(rule *kyvernov1.Rule, root string) (redirected kyverno
 		err = json.Unmarshal([]byte(strings.NewReplacer(pairs...).Replace(string(text))), &redirected)
 	}
 	if quotedObject.Match(text) {
-		return redirected, &v.quoting, err
+		return redirected, &v.ownMetadataView, err
 	}
 	return redirected, &v.merged, err
 }
@@ -136,7 +141,8 @@ func eachItem(change func(value.Value) value.Value) func(value.Value) value.Valu
 	}
 }
 
-// edit changes a free-form field, which has compiled and so is JSON.
+// edit applies change to a free-form field, if it is set. The rule has already
+// compiled, so the field is known to be valid JSON.
 func edit(field *apiextensionsv1.JSON, change func(value.Value) value.Value) {
 	if field != nil {
 		field.Raw = change(value.MustParse(string(field.Raw))).AppendJSON(nil)

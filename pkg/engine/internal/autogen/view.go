@@ -14,7 +14,8 @@ import (
 var (
 	// inherited is the metadata that a Pod gets from its template.
 	inherited = []string{"annotations", "finalizers", "labels"}
-	// identity is the metadata that a template lacks, for which the controller's stands in.
+	// identity lists the metadata that a template lacks. It is taken from the
+	// controller.
 	identity = []string{"generateName", "name", "namespace"}
 )
 
@@ -32,7 +33,8 @@ func (v *PodView) Of(controller value.Value) value.Value {
 	return withPodFields(controller, controller.At(v.template...))
 }
 
-// Patched returns a controller whose template has what a mutation made of its view.
+// Patched copies the changes that a mutation made to the view of a controller back
+// into the controller's Pod template.
 func (v *PodView) Patched(controller, pod value.Value) value.Value {
 	if value.Equal(pod, v.Of(controller)) {
 		return controller
@@ -61,8 +63,9 @@ func withFields(object, from value.Value, keys ...string) value.Value {
 	return object
 }
 
-// ControllerPath returns the path in a controller of what its view has at a
-// path. There is none for a part that the view assembles, such as all of metadata.
+// ControllerPath translates a path in the view into the path of the same field in
+// the controller. ok is false for a part that the view assembles from both the
+// controller and its template, such as the whole of metadata.
 func (v *PodView) ControllerPath(path []string) (_ []string, ok bool) {
 	switch {
 	case len(path) == 0, len(path) == 1 && path[0] == "metadata":
@@ -79,13 +82,15 @@ const CELText = `//[^\n]*` +
 	`|\b[bB]?[rR](?:""".*?"""|'''.*?'''|"[^"]*"|'[^']*')` +
 	`|"""(?:\\.|.)*?"""|'''(?:\\.|.)*?'''|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'`
 
-// templateField finds the selection of a field that the view takes from the
-// template, and the text in which that does not count.
+// templateField matches a field that the view takes from the template, such as
+// object.spec. It also matches comments and string literals, without a capture, so
+// that a field named inside one is passed over.
 var templateField = regexp.MustCompile(`(?s)` + CELText +
 	`|(?:^|[^.\w])(object|oldObject)\.\??(?:spec|metadata\.\??(?:` + strings.Join(inherited, "|") + `))\b`)
 
-// Redirect points the usual spellings in a CEL expression at the template. It
-// may miss others, so the caller must check what the result reads.
+// Redirect rewrites the usual references to a Pod's fields in a CEL expression,
+// such as object.spec, to read the template. It may miss unusual ones, so the
+// caller must check what the result reads.
 func (v *PodView) Redirect(expression string) string {
 	for _, found := range slices.Backward(templateField.FindAllStringSubmatchIndex(expression, -1)) {
 		if end := found[3]; end >= 0 {
@@ -95,8 +100,8 @@ func (v *PodView) Redirect(expression string) string {
 	return expression
 }
 
-// ReadsPodSpec reports whether paths below a request name fields of an object's
-// spec, and only such as a Pod has.
+// ReadsPodSpec reports whether some of the paths, which start below the request,
+// lead into an object's spec, and all of those name fields that a Pod's spec has.
 func ReadsPodSpec(paths [][]string) (found bool) {
 	for _, path := range paths {
 		if len(path) > 2 && isObject(path[0]) && path[1] == "spec" {
@@ -120,12 +125,14 @@ func isPodSpecField(name string) bool {
 	return false
 }
 
-// MergedView is for the copy of a classic rule, whose text is redirected to the
-// template but may also read the controller. It keeps the controller's shape,
-// and adds the Pod's fields where the spellings that were not redirected look.
+// MergedView shows a controller to the copy of a classic rule. The copy's text has
+// been rewritten to read the template, but it may also read the controller's own
+// fields. So the view keeps the controller's shape, and adds the Pod's fields to
+// its spec and metadata for the references that were not rewritten.
 type MergedView struct {
 	template []string
-	// ownMetadata leaves the controller its labels, annotations and finalizers.
+	// ownMetadata shows the controller's own labels, annotations and finalizers
+	// rather than the template's.
 	ownMetadata bool
 }
 

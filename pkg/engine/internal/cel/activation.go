@@ -21,11 +21,13 @@ type Activation struct {
 	unit           *Unit
 	state          *eval.State
 	inputs, values []ref.Val
-	// spent is the cost of the expression at hand, and unchecked is the cost
-	// since the deadline was last looked at.
-	spent, unchecked int
-	maxCost          int
-	// aborted outlasts the expression that met it, so that no || can absorb it.
+	// spent is the cost of the current expression so far. sinceDeadlineCheck is the
+	// cost since the deadline was last checked.
+	spent, sinceDeadlineCheck int
+	maxCost                   int
+	// aborted holds a *scope.Abort that an expression met. It fails the enclosing
+	// and later expressions too, so that || cannot discard it as it does other
+	// errors.
 	aborted error
 }
 
@@ -48,8 +50,8 @@ func (a *Activation) Release() {
 	activations.Put(a)
 }
 
-// Note says that text was computed by an expression, and so may quote a Secret
-// if the rule reads one.
+// Note records text that an expression computed. If the rule has read a Secret,
+// the text may quote it, and is kept out of messages.
 func (a *Activation) Note(text string) { a.state.Exposure.Note("an expression", value.String(text)) }
 
 // Set gives an input its value, and forgets the variables' values.
@@ -84,7 +86,8 @@ func (a *Activation) Eval(e *Expr) (result ref.Val, err error) {
 		switch p := recover().(type) {
 		case nil:
 		case halt:
-			if result, err = nil, p.error; scope.IsAbort(err) {
+			result, err = nil, p.error
+			if scope.IsAbort(err) {
 				a.aborted = err
 			}
 		default:
@@ -104,17 +107,19 @@ func (a *Activation) Eval(e *Expr) (result ref.Val, err error) {
 	return result, nil
 }
 
-// halt is the panic that unwinds the interpreter, which has no other way to stop.
+// halt is the value of the panic that stops an evaluation. cel-go's interpreter
+// has no other way to be stopped.
 type halt struct{ error }
 
-// Abort ends the evaluation in progress with an error that no expression can absorb.
+// Abort ends the evaluation in progress with an error that || and && cannot
+// discard.
 func Abort(err error) { panic(halt{&scope.Abort{Err: err}}) }
 
 // ResolveName implements interpreter.Activation.
 func (a *Activation) ResolveName(name string) (any, bool) {
 	switch name {
-	case "#interrupted": // asked after each turn of a comprehension
-		a.charge(turnCost)
+	case "#interrupted": // asked after each iteration of a comprehension
+		a.charge(iterationCost)
 		return nil, false
 	case variablesName:
 		return (*variables)(a), true
@@ -140,8 +145,9 @@ func (a *Activation) ResolveName(name string) (any, bool) {
 // Parent implements interpreter.Activation.
 func (a *Activation) Parent() interpreter.Activation { return nil }
 
-// root returns the activation below those of the comprehensions in progress.
-func root(vars interpreter.Activation) *Activation {
+// rootActivation returns this package's Activation, which cel-go wraps in another
+// for each comprehension in progress.
+func rootActivation(vars interpreter.Activation) *Activation {
 	for {
 		if a, ok := vars.(*Activation); ok {
 			return a

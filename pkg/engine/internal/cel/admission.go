@@ -80,8 +80,9 @@ func NamespaceType() *apiservercel.DeclType {
 	})
 }
 
-// loadRequest completes a request that no API server sent. One without an
-// operation, as in a scan, counts as a creation.
+// loadRequest returns the value of `request`. For a request that no API server
+// sent, it fills in the fields that one would have set. A request without an
+// operation, as in a scan, counts as a CREATE.
 func loadRequest(s *eval.State) (ref.Val, error) {
 	if !s.Offline {
 		return View(&s.Shown().Doc), nil
@@ -97,8 +98,9 @@ func loadRequest(s *eval.State) (ref.Val, error) {
 	return View(&doc), err
 }
 
-// resourceOf has no resource name for a kind that the cluster does not know.
-// That is common offline, and must not fail expressions that never read it.
+// resourceOf returns the request's resource. The resource name is empty if the
+// cluster does not know the kind. That is common offline, and is no error because
+// most expressions never read the name.
 func resourceOf(s *eval.State) schema.GroupVersionResource {
 	if !s.Resource.Empty() {
 		return s.Resource

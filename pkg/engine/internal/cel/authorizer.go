@@ -36,7 +36,8 @@ func requester(s *eval.State) user.Info {
 	return info
 }
 
-// reviewer answers by SubjectAccessReview, and describes the request's resource.
+// reviewer answers the questions of CEL's `authorizer` with SubjectAccessReviews.
+// It also describes the request's resource, for authorizer.requestResource.
 type reviewer struct{ s *eval.State }
 
 func (r reviewer) GetName() string                          { return r.s.Name }
@@ -60,7 +61,8 @@ func (r reviewer) Authorize(_ context.Context, a authorizer.Attributes) (authori
 	}
 	status, err := r.s.Cluster().Allowed(r.s.Context(), spec)
 	if err != nil {
-		// As a decision it would read as "not allowed", and could skip the rule.
+		// If the error were returned, the expression would see "not allowed", and
+		// that could skip the rule.
 		Abort(fmt.Errorf("failed to ask the authorizer: %w", err))
 	}
 	if status.EvaluationError != "" {
@@ -72,8 +74,9 @@ func (r reviewer) Authorize(_ context.Context, a authorizer.Attributes) (authori
 	return authorizer.DecisionNoOpinion, status.Reason, err
 }
 
-// resourceAttributes leaves out a selector that does not parse, which asks for
-// the wider right.
+// resourceAttributes converts a question for a SubjectAccessReview. It leaves out
+// a selector that does not parse. That is safe, since the review then asks for a
+// wider right.
 func resourceAttributes(a authorizer.Attributes) *authorizationv1.ResourceAttributes {
 	out := &authorizationv1.ResourceAttributes{
 		Verb: a.GetVerb(), Group: a.GetAPIGroup(), Version: a.GetAPIVersion(), Resource: a.GetResource(),

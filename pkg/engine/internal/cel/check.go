@@ -26,10 +26,10 @@ func (a *Activation) Holds(e *Expr) (bool, error) {
 	return bool(holds), nil
 }
 
-// All evaluates conditions as Kubernetes does matchConditions: a false one
-// outweighs another's error. The culprit is the one that is false, or else
+// All evaluates conditions as Kubernetes does matchConditions: if one is false,
+// errors in the others are ignored. cause is the condition that is false, or else
 // the first that had an error.
-func (a *Activation) All(conditions []*Expr) (holds bool, culprit *Expr, first error) {
+func (a *Activation) All(conditions []*Expr) (holds bool, cause *Expr, first error) {
 	for _, e := range conditions {
 		switch holds, err := a.Holds(e); {
 		case err == nil && !holds:
@@ -37,13 +37,14 @@ func (a *Activation) All(conditions []*Expr) (holds bool, culprit *Expr, first e
 		case scope.IsAbort(err):
 			return false, e, err
 		case err != nil && first == nil:
-			culprit, first = e, err
+			cause, first = e, err
 		}
 	}
-	return first == nil, culprit, first
+	return first == nil, cause, first
 }
 
-// Validation is a condition, and an expression that words its failure.
+// Validation is a condition, with the expression that gives its message when it is
+// false.
 type Validation struct {
 	Condition *Expr
 	// Message is nil if there is no messageExpression.

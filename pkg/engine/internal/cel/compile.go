@@ -18,7 +18,8 @@ type Expr struct {
 	Err *CompileError
 	// Reads are the paths that it may read, each starting with an input.
 	Reads [][]string
-	// Bare says that the expression is just one of those paths.
+	// Bare is set if the whole expression is one of those paths, such as
+	// object.spec.
 	Bare bool
 	// ReadsVariables says that it names `variables`, whose own reads are not among Reads.
 	ReadsVariables bool
@@ -32,8 +33,8 @@ type CompileError struct{ Detail string }
 
 func (e *CompileError) Error() string { return e.Detail }
 
-// Unit is what expressions that were compiled together share: an environment
-// and variables. It is immutable once its Compiler is done with.
+// Unit is what the expressions of one policy or rule share: an environment and
+// variables. It is immutable once the last expression has been compiled.
 type Unit struct {
 	env       *Env
 	variables []variable
@@ -77,7 +78,7 @@ func (c *Compiler) Compile(text string, want ...*types.Type) *Expr {
 	}
 	got := checked.OutputType()
 	e := &Expr{Text: text, Type: got}
-	e.survey(c.Unit.env, checked.NativeRep())
+	e.recordUses(c.Unit.env, checked.NativeRep())
 	for _, path := range e.Reads {
 		if !slices.Contains(c.Unit.reads, path[0]) {
 			c.Unit.reads = append(c.Unit.reads, path[0])

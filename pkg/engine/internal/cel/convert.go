@@ -32,7 +32,8 @@ type converter struct{ items int }
 var errTooLarge = errors.New("the value is too large, or nested too deeply")
 
 func (c *converter) convert(v ref.Val, depth int) (value.Value, error) {
-	if c.items--; c.items < 0 || depth < 0 {
+	c.items--
+	if c.items < 0 || depth < 0 {
 		return value.Value{}, errTooLarge
 	}
 	switch v := v.(type) {

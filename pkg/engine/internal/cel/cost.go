@@ -16,22 +16,27 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
-// cel-go's cost tracker observes every step, which takes several times as long
-// as the steps do, and it charges for a call only after the call has run. But
-// only two things make an expression do more work than its length: the turns of
-// comprehensions, and calls on large values. So the meter charges for those
-// alone, and before the work is done. The units and the limit are Kubernetes'.
+// This package limits the cost of an expression itself, in Kubernetes' units and
+// with its limit. cel-go's cost tracker observes every step, which takes several
+// times as long as the steps do, and it charges for a call only after the call has
+// run.
+//
+// Only two things make an expression do more work than its length: the iterations
+// of comprehensions, and calls on large values. So only those are charged, and
+// before the work is done.
 const (
-	// costLimit is where prices stop counting, so no one call may reach it.
+	// costLimit is the cost at which estimates stop counting. A single call that
+	// reaches it is always refused, since its real cost is unknown.
 	costLimit = celconfig.PerCallLimit
 	// DefaultMaxCost is the limit of an expression, unless its state has another.
 	DefaultMaxCost = costLimit
-	// turnCost is the least that Kubernetes charges for a turn.
-	turnCost = 3
+	// iterationCost is the least that Kubernetes charges for one iteration of a
+	// comprehension.
+	iterationCost = 3
 	// bytesPerUnit is how much text one unit reads or writes.
 	bytesPerUnit = 10
-	// checkCost allows an expression two questions to the authorizer.
-	checkCost = 350_000
+	// authorizerCost lets an expression ask the authorizer twice.
+	authorizerCost = 350_000
 	// getCost allows a read for each of ten thousand namespaces. What a lookup
 	// loads is charged to the rule, not to the expression.
 	getCost  = 50
@@ -40,23 +45,27 @@ const (
 	postCost = 5000
 	// setupCost is for the tables and buffers that a codec needs for any input.
 	setupCost = 200
-	// deadlineEvery is some tens of microseconds of work.
+	// deadlineEvery is the cost between two checks of the deadline, which is some
+	// tens of microseconds of work.
 	deadlineEvery = 1000
 )
 
-// MaxResultBytes is the longest result that an expression can pay for. A
-// function that expands its argument must stop there.
+// MaxResultBytes is the longest result that fits within the cost limit. A function
+// that expands its argument, such as gzip.decompress, must stop there.
 const MaxResultBytes = costLimit * bytesPerUnit
 
 var errCost = errors.New("operation cancelled: actual cost limit exceeded")
 
-// charge stops the evaluation if it is over its limit or its deadline.
+// charge adds to the cost of the current expression. It stops the evaluation if
+// that exceeds the limit, or if the deadline has passed.
 func (a *Activation) charge(cost int) {
-	if a.spent += cost; a.spent > a.maxCost || cost >= costLimit {
+	a.spent += cost
+	if a.spent > a.maxCost || cost >= costLimit {
 		panic(halt{errCost})
 	}
-	if a.unchecked += cost; a.unchecked >= deadlineEvery {
-		a.unchecked = 0
+	a.sinceDeadlineCheck += cost
+	if a.sinceDeadlineCheck >= deadlineEvery {
+		a.sinceDeadlineCheck = 0
 		if ctx := a.state.Context(); ctx.Err() != nil {
 			Abort(fmt.Errorf("evaluation stopped: %w", context.Cause(ctx)))
 		}
@@ -67,12 +76,13 @@ func (a *Activation) charge(cost int) {
 // that it lacks are nil.
 type operands [3]ref.Val
 
-// price gives the cost of a call.
-type price func(operands) int
+// costFunc estimates the cost of a call from its arguments.
+type costFunc func(operands) int
 
-// priceOf returns nil for a function whose work does not grow with its
-// arguments. One that is not listed is taken to read them all, once.
-func priceOf(function string) price {
+// costFuncFor returns the estimate for a function, or nil if the function's work
+// does not grow with its arguments. A function that is not listed is assumed to
+// read all its arguments once.
+func costFuncFor(function string) costFunc {
 	switch function {
 	case operators.LogicalNot, operators.Negate, operators.Subtract, operators.Multiply, operators.Divide, operators.Modulo,
 		"dyn", "type", "optional.of", "optional.ofNonZeroValue", "hasValue", "value", "first", "last":
@@ -80,27 +90,27 @@ func priceOf(function string) price {
 	case "size":
 		return func(o operands) int { return length(o[0]) / (10 * bytesPerUnit) } // counts the characters
 	case operators.Add:
-		return priceAdd
+		return addCost
 	case operators.Equals, operators.NotEquals:
-		return func(o operands) int { return priceEqual(o[0], o[1]) }
+		return func(o operands) int { return equalCost(o[0], o[1]) }
 	case operators.In:
-		return priceIn
+		return inCost
 	case "cel.@mapInsert":
 		return func(o operands) int { return count(o[1]) }
 	case "matches", "find", "findAll", "regex.extract", "regex.extractAll":
-		return priceRegex
+		return regexCost
 	case "regex.replace":
-		return func(o operands) int { return priceRegex(o) + length(o[0])*length(o[2])/bytesPerUnit }
+		return func(o operands) int { return regexCost(o) + length(o[0])*length(o[2])/bytesPerUnit }
 	case "replace":
-		return priceReplace
+		return replaceCost
 	case "indexOf", "lastIndexOf":
-		return func(o operands) int { return priceAll(o) + length(o[0])*length(o[1])/(bytesPerUnit*bytesPerUnit) }
+		return func(o operands) int { return readAllCost(o) + length(o[0])*length(o[1])/(bytesPerUnit*bytesPerUnit) }
 	case "join":
-		return func(o operands) int { return priceAll(o) + count(o[0])*length(o[1])/bytesPerUnit }
+		return func(o operands) int { return readAllCost(o) + count(o[0])*length(o[1])/bytesPerUnit }
 	case "sets.contains", "sets.intersects", "sets.equivalent":
-		return func(o operands) int { return priceAll(o) + count(o[0])*count(o[1]) }
+		return func(o operands) int { return readAllCost(o) + count(o[0])*count(o[1]) }
 	case "distinct":
-		return func(o operands) int { return priceAll(o) + count(o[0])*count(o[0]) }
+		return func(o operands) int { return readAllCost(o) + count(o[0])*count(o[0]) }
 	case "lists.range":
 		return func(o operands) int {
 			n, _ := o[0].(types.Int)
@@ -109,20 +119,20 @@ func priceOf(function string) price {
 	case "Apply", "apply": // a generation has limits of its own, far above this one
 		return func(o operands) int { return count(o[1]) + count(o[2]) }
 	case "check":
-		return func(operands) int { return checkCost }
+		return func(operands) int { return authorizerCost }
 	case "Get", "get", "ToGVR", "toGVR", "GetMetadata", "getMetadata":
-		return priceAllPlus(getCost)
+		return readAllCostPlus(getCost)
 	case "List", "list":
-		return priceAllPlus(listCost)
+		return readAllCostPlus(listCost)
 	case "Post", "post":
-		return priceAllPlus(postCost)
+		return readAllCostPlus(postCost)
 	case "gzip.compress", "gzip.decompress", "x509.decode":
-		return priceAllPlus(setupCost)
+		return readAllCostPlus(setupCost)
 	case "yaml.parse", "random", "random.random", "image", "isImage", "parseImageReference":
 		const slowBytesPerUnit = 2 // their parsers are that much slower than a scan
 		return func(o operands) int { return length(o[0]) / slowBytesPerUnit }
 	default:
-		return priceAll
+		return readAllCost
 	}
 }
 
@@ -137,59 +147,61 @@ func expands(function string) bool {
 	}
 }
 
-// expandingCall also pays for its result. The rule's budget does too, since
-// variables keep their values and each has a cost limit of its own.
+// expandingCall is a call that is also charged for the size of its result. That
+// size counts against the rule's byte budget too, because variables keep their
+// values and each has a cost limit of its own.
 type expandingCall struct{ meteredCall }
 
 func (c *expandingCall) Eval(vars interpreter.Activation) ref.Val {
 	result := c.meteredCall.Eval(vars)
-	a, weight := root(vars), weigh(result, costLimit)
-	a.charge(weight)
-	if err := a.state.Spend(weight * bytesPerUnit); err != nil {
+	a := rootActivation(vars)
+	cost := readCost(result, costLimit)
+	a.charge(cost)
+	if err := a.state.Spend(cost * bytesPerUnit); err != nil {
 		panic(halt{err})
 	}
 	return result
 }
 
-func priceAllPlus(fixed int) price {
-	return func(o operands) int { return fixed + priceAll(o) }
+func readAllCostPlus(fixed int) costFunc {
+	return func(o operands) int { return fixed + readAllCost(o) }
 }
 
-func priceAll(o operands) int {
-	return weigh(o[0], costLimit) + weigh(o[1], costLimit) + weigh(o[2], costLimit)
+func readAllCost(o operands) int {
+	return readCost(o[0], costLimit) + readCost(o[1], costLimit) + readCost(o[2], costLimit)
 }
 
-func priceAdd(o operands) int {
+func addCost(o operands) int {
 	if _, accumulator := o[0].(traits.MutableLister); accumulator {
 		return count(o[1])
 	}
 	return count(o[0]) + count(o[1]) + (length(o[0])+length(o[1]))/bytesPerUnit
 }
 
-func priceEqual(a, b ref.Val) int {
+func equalCost(a, b ref.Val) int {
 	// The size of a request bounds the work on one of its objects.
 	if object, ok := a.(*objectView); ok {
 		return len(object.json().Members()) / bytesPerUnit
 	}
-	return weigh(b, weigh(a, costLimit))
+	return readCost(b, readCost(a, costLimit))
 }
 
-func priceIn(o operands) int {
+func inCost(o operands) int {
 	if _, list := o[1].(traits.Lister); !list {
 		return length(o[0]) / bytesPerUnit
 	}
 	if _, nested := o[0].(traits.Iterable); nested {
-		return count(o[1]) * (1 + priceEqual(o[0], o[0]))
+		return count(o[1]) * (1 + equalCost(o[0], o[0]))
 	}
 	return count(o[1])
 }
 
-func priceRegex(o operands) int {
+func regexCost(o operands) int {
 	const patternBytesPerUnit = 4
 	return (1 + length(o[0])/bytesPerUnit) * (1 + length(o[1])/patternBytesPerUnit)
 }
 
-func priceReplace(o operands) int {
+func replaceCost(o operands) int {
 	text, _ := o[0].(types.String)
 	old, _ := o[1].(types.String)
 	return (2*len(text) + strings.Count(string(text), string(old))*length(o[2])) / bytesPerUnit
@@ -219,32 +231,32 @@ func count(v ref.Val) int {
 	return 0
 }
 
-// weigh returns the cost of reading all of v, up to limit. It must stop there,
+// readCost returns the cost of reading all of v, up to limit. It must stop there,
 // because lists that share their items can be exponentially large.
-func weigh(v ref.Val, limit int) int {
-	weight := 0
+func readCost(v ref.Val, limit int) int {
+	cost := 0
 	switch v := v.(type) {
 	case *objectView:
-		weight = weighJSON(v.json(), limit)
+		cost = readJSONCost(v.json(), limit)
 	case *listView:
-		weight = weighJSON(v.json(), limit)
+		cost = readJSONCost(v.json(), limit)
 	case *types.Optional:
 		if v.HasValue() {
-			weight = weigh(v.GetValue(), limit)
+			cost = readCost(v.GetValue(), limit)
 		}
 	case traits.Iterable:
 		entries, _ := v.(traits.Mapper)
-		for it := v.Iterator(); weight < limit && it.HasNext() == types.True; {
+		for it := v.Iterator(); cost < limit && it.HasNext() == types.True; {
 			item := it.Next()
-			weight += 1 + weigh(item, limit-weight-1)
+			cost += 1 + readCost(item, limit-cost-1)
 			if entries != nil {
-				weight += weigh(entries.Get(item), limit-weight)
+				cost += readCost(entries.Get(item), limit-cost)
 			}
 		}
 	default:
-		weight = length(v) / bytesPerUnit
+		cost = length(v) / bytesPerUnit
 	}
-	return min(weight, limit)
+	return min(cost, limit)
 }
 
-func weighJSON(v value.Value, limit int) int { return v.Size(limit*bytesPerUnit) / bytesPerUnit }
+func readJSONCost(v value.Value, limit int) int { return v.Size(limit*bytesPerUnit) / bytesPerUnit }

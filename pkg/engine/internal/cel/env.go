@@ -1,8 +1,12 @@
 // Package cel compiles and evaluates CEL expressions over the engine's values.
 //
+// A Dialect lists what one kind of policy may use, and is built into an Env once.
+// A Compiler compiles the expressions of one policy or rule into a Unit, and an
+// Activation evaluates them for one request.
+//
 // Expressions are parsed and checked in the environment of a Kubernetes API
-// server, and run on cel-go's interpreter. They read JSON through views
-// (view.go), and a meter of this package bounds their cost (cost.go).
+// server, and run on cel-go's interpreter. They read JSON without copying it
+// (view.go), and this package limits their cost itself (cost.go).
 package cel
 
 import (
@@ -40,8 +44,9 @@ type Dialect struct {
 	Types []*apiservercel.DeclType
 	// Libraries declare more functions. Their program options have no effect.
 	Libraries []celgo.EnvOption
-	// Loose lets list and map literals mix types, and leaves the checks of other
-	// literals to evaluation.
+	// Loose lets list and map literals mix types. It also leaves other literals,
+	// such as durations and regular expressions, to be checked when they are
+	// evaluated.
 	Loose bool
 	// Release, if set, has only what a new expression may use in that release of Kubernetes.
 	Release *version.Version
@@ -61,8 +66,8 @@ func (d Dialect) With(more Dialect) Dialect {
 type Env struct {
 	inputs  []Input
 	checker *celgo.Env
-	// All expressions share these two. A cel.Program has a table of every
-	// function to itself.
+	// functions and planner are shared by all expressions. That saves memory over
+	// cel.Program, which builds a table of every function for each expression.
 	functions interpreter.Dispatcher
 	planner   interpreter.Interpreter
 }
@@ -120,7 +125,8 @@ func newEnv(d Dialect) (*Env, error) {
 	return e, nil
 }
 
-// withoutValidators declares all that env does afresh, since no option takes a validator away.
+// withoutValidators returns a copy of env without its AST validators. It declares
+// everything again, since cel-go has no option that removes a validator.
 func withoutValidators(env *celgo.Env) (*celgo.Env, error) {
 	return celgo.NewCustomEnv(
 		celgo.OptionalTypes(), celgo.CrossTypeNumericComparisons(true),
@@ -129,8 +135,8 @@ func withoutValidators(env *celgo.Env) (*celgo.Env, error) {
 		celgo.FunctionDecls(slices.Collect(maps.Values(env.Functions()))...))
 }
 
-// quickAdapter spares what is a CEL value already, as nearly all are, the
-// search through the types that could be converted.
+// quickAdapter returns a value that is already a CEL value at once, without the
+// wrapped adapter's search through Go types. Nearly all values are.
 type quickAdapter struct{ types.Adapter }
 
 func (a quickAdapter) NativeToValue(native any) ref.Val {

@@ -53,7 +53,8 @@ var (
 	}
 )
 
-// planMetered makes each call whose work depends on its arguments pay for it.
+// planMetered wraps each call whose work depends on its arguments, so that it is
+// charged before it runs.
 func (e *Env) planMetered(step interpreter.Interpretable) (interpreter.Interpretable, error) {
 	call, ok := step.(interpreter.InterpretableCall)
 	if !ok {
@@ -64,7 +65,7 @@ func (e *Env) planMetered(step interpreter.Interpretable) (interpreter.Interpret
 		if regex.Function == name && len(args) > 1 {
 			if pattern, ok := constant(args[1]).(types.String); ok {
 				metered := slices.Clone(args)
-				metered[0] = &searched{args[0], pattern}
+				metered[0] = &regexInput{args[0], pattern}
 				return regex.Factory(withArgs{call, metered}, string(pattern))
 			}
 		}
@@ -79,14 +80,14 @@ func (e *Env) planMetered(step interpreter.Interpretable) (interpreter.Interpret
 	if !found {
 		overload, found = e.functions.FindOverload(name)
 	}
-	price := priceOf(name)
-	if !found || overload.NonStrict || price == nil || len(args) == 0 {
+	cost := costFuncFor(name)
+	if !found || overload.NonStrict || cost == nil || len(args) == 0 {
 		return step, nil
 	}
 	if expands(name) {
-		return &expandingCall{meteredCall{call, args, overload, price}}, nil
+		return &expandingCall{meteredCall{call, args, overload, cost}}, nil
 	}
-	return &meteredCall{call, args, overload, price}, nil
+	return &meteredCall{call, args, overload, cost}, nil
 }
 
 // constant returns the value of a literal, or nil.
@@ -104,24 +105,26 @@ type withArgs struct {
 
 func (c withArgs) Args() []interpreter.Interpretable { return c.args }
 
-// searched is the text in which a regular expression that was compiled ahead looks.
-type searched struct {
+// regexInput wraps the text argument of a call whose regular expression is a
+// precompiled constant, and charges for searching that text.
+type regexInput struct {
 	interpreter.Interpretable
 	pattern ref.Val
 }
 
-func (s *searched) Eval(vars interpreter.Activation) ref.Val {
+func (s *regexInput) Eval(vars interpreter.Activation) ref.Val {
 	text := s.Interpretable.Eval(vars)
-	root(vars).charge(priceRegex(operands{text, s.pattern}))
+	rootActivation(vars).charge(regexCost(operands{text, s.pattern}))
 	return text
 }
 
-// meteredCall is a strict call that pays before it runs.
+// meteredCall evaluates a call's arguments, charges for the call, and then runs
+// it.
 type meteredCall struct {
 	call     interpreter.InterpretableCall
 	args     []interpreter.Interpretable
 	overload *functions.Overload
-	price    price
+	cost     costFunc
 }
 
 func (c *meteredCall) ID() int64 { return c.call.ID() }
@@ -139,7 +142,7 @@ func (c *meteredCall) Eval(vars interpreter.Activation) ref.Val {
 			rest = append(rest, v)
 		}
 	}
-	root(vars).charge(1 + c.price(first))
+	rootActivation(vars).charge(1 + c.cost(first))
 	o, n := c.overload, len(c.args)
 	applies := o.OperandTrait == 0 || first[0].Type().HasTrait(o.OperandTrait)
 	switch {

@@ -27,8 +27,9 @@ func (e *Expr) RequestReads() (paths [][]string) {
 	return paths
 }
 
-// survey finds what a checked expression reads and calls.
-func (e *Expr) survey(env *Env, checked *ast.AST) {
+// recordUses records the inputs that a checked expression reads and the functions
+// that it calls.
+func (e *Expr) recordUses(env *Env, checked *ast.AST) {
 	root := ast.NavigateAST(checked)
 	for _, node := range ast.MatchDescendants(root, ast.AllMatcher()) {
 		switch {
@@ -67,8 +68,8 @@ func isLocal(ident ast.NavigableExpr) bool {
 	}
 }
 
-// fieldsOf follows the constant selections from an identifier, and returns
-// their path and the last of them.
+// fieldsOf follows the constant field selections that start at an identifier, as
+// in object.spec["replicas"]. It returns their path and the outermost selection.
 func fieldsOf(node ast.NavigableExpr) ([]string, ast.NavigableExpr) {
 	path := []string{node.AsIdent()}
 	for {
@@ -80,7 +81,8 @@ func fieldsOf(node ast.NavigableExpr) ([]string, ast.NavigableExpr) {
 		if !ok {
 			return path, node
 		}
-		path, node = append(path, name), parent
+		path = append(path, name)
+		node = parent
 	}
 }
 

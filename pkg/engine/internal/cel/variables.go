@@ -76,7 +76,8 @@ func declared(t *types.Type) *types.Type {
 	}
 }
 
-// variables is an activation, as the value of `variables`.
+// variables is the CEL value of `variables`. It is the Activation under another
+// type, and evaluates each variable when it is first selected.
 type variables Activation
 
 // Get evaluates a variable.

@@ -67,7 +67,8 @@ func (o *objectView) Find(key ref.Val) (ref.Val, bool) {
 		return nil, false
 	}
 	members := o.json().Members()
-	// A scan mostly compares lengths, so it wins on all but large objects.
+	// A linear search mostly compares the lengths of keys, so it is faster than a
+	// binary search on all but large objects.
 	const scanLimit = 32
 	if len(members) > scanLimit {
 		i, _ := slices.BinarySearchFunc(members, string(name), func(m value.Member, key string) int { return strings.Compare(m.Key, key) })
@@ -197,7 +198,8 @@ func convertToType(v ref.Val, own *types.Type, to ref.Type) ref.Val {
 	}
 }
 
-// iterator is the part of an iterator that no expression can reach.
+// iterator has the ref.Val methods that cel-go requires of an iterator. No
+// expression can call them.
 type iterator struct{}
 
 func (iterator) Type() ref.Type                 { return types.IteratorType }

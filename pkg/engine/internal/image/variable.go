@@ -24,8 +24,9 @@ var (
 	groups = []string{"containers", "ephemeralContainers", "initContainers"}
 )
 
-// Variable describes the images of a Pod or a Pod controller, by container
-// group and name. It is not present for an object that has no image.
+// Variable builds the `images` variable of a Pod or a Pod controller. It is keyed
+// by the list and the container's name, as in images.initContainers.setup.tag.
+// present is false for an object that has no image.
 func Variable(object value.Value, defaultRegistry string) (images value.Value, present bool, err error) {
 	path, known := podSpecs[object.At("kind").Str()]
 	if !known {

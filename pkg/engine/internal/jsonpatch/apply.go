@@ -21,16 +21,19 @@ var (
 	errDepth    = fmt.Errorf("the result would be nested more than %d deep", value.DefaultMaxDepth)
 )
 
-// Apply returns the patched document, and charges s for all that it writes.
+// Apply returns the patched document. All that it writes counts against the budget
+// of s.
 //
-// It copies only the containers along each path. evanphx/json-patch, to which
-// the tests hold it, encodes and parses the whole object for each element of a
-// loop, cannot create parents with escaped names, and pads lists without bound.
+// It copies only the containers along each path. The tests compare its results
+// with evanphx/json-patch. That library is not used here because it encodes and
+// parses the whole object for each element of a loop, cannot create parents with
+// escaped names, and pads lists without limit.
 func (p Patch) Apply(s *scope.Scope, doc value.Value) (_ value.Value, err error) {
 	for i := range p {
-		if err = s.Step(); err == nil {
-			doc, err = p[i].apply(s, doc)
+		if err := s.Step(); err != nil {
+			return value.Value{}, err
 		}
+		doc, err = p[i].apply(s, doc)
 		if err != nil {
 			return value.Value{}, err
 		}
@@ -51,7 +54,8 @@ func (o *operation) apply(s *scope.Scope, doc value.Value) (value.Value, error) 
 		return patched, o.failure(o.path, err)
 	case "move", "copy":
 		var err error
-		if v, err = find(doc, o.from.keys); err == nil && o.op == "move" {
+		v, err = find(doc, o.from.keys)
+		if err == nil && o.op == "move" {
 			doc, err = edit(doc, o.from.keys, remove)
 		}
 		if err != nil {
@@ -73,7 +77,8 @@ func (o *operation) test(doc value.Value) error {
 	return nil
 }
 
-// charge returns an error if v is too large, or too deep, to be written.
+// charge takes the size of v out of the budget. It returns an error if v is too
+// large, or would be nested too deeply, to be written.
 func (o *operation) charge(s *scope.Scope, v value.Value) error {
 	if err := s.Spend(v.Size(s.Remaining())); err != nil {
 		return err
@@ -114,7 +119,7 @@ func (o *operation) failure(at pointer, err error) error {
 	}
 }
 
-// add is insert at a path whose missing or null parents are created.
+// add inserts v at a path, and creates the parents that are missing or null.
 func add(s *scope.Scope, parent value.Value, keys []string, v value.Value) (_ value.Value, err error) {
 	key := keys[0]
 	if parent.IsNull() {
@@ -152,7 +157,8 @@ func containerFor(s *scope.Scope, key string) (value.Value, error) {
 	return value.Array(make([]value.Value, padding)...), s.Spend(padding * len("null,"))
 }
 
-// edit replaces the container that holds the last key with what change makes of it.
+// edit returns a copy of parent in which the container that holds the last of the
+// keys is replaced by the result of change.
 func edit(parent value.Value, keys []string, change func(parent value.Value, key string) (value.Value, error)) (value.Value, error) {
 	if !parent.Kind().IsContainer() {
 		return parent, errNoParent
@@ -233,7 +239,8 @@ func withChild(parent value.Value, key string, v value.Value) value.Value {
 	return value.Array(items...)
 }
 
-// index reads one of n positions. A negative one counts from the end.
+// index parses key as a position in a list of n items. A negative position counts
+// from the end.
 func index(key string, n int) (i int, valid bool) {
 	i, err := strconv.Atoi(key)
 	if i < 0 {

@@ -41,11 +41,13 @@ func (o *operation) decode(item value.Value) (err error) {
 	if item.Kind() != value.KindObject {
 		return fmt.Errorf("must be an object, got %s", item.Kind())
 	}
-	switch o.op = item.At("op").Str(); o.op {
+	o.op = item.At("op").Str()
+	switch o.op {
 	case "remove":
 	case "add", "replace", "test":
 		var given bool
-		if o.value, given = item.Get("value"); !given {
+		o.value, given = item.Get("value")
+		if !given {
 			return errors.New("missing value")
 		}
 	case "move", "copy":

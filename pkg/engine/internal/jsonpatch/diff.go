@@ -1,4 +1,8 @@
-// Package jsonpatch applies and computes RFC 6902 patches.
+// Package jsonpatch applies and computes JSON Patches (RFC 6902).
+//
+// A Patch is the patchesJson6902 of a classic rule, and a Template is one with
+// {{ }} variables. Operation.ApplyStrict follows the API server's stricter rules,
+// for CEL policies. Diff computes the patch of an admission response.
 package jsonpatch
 
 import (
@@ -11,7 +15,8 @@ import (
 // Diff returns a small patch that turns from into to, or nil if they are equal.
 func Diff(from, to value.Value) []byte {
 	var d differ
-	if d.diff("", from, to); len(d) == 0 {
+	d.diff("", from, to)
+	if len(d) == 0 {
 		return nil
 	}
 	return value.Array(d...).AppendJSON(nil)
@@ -60,9 +65,11 @@ func (d *differ) objects(path string, from, to []value.Member) {
 	}
 }
 
-// arrays takes linear time. It treats a difference in length as items added or
-// removed at the first place where the arrays differ, after their common end is
-// set aside: merges put new entries first, and JSON patches mostly append.
+// arrays compares two arrays in linear time, so the patch is not always the
+// shortest. It ignores the items that both end with, and treats a difference in
+// length as items added or removed at the first place where they differ. That
+// suits the usual changes: strategic merges put new entries first, and JSON
+// patches mostly append.
 func (d *differ) arrays(path string, from, to []value.Value) {
 	for len(from) > 0 && len(to) > 0 && value.Equal(from[len(from)-1], to[len(to)-1]) {
 		from, to = from[:len(from)-1], to[:len(to)-1]

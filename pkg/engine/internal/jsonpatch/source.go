@@ -8,18 +8,23 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
-// source is the text of a patch, parsed with a word in place of each {{ }}.
+// source is the parsed text of a patch. A {{ }} variable is not valid YAML
+// everywhere, so each is replaced by a placeholder word before parsing.
 type source struct {
 	root value.Value
-	// marker begins each such word, and variables has the text that it replaced.
-	marker    string
+	// marker is the prefix of every placeholder.
+	marker string
+	// variables maps each placeholder to the {{ }} that it replaced.
 	variables map[string]string
-	restorer  *strings.Replacer
-	plain     map[string]bool
+	// restorer turns the placeholders in a text back into variables.
+	restorer *strings.Replacer
+	// plain holds the scalars that were written without quotes.
+	plain map[string]bool
 }
 
 func parseSource(text string) (_ *source, err error) {
-	// A text does not come to contain its own hash by chance.
+	// The marker holds a hash of the text, so the text will not contain the marker
+	// by chance.
 	hash := fnv.New64a()
 	_, _ = hash.Write([]byte(text))
 	src := &source{marker: fmt.Sprintf("var%x_", hash.Sum64()), variables: map[string]string{}}
@@ -33,7 +38,8 @@ func parseSource(text string) (_ *source, err error) {
 			break
 		}
 		word := fmt.Sprintf("%s%d_", src.marker, len(src.variables))
-		src.variables[word], pairs = text[start:end], append(pairs, word, text[start:end])
+		src.variables[word] = text[start:end]
+		pairs = append(pairs, word, text[start:end])
 		masked.WriteString(text[:start] + word)
 		text = text[end:]
 	}
@@ -42,7 +48,8 @@ func parseSource(text string) (_ *source, err error) {
 	return src, err
 }
 
-// maxBraces is more than the variables of a template can nest, and keeps the search linear.
+// maxBraces limits the depth of braces in a variable, which keeps the search
+// linear. It is more than a template's variables may nest.
 const maxBraces = 64
 
 // nextVariable finds the first balanced {{ }}, with the backslash that may

@@ -18,14 +18,15 @@ type Operation struct {
 }
 
 // ApplyStrict returns the patched document as the API server's own JSON Patch
-// would, to which the tests hold it. Unlike in a Patch, add creates no parents
-// and remove needs something to remove, but replace and copy take a missing key
-// of an object for null.
+// would, and the tests compare the two. It differs from Patch.Apply in three ways:
+// add creates no parents, remove fails if there is nothing to remove, and replace
+// and copy treat a missing key of an object as null.
 func (o Operation) ApplyStrict(s *scope.Scope, doc value.Value) (value.Value, error) {
 	if err := s.Step(); err != nil {
 		return doc, err
 	}
-	// In a wrapper, the whole document has a parent like any other value.
+	// The document is wrapped in an object, so that it has a parent like any other
+	// value and the empty path needs no special case.
 	const root = "document"
 	wrapped := value.Value{}.With(root, doc)
 	locate := func(name, text string) (pointer, error) {
@@ -38,7 +39,8 @@ func (o Operation) ApplyStrict(s *scope.Scope, doc value.Value) (value.Value, er
 	}
 	step := operation{op: o.Op, value: o.Value}
 	var err error
-	if step.path, err = locate("path", o.Path); err == nil && (o.Op == "move" || o.Op == "copy") {
+	step.path, err = locate("path", o.Path)
+	if err == nil && (o.Op == "move" || o.Op == "copy") {
 		step.from, err = locate("from", o.From)
 	}
 	if err == nil {
@@ -52,7 +54,8 @@ func (o *operation) applyStrict(s *scope.Scope, doc value.Value) (_ value.Value,
 	switch o.op {
 	case "add", "replace":
 	case "test":
-		if v, err = findOrNull(doc, o.path.keys); err == nil && !value.Equal(v, o.value) {
+		v, err = findOrNull(doc, o.path.keys)
+		if err == nil && !value.Equal(v, o.value) {
 			err = ErrTestFailed
 		}
 		return doc, o.failure(o.path, err)
@@ -60,7 +63,8 @@ func (o *operation) applyStrict(s *scope.Scope, doc value.Value) (_ value.Value,
 		doc, err = edit(doc, o.path.keys, removeExisting)
 		return doc, o.failure(o.path, err)
 	case "move", "copy":
-		if v, err = findOrNull(doc, o.from.keys); err == nil && o.op == "move" {
+		v, err = findOrNull(doc, o.from.keys)
+		if err == nil && o.op == "move" {
 			doc, err = edit(doc, o.from.keys, removeExisting)
 		}
 		if err != nil {
@@ -69,7 +73,8 @@ func (o *operation) applyStrict(s *scope.Scope, doc value.Value) (_ value.Value,
 	default:
 		return doc, fmt.Errorf("unknown op %q: must be add, remove, replace, move, copy or test", o.op)
 	}
-	if err = o.charge(s, v); err == nil {
+	err = o.charge(s, v)
+	if err == nil {
 		doc, err = edit(doc, o.path.keys, func(parent value.Value, key string) (value.Value, error) {
 			if o.op != "replace" || parent.Kind() == value.KindObject {
 				return insert(parent, key, v)

@@ -65,8 +65,9 @@ type compiler struct {
 	path *field.Path
 }
 
-// sample returns the operations with something valid wherever a variable
-// decides, so that decoding them finds the faults that no request can mend.
+// sample returns the operations with a valid stand-in wherever a variable would
+// supply the op or a path. Decoding it finds the mistakes that would fail every
+// request, whatever the variables hold.
 func (c *compiler) sample() value.Value {
 	if c.root.Kind() != value.KindArray {
 		return c.root
@@ -94,22 +95,16 @@ func (c *compiler) template(text string) *template.Template {
 }
 
 // operations compiles a variable that stands for the whole list or for one
-// operation. The author has trusted it with them, so its text is parsed.
+// operation. The author has chosen to let the variable supply operations, so if
+// its value is a string, that string is parsed as YAML.
 func (c *compiler) operations(word string) node {
-	t := c.template(word)
-	return func(s *scope.Scope) (value.Value, error) {
-		v, err := t.Eval(s)
-		if err != nil || v.Kind() != value.KindString {
-			return v, err
-		}
-		if err := s.Spend(len(v.Str())); err != nil {
-			return v, err
-		}
-		if v, _, err = parse(v.Str()); err != nil {
+	return c.reparsed(word, func(text string) (value.Value, error) {
+		v, _, err := parse(text)
+		if err != nil {
 			return v, fmt.Errorf("the JSON patch cannot be parsed: %w", err)
 		}
 		return v, nil
-	}
+	})
 }
 
 func (c *compiler) value(v value.Value) node {
@@ -125,9 +120,9 @@ func (c *compiler) value(v value.Value) node {
 	case v.Kind() == value.KindObject:
 		return c.object(v.Members())
 	case c.isVariable(v):
-		return c.scalar(v.Str(), retypeWhole)
+		return c.scalar(v.Str(), parseScalarOrJSON)
 	case c.plain[v.Str()]:
-		return c.scalar(v.Str(), retype)
+		return c.scalar(v.Str(), parseScalar)
 	default:
 		return c.text(v.Str())
 	}
@@ -147,8 +142,15 @@ func (c *compiler) holdsVariable(v value.Value) bool {
 	return c.hasVariable(v.Str())
 }
 
-// scalar compiles text without quotes.
+// scalar compiles a scalar that was written without quotes. As in YAML, its type
+// depends on its text, which typed reads after substitution.
 func (c *compiler) scalar(text string, typed func(string) value.Value) node {
+	return c.reparsed(text, func(text string) (value.Value, error) { return typed(text), nil })
+}
+
+// reparsed compiles text with variables. If substituting them gives a string,
+// the node returns what read makes of that string.
+func (c *compiler) reparsed(text string, read func(string) (value.Value, error)) node {
 	t := c.template(text)
 	return func(s *scope.Scope) (value.Value, error) {
 		v, err := t.Eval(s)
@@ -158,11 +160,12 @@ func (c *compiler) scalar(text string, typed func(string) value.Value) node {
 		if err := s.Spend(len(v.Str())); err != nil {
 			return v, err
 		}
-		return typed(v.Str()), nil
+		return read(v.Str())
 	}
 }
 
-// text compiles what is a string whatever its variables hold.
+// text compiles a key or a quoted scalar, which is a string whatever its variables
+// hold.
 func (c *compiler) text(text string) node {
 	if !c.hasVariable(text) {
 		return c.value(value.String(text))
@@ -180,7 +183,8 @@ func (c *compiler) object(members []value.Member) node {
 		keys[i], values[i] = c.text(m.Key), c.value(m.Value)
 	}
 	return func(s *scope.Scope) (value.Value, error) {
-		// Of equal keys the last wins, so those that the author wrote out go last.
+		// Of two equal keys the last wins. Literal keys go last, so that a key from
+		// a variable cannot replace one that the author wrote.
 		out := make([]value.Member, len(keys))
 		front, back := 0, len(out)
 		for i := range keys {

@@ -24,15 +24,17 @@ func ParseYAML(text string) (value.Value, error) {
 // parse reads JSON, or YAML 1.1. It also returns the texts of the plain scalars:
 // those without quotes or a tag, whose type depends on their text.
 func parse(text string) (v value.Value, plain map[string]bool, err error) {
-	if v, err = value.Parse(text); err == nil {
+	v, err = value.Parse(text)
+	if err == nil {
 		return v, nil, nil
 	}
-	// Only the newer library shows styles, and only the older one types scalars as Kubernetes does.
+	// Two YAML libraries are needed. Only the newer one shows whether a scalar is
+	// quoted, and only the older one gives scalars the types that Kubernetes does.
 	var root yamltree.Node
 	if err := yamltree.Unmarshal([]byte(text), &root); err != nil {
 		return value.Value{}, nil, err
 	}
-	s := survey{plain: map[string]bool{}, sizes: map[*yamltree.Node]int{}}
+	s := yamlWalker{plain: map[string]bool{}, sizes: map[*yamltree.Node]int{}}
 	if s.size(&root) > MaxYAMLBytes {
 		return value.Value{}, nil, fmt.Errorf("the YAML expands to more than %d bytes", MaxYAMLBytes)
 	}
@@ -44,13 +46,14 @@ func parse(text string) (v value.Value, plain map[string]bool, err error) {
 	return v, s.plain, err
 }
 
-// survey visits each node of a YAML tree once.
-type survey struct {
+// yamlWalker measures a YAML tree with its aliases expanded, and collects its
+// plain scalars. It visits each node once.
+type yamlWalker struct {
 	plain map[string]bool
 	sizes map[*yamltree.Node]int
 }
 
-func (s *survey) size(n *yamltree.Node) int {
+func (s *yamlWalker) size(n *yamltree.Node) int {
 	if n.Alias != nil {
 		n = n.Alias
 	}
@@ -71,10 +74,11 @@ func (s *survey) size(n *yamltree.Node) int {
 
 var numberLike = regexp.MustCompile(`^[-+.0-9][-+._0-9a-fA-FxXoO]{0,64}$`)
 
-// retype gives text the type of a plain scalar: null, a boolean, a number, or
-// else a string. No character in it is taken for syntax.
-func retype(text string) value.Value {
-	switch text = strings.TrimSpace(text); text {
+// parseScalar gives text the type that YAML gives a scalar without quotes: null, a
+// boolean, a number, or else a string. No character in it is read as YAML syntax.
+func parseScalar(text string) value.Value {
+	text = strings.TrimSpace(text)
+	switch text {
 	case "", "~", "null", "Null", "NULL":
 		return value.Value{}
 	case "y", "Y", "yes", "Yes", "YES", "on", "On", "ON", "true", "True", "TRUE":
@@ -90,13 +94,14 @@ func retype(text string) value.Value {
 	return value.String(text)
 }
 
-// retypeWhole is retype for the text of a single variable, which may also hold
-// a map, a list or a string in the style of JSON.
-func retypeWhole(text string) value.Value {
-	if text = strings.TrimSpace(text); text != "" && strings.ContainsAny(text[:1], `{["'`) {
+// parseScalarOrJSON is parseScalar for a scalar that is exactly one variable. Its
+// text may also be a map, a list or a quoted string in the style of JSON.
+func parseScalarOrJSON(text string) value.Value {
+	text = strings.TrimSpace(text)
+	if text != "" && strings.ContainsAny(text[:1], `{["'`) {
 		if v, _, err := parse(text); err == nil {
 			return v
 		}
 	}
-	return retype(text)
+	return parseScalar(text)
 }

@@ -18,27 +18,16 @@ import (
 type Constraints struct {
 	rules, exclude      []resourceRule
 	objects, namespaces *Selector
-	// exact leaves out a request that the API server converted from another version.
+	// exact is matchPolicy: Exact. It leaves out a request that the API server
+	// converted from another version.
 	exact bool
-	// current tests the labels of only the object that the request leaves behind.
-	current bool
-	// triggers, if set, are the constraints before Widen, which decide for an existing trigger.
+	// newObjectOnly tests objectSelector against the new object of an UPDATE only,
+	// and not also against the old one.
+	newObjectOnly bool
+	// triggers, if set, are the constraints as they were before Widen. They decide
+	// whether an existing object is a trigger.
 	triggers *Constraints
 }
-
-// resourceRule holds if each of its lists has an entry that does.
-type resourceRule struct {
-	groups, versions []string
-	resources        []resourceName
-	// operations has "" wherever it has CREATE, which a scan counts as.
-	operations []admissionv1.Operation
-	names      []string
-	scope      registrationv1.ScopeType
-}
-
-type resourceName struct{ resource, subresource string }
-
-var everyOperation = []admissionv1.Operation{admissionv1.Create, admissionv1.Update, admissionv1.Delete, admissionv1.Connect, ""}
 
 // Everything returns constraints that every request meets.
 func Everything() *Constraints {
@@ -67,7 +56,8 @@ func CompileConstraints(b *build.Builder, in *registrationv1.MatchResources, pat
 	return c
 }
 
-// compileLiteralSelector takes no globs, and gives nil for a selector of everything.
+// compileLiteralSelector compiles a label selector without wildcards. It returns
+// nil for one that selects everything.
 func compileLiteralSelector(b *build.Builder, in *metav1.LabelSelector, path *field.Path) *Selector {
 	if in == nil || len(in.MatchLabels)+len(in.MatchExpressions) == 0 {
 		return nil
@@ -79,65 +69,25 @@ func compileLiteralSelector(b *build.Builder, in *metav1.LabelSelector, path *fi
 	return &Selector{expressions: selector}
 }
 
-func compileResourceRules(b *build.Builder, in []registrationv1.NamedRuleWithOperations, path *field.Path) []resourceRule {
-	rules := make([]resourceRule, len(in))
-	for i := range in {
-		written, at := &in[i], path.Index(i)
-		r := resourceRule{groups: written.APIGroups, versions: written.APIVersions, names: written.ResourceNames}
-		for j, name := range written.Resources {
-			resource, subresource, _ := strings.Cut(name, "/")
-			// The API server would refuse the whole webhook configuration, other policies' rules included.
-			if resource == "" || strings.Contains(subresource, "/") {
-				b.Invalid(at.Child("resources").Index(j), "%q is neither a resource nor resource/subresource", name)
-			}
-			r.resources = append(r.resources, resourceName{resource, subresource})
-		}
-		for j, operation := range written.Operations {
-			build.OneOf(b, at.Child("operations").Index(j), operation,
-				registrationv1.OperationAll, registrationv1.Create, registrationv1.Update, registrationv1.Delete, registrationv1.Connect)
-			switch operation {
-			case registrationv1.OperationAll:
-				r.widen(everyOperation...)
-			case registrationv1.Create:
-				r.widen(admissionv1.Create, "")
-			default:
-				r.widen(admissionv1.Operation(operation))
-			}
-		}
-		if written.Scope != nil && *written.Scope != registrationv1.AllScopes {
-			r.scope = *written.Scope
-			build.OneOf(b, at.Child("scope"), r.scope, registrationv1.AllScopes, registrationv1.ClusterScope, registrationv1.NamespacedScope)
-		}
-		rules[i] = r
-	}
-	return rules
-}
-
-func (r *resourceRule) widen(operations ...admissionv1.Operation) {
-	for _, operation := range operations {
-		if !slices.Contains(r.operations, operation) {
-			r.operations = append(slices.Clip(r.operations), operation)
-		}
-	}
-}
-
 // Widen returns constraints whose rules also hold for these operations.
 func (c *Constraints) Widen(operations ...admissionv1.Operation) *Constraints {
 	wide := *c
 	wide.rules = slices.Clone(c.rules)
 	for i := range wide.rules {
-		wide.rules[i].widen(operations...)
+		wide.rules[i].addOperations(operations...)
 	}
 	return &wide
 }
 
-// ForTriggers returns constraints whose objectSelector overlooks the old object
-// of an UPDATE, since background work is decided by what is stored. They match
-// an existing object that they would match on a CREATE or an UPDATE.
+// ForTriggers returns the constraints for the triggers of background work. Their
+// objectSelector ignores the old object of an UPDATE, since background work
+// depends only on what is stored. They match an existing object if they would
+// match a CREATE or an UPDATE of it.
 func (c *Constraints) ForTriggers() *Constraints {
-	current := *c
-	current.current, current.triggers = true, &current
-	return &current
+	forTriggers := *c
+	forTriggers.newObjectOnly = true
+	forTriggers.triggers = &forTriggers
+	return &forTriggers
 }
 
 // Check says why the request is not matched, if it is not. A failed lookup is an error.
@@ -194,8 +144,11 @@ func (c *Constraints) selectsObject(s *eval.State) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	return c.objects.Matches(metadata.At("labels")) ||
-		!c.current && s.Kind == s.Parent && !s.OldObject.IsNull() && c.objects.Matches(s.OldObject.At("metadata", "labels")), nil
+	if c.objects.Matches(metadata.At("labels")) {
+		return true, nil
+	}
+	testsOldObject := !c.newObjectOnly && s.Kind == s.Parent && !s.OldObject.IsNull()
+	return testsOldObject && c.objects.Matches(s.OldObject.At("metadata", "labels")), nil
 }
 
 // selectsNamespace tests a Namespace by its own labels, and holds for any other
@@ -213,45 +166,7 @@ func (c *Constraints) selectsNamespace(s *eval.State) (bool, error) {
 	}
 }
 
-// listed reports whether a rule lists the request, or the Pod that it counts as.
-func listed(rules []resourceRule, s *eval.State, resource schema.GroupVersionResource) bool {
-	return anyRule(rules, s.Request, resource, s.Subresource) || s.CountsAsPod() && anyRule(rules, s.Request, resource, "")
-}
-
-func anyRule(rules []resourceRule, request *eval.Request, resource schema.GroupVersionResource, subresource string) bool {
-	for i := range rules {
-		if rules[i].matches(request, resource, subresource) {
-			return true
-		}
-	}
-	return false
-}
-
-func (r *resourceRule) matches(request *eval.Request, resource schema.GroupVersionResource, subresource string) bool {
-	return slices.ContainsFunc(r.resources, func(n resourceName) bool {
-		return covers(n.resource, resource.Resource) && covers(n.subresource, subresource)
-	}) &&
-		slices.Contains(r.operations, request.Operation) && anyCovers(r.groups, resource.Group) && anyCovers(r.versions, resource.Version) &&
-		(r.scope == "" || (r.scope == registrationv1.ClusterScope) == (request.ObjectNamespace() == "")) &&
-		(len(r.names) == 0 || r.matchesName(request))
-}
-
-// matchesName takes a name for a prefix of generateName, while the object has none.
-func (r *resourceRule) matchesName(request *eval.Request) bool {
-	if request.Name != "" {
-		return slices.Contains(r.names, request.Name)
-	}
-	generated := request.Matched().At("metadata", "generateName").Str()
-	return generated != "" && slices.ContainsFunc(r.names, func(name string) bool { return strings.HasPrefix(generated, name) })
-}
-
-func covers(pattern, name string) bool { return pattern == "*" || pattern == name }
-
-func anyCovers(patterns []string, name string) bool {
-	return slices.Contains(patterns, name) || slices.Contains(patterns, "*")
-}
-
-// Reach bounds the requests that Check can match.
+// Reach returns index keys that cover every request that Check can match.
 func (c *Constraints) Reach() (reach []Reach) {
 	for _, r := range c.rules {
 		for _, name := range r.resources {

@@ -6,8 +6,10 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 )
 
-// DecidedByObject reports whether an object that once matched can stop matching
-// only by an update of its own, and one that the rule is sent.
+// DecidedByObject reports whether the object alone decides if the rule matches. If
+// so, an object that once matched can stop matching only through an update of that
+// object, and the rule is sent that update. A namespaceSelector, for example,
+// makes this false, since the Namespace's labels may change.
 func (r *Rule) DecidedByObject() bool {
 	for _, f := range slices.Concat(r.match.filters, r.exclude.filters) {
 		hasSubresource := slices.ContainsFunc(f.kinds, func(kind KindSelector) bool { return kind.Subresource != "" })
@@ -23,8 +25,8 @@ func (r *Rule) DecidedByObject() bool {
 	return !slices.ContainsFunc(r.exclude.filters, func(f filter) bool { return excludesSomeWrites(f.operations) })
 }
 
-// DecidedByObject is as for a [Rule]. With followsUpdates, a resource rule that
-// lists CREATE is sent updates too.
+// DecidedByObject is like [Rule.DecidedByObject]. followsUpdates says that a
+// resource rule that lists CREATE is sent updates too.
 func (c *Constraints) DecidedByObject(followsUpdates bool) bool {
 	if c.exact || c.namespaces != nil {
 		return false

@@ -17,7 +17,8 @@ import (
 
 const wrongKind Mismatch = "kinds does not list the object's kind"
 
-// filter holds if each of its fields that is set holds.
+// filter is one entry of a match or exclude block. It matches a request if each of
+// its fields that is set matches.
 type filter struct {
 	kinds             []KindSelector
 	operations        []admissionv1.Operation
@@ -28,11 +29,13 @@ type filter struct {
 
 	users, groups       []string
 	roles, clusterRoles []string
-	// exempts marks a filter of an exclude block or of an exception. The fields above
-	// then fail where nobody asked, rather than drop out.
+	// exempts marks a filter of an exclude block or of an exception. When there is
+	// no requester, as in a scan, such a filter does not match if it names users,
+	// groups or roles. A filter of a match block ignores those fields then.
 	exempts bool
-	// admitsNamespaces makes namespaceSelector test a Namespace's own labels, rather than fail.
-	admitsNamespaces bool
+	// matchesNamespaces tests namespaceSelector against the labels of an object
+	// that is itself a Namespace. Otherwise the selector never matches a Namespace.
+	matchesNamespaces bool
 }
 
 func compileFilter(b *build.Builder, in *kyvernov1.ResourceFilter, path *field.Path) filter {
@@ -96,7 +99,8 @@ func (f *filter) selectsRequests() bool {
 
 func (f *filter) empty() bool { return !f.selectsRequests() && !f.selectsUsers() }
 
-// check tests the fields that need a lookup last.
+// check says why the filter does not match the request, if it does not. It tests
+// the fields that need a lookup last.
 func (f *filter) check(s *eval.State) (Mismatch, error) {
 	if len(f.kinds) > 0 && !f.matchesKind(s) {
 		return wrongKind, nil
@@ -118,7 +122,9 @@ func (f *filter) check(s *eval.State) (Mismatch, error) {
 	return "", nil
 }
 
-// matchesKind lets an exemption name the subresource that a change came through.
+// matchesKind reports whether the filter lists the request's kind. An exclusion or
+// an exception may also name the subresource that a change came through, such as
+// Deployment/scale.
 func (f *filter) matchesKind(s *eval.State) bool {
 	return f.listsKind(s.Request, s.Subresource) ||
 		s.CountsAsPod() && f.listsKind(s.Request, "") ||
@@ -147,7 +153,7 @@ func (f *filter) checkObject(s *eval.State) (Mismatch, error) {
 	switch {
 	case f.namespaceSelector == nil:
 		return "", nil
-	case s.IsNamespace() && f.admitsNamespaces:
+	case s.IsNamespace() && f.matchesNamespaces:
 		if !f.namespaceSelector.Matches(s.Matched().At("metadata", "labels")) {
 			return "namespaceSelector does not match the Namespace's own labels", nil
 		}
@@ -198,9 +204,11 @@ func (f *filter) metadataMismatch(metadata value.Value) Mismatch {
 	}
 }
 
-// guardsUpdates reports whether the request is an update, and the filter is a
-// validate rule's that lists UPDATE without CREATE. Such a rule is about changes
-// to the selected objects, so one must not get past it by dropping the label too.
+// guardsUpdates reports whether the request is an update, and the filter belongs
+// to a validate rule and lists UPDATE without CREATE. Such a rule restricts
+// changes to the selected objects. It must also match on the old labels and
+// annotations, or an update could avoid the rule by removing the label in the same
+// request.
 func (f *filter) guardsUpdates(s *eval.State) bool {
 	return s.Phase == eval.Validating && !f.exempts && s.Operation == admissionv1.Update && s.Kind == s.Parent && !s.OldObject.IsNull() &&
 		len(f.operations) > 0 && !slices.Contains(f.operations, admissionv1.Create)

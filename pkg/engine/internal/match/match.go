@@ -1,4 +1,9 @@
 // Package match decides which requests a rule applies to.
+//
+// A Rule holds the match and exclude blocks of a classic rule, and Constraints
+// hold the matchConstraints of a CEL policy. Both can check a request, list the
+// requests that a webhook must be sent (Subscriptions), and give keys under which
+// to index the rule (Reach).
 package match
 
 import (
@@ -19,10 +24,12 @@ type Mismatch string
 
 const wrongResource Mismatch = "resourceRules do not list the request"
 
-// OtherKind reports whether the rule is for another kind of request altogether.
+// OtherKind reports whether the reason is that the rule does not list the
+// request's kind or resource.
 func (m Mismatch) OtherKind() bool { return m == wrongKind || m == wrongResource }
 
-// Reach bounds what a rule can match, for an index. An empty field stands for any.
+// Reach is a key under which a rule is indexed, so that a request is checked only
+// against the rules that might match it. An empty field stands for any value.
 type Reach struct {
 	// Kind is the name of a kind, or of a resource.
 	Kind, Namespace string
@@ -34,7 +41,8 @@ type Rule struct {
 	match, exclude block
 }
 
-// block holds if any of its filters does, or with all set if each does.
+// block is a match or an exclude block. It matches if any of its filters does, or,
+// when all is set, if every one does.
 type block struct {
 	filters []filter
 	all     bool
@@ -86,7 +94,9 @@ func (b *block) check(s *eval.State) (Mismatch, error) {
 	first := Mismatch("there is no filter")
 	for i := range b.filters {
 		why, err := b.filters[i].check(s)
-		if err != nil || (why != "") == b.all {
+		// The first mismatch decides a block of all, and the first match a block of any.
+		matched := why == ""
+		if err != nil || b.all && !matched || !b.all && matched {
 			return why, err
 		}
 		if i == 0 || first == wrongKind {
@@ -96,7 +106,7 @@ func (b *block) check(s *eval.State) (Mismatch, error) {
 	return first, nil
 }
 
-// Reach bounds the requests that Check can match.
+// Reach returns index keys that cover every request that Check can match.
 func (r *Rule) Reach() []Reach {
 	var reach []Reach
 	for i := range r.match.filters {
@@ -114,7 +124,8 @@ func (r *Rule) Reach() []Reach {
 	return reach
 }
 
-// literals returns patterns if they are all literal, and otherwise one "" for any.
+// literals returns patterns if none has a wildcard. Otherwise, or if there are
+// none, it returns a single "", which stands for any value in a Reach.
 func literals(patterns []string) []string {
 	if len(patterns) == 0 || slices.ContainsFunc(patterns, glob.HasWildcard) {
 		return []string{""}
@@ -172,7 +183,7 @@ func (r *Rule) Metadata() (keys []string) {
 	return keys
 }
 
-// SelectsUsers reports whether the outcome depends on who asks.
+// SelectsUsers reports whether the rule matches or excludes by subjects or roles.
 func (r *Rule) SelectsUsers() bool {
 	return slices.ContainsFunc(slices.Concat(r.match.filters, r.exclude.filters), func(f filter) bool { return f.selectsUsers() })
 }

@@ -9,9 +9,10 @@ import (
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 )
 
-// shared maps the text of a rule's blocks to a weak.Pointer[Rule]. Most rules
-// match the same few things, and a review that checks one Rule for all of them
-// finds it in the processor's cache.
+// shared maps the JSON of a rule's match and exclude blocks to a
+// weak.Pointer[Rule]. Most rules match the same few things. If they share one
+// Rule, it stays in the processor's cache while a request is checked against all
+// of them.
 var shared sync.Map
 
 // share returns a Rule in use that was compiled from the same blocks, or else r.

@@ -19,14 +19,16 @@ import (
 type Expression struct {
 	Field *field.Path
 	Text  string
-	// Gives, if set, says what the policy needs for each object that the expression gives.
+	// Gives is set if the policy writes the objects that the expression evaluates
+	// to. It returns the needs for each of them.
 	Gives Writer
 }
 
 // Writer returns what a policy needs to write an object.
 type Writer func(at *field.Path, kind match.KindSelector, name string, object value.Value) []Need
 
-// OfDocument returns what a policy needs to write an object that it spells out in part.
+// OfDocument returns what a policy needs to write an object whose text is in the
+// policy, though parts of it may be computed.
 func (w Writer) OfDocument(at *field.Path, object value.Value) []Need {
 	if _, isList := object.Get("items"); isList {
 		return w(at, Anything, "", value.Value{})
@@ -36,22 +38,23 @@ func (w Writer) OfDocument(at *field.Path, object value.Value) []Need {
 }
 
 // OfExpressions returns the needs of all the expressions of a namespaced CEL
-// policy. apply stands for generator.Apply, and is nil if the policy has none.
+// policy. apply gives the needs of a call to generator.Apply, and is nil if the
+// policy cannot make one.
 //
-// An expression can pass `resource` around and hide it under any name. So calls
-// are told by their names and arguments alone, whatever they are called on.
+// An expression can bind `resource` to any other name. So calls are recognized by
+// their method name and arguments alone, whatever their receiver is.
 func OfExpressions(expressions []Expression, variables []registrationv1.Variable, apply Writer) []Need {
 	a := &analysis{variables: map[string]ast.Expr{}, written: map[ast.Expr]bool{}, values: map[ast.Expr]value.Value{}}
 	trees := make([]ast.Expr, len(expressions))
-	hidden := false
+	shadowed := false
 	for i, e := range expressions {
 		trees[i] = parse(e.Text)
 		if trees[i] == nil {
 			return []Need{{Field: e.Field, Purpose: "for an expression that cannot be analysed", Verbs: []string{wildcard}, Kind: Anything}}
 		}
-		hidden = hidden || mayHideVariables(trees[i])
+		shadowed = shadowed || mayShadowVariables(trees[i])
 	}
-	if !hidden {
+	if !shadowed {
 		a.declare(variables)
 	}
 	for i, e := range expressions {
@@ -63,7 +66,8 @@ func OfExpressions(expressions []Expression, variables []registrationv1.Variable
 	return a.needs
 }
 
-// parse leaves macros as calls. It returns nil for text that does not parse.
+// parse parses an expression without expanding macros, so that map and filter
+// remain calls. It returns nil for text that does not parse.
 func parse(text string) ast.Expr {
 	p, err := parser.NewParser(parser.EnableOptionalSyntax(true))
 	if err != nil {
@@ -76,9 +80,10 @@ func parse(text string) ast.Expr {
 	return parsed.Expr()
 }
 
-// mayHideVariables reports whether `variables` stands anywhere but before a
-// dot, as it does where a macro binds that name to something else.
-func mayHideVariables(tree ast.Expr) bool {
+// mayShadowVariables reports whether the name `variables` is used other than to
+// select a field. A macro may then have bound it to something else, as in
+// list.all(variables, ...), so variables.x need not be the policy's variable.
+func mayShadowVariables(tree ast.Expr) bool {
 	named, selected := 0, 0
 	ast.PreOrderVisit(tree, ast.NewExprVisitor(func(e ast.Expr) {
 		if strings.TrimPrefix(e.AsIdent(), ".") == "variables" {
@@ -98,11 +103,13 @@ func variableName(e ast.Expr) (string, bool) {
 	return e.AsSelect().FieldName(), true
 }
 
+// analysis collects the needs of one policy's expressions.
 type analysis struct {
 	needs []Need
 	// variables holds the definition of each variable that has just one.
 	variables map[string]ast.Expr
-	// written and values keep variables that repeat one another from being analysed over and over.
+	// written and values remember the expressions that have been analysed. Without
+	// them, variables that refer to one another would be analysed over and over.
 	written map[ast.Expr]bool
 	values  map[ast.Expr]value.Value
 }
@@ -119,7 +126,8 @@ func (a *analysis) declare(variables []registrationv1.Variable) {
 	}
 }
 
-// resolve sees through dyn() and variables.
+// resolve returns the expression that e stands for, after unwrapping dyn() and
+// replacing a variable with its definition.
 func (a *analysis) resolve(e ast.Expr) ast.Expr {
 	if call := e.AsCall(); call.FunctionName() == "dyn" && len(call.Args()) == 1 {
 		return a.resolve(call.Args()[0])
@@ -130,7 +138,8 @@ func (a *analysis) resolve(e ast.Expr) ast.Expr {
 	return e
 }
 
-// text returns a string that is written out, or else computed.
+// text returns the value of a string literal. For any other expression it returns
+// the placeholder computed.
 func (a *analysis) text(e ast.Expr) string {
 	if text, ok := a.resolve(e).AsLiteral().(types.String); ok {
 		return string(text)
@@ -228,8 +237,8 @@ func (a *analysis) addObjects(at *field.Path, e ast.Expr, write Writer) {
 	}
 }
 
-// valueOf returns the strings, lists and maps that an expression writes out,
-// with computed in place of all else.
+// valueOf returns the string, list and map literals of an expression as JSON.
+// Every other part becomes the placeholder computed.
 func (a *analysis) valueOf(e ast.Expr) value.Value {
 	e = a.resolve(e)
 	v, seen := a.values[e]

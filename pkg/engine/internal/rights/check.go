@@ -34,7 +34,7 @@ type Cluster interface {
 	Allowed(ctx context.Context, review authorizationv1.SubjectAccessReviewSpec) (authorizationv1.SubjectAccessReviewStatus, error)
 }
 
-// right is one question to the authorizers.
+// right is a verb on a resource, as a SubjectAccessReview asks about it.
 type right = authorizationv1.ResourceAttributes
 
 type checker struct {
@@ -45,17 +45,19 @@ type checker struct {
 
 	answers map[right]bool
 	faults  field.ErrorList
-	// failure is why the cluster could not be asked. No question follows it.
+	// failure is the first error in asking the cluster. Once it is set, no more
+	// access reviews are sent.
 	failure error
 }
 
-// Check returns a fault for each need of a policy that its author has no right
-// for. An error means that it cannot tell.
+// Check returns a field error for each need of a policy that its author has no
+// right for. An error means that the cluster could not be asked.
 func Check(ctx context.Context, cluster Cluster, author authenticationv1.UserInfo, namespace string, needs []Need) (field.ErrorList, error) {
 	c := &checker{cluster: cluster, author: author, namespace: namespace, needs: needs, answers: map[right]bool{}}
 	for i := 0; i < len(needs) && c.failure == nil; i++ {
 		need := needs[i]
-		// Whoever may do everything costs one question, whatever the policy.
+		// An author who may do everything in the namespace takes one access review,
+		// however large the policy is.
 		if len(need.Verbs) > 0 && !c.allowed(ctx, everythingIn(cmp.Or(need.Namespace, namespace))) {
 			c.check(ctx, need)
 		}
@@ -146,7 +148,8 @@ func (c *checker) resolve(ctx context.Context, need Need) (resources []schema.Gr
 			"the cluster does not serve " + kind.Kind + kind.Resource + ", so check its spelling, or install its CRD first"
 	}
 	for _, r := range served {
-		// Confinement keeps a policy from all that is cluster-wide, but for its Namespace.
+		// A namespaced policy cannot reach cluster-wide objects when it runs, except
+		// its own Namespace, so it needs no rights on them.
 		resource := r.Resource.GroupResource()
 		if (r.Namespaced || resource == schema.GroupResource{Resource: "namespaces"}) && !slices.Contains(resources, resource) {
 			resources = append(resources, resource)
@@ -207,7 +210,8 @@ func (c *checker) refuse(need Need, missing right, advice string) {
 	c.faults = append(c.faults, field.Forbidden(need.Field, detail))
 }
 
-// describe words a right, as in `update resourcequotas "quota" in namespace shop`.
+// describe returns a right as text, as in `update resourcequotas "quota" in
+// namespace shop`.
 func describe(r right) string {
 	if r == everythingIn(r.Namespace) {
 		return "do everything in namespace " + r.Namespace

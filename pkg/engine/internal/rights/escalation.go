@@ -15,13 +15,15 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
-// maxRulesBytes is more than the API server stores of a Role. CEL variables can
-// spell out far more, by repeating one another.
+// maxRulesBytes limits the rules of a generated Role that are analysed. It is more
+// than the API server stores for a Role. CEL variables that refer to one another
+// can expand to far more.
 const maxRulesBytes = 2 << 20
 
-// checkEscalation covers the kinds whose content is checked against the rights
-// of whoever writes them. That would be Sluice, or the requester whose object
-// the policy mutates, so the same check is made here of the author.
+// checkEscalation prevents privilege escalation through Roles, RoleBindings and
+// policies. Their content is checked against the rights of whoever writes them.
+// For a policy that is Sluice, or the requester whose object it mutates, so the
+// same check is made here against the policy's author.
 func (c *checker) checkEscalation(ctx context.Context, need Need, written schema.GroupResource) {
 	covers := func(group, resource string) bool {
 		return (written.Group == wildcard || written.Group == group) && (written.Resource == wildcard || written.Resource == resource)
@@ -128,8 +130,8 @@ func (c *checker) firstMissing(ctx context.Context, rules []rbacv1.PolicyRule) (
 
 func distinct(texts []string) []string { return slices.Compact(slices.Sorted(slices.Values(texts))) }
 
-// literalField decodes a top-level field of an object, if the policy spells all
-// of it out. Like the API server, it minds the case of keys.
+// literalField decodes a top-level field of an object. known is false if any part
+// of the field is computed. As in the API server, keys are case-sensitive.
 func literalField[T any](object value.Value, key string) (decoded T, known bool) {
 	member, found := object.Get(key)
 	if !found || member.IsNull() || !hasLiteralKeys(object) || member.Size(maxRulesBytes) > maxRulesBytes {

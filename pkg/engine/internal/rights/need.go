@@ -1,9 +1,10 @@
-// Package rights keeps a namespaced policy within the rights of its author.
+// Package rights keeps a namespaced policy within the RBAC rights of its author.
 //
-// A policy runs as Sluice, and nothing records who wrote it. So all that it may
-// come to do is worked out from its text when it is submitted, as a list of
-// needs, and the author must hold a right for each. What the text leaves open
-// stands for anything, and needs the right on every resource in the namespace.
+// A policy runs with Sluice's service account, and nothing records who wrote it.
+// So when it is submitted, everything that it may do is worked out from its text
+// as a list of Needs, and Check asks the API server whether the author may do
+// each. Where the text leaves the resource open, as with a variable in a kind, the
+// author needs the right on every resource in the namespace.
 package rights
 
 import (
@@ -24,10 +25,12 @@ import (
 // wildcard stands for every verb, group or resource, as in RBAC.
 const wildcard = "*"
 
-// Need is something that a policy may do.
+// Need is something that a policy may do, and that its author must therefore have
+// the right to do.
 type Need struct {
 	Field *field.Path
-	// Purpose ends a refusal, as in "to patch its targets".
+	// Purpose is the end of the message that refuses the policy, as in "to patch
+	// its targets".
 	Purpose string
 	Verbs   []string
 	// Kind selects the resources, in all their versions.
@@ -38,14 +41,16 @@ type Need struct {
 	Name string
 	// Namespace is empty for the policy's own.
 	Namespace string
-	// Matches says that the policy judges requests for the objects, and so can refuse them.
+	// Matches is set if the policy matches requests for the objects, and so can
+	// deny them.
 	Matches bool
-	// Writes says that the policy decides what the objects hold, and Object is as
-	// much of that as it spells out.
+	// Writes is set if the policy decides the content of the objects. Object is as
+	// much of that content as the policy's text gives.
 	Writes bool
 	Object value.Value
-	// Listed says that Kind is one pair out of a list of groups and a list of
-	// resources. Many such pairs mean nothing, as "apps" and "pods" do.
+	// Listed is set if Kind is one combination from a list of API groups and a list
+	// of resources. Many such combinations do not exist, such as "apps" with
+	// "pods".
 	Listed bool
 }
 
@@ -87,7 +92,9 @@ func resourceOf(apiVersion, resource string) match.KindSelector {
 	return selector
 }
 
-// groupOf takes an empty API version for any group, as lookups do.
+// groupOf returns the group of an API version. It returns the wildcard for one
+// that is computed or invalid, or that is empty, which lookups also read as any
+// group.
 func groupOf(apiVersion string) string {
 	api, err := schema.ParseGroupVersion(apiVersion)
 	if err != nil || api.Empty() || !isLiteral(apiVersion) {
@@ -192,7 +199,8 @@ func OfEntry(at *field.Path, name string) Need {
 // Generation says how a rule writes what it generates.
 type Generation struct{ Updates, Deletes, ServerSideApply bool }
 
-// Of returns what the rule needs to generate an object. A copy has no object to show.
+// Of returns what the rule needs to generate an object. object is null for a
+// clone, whose content is not in the policy.
 func (g Generation) Of(at *field.Path, kind match.KindSelector, name string, object value.Value) Need {
 	verbs := []string{"get", "create"}
 	if g.Updates {

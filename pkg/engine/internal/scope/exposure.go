@@ -2,12 +2,14 @@ package scope
 
 import "sluice.dev/sluice/pkg/engine/internal/value"
 
-// Exposure gathers what a rule computes while it has a Secret within reach, so
-// that a message which quotes any of it can be told.
+// Exposure records the values that a rule computes while it can read a Secret. The
+// engine looks for them in the rule's messages afterwards, so that a message does
+// not reveal Secret data.
 type Exposure struct {
-	// Active says that there is such a Secret. Until then nothing is gathered.
+	// Active is set once the rule can read a Secret. Nothing is recorded before
+	// that.
 	Active bool
-	// Loaded says that the rule has read one into a variable.
+	// Loaded is set if the rule has loaded a Secret into a variable.
 	Loaded bool
 	Noted  []Noted
 }
@@ -19,15 +21,16 @@ type Noted struct {
 	Value    value.Value
 }
 
-// Load says that the rule has read a Secret, or data that was made from one.
+// Load records that the rule has read a Secret, or data that was made from one.
 func (e *Exposure) Load() { e.Active, e.Loaded = true, true }
 
-// Note gathers what a {{ }} resolved to.
+// Note records the value of a {{ }} variable.
 func (e *Exposure) Note(variable string, v value.Value) {
 	if e.Active {
 		e.Noted = append(e.Noted, Noted{variable, v})
 	}
 }
 
-// NoteText gathers text that was computed from the objects in another way.
+// NoteText records other text that was computed from the objects, such as the
+// description of a pattern mismatch.
 func (e *Exposure) NoteText(text string) { e.Note("", value.String(text)) }

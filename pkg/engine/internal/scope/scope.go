@@ -1,4 +1,6 @@
-// Package scope holds the variables and the budget of one evaluation.
+// Package scope holds the variables of one evaluation, and its budget: the
+// deadline, and the number of bytes that a rule may compute. It also tracks which
+// values come from the request, and which may come from a Secret.
 package scope
 
 import (
@@ -15,8 +17,9 @@ type Loader interface {
 	Load(s *Scope) (value.Value, error)
 }
 
-// Origin says whose text a variable holds. Text from the request is never
-// scanned for {{ }}, and nor is anything computed from it.
+// Origin says who wrote the text in a variable: the policy's author or the
+// requester. Text from the request is never scanned for {{ }}, and nor is anything
+// computed from it, so that a requester cannot inject an expression.
 type Origin bool
 
 // The origins of a variable.
@@ -25,8 +28,9 @@ const (
 	FromRequest Origin = true
 )
 
-// Abort is an error that no expression may absorb: a variable failed to load,
-// or the evaluation ran out of time or bytes.
+// Abort is an error that ends the evaluation: a variable failed to load, or the
+// evaluation ran out of time or bytes. Operators that turn other errors into a
+// default, such as ||, must pass it on.
 type Abort struct{ Err error }
 
 func (a *Abort) Error() string { return a.Err.Error() }
@@ -38,7 +42,8 @@ func IsAbort(err error) bool {
 	return ok
 }
 
-// ExpressionLimits lower the parser's bounds on a JMESPath expression. A zero field does not.
+// ExpressionLimits lower the parser's limits on the length and the nesting of a
+// JMESPath expression. A field that is zero leaves the parser's limit in place.
 type ExpressionLimits struct{ Bytes, Depth int }
 
 type binding struct {
@@ -62,7 +67,7 @@ type Scope struct {
 	ExpressionLimits ExpressionLimits
 	// Trace, if set, is told what each {{ }} resolved to.
 	Trace func(expression string, result value.Value, err error)
-	// Exposure is that of the rule at hand.
+	// Exposure belongs to the rule that is being evaluated.
 	Exposure Exposure
 
 	ctx          context.Context
@@ -99,7 +104,7 @@ func (s *Scope) BindLazy(name string, loader Loader, origin Origin) {
 	s.bindings = append(s.bindings, binding{name: name, loader: loader, origin: origin})
 }
 
-// Mark returns a position for Release.
+// Mark returns the current height of the stack of variables, to pass to Release.
 func (s *Scope) Mark() int { return len(s.bindings) }
 
 // Release removes the variables that were bound since mark.
@@ -126,11 +131,14 @@ func (s *Scope) Lookup(name string) (value.Value, bool, error) {
 	return value.Value{}, false, nil
 }
 
+// load runs the loader of the variable at position i. While it runs, that variable
+// and all later ones are hidden, so a variable cannot depend on itself.
 func (s *Scope) load(i int) {
 	all, reads := s.bindings, s.requestReads
 	s.bindings = all[:i:i]
 	defer func() {
-		// A loader that binds variables works on a copy. Keep what it loaded there.
+		// If the loader bound variables of its own, append has copied the stack.
+		// Copy it back, to keep the earlier variables that were loaded meanwhile.
 		copy(all[:i], s.bindings)
 		s.bindings = all
 	}()
@@ -165,7 +173,8 @@ func (s *Scope) RequestReads() int { return s.requestReads }
 // Remaining returns how many bytes may still be spent.
 func (s *Scope) Remaining() int { return s.limit - s.spent }
 
-// Spend charges for bytes that are about to be built. An error is an *Abort.
+// Spend takes bytes that are about to be allocated out of the budget. It returns
+// an *Abort if the budget is too small or the deadline has passed.
 func (s *Scope) Spend(bytes int) error {
 	if bytes < 0 || bytes > s.Remaining() {
 		return &Abort{fmt.Errorf("the rule computes more than the limit of %d bytes", s.limit)}
@@ -181,7 +190,8 @@ func (s *Scope) Refund() { s.spent = 0 }
 // checks the deadline now and then. An error is an *Abort.
 func (s *Scope) Step() error {
 	const checkEvery = 256
-	if s.steps++; s.steps%checkEvery != 0 {
+	s.steps++
+	if s.steps%checkEvery != 0 {
 		return nil
 	}
 	return s.checkDeadline()

@@ -2,9 +2,10 @@ package value
 
 import "sync"
 
-// Arena is reusable room for the objects and arrays of one document, which are
-// otherwise two fifths of a review's garbage. It holds two typical Pods, and what
-// does not fit is allocated as usual. Strings are never in it.
+// Arena is reusable memory for the objects and arrays of one parsed document.
+// Without it they make up two fifths of the garbage of an admission review. It is
+// large enough for two typical Pods, and whatever does not fit is allocated as
+// usual. Strings are never stored in it.
 type Arena struct {
 	members [512]Member
 	items   [128]Value
@@ -14,27 +15,33 @@ type Arena struct {
 
 var arenas = sync.Pool{New: func() any { return new(Arena) }}
 
-// ParseInArena is ParseDepth, for a document whose end of use is known. It also
-// bounds the number of values.
+// ParseInArena is like ParseDepth, but builds the document in a pooled Arena and
+// also limits the number of values. Use it when the caller knows when the document
+// is no longer needed, and can call Release then.
 func ParseInArena(text string, maxDepth, maxValues int) (Value, *Arena, error) {
-	a, p := arenas.Get().(*Arena), parsers.Get().(*parser)
+	a := arenas.Get().(*Arena)
+	p := parsers.Get().(*parser)
 	defer p.release()
 	p.memberSlab, p.itemSlab = a.members[:], a.items[:]
 	v, err := p.document(text, maxDepth, maxValues)
-	a.usedMembers, a.usedItems = used(a.members[:], p.memberSlab), used(a.items[:], p.itemSlab)
+	a.usedMembers = slotsUsed(a.members[:], p.memberSlab)
+	a.usedItems = slotsUsed(a.items[:], p.itemSlab)
 	return v, a, err
 }
 
-// used returns how much of room was taken, given the parser's last slab.
-func used[T Member | Value](room, slab []T) int {
+// slotsUsed returns how many slots of an arena's array the parser has filled. slab
+// is the free part of the parser's current slab. If that is no longer the tail of
+// room, the parser has moved on to the heap and all of room counts as used.
+func slotsUsed[T Member | Value](room, slab []T) int {
 	if n := len(slab); n > 0 && &slab[n-1] == &room[len(room)-1] {
 		return len(room) - n
 	}
 	return len(room)
 }
 
-// Release ends the life of the document, and of all values that share a subtree
-// with it. It is optional, and may be called once.
+// Release returns the arena to the pool. After that, neither the document nor any
+// value that shares a subtree with it may be used. Calling Release is optional,
+// but it must not be called twice.
 func (a *Arena) Release() {
 	clear(a.members[:a.usedMembers])
 	clear(a.items[:a.usedItems])

@@ -56,7 +56,9 @@ func (v Value) AppendJSON(b []byte) []byte {
 			if i > 0 {
 				b = append(b, ',')
 			}
-			b = m.Value.AppendJSON(append(appendString(b, m.Key), ':'))
+			b = appendString(b, m.Key)
+			b = append(b, ':')
+			b = m.Value.AppendJSON(b)
 		}
 		return append(b, '}')
 	case KindNull:
@@ -69,11 +71,14 @@ func appendString(b []byte, s string) []byte {
 		quoted, _ := json.Marshal(s) // a string always encodes
 		return append(b, quoted...)
 	}
-	return append(append(append(b, '"'), s...), '"')
+	b = append(b, '"')
+	b = append(b, s...)
+	return append(b, '"')
 }
 
-// Size estimates the length of the value's JSON. It gives up once that is past
-// limit, because shared subtrees can make a small value exponentially long.
+// Size estimates the length of the value's JSON. It stops counting once the size
+// exceeds limit, because a value that refers to one subtree many times can take
+// little memory and still be exponentially long as text.
 func (v Value) Size(limit int) int {
 	size := 2
 	switch {
@@ -81,13 +86,15 @@ func (v Value) Size(limit int) int {
 		size += int(v.word)
 	case v.kind == KindArray:
 		for _, item := range v.Items() {
-			if size += item.Size(limit-size) + 1; size > limit {
+			size += item.Size(limit-size) + 1
+			if size > limit {
 				break
 			}
 		}
 	case v.kind == KindObject:
 		for _, m := range v.Members() {
-			if size += len(m.Key) + m.Value.Size(limit-size) + 4; size > limit {
+			size += len(m.Key) + m.Value.Size(limit-size) + 4
+			if size > limit {
 				break
 			}
 		}

@@ -21,8 +21,9 @@ const DefaultMaxDepth = 512
 // that the API server accepts, and room for the review or list around an object.
 const MaxDocumentDepth = 10_016
 
-// deferredKey names the one array that Parse checks without building it: it
-// is half of a typical object, and hardly any rule reads it.
+// deferredKey names the one array that Parse validates but does not build until it
+// is read. Managed fields are half of a typical object, and hardly any rule reads
+// them.
 const deferredKey = "managedFields"
 
 // Parse decodes one JSON document. The result shares memory with text.
@@ -35,46 +36,11 @@ func ParseDepth(text string, maxDepth int) (Value, error) {
 	return p.document(text, maxDepth, math.MaxInt)
 }
 
-// ParsedSize returns about the most memory that parsing can build from text,
-// without parsing it: each value but the first follows a comma or a bracket.
-func ParsedSize(text string, maxValues int) int {
-	const (
-		// With fewer brackets than this, the stack stays within about a megabyte.
-		manyBrackets       = 2048
-		stackBytesPerLevel = 512
-	)
-	brackets := strings.Count(text, "[") + strings.Count(text, "{")
-	size := min(1+brackets+strings.Count(text, ","), maxValues) * int(unsafe.Sizeof(Member{}))
-	if brackets > manyBrackets {
-		size += min(nesting(text), MaxDocumentDepth) * stackBytesPerLevel
-	}
-	return size
-}
-
-// nesting returns the depth of a JSON text.
-func nesting(text string) (deepest int) {
-	depth, quoted := 0, false
-	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case c == '\\':
-			i++
-		case c == '"':
-			quoted = !quoted
-		case quoted:
-		case c == '[' || c == '{':
-			depth++
-			deepest = max(deepest, depth)
-		case c == ']' || c == '}':
-			depth--
-		}
-	}
-	return deepest
-}
-
 func (p *parser) document(text string, maxDepth, maxValues int) (Value, error) {
 	p.text, p.maxDepth, p.maxValues = text, maxDepth, maxValues
 	v := p.value(0)
-	if p.peek(); p.pos < len(text) {
+	p.peek()
+	if p.pos < len(text) {
 		p.unexpected("the end of the document")
 	}
 	if p.err != nil {
@@ -98,14 +64,18 @@ func parseDeferred(text string) []Value {
 	return v.Items()
 }
 
-// parser collects the children of open containers on two reusable stacks, and
-// moves each closed container into a slab that the result owns.
+// parser reads one JSON document with few allocations. It collects the children of
+// the objects and arrays that are still open on two reusable stacks. When a
+// container closes, its children move to a slab: a larger block of memory that
+// several containers share and that the result owns.
 type parser struct {
 	text     string
 	pos      int
 	maxDepth int
-	checking bool // inside a deferred array: build nothing
-	err      error
+	// validateOnly is set inside a deferred array, where the syntax is checked but
+	// no values are built.
+	validateOnly bool
+	err          error
 
 	values, maxValues int
 
@@ -150,7 +120,8 @@ func (p *parser) peek() byte {
 }
 
 func (p *parser) accept(c byte) bool {
-	// The API server sends no white space.
+	// The next byte is tried before peek, because the API server sends no white
+	// space.
 	if (p.pos == len(p.text) || p.text[p.pos] != c) && p.peek() != c {
 		return false
 	}
@@ -159,7 +130,8 @@ func (p *parser) accept(c byte) bool {
 }
 
 func (p *parser) value(depth int) Value {
-	if p.values++; p.values > p.maxValues {
+	p.values++
+	if p.values > p.maxValues {
 		p.fail("more than the limit of %d values", p.maxValues)
 		return Value{}
 	}
@@ -203,7 +175,7 @@ func (p *parser) object(depth int) Value {
 			p.unexpected("':'")
 		}
 		switch {
-		case p.checking:
+		case p.validateOnly:
 			p.value(depth)
 		case key == deferredKey && p.peek() == '[':
 			p.members = append(p.members, Member{key, p.deferredArray(depth)})
@@ -216,7 +188,9 @@ func (p *parser) object(depth int) Value {
 		p.unexpected("',' or '}'")
 	}
 	const bytesPerMember = 48
-	return Object(keep(&p.memberSlab, &p.members, base, (len(p.text)-p.pos)/bytesPerMember)...)
+	expected := (len(p.text) - p.pos) / bytesPerMember
+	members := moveToSlab(&p.memberSlab, &p.members, base, expected)
+	return Object(members...)
 }
 
 func (p *parser) array(depth int) Value {
@@ -225,7 +199,8 @@ func (p *parser) array(depth int) Value {
 	}
 	base := len(p.items)
 	for more := true; more; more = p.accept(',') {
-		if v := p.value(depth); !p.checking {
+		v := p.value(depth)
+		if !p.validateOnly {
 			p.items = append(p.items, v)
 		}
 	}
@@ -233,21 +208,24 @@ func (p *parser) array(depth int) Value {
 		p.unexpected("',' or ']'")
 	}
 	const bytesPerItem = 192
-	return Array(keep(&p.itemSlab, &p.items, base, (len(p.text)-p.pos)/bytesPerItem)...)
+	expected := (len(p.text) - p.pos) / bytesPerItem
+	items := moveToSlab(&p.itemSlab, &p.items, base, expected)
+	return Array(items...)
 }
 
 func (p *parser) deferredArray(depth int) Value {
 	start := p.pos
-	p.checking = true
+	p.validateOnly = true
 	p.value(depth)
-	p.checking = false
+	p.validateOnly = false
 	text := p.text[start:p.pos]
 	return Value{tag: tag{kind: KindArray, deferred: true}, data: unsafe.Pointer(unsafe.StringData(text)), word: uint64(len(text))}
 }
 
-// keep moves the stack's elements above base into the slab. A full slab is
-// followed by one with room for about as many more as are expected.
-func keep[T Member | Value](slab, stack *[]T, base, expected int) []T {
+// moveToSlab pops the stack's elements above base, copies them into the slab and
+// returns the copy. If the slab is too full, it allocates a new one with spare
+// room for about as many more elements as are expected.
+func moveToSlab[T Member | Value](slab, stack *[]T, base, expected int) []T {
 	const largestSpare = 128
 	top := (*stack)[base:]
 	if len(top) > len(*slab) {
@@ -260,15 +238,18 @@ func keep[T Member | Value](slab, stack *[]T, base, expected int) []T {
 	return kept
 }
 
-// plainEnd returns the position of the first byte from start on that does not stand
-// for itself in a string. It reads eight bytes at a time, so that a typical key
+// plainEnd returns the position of the first byte, from start on, that needs
+// special handling in a JSON string: a quote, a backslash, a control character or
+// a byte that is not ASCII. It reads eight bytes at a time, so that a typical key
 // costs one or two branches rather than one for each byte.
 func plainEnd(text string, start int) int {
 	const ones = 0x0101010101010101
 	end := start
 	for ; end+8 <= len(text); end += 8 {
 		w := binary.LittleEndian.Uint64(unsafe.Slice(unsafe.StringData(text[end:]), 8))
-		// A subtraction sets a byte's top bit where it wraps. Its borrow spoils only later bytes.
+		// Each subtraction sets the top bit of a byte that is below a space, or is a
+		// quote or a backslash. The borrow can also set that bit in later bytes,
+		// which is harmless because only the first is used.
 		if found := (w | (w - ' '*ones) | (w ^ '"'*ones - ones) | (w ^ '\\'*ones - ones)) & (utf8.RuneSelf * ones); found != 0 {
 			return end + bits.TrailingZeros64(found)/8
 		}
@@ -313,7 +294,7 @@ func (p *parser) escapedString(end int) string {
 	switch {
 	case !common:
 		s, err = unquote(quoted)
-	case !p.checking:
+	case !p.validateOnly:
 		s, err = strconv.Unquote(quoted)
 	}
 	if err != nil {

@@ -100,7 +100,7 @@ func Strings(texts []string) Value {
 func Object(members ...Member) Value {
 	for i := 1; i < len(members); i++ {
 		if members[i-1].Key >= members[i].Key {
-			return sortedObject(normalize(members))
+			return sortedObject(sortAndDeduplicate(members))
 		}
 	}
 	return sortedObject(members)
@@ -110,7 +110,9 @@ func sortedObject(members []Member) Value {
 	return Value{tag: tag{kind: KindObject}, data: unsafe.Pointer(unsafe.SliceData(members)), word: uint64(len(members))}
 }
 
-func normalize(members []Member) []Member {
+// sortAndDeduplicate sorts members in place, and keeps only the last of those that
+// share a key.
+func sortAndDeduplicate(members []Member) []Member {
 	sortMembers(members)
 	unique := members[:0]
 	for i, m := range members {
@@ -121,8 +123,9 @@ func normalize(members []Member) []Member {
 	return unique
 }
 
-// sortMembers is stable. Nearly every object is small, and then moving each member
-// once takes half as long as the library's swaps.
+// sortMembers sorts members by key, and keeps the order of equal keys. Nearly
+// every object is small, and for those an insertion sort that moves each member
+// once takes half as long as the standard library's sort.
 func sortMembers(members []Member) {
 	if len(members) > scanLimit {
 		slices.SortStableFunc(members, func(a, b Member) int { return strings.Compare(a.Key, b.Key) })
@@ -196,8 +199,9 @@ func (v Value) Members() []Member {
 	return unsafe.Slice((*Member)(v.data), int(v.word))
 }
 
-// scanLimit is the size up to which a scan, which mostly compares lengths,
-// beats a binary search, which compares bytes.
+// scanLimit is the number of members up to which a linear search is faster than a
+// binary search. Testing keys for equality mostly compares their lengths, whereas
+// ordering them compares their bytes.
 const scanLimit = 32
 
 // Get returns an object's member, and whether there is one.

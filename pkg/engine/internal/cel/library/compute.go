@@ -89,7 +89,8 @@ func column(list ref.Val, field string) ([]value.Value, error) {
 	fields := make([]value.Value, len(items.Items()))
 	for i, item := range items.Items() {
 		var found bool
-		if fields[i], found = item.Get(field); !found {
+		fields[i], found = item.Get(field)
+		if !found {
 			return nil, fmt.Errorf("item %d has no field %.100q", i, field)
 		}
 	}

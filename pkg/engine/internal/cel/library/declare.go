@@ -53,8 +53,8 @@ func (a args) texts(i int) (map[string]string, error) {
 	return texts, nil
 }
 
-// body implements a function. An error that is a *scope.Abort ends the
-// evaluation. Any other is the call's value, which || and && may absorb.
+// body implements a function. An error that is a *scope.Abort ends the evaluation.
+// Any other becomes a CEL error value, which || and && may discard.
 type body func(a args) (ref.Val, error)
 
 // function declares an overload under each of the names, which spaces separate.
@@ -97,12 +97,12 @@ func bind(name string, call body) celgo.OverloadOpt {
 	})
 }
 
-// lookupFailed returns an error that no expression can absorb, since a lookup
-// that fails says nothing about what is there.
+// lookupFailed returns an error that ends the evaluation. A failed lookup says
+// nothing about what exists, so || and && must not turn it into a verdict.
 func lookupFailed(what string, cause error) error {
 	err := fmt.Errorf("%s: %w", what, cause)
 	if errors.Is(cause, eval.ErrRefused) {
-		err = &eval.ExpressionError{Err: err} // every try would meet it
+		err = &eval.ExpressionError{Err: err} // a retry would be refused too
 	}
 	return &scope.Abort{Err: err}
 }

@@ -28,7 +28,7 @@ type client struct {
 
 func httpFunctions() []celgo.EnvOption {
 	return slices.Concat(
-		method(clientType, "Client", clientType.Type, client.trusting, stringType),
+		method(clientType, "Client", clientType.Type, client.withCABundle, stringType),
 		method(clientType, "Get", types.DynType, client.get, stringType),
 		method(clientType, "Get", types.DynType, client.get, stringType, mapType),
 		method(clientType, "Post", types.DynType, client.post, stringType, types.DynType),
@@ -36,7 +36,7 @@ func httpFunctions() []celgo.EnvOption {
 	)
 }
 
-func (c client) trusting(a args) (ref.Val, error) {
+func (c client) withCABundle(a args) (ref.Val, error) {
 	return clientType.wrap(client{c.state, a.text(0)}), nil
 }
 
@@ -76,8 +76,9 @@ func (c client) send(call eval.Call) (ref.Val, error) {
 	return response(reply), nil
 }
 
-// response has the members of a reply that is a JSON object, its statusCode,
-// and unless that name is taken, the whole reply as body.
+// response builds the result of an HTTP call. It has statusCode, and the members
+// of the reply if that is a JSON object. It also has the whole reply as body,
+// unless the reply has a member of that name.
 func response(reply eval.Reply) ref.Val {
 	const bodyKey, statusKey = "body", "statusCode"
 	content, err := value.Parse(string(reply.Body))
@@ -85,7 +86,8 @@ func response(reply eval.Reply) ref.Val {
 		content = value.Value{}
 	}
 	members := []value.Member{{Key: bodyKey, Value: content}}
-	members = append(append(members, content.Members()...), value.Member{Key: statusKey, Value: value.Int(int64(reply.StatusCode))})
+	members = append(members, content.Members()...)
+	members = append(members, value.Member{Key: statusKey, Value: value.Int(int64(reply.StatusCode))})
 	return mapOf(value.Object(members...), func(m value.Member) ref.Val {
 		if m.Key == statusKey {
 			return view(m.Value)

@@ -30,7 +30,8 @@ var (
 // resources is the value of `resource`.
 type resources struct {
 	state *eval.State
-	// seen lets a loop repeat a read for free, and get the same answer.
+	// seen caches the results of reads, so that a loop can repeat a read cheaply
+	// and gets the same answer.
 	seen map[query]ref.Val
 }
 
@@ -106,7 +107,7 @@ func (r *resources) get(in collection, a args) (ref.Val, error) {
 	if q.name == "" {
 		return nil, errors.New("a name is required")
 	}
-	return r.once(q, "get", func() (value.Value, error) {
+	return r.cached(q, "get", func() (value.Value, error) {
 		var subresource string
 		in.resource.Resource, subresource, _ = strings.Cut(in.resource.Resource, "/")
 		target, err := r.resolve(in)
@@ -137,7 +138,7 @@ func (r *resources) list(in collection, a args) (ref.Val, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.once(query{collection: in, selector: selector.String()}, "list", func() (value.Value, error) {
+	return r.cached(query{collection: in, selector: selector.String()}, "list", func() (value.Value, error) {
 		target, err := r.resolve(in)
 		if err != nil {
 			return value.Value{}, err
@@ -185,7 +186,7 @@ func (r *resources) create(in collection, object []byte) (value.Value, error) {
 	case err != nil:
 		return value.Value{}, errors.New("the reply is not JSON")
 	default:
-		return answer, r.admit(answer)
+		return answer, r.account(answer)
 	}
 }
 
@@ -194,8 +195,8 @@ func (r *resources) resolve(in collection) (eval.Ref, error) {
 	return eval.Ref{APIVersion: served.Kind.GroupVersion().String(), Kind: served.Kind.Kind, Namespace: in.namespace}, err
 }
 
-// once answers a query, by reading unless it has done so before.
-func (r *resources) once(q query, verb string, read func() (value.Value, error)) (ref.Val, error) {
+// cached returns the result of a query. It calls read only the first time.
+func (r *resources) cached(q query, verb string, read func() (value.Value, error)) (ref.Val, error) {
 	if _, found := r.seen[q]; !found {
 		v, err := read()
 		if err != nil {
@@ -211,11 +212,12 @@ func (r *resources) load(object map[string]any) (value.Value, error) {
 	if err != nil {
 		return v, err
 	}
-	return v, r.admit(v)
+	return v, r.account(v)
 }
 
-// admit takes an object out of the rule's budget, and keeps a Secret out of its messages.
-func (r *resources) admit(object value.Value) error {
+// account charges the size of a loaded object to the rule's budget. If the object
+// is a Secret, it records that, so that its data is kept out of messages.
+func (r *resources) account(object value.Value) error {
 	if object.At("kind").Str() == "Secret" {
 		r.state.Exposure.Load()
 	}

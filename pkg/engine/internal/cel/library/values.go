@@ -49,7 +49,8 @@ func (o opaque[T]) ConvertToNative(t reflect.Type) (any, error) {
 
 func view(v value.Value) ref.Val { return cel.View(&v) }
 
-// parsed presents JSON that came as text. Unlike in a view, every number is a double.
+// parsed converts JSON that was parsed from text to a CEL value. Unlike in
+// cel.View, every number is a double.
 func parsed(v value.Value) ref.Val {
 	switch v.Kind() {
 	case value.KindNumber:
@@ -67,7 +68,8 @@ func parsed(v value.Value) ref.Val {
 	}
 }
 
-// mapOf returns a map with the keys of an object, and other values.
+// mapOf returns a CEL map with the keys of an object, and the values that convert
+// gives for them.
 func mapOf(object value.Value, convert func(value.Member) ref.Val) ref.Val {
 	entries := make(map[ref.Val]ref.Val, len(object.Members()))
 	for _, m := range object.Members() {

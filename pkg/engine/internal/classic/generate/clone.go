@@ -33,7 +33,8 @@ func (c *clone) Generate(s *eval.State, into *Generation) error {
 	if err := errors.Join(err, fromErr); err != nil {
 		return err
 	}
-	if from.APIVersion, from.Kind = to.APIVersion, to.Kind; from == to {
+	from.APIVersion, from.Kind = to.APIVersion, to.Kind
+	if from == to {
 		return nil
 	}
 	source, err := s.Cluster().Get(s.Context(), from)
@@ -66,7 +67,7 @@ func compileCloneList(b *build.Builder, in *kyvernov1.GeneratePattern, path *fie
 	}
 	for _, text := range in.CloneList.Kinds {
 		from := kyvernov1.ResourceSpec{Namespace: in.CloneList.Namespace}
-		from.APIVersion, from.Kind = splitKind(text)
+		from.APIVersion, from.Kind = SplitKind(text)
 		c.from = append(c.from, lookup.CompileRef(b, from, at))
 	}
 	return c
@@ -75,7 +76,8 @@ func compileCloneList(b *build.Builder, in *kyvernov1.GeneratePattern, path *fie
 func (c *cloneList) Generate(s *eval.State, into *Generation) error {
 	errs := make([]error, len(c.from))
 	for i := range c.from {
-		if errs[i] = c.copyKind(s, &c.from[i], into); errors.Is(errs[i], errTooLarge) {
+		errs[i] = c.copyKind(s, &c.from[i], into)
+		if errors.Is(errs[i], errTooLarge) {
 			break
 		}
 	}
@@ -110,7 +112,9 @@ func (c *cloneList) copyKind(s *eval.State, kind *lookup.Ref, into *Generation) 
 	return nil
 }
 
-// Copy returns a stored object without what belongs to the original alone.
+// Copy returns a copy of a stored object for a namespace. It drops the metadata
+// that the API server assigns, and also the owner references if the namespace
+// differs.
 func Copy(source *unstructured.Unstructured, namespace string) Generated {
 	object := source.DeepCopy()
 	for _, name := range []string{"uid", "resourceVersion", "creationTimestamp", "managedFields", "selfLink",

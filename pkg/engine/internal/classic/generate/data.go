@@ -59,8 +59,9 @@ func (d *data) Generate(s *eval.State, into *Generation) error {
 	return into.Add(s, ref, Generated{Object: Object(body)})
 }
 
-// Object builds an object, with the numbers and booleans among its labels and
-// annotations as text. A lone variable keeps its type, and the API server would refuse it.
+// Object converts a value to an unstructured object. Numbers and booleans among
+// its labels and annotations become strings: a value that is a single {{ }} keeps
+// the variable's type, and the API server would refuse it.
 func Object(object value.Value) *unstructured.Unstructured {
 	for _, key := range []string{"labels", "annotations"} {
 		for _, m := range object.At("metadata", key).Members() {

@@ -1,4 +1,5 @@
-// Package generate renders the objects that generate rules want to exist.
+// Package generate computes the objects that a generate rule wants to exist, from
+// its data, clone or cloneList. It writes nothing to the cluster.
 package generate
 
 import (
@@ -14,7 +15,7 @@ import (
 	"sluice.dev/sluice/pkg/engine/model"
 )
 
-// Generation is what a rule wants for one trigger.
+// Generation is the objects that a rule generates for one trigger.
 type Generation struct {
 	Objects []Generated
 	// Sources are what the copies among Objects depend on.
@@ -104,7 +105,9 @@ func (l loops) Generate(s *eval.State, into *Generation) error {
 	return errors.Join(errs...)
 }
 
-// Add gives an object its identity, and adds it if the policy may write there.
+// Add sets an object's kind, namespace and name from ref, and adds it to the
+// generation. It fails if the policy may not write there, or if a limit is
+// exceeded.
 func (g *Generation) Add(s *eval.State, ref eval.Ref, generated Generated) error {
 	if ref.Name == "" {
 		return fmt.Errorf("the name of the %s is empty", ref.Kind)

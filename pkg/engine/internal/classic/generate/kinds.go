@@ -25,7 +25,7 @@ func Kinds(in *kyvernov1.Generation) []eval.Ref {
 			return
 		}
 		for _, text := range p.CloneList.Kinds {
-			add(splitKind(text))
+			add(SplitKind(text))
 		}
 	}
 	if len(in.ForEach) == 0 {
@@ -37,7 +37,8 @@ func Kinds(in *kyvernov1.Generation) []eval.Ref {
 	return kinds
 }
 
-// kindOfData returns the kind that a body gives itself, which beats the rule's.
+// kindOfData returns the kind field within a rule's data, which overrides the
+// rule's own kind.
 func kindOfData(p *kyvernov1.GeneratePattern) string {
 	var body map[string]json.RawMessage
 	var kind string
@@ -47,8 +48,8 @@ func kindOfData(p *kyvernov1.GeneratePattern) string {
 	return kind
 }
 
-// splitKind reads an entry of cloneList.kinds, such as apps/v1/Deployment.
-func splitKind(text string) (apiVersion, kind string) {
+// SplitKind splits an entry of cloneList.kinds, such as apps/v1/Deployment.
+func SplitKind(text string) (apiVersion, kind string) {
 	i := strings.LastIndexByte(text, '/')
 	return text[:max(i, 0)], text[i+1:]
 }

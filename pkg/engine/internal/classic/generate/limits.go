@@ -18,7 +18,8 @@ func NewGeneration(limits Limits) Generation { return Generation{limits: limits}
 // charge counts one more object. Over a limit it drops all the others, so that
 // nothing of a runaway rule is written.
 func (g *Generation) charge(object *unstructured.Unstructured) (err error) {
-	switch g.bytes += sizeOf(object.Object); {
+	g.bytes += sizeOf(object.Object)
+	switch {
 	case len(g.Objects) >= g.limits.Objects:
 		err = fmt.Errorf("%w: over %d objects", errTooLarge, g.limits.Objects)
 	case g.bytes > g.limits.Bytes:

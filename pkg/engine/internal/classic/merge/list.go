@@ -6,13 +6,14 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
-// identity is the merge key of a list entry.
-type identity struct {
+// mergeKey identifies an entry of a list, such as a container by its name. Some
+// have two parts, such as a port's number and protocol.
+type mergeKey struct {
 	first, second string
 	hasSecond     bool
 }
 
-func (s *schema) identify(entry value.Value) (id identity, ok bool) {
+func (s *schema) mergeKeyOf(entry value.Value) (id mergeKey, ok bool) {
 	first := entry
 	if !s.set {
 		first = entry.At(s.key)
@@ -30,22 +31,22 @@ func (s *schema) identify(entry value.Value) (id identity, ok bool) {
 	return id, true
 }
 
-// listPatch is the patch for a keyed list. Entries with one identity share a
+// listPatch is the patch for a keyed list. Entries with one merge key share a
 // slot, which is their position in the result.
 type listPatch struct {
 	directive directive
 	entries   []listEntry
-	slots     map[identity]int
+	slots     map[mergeKey]int
 }
 
 type listEntry struct {
 	patch value.Value
-	id    identity
+	id    mergeKey
 	slot  int
 }
 
 func readListPatch(items []value.Value, s *schema) (listPatch, *patchError) {
-	p := listPatch{entries: make([]listEntry, 0, len(items)), slots: make(map[identity]int, len(items))}
+	p := listPatch{entries: make([]listEntry, 0, len(items)), slots: make(map[mergeKey]int, len(items))}
 	for _, item := range items {
 		if members := item.Members(); len(members) == 1 && members[0].Key == directiveKey {
 			d, fault := directiveOf(item)
@@ -55,7 +56,7 @@ func readListPatch(items []value.Value, s *schema) (listPatch, *patchError) {
 			p.directive = max(p.directive, d)
 			continue
 		}
-		id, ok := s.identify(item)
+		id, ok := s.mergeKeyOf(item)
 		if !ok && s.set {
 			return p, failf("a list entry is not a string")
 		}
@@ -72,9 +73,10 @@ func readListPatch(items []value.Value, s *schema) (listPatch, *patchError) {
 	return p, nil
 }
 
-// slotOf spares the hash for a patch of one entry, which a foreach applies to
-// the whole list once for each element.
-func (p *listPatch) slotOf(id identity) (slot int, touched bool) {
+// slotOf returns the slot of the patch's entry with this merge key, if there is
+// one. It avoids the map for a patch of one entry, since a foreach applies such a
+// patch to the whole list once for each element.
+func (p *listPatch) slotOf(id mergeKey) (slot int, touched bool) {
 	if len(p.entries) == 1 {
 		return 0, id == p.entries[0].id
 	}
@@ -97,25 +99,27 @@ func mergeList(patch, current value.Value, s *schema) (value.Value, *patchError)
 
 	elements := current.Items()
 	merged := make([]value.Value, len(p.slots), len(p.slots)+len(elements))
-	// With a two-part key, an entry is left out if the list has its first part
-	// and only one of the two gives the second.
-	ambiguous := map[identity]bool{}
+	// With a two-part key, an entry of the patch is left out if the list has an
+	// element with the same first part, and only one of the two gives the second
+	// part.
+	ambiguous := map[mergeKey]bool{}
 	for _, element := range elements {
-		id, ok := s.identify(element)
+		id, ok := s.mergeKeyOf(element)
 		if slot, touched := p.slotOf(id); ok && touched {
 			merged[slot] = element // of duplicates the last, which is the one in effect
 		} else {
 			merged = append(merged, element)
 		}
 		if ok && s.secondKey != "" {
-			ambiguous[identity{first: id.first, hasSecond: !id.hasSecond}] = true
+			ambiguous[mergeKey{first: id.first, hasSecond: !id.hasSecond}] = true
 		}
 	}
 	for _, e := range p.entries {
-		if merged[e.slot].IsNull() && ambiguous[identity{first: e.id.first, hasSecond: e.id.hasSecond}] {
+		if merged[e.slot].IsNull() && ambiguous[mergeKey{first: e.id.first, hasSecond: e.id.hasSecond}] {
 			continue
 		}
-		if merged[e.slot], fault = mergeEntry(e.patch, merged[e.slot], s); fault != nil {
+		merged[e.slot], fault = mergeEntry(e.patch, merged[e.slot], s)
+		if fault != nil {
 			return current, fault.under(e.id.first)
 		}
 	}
@@ -136,8 +140,9 @@ func mergeEntry(patch, element value.Value, s *schema) (value.Value, *patchError
 	return mergeValue(patch, element, s)
 }
 
-// positionKey marks an entry that a template made for one element of a list without
-// a merge key. Its value is the element's position. No Kubernetes field has this name.
+// positionKey marks a patch entry that was resolved for one element of a list
+// without a merge key. Its value is the element's index. No Kubernetes field has
+// this name.
 const positionKey = "\x00position"
 
 func hasPosition(entry value.Value) bool { return !entry.At(positionKey).IsNull() }
@@ -162,7 +167,8 @@ func mergeByPosition(patch, current value.Value) (value.Value, *patchError) {
 			continue
 		}
 		var fault *patchError
-		if merged[position], fault = mergeValue(entry.Without(positionKey), merged[position], nil); fault != nil {
+		merged[position], fault = mergeValue(entry.Without(positionKey), merged[position], nil)
+		if fault != nil {
 			return current, fault.under(entry.At("name").Text())
 		}
 	}

@@ -93,7 +93,8 @@ func mergeMap(patch, current value.Value, s *schema) (value.Value, *patchError) 
 		if !after.IsNull() {
 			merged = append(merged, value.Member{Key: m.Key, Value: after})
 		}
-		if copied = i; found {
+		copied = i
+		if found {
 			copied++
 		}
 	}

@@ -31,8 +31,8 @@ func Compile(patch value.Value) *Patch {
 // as it is beside an error.
 func (p *Patch) Apply(object value.Value) (value.Value, error) {
 	schema := schemaOf(object)
-	plain, state := p.root.resolve(object, schema)
-	if state != content || plain.IsNull() {
+	plain, resolved := p.root.resolve(object, schema)
+	if resolved != content || plain.IsNull() {
 		return object, nil
 	}
 	if plain.Kind() != value.KindObject {
@@ -70,7 +70,7 @@ type node struct {
 type condition struct {
 	name     string
 	pattern  *pattern.Pattern // nil if the key only has to exist
-	mismatch state
+	mismatch resolution
 }
 
 // field is a key that is written.
@@ -101,8 +101,9 @@ func compile(v value.Value) node {
 	return n
 }
 
-// selectByName makes the plain name of a list entry with anchors a condition, so
-// that the entry patches the element that it names and no other.
+// selectByName handles a list entry that has anchors and a plain name. It turns
+// the name into a condition, so that the entry patches only the element of that
+// name.
 func (n *node) selectByName(written value.Value) {
 	name := written.At("name")
 	selects := slices.ContainsFunc(n.conditions, func(c condition) bool { return c.name == "name" })
@@ -134,12 +135,13 @@ func (n *node) addMember(m value.Member) {
 		if kind == anchor.Global {
 			c.mismatch, n.global = globalMismatch, true
 		}
-		if hasDefaults(m.Value) {
+		if hasAddAnchors(m.Value) {
 			n.addField(name, false, m.Value)
 		} else {
 			c.pattern = compileCondition(m.Value)
 		}
-		n.conditions, n.anchored = append(n.conditions, c), true
+		n.conditions = append(n.conditions, c)
+		n.anchored = true
 	case anchor.Add:
 		n.anchored = true
 		n.addField(name, true, m.Value)
@@ -160,8 +162,8 @@ func (n *node) include(child *node) {
 	n.writes = n.writes || child.writes
 }
 
-// hasDefaults reports whether v has +() keys of its own.
-func hasDefaults(v value.Value) bool {
+// hasAddAnchors reports whether v has +() keys of its own.
+func hasAddAnchors(v value.Value) bool {
 	for _, m := range v.Members() {
 		if kind, _ := anchor.Parse(m.Key); kind == anchor.Add {
 			return true
@@ -170,7 +172,8 @@ func hasDefaults(v value.Value) bool {
 	return false
 }
 
-// compileCondition differs from validation in that false also matches "false".
+// compileCondition compiles the value of a () or <() key. Unlike in validation,
+// booleans and numbers are compared as text, so false also matches "false".
 func compileCondition(v value.Value) *pattern.Pattern {
 	if v.Kind() == value.KindBool || v.Kind() == value.KindNumber {
 		v = value.String(v.Text())

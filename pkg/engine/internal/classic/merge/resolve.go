@@ -2,19 +2,19 @@ package merge
 
 import "sluice.dev/sluice/pkg/engine/internal/value"
 
-// state is what resolving its anchors makes of a part of a patch. Each
-// outranks those before it.
-type state uint8
+// resolution is the result of resolving the anchors in a part of a patch. When
+// parts are combined, the greatest value wins.
+type resolution uint8
 
 const (
-	content        state = iota // there is something to merge
-	nothing                     // there is not
-	mismatch                    // cancels the nearest list entry, or else the patch
-	globalMismatch              // cancels the patch, unless another element does better
+	content        resolution = iota // there is something to merge
+	nothing                          // there is nothing to merge
+	mismatch                         // a () key fails, which cancels the nearest list entry, or else the patch
+	globalMismatch                   // a <() key fails, which cancels the patch unless another element satisfies it
 )
 
 // resolve returns the plain patch that n amounts to for the current value.
-func (n *node) resolve(current value.Value, at *schema) (value.Value, state) {
+func (n *node) resolve(current value.Value, at *schema) (value.Value, resolution) {
 	switch {
 	case n.anchored:
 		return n.resolveParts(current, at)
@@ -25,7 +25,7 @@ func (n *node) resolve(current value.Value, at *schema) (value.Value, state) {
 	}
 }
 
-func (n *node) resolveParts(current value.Value, at *schema) (value.Value, state) {
+func (n *node) resolveParts(current value.Value, at *schema) (value.Value, resolution) {
 	if n.kind == value.KindObject {
 		return n.resolveMap(current, at)
 	}
@@ -59,7 +59,7 @@ func (n *node) cancelledAt(current value.Value, path string) string {
 	return path
 }
 
-func (n *node) resolveMap(current value.Value, at *schema) (value.Value, state) {
+func (n *node) resolveMap(current value.Value, at *schema) (value.Value, resolution) {
 	worst := nothing
 	for _, c := range n.conditions {
 		if !c.holds(current) {
@@ -85,12 +85,13 @@ func (n *node) resolveMap(current value.Value, at *schema) (value.Value, state) 
 	return value.Object(members...), content
 }
 
-// resolveList keeps the plain entries, and replaces each template with an
-// entry for every element that satisfies it.
-func (n *node) resolveList(elements []value.Value, at *schema) (value.Value, state) {
+// resolveList keeps the entries without anchors. It replaces an entry that has
+// anchors with one plain entry for each element that satisfies them.
+func (n *node) resolveList(elements []value.Value, at *schema) (value.Value, resolution) {
 	var entries []value.Value
-	// An element that already has a template's defaults keeps its place among
-	// the others that matched, but is no reason to reorder the list.
+	// An element that already has the values of an entry's +() keys still gets an
+	// entry, to keep its place among the others that matched. But it does not count
+	// as a write, so it alone does not reorder the list.
 	writes := false
 	for i := range n.entries {
 		entry := &n.entries[i]
@@ -101,7 +102,8 @@ func (n *node) resolveList(elements []value.Value, at *schema) (value.Value, sta
 			}
 		case !entry.writes:
 		case !entry.anchored:
-			entries, writes = append(entries, entry.plain), true
+			entries = append(entries, entry.plain)
+			writes = true
 		default:
 			for position, element := range elements {
 				name := element.At("name")
@@ -116,7 +118,8 @@ func (n *node) resolveList(elements []value.Value, at *schema) (value.Value, sta
 				if !at.isKeyed() {
 					plain = plain.With(positionKey, value.Int(int64(position)))
 				}
-				entries, writes = append(entries, plain), writes || s == content
+				entries = append(entries, plain)
+				writes = writes || s == content
 			}
 		}
 	}

@@ -15,8 +15,8 @@ import (
 // loops applies a patch to the whole object once per element.
 type loops struct {
 	entries []forEach
-	// ofRequest says that the object is the request's, so that each entry sees
-	// the changes of those before it in request.object.
+	// ofRequest is set if the rule patches the request's object and not a target.
+	// Each entry then sees the changes of earlier entries in request.object.
 	ofRequest bool
 }
 
@@ -30,7 +30,8 @@ func compileLoops(b *build.Builder, entries []kyvernov1.ForEachMutation, ofReque
 	l := &loops{make([]forEach, len(entries)), ofRequest}
 	for i := range entries {
 		in, out, at := &entries[i], &l.entries[i], path.Index(i)
-		// A merge moves its entry to the front, so going backwards keeps a list's order.
+		// A strategic merge moves the entry that it patches to the front of its
+		// list, so visiting the elements backwards keeps the list's order.
 		out.descending = in.Order == kyvernov1.Descending || in.Order == "" && in.PatchStrategicMerge != nil
 		if in.Order != "" && in.Order != kyvernov1.Ascending && in.Order != kyvernov1.Descending {
 			b.Add(field.NotSupported(at.Child("order"), in.Order, []kyvernov1.ForEachOrder{kyvernov1.Ascending, kyvernov1.Descending}))

@@ -1,4 +1,6 @@
-// Package mutate evaluates the bodies of mutate rules.
+// Package mutate evaluates the mutate rules of ClusterPolicies and Policies:
+// patchStrategicMerge, patchesJson6902 and foreach. It also finds the targets of a
+// mutate-existing rule.
 package mutate
 
 import (

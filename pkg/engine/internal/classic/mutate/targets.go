@@ -82,7 +82,8 @@ func (t *targetEntry) find(s *eval.State) ([]Target, error) {
 	if err != nil {
 		return nil, err
 	}
-	if want.APIVersion = resource.Kind.GroupVersion().String(); !resource.Namespaced {
+	want.APIVersion = resource.Kind.GroupVersion().String()
+	if !resource.Namespaced {
 		want.Namespace = ""
 	}
 	if isLiteral(want.Name) && (isLiteral(want.Namespace) || !resource.Namespaced) {
@@ -130,7 +131,8 @@ func isLiteral(pattern string) bool { return pattern != "" && !glob.HasWildcard(
 
 func (e *existing) Patch(s *eval.State, entry int, object value.Value) (value.Value, eval.Outcome) {
 	defer s.Restore(s.Save())
-	// A target is some tenant's text, just as the request is.
+	// Like the request, a target holds text that the policy's author did not write,
+	// so it must never be scanned for variables.
 	s.Bind("target", object, scope.FromRequest)
 	s.Subject = object
 	e.entries[entry].context.Bind(s)

@@ -12,23 +12,26 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// reach says where a control's fields are.
-type reach uint8
+// fieldLevel says whether a control's fields are on the Pod, on its containers or
+// on both.
+type fieldLevel uint8
 
 const (
-	podAndContainers reach = iota
+	podAndContainers fieldLevel = iota
 	podOnly
 	containersOnly
 )
 
-// control is what exclusions know of a check.
+// control describes a check for exclusions: the name that they give it, where its
+// fields are, and how to find the fields that fail it.
 type control struct {
 	name  string
-	reach reach
+	level fieldLevel
 	find  func(*search)
 }
 
-// controls has no entry for a check that cannot be excluded.
+// controls maps the library's checks to their controls. A check that is not listed
+// cannot be excluded.
 var controls = map[policy.CheckID]control{
 	"allowPrivilegeEscalation":  {"Privilege Escalation", containersOnly, privilegeEscalation},
 	"appArmorProfile":           {"AppArmor", podAndContainers, appArmor},
@@ -72,7 +75,7 @@ func appArmor(s *search) {
 	for _, key := range slices.Sorted(maps.Keys(s.Metadata.Annotations)) {
 		profile := s.Metadata.Annotations[key]
 		if !s.run(&metav1.ObjectMeta{Annotations: map[string]string{key: profile}}, &corev1.PodSpec{}).Allowed {
-			s.forbid(place{path: "metadata"}, "annotations["+key+"]", profile)
+			s.forbid(owner{path: "metadata"}, "annotations["+key+"]", profile)
 		}
 	}
 }
@@ -100,7 +103,7 @@ func restrictedCapabilities(s *search) {
 	}
 }
 
-func addedCapabilities(s *search, at place, sc *corev1.SecurityContext) {
+func addedCapabilities(s *search, at owner, sc *corev1.SecurityContext) {
 	var offending []string
 	for _, name := range ptr.Deref(sc.Capabilities, corev1.Capabilities{}).Add {
 		alone := corev1.Capabilities{Add: []corev1.Capability{name}, Drop: []corev1.Capability{"ALL"}}
@@ -231,8 +234,9 @@ func restrictedSeccomp(s *search) {
 	for at, sc := range s.containers() {
 		if sc.SeccompProfile == nil {
 			s.require(at, seccompField)
-			// Kubernetes names a missing profile only if none is forbidden. It is a
-			// finding all the same, or excluding the forbidden one would admit it.
+			// Kubernetes reports a missing profile only if no profile is forbidden.
+			// It is recorded here either way, or excluding the forbidden profile
+			// would also let the missing one through.
 			s.findings[len(s.findings)-1].secondary = true
 		}
 	}

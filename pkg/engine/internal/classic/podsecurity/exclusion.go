@@ -13,7 +13,8 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/build"
 )
 
-// Exclusions pick findings to overlook.
+// Exclusions are the entries of podSecurity.exclude, or of an exception. They
+// select findings to ignore.
 type Exclusions []exclusion
 
 type exclusion kyvernov1.PodSecurityStandard
@@ -49,9 +50,9 @@ func (e *exclusion) validate(b *build.Builder, level api.Level, path *field.Path
 		b.Add(field.NotSupported(path.Child("controlName"), e.ControlName, names))
 	case level == api.LevelBaseline && !inBaseline:
 		b.Add(field.Invalid(path.Child("controlName"), e.ControlName, "the control is not part of the baseline level"))
-	case named.reach == containersOnly && len(e.Images) == 0:
+	case named.level == containersOnly && len(e.Images) == 0:
 		b.Add(field.Required(path.Child("images"), e.ControlName+" is a container level control"))
-	case named.reach == podOnly && len(e.Images) > 0:
+	case named.level == podOnly && len(e.Images) > 0:
 		b.Add(field.Forbidden(path.Child("images"), e.ControlName+" is a pod level control"))
 	}
 	if e.RestrictedField != "" && len(e.Values) == 0 {

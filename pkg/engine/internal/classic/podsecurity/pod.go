@@ -21,17 +21,19 @@ type Pod struct {
 	volumes  []value.Value
 }
 
-// shape picks members of an object, or of each object in a list. A nil shape picks all.
-type shape map[string]shape
+// fieldMask selects members of an object, or of each object in a list. A nil mask
+// selects all of them.
+type fieldMask map[string]fieldMask
 
-// checkedFields are the only ones decoded: commands, variables and managed
-// fields are most of a Pod. Leaving out hostUsers keeps it from relaxing a check.
-var checkedFields = func() shape {
-	container := shape{
+// checkedFields are the only fields that are decoded, because most of a Pod is
+// commands, environment variables and managed fields, which no check reads.
+// hostUsers is left out on purpose, so that it cannot relax a check.
+var checkedFields = func() fieldMask {
+	container := fieldMask{
 		"name": nil, "image": nil, "securityContext": nil, "ports": {"hostPort": nil},
 		"livenessProbe": nil, "readinessProbe": nil, "startupProbe": nil, "lifecycle": nil,
 	}
-	return shape{
+	return fieldMask{
 		"metadata": {"annotations": nil},
 		"spec": {
 			"hostNetwork": nil, "hostPID": nil, "hostIPC": nil, "os": nil, "securityContext": nil, "volumes": nil,
@@ -40,7 +42,7 @@ var checkedFields = func() shape {
 	}
 }()
 
-func (s shape) pick(v value.Value) value.Value {
+func (s fieldMask) pick(v value.Value) value.Value {
 	switch {
 	case s != nil && v.Kind() == value.KindArray:
 		items := make([]value.Value, len(v.Items()))
@@ -81,7 +83,8 @@ func PodOf(object value.Value) (*Pod, error) {
 	return pod, nil
 }
 
-// locate turns a field of the Pod into the one that messages give.
+// locate returns the path that messages give for a field of the Pod, which in a
+// controller lies below the template.
 func (p *Pod) locate(field string) string {
 	if strings.HasPrefix(field, "metadata") {
 		return "spec.template." + field // for every kind, as Kyverno words it

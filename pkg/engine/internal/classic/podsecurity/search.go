@@ -30,32 +30,33 @@ type search struct {
 	findings []finding
 }
 
-// place is the Pod's spec, or one of its containers.
-type place struct {
+// owner is what a field belongs to: the Pod's spec or metadata, or one of its
+// containers.
+type owner struct {
 	path      string
 	container *corev1.Container
 }
 
-var podLevel = place{path: "spec"}
+var podLevel = owner{path: "spec"}
 
-func (s *search) add(at place, field, problem string, values ...string) {
+func (s *search) add(at owner, field, problem string, values ...string) {
 	s.findings = append(s.findings, finding{field: at.path + "." + field, container: at.container, values: values, problem: problem})
 }
 
 const forbiddenValues = " is forbidden, forbidden values found: "
 
-func (s *search) forbid(at place, field, value string) {
+func (s *search) forbid(at owner, field, value string) {
 	s.add(at, field, forbiddenValues+value, value)
 }
 
-func (s *search) forbidList(at place, field string, values []string) {
+func (s *search) forbidList(at owner, field string, values []string) {
 	s.add(at, field, forbiddenValues+"["+strings.Join(values, " ")+"]", values...)
 }
 
-func (s *search) require(at place, field string) { s.add(at, field, ": Required value") }
+func (s *search) require(at owner, field string) { s.add(at, field, ": Required value") }
 
-// allows asks the check about a Pod that sets one thing, so that the lists of
-// allowed values, which change with the version, remain the library's.
+// allows runs the check on a Pod that sets just one field. That way the lists of
+// allowed values, which change with the version, need not be repeated here.
 func (s *search) allows(spec corev1.PodSpec) bool {
 	return s.run(&metav1.ObjectMeta{}, &spec).Allowed
 }
@@ -74,15 +75,15 @@ func (p *Pod) podContext() *corev1.PodSecurityContext {
 
 // containers yields the init, regular and ephemeral containers, each with its
 // security context or an empty one.
-func (p *Pod) containers() iter.Seq2[place, *corev1.SecurityContext] {
-	return func(yield func(place, *corev1.SecurityContext) bool) {
+func (p *Pod) containers() iter.Seq2[owner, *corev1.SecurityContext] {
+	return func(yield func(owner, *corev1.SecurityContext) bool) {
 		more := true
 		visit := func(list string, i int, c *corev1.Container) {
 			sc := c.SecurityContext
 			if sc == nil {
 				sc = &corev1.SecurityContext{}
 			}
-			more = more && yield(place{fmt.Sprintf("spec.%s[%d]", list, i), c}, sc)
+			more = more && yield(owner{fmt.Sprintf("spec.%s[%d]", list, i), c}, sc)
 		}
 		for i := range p.Spec.InitContainers {
 			visit("initContainers", i, &p.Spec.InitContainers[i])
@@ -96,9 +97,10 @@ func (p *Pod) containers() iter.Seq2[place, *corev1.SecurityContext] {
 	}
 }
 
-// contexts yields the settings that a Pod shares with containers, then the containers.
-func (p *Pod) contexts() iter.Seq2[place, *corev1.SecurityContext] {
-	return func(yield func(place, *corev1.SecurityContext) bool) {
+// contexts yields the Pod's security context, reduced to the fields that
+// containers also have, and then the security context of each container.
+func (p *Pod) contexts() iter.Seq2[owner, *corev1.SecurityContext] {
+	return func(yield func(owner, *corev1.SecurityContext) bool) {
 		sc := p.podContext()
 		if yield(podLevel, &corev1.SecurityContext{
 			AppArmorProfile: sc.AppArmorProfile,

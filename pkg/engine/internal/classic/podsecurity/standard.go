@@ -1,6 +1,6 @@
-// Package podsecurity holds a Pod to the Pod Security Standards. Kubernetes'
-// own library decides which checks fail. This package adds the fields at fault,
-// which exclusions select and messages list.
+// Package podsecurity checks a Pod against the Pod Security Standards. Kubernetes'
+// own library decides which checks fail. This package finds the fields that cause
+// each failure, so that exclusions can select them and messages can list them.
 package podsecurity
 
 import (

@@ -25,7 +25,7 @@ func (v violation) shown() []finding {
 	return primary
 }
 
-// Describe words the violations for a rule's message.
+// Describe returns the violations as text for a rule's message.
 func (vs Violations) Describe(pod *Pod) string {
 	var out strings.Builder
 	for _, v := range vs {

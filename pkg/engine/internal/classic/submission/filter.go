@@ -19,7 +19,7 @@ type filter struct {
 	path *field.Path
 }
 
-// same takes an empty list or map for an absent one.
+// same reports deep equality, in which an empty list or map equals an absent one.
 func same[T any](a, b T) bool { return equality.Semantic.DeepEqual(a, b) }
 
 func isZero[T any](v T) bool { return same(v, *new(T)) }
@@ -48,7 +48,7 @@ func filtersOf(block *kyvernov1.MatchResources, path *field.Path) (filters []fil
 func (f *filter) kindsPath() *field.Path { return f.path.Child("resources", "kinds") }
 
 // identity returns the path of a field that selects by requester, or nil.
-func (f *filter) identity() *field.Path {
+func (f *filter) requesterField() *field.Path {
 	switch {
 	case len(f.Roles) > 0:
 		return f.path.Child("roles")
@@ -73,7 +73,7 @@ func checkFilters(b *build.Builder, namespace string, spec *kyvernov1.Spec, rule
 		if namespace != "" && len(f.Resources.Namespaces) > 0 {
 			b.Add(field.Forbidden(f.path.Child("resources", "namespaces"), "Filtering namespaces not allowed in namespaced policies"))
 		}
-		if at := f.identity(); at != nil && inBackground(spec) {
+		if at := f.requesterField(); at != nil && inBackground(spec) {
 			b.Add(field.Forbidden(at, onlySelectVariables))
 		}
 	}
@@ -122,7 +122,8 @@ func (f *filter) check(b *build.Builder) {
 	}
 }
 
-// excludesAll reports whether exclude plainly takes back what match selects.
+// excludesAll reports whether exclude obviously leaves out everything that match
+// selects.
 func excludesAll(match, exclude *kyvernov1.MatchResources) bool {
 	switch {
 	case exclude == nil || len(match.All)+len(exclude.All) > 0:

@@ -12,7 +12,8 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
-// checkWildcardKind confines a rule for all kinds to what all objects have.
+// checkWildcardKind restricts a rule for the kind * to metadata, which is all that
+// every object has.
 func checkWildcardKind(b *build.Builder, spec *kyvernov1.Spec, rule *kyvernov1.Rule, path *field.Path) {
 	wildcard := false
 	for _, f := range filtersOf(&rule.Match, path.Child("match")) {
@@ -55,7 +56,9 @@ func checkWildcardKind(b *build.Builder, spec *kyvernov1.Spec, rule *kyvernov1.R
 	}
 }
 
-// warnOfSubresources warns of fields that can be written past the rule, through a subresource.
+// warnOfSubresources warns if a rule checks replicas or status but does not match
+// the scale or status subresource, through which they can be changed without the
+// rule seeing it.
 func warnOfSubresources(b *build.Builder, rule *kyvernov1.Rule) {
 	var kinds []string
 	for _, f := range append(filtersOf(&rule.Match, nil), filtersOf(rule.Exclude, nil)...) {

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
+	"sluice.dev/sluice/pkg/engine/internal/classic/generate"
 	"sluice.dev/sluice/pkg/engine/internal/lookup"
 	"sluice.dev/sluice/pkg/engine/internal/match"
 	"sluice.dev/sluice/pkg/engine/internal/rights"
@@ -45,7 +46,8 @@ func Needs(spec *kyvernov1.Spec, compiled []CompiledRule) (needs []rights.Need) 
 	return needs
 }
 
-// needs returns those that both languages have. where finds the field of a subscription.
+// needs returns the needs that follow from what the rule matches and looks up, in
+// either policy language. where returns the field to blame for a subscription.
 func (c CompiledRule) needs(path *field.Path, where func(match.Subscription) *field.Path) (needs []rights.Need) {
 	for _, s := range c.Subscriptions {
 		needs = append(needs, rights.OfMatch(where(s), s, c.Mutates)...)
@@ -122,7 +124,8 @@ func contextNeeds(v value.Value, path *field.Path) (needs []rights.Need) {
 	return needs
 }
 
-// callNeed relies on the check that keeps variables from leading a call away from its written path.
+// callNeed returns the need of an apiCall. It can trust the path as written,
+// because a check at evaluation keeps variables from leading the call elsewhere.
 func callNeed(method, urlPath string, at *field.Path) rights.Need {
 	written, known := lookup.WrittenPath(urlPath)
 	kind := match.KindSelector{Group: written.Resource.Group, Resource: written.Resource.Resource, Subresource: written.Subresource}
@@ -140,15 +143,16 @@ func callNeed(method, urlPath string, at *field.Path) rights.Need {
 }
 
 func (d downstream) needs(generation rights.Generation) (needs []rights.Need) {
-	// A source is also labelled as one.
+	// Sluice labels the source of a clone, so cloning also needs the right to patch
+	// it.
 	source := func(at *field.Path, kind match.KindSelector, name string, verbs ...string) rights.Need {
 		return rights.Need{Field: at, Purpose: "to clone it", Verbs: append(verbs, "patch"), Kind: kind, Name: rights.NameOf(name)}
 	}
 	switch {
 	case d.CloneList != nil:
 		for i, text := range d.CloneList.Kinds {
-			at, slash := d.path.Child("cloneList", "kinds").Index(i), strings.LastIndexByte(text, '/')
-			kind := rights.KindOf(text[:max(slash, 0)], text[slash+1:])
+			at := d.path.Child("cloneList", "kinds").Index(i)
+			kind := rights.KindOf(generate.SplitKind(text))
 			needs = append(needs, generation.Of(at, kind, "", value.Value{}), source(at, kind, "", "list"))
 		}
 	case d.Clone != nil:

@@ -23,7 +23,8 @@ const (
 	maxTimeoutSeconds = 30
 )
 
-// checkEnvelope checks what every kind has around its spec.
+// checkEnvelope checks the top-level fields and the metadata, which are the same
+// for every kind of policy.
 func checkEnvelope(b *build.Builder, policy *unstructured.Unstructured, apiVersions ...string) {
 	known := []string{"apiVersion", "kind", "metadata", "spec", "status"}
 	for _, key := range slices.Sorted(maps.Keys(policy.Object)) {
@@ -37,7 +38,8 @@ func checkEnvelope(b *build.Builder, policy *unstructured.Unstructured, apiVersi
 	}
 
 	path := field.NewPath("metadata")
-	// An API server has checked what it gave a UID, and may know newer fields.
+	// Metadata with a UID comes from an API server, which has already checked it
+	// and may know newer fields than Sluice does.
 	if raw, err := json.Marshal(policy.Object["metadata"]); err == nil && policy.GetUID() == "" {
 		build.Decode[metav1.ObjectMeta](b, raw, path)
 	}
@@ -119,9 +121,10 @@ func checkModes(b *build.Builder, spec *kyvernov1.Spec) {
 		if len(rule.Mutate.Targets) == 0 {
 			b.Add(field.Required(rulePath(i).Child("mutate", "targets"), "targets must be specified when mutateExistingOnPolicyUpdate is set"))
 		}
-		// Without variables Kyverno accepts the rule, although no pass can match it.
+		// Kyverno accepts such a rule if the policy has no variables, although it
+		// can never match without a requester.
 		for _, f := range filtersOf(&rule.Match, rulePath(i).Child("match")) {
-			if at := f.identity(); at != nil && hasVariable(asJSON(spec).String()) {
+			if at := f.requesterField(); at != nil && hasVariable(asJSON(spec).String()) {
 				b.Add(field.Forbidden(at, "only select variables are allowed in on policy update: nobody makes a request then, so set mutateExistingOnPolicyUpdate to false"))
 			}
 		}

@@ -15,6 +15,7 @@ import (
 	"sluice.dev/sluice/internal/glob"
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine/internal/build"
+	"sluice.dev/sluice/pkg/engine/internal/classic/generate"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/match"
 )
@@ -87,7 +88,7 @@ func (r *Reviewer) checkMatchedKind(ctx context.Context, spec *kyvernov1.Spec, r
 	case r.Namespace != "" && !resource.Namespaced:
 		r.Add(field.Forbidden(path, fmt.Sprintf("Cluster wide resource '%s' not allowed in namespaced policy", text)))
 	case !onSubresource && (rule.Generate != nil || rule.Mutate != nil && len(rule.Mutate.Targets) > 0):
-		r.advise(ctx, access{APIResource: resource, namespace: r.Namespace}, path, "to read triggers", "get", "list", "watch")
+		r.warnIfDenied(ctx, access{APIResource: resource, namespace: r.Namespace}, path, "to read triggers", "get", "list", "watch")
 	}
 }
 
@@ -102,8 +103,9 @@ func apiVersionOf(kind match.KindSelector) string {
 	return kind.Group + "/" + kind.Version
 }
 
-// resolve finds a kind that a rule writes. It fails for one that is known only
-// when the rule runs, and with a fault for one that the cluster lacks.
+// resolve looks up a kind that a rule writes. It returns false for a kind that is
+// known only when the rule runs. It also returns false, and records why, for one
+// that the cluster lacks or that the policy may not write.
 func (r *Reviewer) resolve(ctx context.Context, apiVersion, kind string, path *field.Path) (eval.APIResource, bool) {
 	if !isLiteral(apiVersion + kind) {
 		return eval.APIResource{}, false
@@ -135,7 +137,7 @@ func (r *Reviewer) checkDownstream(ctx context.Context, d downstream, synchroniz
 	write := func(resource eval.APIResource, name string) {
 		r.require(ctx, access{APIResource: resource, namespace: d.Namespace, name: name}, d.path, "", verbs...)
 		if synchronize {
-			r.advise(ctx, access{APIResource: resource}, d.path, "to notice every change to what it synchronizes", "list", "watch")
+			r.warnIfDenied(ctx, access{APIResource: resource}, d.path, "to notice every change to what it synchronizes", "list", "watch")
 		}
 	}
 	if d.CloneList == nil {
@@ -153,12 +155,13 @@ func (r *Reviewer) checkDownstream(ctx context.Context, d downstream, synchroniz
 	path := d.path.Child("cloneList")
 	scopes := map[bool]bool{}
 	for i, text := range d.CloneList.Kinds {
-		slash := strings.LastIndexByte(text, '/')
-		resource, ok := r.resolve(ctx, text[:max(slash, 0)], text[slash+1:], path.Child("kinds").Index(i))
+		apiVersion, kind := generate.SplitKind(text)
+		resource, ok := r.resolve(ctx, apiVersion, kind, path.Child("kinds").Index(i))
 		if !ok {
 			continue
 		}
-		if scopes[resource.Namespaced] = true; len(scopes) > 1 {
+		scopes[resource.Namespaced] = true
+		if len(scopes) > 1 {
 			r.Invalid(path.Child("kinds"), "mixed scope of target resources is forbidden")
 			return
 		}
@@ -166,12 +169,13 @@ func (r *Reviewer) checkDownstream(ctx context.Context, d downstream, synchroniz
 			write(resource, "")
 			source := access{APIResource: resource, namespace: d.CloneList.Namespace}
 			r.require(ctx, source, path, "", "get")
-			r.advise(ctx, source, path, "to find what it clones", "list")
+			r.warnIfDenied(ctx, source, path, "to find what it clones", "list")
 		}
 	}
 }
 
-// checkScope reports whether a namespace is given just if the kind has one.
+// checkScope requires a namespace for a namespaced kind, and forbids one for a
+// cluster-wide kind. It reports whether that is met.
 func (r *Reviewer) checkScope(resource eval.APIResource, namespace, role string, path *field.Path) bool {
 	switch path := path.Child("namespace"); {
 	case resource.Namespaced && namespace == "":
@@ -196,6 +200,6 @@ func (r *Reviewer) checkTarget(ctx context.Context, target kyvernov1.ResourceSpe
 	to := access{APIResource: resource, subresource: kind.Subresource, namespace: cmp.Or(r.Namespace, target.Namespace), name: target.Name}
 	r.require(ctx, to, path, fmt.Sprintf("auth check fails, additional privileges are required for the service account '%s': ", r.Username), "get", "update")
 	if target.Name == "" || glob.HasWildcard(target.Name) {
-		r.advise(ctx, access{APIResource: resource, namespace: to.namespace}, path, "to find its targets", "list")
+		r.warnIfDenied(ctx, access{APIResource: resource, namespace: to.namespace}, path, "to find its targets", "list")
 	}
 }

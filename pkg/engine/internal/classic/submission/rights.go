@@ -18,7 +18,7 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 )
 
-// aggregateLabel adds a ClusterRole to Sluice's rights.
+// aggregateLabel is the label that aggregates a ClusterRole into Sluice's own.
 const aggregateLabel = "rbac.sluice.dev/aggregate"
 
 // access is what a rule touches. A namespace or name that is not literal stands for all.
@@ -42,28 +42,34 @@ func (a access) attributes(verb string) authorizationv1.ResourceAttributes {
 
 // require refuses the policy unless Sluice has the rights.
 func (r *Reviewer) require(ctx context.Context, to access, at *field.Path, prefix string, verbs ...string) {
-	if verbs = r.lacks(ctx, to, verbs); len(verbs) == 0 {
+	verbs = r.deniedVerbs(ctx, to, verbs)
+	if len(verbs) == 0 {
 		return
 	}
-	r.Add(field.Forbidden(at, prefix+r.sentence(to, verbs)))
+	r.Add(field.Forbidden(at, prefix+r.describeDenied(to, verbs)))
 	rule := rbacv1.PolicyRule{APIGroups: []string{to.Resource.Group}, Resources: []string{path.Join(to.Resource.Resource, to.subresource)}}
 	i := slices.IndexFunc(r.missing, func(m rbacv1.PolicyRule) bool {
 		return same(m.APIGroups, rule.APIGroups) && same(m.Resources, rule.Resources)
 	})
 	if i < 0 {
-		i, r.missing = len(r.missing), append(r.missing, rule)
+		i = len(r.missing)
+		r.missing = append(r.missing, rule)
 	}
-	r.missing[i].Verbs = slices.Compact(slices.Sorted(slices.Values(append(r.missing[i].Verbs, verbs...))))
+	all := slices.Concat(r.missing[i].Verbs, verbs)
+	slices.Sort(all)
+	r.missing[i].Verbs = slices.Compact(all)
 }
 
-// advise warns unless Sluice has the rights. A warning is one line, so it holds no ClusterRole.
-func (r *Reviewer) advise(ctx context.Context, to access, at *field.Path, purpose string, verbs ...string) {
-	if verbs = r.lacks(ctx, to, verbs); len(verbs) > 0 {
-		r.Warn(fmt.Sprintf("%s: %s %s; grant them in a ClusterRole labelled %s=true", at, r.sentence(to, verbs), purpose, aggregateLabel))
+// warnIfDenied warns unless Sluice has the rights. A warning must be one line, so
+// it does not include a ClusterRole to apply.
+func (r *Reviewer) warnIfDenied(ctx context.Context, to access, at *field.Path, purpose string, verbs ...string) {
+	verbs = r.deniedVerbs(ctx, to, verbs)
+	if len(verbs) > 0 {
+		r.Warn(fmt.Sprintf("%s: %s %s; grant them in a ClusterRole labelled %s=true", at, r.describeDenied(to, verbs), purpose, aggregateLabel))
 	}
 }
 
-func (r *Reviewer) sentence(to access, verbs []string) string {
+func (r *Reviewer) describeDenied(to access, verbs []string) string {
 	text := fmt.Sprintf("%s requires permissions %s for resource %s",
 		r.Username, strings.Join(verbs, ","), path.Join(to.Kind.GroupVersion().String(), to.Kind.Kind, to.subresource))
 	if to.Namespaced && to.namespace != "" {
@@ -72,9 +78,9 @@ func (r *Reviewer) sentence(to access, verbs []string) string {
 	return text
 }
 
-// lacks returns those of the verbs that are not allowed. Most grants are
-// cluster-wide, so asking for that first lets one answer serve many rules.
-func (r *Reviewer) lacks(ctx context.Context, to access, verbs []string) []string {
+// deniedVerbs returns those of the verbs that Sluice is not allowed. Most grants
+// are cluster-wide, so asking for that first lets one answer serve many rules.
+func (r *Reviewer) deniedVerbs(ctx context.Context, to access, verbs []string) []string {
 	everywhere := access{APIResource: to.APIResource, subresource: to.subresource}
 	return slices.DeleteFunc(slices.Clone(verbs), func(verb string) bool {
 		return r.Username == "" || r.allowed(ctx, everywhere.attributes(verb)) || r.allowed(ctx, to.attributes(verb))

@@ -1,10 +1,11 @@
-// Package submission finds the faults of a ClusterPolicy or Policy that
-// compiling it does not.
+// Package submission validates a policy when it is created or updated. It finds
+// the mistakes that compiling the policy does not.
 //
 // CheckPolicy and CheckRule need only the policy. They repeat what the CRD's
-// schema says, as a file read offline meets no API server. Reviewer adds what
-// depends on a cluster, and CheckUpdate what depends on the stored policy. Needs
-// lists what a namespaced policy may do, for package rights to hold its author to.
+// schema says, because no API server checks a file that is read offline. Reviewer
+// adds the checks that depend on a cluster, and CheckUpdate those that depend on
+// the stored policy. Needs lists what a namespaced policy may do, which package
+// rights then checks against its author's rights.
 package submission
 
 import (
@@ -25,7 +26,8 @@ var specPath = field.NewPath("spec")
 
 func rulePath(i int) *field.Path { return specPath.Child("rules").Index(i) }
 
-// CheckPolicy checks what lies outside the rules, or ties them to the whole.
+// CheckPolicy checks the fields outside the rules, and the rules' agreement with
+// those fields.
 func CheckPolicy(b *build.Builder, policy *unstructured.Unstructured, spec *kyvernov1.Spec) {
 	checkObject(b, policy)
 	checkWebhook(b, spec)

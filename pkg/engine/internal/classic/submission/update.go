@@ -23,8 +23,10 @@ func SameEffect(policy, old *unstructured.Unstructured) bool {
 	return controllers == oldControllers && set == wasSet && same(policy.Object["spec"], old.Object["spec"])
 }
 
-// CheckUpdate checks an edit of generate rules. What selects a rule's triggers
-// is fixed, unless the edit also lets go of generated objects, which is warned of.
+// CheckUpdate checks an edit of generate rules. The fields that select a rule's
+// triggers are immutable. The exception is an edit that also removes a generate
+// rule or changes what it generates, which is allowed with a warning that the old
+// objects are no longer synchronized.
 func CheckUpdate(b *build.Builder, old, spec *kyvernov1.Spec) {
 	synchronizes := slices.ContainsFunc(old.Rules, func(r kyvernov1.Rule) bool { return r.Generate != nil && r.Generate.Synchronize })
 	var faults field.ErrorList
@@ -40,7 +42,7 @@ func CheckUpdate(b *build.Builder, old, spec *kyvernov1.Spec) {
 			b.Warn(fmt.Sprintf("no synchronization will be performed to the old target resource upon policy updates: rule %s was removed or generates something else", was.Name))
 			continue
 		}
-		for _, name := range fixedChanges(was, &spec.Rules[j], synchronizes) {
+		for _, name := range changedImmutableFields(was, &spec.Rules[j], synchronizes) {
 			faults = append(faults, field.Forbidden(rulePath(j).Child(name), "changes of immutable fields of a rule spec in a generate rule is disallowed"))
 		}
 	}
@@ -49,7 +51,8 @@ func CheckUpdate(b *build.Builder, old, spec *kyvernov1.Spec) {
 	}
 }
 
-// successor returns the index of the rule that goes on generating what was did, or -1.
+// successor returns the index of the rule in spec that generates the same objects
+// as the old rule was, or -1 if there is none.
 func successor(was *kyvernov1.Rule, old, spec *kyvernov1.Spec) int {
 	named := func(name string) func(kyvernov1.Rule) bool {
 		return func(r kyvernov1.Rule) bool { return r.Name == name }
@@ -69,8 +72,9 @@ func successor(was *kyvernov1.Rule, old, spec *kyvernov1.Spec) int {
 	})
 }
 
-// fixedChanges names the fields that differ and may not.
-func fixedChanges(was, now *kyvernov1.Rule, synchronizes bool) (names []string) {
+// changedImmutableFields returns the names of the immutable fields that differ
+// between two versions of a rule.
+func changedImmutableFields(was, now *kyvernov1.Rule, synchronizes bool) (names []string) {
 	note := func(name string, unchanged bool) {
 		if !unchanged {
 			names = append(names, name)

@@ -37,7 +37,8 @@ type celRule struct {
 	params        *params
 	preconditions []*cel.Expr
 	validations   []cel.Validation
-	// messages are for the validations whose messageExpression gives none.
+	// messages has a message for each validation, to use if its messageExpression
+	// gives none.
 	messages []string
 	passed   eval.Outcome
 	// readsRequester says that the verdict may depend on who sends the request.
@@ -61,7 +62,8 @@ func compileCEL(b *build.Builder, rule *kyvernov1.Rule, rulePath *field.Path) Bo
 	r.unit = c.Unit
 	warn := func(e *cel.Expr, at *field.Path) {
 		if e != nil && e.Err != nil {
-			// The lines after the first draw the position, and a warning has only one.
+			// A warning must be one line. The error's other lines only point at the
+			// position.
 			detail, _, _ := strings.Cut(e.Err.Detail, "\n")
 			b.Warn(fmt.Sprintf("%s: %s", at, detail))
 		}
@@ -69,18 +71,18 @@ func compileCEL(b *build.Builder, rule *kyvernov1.Rule, rulePath *field.Path) Bo
 	for i, v := range in.Variables {
 		variable := c.Declare(v.Name, v.Expression)
 		warn(variable, path.Child("variables").Index(i).Child("expression"))
-		r.note(variable)
+		r.noteRequester(variable)
 	}
 	for i, condition := range rule.CELPreconditions {
 		r.preconditions = append(r.preconditions, c.Condition(condition.Expression))
 		warn(r.preconditions[i], rulePath.Child("celPreconditions").Index(i).Child("expression"))
-		r.note(r.preconditions[i])
+		r.noteRequester(r.preconditions[i])
 	}
 	for i, e := range in.Expressions {
 		v, at := c.Validation(e.Expression, e.MessageExpression), path.Child("expressions").Index(i)
 		warn(v.Condition, at.Child("expression"))
 		warn(v.Message, at.Child("messageExpression"))
-		r.note(v.Condition)
+		r.noteRequester(v.Condition)
 		r.validations = append(r.validations, v)
 		r.messages = append(r.messages, cmp.Or(strings.TrimSpace(e.Message), strings.TrimSpace(rule.Validate.Message),
 			"failed expression: "+strings.TrimSpace(e.Expression)))
@@ -94,8 +96,9 @@ func compileCEL(b *build.Builder, rule *kyvernov1.Rule, rulePath *field.Path) Bo
 	return r
 }
 
-// note records whether an expression that bears on the verdict reads the requester.
-func (r *celRule) note(e *cel.Expr) {
+// noteRequester sets readsRequester if an expression that affects the verdict
+// depends on who sends the request.
+func (r *celRule) noteRequester(e *cel.Expr) {
 	readsUser := slices.ContainsFunc(e.RequestReads(), func(path []string) bool { return len(path) == 0 || path[0] == "userInfo" })
 	if readsUser || e.Uses(cel.Authorizer.Name) || e.Uses(cel.RequestResource.Name) {
 		r.readsRequester = true
@@ -112,7 +115,7 @@ func (r *celRule) Validate(s *eval.State, _ value.Value) eval.Outcome {
 	a := r.unit.Activate(s)
 	defer a.Release()
 	if r.params == nil {
-		return r.judge(s, a)
+		return r.evaluate(s, a)
 	}
 	found, err := r.params.load(s)
 	if err != nil {
@@ -123,17 +126,17 @@ func (r *celRule) Validate(s *eval.State, _ value.Value) eval.Outcome {
 			s.Explain("params is " + r.params.ref.Kind + " " + found[i].At("metadata", "name").Str())
 		}
 		a.Set(cel.Params.Name, cel.View(&found[i]))
-		if outcome := r.judge(s, a); outcome.Status != eval.Pass {
+		if outcome := r.evaluate(s, a); outcome.Status != eval.Pass {
 			return outcome
 		}
 	}
 	return r.passed
 }
 
-func (r *celRule) judge(s *eval.State, a *cel.Activation) eval.Outcome {
-	switch holds, culprit, err := a.All(r.preconditions); {
+func (r *celRule) evaluate(s *eval.State, a *cel.Activation) eval.Outcome {
+	switch holds, cause, err := a.All(r.preconditions); {
 	case err != nil:
-		return celFailure(culprit, err)
+		return celFailure(cause, err)
 	case !holds:
 		return eval.Outcome{Status: eval.Skip, Message: "cel preconditions not met"}
 	}
@@ -154,8 +157,10 @@ func (r *celRule) judge(s *eval.State, a *cel.Activation) eval.Outcome {
 	return eval.Outcome{Status: eval.Fail, Message: cmp.Or(message, r.messages[i])}
 }
 
-// celFailure makes an expression's own error a violation, so that failurePolicy:
-// Ignore does not admit an object for lacking the field that is checked.
+// celFailure turns the error of an expression into an outcome. Unless the
+// evaluation was aborted, that is a violation and not an error. Otherwise
+// failurePolicy: Ignore would admit an object because it lacks the field that is
+// checked.
 func celFailure(e *cel.Expr, err error) eval.Outcome {
 	if scope.IsAbort(err) {
 		return eval.Errorf("%w", err)

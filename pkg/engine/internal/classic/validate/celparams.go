@@ -62,7 +62,8 @@ func (p *params) read(s *eval.State) ([]unstructured.Unstructured, error) {
 	case !resource.Namespaced && ref.Namespace != "":
 		return nil, errors.New("paramRef.namespace must not be provided for a cluster-scoped `paramKind`")
 	case resource.Namespaced && ref.Namespace == "":
-		if ref.Namespace = s.ObjectNamespace(); ref.Namespace == "" {
+		ref.Namespace = s.ObjectNamespace()
+		if ref.Namespace == "" {
 			return nil, errors.New("can't use namespaced paramRef to match cluster-scoped resources")
 		}
 	}

@@ -13,7 +13,8 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
-// loops ends at the first element that fails, and has no result if none is judged.
+// loops is the entries of a validate.foreach. It stops at the first element that
+// fails, and has no result if no element is checked.
 type loops []forEach
 
 type forEach struct {
@@ -22,7 +23,7 @@ type forEach struct {
 	body         Body
 }
 
-func compileLoops(b *build.Builder, w *wording, entries []kyvernov1.ForEachValidation, path *field.Path) loops {
+func compileLoops(b *build.Builder, w *ruleMessages, entries []kyvernov1.ForEachValidation, path *field.Path) loops {
 	all := make(loops, len(entries))
 	for i := range entries {
 		in, out, at := &entries[i], &all[i], path.Index(i)
@@ -55,7 +56,7 @@ func (l loops) Validate(s *eval.State, subject value.Value) (outcome eval.Outcom
 			continue
 		}
 		for j := range elements.Items {
-			switch one := l[i].judge(s, elements, j, subject); one.Status {
+			switch one := l[i].validateElement(s, elements, j, subject); one.Status {
 			case eval.Pass:
 				outcome = eval.Outcome{Status: eval.Pass, Message: "rule passed"}
 			case eval.Fail, eval.Error:
@@ -68,10 +69,11 @@ func (l loops) Validate(s *eval.State, subject value.Value) (outcome eval.Outcom
 	return outcome
 }
 
-func (f *forEach) judge(s *eval.State, elements lookup.Elements, i int, subject value.Value) eval.Outcome {
+func (f *forEach) validateElement(s *eval.State, elements lookup.Elements, i int, subject value.Value) eval.Outcome {
 	defer s.Restore(s.Save())
-	// Policies rely on a precondition passing over an element that lacks a field. A
-	// failed lookup, an exhausted budget or a malformed value must not admit it, though.
+	// An error in a precondition skips the element, because policies rely on that
+	// for elements that lack a field. But a failed lookup, an exhausted budget or a
+	// malformed value must not let the element through.
 	if applies, err := f.Enter(s, elements, i); !applies {
 		if eval.Undecided(err) || jmespath.IsBadValue(err) {
 			return eval.Errorf("failed to evaluate preconditions: %w", err)
@@ -85,8 +87,9 @@ func (f *forEach) judge(s *eval.State, elements lookup.Elements, i int, subject 
 	return f.body.Validate(s, f.subjectOf(s, element, subject))
 }
 
-// subjectOf returns what the body judges: the element if it is in scope, and
-// otherwise the subject of the enclosing loop or rule.
+// subjectOf returns what the body checks: the element if it is a map and
+// elementScope is not false, and otherwise the subject of the enclosing loop or
+// rule.
 func (f *forEach) subjectOf(s *eval.State, element, enclosing value.Value) value.Value {
 	if element.Kind() != value.KindObject || !ptr.Deref(f.elementScope, true) {
 		return enclosing

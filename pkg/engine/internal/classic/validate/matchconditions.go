@@ -37,8 +37,9 @@ func serverEnv(major, minor uint) func() *cel.Env {
 	})
 }
 
-// EveryServerAccepts reports whether all supported API servers take an expression
-// as a webhook's match condition. One that they refuse would cost a policy its webhook.
+// EveryServerAccepts reports whether all supported API servers accept an
+// expression as a webhook's match condition. If a server refused it, the policy's
+// webhook could not be registered.
 func EveryServerAccepts(expression string, mayUseAuthorizer bool) bool {
 	for _, env := range serverEnvs {
 		if !accepts(env(), expression, mayUseAuthorizer) {
@@ -73,9 +74,10 @@ type MatchConditions struct {
 
 	unit       *cel.Unit
 	conditions []*cel.Expr
-	// withheld are those that Sluice evaluates itself. Some API servers would refuse
-	// them, or they are a namespaced policy's and use the authorizer, which in the
-	// API server would answer for any namespace.
+	// withheld are the conditions that are not given to the API server, and that
+	// Sluice evaluates itself. Either some API servers would refuse them, or they
+	// belong to a namespaced policy and use the authorizer, which in the API server
+	// would answer for any namespace.
 	withheld []*cel.Expr
 }
 
@@ -109,7 +111,8 @@ func CompileMatchConditions(b *build.Builder, in []admissionregistrationv1.Match
 		if e.Err == nil {
 			m.noteReads(e)
 		}
-		m.conditions, m.ForServer = append(m.conditions, e), append(m.ForServer, condition)
+		m.conditions = append(m.conditions, e)
+		m.ForServer = append(m.ForServer, condition)
 	}
 	return m
 }
@@ -122,12 +125,14 @@ func (m *MatchConditions) noteReads(e *cel.Expr) {
 }
 
 func (m *MatchConditions) withhold(e *cel.Expr) {
-	m.withheld, m.WithheldReads = append(m.withheld, e), append(m.WithheldReads, []string{"userInfo"})
+	m.withheld = append(m.withheld, e)
+	m.WithheldReads = append(m.WithheldReads, []string{"userInfo"})
 	m.WithheldReads = append(m.WithheldReads, e.RequestReads()...)
 }
 
-// WithheldHold checks what the API server has not, of a request that it sent.
-// As there, a condition that cannot be evaluated is an error unless another is false.
+// WithheldHold evaluates the conditions that the API server did not evaluate
+// before it sent the request. As in the API server, a condition that cannot be
+// evaluated is an error unless another is false.
 func (m *MatchConditions) WithheldHold(s *eval.State) (bool, error) {
 	unchecked := m.withheld
 	if s.Unscreened {
@@ -145,8 +150,9 @@ func (m *MatchConditions) WithheldHold(s *eval.State) (bool, error) {
 	return holds, nil
 }
 
-// Holds reports whether all the conditions are true. One that cannot be
-// evaluated on the request is not. The error is a failed lookup, or the deadline.
+// Holds reports whether all the conditions are true. One that cannot be evaluated
+// on the request counts as false. An error means that a lookup failed or the
+// deadline passed.
 func (m *MatchConditions) Holds(s *eval.State) (bool, error) {
 	a := m.unit.Activate(s)
 	defer a.Release()

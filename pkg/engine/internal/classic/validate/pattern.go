@@ -14,23 +14,24 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
-// source is a pattern. One with variables is compiled after they are
-// substituted, because their text may hold operators.
-type source struct {
+// patternSource is a pattern as the rule has it. One without variables is compiled
+// once. One with variables is compiled after each substitution, because their text
+// may hold operators.
+type patternSource struct {
 	static  *pattern.Pattern
 	dynamic *template.Template
 }
 
-func compileSource(b *build.Builder, v value.Value, at string, path *field.Path) source {
+func compileSource(b *build.Builder, v value.Value, at string, path *field.Path) patternSource {
 	b.Add(pattern.Check(v, path)...)
 	t := b.Template(v, at, path)
 	if static, ok := t.Static(); ok {
-		return source{static: pattern.Compile(static)}
+		return patternSource{static: pattern.Compile(static)}
 	}
-	return source{dynamic: t}
+	return patternSource{dynamic: t}
 }
 
-func (p source) resolve(s *eval.State) (*pattern.Pattern, error) {
+func (p patternSource) resolve(s *eval.State) (*pattern.Pattern, error) {
 	if p.static != nil {
 		return p.static, nil
 	}
@@ -57,11 +58,11 @@ func compare(s *eval.State, p *pattern.Pattern, subject value.Value) pattern.Res
 
 // onePattern passes if the subject matches.
 type onePattern struct {
-	*wording
-	source source
+	*ruleMessages
+	source patternSource
 }
 
-func compilePattern(b *build.Builder, w *wording, raw *apiextensionsv1.JSON, path *field.Path) *onePattern {
+func compilePattern(b *build.Builder, w *ruleMessages, raw *apiextensionsv1.JSON, path *field.Path) *onePattern {
 	return &onePattern{w, compileSource(b, b.References(b.JSON(raw, path), path), "", path)}
 }
 
@@ -85,9 +86,10 @@ func (p *onePattern) Validate(s *eval.State, subject value.Value) eval.Outcome {
 	}
 }
 
-// violation puts the rule's message before text. Should the message not
-// resolve, detail stands in for both.
-func (w *wording) violation(s *eval.State, status eval.Status, text string, detail func() string) eval.Outcome {
+// violation builds the outcome of a mismatch, with the rule's message before text.
+// If the variables in that message cannot be substituted, it reports that with
+// detail instead.
+func (w *ruleMessages) violation(s *eval.State, status eval.Status, text string, detail func() string) eval.Outcome {
 	if w.message != nil {
 		message, err := w.message.Eval(&s.Scope)
 		if err == nil {
@@ -104,17 +106,17 @@ func (w *wording) violation(s *eval.State, status eval.Status, text string, deta
 
 // anyPattern passes if the subject matches one of its patterns.
 type anyPattern struct {
-	*wording
-	sources  []source
+	*ruleMessages
+	sources  []patternSource
 	passedBy []string
 }
 
-func compileAnyPattern(b *build.Builder, w *wording, raw *apiextensionsv1.JSON, path *field.Path) *anyPattern {
+func compileAnyPattern(b *build.Builder, w *ruleMessages, raw *apiextensionsv1.JSON, path *field.Path) *anyPattern {
 	list := b.JSON(raw, path)
 	if list.Kind() != value.KindArray {
 		b.Invalid(path, "must be a list of patterns, not %s", list.Kind())
 	}
-	p := &anyPattern{wording: w}
+	p := &anyPattern{ruleMessages: w}
 	for i, entry := range b.References(list, path).Items() {
 		p.sources = append(p.sources, compileSource(b, entry, fmt.Sprintf("/%d", i), path.Index(i)))
 		p.passedBy = append(p.passedBy, fmt.Sprintf("validation rule '%s' anyPattern[%d] passed.", w.rule, i))

@@ -13,7 +13,8 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
-// podSecurity holds a Pod, or a controller's template, to a Pod Security Standard.
+// podSecurity checks a Pod, or a controller's template, against a Pod Security
+// Standard.
 type podSecurity struct {
 	standard       podsecurity.Standard
 	exclusions     podsecurity.Exclusions
@@ -49,7 +50,8 @@ func (p *podSecurity) ValidateExcept(s *eval.State, subject value.Value, extra p
 	}
 	violations := p.standard.Check(pod).Without(p.exclusions)
 	violated := len(violations) > 0
-	if violations = violations.Without(extra); len(violations) == 0 {
+	violations = violations.Without(extra)
+	if len(violations) == 0 {
 		return eval.Outcome{Status: eval.Pass, Message: p.passed}, violated
 	}
 	ids, details := violations.Controls()

@@ -1,4 +1,6 @@
-// Package validate evaluates the bodies of validate rules.
+// Package validate evaluates the validate rules of ClusterPolicies and Policies:
+// pattern, anyPattern, deny, foreach, podSecurity and cel. It also decides a
+// rule's failure action, and evaluates a policy's matchConditions.
 package validate
 
 import (
@@ -12,7 +14,8 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
-// Body judges a subject: the new object, or an element of a foreach.
+// Body is the check of a validate rule. Its subject is the new object, or an
+// element of a foreach.
 type Body interface {
 	Validate(s *eval.State, subject value.Value) eval.Outcome
 }
@@ -36,7 +39,7 @@ func Compile(b *build.Builder, rule *kyvernov1.Rule, rulePath *field.Path) Body 
 	}
 	// A message may use the element of any loop, and an error in it changes no status.
 	b.Loops++
-	w := &wording{
+	w := &ruleMessages{
 		rule:    rule.Name,
 		message: b.Text(in.Message, path.Child("message")),
 		passed:  eval.Outcome{Status: eval.Pass, Message: "validation rule '" + rule.Name + "' passed."},
@@ -49,7 +52,7 @@ func Compile(b *build.Builder, rule *kyvernov1.Rule, rulePath *field.Path) Body 
 }
 
 // compileCheck compiles whichever of the three is set.
-func compileCheck(b *build.Builder, w *wording, one, anyOf *apiextensionsv1.JSON, deny *kyvernov1.Deny, path *field.Path) Body {
+func compileCheck(b *build.Builder, w *ruleMessages, one, anyOf *apiextensionsv1.JSON, deny *kyvernov1.Deny, path *field.Path) Body {
 	switch {
 	case one != nil:
 		return compilePattern(b, w, one, path.Child("pattern"))
@@ -60,8 +63,9 @@ func compileCheck(b *build.Builder, w *wording, one, anyOf *apiextensionsv1.JSON
 	}
 }
 
-// wording is what a rule's messages are made of.
-type wording struct {
+// ruleMessages holds what a rule's messages are built from: its name, its own
+// message, and the outcome of a pass.
+type ruleMessages struct {
 	rule    string
 	message *template.Template
 	passed  eval.Outcome

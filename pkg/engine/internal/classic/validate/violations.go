@@ -1,8 +1,6 @@
 package validate
 
 import (
-	"iter"
-	"slices"
 	"strconv"
 
 	"sluice.dev/sluice/pkg/engine/internal/cel"
@@ -13,27 +11,9 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
-// Inputs reports whether a body, its {{ }} aside, judges the content of the
-// object, and whether it reads the requester, the old object or other parts of the request.
-func Inputs(body Body) (object, change bool) {
-	switch body := body.(type) {
-	case *celRule:
-		others := []cel.Input{cel.OldObject, cel.Request, cel.Authorizer, cel.RequestResource}
-		return body.unit.Reads(cel.Object), slices.ContainsFunc(others, body.unit.Reads)
-	case *deny:
-		return false, false
-	case loops:
-		return slices.ContainsFunc(body, func(f forEach) bool {
-			object, _ := Inputs(f.body)
-			return object
-		}), false
-	default:
-		return true, false
-	}
-}
-
-// Violations counts the ways in which an object fails a rule. Each key names one
-// way, in terms that stay the same while the rest of the object is edited.
+// Violations counts the ways in which an object fails a rule, so that an update
+// can be compared with the old object. Each key names one failure, such as a field
+// of a named container, and stays the same while the rest of the object is edited.
 type Violations map[string]int
 
 // Include reports whether v has each of the others, at least as many times.
@@ -65,7 +45,7 @@ type lister struct {
 func (l *lister) body(body Body, subject value.Value, prefix string) error {
 	switch body := body.(type) {
 	case *onePattern:
-		return l.patterns([]source{body.source}, subject, prefix)
+		return l.patterns([]patternSource{body.source}, subject, prefix)
 	case *anyPattern:
 		return l.patterns(body.sources, subject, prefix)
 	case *deny:
@@ -104,7 +84,7 @@ func (l *lister) failed(err error, prefix string) error {
 }
 
 // patterns adds the mismatches of all the patterns, unless one of them holds.
-func (l *lister) patterns(sources []source, subject value.Value, prefix string) error {
+func (l *lister) patterns(sources []patternSource, subject value.Value, prefix string) error {
 	var keys []string
 	for i, source := range sources {
 		compiled, err := source.resolve(l.State)
@@ -177,50 +157,4 @@ func (l *lister) validations(r *celRule, a *cel.Activation, prefix string) error
 		}
 	}
 	return nil
-}
-
-var (
-	// podSpecPaths are where Pods and their controllers keep the spec of a Pod.
-	podSpecPaths   = [][]string{{"spec"}, {"spec", "template", "spec"}, {"spec", "jobTemplate", "spec", "template", "spec"}}
-	containerLists = []string{"containers", "initContainers", "ephemeralContainers"}
-)
-
-// Comparisons yields the pairs of a new and an old object whose violations are
-// compared. The first is the two as they are. One expression often judges all the
-// containers at once, and does not say which fail. So for each container that is
-// added or changed, a pair follows from which all other containers are removed.
-func Comparisons(object, oldObject value.Value) iter.Seq2[value.Value, value.Value] {
-	return func(yield func(value.Value, value.Value) bool) {
-		if !yield(object, oldObject) {
-			return
-		}
-		for _, path := range podSpecPaths {
-			for _, list := range containerLists {
-				for _, container := range object.At(path...).At(list).Items() {
-					old := named(oldObject.At(path...).At(list).Items(), container.At("name").Str())
-					if len(old) == 1 && value.Equal(old[0], container) {
-						continue
-					}
-					if !yield(withOnly(object, path, list, container), withOnly(oldObject, path, list, old...)) {
-						return
-					}
-				}
-			}
-		}
-	}
-}
-
-// named returns the container of that name, or none.
-func named(containers []value.Value, name string) []value.Value {
-	i := slices.IndexFunc(containers, func(c value.Value) bool { return c.At("name").Str() == name })
-	if i < 0 {
-		return nil
-	}
-	return containers[i : i+1]
-}
-
-// withOnly returns an object whose Pod spec, at path, has only these containers, in that list.
-func withOnly(object value.Value, path []string, list string, containers ...value.Value) value.Value {
-	spec := object.At(path...).Without("initContainers").Without("ephemeralContainers").With("containers", value.Array())
-	return object.WithAt(path, spec.With(list, value.Array(containers...)))
 }

@@ -1,4 +1,5 @@
-// Package anchor reads the marks that patterns and patches put around keys.
+// Package anchor parses anchors: the marks around a key of a pattern or a patch,
+// as in =(hostPath) or +(labels), that change how the key is applied.
 package anchor
 
 import "strings"

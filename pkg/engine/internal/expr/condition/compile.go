@@ -114,7 +114,7 @@ func (c *compiler) side(raw value.Value, path *field.Path) side {
 	}
 	t := c.template(raw, path)
 	if v, static := t.Static(); static {
-		return side{constant: prepare(v)}
+		return side{constant: constantOperand(v)}
 	}
 	return side{template: t, ofObject: readsOnlyObject(raw, t)}
 }
@@ -142,7 +142,8 @@ func (c *compiler) template(raw value.Value, path *field.Path) *template.Templat
 	return t
 }
 
-// operations refuses a literal that request.operation can never be.
+// operations checks the value that request.operation is compared with, and refuses
+// a literal that is not an admission operation.
 func (c *compiler) operations(raw value.Value, path *field.Path) {
 	known := []string{"CREATE", "UPDATE", "DELETE", "CONNECT"}
 	switch {

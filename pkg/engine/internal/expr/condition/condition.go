@@ -30,12 +30,13 @@ type condition struct {
 type side struct {
 	template *template.Template // nil for a constant
 	constant operand
-	// ofObject says that the template is one expression over the request or an element, and nothing else.
+	// ofObject is set if the template is a single {{ }} that reads only the request
+	// or a foreach element.
 	ofObject bool
 }
 
-// operator decides a condition whose key is not null. Operands that do not suit
-// it make it false; its only error is the end of the scope's time or bytes.
+// operator evaluates a condition whose key is not null. Operands of the wrong type
+// make it false. It returns an error only if the scope runs out of time or bytes.
 type operator func(s *scope.Scope, key, val operand) (bool, error)
 
 var operators = map[string]operator{
@@ -59,8 +60,9 @@ var operators = map[string]operator{
 	"NotIn":                       notIn,
 }
 
-// Eval reports whether the block holds, and joins the messages, as written, of
-// the evaluated conditions that agree with that outcome.
+// Eval reports whether the block holds. message joins the messages of the
+// evaluated conditions that agree with that outcome, without substituting their
+// variables.
 func (b *Block) Eval(s *scope.Scope) (holds bool, message string, err error) {
 	holds, m, err := b.EvalMessage(s)
 	return holds, m.String(), err
@@ -87,8 +89,9 @@ func (b *Block) EvalMessage(s *scope.Scope) (holds bool, message Message, err er
 	return false, Message{b.anyOf[:firstTrue], b.allOf[firstFalse:min(firstFalse+1, len(b.allOf))], b.separator}, nil
 }
 
-// Causes returns the positions of all the conditions under any that make the
-// block hold. A block that holds without any has one cause, and one that does not hold has none.
+// Causes returns the index of every condition under `any` that is true, if the
+// block holds. For a block that holds and has no `any`, it returns the single
+// index 0. For a block that does not hold it returns none.
 func (b *Block) Causes(s *scope.Scope) (causes []int, err error) {
 	if holds, _, err := b.EvalMessage(s); !holds {
 		return nil, err
@@ -97,7 +100,8 @@ func (b *Block) Causes(s *scope.Scope) (causes []int, err error) {
 		return []int{0}, nil
 	}
 	for i := range b.anyOf {
-		// A condition after the first that holds may rely on not being reached, so its own error is no cause.
+		// Eval stops at the first true condition, and a later one may rely on that,
+		// for example to read a field that may be missing. So its error is ignored.
 		switch holds, err := b.anyOf[i].eval(s); {
 		case scope.IsAbort(err):
 			return nil, err
@@ -108,7 +112,8 @@ func (b *Block) Causes(s *scope.Scope) (causes []int, err error) {
 	return causes, nil
 }
 
-// first returns the index of the first condition with an outcome, or their number.
+// first returns the index of the first condition that evaluates to outcome, or
+// len(conditions) if none does.
 func first(s *scope.Scope, conditions []condition, outcome bool) (int, error) {
 	for i := range conditions {
 		if holds, err := conditions[i].eval(s); err != nil || holds == outcome {
@@ -142,7 +147,7 @@ func (d *side) eval(s *scope.Scope) (operand, error) {
 	}
 	reads := s.RequestReads()
 	v, err := d.template.Eval(s)
-	return operand{Value: v, requested: d.ofObject && s.RequestReads() != reads}, err
+	return operand{Value: v, fromRequest: d.ofObject && s.RequestReads() != reads}, err
 }
 
 // Variables lists the variables of all keys, values and messages.

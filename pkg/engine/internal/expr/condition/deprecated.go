@@ -7,20 +7,21 @@ import (
 )
 
 func in(s *scope.Scope, key, val operand) (bool, error) {
-	found, suited, err := subset(s, key, val)
-	return suited && found, err
+	found, validTypes, err := subset(s, key, val)
+	return validTypes && found, err
 }
 
 func notIn(s *scope.Scope, key, val operand) (bool, error) {
 	if !key.Kind().IsContainer() && val.Kind() == value.KindArray {
 		return anyNotIn(s, key, val)
 	}
-	found, suited, err := subset(s, key, val)
-	return suited && !found, err
+	found, validTypes, err := subset(s, key, val)
+	return validTypes && !found, err
 }
 
-// subset decides In. Operands that are not suited make NotIn false as well.
-func subset(s *scope.Scope, key, val operand) (found, suited bool, err error) {
+// subset evaluates the deprecated operator In. validTypes is false if the operands
+// have types that it does not take, which makes both In and NotIn false.
+func subset(s *scope.Scope, key, val operand) (found, validTypes bool, err error) {
 	items, scalar := key.Items(), key.Kind() != value.KindArray
 	switch {
 	case key.Kind() == value.KindObject || !allStrings(items):

@@ -17,7 +17,7 @@ func equal(key, val operand) bool {
 		sign, ok := compareNumbers(key, val)
 		return ok && sign == 0
 	case value.KindString:
-		if sign, ok := compareDurationPair(key, val); ok {
+		if sign, ok := compareExplicitDurations(key, val); ok {
 			return sign == 0
 		}
 		if sign, ok := compareQuantities(key, val); ok {

@@ -30,16 +30,19 @@ func (m membership) eval(s *scope.Scope, key, val operand) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	// A wildcard that the requester wrote, such as the verb *, meets the entries that
-	// it matches, but is not confined to them. AllIn and AnyNotIn ask for the latter.
-	confined := key.requested && m.all == m.member
+	// A wildcard that the requester wrote, such as the verb * in a Role, overlaps
+	// the entries that it matches, but also stands for much else. So it counts as a
+	// member for AnyIn and AllNotIn, which ask about overlap. For AllIn and
+	// AnyNotIn, which ask whether the key stays within the list, an entry must
+	// match the wildcard itself.
+	mustBeCovered := key.fromRequest && m.all == m.member
 	for _, item := range items {
 		text, err := template.Text(s, item)
 		if err != nil {
 			return false, err
 		}
 		member := members.has(text, scalar)
-		if member && confined && glob.HasWildcard(text) {
+		if member && mustBeCovered && glob.HasWildcard(text) {
 			member = members.covers(text)
 		}
 		if holds := member == m.member; holds != m.all {

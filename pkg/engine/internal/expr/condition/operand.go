@@ -13,16 +13,19 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
-// operand is a key or a value after substitution. Each way to read it is parsed
-// on demand, or once and for all if it is a constant.
+// operand is a key or a value after substitution. It can be read as a duration, a
+// quantity, a number, a version or a set. A constant is parsed in all these ways
+// when it is compiled, and any other operand on demand.
 type operand struct {
 	value.Value
-	known *readings // nil unless it is a constant
-	// requested says that the requester wrote all of it, its wildcards included.
-	requested bool
+	parsed *parsedForms // nil unless it is a constant
+	// fromRequest is set if the requester wrote the whole operand, including its
+	// wildcards.
+	fromRequest bool
 }
 
-type readings struct {
+// parsedForms holds the results of parsing a constant in each way.
+type parsedForms struct {
 	duration optional[time.Duration]
 	quantity optional[resource.Quantity]
 	number   optional[value.Value]
@@ -39,25 +42,26 @@ func maybe[T any](v T, ok bool) optional[T] { return optional[T]{v, ok} }
 
 func (o *optional[T]) get() (T, bool) { return o.value, o.ok }
 
-func prepare(v value.Value) operand {
+// constantOperand parses a constant in every way that an operator may read it.
+func constantOperand(v value.Value) operand {
 	o := operand{Value: v}
-	known := &readings{
+	parsed := &parsedForms{
 		duration: maybe(o.duration()),
 		quantity: maybe(o.quantity()),
 		number:   maybe(o.number()),
 		version:  maybe(o.version()),
 		set:      o.set(),
 	}
-	known.set.index()
-	return operand{Value: v, known: known}
+	parsed.set.index()
+	return operand{Value: v, parsed: parsed}
 }
 
 // duration reads a duration string, or a number as whole seconds.
 func (o operand) duration() (time.Duration, bool) {
 	const maxSeconds = float64(math.MaxInt64 / time.Second)
 	switch {
-	case o.known != nil:
-		return o.known.duration.get()
+	case o.parsed != nil:
+		return o.parsed.duration.get()
 	case o.Kind() == value.KindNumber:
 		return time.Duration(max(-maxSeconds, min(o.Float(), maxSeconds))) * time.Second, true
 	default:
@@ -67,8 +71,8 @@ func (o operand) duration() (time.Duration, bool) {
 
 // quantity reads a quantity string.
 func (o operand) quantity() (resource.Quantity, bool) {
-	if o.known != nil {
-		q, ok := o.known.quantity.get()
+	if o.parsed != nil {
+		q, ok := o.parsed.quantity.get()
 		return q.DeepCopy(), ok // comparing a quantity may rewrite it
 	}
 	return numeric.Quantity(o.Str())
@@ -77,8 +81,8 @@ func (o operand) quantity() (resource.Quantity, bool) {
 // number reads a number, or a string that holds one.
 func (o operand) number() (value.Value, bool) {
 	switch {
-	case o.known != nil:
-		return o.known.number.get()
+	case o.parsed != nil:
+		return o.parsed.number.get()
 	case !numeric.Plausible(o.Str()):
 		return o.Value, o.Kind() == value.KindNumber
 	}
@@ -91,8 +95,8 @@ func (o operand) number() (value.Value, bool) {
 
 // version reads a strict semantic version.
 func (o operand) version() (semver.Version, bool) {
-	if o.known != nil {
-		return o.known.version.get()
+	if o.parsed != nil {
+		return o.parsed.version.get()
 	}
 	return numeric.Version(o.Str())
 }
@@ -109,8 +113,9 @@ func compareDurations(key, val operand) (int, bool) {
 	return cmp.Compare(a, b), ok
 }
 
-// compareDurationPair is compareDurations where a unit shows that durations are meant.
-func compareDurationPair(key, val operand) (int, bool) {
+// compareExplicitDurations is compareDurations for operands of which at least one
+// has a unit. Two numbers, or the string "0", are not taken for durations.
+func compareExplicitDurations(key, val operand) (int, bool) {
 	if key.Str() == "0" || val.Str() == "0" || key.Kind() == value.KindNumber && val.Kind() == value.KindNumber {
 		return 0, false
 	}

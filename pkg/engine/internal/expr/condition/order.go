@@ -18,7 +18,7 @@ func lessOrEqual(sign int) bool    { return sign <= 0 }
 
 // compare orders the operands in the first way that suits both.
 func compare(key, val operand) (int, bool) {
-	if sign, ok := compareDurationPair(key, val); ok {
+	if sign, ok := compareExplicitDurations(key, val); ok {
 		return sign, true
 	}
 	if sign, ok := compareQuantities(key, val); ok {

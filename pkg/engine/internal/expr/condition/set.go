@@ -32,13 +32,15 @@ const (
 	formEncodedList             // a string that holds a JSON array of strings
 )
 
-// indexFrom is the number of lookups from which indexing a computed list pays.
+// indexFrom is the number of lookups from which it is faster to index a computed
+// list than to search it each time.
 const indexFrom = 16
 
-// setFor returns o as a set that suits a number of lookups.
+// setFor returns o as a set, which is indexed if that pays for the given number of
+// lookups.
 func (o operand) setFor(s *scope.Scope, lookups int) (set, error) {
-	if o.known != nil {
-		return o.known.set, nil
+	if o.parsed != nil {
+		return o.parsed.set, nil
 	}
 	members := o.set()
 	if allStrings(members.entries) && lookups < indexFrom {
@@ -113,7 +115,8 @@ func (m *set) has(item string, scalar bool) bool {
 	}
 }
 
-// covers reports whether the set matches an item whose own wildcards are only text.
+// covers reports whether the set matches an item, with wildcards in the item read
+// as ordinary characters.
 func (m *set) covers(item string) bool {
 	if m.form != formList && m.form != formEncodedList {
 		return m.has(item, true)
@@ -129,7 +132,8 @@ func (m *set) hasExactly(item string) bool {
 	return found
 }
 
-// matches reports whether an entry globs the item, or the item globs an entry.
+// matches reports whether an entry, read as a glob, matches the item, or the item,
+// read as a glob, matches an entry.
 func (m *set) matches(item string) bool {
 	if m.exact != nil && !glob.HasWildcard(item) {
 		return m.hasExactly(item) || glob.MatchAny(m.globs, item)

@@ -32,8 +32,8 @@ type args [4]value.Value
 
 type body func(s *scope.Scope, a args) (value.Value, error)
 
-// definition is a row in the table of a family of functions. It has one of
-// call, prepare and over.
+// definition is a row in the table of a family of functions. Exactly one of call,
+// prepare and withExpression is set.
 type definition struct {
 	// signature is shown to users, and is also where the parameters' types are
 	// read from. A variadic function has one parameter, and is given its result
@@ -43,8 +43,8 @@ type definition struct {
 	call      body
 	// prepare makes the body for one call site, from its arguments as written.
 	prepare func(written []syntax) body
-	// over makes the body of a function that takes an &expression.
-	over func(expression node) body
+	// withExpression makes the body of a function that takes an &expression.
+	withExpression func(expression node) body
 }
 
 type function struct {
@@ -130,7 +130,8 @@ func (c *callSite) addArgument(i int, tree syntax, in input) error {
 		return fmt.Errorf("argument %d of %s must start with &", i+1, c.signature)
 	}
 	expression, err := compile(tree.Children[0], onData)
-	c.body, c.arguments = c.over(expression), append(c.arguments, nil)
+	c.body = c.withExpression(expression)
+	c.arguments = append(c.arguments, nil)
 	return err
 }
 
@@ -181,7 +182,7 @@ func (c *callSite) run(s *scope.Scope, a args) (value.Value, error) {
 	if err == nil {
 		return v, nil
 	}
-	if isAbort(err) {
+	if scope.IsAbort(err) {
 		return null, err
 	}
 	return null, &functionError{c.name, err}
@@ -198,8 +199,9 @@ func (e *functionError) Error() string {
 }
 func (e *functionError) Unwrap() error { return e.err }
 
-// IsBadValue reports whether a function refused a value that is there and has the
-// right type, such as a version that is none. A missing field causes other errors.
+// IsBadValue reports whether a function refused an argument that has the right
+// type but a malformed value, such as "latest" for a version. A missing field
+// causes other errors.
 func IsBadValue(err error) bool {
 	_, refused := errors.AsType[*functionError](err)
 	return refused
@@ -212,9 +214,10 @@ func (f *function) wrongType(i int, p param, v value.Value) error {
 	return fmt.Errorf("JMESPath function '%s': Invalid type for argument %d: %s, expected: %s", f.name, i+1, v.Kind(), p.types)
 }
 
-// built charges for a string that is at most a few times as long as its source.
-// One that can be longer is charged before it is built.
-func built(s *scope.Scope, text string) (value.Value, error) {
+// chargedString returns text as a value, and charges for it after it has been
+// built. That is safe only for a result that is at most a few times as long as the
+// function's input. A longer one must be charged before it is built.
+func chargedString(s *scope.Scope, text string) (value.Value, error) {
 	return value.String(text), s.Spend(len(text))
 }
 
@@ -234,12 +237,13 @@ func predicate(test func(a, b string) bool) body {
 
 // transform is the body of a function from string to string.
 func transform(convert func(string) string) body {
-	return func(s *scope.Scope, a args) (value.Value, error) { return built(s, convert(a[0].Str())) }
+	return func(s *scope.Scope, a args) (value.Value, error) { return chargedString(s, convert(a[0].Str())) }
 }
 
-// parsed makes the body of a function whose argument i is in a language of its
-// own. A literal is parsed once, though a fault in it is raised by each call.
-func parsed[T any](i int, parse func(string) (T, error), use func(*scope.Scope, T, args) (value.Value, error)) func([]syntax) body {
+// withParsedArgument makes the body of a function whose argument i needs parsing,
+// such as a regular expression. A literal is parsed once, when the call is
+// compiled, but an error in it is still returned by each call.
+func withParsedArgument[T any](i int, parse func(string) (T, error), use func(*scope.Scope, T, args) (value.Value, error)) func([]syntax) body {
 	return func(written []syntax) body {
 		parseArgument := parse
 		if v, isConstant := constant(written[i]); isConstant {

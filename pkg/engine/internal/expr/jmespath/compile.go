@@ -24,8 +24,9 @@ func (n node) lenient(s *scope.Scope, current value.Value) (value.Value, error) 
 	return v, err
 }
 
-// input says what a node is applied to. The variables are not an object until
-// something needs them as one, so a node on them ignores its current value.
+// input says what a node is applied to: a JSON value, or the scope's variables.
+// Variables are looked up by name and not gathered into an object, so a node that
+// is applied to them ignores its current value.
 type input bool
 
 const (
@@ -157,7 +158,8 @@ func or(left, right node) node {
 	}
 }
 
-// and, unlike or, passes on a key that is missing on its right.
+// and evaluates &&. Unlike ||, it returns the error of a missing key in its right
+// operand.
 func and(left, right node) node {
 	return func(s *scope.Scope, current value.Value) (value.Value, error) {
 		if v, err := left.lenient(s, current); err != nil || !truthy(v) {

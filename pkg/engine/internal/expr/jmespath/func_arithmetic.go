@@ -77,8 +77,9 @@ func newOperand(v value.Value) (operand, error) {
 	return operand{}, errOperand
 }
 
-// parseQuantity refuses the likes of 1e-999999999, which take hours to expand, and a
-// unit without a number, which the library reads as 0.
+// parseQuantity parses a Kubernetes quantity. It refuses huge exponents such as
+// 1e-999999999, which take hours to expand, and a unit without a number, which the
+// library reads as 0.
 func parseQuantity(text string) (resource.Quantity, bool) {
 	const maxQuantityLength, maxExponentLength = 128, len("e-99")
 	if i := strings.IndexAny(text, "eE"); len(text) > maxQuantityLength || i >= 0 && len(text)-i > maxExponentLength {
@@ -106,7 +107,8 @@ func (o operand) with(amount *inf.Dec) (value.Value, error) {
 	return durationValue(time.Duration(nanoseconds)), nil
 }
 
-// operation is one operator, on two numbers and on any other two operands.
+// operation is an arithmetic operator. numbers applies it to two numbers, and
+// operands to a pair that includes a quantity or a duration.
 type operation struct {
 	numbers  func(a, b value.Value) (value.Value, error)
 	operands func(a, b operand) (value.Value, error)

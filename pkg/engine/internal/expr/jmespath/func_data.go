@@ -27,7 +27,7 @@ func normalizeImage(s *scope.Scope, a args) (value.Value, error) {
 	if err != nil {
 		return null, err
 	}
-	return built(s, ref.String())
+	return chargedString(s, ref.String())
 }
 
 func isExternalURL(s *scope.Scope, a args) (value.Value, error) {

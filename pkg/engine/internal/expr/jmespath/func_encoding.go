@@ -38,7 +38,7 @@ func base64Decode(s *scope.Scope, a args) (value.Value, error) {
 	if err != nil {
 		return null, err
 	}
-	return built(s, string(decoded))
+	return chargedString(s, string(decoded))
 }
 
 func digest(newHash func() hash.Hash) body {

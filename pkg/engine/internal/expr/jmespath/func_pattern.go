@@ -23,10 +23,10 @@ var errLongPattern = fmt.Errorf("the regular expression is longer than the limit
 var patternFunctions = []definition{
 	{signature: "pattern_match(glob string, text string|number) boolean", note: "Whether all of text matches the wildcards * and ?.", call: predicate(glob.Match)},
 	{signature: "random(regex string) string", note: "A new random string that the regular expression matches.", call: random},
-	{signature: "regex_match(regex string, text string|number) boolean", note: "Whether the RE2 expression matches anywhere in text.", prepare: parsed(0, compileRegex, regexMatch)},
-	{signature: "regex_replace_all(regex string, text string|number, replacement string|number) string", note: "Replaces each match. $1, ${1} and ${name} stand for groups.", prepare: parsed(0, compileRegex, regexReplace)},
-	{signature: "regex_replace_all_literal(regex string, text string|number, replacement string|number) string", note: "Replaces each match. $ has no special meaning.", prepare: parsed(0, compileRegex, regexReplaceLiteral)},
-	{signature: "semver_compare(version string, range string) boolean", note: "Whether the version is in the range. Text that is no version is an error.", prepare: parsed(1, parseRange, inRange)},
+	{signature: "regex_match(regex string, text string|number) boolean", note: "Whether the RE2 expression matches anywhere in text.", prepare: withParsedArgument(0, compileRegex, regexMatch)},
+	{signature: "regex_replace_all(regex string, text string|number, replacement string|number) string", note: "Replaces each match. $1, ${1} and ${name} stand for groups.", prepare: withParsedArgument(0, compileRegex, regexReplace)},
+	{signature: "regex_replace_all_literal(regex string, text string|number, replacement string|number) string", note: "Replaces each match. $ has no special meaning.", prepare: withParsedArgument(0, compileRegex, regexReplaceLiteral)},
+	{signature: "semver_compare(version string, range string) boolean", note: "Whether the version is in the range. Text that is no version is an error.", prepare: withParsedArgument(1, parseRange, inRange)},
 }
 
 func compileRegex(pattern string) (*regexp.Regexp, error) {
@@ -48,9 +48,10 @@ func regexReplaceLiteral(s *scope.Scope, re *regexp.Regexp, a args) (value.Value
 func regexReplace(s *scope.Scope, re *regexp.Regexp, a args) (value.Value, error) {
 	text, template := a[1].Text(), a[2].Text()
 	if worst := (len(text) + 1) * (len(template) + 1); worst <= s.Remaining() {
-		return built(s, re.ReplaceAllString(text, template))
+		return chargedString(s, re.ReplaceAllString(text, template))
 	}
-	// The result might not fit, so measure it first. No group outgrows its match.
+	// The result might exceed the budget, so its size is estimated first. No group
+	// is longer than the match that holds it.
 	groups, size := strings.Count(template, "$")-2*strings.Count(template, "$$"), 0
 	unmatched := re.ReplaceAllStringFunc(text, func(match string) string {
 		size += len(template) + groups*len(match)
@@ -67,7 +68,7 @@ func random(s *scope.Scope, a args) (value.Value, error) {
 	if err != nil {
 		return null, err
 	}
-	return built(s, text)
+	return chargedString(s, text)
 }
 
 func parseRange(text string) (semver.Range, error) {

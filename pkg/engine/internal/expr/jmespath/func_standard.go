@@ -23,16 +23,16 @@ var standardFunctions = []definition{
 	{signature: "join(separator string, array) string", note: "Joins strings.", call: join},
 	{signature: "keys(object) array", note: "The keys, sorted.", call: keys},
 	{signature: "length(string|array|object) number", note: "The number of characters, items or keys.", call: length},
-	{signature: "map(&expression, array) array", note: "Applies the expression to each item, and keeps nulls.", over: mapItems},
+	{signature: "map(&expression, array) array", note: "Applies the expression to each item, and keeps nulls.", withExpression: mapItems},
 	{signature: "max(array) any", note: "The greatest of numbers or of strings, or null if there are none.", call: extreme(+1)(nil)},
-	{signature: "max_by(array, &expression) any", note: "The item for which the expression is greatest.", over: extreme(+1)},
+	{signature: "max_by(array, &expression) any", note: "The item for which the expression is greatest.", withExpression: extreme(+1)},
 	{signature: "merge(object, ...) object", note: "Merges top-level keys. Later objects win.", call: merge},
 	{signature: "min(array) any", note: "The least of numbers or of strings, or null if there are none.", call: extreme(-1)(nil)},
-	{signature: "min_by(array, &expression) any", note: "The item for which the expression is least.", over: extreme(-1)},
+	{signature: "min_by(array, &expression) any", note: "The item for which the expression is least.", withExpression: extreme(-1)},
 	{signature: "not_null(any, ...) any", note: "The first argument that is not null.", call: notNull},
 	{signature: "reverse(array|string) array|string", note: "The items or characters in reverse order.", call: reverse},
 	{signature: "sort(array) array", note: "Sorts numbers or strings.", call: sortBy(nil)},
-	{signature: "sort_by(array, &expression) array", note: "Sorts by a number or a string. Equal items keep their order.", over: sortBy},
+	{signature: "sort_by(array, &expression) array", note: "Sorts by a number or a string. Equal items keep their order.", withExpression: sortBy},
 	{signature: "starts_with(text string, prefix string) boolean", note: "Whether text starts with prefix.", call: predicate(strings.HasPrefix)},
 	{signature: "to_array(any) array", note: "An array as it is, and anything else as an array of one.", call: toArray},
 	{signature: "to_number(any) number", note: "A number, or a string that spells one. Anything else gives null.", call: toNumber},
@@ -41,7 +41,9 @@ var standardFunctions = []definition{
 	{signature: "values(object) array", note: "The values, in the order of their keys.", call: values},
 }
 
-// onNumber leaves natural numbers alone: a float64 would round large ones.
+// onNumber makes the body of abs, ceil or floor. A whole number that is not
+// negative is returned as it is, since converting a large one to float64 would
+// round it.
 func onNumber(f func(float64) float64) body {
 	return func(_ *scope.Scope, a args) (value.Value, error) {
 		if n, whole := a[0].Int(); whole && n >= 0 {
@@ -118,7 +120,7 @@ func values(s *scope.Scope, a args) (value.Value, error) {
 }
 
 func length(_ *scope.Scope, a args) (value.Value, error) {
-	// Two of the three are zero.
+	// The argument has one of the three types, and the other two lengths are zero.
 	return value.Int(int64(utf8.RuneCountInString(a[0].Str()) + len(a[0].Items()) + len(a[0].Members()))), nil
 }
 
@@ -147,7 +149,8 @@ func mapItems(expression node) body {
 // sortKeys returns what items are ordered by: the results of the expression,
 // or themselves if it is nil. The key of a lone item is never computed.
 func sortKeys(s *scope.Scope, expression node, items []value.Value) (keys []value.Value, err error) {
-	if keys = items; len(items) == 0 || len(items) == 1 && expression != nil {
+	keys = items
+	if len(items) == 0 || len(items) == 1 && expression != nil {
 		return keys, nil
 	}
 	if expression != nil {
@@ -161,6 +164,8 @@ func sortKeys(s *scope.Scope, expression node, items []value.Value) (keys []valu
 	return nil, errors.New("invalid type: only numbers or strings can be ordered")
 }
 
+// extreme makes the bodies of max and max_by for the sign +1, and of min and
+// min_by for -1.
 func extreme(sign int) func(expression node) body {
 	return func(expression node) body {
 		return func(s *scope.Scope, a args) (value.Value, error) {
@@ -218,7 +223,7 @@ func reverse(s *scope.Scope, a args) (value.Value, error) {
 	if a[0].Kind() == value.KindString {
 		runes := []rune(a[0].Str())
 		slices.Reverse(runes)
-		return built(s, string(runes))
+		return chargedString(s, string(runes))
 	}
 	items := a[0].Items()
 	return buildArray(s, len(items), func(i int) value.Value { return items[len(items)-1-i] })

@@ -92,7 +92,8 @@ func trimmed(trim func(text, cut string) string) body {
 func truncate(_ *scope.Scope, a args) (value.Value, error) {
 	text, left := a[0].Str(), toCount(a[1])
 	for i := range text {
-		if left--; left < 0 {
+		left--
+		if left < 0 {
 			return value.String(text[:i]), nil
 		}
 	}

@@ -90,13 +90,14 @@ func (e *Expr) Search(s *scope.Scope, data value.Value) (value.Value, error) {
 }
 
 func failure(err error) error {
-	if isMissing(err) || isAbort(err) {
+	if isMissing(err) || scope.IsAbort(err) {
 		return err
 	}
 	return fmt.Errorf(failurePrefix+"%w", err)
 }
 
-// missingKeyError is made when its key is compiled, so raising it is free.
+// missingKeyError is the error of selecting a key that an object lacks. It is
+// allocated when the key is compiled, so returning it allocates nothing.
 type missingKeyError struct{ key string }
 
 func (e *missingKeyError) Error() string {
@@ -110,15 +111,10 @@ func MissingKey(key string) error { return &missingKeyError{key} }
 // object lacks. A variable that failed to load for that reason does not count.
 func IsMissingKey(err error) bool {
 	_, missing := errors.AsType[*missingKeyError](err)
-	return missing && !isAbort(err)
+	return missing && !scope.IsAbort(err)
 }
 
 func isMissing(err error) bool {
 	_, missing := err.(*missingKeyError) //nolint:errorlint // one wrapped in an Abort must not match
 	return missing
-}
-
-func isAbort(err error) bool {
-	_, abort := errors.AsType[*scope.Abort](err)
-	return abort
 }

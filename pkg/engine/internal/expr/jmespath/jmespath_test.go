@@ -139,7 +139,7 @@ func TestAFailedLoadIsNeverAbsorbed(t *testing.T) {
 		"bad.[a, b][];[bad][];not_null(o, bad);merge(n, bad)[];join(n, bad)[];sort_by(bad, &a)", ";") {
 		s := newScope(t.Context())
 		s.BindLazy("bad", failingLoader{mustCompile(t, "o.gone")}, scope.FromPolicy)
-		if _, err := mustCompile(t, text).Eval(s); !isAbort(err) || IsMissingKey(err) {
+		if _, err := mustCompile(t, text).Eval(s); !scope.IsAbort(err) || IsMissingKey(err) {
 			t.Errorf("%s: got %v, want an Abort that is no missing key", text, err)
 		}
 	}
@@ -155,12 +155,12 @@ func TestGrowthIsBounded(t *testing.T) {
 		"to_array(@)[*].[@, @]",
 	} {
 		_, err := mustCompile(t, "('ab'"+strings.Repeat(" | "+stage, 64)+")[]").Eval(newScope(t.Context()))
-		if !isAbort(err) {
+		if !scope.IsAbort(err) {
 			t.Errorf("%s repeated: got %v, want an Abort", stage, err)
 		}
 	}
 	aliases := "[&a " + strings.Repeat("x", testBudget/16) + strings.Repeat(", *a", 32) + "]"
-	if _, err := mustCompile(t, "parse_yaml(@)").Search(newScope(t.Context()), value.String(aliases)); !isAbort(err) {
+	if _, err := mustCompile(t, "parse_yaml(@)").Search(newScope(t.Context()), value.String(aliases)); !scope.IsAbort(err) {
 		t.Errorf("YAML aliases: got %v, want an Abort", err)
 	}
 }

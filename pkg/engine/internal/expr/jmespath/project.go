@@ -14,14 +14,14 @@ const stackItems = 8
 // is not null. It is all of x[*].y, x[].y, x[?c].y and x.*.y.
 type projection struct {
 	source node
-	// list, if set, is applied to the source first. This is x.[a, b][], the
-	// usual way to name all containers, without the array in the middle.
-	list      *selection
-	ofObject  bool
-	flatten   bool
-	forgiving bool // any error of the source gives null, not only a missing key
-	filter    node // nil keeps every item
-	each      node
+	// list, if set, is applied to the source first. It evaluates x.[a, b][], the
+	// usual way to name all containers, without building the intermediate array.
+	list          *selection
+	ofObject      bool
+	flatten       bool
+	ignoresErrors bool // any error of the source gives null, not only a missing key
+	filter        node // nil keeps every item
+	each          node
 }
 
 func compileProjection(tree syntax, in input) (_ node, err error) {
@@ -30,7 +30,7 @@ func compileProjection(tree syntax, in input) (_ node, err error) {
 		ofObject: tree.NodeType == ast.ASTValueProjection,
 		flatten:  left.NodeType == ast.ASTFlatten,
 	}
-	p.forgiving = p.flatten || tree.NodeType != ast.ASTProjection
+	p.ignoresErrors = p.flatten || tree.NodeType != ast.ASTProjection
 	if p.flatten {
 		left = left.Children[0]
 	}
@@ -55,7 +55,7 @@ func compileProjection(tree syntax, in input) (_ node, err error) {
 
 func (p *projection) apply(s *scope.Scope, current value.Value) (value.Value, error) {
 	items, found, err := p.items(make([]value.Value, 0, stackItems), s, current)
-	if err != nil && !isMissing(err) && (!p.forgiving || isAbort(err)) {
+	if err != nil && !isMissing(err) && (!p.ignoresErrors || scope.IsAbort(err)) {
 		return null, err
 	}
 	if err != nil || !found {
@@ -82,7 +82,8 @@ func (p *projection) apply(s *scope.Scope, current value.Value) (value.Value, er
 	return value.Array(result...), nil
 }
 
-// items returns what to project, in spare if it is not an array already.
+// items returns the items to project. If the source is not an array, they are
+// appended to spare.
 func (p *projection) items(spare []value.Value, s *scope.Scope, current value.Value) (_ []value.Value, found bool, _ error) {
 	source, err := p.source(s, current)
 	switch {

@@ -33,7 +33,8 @@ func Random(pattern string) (string, error) {
 	var seed [32]byte
 	_, _ = cryptorand.Read(seed[:]) // documented never to fail
 	g := generator{rand: rand.New(rand.NewChaCha8(seed))}
-	if g.write(re); g.err != nil {
+	g.write(re)
+	if g.err != nil {
 		return "", g.err
 	}
 	return string(g.out), nil
@@ -47,7 +48,8 @@ type generator struct {
 }
 
 func (g *generator) write(re *resyntax.Regexp) {
-	if g.steps++; g.steps > maxRandomSteps || len(g.out) > maxRandomSteps {
+	g.steps++
+	if g.steps > maxRandomSteps || len(g.out) > maxRandomSteps {
 		g.err = fmt.Errorf("the pattern expands beyond the limit of %d characters", maxRandomSteps)
 	}
 	if g.err != nil {
@@ -98,7 +100,8 @@ func (g *generator) pick(ranges []rune) {
 }
 
 func (g *generator) pickBetween(ranges []rune, low, high rune) bool {
-	// Each range takes over the choice in proportion to its size.
+	// This is reservoir sampling: each range replaces the choice so far with a
+	// probability in proportion to its size.
 	var total, chosen rune
 	for i := 0; i < len(ranges); i += 2 {
 		first, last := max(ranges[i], low), min(ranges[i+1], high)

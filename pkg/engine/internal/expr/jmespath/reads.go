@@ -6,9 +6,9 @@ import (
 	ast "github.com/kyverno/go-jmespath"
 )
 
-// Reads returns field paths from the root under which everything lies that the
-// expression can read. They are sorted, and none extends another. An empty path
-// is the whole root.
+// Reads returns the field paths, from the root, of everything that the expression
+// can read. They are sorted, and none is a prefix of another. An empty path is the
+// whole root.
 func (e *Expr) Reads() [][]string {
 	paths := reads(e.tree)
 	slices.SortFunc(paths, slices.Compare)

@@ -44,7 +44,8 @@ func compileSteps(steps []syntax, in input) (_ node, err error) {
 	}, err
 }
 
-// fieldPath holds each key in the form of the error for its absence.
+// fieldPath is a run of keys, as in a.b.c. Each is stored as the error to return
+// if it is missing, so that a miss allocates nothing.
 type fieldPath []missingKeyError
 
 func newPath(keys []string) fieldPath {
@@ -61,7 +62,8 @@ func (p fieldPath) follow(_ *scope.Scope, v value.Value) (value.Value, error) {
 			return null, nil
 		}
 		var found bool
-		if v, found = v.Get(p[i].key); !found {
+		v, found = v.Get(p[i].key)
+		if !found {
 			return null, &p[i]
 		}
 	}
@@ -147,8 +149,9 @@ func buildArray(s *scope.Scope, count int, item func(i int) value.Value) (value.
 type selection struct {
 	members []node
 	in      input
-	// repeats is set if the members may share data. Such a result costs little
-	// memory but can double in length, as [@, @] does, so its length is charged.
+	// repeats is set if the members may share data, as in [@, @]. Such a result
+	// takes little memory but is twice as long as JSON, so its length is charged to
+	// the budget.
 	repeats bool
 }
 
@@ -166,7 +169,8 @@ func compileSelection(tree syntax, in input) (*selection, error) {
 	return sel, nil
 }
 
-// skips reports whether the whole selection is null, as it is on null.
+// skips reports whether the selection is applied to null, which makes its result
+// null.
 func (sel *selection) skips(current value.Value) bool { return sel.in == onData && current.IsNull() }
 
 func (sel *selection) appendTo(items []value.Value, s *scope.Scope, current value.Value) ([]value.Value, error) {

@@ -115,7 +115,8 @@ func steps(tree syntax) []syntax {
 // leadingKeys splits steps after the plain field selections at their start.
 func leadingKeys(steps []syntax) (keys []string, rest []syntax) {
 	for len(steps) > 0 && steps[0].NodeType == ast.ASTField {
-		keys, steps = append(keys, name(steps[0])), steps[1:]
+		keys = append(keys, name(steps[0]))
+		steps = steps[1:]
 	}
 	return keys, steps
 }

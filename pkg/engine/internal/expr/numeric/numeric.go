@@ -1,5 +1,6 @@
-// Package numeric reads text as a duration, a quantity or a version, in bounded
-// time. It rules out what it cheaply can, as a library's error allocates.
+// Package numeric parses text as a duration, a quantity or a version, in bounded
+// time. It rejects most other text with cheap tests first, because the libraries
+// allocate an error for each failure.
 package numeric
 
 import (
@@ -10,9 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 )
 
-// Quantities are exact: parsing one takes quadratic time, and comparing
-// 1e999999999 would take minutes. Beyond these limits, which every float64 is
-// within, a value is only text.
+// These limits keep quantities fast. A quantity has arbitrary precision, so
+// parsing one takes quadratic time, and comparing 1e999999999 would take minutes.
+// A value beyond the limits is treated as plain text. Every float64 is within
+// them.
 const (
 	maxLength         = 256
 	maxExponentDigits = 3

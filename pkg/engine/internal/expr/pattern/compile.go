@@ -19,7 +19,7 @@ type node struct {
 	scalar *scalar
 }
 
-// key is one member of a pattern map. It fills one cache line.
+// key is one member of a pattern map. It is sized to fit one processor cache line.
 type key struct {
 	name    string
 	anchor  anchor.Kind
@@ -29,8 +29,8 @@ type key struct {
 	value   node
 }
 
-// stage orders the keys of a map, which decides the reported path and whether
-// a skip comes before a failure.
+// stage is the order in which the keys of a map are checked. It decides which path
+// is reported, and whether a skip comes before a failure.
 type stage uint8
 
 const (
@@ -42,16 +42,17 @@ const (
 	stagePlain
 )
 
-// place tracks the way to the only maps whose keys may be globs.
-type place uint8
+// location tracks whether the compiler is inside metadata.labels or
+// metadata.annotations, the only maps whose keys may have wildcards.
+type location uint8
 
 const (
-	elsewhere place = iota
+	elsewhere location = iota
 	inMetadata
 	inLabels // or annotations
 )
 
-func (p place) enter(name string) place {
+func (p location) enter(name string) location {
 	switch {
 	case name == "metadata":
 		return inMetadata
@@ -62,8 +63,9 @@ func (p place) enter(name string) place {
 	}
 }
 
-// compiler lays a pattern out in three blocks of memory, depth first.
-// With many policies, a match waits for memory longer than it computes.
+// compiler lays a pattern out depth first in three contiguous blocks of memory:
+// keys, scalars and names. With many policies, matching spends more time on cache
+// misses than on comparisons.
 type compiler struct {
 	keys        []key
 	scalars     []scalar
@@ -79,7 +81,7 @@ func newCompiler(v value.Value) *compiler {
 	return c
 }
 
-// size is the most that a pattern takes of each block.
+// size counts the most keys, scalars and bytes of names that a pattern needs.
 type size struct{ keys, scalars, names int }
 
 func (s *size) add(v value.Value) {
@@ -108,7 +110,7 @@ func (c *compiler) keepName(name string) string {
 	return c.names.String()[start:]
 }
 
-func (c *compiler) compile(v value.Value, at place) node {
+func (c *compiler) compile(v value.Value, at location) node {
 	n := node{kind: v.Kind()}
 	switch v.Kind() {
 	case value.KindObject:
@@ -122,8 +124,9 @@ func (c *compiler) compile(v value.Value, at place) node {
 	return n
 }
 
-// usedEntries returns the entries of a list that are compared. The first is for
-// every element, so a further map counts only if a condition picks its elements.
+// usedEntries returns the entries of a list pattern that are compared. The first
+// entry applies to every element of the resource's list. A later map is used only
+// if it has a () anchor that picks its elements.
 func usedEntries(items []value.Value) []value.Value {
 	if len(items) == 0 || items[0].Kind() == value.KindArray {
 		return items
@@ -150,11 +153,12 @@ func (c *compiler) compileEntries(items []value.Value) []key {
 	return entries
 }
 
-func (c *compiler) compileKeys(members []value.Member, at place) []key {
+func (c *compiler) compileKeys(members []value.Member, at location) []key {
 	keys := c.takeKeys(len(members))
 	for i, m := range members {
 		k := &keys[i]
-		if k.anchor, k.name = anchor.Parse(m.Key); k.anchor == anchor.Add {
+		k.anchor, k.name = anchor.Parse(m.Key)
+		if k.anchor == anchor.Add {
 			k.anchor, k.name = anchor.None, m.Key
 		}
 		k.name = c.keepName(k.name)
@@ -168,7 +172,8 @@ func (c *compiler) compileKeys(members []value.Member, at place) []key {
 			k.value = c.compile(m.Value, at.enter(k.name))
 		}
 	}
-	// Members come in byte order, which every stage keeps but one.
+	// The members are sorted by key. Every stage keeps that order except
+	// stageNested, which is checked in reverse.
 	slices.SortStableFunc(keys, func(a, b key) int { return cmp.Compare(a.stage, b.stage) })
 	from := 0
 	for from < len(keys) && keys[from].stage < stageNested {
@@ -182,7 +187,8 @@ func (c *compiler) compileKeys(members []value.Member, at place) []key {
 	return keys
 }
 
-// expected reports whether the key's absence everywhere makes a failure an error.
+// expected reports whether the key has a () or ^() anchor. If such a key is found
+// nowhere in the resource, a failure is reported as an error.
 func (k *key) expected() bool {
 	return k.anchor == anchor.Condition || k.anchor == anchor.Existence
 }

@@ -6,11 +6,12 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
-// verdict is an Outcome with the distinctions that matter on the way up.
+// verdict is the result of matching a part of a pattern. It is finer than an
+// Outcome, because enclosing maps and lists treat the cases differently.
 type verdict uint8
 
 const (
-	held            verdict = iota
+	matched         verdict = iota
 	skipped                 // not applicable
 	skippedGlobally         // by a <() key, with no list since
 	failed
@@ -46,7 +47,7 @@ func (n *node) matchScalars(v value.Value, t *trace, at int) verdict {
 			return failed
 		}
 	}
-	return held
+	return matched
 }
 
 func (n *node) matchList(list value.Value, t *trace, at int) verdict {
@@ -67,7 +68,7 @@ func (n *node) matchList(list value.Value, t *trace, at int) verdict {
 		items, positional = items[:len(entries)], true
 	default:
 		if len(items) == 0 {
-			return held
+			return matched
 		}
 		return entries[0].value.matchScalars(list, t, at)
 	}
@@ -79,7 +80,8 @@ func (n *node) matchList(list value.Value, t *trace, at int) verdict {
 			wanted = entries[i : i+1]
 		}
 		for j := range wanted {
-			if v := wanted[j].value.match(item, t, t.index(at, i)); !tally.add(v, t) {
+			v := wanted[j].value.match(item, t, t.index(at, i))
+			if !tally.add(v, t) {
 				return v
 			}
 		}
@@ -95,33 +97,36 @@ func (n *node) matchMap(object value.Value, t *trace, at int) verdict {
 	for ; i < len(n.keys) && n.keys[i].stage < stageNested; i++ {
 		k := &n.keys[i]
 		v := k.match(object, t, at)
-		if v == skippedGlobally || v == skipped && k.anchor == anchor.Condition || !tally.add(v, t) {
+		if v == skippedGlobally || v == skipped && k.anchor == anchor.Condition {
+			return v
+		}
+		if !tally.add(v, t) {
 			return v
 		}
 	}
-	if v := tally.verdict(t); v != held {
+	if v := tally.verdict(t); v != matched {
 		return v
 	}
 	for ; i < len(n.keys); i++ {
-		if v := n.keys[i].match(object, t, at); v != held {
+		if v := n.keys[i].match(object, t, at); v != matched {
 			return v
 		}
 	}
-	return held
+	return matched
 }
 
-// tally combines comparisons of which one that holds outweighs any that are
-// not applicable.
+// tally combines the verdicts of the elements of a list, or of the anchored keys
+// of a map. The result is a skip only if some were skipped and none matched.
 type tally struct {
-	held, skipped bool
-	reasons       []string // of the skips, if traced
+	matched, skipped bool
+	reasons          []string // of the skips, if traced
 }
 
 // add counts a verdict, and reports false if it is a failure.
 func (c *tally) add(v verdict, t *trace) bool {
 	switch v {
-	case held:
-		c.held = true
+	case matched:
+		c.matched = true
 	case skipped, skippedGlobally:
 		c.skipped = true
 		if t != nil {
@@ -134,8 +139,8 @@ func (c *tally) add(v verdict, t *trace) bool {
 }
 
 func (c *tally) verdict(t *trace) verdict {
-	if c.held || !c.skipped {
-		return held
+	if c.matched || !c.skipped {
+		return matched
 	}
 	t.join(c.reasons)
 	return skipped
@@ -152,14 +157,14 @@ func (k *key) match(object value.Value, t *trace, at int) verdict {
 	found := false
 	for _, m := range object.Members() {
 		if glob.Match(k.name, m.Key) {
-			if v := k.matchMember(m.Key, m.Value, t, at); v != held {
+			if v := k.matchMember(m.Key, m.Value, t, at); v != matched {
 				return v
 			}
 			found = true
 		}
 	}
 	if found {
-		return held
+		return matched
 	}
 	return k.matchAbsent(t, at)
 }
@@ -172,7 +177,7 @@ func (k *key) matchAbsent(t *trace, parent int) verdict {
 		t.absentCondition()
 		return skipped
 	default:
-		return held
+		return matched
 	}
 }
 
@@ -182,7 +187,7 @@ func (k *key) matchMember(name string, v value.Value, t *trace, parent int) verd
 			t.missing(parent, name)
 			return failed
 		}
-		return held
+		return matched
 	}
 	at := t.key(parent, name)
 	switch k.anchor {
@@ -194,10 +199,10 @@ func (k *key) matchMember(name string, v value.Value, t *trace, parent int) verd
 	}
 	result := k.value.match(v, t, at)
 	switch {
-	case result != held && k.anchor == anchor.Condition:
+	case result != matched && k.anchor == anchor.Condition:
 		t.prefix(conditionMismatch)
 		return skipped
-	case result != held && k.anchor == anchor.Global:
+	case result != matched && k.anchor == anchor.Global:
 		t.prefix(globalMismatch)
 		return skippedGlobally
 	default:
@@ -224,12 +229,12 @@ func (n *node) matchSome(list value.Value, t *trace, at int) verdict {
 		}
 		found := false
 		for j := 0; j < len(items) && !found; j++ {
-			found = entry.match(items[j], t, t.index(at, j)) == held
+			found = entry.match(items[j], t, t.index(at, j)) == matched
 		}
 		if !found {
 			t.fail(at, "no element satisfies the existence anchor")
 			return failed
 		}
 	}
-	return held
+	return matched
 }

@@ -8,10 +8,10 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
-// Mismatches returns every place at which the resource fails, where Match stops
-// at the first. The places of two versions of a resource can be compared: an
-// element of a list is told by its name and not by its position, and a missing
-// map fails wherever an empty one would.
+// Mismatches returns the path of every failure, whereas Match stops at the first.
+// The paths of two versions of a resource can be compared: an element of a list is
+// identified by its name and not by its index, and a missing map fails wherever an
+// empty one would.
 func (p *Pattern) Mismatches(resource value.Value) []string {
 	if !p.root.match(resource, nil, 0).fails() {
 		return nil

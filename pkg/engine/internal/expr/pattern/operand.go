@@ -19,7 +19,8 @@ type operand struct {
 	measure *measure // nil if the text is only a glob
 }
 
-// measure holds the ordered readings of an operand.
+// measure holds an operand parsed as a duration, a quantity and a version, as far
+// as it is one.
 type measure struct {
 	duration time.Duration
 	quantity resource.Quantity
@@ -74,8 +75,8 @@ func (op operator) accepts(order int) bool {
 	}
 }
 
-// compare orders v against the measure by the first reading that both have.
-// Null counts as 0.
+// compare compares v with the measure as durations, quantities or versions,
+// whichever is the first that both are. Null counts as 0.
 func (m *measure) compare(v value.Value, asVersion bool) (order int, ok bool) {
 	if n, whole := v.Int(); whole || v.IsNull() {
 		if n == 0 && m.isDuration {

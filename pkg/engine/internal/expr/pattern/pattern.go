@@ -33,8 +33,8 @@ type Pattern struct {
 	expectsKeys bool
 }
 
-// Compile prepares a pattern. Every value is one; Check finds those that a
-// policy should be refused for.
+// Compile prepares a pattern. It accepts any value; use Check to find the mistakes
+// for which a policy should be refused.
 func Compile(v value.Value) *Pattern {
 	c := newCompiler(v)
 	root := c.compile(v, elsewhere)
@@ -43,14 +43,14 @@ func Compile(v value.Value) *Pattern {
 
 // Holds reports whether Match would give Holds.
 func (p *Pattern) Holds(resource value.Value) bool {
-	return p.root.match(resource, nil, 0) == held
+	return p.root.match(resource, nil, 0) == matched
 }
 
 // Match compares a resource with the pattern.
 func (p *Pattern) Match(resource value.Value) Result {
 	r := Result{pattern: p, resource: resource}
 	switch p.root.match(resource, nil, 0) {
-	case held:
+	case matched:
 		r.Outcome = Holds
 	case skipped, skippedGlobally:
 		r.Outcome = NotApplicable

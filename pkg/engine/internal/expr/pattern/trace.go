@@ -16,7 +16,8 @@ const (
 )
 
 // trace records why a match ends as it does. The methods that a match calls do
-// nothing on a nil trace. A path is given as its length in the path buffer.
+// nothing on a nil trace. Paths are built in one buffer, so a method takes a path
+// as the length of a prefix of that buffer.
 type trace struct {
 	path     []byte
 	failedAt string // the path of the latest mismatch
@@ -35,7 +36,8 @@ func (t *trace) key(parent int, name string) int {
 	if t == nil {
 		return 0
 	}
-	t.path = append(append(t.path[:parent], name...), '/')
+	t.path = append(t.path[:parent], name...)
+	t.path = append(t.path, '/')
 	return len(t.path)
 }
 

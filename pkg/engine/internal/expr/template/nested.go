@@ -15,7 +15,8 @@ var (
 	errBackslash = errors.New("text from the request ends in a backslash, so it cannot stand in a literal")
 )
 
-// bareText is what cannot be an operator or a call where it stands without quotes.
+// bareText matches text that is safe to insert outside quotes, because it cannot
+// form an operator or a call.
 var bareText = regexp.MustCompile(`^[\w.-]*$`)
 
 // buildExpression puts the values of nested variables into the expression around

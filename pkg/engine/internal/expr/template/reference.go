@@ -69,7 +69,8 @@ func (r *resolver) text(text string, at position) (_ string, err error) {
 	return strings.Join(words, " "), nil
 }
 
-// word resolves text without spaces, in which a reference runs to the last ).
+// word resolves the reference in a piece of text that has no spaces. The reference
+// ends at the word's last closing parenthesis, since its path may hold anchors.
 func (r *resolver) word(word string, at position) (string, error) {
 	end := strings.LastIndexByte(word, ')')
 	if end < 0 {
@@ -108,7 +109,8 @@ func (r *resolver) target(reference string, at position) (string, error) {
 		return "", fmt.Errorf("the field must be a string, or a number after an operator, got %s", v.Kind())
 	}
 	text := operator + v.Text()
-	if r.copied += len(text); r.copied > maxReferencedBytes {
+	r.copied += len(text)
+	if r.copied > maxReferencedBytes {
 		return "", fmt.Errorf("references copy more than the limit of %d bytes", maxReferencedBytes)
 	}
 	return text, nil

@@ -55,7 +55,8 @@ func scanVariable(text string, start, depth int) (v token, end int, err error) {
 	for i := done; i < len(text); i++ {
 		switch {
 		case strings.HasPrefix(text[i:], "{{"):
-			if v, end, err = scanVariable(text, i, depth+1); end == 0 {
+			v, end, err = scanVariable(text, i, depth+1)
+			if end == 0 {
 				return token{}, 0, err
 			}
 			inner.add(text[done:i], v)
@@ -104,7 +105,8 @@ func (t *tokens) push(next token) {
 // finish appends a last literal, and returns the tokens.
 func (t *tokens) finish(rest string) []token {
 	if text := string(t.literal) + rest; text != "" {
-		t.list, t.literal = append(t.list, token{text: text}), t.literal[:0]
+		t.list = append(t.list, token{text: text})
+		t.literal = t.literal[:0]
 	}
 	return t.list
 }

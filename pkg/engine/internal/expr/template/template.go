@@ -83,7 +83,8 @@ type node struct {
 	dynamic  evaluator
 }
 
-// evaluator computes a node. rescans counts the insertions that led to its text.
+// evaluator computes a node. A variable's value may hold variables in turn, and
+// rescans counts how many such rounds led to this node.
 type evaluator interface {
 	eval(s *scope.Scope, rescans int) (value.Value, error)
 }

@@ -8,7 +8,8 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
-// maxRescans bounds variables that insert further variables, and so ends cycles.
+// maxRescans limits how often the value of a variable is scanned for further
+// variables, so that a cycle of variables ends.
 const maxRescans = 10
 
 var errRescans = fmt.Errorf("inserted text still holds variables after %d rounds", maxRescans)
@@ -70,7 +71,8 @@ func (t text) eval(s *scope.Scope, rescans int) (value.Value, error) {
 				return value.Value{}, err
 			}
 		}
-		pieces, size = append(pieces, piece), size+len(piece)
+		pieces = append(pieces, piece)
+		size = size + len(piece)
 	}
 	if err := s.Spend(size); err != nil {
 		return value.Value{}, err
@@ -91,12 +93,12 @@ func Text(s *scope.Scope, v value.Value) (string, error) {
 // insertion computes a variable that stands inside other text. It returns the
 // variable's value, and the text to insert for it.
 func (v *variable) insertion(s *scope.Scope, rescans int) (result value.Value, inserted string, err error) {
-	result, live, err := v.resolve(s, rescans)
+	result, mayRescan, err := v.resolve(s, rescans)
 	if err != nil {
 		return result, "", err
 	}
 	inserted, err = Text(s, result)
-	if err != nil || !live || !strings.Contains(inserted, "{{") {
+	if err != nil || !mayRescan || !strings.Contains(inserted, "{{") {
 		return result, inserted, err
 	}
 	if err := v.chargeRescan(s, result, rescans); err != nil {
@@ -112,8 +114,8 @@ func (v *variable) insertion(s *scope.Scope, rescans int) (result value.Value, i
 
 // eval computes a variable that is a whole string.
 func (v *variable) eval(s *scope.Scope, rescans int) (value.Value, error) {
-	result, live, err := v.resolve(s, rescans)
-	if err != nil || !live || result.Kind() == value.KindString {
+	result, mayRescan, err := v.resolve(s, rescans)
+	if err != nil || !mayRescan || result.Kind() == value.KindString {
 		return result, err
 	}
 	if found, err := hasBraces(s, result); err != nil || !found {
@@ -129,7 +131,8 @@ func (v *variable) eval(s *scope.Scope, rescans int) (value.Value, error) {
 	return n.eval(s, rescans+1)
 }
 
-// chargeRescan checks the limits before what v resolved to is compiled in turn.
+// chargeRescan checks the limit on rescans and the byte budget, before the value
+// of v is itself compiled as a template.
 func (v *variable) chargeRescan(s *scope.Scope, result value.Value, rescans int) error {
 	if rescans == maxRescans {
 		return resolveError(v.current.text, v.at.path, errRescans)

@@ -10,7 +10,9 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
-// variable is one {{ }}. Unless it is nested or @, its expressions are compiled.
+// variable is one {{ }}. Its expression is compiled with the template, unless it
+// is @ or holds other variables. deleting is the same expression with
+// request.oldObject in place of request.object.
 type variable struct {
 	at                position
 	shallow           bool // {{- }}: the result is never scanned
@@ -85,10 +87,11 @@ func forDeletion(text string) string {
 	return strings.ReplaceAll(text, "request.object", "request.oldObject")
 }
 
-// resolve evaluates the expression. live says whether the result may be scanned
-// for variables. It may not if the request had any part in it, even through a
-// nested variable, which could have put its text into a literal.
-func (v *variable) resolve(s *scope.Scope, rescans int) (result value.Value, live bool, err error) {
+// resolve evaluates the expression. mayRescan says whether the result may be
+// scanned for more variables. It may not if any part of it came from the request,
+// even through a nested variable, which could have put the requester's text into a
+// literal.
+func (v *variable) resolve(s *scope.Scope, rescans int) (result value.Value, mayRescan bool, err error) {
 	reads := s.RequestReads()
 	e, err := v.choose(s, rescans)
 	if err != nil {
@@ -129,7 +132,8 @@ func (v *variable) choose(s *scope.Scope, rescans int) (expression, error) {
 
 // subjectAt is the value of {{ @ }}.
 func subjectAt(s *scope.Scope, keys []string) (value.Value, error) {
-	// The subject is request data, so a variable made from it must count as such.
+	// The subject is request data. Looking up "request" counts as a read of the
+	// request, so that the result is never scanned for variables.
 	if _, _, err := s.Lookup("request"); err != nil {
 		return value.Value{}, err
 	}
@@ -157,8 +161,9 @@ func child(v value.Value, key string) (value.Value, bool) {
 	return items[i], true
 }
 
-// nestedReads finds what an expression with variables in it may read, by
-// parsing it with a stand-in for each. If it does not parse so, that is everything.
+// nestedReads returns the paths that an expression with nested variables may read.
+// It parses the expression with a placeholder for each variable. If that fails,
+// the expression is assumed to read everything.
 func nestedReads(t text) [][]string {
 	const standIn = "__nested__"
 	var sample string

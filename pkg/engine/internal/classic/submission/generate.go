@@ -50,13 +50,14 @@ func checkGenerate(b *build.Builder, namespace string, rule *kyvernov1.Rule, pat
 			b.Warn(fmt.Sprintf("%s has variables in its kind, apiVersion, clone or cloneList, so Sluice's rights cannot be fully checked in advance.", d.path))
 		}
 		if namespace != "" {
-			d.confine(b, namespace)
+			d.checkNamespaces(b, namespace)
 		}
 	}
 }
 
-// confine holds a Policy to its namespace. Variables and omissions do not pass.
-func (d downstream) confine(b *build.Builder, namespace string) {
+// checkNamespaces requires a Policy to generate in, and clone from, its own
+// namespace. A namespace that is left out or has a variable is refused too.
+func (d downstream) checkNamespaces(b *build.Builder, namespace string) {
 	check := func(got, action string, path *field.Path) {
 		if got != namespace {
 			b.Add(field.Forbidden(path.Child("namespace"),
@@ -69,14 +70,5 @@ func (d downstream) confine(b *build.Builder, namespace string) {
 	}
 	if d.CloneList != nil {
 		check(d.CloneList.Namespace, "clone resources from", d.path.Child("cloneList"))
-	}
-}
-
-func checkTargets(b *build.Builder, namespace string, in *kyvernov1.Mutation, path *field.Path) {
-	for i, target := range in.Targets {
-		if namespace != "" && target.Namespace != "" && target.Namespace != namespace {
-			b.Add(field.Forbidden(path.Child("targets").Index(i).Child("namespace"),
-				fmt.Sprintf("a namespaced policy cannot mutate resources in other namespaces, expected: %s, received: %s", namespace, target.Namespace)))
-		}
 	}
 }

@@ -1,9 +1,10 @@
-// Package library holds the functions that the CEL policy kinds have beyond
-// those of Kubernetes and cel-go.
+// Package library holds the functions that the CEL policy kinds have beyond those
+// of Kubernetes and cel-go.
 //
-// A function that reads or writes is a method of an input, which holds the
-// evaluation and so reaches only what the policy at hand may. What each call
-// costs is in package cel.
+// A function that reads or writes anything is a method of an input, such as
+// `resource` or `http`. The input holds the state of the evaluation, so the
+// function reaches only what the current policy may. The cost of each call is set
+// in package cel.
 package library
 
 import (
