@@ -14,7 +14,8 @@ func (h *handler) reviewException(ctx context.Context, request *engine.Request) 
 	switch h.options.ExceptionNamespace {
 	case "":
 		return verdict{warnings: []string{"PolicyException resources would not be processed until it is enabled."}}
-	case "*": // a tenant may have written it
+	case "*":
+		// Exceptions count in every namespace, so a tenant may have written this one.
 		if err := h.Engine.CheckExceptionAuthor(ctx, request.Requester(), request.Object(), request.OldObject()); err != nil {
 			return verdict{denial: err.Error()}
 		}

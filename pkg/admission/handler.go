@@ -9,9 +9,7 @@ package admission
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net/http"
-	"runtime/debug"
 	"time"
 
 	"github.com/go-chi/chi/v5"
@@ -47,8 +45,9 @@ type Filter interface {
 	Exempts(ctx context.Context, request *engine.Request) (bool, error)
 }
 
-// Dispatcher stores background work. An error refuses the request. It alone may
-// keep the request after it returns: that of all other calls is reused.
+// Dispatcher stores background work. An error refuses the request. Only a
+// Dispatcher may keep the request after it returns. Any other part must not, because
+// the request's memory is reused.
 type Dispatcher interface {
 	Dispatch(ctx context.Context, request *engine.Request, work []engine.Work) (warnings []string, err error)
 }
@@ -109,7 +108,7 @@ type Options struct {
 	// stops, but never more than half of that timeout.
 	TimeoutMargin time.Duration
 	// ExceptionNamespace is where exceptions are honoured: "*" for everywhere, and
-	// empty for nowhere. One submitted elsewhere draws a warning.
+	// empty for nowhere. One submitted elsewhere gets a warning.
 	ExceptionNamespace string
 	// Shadow allows every request as it is, and asks for no retry. The backend is
 	// still told what would have happened.
@@ -146,93 +145,11 @@ func NewHandler(backend Backend, options Options) http.Handler {
 	router.Post("/repair", h.serve(WebhookRepair, h.hint))
 	router.Post("/mark/{text}", h.serve(WebhookMutate, mark))
 	router.NotFound(func(w http.ResponseWriter, r *http.Request) {
-		reject(r.Context(), w, failf(http.StatusNotFound, "no webhook is served at %.256q", r.URL.Path))
+		reject(logr.FromContextOrDiscard(r.Context()), w, httpErrorf(http.StatusNotFound, "no webhook is served at %.256q", r.URL.Path))
 	})
 	router.MethodNotAllowed(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Allow", http.MethodPost)
-		reject(r.Context(), w, failf(http.StatusMethodNotAllowed, "the method must be POST, not %.16s", r.Method))
+		reject(logr.FromContextOrDiscard(r.Context()), w, httpErrorf(http.StatusMethodNotAllowed, "the method must be POST, not %.16s", r.Method))
 	})
 	return router
-}
-
-func (h *handler) serve(webhook Webhook, judge judge) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		ctx := &reviewContext{parent: r.Context(), start: time.Now()}
-		defer ctx.release()
-		answer := Answer{Webhook: webhook, Status: http.StatusOK}
-		release, err := h.answer(ctx, w, r, judge, &answer)
-		if err != nil {
-			answer.Status = statusOf(err)
-			if busy := answer.Status == http.StatusTooManyRequests || answer.Status == http.StatusServiceUnavailable; busy && !h.options.Shadow {
-				// The API server then asks again, for as long as its timeout allows.
-				w.Header().Set("Retry-After", "1")
-			}
-			reject(ctx, w, err)
-		}
-		if h.Meter != nil {
-			answer.Duration = time.Since(ctx.start)
-			h.Meter.Answered(answer)
-		}
-		if release {
-			answer.Request.Release()
-		}
-	}
-}
-
-// answer writes a verdict and notes it in answer, or else returns why there is none.
-// It reports whether nothing refers to the request any more.
-func (h *handler) answer(ctx *reviewContext, w http.ResponseWriter, r *http.Request, judge judge, answer *Answer) (release bool, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("internal error: %v", cause)
-			logr.FromContextOrDiscard(ctx).Error(err, "Recovered from a panic", "stack", string(debug.Stack()))
-		}
-	}()
-	timeout, err := requestTimeout(r)
-	if err != nil {
-		return false, err
-	}
-	ctx.deadline = ctx.start.Add(min(timeout-min(h.options.TimeoutMargin, timeout/2), h.options.MaxTime))
-
-	size, err := bodySize(r, h.options.MaxBodyBytes)
-	if err != nil {
-		return false, err
-	}
-	share, err := h.load.enter()
-	if err != nil {
-		return false, err
-	}
-	defer share.release()
-	if err := share.resize(size); err != nil {
-		return false, err
-	}
-	body, err := readBody(r, h.options.MaxBodyBytes)
-	if err != nil {
-		return false, err
-	}
-	if err := share.resize(int64(len(body) + h.Engine.DecodedSize(body))); err != nil {
-		return false, err
-	}
-	request, err := h.Engine.DecodeReview(body)
-	if err != nil {
-		return false, failf(http.StatusBadRequest, "invalid AdmissionReview: %v", err)
-	}
-	ctx.uid, answer.Request = request.Attributes().UID, request
-
-	verdict, err := judge(ctx, r.URL.Path, request)
-	if h.options.Shadow {
-		withhold(ctx, w, answer, &verdict, err)
-		return err == nil && !verdict.dispatched, nil
-	}
-	if err != nil {
-		return false, err
-	}
-	answer.Denied = verdict.denial != ""
-	// Asking ctx would build its logger, which most reviews never need.
-	if logr.FromContextOrDiscard(ctx.parent).V(1).Enabled() {
-		logr.FromContextOrDiscard(ctx).V(1).Info("Judged a review", "path", r.URL.Path,
-			"operation", request.Attributes().Operation, "object", request.Ref().String(), "allowed", verdict.denial == "")
-	}
-	verdict.write(w, ctx.uid)
-	return !verdict.dispatched, nil
 }

@@ -158,6 +158,7 @@ func BenchmarkHandler(b *testing.B) {
 			request, _ := f.engine.DecodeReview(body)
 			_, _ = f.engine.Validate(b.Context(), f.set, request)
 			_, _, _ = f.engine.Triggered(b.Context(), f.set, request)
+			request.Release()
 		}
 	})
 	b.Run("handler", func(b *testing.B) {

@@ -2,6 +2,7 @@ package admission
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"strings"
@@ -21,7 +22,7 @@ func (h *handler) policiesFor(ctx context.Context, path string, request *engine.
 	}
 	set, err := h.Policies.Route(ctx, path)
 	if err != nil {
-		return nil, failf(http.StatusServiceUnavailable, "%v", err)
+		return nil, httpErrorf(http.StatusServiceUnavailable, "%v", err)
 	}
 	return set, nil
 }
@@ -39,7 +40,7 @@ func (h *handler) mutate(ctx context.Context, path string, request *engine.Reque
 	if err != nil {
 		return verdict{}, err
 	}
-	return h.conclude(ctx, request, response), nil
+	return h.observe(ctx, request, response), nil
 }
 
 func (h *handler) validate(ctx context.Context, path string, request *engine.Request) (verdict, error) {
@@ -52,17 +53,17 @@ func (h *handler) validate(ctx context.Context, path string, request *engine.Req
 		return verdict{}, err
 	}
 	if response.Denied() {
-		return h.conclude(ctx, request, response), nil
+		return h.observe(ctx, request, response), nil
 	}
 
-	// A dry run asks too, so that it gets the verdict that the real request would.
+	// A dry run evaluates the background rules too, so that it gets the verdict that the real request would.
 	work, results, err := h.Engine.Triggered(ctx, set, request)
 	if err != nil {
 		return verdict{}, err
 	}
 	addResults(&response, results)
 	if len(work) == 0 || response.Denied() || request.Attributes().DryRun {
-		return h.conclude(ctx, request, response), nil
+		return h.observe(ctx, request, response), nil
 	}
 
 	warnings, err := h.Dispatcher.Dispatch(ctx, request, work)
@@ -71,8 +72,9 @@ func (h *handler) validate(ctx context.Context, path string, request *engine.Req
 		logr.FromContextOrDiscard(ctx).Error(err, "Refused a request whose background work is not stored")
 		response.Denial = err.Error()
 	}
-	verdict := h.conclude(ctx, request, response)
-	verdict.retryable, verdict.dispatched = err != nil, true
+	verdict := h.observe(ctx, request, response)
+	verdict.retryable = err != nil
+	verdict.dispatched = true
 	return verdict, nil
 }
 
@@ -95,8 +97,8 @@ func addResults(response *engine.Response, results []engine.Result) {
 	response.Results = append(response.Results, results...)
 }
 
-// conclude tells the observers of a final response.
-func (h *handler) conclude(ctx context.Context, request *engine.Request, response engine.Response) verdict {
+// observe passes a final response to the observers, and returns it as a verdict.
+func (h *handler) observe(ctx context.Context, request *engine.Request, response engine.Response) verdict {
 	for _, observer := range h.Observers {
 		observer.Observe(ctx, request, response)
 	}
@@ -106,8 +108,8 @@ func (h *handler) conclude(ctx context.Context, request *engine.Request, respons
 	return verdict{warnings: response.Warnings, patch: response.Patch}
 }
 
-// hint passes a change on, and always allows it. No filter applies: drift is
-// drift, whoever caused it.
+// hint passes a change on, and always allows it. No filter applies, because a
+// synchronized object is repaired whoever changed it.
 func (h *handler) hint(_ context.Context, _ string, request *engine.Request) (verdict, error) {
 	if h.Hints != nil && !request.Attributes().DryRun {
 		h.Hints.Hint(request)
@@ -118,13 +120,12 @@ func (h *handler) hint(_ context.Context, _ string, request *engine.Request) (ve
 // mark puts the path into the object's metadata.selfLink, which is never stored. While
 // the mutating configuration has two names, that keeps the second from being called.
 func mark(_ context.Context, path string, _ *engine.Request) (verdict, error) {
-	patch := []byte(`[{"op":"add","path":"/metadata/selfLink","value":`)
-	patch = appendString(patch, path)
-	return verdict{patch: append(patch, "}]"...)}, nil
+	patch, err := json.Marshal([]map[string]string{{"op": "add", "path": "/metadata/selfLink", "value": path}})
+	return verdict{patch: patch}, err
 }
 
-// reviewPolicy checks a submitted policy or exception. No filter applies: it is
-// in force whoever wrote it, and wherever.
+// reviewPolicy checks a submitted policy or exception. No filter applies, because
+// it takes effect whoever wrote it and in whichever namespace.
 func (h *handler) reviewPolicy(ctx context.Context, _ string, request *engine.Request) (verdict, error) {
 	if attributes := request.Attributes(); attributes.Operation == admissionv1.Delete || attributes.Subresource != "" {
 		return verdict{}, nil

@@ -11,36 +11,36 @@ type load struct {
 	reviews, bytes       atomic.Int64
 }
 
-// share is one review's part of the load.
-type share struct {
+// reservation is one review's part of the load.
+type reservation struct {
 	load  *load
 	bytes int64
 }
 
-// enter counts a review, unless that would pass the limit. The caller must release the share.
-func (l *load) enter() (share, error) {
+// reserve counts a review, unless that would pass the limit. The caller must release the reservation.
+func (l *load) reserve() (reservation, error) {
 	if l.reviews.Add(1) > l.maxReviews {
 		l.reviews.Add(-1)
-		return share{}, failf(http.StatusTooManyRequests, "overloaded: the limit of %d reviews in progress is reached", l.maxReviews)
+		return reservation{}, httpErrorf(http.StatusTooManyRequests, "overloaded: the limit of %d reviews in progress is reached", l.maxReviews)
 	}
-	return share{load: l}, nil
+	return reservation{load: l}, nil
 }
 
-// resize sets the share's bytes, unless that would pass the limit. No review
-// counts for more than three quarters of the limit. The largest are therefore judged
-// one at a time, but need not wait for a moment without any ordinary review.
-func (s *share) resize(bytes int64) error {
+// resize sets the reservation's bytes, unless that would pass the limit. No review
+// counts for more than three quarters of the limit. The largest reviews are therefore
+// judged one at a time, and ordinary ones still fit beside them.
+func (s *reservation) resize(bytes int64) error {
 	l := s.load
 	more := min(bytes, l.maxBytes-l.maxBytes/4) - s.bytes
 	if l.bytes.Add(more) > l.maxBytes && more > 0 {
 		l.bytes.Add(-more)
-		return failf(http.StatusTooManyRequests, "overloaded: the limit of %d bytes of reviews in progress is reached", l.maxBytes)
+		return httpErrorf(http.StatusTooManyRequests, "overloaded: the limit of %d bytes of reviews in progress is reached", l.maxBytes)
 	}
 	s.bytes += more
 	return nil
 }
 
-func (s *share) release() {
+func (s *reservation) release() {
 	s.load.reviews.Add(-1)
 	s.load.bytes.Add(-s.bytes)
 }

@@ -6,7 +6,6 @@ import (
 	"mime"
 	"net/http"
 	"os"
-	"strings"
 	"time"
 	"unsafe"
 )
@@ -19,17 +18,13 @@ const (
 
 // requestTimeout returns how long the API server will wait, rounded up to a second.
 func requestTimeout(r *http.Request) (time.Duration, error) {
-	// The API server sends this one parameter, which spares parsing the query.
-	text, alone := strings.CutPrefix(r.URL.RawQuery, "timeout=")
-	if r.URL.RawQuery != "" && (!alone || strings.ContainsAny(text, "&%+")) {
-		text = r.URL.Query().Get("timeout")
-	}
+	text := r.URL.Query().Get("timeout")
 	if text == "" {
 		return defaultTimeout, nil
 	}
 	timeout, err := time.ParseDuration(text)
 	if err != nil || timeout <= 0 {
-		return 0, failf(http.StatusBadRequest, "timeout must be a positive duration such as 10s, not %.64q", text)
+		return 0, httpErrorf(http.StatusBadRequest, "timeout must be a positive duration such as 10s, not %.64q", text)
 	}
 	return min(timeout, maxTimeout), nil
 }
@@ -38,7 +33,7 @@ func requestTimeout(r *http.Request) (time.Duration, error) {
 func bodySize(r *http.Request, limit int64) (int64, error) {
 	if contentType := r.Header.Get("Content-Type"); contentType != jsonType {
 		if mediaType, _, _ := mime.ParseMediaType(contentType); mediaType != jsonType {
-			return 0, failf(http.StatusUnsupportedMediaType, "Content-Type must be %s, not %.64q", jsonType, contentType)
+			return 0, httpErrorf(http.StatusUnsupportedMediaType, "Content-Type must be %s, not %.64q", jsonType, contentType)
 		}
 	}
 	switch {
@@ -52,7 +47,7 @@ func bodySize(r *http.Request, limit int64) (int64, error) {
 }
 
 func tooLarge(limit int64) error {
-	return failf(http.StatusRequestEntityTooLarge, "the body is larger than the limit of %d bytes", limit)
+	return httpErrorf(http.StatusRequestEntityTooLarge, "the body is larger than the limit of %d bytes", limit)
 }
 
 // readBody allocates once if the length is declared, as the API server's is.
@@ -70,11 +65,11 @@ func readBody(r *http.Request, limit int64) (string, error) {
 	}
 	switch {
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		return "", failf(http.StatusRequestTimeout, "the body is too slow: %d bytes arrived within the read timeout", len(body))
+		return "", httpErrorf(http.StatusRequestTimeout, "the body is too slow: %d bytes arrived within the read timeout", len(body))
 	case err != nil && r.ContentLength >= 0:
-		return "", failf(http.StatusBadRequest, "the body ended after %d of %d bytes: %v", len(body), r.ContentLength, err)
+		return "", httpErrorf(http.StatusBadRequest, "the body ended after %d of %d bytes: %v", len(body), r.ContentLength, err)
 	case err != nil:
-		return "", failf(http.StatusBadRequest, "the body ended after %d bytes: %v", len(body), err)
+		return "", httpErrorf(http.StatusBadRequest, "the body ended after %d bytes: %v", len(body), err)
 	case int64(len(body)) > limit:
 		return "", tooLarge(limit)
 	}

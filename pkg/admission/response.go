@@ -1,25 +1,20 @@
 package admission
 
 import (
-	"context"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"strings"
-	"sync"
 	"unicode"
 
 	"github.com/go-logr/logr"
+	admissionv1 "k8s.io/api/admission/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 const jsonType = "application/json"
-
-// jsonHeader is shared by all responses; net/http only reads it.
-var jsonHeader = []string{jsonType}
-
-var buffers = sync.Pool{New: func() any { return new([1024]byte) }}
 
 // verdict is the answer to a review. The zero verdict allows.
 type verdict struct {
@@ -33,46 +28,28 @@ type verdict struct {
 }
 
 // write sends the verdict as an admission.k8s.io/v1 AdmissionReview.
-func (v *verdict) write(w http.ResponseWriter, uid string) {
-	buffer := buffers.Get().(*[1024]byte)
-	defer buffers.Put(buffer)
-
-	b := buffer[:0]
-	b = append(b, `{"kind":"AdmissionReview","apiVersion":"admission.k8s.io/v1","response":{"uid":`...)
-	b = appendString(b, uid)
-	if v.denial == "" {
-		b = append(b, `,"allowed":true`...)
-	} else {
-		b = append(b, `,"allowed":false,"status":{"status":"Failure","message":`...)
-		b = appendString(b, v.denial)
+func (v verdict) write(w http.ResponseWriter, uid string) {
+	response := &admissionv1.AdmissionResponse{UID: types.UID(uid), Allowed: v.denial == ""}
+	if !response.Allowed {
+		response.Result = &metav1.Status{Status: metav1.StatusFailure, Message: v.denial}
 		if v.retryable {
-			b = append(b, `,"reason":"ServiceUnavailable","code":503`...)
+			response.Result.Reason = metav1.StatusReasonServiceUnavailable
+			response.Result.Code = http.StatusServiceUnavailable
 		}
-		b = append(b, '}')
 	}
 	if len(v.patch) > 0 {
-		b = append(b, `,"patchType":"JSONPatch","patch":"`...)
-		b = append(base64.StdEncoding.AppendEncode(b, v.patch), '"')
+		response.PatchType = new(admissionv1.PatchTypeJSONPatch)
+		response.Patch = v.patch
 	}
-	if len(v.warnings) > 0 {
-		b = append(b, `,"warnings":[`...)
-		for _, warning := range v.warnings {
-			b = append(appendString(b, oneLine(warning)), ',')
-		}
-		b[len(b)-1] = ']'
+	for _, warning := range v.warnings {
+		response.Warnings = append(response.Warnings, oneLine(warning))
 	}
-	w.Header()["Content-Type"] = jsonHeader
-	_, _ = w.Write(append(b, "}}"...)) // fails only if the API server has gone
-}
-
-func appendString(b []byte, s string) []byte {
-	for i := range len(s) {
-		if c := s[i]; c < ' ' || c > '~' || c == '"' || c == '\\' {
-			quoted, _ := json.Marshal(s) // a string always encodes
-			return append(b, quoted...)
-		}
-	}
-	return append(append(append(b, '"'), s...), '"')
+	body, _ := json.Marshal(&admissionv1.AdmissionReview{ // API types always encode.
+		TypeMeta: metav1.TypeMeta{APIVersion: "admission.k8s.io/v1", Kind: "AdmissionReview"},
+		Response: response,
+	})
+	w.Header().Set("Content-Type", jsonType)
+	_, _ = w.Write(body) // This fails only if the API server has gone.
 }
 
 // oneLine turns each run of control characters into a space, because the API
@@ -81,29 +58,28 @@ func oneLine(text string) string {
 	return strings.Join(strings.FieldsFunc(text, unicode.IsControl), " ")
 }
 
-// failure is an error with an HTTP status other than 500.
-type failure struct {
+// httpError is an error with an HTTP status other than 500.
+type httpError struct {
 	status  int
 	message string
 }
 
-func (f *failure) Error() string { return f.message }
+func (f *httpError) Error() string { return f.message }
 
-func failf(status int, format string, args ...any) error {
-	return &failure{status, fmt.Sprintf(format, args...)}
+func httpErrorf(status int, format string, args ...any) error {
+	return &httpError{status, fmt.Sprintf(format, args...)}
 }
 
 func statusOf(err error) int {
-	if f, ok := errors.AsType[*failure](err); ok {
+	if f, ok := errors.AsType[*httpError](err); ok {
 		return f.status
 	}
 	return http.StatusInternalServerError
 }
 
 // reject answers with an HTTP error, whose text the API server passes on.
-func reject(ctx context.Context, w http.ResponseWriter, err error) {
+func reject(log logr.Logger, w http.ResponseWriter, err error) {
 	status := statusOf(err)
-	log := logr.FromContextOrDiscard(ctx)
 	if status == http.StatusInternalServerError {
 		log.Error(err, "Could not judge a review")
 	} else {

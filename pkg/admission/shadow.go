@@ -1,21 +1,14 @@
 package admission
 
-import (
-	"net/http"
-
-	"github.com/go-logr/logr"
-)
-
-// withhold allows a request as it is, whatever its verdict or error. It logs the
-// outcomes that no observer is told of.
-func withhold(ctx *reviewContext, w http.ResponseWriter, answer *Answer, judged *verdict, err error) {
-	answer.Denied = judged.denial != ""
+// allowInShadow allows a request as it is, whatever its verdict or error. It logs
+// the outcomes that no observer is told of.
+func (c *call) allowInShadow(uid string, judged verdict, err error) {
 	switch {
 	case err != nil:
-		answer.Status = statusOf(err)
-		logr.FromContextOrDiscard(ctx).Error(err, "Would have left a request to the webhook's failurePolicy", "object", answer.Request.Ref().String())
-	case answer.Denied && answer.Webhook == WebhookPolicy:
-		logr.FromContextOrDiscard(ctx).Info("Would have refused a policy or exception", "object", answer.Request.Ref().String(), "reason", judged.denial)
+		c.answer.Status = statusOf(err)
+		c.log.Error(err, "Would have left a request to the webhook's failurePolicy", "object", c.answer.Request.Ref().String())
+	case c.answer.Denied && c.answer.Webhook == WebhookPolicy:
+		c.log.Info("Would have refused a policy or exception", "object", c.answer.Request.Ref().String(), "reason", judged.denial)
 	}
-	new(verdict).write(w, ctx.uid)
+	verdict{}.write(c.w, uid)
 }

@@ -11,7 +11,7 @@ import (
 // failurePolicy decides. Use it in place of [http.Error]: the API server passes
 // the message on to the requester only if the body is a Status that says Failure.
 func WriteError(w http.ResponseWriter, code int, message string) {
-	w.Header()["Content-Type"] = jsonHeader
+	w.Header().Set("Content-Type", jsonType)
 	w.WriteHeader(code)
 	// Writing fails only if the API server has gone.
 	_ = json.NewEncoder(w).Encode(metav1.Status{
