@@ -2,14 +2,10 @@ package heap
 
 import (
 	"fmt"
-	"io/fs"
 	"os"
-	"path"
 	"runtime/debug"
-	"slices"
-	"strconv"
-	"strings"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/api/resource"
 )
@@ -38,39 +34,21 @@ func (l *Limit) Set(text string) error {
 	return nil
 }
 
-// Apply makes the collector work harder as the process nears the limit, or with
-// none its cgroup's. GOMEMLIMIT comes before both.
+// Apply makes the collector work harder as the process nears the limit. A limit of
+// 0 stands for that of the process's cgroup. GOMEMLIMIT overrides both.
 func (l *Limit) Apply(log logr.Logger) {
+	if os.Getenv("GOMEMLIMIT") != "" {
+		return
+	}
 	limit := *l
 	if limit == 0 {
-		limit = Limit(cgroupMemory(os.DirFS("/")))
-	}
-	if limit > 0 && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(int64(float64(limit) * runtimeShare))
-		log.V(1).Info("Limited memory", "limit", limit.String())
-	}
-}
-
-// cgroupMemory returns the least limit on this process's cgroup and those above
-// it, or 0 if there is none. A container may see its own cgroup as the top one.
-func cgroupMemory(root fs.FS) (least int64) {
-	const unlimited = 1 << 62 // version 1 writes a number above this, and version 2 "max"
-	memberships, _ := fs.ReadFile(root, "proc/self/cgroup")
-	for line := range strings.Lines(string(memberships)) {
-		_, membership, _ := strings.Cut(strings.TrimSpace(line), ":")
-		controllers, group, _ := strings.Cut(membership, ":")
-		mount, file := "sys/fs/cgroup", "memory.max"
-		if slices.Contains(strings.Split(controllers, ","), "memory") {
-			mount, file = "sys/fs/cgroup/memory", "memory.limit_in_bytes"
-		} else if controllers != "" {
-			continue
+		bytes, err := memlimit.FromCgroup()
+		if err != nil {
+			log.V(1).Info("Found no memory limit", "reason", err.Error())
+			return
 		}
-		for dir := path.Join(mount, path.Join("/", group)); strings.HasPrefix(dir, mount); dir = path.Dir(dir) {
-			text, _ := fs.ReadFile(root, path.Join(dir, file))
-			if n, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64); err == nil && n < unlimited && (least == 0 || n < least) {
-				least = n
-			}
-		}
+		limit = Limit(bytes)
 	}
-	return least
+	debug.SetMemoryLimit(int64(float64(limit) * runtimeShare))
+	log.V(1).Info("Limited memory", "limit", limit.String())
 }
