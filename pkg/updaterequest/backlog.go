@@ -11,8 +11,8 @@ import (
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 )
 
-// scope is what the cap on pending work applies to.
-type scope struct {
+// capScope is what Options.MaxPending applies to: one policy in one namespace.
+type capScope struct {
 	policy    types.UID
 	namespace string
 }
@@ -21,7 +21,7 @@ type scope struct {
 // trigger, and the number that failed.
 type summary struct {
 	metav1.ObjectMeta
-	pending []scope
+	pending []capScope
 	failed  int
 }
 
@@ -35,7 +35,7 @@ func summarize(object any) (any, error) {
 	}}
 	for i, trigger := range request.Spec.Triggers {
 		if i >= len(request.Status.Triggers) || request.Status.Triggers[i].State == sluicev1.Pending {
-			s.pending = append(s.pending, scope{request.Spec.Policy.UID, trigger.Namespace})
+			s.pending = append(s.pending, capScope{request.Spec.Policy.UID, trigger.Namespace})
 		} else if request.Status.Triggers[i].State == sluicev1.Failed {
 			s.failed++
 		}
@@ -49,12 +49,14 @@ type backlog struct {
 	mu sync.RWMutex
 	// counted is by request name. A delete event may show a later state than was counted.
 	counted map[string]*summary
-	counts  map[scope]int
+	counts  map[capScope]int
 }
 
-func newBacklog() *backlog { return &backlog{counted: map[string]*summary{}, counts: map[scope]int{}} }
+func newBacklog() *backlog {
+	return &backlog{counted: map[string]*summary{}, counts: map[capScope]int{}}
+}
 
-func (b *backlog) pending(s scope) int {
+func (b *backlog) pending(s capScope) int {
 	b.mu.RLock()
 	defer b.mu.RUnlock()
 	return b.counts[s]
@@ -65,7 +67,8 @@ func (b *backlog) totals() (pending, failed int, oldest time.Time) {
 	b.mu.RLock()
 	defer b.mu.RUnlock()
 	for _, request := range b.counted {
-		pending, failed = pending+len(request.pending), failed+request.failed
+		pending += len(request.pending)
+		failed += request.failed
 		if created := request.CreationTimestamp.Time; len(request.pending) > 0 && (oldest.IsZero() || created.Before(oldest)) {
 			oldest = created
 		}
@@ -92,7 +95,8 @@ func (b *backlog) set(name string, request *summary) {
 	defer b.mu.Unlock()
 	if old := b.counted[name]; old != nil {
 		for _, s := range old.pending {
-			if b.counts[s]--; b.counts[s] == 0 {
+			b.counts[s]--
+			if b.counts[s] == 0 {
 				delete(b.counts, s)
 			}
 		}
@@ -100,7 +104,8 @@ func (b *backlog) set(name string, request *summary) {
 	for _, s := range request.pending {
 		b.counts[s]++
 	}
-	if b.counted[name] = request; len(request.pending)+request.failed == 0 {
+	b.counted[name] = request
+	if len(request.pending)+request.failed == 0 {
 		delete(b.counted, name)
 	}
 }

@@ -2,9 +2,9 @@
 // stored UpdateRequests. It is the stage of sluice-webhook between admission and
 // the background controller, and needs the UpdateRequest CRD.
 //
-// Work for one policy shares a lane, and a lane has one create in flight. A
-// lone trigger is therefore sent at once, and those that arrive meanwhile go
-// together in the next request.
+// The work of each policy waits in a queue of its own, called a lane, which creates
+// one UpdateRequest at a time. A lone trigger is therefore sent at once, and those
+// that arrive meanwhile are batched into the next UpdateRequest.
 package updaterequest
 
 import (
@@ -72,7 +72,7 @@ func (d *Dispatcher) Run(ctx context.Context) error {
 	d.queue.ready.ShutDown()
 	group.Wait()
 	for _, it := range d.queue.remaining() {
-		d.lose(ctx, it, errStopping)
+		d.giveUp(ctx, it, errStopping)
 	}
 	return nil
 }
@@ -96,31 +96,10 @@ func (d *Dispatcher) Dispatch(ctx context.Context, req *engine.Request, work []e
 	defer func() {
 		if err != nil {
 			for _, it := range items {
-				it.withdrawn.Store(true)
+				it.cancelled.Store(true)
 			}
 		}
 	}()
-	// trouble settles what it means for the request that an item is not stored.
-	trouble := func(it *item, cause error, retried bool) {
-		note := "background work could not be stored"
-		switch {
-		case !it.program.FailOpen:
-			note += ", so the request was refused; try again"
-			d.counters.refused.Add(1)
-		case retried:
-			note = "background work is delayed"
-			d.counters.delayed.Add(1)
-		default:
-			note = d.drop(it)
-		}
-		note += ": " + strings.Join(strings.Fields(cause.Error()), " ") // a warning with a newline vanishes
-		d.report(ctx, it, note)
-		if it.program.FailOpen {
-			warnings = append(warnings, fmt.Sprintf("policy %s: %s", it.program.Key, note))
-		} else {
-			err = fmt.Errorf("policy %s: %s", it.program.Key, note)
-		}
-	}
 
 	var awaited []*item
 	for _, w := range work {
@@ -129,11 +108,16 @@ func (d *Dispatcher) Dispatch(ctx context.Context, req *engine.Request, work []e
 			it.trigger.OwnWrite = strings.Clone(req.Attributes().Resource.GroupResource().String())
 		}
 		items = append(items, it)
-		if queued, cause := d.enqueue(it); cause == nil {
+		queued, cause := d.enqueue(it)
+		if cause == nil {
 			awaited = append(awaited, it)
-		} else if trouble(it, cause, queued); err != nil {
+			continue
+		}
+		warning, err := d.notStored(ctx, it, cause, queued)
+		if err != nil {
 			return nil, err
 		}
+		warnings = append(warnings, warning)
 	}
 	if d.options.Wait == 0 {
 		return warnings, nil
@@ -141,35 +125,66 @@ func (d *Dispatcher) Dispatch(ctx context.Context, req *engine.Request, work []e
 	waiting, cancel := context.WithTimeout(ctx, d.options.Wait)
 	defer cancel()
 	for _, it := range awaited {
-		if result := it.await(waiting); result.err != nil {
-			if trouble(it, result.err, result.retried); err != nil {
-				return nil, err
-			}
+		result := it.await(waiting)
+		if result.err == nil {
+			continue
 		}
+		warning, err := d.notStored(ctx, it, result.err, result.willRetry)
+		if err != nil {
+			return nil, err
+		}
+		warnings = append(warnings, warning)
 	}
 	return warnings, nil
+}
+
+// notStored counts and reports an item that was not stored in time. It returns a
+// warning for the requester if the policy fails open, and otherwise the error that
+// refuses the request.
+func (d *Dispatcher) notStored(ctx context.Context, it *item, cause error, willRetry bool) (warning string, err error) {
+	var note string
+	switch {
+	case !it.program.FailOpen:
+		note = "background work could not be stored, so the request was refused; try again"
+		d.counters.refused.Add(1)
+	case willRetry:
+		note = "background work is delayed"
+		d.counters.delayed.Add(1)
+	default:
+		note = d.countDropped(it)
+	}
+	// The API server drops a warning that has a newline.
+	note += ": " + strings.Join(strings.Fields(cause.Error()), " ")
+	d.report(ctx, it, note)
+	message := fmt.Sprintf("policy %s: %s", it.program.Key, note)
+	if it.program.FailOpen {
+		return message, nil
+	}
+	return "", errors.New(message)
 }
 
 // enqueue returns an error if an item cannot be stored now, and says whether it
 // was queued all the same.
 func (d *Dispatcher) enqueue(it *item) (queued bool, err error) {
-	key := laneKey{program: it.program, requestType: it.requestType, persistent: it.program.FailOpen || d.options.Wait == 0}
+	key := laneKey{program: it.program, requestType: it.requestType, retryForever: it.program.FailOpen || d.options.Wait == 0}
 	// Refusing these could keep the backlog from ever shrinking.
 	exempt := it.trigger.Operation == admissionv1.Delete || it.trigger.OwnWrite != ""
-	if scope := (scope{it.program.UID, it.trigger.Namespace}); !exempt && d.atCap(scope) {
+	scope := capScope{it.program.UID, it.trigger.Namespace}
+	if !exempt && d.atCap(scope) {
 		err = fmt.Errorf("the policy has reached its cap of %d pending triggers here", d.options.MaxPending)
 		if !it.program.FailOpen {
 			return false, err
 		}
-		key.held, key.scope = true, scope
+		key.overCap = true
+		key.scope = scope
 		it.answered.Store(true)
 	}
-	it.unattended = d.options.Wait == 0
-	it.reserved = it.program.FailOpen && !it.recoverable
+	it.noWaiter = d.options.Wait == 0
+	it.mayUseReserve = it.program.FailOpen && !it.recoverable
 	if err := d.queue.add(key, it); err != nil {
 		return false, err
 	}
 	return true, err
 }
 
-func (d *Dispatcher) atCap(s scope) bool { return d.backlog.pending(s) >= d.options.MaxPending }
+func (d *Dispatcher) atCap(s capScope) bool { return d.backlog.pending(s) >= d.options.MaxPending }

@@ -131,7 +131,7 @@ func (r *rig) answerWith(status int) {
 func (r *rig) setPending(policy *engine.Program, count int) {
 	request := &summary{ObjectMeta: metav1.ObjectMeta{Name: "earlier"}}
 	for range count {
-		request.pending = append(request.pending, scope{policy.UID, "shop"})
+		request.pending = append(request.pending, capScope{policy.UID, "shop"})
 	}
 	r.backlog.OnAdd(request, false)
 }

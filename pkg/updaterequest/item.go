@@ -27,25 +27,25 @@ type item struct {
 	review string
 	// recoverable says that catching up can find the work again, from the stored trigger.
 	recoverable bool
-	// recovered says that it has done so, and will again if the item is not stored.
+	// recovered says that the item comes from catching up, which will find it again if it is not stored.
 	recovered bool
-	// reserved lets the item use the queue's reserve.
-	reserved bool
+	// mayUseReserve lets the item exceed the queue's bounds, by reserveFactor.
+	mayUseReserve bool
 
-	// unattended says that nobody waits for the result, or has reported a delay.
-	unattended bool
+	// noWaiter says that nobody waits for the result, or has reported a delay.
+	noWaiter bool
 	// result holds the first result, and answered says that nobody will read it any more.
 	result   chan result
 	answered atomic.Bool
-	// withdrawn says that the request was refused, so the item need not be stored.
-	withdrawn atomic.Bool
+	// cancelled says that the request was refused, so the item need not be stored.
+	cancelled atomic.Bool
 }
 
 // result is what came of a round of attempts.
 type result struct {
 	err error
-	// retried says that another round follows.
-	retried bool
+	// willRetry says that another round follows.
+	willRetry bool
 }
 
 func newItem(req *engine.Request, work engine.Work) *item {
@@ -89,7 +89,7 @@ func (it *item) answer(r result) bool {
 		return false
 	}
 	it.result <- r
-	return !it.unattended
+	return !it.noWaiter
 }
 
 // await returns the first result, or errSlow once ctx ends.
@@ -101,6 +101,6 @@ func (it *item) await(ctx context.Context) result {
 		if it.answered.Swap(true) {
 			return <-it.result // it came at the same moment
 		}
-		return result{err: errSlow, retried: true}
+		return result{err: errSlow, willRetry: true}
 	}
 }

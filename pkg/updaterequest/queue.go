@@ -19,13 +19,14 @@ const reserveFactor = 2
 type laneKey struct {
 	program     *engine.Program
 	requestType sluicev1.RequestType
-	// persistent lanes hold the work of admitted requests, and never give up.
-	persistent bool
-	// held lanes wait for scope to fall below the cap.
-	held  bool
-	scope scope
+	// retryForever is set for the work of requests that are admitted even if it is not stored.
+	retryForever bool
+	// overCap says that the lane waits until scope has fewer than MaxPending triggers.
+	overCap bool
+	scope   capScope
 }
 
+// lane holds the items of one laneKey, in the order of their arrival.
 type lane struct {
 	// current keeps its name and content through all attempts, so that one whose
 	// answer was lost makes no second object.
@@ -54,10 +55,10 @@ func (q *queue) add(key laneKey, it *item) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	maxSize, maxBytes := q.options.QueueSize, q.options.QueueBytes
-	if key.held { // a namespace at its cap leaves half of the queue to the others
+	if key.overCap { // a namespace at its cap leaves half of the queue to the others
 		maxSize, maxBytes = maxSize/2, maxBytes/2
 	}
-	if it.reserved {
+	if it.mayUseReserve {
 		maxSize, maxBytes = maxSize*reserveFactor, maxBytes*reserveFactor
 	}
 	switch {
@@ -72,7 +73,8 @@ func (q *queue) add(key laneKey, it *item) error {
 		q.lanes[key] = l
 	}
 	l.waiting = append(l.waiting, it)
-	q.size, q.bytes = q.size+1, q.bytes+it.size
+	q.size++
+	q.bytes += it.size
 	q.ready.Add(key)
 	return nil
 }
@@ -91,11 +93,13 @@ func (q *queue) next(key laneKey) *batch {
 	var items []*item
 	for bytes := 0; len(l.waiting) > 0 && len(items) < q.options.BatchSize; {
 		it := l.waiting[0]
-		if bytes += it.size; len(items) > 0 && bytes > q.options.BatchBytes {
+		bytes += it.size
+		if len(items) > 0 && bytes > q.options.BatchBytes {
 			break
 		}
-		l.waiting[0], l.waiting = nil, l.waiting[1:]
-		if it.withdrawn.Load() {
+		l.waiting[0] = nil
+		l.waiting = l.waiting[1:]
+		if it.cancelled.Load() {
 			q.release(it)
 		} else {
 			items = append(items, it)
@@ -109,8 +113,8 @@ func (q *queue) next(key laneKey) *batch {
 	return l.current
 }
 
-// behind returns the items that wait for a lane's current batch.
-func (q *queue) behind(key laneKey) []*item {
+// waitingItems returns the items that wait for a lane's current batch.
+func (q *queue) waitingItems(key laneKey) []*item {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	return slices.Clone(q.lanes[key].waiting)
@@ -124,7 +128,8 @@ func (q *queue) finish(key laneKey) {
 	for _, it := range l.current.items {
 		q.release(it)
 	}
-	if l.current = nil; len(l.waiting) == 0 {
+	l.current = nil
+	if len(l.waiting) == 0 {
 		delete(q.lanes, key)
 	} else {
 		q.ready.Add(key)
@@ -132,7 +137,8 @@ func (q *queue) finish(key laneKey) {
 }
 
 func (q *queue) release(it *item) {
-	q.size, q.bytes = q.size-1, q.bytes-it.size
+	q.size--
+	q.bytes -= it.size
 	if q.size == 0 && q.drained != nil {
 		close(q.drained)
 	}
@@ -142,7 +148,8 @@ func (q *queue) release(it *item) {
 func (q *queue) close() <-chan struct{} {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.drained = make(chan struct{}); q.size == 0 {
+	q.drained = make(chan struct{})
+	if q.size == 0 {
 		close(q.drained)
 	}
 	for key := range q.lanes {
@@ -194,5 +201,5 @@ func (q *queue) remaining() []*item {
 		}
 		items = append(items, l.waiting...)
 	}
-	return slices.DeleteFunc(items, func(it *item) bool { return it.withdrawn.Load() })
+	return slices.DeleteFunc(items, func(it *item) bool { return it.cancelled.Load() })
 }

@@ -22,7 +22,7 @@ func (d *Dispatcher) Store(ctx context.Context, all []Recovered) error {
 	var queued []*item
 	defer func() {
 		for _, it := range queued {
-			it.withdrawn.Store(true)
+			it.cancelled.Store(true)
 		}
 	}()
 	awaitFirst := func() error {
@@ -37,7 +37,7 @@ func (d *Dispatcher) Store(ctx context.Context, all []Recovered) error {
 		it := newItem(recovered.Request, recovered.Work)
 		it.recovered = true
 		for {
-			err := d.offer(it)
+			err := d.enqueueRecovered(it)
 			if err == nil {
 				break
 			}
@@ -63,9 +63,9 @@ func (d *Dispatcher) Store(ctx context.Context, all []Recovered) error {
 	return nil
 }
 
-// offer queues a recovered item, or returns errQueueFull if there is no room for it yet.
-func (d *Dispatcher) offer(it *item) error {
-	pending := d.backlog.pending(scope{it.program.UID, it.trigger.Namespace})
+// enqueueRecovered queues a recovered item, or returns errQueueFull if there is no room for it yet.
+func (d *Dispatcher) enqueueRecovered(it *item) error {
+	pending := d.backlog.pending(capScope{it.program.UID, it.trigger.Namespace})
 	if _, fill := d.queue.usage(); fill >= 0.5 || 2*pending >= d.options.MaxPending {
 		return errQueueFull
 	}

@@ -36,7 +36,8 @@ type counters struct {
 func (d *Dispatcher) Stats() Stats {
 	c := &d.counters
 	stats := Stats{Retries: c.retries.Load(), Refused: c.refused.Load(), Delayed: c.delayed.Load(), Lost: c.lost.Load()}
-	stats.Deferred, stats.OldestQueued = c.deferred.Load(), d.queue.oldest()
+	stats.Deferred = c.deferred.Load()
+	stats.OldestQueued = d.queue.oldest()
 	stats.Queued, stats.QueueFill = d.queue.usage()
 	stats.Pending, stats.Failed, stats.OldestPending = d.backlog.totals()
 	return stats

@@ -55,14 +55,15 @@ func newBatch(items []*item) *batch {
 	return b
 }
 
-// storeNext gives one lane a round of attempts. It returns false on shutdown.
+// storeNext tries to store the next batch of one lane. It returns false on shutdown.
 func (d *Dispatcher) storeNext(ctx context.Context) bool {
 	key, shutdown := d.queue.ready.Get()
 	if shutdown {
 		return false
 	}
 	defer d.queue.ready.Done(key)
-	if key.held && d.atCap(key.scope) && !d.queue.closed() { // exceeding the cap beats losing the work
+	// At shutdown the cap is ignored, because the work would otherwise be lost.
+	if key.overCap && d.atCap(key.scope) && !d.queue.closed() {
 		d.queue.ready.AddAfter(key, d.options.BackoffMax)
 		return true
 	}
@@ -71,16 +72,17 @@ func (d *Dispatcher) storeNext(ctx context.Context) bool {
 		return true
 	}
 	err := d.store(ctx, b)
-	if err != nil && key.persistent && !hopeless(err) {
+	if err != nil && key.retryForever && !isPermanent(err) {
 		for _, it := range b.items {
-			if !it.answer(result{err: err, retried: true}) && it.unattended && !b.reported {
+			told := it.answer(result{err: err, willRetry: true})
+			if !told && it.noWaiter && !b.reported {
 				d.counters.delayed.Add(1)
 				d.report(ctx, it, "background work is delayed: "+err.Error())
 			}
 		}
 		b.reported = true
-		for _, it := range d.queue.behind(key) {
-			it.answer(result{err: err, retried: true}) // their requests need not wait to learn the same
+		for _, it := range d.queue.waitingItems(key) {
+			it.answer(result{err: err, willRetry: true}) // Their reviews need not wait for the same failure.
 		}
 		d.queue.ready.AddAfter(key, d.options.BackoffInitial)
 		return true
@@ -89,14 +91,14 @@ func (d *Dispatcher) storeNext(ctx context.Context) bool {
 		if err == nil {
 			it.answer(result{})
 		} else {
-			d.lose(ctx, it, err)
+			d.giveUp(ctx, it, err)
 		}
 	}
 	d.queue.finish(key)
 	return true
 }
 
-// store makes one round of attempts, and returns the last telling error.
+// store makes one round of attempts, and returns the last error that was not its own timeout.
 func (d *Dispatcher) store(ctx context.Context, b *batch) error {
 	ctx, cancel := context.WithTimeout(ctx, d.options.BackoffTotal)
 	defer cancel()
@@ -117,7 +119,7 @@ func (d *Dispatcher) store(ctx context.Context, b *batch) error {
 		if err != nil && ctx.Err() == nil {
 			cause = err
 		}
-		if hopeless(err) {
+		if isPermanent(err) {
 			return backoff.Permanent(err)
 		}
 		return err
@@ -128,9 +130,9 @@ func (d *Dispatcher) store(ctx context.Context, b *batch) error {
 	return nil
 }
 
-// hopeless reports whether sending the same object again cannot succeed. Invalid
+// isPermanent reports whether sending the same object again cannot succeed. Invalid
 // alone does not say so: an admission policy denies with it too.
-func hopeless(err error) bool {
+func isPermanent(err error) bool {
 	_, tooLong := apierrors.StatusCause(err, metav1.CauseTypeTooLong)
 	return tooLong || apierrors.IsRequestEntityTooLargeError(err) ||
 		err != nil && strings.Contains(err.Error(), "etcdserver: request is too large")
@@ -153,19 +155,20 @@ func (d *Dispatcher) create(ctx context.Context, b *batch) error {
 	return nil
 }
 
-// lose gives an item up, and makes sure that somebody hears of it.
-func (d *Dispatcher) lose(ctx context.Context, it *item, cause error) {
-	if it.answer(result{err: cause}) || it.withdrawn.Load() || it.recovered {
+// giveUp stops trying to store an item. It tells the waiting review, or else reports
+// the failure to the policy.
+func (d *Dispatcher) giveUp(ctx context.Context, it *item, cause error) {
+	if it.answer(result{err: cause}) || it.cancelled.Load() || it.recovered {
 		return
 	}
-	if it.unattended || it.program.FailOpen {
+	if it.noWaiter || it.program.FailOpen {
 		ctx = logr.NewContext(ctx, logr.FromContextOrDiscard(ctx).WithValues("uid", it.review))
-		d.report(ctx, it, d.drop(it)+": "+cause.Error())
+		d.report(ctx, it, d.countDropped(it)+": "+cause.Error())
 	}
 }
 
-// drop counts an item of an admitted request that will not be stored, and says what becomes of its work.
-func (d *Dispatcher) drop(it *item) (note string) {
+// countDropped counts an item of an admitted request that will not be stored, and says what becomes of its work.
+func (d *Dispatcher) countDropped(it *item) (note string) {
 	if it.recoverable {
 		d.counters.deferred.Add(1)
 		return "background work could not be stored, and will be caught up"

@@ -24,10 +24,10 @@ import (
 	"sluice.dev/sluice/internal/server/registered"
 )
 
-// trustPatience is how long a new replica waits for the leader to register its
-// CA. It covers the kubelet's delay in updating the leader's files. It has an
-// end because a leader with other flags never will, and has to be replaced.
-const trustPatience = 2 * time.Minute
+// trustTimeout is how long a new replica waits for the leader to register its
+// CA. It covers the kubelet's delay in updating the leader's files. The wait is
+// bounded, because a leader with other flags never registers it, and has to be replaced.
+const trustTimeout = 2 * time.Minute
 
 // Manager serves the current certificate. It is safe for concurrent use.
 type Manager struct {
@@ -85,7 +85,7 @@ func New(client kubernetes.Interface, options Options) (*Manager, error) {
 		return nil, err
 	}
 	if client == nil {
-		return m, m.serveTransient()
+		return m, m.serveSelfSigned()
 	}
 	m.source = (&secretSource{
 		client: client.CoreV1(), options: options, hosts: hosts, publish: m.publish, registered: m.registered,
@@ -118,7 +118,7 @@ func (m *Manager) Run(ctx context.Context) error {
 	})
 }
 
-// check does what is due by the clock.
+// check advances the handover as time passes, and reloads the client CAs.
 func (m *Manager) check(ctx context.Context) {
 	m.update(ctx, func(*handover) {})
 	if m.clients == nil {
@@ -182,7 +182,8 @@ func (m *Manager) publish(ctx context.Context, cert, key, bundle []byte, externa
 		if old := h.offered; old != nil && old.chain.equal(next.chain) && old.cas.equal(next.cas) && old.external == external {
 			return
 		}
-		if h.offered = next; h.serving != nil && h.mustWait(time.Now()) {
+		h.offered = next
+		if h.serving != nil && h.mustWait(time.Now()) {
 			logr.FromContextOrDiscard(ctx).Info("A new certificate waits until the webhook configurations trust it")
 		}
 	})
@@ -193,8 +194,11 @@ func (m *Manager) publish(ctx context.Context, cert, key, bundle []byte, externa
 func (m *Manager) update(ctx context.Context, change func(*handover)) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	h, now, log := &m.handover, time.Now(), logr.FromContextOrDiscard(ctx)
-	if change(h); h.offered == nil || !m.listed {
+	h := &m.handover
+	now := time.Now()
+	log := logr.FromContextOrDiscard(ctx)
+	change(h)
+	if h.offered == nil || !m.listed {
 		return
 	}
 	cas := h.advance(now)
@@ -215,8 +219,8 @@ func (m *Manager) update(ctx context.Context, change func(*handover)) {
 	case m.trusted.Load():
 	case h.trusted(now):
 		m.trusted.Store(true)
-	case now.Sub(m.loadedAt) >= trustPatience:
-		log.Info("Taking reviews although the webhook configurations do not trust the certificate", "waited", trustPatience)
+	case now.Sub(m.loadedAt) >= trustTimeout:
+		log.Info("Taking reviews although the webhook configurations do not trust the certificate", "waited", trustTimeout)
 		m.trusted.Store(true)
 	}
 }

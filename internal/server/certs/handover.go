@@ -56,7 +56,8 @@ func parseMaterial(cert, key, bundle []byte, external bool) (m *material, err er
 	if m.chain, err = certutil.ParseCertsPEM(cert); err != nil {
 		return nil, err
 	}
-	if m.cas = m.chain; len(bundle) == 0 {
+	if len(bundle) == 0 {
+		m.cas = m.chain
 		return m, nil
 	}
 	// Only certificates are kept: the bundle is public, and a file may hold a key too.

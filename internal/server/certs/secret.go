@@ -65,7 +65,8 @@ func (s *secretSource) run(ctx context.Context) {
 	for stale := true; ; {
 		if stale {
 			err := retry.OnError(retry.DefaultRetry, lostRace, func() error { return s.sync(ctx) })
-			if stale = err != nil; stale && ctx.Err() == nil {
+			stale = err != nil
+			if stale && ctx.Err() == nil {
 				logr.FromContextOrDiscard(ctx).Error(err, "Cannot load or renew the certificate; will retry",
 					"namespace", s.options.Namespace, "secret", s.options.SecretName)
 			}
@@ -109,7 +110,8 @@ func (s *secretSource) sync(ctx context.Context) error {
 	if (s.external || s.options.ExternalSecret) && len(secret.Data[corev1.TLSCertKey]) == 0 {
 		return errors.New("another tool manages the Secret, and has yet to put a certificate in it")
 	}
-	if s.external = s.options.ExternalSecret || issuedElsewhere(secret); s.external {
+	s.external = s.options.ExternalSecret || issuedElsewhere(secret)
+	if s.external {
 		return s.serve(ctx, secret, keyring{})
 	}
 

@@ -90,7 +90,7 @@ func TestANewReplicaWaitsToBeTrusted(t *testing.T) {
 			old, own := issued(t, take(t, keyring{}, bootstrap, hosts, 0), true), issued(t, take(t, keyring{}, bootstrap, hosts, time.Second), true)
 			m := &Manager{loaded: make(chan struct{}), listed: true}
 			m.update(t.Context(), func(h *handover) { h.offered, h.registered = own, []authorities{old.cas} })
-			time.Sleep(trustPatience - time.Second)
+			time.Sleep(trustTimeout - time.Second)
 			if m.check(t.Context()); m.Trusted() {
 				t.Error("trusted by another CA")
 			}

@@ -9,9 +9,9 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 )
 
-// serveTransient gives a Manager with neither files nor a cluster a certificate
+// serveSelfSigned gives a Manager with neither files nor a cluster a certificate
 // for loopback. No client can verify it, so it is only for trying things out.
-func (m *Manager) serveTransient() error {
+func (m *Manager) serveSelfSigned() error {
 	cert, key, err := certutil.GenerateSelfSignedCertKey("localhost", []net.IP{net.IPv4(127, 0, 0, 1), net.IPv6loopback}, nil)
 	if err != nil {
 		return fmt.Errorf("make a self-signed certificate: %w", err)

@@ -11,30 +11,30 @@ import (
 // Reader runs one read at a time. Unlike with singleflight, a caller never
 // joins a read that is under way, and never gets another caller's cancellation.
 type Reader struct {
-	read func(context.Context) error
-	gap  time.Duration
+	read        func(context.Context) error
+	minInterval time.Duration
 
 	// started counts the reads that have begun.
 	started atomic.Uint64
-	// turn is a lock that can be waited for with a context. It guards the fields below.
-	turn      chan struct{}
+	// lock is a mutex that can be waited for with a context. It guards the fields below.
+	lock      chan struct{}
 	startedAt time.Time
 	// finished is the number of the last read that ran to its end, and err is its result.
 	finished uint64
 	err      error
 }
 
-// NewReader returns a Reader that starts read at most once per gap.
-func NewReader(read func(context.Context) error, gap time.Duration) *Reader {
-	return &Reader{read: read, gap: gap, turn: make(chan struct{}, 1)}
+// NewReader returns a Reader that starts read at most once per minInterval.
+func NewReader(read func(context.Context) error, minInterval time.Duration) *Reader {
+	return &Reader{read: read, minInterval: minInterval, lock: make(chan struct{}, 1)}
 }
 
 // Read returns the result of a read that began after this call, or the error of ctx.
 func (r *Reader) Read(ctx context.Context) error {
 	earlier := r.started.Load()
 	select {
-	case r.turn <- struct{}{}:
-		defer func() { <-r.turn }()
+	case r.lock <- struct{}{}:
+		defer func() { <-r.lock }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
@@ -42,7 +42,7 @@ func (r *Reader) Read(ctx context.Context) error {
 		return r.err
 	}
 	select {
-	case <-time.After(time.Until(r.startedAt.Add(r.gap))):
+	case <-time.After(time.Until(r.startedAt.Add(r.minInterval))):
 	case <-ctx.Done():
 		return ctx.Err()
 	}

@@ -3,7 +3,6 @@ package pathsecret
 import (
 	"context"
 	"crypto/subtle"
-	"encoding/json"
 	"net/http"
 	"slices"
 	"strings"
@@ -12,14 +11,14 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sluice.dev/sluice/internal/server/fresh"
 	"sluice.dev/sluice/internal/server/registered"
+	"sluice.dev/sluice/pkg/admission"
 )
 
 const (
-	// readGap bounds the API calls that strangers can cause. It is well below the
+	// readGap bounds the API calls that unknown callers can cause. It is well below the
 	// shortest timeout of a webhook, a second, since a review may wait this long.
 	readGap = 500 * time.Millisecond
 	// readTimeout bounds how long a caller with an unknown secret holds a connection.
@@ -28,7 +27,7 @@ const (
 
 // Source supplies the stored webhook configurations.
 type Source interface {
-	// Read returns them live.
+	// Read reads them from the API server.
 	Read(ctx context.Context) ([]registered.Configuration, error)
 	// Follow reports them after every change, until ctx ends.
 	Follow(ctx context.Context, report func([]registered.Configuration)) error
@@ -42,24 +41,24 @@ type Guard struct {
 
 	// mu orders the writers of accepted.
 	mu       sync.Mutex
-	accepted atomic.Pointer[[]entry]
+	accepted atomic.Pointer[[]acceptedSecret]
 }
 
-// entry is an accepted secret, or "" for plain paths.
-type entry struct {
+// acceptedSecret is an accepted secret, or "" for plain paths.
+type acceptedSecret struct {
 	secret string
-	// until is zero for as long as a configuration has the secret.
+	// until is when the secret expires. It is zero while a configuration has the secret.
 	until time.Time
 }
 
-func (e entry) expired() bool { return !e.until.IsZero() && time.Now().After(e.until) }
+func (e acceptedSecret) expired() bool { return !e.until.IsZero() && time.Now().After(e.until) }
 
 // NewGuard returns a guard. It calls callFailed when the API server stops waiting
 // for an answer, since the requester may then be shown the path.
 func NewGuard(source Source, callFailed func()) *Guard {
 	g := &Guard{source: source, callFailed: callFailed}
 	g.live = fresh.NewReader(g.readLive, readGap)
-	g.accepted.Store(&[]entry{})
+	g.accepted.Store(&[]acceptedSecret{})
 	return g
 }
 
@@ -70,7 +69,7 @@ func (g *Guard) Run(ctx context.Context) error { return g.source.Follow(ctx, g.r
 func (g *Guard) replace(configurations []registered.Configuration) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.store(entriesOf(configurations), expiring(*g.accepted.Load()))
+	g.store(acceptedSecretsOf(configurations), withExpiry(*g.accepted.Load()))
 }
 
 // readLive accepts for a while the secrets that the watch has yet to deliver.
@@ -81,44 +80,44 @@ func (g *Guard) readLive(ctx context.Context) error {
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.store(*g.accepted.Load(), expiring(entriesOf(configurations)))
+	g.store(*g.accepted.Load(), withExpiry(acceptedSecretsOf(configurations)))
 	return nil
 }
 
 // store accepts the entries of both lists. For a secret in both, the first decides.
-func (g *Guard) store(first, second []entry) {
-	var accepted []entry
+func (g *Guard) store(first, second []acceptedSecret) {
+	var accepted []acceptedSecret
 	for _, e := range slices.Concat(first, second) {
-		if !e.expired() && !slices.ContainsFunc(accepted, func(other entry) bool { return other.secret == e.secret }) {
+		if !e.expired() && !slices.ContainsFunc(accepted, func(other acceptedSecret) bool { return other.secret == e.secret }) {
 			accepted = append(accepted, e)
 		}
 	}
 	g.accepted.Store(&accepted)
 }
 
-// entriesOf puts the secrets that are in use first, where a call finds them soonest.
-func entriesOf(configurations []registered.Configuration) []entry {
-	var inUse, published, previous []entry
+// acceptedSecretsOf puts the secrets that are in use first, where a call finds them soonest.
+func acceptedSecretsOf(configurations []registered.Configuration) []acceptedSecret {
+	var inUse, published, previous []acceptedSecret
 	for _, configuration := range configurations {
 		for _, client := range configuration.Clients {
-			inUse = append(inUse, entry{secret: secretOf(client)})
+			inUse = append(inUse, acceptedSecret{secret: secretOf(client)})
 		}
 		secrets := secretsOf(configuration)
 		if secrets.Current != "" {
-			published = append(published, entry{secret: secrets.Current})
+			published = append(published, acceptedSecret{secret: secrets.Current})
 		}
 		for _, secret := range secrets.Upcoming {
-			published = append(published, entry{secret: secret})
+			published = append(published, acceptedSecret{secret: secret})
 		}
 		if !secrets.PreviousUntil.IsZero() {
-			previous = append(previous, entry{secrets.Previous, secrets.PreviousUntil})
+			previous = append(previous, acceptedSecret{secrets.Previous, secrets.PreviousUntil})
 		}
 	}
 	return slices.Concat(inUse, published, previous)
 }
 
-// expiring returns a copy in which every entry has an end.
-func expiring(entries []entry) []entry {
+// withExpiry returns a copy in which every entry has an end.
+func withExpiry(entries []acceptedSecret) []acceptedSecret {
 	entries = slices.Clone(entries)
 	for i := range entries {
 		if entries[i].until.IsZero() {
@@ -166,11 +165,11 @@ func (g *Guard) recheck(w http.ResponseWriter, r *http.Request, secret string) b
 	log := logr.FromContextOrDiscard(ctx).WithValues("from", r.RemoteAddr)
 	if err != nil {
 		log.Error(err, "Cannot read the webhook configurations to check a call's secret")
-		refuse(w, http.StatusServiceUnavailable, "Sluice cannot read its webhook configurations, and so cannot tell whether this call is the API server's")
+		admission.WriteError(w, http.StatusServiceUnavailable, "Sluice cannot read its webhook configurations, and so cannot tell whether this call is the API server's")
 		return false
 	}
 	log.Info("Turned away a call whose path has no registered secret")
-	refuse(w, http.StatusForbidden, "Sluice answers only at the paths in its webhook configurations")
+	admission.WriteError(w, http.StatusForbidden, "Sluice answers only at the paths in its webhook configurations")
 	return false
 }
 
@@ -180,17 +179,4 @@ func cutSecret(path string) (secret, rest string) {
 		return "", path
 	}
 	return path[1 : 1+secretLength], path[1+secretLength:]
-}
-
-// refuse sends a Status, because the API server drops the text of any other error.
-func refuse(w http.ResponseWriter, code int32, message string) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(int(code))
-	// This fails only if the caller has gone.
-	_ = json.NewEncoder(w).Encode(metav1.Status{
-		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Status"},
-		Status:   metav1.StatusFailure,
-		Code:     code,
-		Message:  message,
-	})
 }

@@ -18,15 +18,15 @@ const (
 	// minInterval bounds the rotations while calls keep failing. Each one makes the
 	// API servers open new connections.
 	minInterval = 15 * time.Second
-	// followUp is how long after a disturbance the secrets are replaced once more.
+	// secondRotationDelay is how long after a change of the replicas the secrets are replaced once more.
 	// Calls go on failing, and so show the new secret, until the Service has caught
 	// up with the replicas. For a lost node that takes Kubernetes about 50 seconds.
-	followUp = time.Minute
+	secondRotationDelay = time.Minute
 )
 
 // Replicas tells the leader about all replicas.
 type Replicas interface {
-	// Roster is false until they have been listed.
+	// Roster returns them. It returns false until they have been listed.
 	Roster() (replica.Roster, bool)
 	Subscribe() <-chan struct{}
 }
@@ -45,8 +45,8 @@ func NewRotator(replicas Replicas) *Rotator {
 	return &Rotator{replicas: replicas, replicasChanged: replicas.Subscribe()}
 }
 
-// Rotation returns the one that every configuration should have been through. It
-// is false until the replicas are known, and nothing may be registered before.
+// Rotation returns the rotation that every configuration should have. It returns
+// false until the replicas are known, and nothing may be registered before.
 func (r *Rotator) Rotation() (Rotation, bool) {
 	if current := r.current.Load(); current != nil {
 		return *current, true
@@ -95,16 +95,16 @@ func (r *Rotator) publish(ctx context.Context, rotation Rotation) {
 type schedule struct {
 	rotation  Rotation
 	rotatedAt time.Time
-	// state is that of the last roster, and disturbedAt is when it last changed.
-	state       string
-	disturbedAt time.Time
+	// state is that of the last roster, and changedAt is when it last changed.
+	state     string
+	changedAt time.Time
 }
 
-// advance takes in the roster, and reports whether there is a new rotation.
+// advance updates the schedule from the roster, and reports whether there is a new rotation.
 func (s *schedule) advance(roster replica.Roster, now time.Time) bool {
 	first := s.rotation == ""
 	if first || roster.State != s.state {
-		s.state, s.disturbedAt = roster.State, now
+		s.state, s.changedAt = roster.State, now
 	}
 	switch {
 	case roster.NeedsPlainPaths && s.rotation == Plain:
@@ -122,9 +122,9 @@ func (s *schedule) advance(roster replica.Roster, now time.Time) bool {
 
 // due returns the time of the next rotation.
 func (s *schedule) due() time.Time {
-	earliest, settled := s.rotatedAt.Add(minInterval), s.disturbedAt.Add(followUp)
+	earliest, settled := s.rotatedAt.Add(minInterval), s.changedAt.Add(secondRotationDelay)
 	switch {
-	case s.rotatedAt.Before(s.disturbedAt):
+	case s.rotatedAt.Before(s.changedAt):
 		return earliest
 	case s.rotatedAt.Before(settled):
 		return settled

@@ -79,7 +79,8 @@ type Secrets struct {
 	Rotation Rotation `json:"rotation"`
 	Current  string   `json:"current"`
 	Upcoming []string `json:"upcoming"`
-	// Previous is for replicas that start while calls still carry it.
+	// Previous is the secret before Current. It is stored for replicas that start
+	// while calls still carry it.
 	Previous      string    `json:"previous"`
 	PreviousUntil time.Time `json:"previousUntil,omitzero"`
 }
