@@ -73,8 +73,8 @@ func newCaller(config *rest.Config, api *http.Client, options CallOptions) (*cal
 	}
 	return &caller{
 		server: server,
-		// The transport adds Sluice's token wherever a redirect leads.
-		api:      &http.Client{Transport: patientTransport{api.Transport}, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
+		// Redirects are not followed, since the transport would send Sluice's token along.
+		api:      &http.Client{Transport: retryAfterTransport{api.Transport}, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
 		allowed:  allowed,
 		timeout:  cmp.Or(options.Timeout, defaultCallTimeout),
 		maxBytes: cmp.Or(options.MaxReplyBytes, defaultMaxReplyBytes),
@@ -109,7 +109,8 @@ func (c *caller) call(ctx context.Context, call engine.Call) (engine.Reply, erro
 	if err != nil {
 		return engine.Reply{}, fmt.Errorf("read the reply: %w", err)
 	}
-	// A refusal, or whoever can make a list grow could choose the call's default.
+	// This is ErrRefused, so that the call's default does not apply. Otherwise anyone
+	// who can make a list grow could force that default.
 	if int64(len(body)) > c.maxBytes {
 		return engine.Reply{}, fmt.Errorf("%w: the reply is larger than --call-max-reply-bytes (%d)", engine.ErrRefused, c.maxBytes)
 	}
@@ -129,7 +130,7 @@ func (c *caller) toServer(call engine.Call) (*http.Client, *url.URL, map[string]
 	if err != nil {
 		return nil, nil, nil, fmt.Errorf("%w: the query is malformed", engine.ErrRefused)
 	}
-	if err := storeNothing(call, query); err != nil {
+	if err := forceDryRun(call, query); err != nil {
 		return nil, nil, nil, err
 	}
 	target := *c.server
@@ -156,7 +157,8 @@ func (c *caller) serviceClient(bundle string) (*http.Client, error) {
 	}
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	if bundle != "" {
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM([]byte(bundle)) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM([]byte(bundle)) {
 			return nil, fmt.Errorf("%w: caBundle holds no PEM certificate", engine.ErrRefused)
 		}
 	}

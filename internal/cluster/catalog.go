@@ -65,9 +65,9 @@ func (c *Catalog) Resolve(selector engine.KindSelector) []Resource {
 // then serve more than the catalog says.
 func (c *Catalog) Unavailable(api schema.GroupVersion) bool { return c.unavailable[api] }
 
-// succeed returns the catalog that follows c, which may be nil. An API that did
+// successor returns the catalog that follows c, which may be nil. An API that did
 // not answer keeps the resources that it had.
-func (c *Catalog) succeed(resources []Resource, unavailable []schema.GroupVersion) *Catalog {
+func (c *Catalog) successor(resources []Resource, unavailable []schema.GroupVersion) *Catalog {
 	if c != nil {
 		for _, r := range c.resources {
 			if slices.Contains(unavailable, r.Resource.GroupVersion()) {

@@ -126,7 +126,8 @@ func (c *Client) Run(ctx context.Context) error {
 	return nil
 }
 
-// nameOnly keeps the fact of a change. Annotations can hold a whole CRD.
+// nameOnly drops all metadata that is not needed to notice a change, since
+// annotations can hold a whole CRD.
 func nameOnly(object any) (any, error) {
 	if m, ok := object.(*metav1.PartialObjectMetadata); ok {
 		m.ObjectMeta = metav1.ObjectMeta{Name: m.Name, ResourceVersion: m.ResourceVersion}
@@ -169,7 +170,7 @@ func (c *Client) List(ctx context.Context, ref engine.Ref, selector labels.Selec
 	}
 	options := metav1.ListOptions{Limit: LargePageSize}
 	if selector != nil {
-		// The selector of nothing is written like that of everything.
+		// A selector that selects nothing prints as "", which would select everything.
 		if _, selects := selector.Requirements(); !selects {
 			return nil, nil
 		}

@@ -28,12 +28,12 @@ var Definitions = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Ver
 var apiServices = schema.GroupVersionResource{Group: "apiregistration.k8s.io", Version: "v1", Resource: "apiservices"}
 
 const (
-	// Discovery trails a change of CRDs, and nothing says when it has caught up.
-	// So it is read after firstLook, and again after ever longer waits.
-	firstLook  = 100 * time.Millisecond
-	lookFactor = 3
-	// failedLook caps the wait while the API server does not answer.
-	failedLook = 2 * time.Second
+	// Discovery lags behind a change of CRDs, and nothing says when it has caught up.
+	// So it is read after firstRefresh, and again after ever longer waits.
+	firstRefresh  = 100 * time.Millisecond
+	refreshFactor = 3
+	// failedRefresh caps the wait while the API server does not answer.
+	failedRefresh = 2 * time.Second
 	// Lookups of unknown kinds cause missBurst reads, and then one a second.
 	missBurst = 5
 	// fetchTimeout is client-go's default for discovery.
@@ -47,7 +47,7 @@ func fetchFrom(config *rest.Config, httpClient *http.Client) fetchFunc {
 	return func(ctx context.Context) ([]Resource, []schema.GroupVersion, error) {
 		ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 		defer cancel()
-		transport := boundTransport{ctx, cmp.Or(httpClient.Transport, http.DefaultTransport)}
+		transport := contextTransport{ctx, cmp.Or(httpClient.Transport, http.DefaultTransport)}
 		client, err := discovery.NewDiscoveryClientForConfigAndClient(config, &http.Client{Transport: transport})
 		if err != nil {
 			return nil, nil, err
@@ -61,13 +61,13 @@ func fetchFrom(config *rest.Config, httpClient *http.Client) fetchFunc {
 	}
 }
 
-// boundTransport gives a context to the discovery client, which takes none.
-type boundTransport struct {
+// contextTransport gives a context to the discovery client, which takes none.
+type contextTransport struct {
 	ctx  context.Context
 	next http.RoundTripper
 }
 
-func (t boundTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+func (t contextTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	return t.next.RoundTrip(request.WithContext(t.ctx))
 }
 
@@ -78,8 +78,8 @@ type discoverer struct {
 
 	catalog atomic.Pointer[Catalog]
 	changes notify.Hub
-	// turn is held while reading. Unlike for a mutex, one can give up waiting.
-	turn chan struct{}
+	// readLock is held while reading. It is a channel, so that a caller can stop waiting.
+	readLock chan struct{}
 	// started counts reads, and succeeded is the number of the last good one.
 	started   atomic.Int64
 	succeeded int64
@@ -93,7 +93,7 @@ func newDiscoverer(fetch fetchFunc, interval time.Duration) *discoverer {
 	return &discoverer{
 		fetch:       fetch,
 		interval:    interval,
-		turn:        make(chan struct{}, 1),
+		readLock:    make(chan struct{}, 1),
 		misses:      rate.NewLimiter(1, missBurst),
 		invalidated: make(chan struct{}, 1),
 	}
@@ -168,8 +168,9 @@ func namesAPI(written, served schema.GroupVersion) bool {
 	return anyAPI || glob.Match(written.Group, served.Group) && glob.Match(version, served.Version)
 }
 
-// search tries the catalog, and after a miss a newer one if it may. It returns
-// the last catalog that it tried.
+// search calls try with the catalog. If that finds nothing, it reads a newer catalog
+// and tries again, as far as the limit on such reads allows. It returns the last
+// catalog that it tried.
 func (d *discoverer) search(ctx context.Context, try func(*Catalog) bool) (*Catalog, error) {
 	catalog := d.catalog.Load()
 	if catalog != nil && (try(catalog) || !d.stale.Load() && !d.misses.Allow()) {
@@ -187,8 +188,8 @@ func (d *discoverer) search(ctx context.Context, try func(*Catalog) bool) (*Cata
 func (d *discoverer) refresh(ctx context.Context) (*Catalog, error) {
 	before := d.started.Load()
 	select {
-	case d.turn <- struct{}{}:
-		defer func() { <-d.turn }()
+	case d.readLock <- struct{}{}:
+		defer func() { <-d.readLock }()
 	case <-ctx.Done():
 		return nil, fmt.Errorf("discover the cluster's kinds: %w", ctx.Err())
 	}
@@ -203,7 +204,7 @@ func (d *discoverer) refresh(ctx context.Context) (*Catalog, error) {
 		return nil, err
 	}
 	d.succeeded = number
-	next := previous.succeed(resources, unavailable)
+	next := previous.successor(resources, unavailable)
 	if next.equal(previous) {
 		return previous, nil
 	}
@@ -222,17 +223,17 @@ func (d *discoverer) invalidate() {
 
 // follow refreshes the catalog until ctx ends.
 func (d *discoverer) follow(ctx context.Context) {
-	for wait := firstLook; ctx.Err() == nil; {
-		wait = min(wait*lookFactor, d.interval)
+	for wait := firstRefresh; ctx.Err() == nil; {
+		wait = min(wait*refreshFactor, d.interval)
 		if _, err := d.refresh(ctx); err != nil && ctx.Err() == nil {
 			logr.FromContextOrDiscard(ctx).Error(err, "Discovery failed")
-			wait = min(wait, failedLook)
+			wait = min(wait, failedRefresh)
 		}
 		select {
 		case <-ctx.Done():
 		case <-time.After(wait):
 		case <-d.invalidated:
-			wait = firstLook
+			wait = firstRefresh
 			notify.Pause(ctx, wait)
 		}
 	}

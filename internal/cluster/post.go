@@ -11,10 +11,10 @@ import (
 	"sluice.dev/sluice/pkg/engine"
 )
 
-// storeNothing makes sure that a call to the API server has no effect, by adding
+// forceDryRun makes sure that a call to the API server has no effect, by adding
 // dryRun to its query if it is a POST. A lookup runs in scans and dry runs, and
 // before anyone knows whether the request at hand will be admitted.
-func storeNothing(call engine.Call, query url.Values) error {
+func forceDryRun(call engine.Call, query url.Values) error {
 	if isGet(call) {
 		return nil
 	}

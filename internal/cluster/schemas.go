@@ -34,19 +34,19 @@ type schemas struct {
 	interval time.Duration
 	// changed is when CRDs last changed, if they have.
 	changed atomic.Pointer[time.Time]
-	// kinds holds a *schemaSlot for each schema.GroupVersionKind.
+	// kinds holds a *schemaEntry for each schema.GroupVersionKind.
 	kinds sync.Map
 }
 
-type schemaSlot struct {
-	// turn is held while reading.
-	turn chan struct{}
-	last atomic.Pointer[schemaReading]
+type schemaEntry struct {
+	// readLock is held while reading.
+	readLock chan struct{}
+	last     atomic.Pointer[cachedSchema]
 }
 
-// schemaReading is what the API server said at one time. Its schema is nil if
+// cachedSchema is what the API server said at one time. Its schema is nil if
 // it publishes none.
-type schemaReading struct {
+type cachedSchema struct {
 	schema *engine.Schema
 	etag   string
 	at     time.Time
@@ -56,57 +56,58 @@ func (s *schemas) invalidate() { s.changed.Store(new(time.Now())) }
 
 func (s *schemas) get(ctx context.Context, kind schema.GroupVersionKind) (*engine.Schema, error) {
 	for {
-		reading, err := s.current(ctx, kind)
+		cached, err := s.current(ctx, kind)
 		if err != nil {
 			return nil, fmt.Errorf("read the OpenAPI schema of %s %s: %w", kind.GroupVersion(), kind.Kind, err)
 		}
-		if reading.schema != nil {
-			return reading.schema, nil
+		if cached.schema != nil {
+			return cached.schema, nil
 		}
 		if changed := s.changed.Load(); changed == nil || time.Since(*changed) > publishDelay || ctx.Err() != nil {
 			return nil, fmt.Errorf("the cluster publishes no OpenAPI schema for %s %s", kind.GroupVersion(), kind.Kind)
 		}
-		notify.Pause(ctx, firstLook)
+		notify.Pause(ctx, firstRefresh)
 	}
 }
 
-// fresh trusts a reading for as long as CRDs had been still when it was made,
-// because the documents trail them and nothing says when they have caught up.
-func (s *schemas) fresh(reading *schemaReading) bool {
-	if reading == nil {
+// isFresh reports whether a cached schema can still be used. OpenAPI documents lag
+// behind CRDs, and nothing says when they have caught up. So one that was read a
+// second after a change of CRDs is trusted for a second, and so on up to the interval.
+func (s *schemas) isFresh(cached *cachedSchema) bool {
+	if cached == nil {
 		return false
 	}
 	trusted := s.interval
 	if changed := s.changed.Load(); changed != nil {
-		trusted = min(trusted, reading.at.Sub(*changed))
+		trusted = min(trusted, cached.at.Sub(*changed))
 	}
-	return time.Since(reading.at) < trusted
+	return time.Since(cached.at) < trusted
 }
 
-func (s *schemas) slot(kind schema.GroupVersionKind) *schemaSlot {
+func (s *schemas) slot(kind schema.GroupVersionKind) *schemaEntry {
 	slot, found := s.kinds.Load(kind)
 	if !found {
 		// The strings may be part of a request's body.
 		key := schema.GroupVersionKind{Group: strings.Clone(kind.Group), Version: strings.Clone(kind.Version), Kind: strings.Clone(kind.Kind)}
-		slot, _ = s.kinds.LoadOrStore(key, &schemaSlot{turn: make(chan struct{}, 1)})
+		slot, _ = s.kinds.LoadOrStore(key, &schemaEntry{readLock: make(chan struct{}, 1)})
 	}
-	return slot.(*schemaSlot)
+	return slot.(*schemaEntry)
 }
 
-// current returns a fresh reading. Callers that wait together share one.
-func (s *schemas) current(ctx context.Context, kind schema.GroupVersionKind) (*schemaReading, error) {
+// current returns a fresh schema. Callers that wait together share one read.
+func (s *schemas) current(ctx context.Context, kind schema.GroupVersionKind) (*cachedSchema, error) {
 	slot := s.slot(kind)
-	if last := slot.last.Load(); s.fresh(last) {
+	if last := slot.last.Load(); s.isFresh(last) {
 		return last, nil
 	}
 	select {
-	case slot.turn <- struct{}{}:
-		defer func() { <-slot.turn }()
+	case slot.readLock <- struct{}{}:
+		defer func() { <-slot.readLock }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 	last := slot.last.Load()
-	if s.fresh(last) {
+	if s.isFresh(last) {
 		return last, nil
 	}
 	next, err := s.read(ctx, kind, last)
@@ -122,12 +123,12 @@ func (s *schemas) current(ctx context.Context, kind schema.GroupVersionKind) (*s
 	return &next, nil
 }
 
-func (s *schemas) read(ctx context.Context, kind schema.GroupVersionKind, last *schemaReading) (schemaReading, error) {
+func (s *schemas) read(ctx context.Context, kind schema.GroupVersionKind, last *cachedSchema) (cachedSchema, error) {
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.server.JoinPath(documentOf(kind)...).String(), http.NoBody)
 	if err != nil {
-		return schemaReading{}, err
+		return cachedSchema{}, err
 	}
 	request.Header.Set("Accept", "application/json")
 	if last != nil && last.etag != "" {
@@ -135,19 +136,19 @@ func (s *schemas) read(ctx context.Context, kind schema.GroupVersionKind, last *
 	}
 	response, err := s.api.Do(request)
 	if err != nil {
-		return schemaReading{}, withoutURL(err)
+		return cachedSchema{}, withoutURL(err)
 	}
 	defer func() { _ = response.Body.Close() }()
 	switch status := response.StatusCode; {
 	case status == http.StatusOK:
 		found, err := readSchema(response.Body, kind)
-		return schemaReading{schema: found, etag: response.Header.Get("Etag")}, err
+		return cachedSchema{schema: found, etag: response.Header.Get("Etag")}, err
 	case status == http.StatusNotModified && last != nil:
 		return *last, nil
 	case status == http.StatusNotFound:
-		return schemaReading{}, nil
+		return cachedSchema{}, nil
 	default:
-		return schemaReading{}, fmt.Errorf("the API server answered %s", response.Status)
+		return cachedSchema{}, fmt.Errorf("the API server answered %s", response.Status)
 	}
 }
 

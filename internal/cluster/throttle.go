@@ -13,12 +13,12 @@ import (
 // maxThrottled is how often client-go repeats a request that got a 429.
 const maxThrottled = 10
 
-// patientTransport repeats a request after a 429, when the API server says to,
+// retryAfterTransport repeats a request after a 429, when the API server says to,
 // as client-go does for the requests that it makes. If the request's deadline
 // would pass first, the caller gets the 429.
-type patientTransport struct{ next http.RoundTripper }
+type retryAfterTransport struct{ next http.RoundTripper }
 
-func (t patientTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+func (t retryAfterTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx := request.Context()
 	for retries := 0; ; retries++ {
 		response, err := cmp.Or(t.next, http.DefaultTransport).RoundTrip(request)
@@ -33,7 +33,8 @@ func (t patientTransport) RoundTrip(request *http.Request) (*http.Response, erro
 		_, _ = io.CopyN(io.Discard, response.Body, 4<<10) // lets the connection be used again
 		_ = response.Body.Close()
 		notify.Pause(ctx, wait)
-		if request = request.Clone(ctx); request.GetBody != nil {
+		request = request.Clone(ctx)
+		if request.GetBody != nil {
 			if request.Body, err = request.GetBody(); err != nil {
 				return nil, err
 			}

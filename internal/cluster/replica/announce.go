@@ -19,7 +19,7 @@ const (
 	replicaLabel = "sluice.dev/replica"
 	// loadedPrefix and a kind of policy make the annotation that says up to which
 	// resource version the replica has loaded that kind. Unlike a digest of all
-	// policies, it vouches for one policy while others keep changing.
+	// policies, it can show that one policy is loaded while others keep changing.
 	loadedPrefix = "loaded.sluice.dev/"
 	// announceGap limits the writes during a burst of changes.
 	announceGap = 100 * time.Millisecond
@@ -76,7 +76,7 @@ func (r *Replica) announce(ctx context.Context) error {
 }
 
 func (r *Replica) withdraw(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewellTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
 	defer cancel()
 	if err := r.leases().Delete(ctx, r.leaseName(), metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
 		logr.FromContextOrDiscard(ctx).Error(err, "Cannot remove this replica's Lease")

@@ -22,16 +22,16 @@ const leaderLease = "sluice-leader"
 func (r *Replica) Lead(ctx context.Context, work func(context.Context) error) error {
 	defer r.release(ctx)
 	for ctx.Err() == nil {
-		if err := r.term(ctx, work); err != nil {
+		if err := r.leadOnce(ctx, work); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// term campaigns, and works until the Lease is lost or ctx ends.
-func (r *Replica) term(ctx context.Context, work func(context.Context) error) error {
-	held := newTenure(&resourcelock.LeaseLock{
+// leadOnce campaigns, and works until the Lease is lost or ctx ends.
+func (r *Replica) leadOnce(ctx context.Context, work func(context.Context) error) error {
+	held := newLeaderLock(&resourcelock.LeaseLock{
 		LeaseMeta:  metav1.ObjectMeta{Namespace: r.options.Namespace, Name: leaderLease},
 		Client:     r.client,
 		LockConfig: resourcelock.ResourceLockConfig{Identity: r.identity},
@@ -64,10 +64,10 @@ func (r *Replica) term(ctx context.Context, work func(context.Context) error) er
 		return nil
 	case <-elected:
 	}
-	group.Go(held.expire)
+	group.Go(held.waitForExpiry)
 	group.Go(func() { held.watch(campaign, r.leases()) })
 
-	leading, stop := context.WithCancelCause(context.WithValue(ctx, tenureKey{}, held))
+	leading, stop := context.WithCancelCause(context.WithValue(ctx, leaderLockKey{}, held))
 	defer stop(nil)
 	defer context.AfterFunc(held.lost, func() { stop(context.Cause(held.lost)) })()
 	log := logr.FromContextOrDiscard(ctx).WithValues("identity", r.identity)
@@ -82,7 +82,7 @@ func (r *Replica) term(ctx context.Context, work func(context.Context) error) er
 
 // release spares the next leader the wait for the Lease to expire.
 func (r *Replica) release(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewellTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
 	defer cancel()
 	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		lease, err := r.leases().Get(ctx, leaderLease, metav1.GetOptions{})

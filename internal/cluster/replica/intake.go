@@ -39,11 +39,12 @@ func (r *Replica) intake() Intake {
 type Intakes struct {
 	// Epoch changes when a replica comes, goes, restarts or counts a lapse.
 	Epoch string
-	// Behind says that some replica is.
+	// Behind says that some replica has work that waits to be stored.
 	Behind bool
 }
 
-// Intakes is known only to the leader, once it has listed its peers.
+// Intakes returns the sum over all live replicas. Only the leader knows it, once it
+// has listed its peers.
 func (r *Replica) Intakes() (all Intakes, known bool) {
 	live := r.peers.live.Load()
 	if live == nil {

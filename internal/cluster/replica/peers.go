@@ -22,8 +22,8 @@ import (
 	"sluice.dev/sluice/internal/notify"
 )
 
-// sweepsPerTimeout makes a dead replica's Lease go at most a tenth late.
-const sweepsPerTimeout = 10
+// checksPerTimeout makes a dead replica's Lease go at most a tenth late.
+const checksPerTimeout = 10
 
 // Peers follows the other replicas, and removes the Leases of dead ones.
 type Peers struct {
@@ -73,12 +73,12 @@ func (p *Peers) Run(ctx context.Context) error {
 		return nil
 	}
 	defer p.live.Store(nil)
-	var heard map[string]time.Time
+	var firstSeen map[string]time.Time
 	for ctx.Err() == nil {
-		heard = p.sweep(ctx, informer.GetStore().List(), heard)
+		firstSeen = p.updateLive(ctx, informer.GetStore().List(), firstSeen)
 		var expiry <-chan time.Time
-		if len(heard) > 0 {
-			expiry = time.After(p.timeout / sweepsPerTimeout)
+		if len(firstSeen) > 0 {
+			expiry = time.After(p.timeout / checksPerTimeout)
 		}
 		select {
 		case <-ctx.Done():
@@ -89,11 +89,11 @@ func (p *Peers) Run(ctx context.Context) error {
 	return nil
 }
 
-// sweep publishes the live replicas. It takes and returns the time at which each
+// updateLive publishes the live replicas. It takes and returns the time at which each
 // Lease's current resource version was first seen, so that only this process's
 // clock judges silence.
-func (p *Peers) sweep(ctx context.Context, leases []any, previous map[string]time.Time) map[string]time.Time {
-	heard := map[string]time.Time{}
+func (p *Peers) updateLive(ctx context.Context, leases []any, previous map[string]time.Time) map[string]time.Time {
+	firstSeen := map[string]time.Time{}
 	var live []*coordinationv1.Lease
 	for _, object := range leases {
 		lease := object.(*coordinationv1.Lease)
@@ -104,7 +104,7 @@ func (p *Peers) sweep(ctx context.Context, leases []any, previous map[string]tim
 		if !known {
 			since = time.Now()
 		}
-		heard[lease.ResourceVersion] = since
+		firstSeen[lease.ResourceVersion] = since
 		if time.Since(since) < p.timeout || !p.remove(ctx, lease) {
 			live = append(live, lease)
 		}
@@ -112,13 +112,13 @@ func (p *Peers) sweep(ctx context.Context, leases []any, previous map[string]tim
 	slices.SortFunc(live, func(a, b *coordinationv1.Lease) int { return cmp.Compare(a.Name, b.Name) })
 	p.live.Store(&live)
 	p.changes.Notify()
-	return heard
+	return firstSeen
 }
 
 // remove deletes a silent replica's Lease, and reports whether it is gone. The
 // precondition saves a replica that only seemed silent because the watch lags.
 func (p *Peers) remove(ctx context.Context, lease *coordinationv1.Lease) bool {
-	ctx, cancel := context.WithTimeout(ctx, farewellTimeout)
+	ctx, cancel := context.WithTimeout(ctx, releaseTimeout)
 	defer cancel()
 	log := logr.FromContextOrDiscard(ctx).WithValues("lease", lease.Name)
 	err := p.leases.Delete(ctx, lease.Name, *metav1.NewRVDeletionPrecondition(lease.ResourceVersion))

@@ -43,7 +43,7 @@ func TestWhoHoldsAPolicyUp(t *testing.T) {
 			lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{
 				Name: test.lease, ResourceVersion: "7", Annotations: map[string]string{loadedPrefix + "Policy": test.loaded},
 			}}
-			peers.sweep(t.Context(), []any{lease}, map[string]time.Time{"7": time.Now().Add(-test.silent)})
+			peers.updateLive(t.Context(), []any{lease}, map[string]time.Time{"7": time.Now().Add(-test.silent)})
 			if err := peers.Loaded("Policy", "100"); (err != nil) != test.holds {
 				t.Errorf("got %v", err)
 			}

@@ -15,8 +15,8 @@ import (
 	"k8s.io/client-go/tools/leaderelection"
 )
 
-// farewellTimeout bounds giving a Lease up on shutdown. It expires anyway.
-const farewellTimeout = 2 * time.Second
+// releaseTimeout bounds the release or removal of a Lease, which would expire anyway.
+const releaseTimeout = 2 * time.Second
 
 // Options configure a Replica.
 type Options struct {

@@ -31,7 +31,7 @@ const defaultResources = "[*/*,kube-system,*] [*/*,kube-public,*] [*/*,kube-node
 
 // Options say what is exempt, besides Sluice's own kinds and namespace.
 type Options struct {
-	// Resources is a run of [kind,namespace,name].
+	// Resources is a list of filters, each written as [kind,namespace,name].
 	Resources string
 	// DeploymentReplicaSets exempts what the control plane does to the ReplicaSets of Deployments.
 	DeploymentReplicaSets bool

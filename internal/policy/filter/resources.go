@@ -24,7 +24,8 @@ type resources map[string][]resource
 func parseResources(text string) (resources, error) {
 	parsed := resources{}
 	for {
-		if text = strings.TrimLeft(text, " \t\r\n,'\""); text == "" {
+		text = strings.TrimLeft(text, " \t\r\n,'\"")
+		if text == "" {
 			return parsed, nil
 		}
 		entry, rest, closed := strings.Cut(text, "]")

@@ -16,7 +16,8 @@ import (
 	"sluice.dev/sluice/pkg/engine"
 )
 
-// entry is one generation of a GlobalContextEntry. Only its loader publishes.
+// entry is one generation of a GlobalContextEntry. Only the goroutine that loads it
+// changes its state.
 type entry struct {
 	name       string
 	uid        types.UID
@@ -24,7 +25,7 @@ type entry struct {
 	stop       context.CancelFunc
 	spec       kyvernov2.GlobalContextEntrySpec
 
-	// state is nil until tried is closed.
+	// state is nil until the first load has ended, when tried is closed.
 	state   atomic.Pointer[state]
 	tried   chan struct{}
 	changed chan<- struct{}
@@ -53,7 +54,7 @@ func (s *Store) load(ctx context.Context, e *entry, object *unstructured.Unstruc
 	case e.spec.APICall != nil:
 		err = poll(ctx, e, s.cluster, s.options)
 	default:
-		err = follow(ctx, e, s.cluster.Dynamic(), s.options)
+		err = watchResource(ctx, e, s.cluster.Dynamic(), s.options)
 	}
 	// This also releases the requests that wait for a first try.
 	if err != nil || e.state.Load() == nil {
@@ -77,7 +78,8 @@ func (e *entry) decode(object *unstructured.Unstructured) error {
 	return nil
 }
 
-// succeed publishes data with its projections. One that fails spoils no other.
+// succeed publishes data with its projections. A projection that fails does not
+// affect the others.
 func (e *entry) succeed(data engine.Data) {
 	if e.readsSecrets() {
 		data = data.Confidential()
@@ -106,6 +108,11 @@ func (e *entry) readsSecrets() bool {
 		return strings.Contains(call.URLPath, "/secrets")
 	}
 	return e.spec.KubernetesResource.Resource == "secrets"
+}
+
+func (e *entry) hasData() bool {
+	current := e.state.Load()
+	return current != nil && current.views != nil
 }
 
 func (e *entry) fail(err error) { e.publish(&state{err: err}) }

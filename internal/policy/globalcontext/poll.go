@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/cenkalti/backoff/v4"
 	"github.com/go-logr/logr"
 
+	"sluice.dev/sluice/internal/backoff"
 	"sluice.dev/sluice/internal/notify"
 	kyvernov2 "sluice.dev/sluice/pkg/apis/kyverno/v2"
 	"sluice.dev/sluice/pkg/engine"
@@ -27,21 +27,21 @@ func poll(ctx context.Context, e *entry, client Cluster, options Options) error 
 	if err != nil {
 		return fmt.Errorf("spec.apiCall.data: %w", err)
 	}
-	waits := backoff.NewExponentialBackOff(backoff.WithInitialInterval(options.RetryWait),
-		backoff.WithMaxInterval(options.MaxRetryWait), backoff.WithMaxElapsedTime(0))
-	for retries := 0; ctx.Err() == nil; {
+	waits := backoff.Exponential{Initial: options.RetryWait, Max: options.MaxRetryWait}
+	for failures := 0; ctx.Err() == nil; {
 		wait := spec.RefreshInterval.Duration
-		switch data, err := fetch(ctx, client, call); {
+		data, err := fetch(ctx, client, call)
+		switch {
 		case err == nil:
 			e.succeed(data)
-			retries = spec.RetryLimit
-			waits.Reset()
+			failures = 0
 		case ctx.Err() == nil:
 			logr.FromContextOrDiscard(ctx).Error(err, "Failed to refresh a GlobalContextEntry")
-			if retries--; retries < 0 {
+			if failures >= spec.RetryLimit || !e.hasData() {
 				e.fail(fmt.Errorf("spec.apiCall: %w", err))
 			}
-			wait = min(wait, waits.NextBackOff())
+			wait = min(wait, waits.Jittered(failures))
+			failures++
 		}
 		notify.Pause(ctx, wait)
 	}

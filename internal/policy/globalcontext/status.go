@@ -2,7 +2,6 @@ package globalcontext
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -12,17 +11,21 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"sluice.dev/sluice/internal/clip"
 	kyvernov2 "sluice.dev/sluice/pkg/apis/kyverno/v2"
 )
 
-// WriteStatus keeps each entry's Ready condition true to this replica's data,
+// maxMessage is the length of a condition's message, in bytes.
+const maxMessage = 1000
+
+// WriteStatus keeps each entry's Ready condition in line with this replica's data,
 // until ctx ends. Only the leader runs it.
 func (s *Store) WriteStatus(ctx context.Context) error {
 	for {
 		var retry <-chan time.Time
 		for _, item := range s.informer.GetStore().List() {
 			object := item.(*unstructured.Unstructured)
-			// A conflict or a deletion is a change, which brings another turn.
+			// A conflict or a deletion is a change, which causes another iteration.
 			if err := s.writeStatus(ctx, object); err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) && ctx.Err() == nil {
 				logr.FromContextOrDiscard(ctx).Error(err, "Failed to write the status of a GlobalContextEntry", "entry", object.GetName())
 				retry = time.After(s.options.RetryWait)
@@ -68,12 +71,13 @@ func (s *Store) writeStatus(ctx context.Context, object *unstructured.Unstructur
 func setReady(status *kyvernov2.GlobalContextEntryStatus, generation int64, failure error) bool {
 	ready := metav1.Condition{Type: "Ready", Status: metav1.ConditionTrue, Reason: "Succeeded", Message: "Ready", ObservedGeneration: generation}
 	if failure != nil {
-		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, "Failed", fmt.Sprintf("%.1000s", failure)
+		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, "Failed", clip.Within(failure.Error(), maxMessage)
 	}
 	if !meta.SetStatusCondition(&status.Conditions, ready) {
 		return false
 	}
-	if status.Ready = failure == nil; status.Ready {
+	status.Ready = failure == nil
+	if status.Ready {
 		status.LastRefreshTime = new(metav1.Now())
 	}
 	return true

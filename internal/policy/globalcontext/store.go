@@ -60,10 +60,10 @@ type Store struct {
 	cluster  Cluster
 	options  Options
 	informer cache.SharedIndexInformer
-	// entries is nil until the informer has synced. A map is never changed.
+	// entries is nil until the informer has synced. The map is replaced, never changed.
 	entries atomic.Pointer[map[string]*entry]
 	loaded  chan struct{}
-	// specs and statuses signal Run and WriteStatus.
+	// specs and statuses signal changes to Run and to WriteStatus.
 	specs, statuses chan struct{}
 }
 
@@ -151,7 +151,7 @@ func await(ctx context.Context, done <-chan struct{}) bool {
 	}
 }
 
-// reconcile starts a loader for each new generation, and stops those it outdates.
+// reconcile starts a loader for each new generation, and stops those of older ones.
 func (s *Store) reconcile(ctx context.Context, group *sync.WaitGroup) {
 	var before map[string]*entry
 	if entries := s.entries.Load(); entries != nil {

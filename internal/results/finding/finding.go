@@ -1,4 +1,4 @@
-// Package finding words the engine's results as those of a policy report.
+// Package finding converts the engine's results to those of a policy report.
 package finding
 
 import (

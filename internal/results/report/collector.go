@@ -18,24 +18,24 @@ import (
 // and reports those whose object is stored.
 type Collector struct {
 	*Writer
-	outcomes outcomes
+	resultCache resultCache
 
 	mu    sync.Mutex
-	inbox []*claim
-	// pending counts the claims in inbox and in held.
+	inbox []*pendingResults
+	// pending counts the pendingResults in inbox and in held.
 	pending atomic.Int64
 	dropped atomic.Uint64
 
-	// held belongs to Run.
-	held map[string]*dossier
+	// held is keyed by objectKey.id, and only Run uses it.
+	held map[string]*pendingObject
 }
 
 // NewCollector returns a collector, which writes nothing until it is run.
 func NewCollector(writer *Writer) *Collector {
-	return &Collector{Writer: writer, outcomes: outcomes{limit: writer.options.MaxTextBytes, seed: maphash.MakeSeed()}, held: map[string]*dossier{}}
+	return &Collector{Writer: writer, resultCache: resultCache{limit: writer.options.MaxTextBytes, seed: maphash.MakeSeed()}, held: map[string]*pendingObject{}}
 }
 
-// Observe takes in a verdict. It makes no request and wakes no goroutine.
+// Observe queues the results of a review. It makes no request and wakes no goroutine.
 func (c *Collector) Observe(_ context.Context, request *engine.Request, response engine.Response) {
 	a := request.Attributes()
 	creates := a.Operation == admissionv1.Create
@@ -44,41 +44,43 @@ func (c *Collector) Observe(_ context.Context, request *engine.Request, response
 		return
 	}
 	results := response.Results
-	if slices.ContainsFunc(results, unfired) {
-		results = slices.DeleteFunc(slices.Clone(results), unfired)
+	if slices.ContainsFunc(results, conditionsUnmet) {
+		results = slices.DeleteFunc(slices.Clone(results), conditionsUnmet)
 	}
 	// Only an update of the object itself can take it out of a rule.
 	replaces := !creates && a.Subresource == ""
 	if !replaces && len(results) == 0 || !c.reserve(c.options.QueueSize) {
 		return
 	}
-	cl := &claim{at: time.Now(), results: c.outcomes.share(results), creates: creates, mutating: response.Mutated != nil}
-	if cl.mutating {
+	p := &pendingResults{at: time.Now(), results: c.resultCache.share(results), creates: creates, mutating: response.Mutated != nil}
+	if p.mutating {
 		request = response.Mutated
 	}
-	if cl.subject = request.Ref(); creates && cl.mutating {
-		cl.subject.UID = "" // the API server has yet to choose it
+	p.subject = request.Ref()
+	if creates && p.mutating {
+		p.subject.UID = "" // the API server has yet to choose it
 	}
-	if !creates || cl.subject.UID == "" {
-		cl.oldVersion, cl.outline = request.OldResourceVersion(), request.Outline()
+	if !creates || p.subject.UID == "" {
+		p.oldVersion, p.outline = request.OldResourceVersion(), request.Outline()
 	}
 	if replaces {
-		cl.asked, cl.resource = response.Asked, strings.Clone(a.Resource.Resource)
+		p.policies, p.resource = response.Asked, strings.Clone(a.Resource.Resource)
 	}
-	c.enqueue(cl)
+	c.enqueue(p)
 }
 
-// unfired picks the result of a background rule or a ValidatingPolicy whose conditions do not hold.
-func unfired(r engine.Result) bool {
+// conditionsUnmet reports whether a result only says that the conditions of a
+// background rule or a ValidatingPolicy do not hold. Reports leave those out.
+func conditionsUnmet(r engine.Result) bool {
 	return r.LeftOut() || (r.Rule.Type == engine.Generate || r.Rule.Type == engine.MutateExisting) && r.Status == engine.Skip && len(r.Exceptions) == 0
 }
 
-// Record takes in what a background rule did for a stored trigger. A result
+// Record queues what a background rule did for a stored trigger. A result
 // without a status removes the rule's. It does not block.
 func (c *Collector) Record(trigger engine.Ref, result engine.Result) {
 	// Twice the bound leaves room for these under a flood of reviews.
 	if c.Reports(result.Rule) && trigger.UID != "" && Reportable(trigger.GroupVersionKind()) && c.reserve(2*c.options.QueueSize) {
-		c.enqueue(&claim{subject: trigger, at: time.Now(), results: []engine.Result{result}, certain: true})
+		c.enqueue(&pendingResults{subject: trigger, at: time.Now(), results: []engine.Result{result}, confirmed: true})
 	}
 }
 
@@ -86,6 +88,7 @@ func (c *Collector) Record(trigger engine.Ref, result engine.Result) {
 // full queue or to requests that kept failing.
 func (c *Collector) Dropped() uint64 { return c.dropped.Load() }
 
+// reserve takes a place in the queue, or counts a drop if it is full.
 func (c *Collector) reserve(bound int) bool {
 	if c.pending.Add(1) <= int64(bound) {
 		return true
@@ -95,10 +98,10 @@ func (c *Collector) reserve(bound int) bool {
 	return false
 }
 
-func (c *Collector) enqueue(cl *claim) {
-	cl.subject.Subresource = ""
+func (c *Collector) enqueue(p *pendingResults) {
+	p.subject.Subresource = ""
 	c.mu.Lock()
-	c.inbox = append(c.inbox, cl)
+	c.inbox = append(c.inbox, p)
 	c.mu.Unlock()
 }
 
@@ -113,9 +116,9 @@ func (c *Collector) Run(ctx context.Context) error {
 	for {
 		select {
 		case <-ticker.C:
-			c.round(working, time.Now())
+			c.flush(working, time.Now())
 		case <-ctx.Done():
-			c.round(working, time.Now().Add(c.options.ConfirmTimeout))
+			c.flush(working, time.Now().Add(c.options.ConfirmTimeout))
 			return nil
 		}
 	}

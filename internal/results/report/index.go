@@ -17,8 +17,8 @@ import (
 type record struct {
 	subject engine.Ref
 	version string
-	// marks are nil if the report has no digest, as one of Kyverno's has not.
-	marks []mark
+	// digests are nil if the report lacks digestAnnotation, as Kyverno's do.
+	digests []resultDigest
 	// revision is the index's when the record was entered.
 	revision uint64
 }
@@ -41,7 +41,7 @@ func (x *index) lookup(uid types.UID) (r *record, known bool) {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
 	r = x.records[uid]
-	return r, x.synced && (r == nil || r.marks != nil)
+	return r, x.synced && (r == nil || r.digests != nil)
 }
 
 // since returns the records entered after a revision, and the present revision.
@@ -58,9 +58,9 @@ func (x *index) since(revision uint64) (records []*record, now uint64) {
 	return records, x.revision
 }
 
-// note enters a report, unless a newer state of it is known. One that is not
+// observe enters a report, unless a newer state of it is known. One that is not
 // named after its owner is about no single resource, and is passed over.
-func (x *index) note(report metav1.Object) {
+func (x *index) observe(report metav1.Object) {
 	owners := report.GetOwnerReferences()
 	if len(owners) == 0 || string(owners[0].UID) != report.GetName() {
 		return
@@ -69,7 +69,7 @@ func (x *index) note(report metav1.Object) {
 	r := &record{
 		subject: engine.Ref{APIVersion: owner.APIVersion, Kind: owner.Kind, Namespace: report.GetNamespace(), Name: owner.Name, UID: owner.UID},
 		version: report.GetResourceVersion(),
-		marks:   decodeDigest(report.GetAnnotations()[digestAnnotation]),
+		digests: decodeDigests(report.GetAnnotations()[digestAnnotation]),
 	}
 	x.mu.Lock()
 	defer x.mu.Unlock()
@@ -79,7 +79,8 @@ func (x *index) note(report metav1.Object) {
 		}
 	}
 	x.revision++
-	r.revision, x.records[owner.UID] = x.revision, r
+	r.revision = x.revision
+	x.records[owner.UID] = r
 }
 
 func (x *index) forget(uid types.UID) {
@@ -97,8 +98,8 @@ func withMetadata(object any, use func(metav1.Object)) error {
 	return nil
 }
 
-func (x *index) Add(object any) error    { return withMetadata(object, x.note) }
-func (x *index) Update(object any) error { return withMetadata(object, x.note) }
+func (x *index) Add(object any) error    { return withMetadata(object, x.observe) }
+func (x *index) Update(object any) error { return withMetadata(object, x.observe) }
 func (x *index) Resync() error           { return nil }
 
 func (x *index) Delete(object any) error {

@@ -69,12 +69,12 @@ func TestEdits(t *testing.T) {
 	for name, c := range map[string]struct {
 		flags         []string
 		results       []engine.Result
-		initial, owns bool
+		addOnly, owns bool
 		want          string
 	}{
 		"the same result keeps its time":       {results: one(check, engine.Fail), want: unchanged},
 		"another result replaces it":           {results: one(check, engine.Pass), want: "check=pass@2 stamp=pass@1"},
-		"a creation never replaces":            {results: one(check, engine.Pass), initial: true, want: unchanged},
+		"a creation never replaces":            {results: one(check, engine.Pass), addOnly: true, want: unchanged},
 		"an idle mutation keeps its pass":      {results: one(stamp, engine.Skip), want: unchanged},
 		"a failed mutation does not":           {results: one(stamp, engine.Error), want: "check=fail@1 stamp=error@2"},
 		"an omitted pass removes the failure":  {flags: []string{"--report-results=fail"}, results: one(check, engine.Pass), want: "stamp=pass@1"},
@@ -85,9 +85,9 @@ func TestEdits(t *testing.T) {
 		"an omitted type of rule has no place": {flags: []string{"--report-rule-types=validate"}, results: one(stamp, engine.Pass), want: "check=fail@1"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			before := sheet{}.with(mustWriter(t).editOf(cart, append(one(check, engine.Fail), one(stamp, engine.Pass)...), nil, time.Unix(1, 0)))
+			before := resultSet{}.with(mustWriter(t).editOf(cart, append(one(check, engine.Fail), one(stamp, engine.Pass)...), nil, time.Unix(1, 0)))
 			e := mustWriter(t, c.flags...).editOf(cart, c.results, func(*engine.Rule) bool { return c.owns }, time.Unix(2, 0))
-			e.initial = c.initial
+			e.addOnly = c.addOnly
 			findings, _ := before.with(e).render()
 			var got []string
 			for _, r := range findings.Results {
@@ -97,7 +97,7 @@ func TestEdits(t *testing.T) {
 				t.Errorf("got %q, want %q", got, c.want)
 			}
 			_, digest := before.render()
-			if marks := sheetOfMarks(decodeDigest(digest)); marks.with(e).equal(marks) != (c.want == unchanged) {
+			if digests := setOfDigests(decodeDigests(digest)); digests.with(e).equal(digests) != (c.want == unchanged) {
 				t.Error("the digest alone gives another answer")
 			}
 		})
@@ -118,20 +118,20 @@ func TestMessagesAreBoundedAndKeepSecrets(t *testing.T) {
 func TestHeldTextIsBoundedAndReportedAlike(t *testing.T) {
 	c, long := NewCollector(mustWriter(t, "--report-max-text-bytes=60")), "a"+strings.Repeat("é", 1000)
 	results := []engine.Result{{Rule: check, Status: engine.Fail, Message: long, Properties: map[string]string{"p": long}}}
-	held := c.outcomes.share(results)
+	held := c.resultCache.share(results)
 	if n := max(len(held[0].Message), len(held[0].Properties["p"])); n > 61 {
 		t.Errorf("a text of %d bytes is held", n)
 	}
-	if got, want := c.editOf(cart, held, nil, time.Now()).found[0], c.editOf(cart, results, nil, time.Now()).found[0]; got.mark != want.mark {
+	if got, want := c.editOf(cart, held, nil, time.Now()).found[0], c.editOf(cart, results, nil, time.Now()).found[0]; got.resultDigest != want.resultDigest {
 		t.Errorf("admission reports %+v, and a scan %+v", got.result, want.result)
 	}
 }
 
 func FuzzDigest(f *testing.F) {
-	f.Add(encodeDigest([]mark{{status: 'p'}, {rule: ruleID{1}, content: [5]byte{2}}}))
+	f.Add(encodeDigests([]resultDigest{{status: 'p'}, {rule: ruleID{1}, content: [5]byte{2}}}))
 	f.Add("AAAA")
 	f.Fuzz(func(t *testing.T, text string) {
-		if marks := decodeDigest(text); !slices.Equal(decodeDigest(encodeDigest(marks)), marks) {
+		if digests := decodeDigests(text); !slices.Equal(decodeDigests(encodeDigests(digests)), digests) {
 			t.Errorf("%q does not survive encoding", text)
 		}
 	})
@@ -141,20 +141,20 @@ func TestConfirmation(t *testing.T) {
 	now, labels := time.Now(), map[string]string{"a": "b"}
 	stored := &metav1.ObjectMeta{UID: "u", ResourceVersion: "7", Generation: 2, Labels: labels, CreationTimestamp: metav1.NewTime(now)}
 	for name, c := range map[string]struct {
-		claim claim
-		want  bool
+		pendingResults pendingResults
+		want           bool
 	}{
-		"a creation has its UID":               {claim{creates: true, subject: cart}, true},
-		"another object has the name":          {claim{creates: true, subject: engine.Ref{UID: "other"}}, false},
-		"a mutated creation is as young":       {claim{creates: true, mutating: true, at: now}, true},
-		"the namesake is older":                {claim{creates: true, mutating: true, at: now.Add(time.Minute)}, false},
-		"the namesake lacks a label":           {claim{creates: true, mutating: true, at: now, outline: engine.Outline{Labels: map[string]string{"c": ""}}}, false},
-		"an update has a new version":          {claim{subject: cart, oldVersion: "6", outline: engine.Outline{Generation: 2, Labels: labels}}, true},
-		"a refused update has not":             {claim{subject: cart, oldVersion: "7", outline: engine.Outline{Generation: 2, Labels: labels}}, false},
-		"status changed after a refused spec":  {claim{subject: cart, oldVersion: "6", outline: engine.Outline{Generation: 3, Labels: labels}}, false},
-		"status changed after a refused label": {claim{subject: cart, oldVersion: "6", outline: engine.Outline{Generation: 2}}, false},
+		"a creation has its UID":               {pendingResults{creates: true, subject: cart}, true},
+		"another object has the name":          {pendingResults{creates: true, subject: engine.Ref{UID: "other"}}, false},
+		"a mutated creation is as young":       {pendingResults{creates: true, mutating: true, at: now}, true},
+		"the namesake is older":                {pendingResults{creates: true, mutating: true, at: now.Add(time.Minute)}, false},
+		"the namesake lacks a label":           {pendingResults{creates: true, mutating: true, at: now, outline: engine.Outline{Labels: map[string]string{"c": ""}}}, false},
+		"an update has a new version":          {pendingResults{subject: cart, oldVersion: "6", outline: engine.Outline{Generation: 2, Labels: labels}}, true},
+		"a refused update has not":             {pendingResults{subject: cart, oldVersion: "7", outline: engine.Outline{Generation: 2, Labels: labels}}, false},
+		"status changed after a refused spec":  {pendingResults{subject: cart, oldVersion: "6", outline: engine.Outline{Generation: 3, Labels: labels}}, false},
+		"status changed after a refused label": {pendingResults{subject: cart, oldVersion: "6", outline: engine.Outline{Generation: 2}}, false},
 	} {
-		if got := c.claim.confirmedBy(stored); got != c.want || c.claim.confirmedBy(nil) {
+		if got := c.pendingResults.confirmedBy(stored); got != c.want || c.pendingResults.confirmedBy(nil) {
 			t.Errorf("%s: got %t", name, got)
 		}
 	}
@@ -183,8 +183,8 @@ func TestTheQueueIsBoundedAndWhatChangesNothingCostsNoRead(t *testing.T) {
 	if c.Dropped() != 3 || c.pending.Load() != 3 {
 		t.Errorf("%d dropped and %d pending, want 3 of each", c.Dropped(), c.pending.Load())
 	}
-	if c.round(t.Context(), time.Now().Add(time.Minute)); c.pending.Load() != 0 || len(c.held) != 0 {
-		t.Errorf("%d claims about %d objects are left", c.pending.Load(), len(c.held))
+	if c.flush(t.Context(), time.Now().Add(time.Minute)); c.pending.Load() != 0 || len(c.held) != 0 {
+		t.Errorf("%d results about %d objects are left", c.pending.Load(), len(c.held))
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 
+	"sluice.dev/sluice/internal/backoff"
 	"sluice.dev/sluice/internal/glob"
 	"sluice.dev/sluice/internal/policy/stored"
 	"sluice.dev/sluice/pkg/engine"
@@ -23,7 +24,8 @@ import (
 type Sweeper struct {
 	writer *Writer
 	engine *engine.Engine
-	// scanning says that scans see to the matches of the rules that they cover.
+	// scanning says that scans are on. They remove the results of rules that they
+	// evaluate and that no longer match.
 	scanning bool
 }
 
@@ -32,9 +34,9 @@ func NewSweeper(writer *Writer, e *engine.Engine, scanning bool) *Sweeper {
 	return &Sweeper{writer, e, scanning}
 }
 
-// chores are the subjects whose reports need a look, each with the edited rules
-// that it may no longer match.
-type chores map[engine.Ref][]ruleID
+// staleReports holds the subjects whose reports may have outdated results, each with
+// the edited rules that it may no longer match.
+type staleReports map[engine.Ref][]ruleID
 
 // Run sweeps until ctx ends. The policies must be loaded. It may then be called again.
 func (s *Sweeper) Run(ctx context.Context) error {
@@ -42,60 +44,64 @@ func (s *Sweeper) Run(ctx context.Context) error {
 	if !w.options.Enabled {
 		return nil
 	}
-	before, todo := w.catalog(), chores{}
+	before, stale := w.reportedRules(), staleReports{}
+	// seen is the revision of each index up to which its reports have been inspected.
 	var seen [2]uint64
-	// What one turn finds is done in the next. By then this replica has loaded any
-	// policy for which another has written results.
-	for wait := w.options.Delay; ; {
+	// What one iteration finds is removed in the next. By then this replica has
+	// loaded any policy for which another has written results.
+	retries := backoff.Exponential{Initial: w.options.Delay, Max: w.options.ConfirmTimeout}
+	for failures := 0; ; {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-time.After(wait):
+		case <-time.After(retries.Delay(failures)):
 		}
-		if err := s.sweep(ctx, todo); err != nil && ctx.Err() == nil {
-			logr.FromContextOrDiscard(ctx).Error(err, "Cannot remove outdated results from reports", "reports", len(todo))
-			wait = min(2*wait, w.options.ConfirmTimeout)
+		if err := s.sweep(ctx, stale); err != nil && ctx.Err() == nil {
+			logr.FromContextOrDiscard(ctx).Error(err, "Cannot remove outdated results from reports", "reports", len(stale))
+			failures++
 		} else {
-			wait = w.options.Delay
+			failures = 0
 		}
-		now := w.catalog()
+		now := w.reportedRules()
 		if now != before {
 			seen = [2]uint64{}
 		}
-		for i, shelf := range []shelf{w.namespaced, w.clusterWide} {
+		for i, kind := range []reportKind{w.namespaced, w.clusterWide} {
 			var changed []*record
-			changed, seen[i] = shelf.since(seen[i])
+			changed, seen[i] = kind.since(seen[i])
 			for _, r := range changed {
-				s.survey(ctx, r, before, now, todo)
+				s.inspect(ctx, r, before, now, stale)
 			}
 		}
 		before = now
 	}
 }
 
-// survey adds a report to the chores, if it needs a look.
-func (s *Sweeper) survey(ctx context.Context, r *record, before, now *catalog, todo chores) {
-	doubted, needed := todo[r.subject], r.marks == nil
-	for _, m := range r.marks {
+// inspect adds a report to stale, if it may have outdated results.
+func (s *Sweeper) inspect(ctx context.Context, r *record, before, now *reportedRules, stale staleReports) {
+	edited, needed := stale[r.subject], r.digests == nil
+	for _, m := range r.digests {
 		rules, were := now.rules[m.rule], before.rules[m.rule]
 		switch {
 		case s.outdated(ctx, r.subject, m, now):
 			needed = true
-		case slices.ContainsFunc(rules, func(rule *engine.Rule) bool { return filedUnderTargets(rule) || s.scanned(ctx, rule, r.subject) }):
+		case slices.ContainsFunc(rules, func(rule *engine.Rule) bool { return rule.Traits.ReportsOnTargets || s.scanned(ctx, rule, r.subject) }):
 		case were != nil && (were[0].Program.UID != rules[0].Program.UID || were[0].Program.Generation != rules[0].Program.Generation):
-			if needed = true; !slices.Contains(doubted, m.rule) {
-				doubted = append(doubted, m.rule)
+			needed = true
+			if !slices.Contains(edited, m.rule) {
+				edited = append(edited, m.rule)
 			}
 		}
 	}
 	if needed {
-		todo[r.subject] = doubted
+		stale[r.subject] = edited
 	}
 }
 
-// scanned reports whether scans judge a subject by a rule. They take it to be created, by nobody.
+// scanned reports whether scans evaluate a rule on a subject. They treat it as being
+// created.
 func (s *Sweeper) scanned(ctx context.Context, rule *engine.Rule, subject engine.Ref) bool {
-	return s.scanning && stored.Scanned(rule) && sent(rule, subject, s.plural(ctx, rule, subject), admissionv1.Create)
+	return s.scanning && stored.Scanned(rule) && subscribes(rule, subject, s.plural(ctx, rule, subject), admissionv1.Create)
 }
 
 // plural returns a subject's resource, or "" if that is unknown or the rule names kinds instead.
@@ -111,18 +117,13 @@ func (s *Sweeper) plural(ctx context.Context, rule *engine.Rule, subject engine.
 }
 
 // outdated reports whether a result must go, whatever its subject is like.
-func (s *Sweeper) outdated(ctx context.Context, subject engine.Ref, m mark, c *catalog) bool {
+func (s *Sweeper) outdated(ctx context.Context, subject engine.Ref, m resultDigest, c *reportedRules) bool {
 	return !slices.ContainsFunc(s.writer.options.Results, func(status string) bool { return status[0] == m.status }) ||
-		!slices.ContainsFunc(c.rules[m.rule], func(rule *engine.Rule) bool { return filedUnderTargets(rule) || s.concerns(ctx, rule, subject) })
+		!slices.ContainsFunc(c.rules[m.rule], func(rule *engine.Rule) bool { return rule.Traits.ReportsOnTargets || s.namesKind(ctx, rule, subject) })
 }
 
-// filedUnderTargets tells the rules whose results are for other objects than they match.
-func filedUnderTargets(rule *engine.Rule) bool {
-	return rule.Traits.ReportsOnTargets
-}
-
-// concerns reports whether a rule names a subject's kind, in any version. It is true when in doubt.
-func (s *Sweeper) concerns(ctx context.Context, rule *engine.Rule, subject engine.Ref) bool {
+// namesKind reports whether a rule names a subject's kind, in any version. It is true when in doubt.
+func (s *Sweeper) namesKind(ctx context.Context, rule *engine.Rule, subject engine.Ref) bool {
 	plural := s.plural(ctx, rule, subject)
 	return slices.ContainsFunc(rule.Subscriptions, func(sub engine.Subscription) bool {
 		named := glob.Match(sub.Kind, subject.Kind)
@@ -133,18 +134,19 @@ func (s *Sweeper) concerns(ctx context.Context, rule *engine.Rule, subject engin
 	})
 }
 
-// sweep leaves in todo the chores that failed, and returns one of their errors.
-func (s *Sweeper) sweep(ctx context.Context, todo chores) error {
+// sweep cleans the stale reports. It leaves those that failed in the map, and returns
+// one of their errors.
+func (s *Sweeper) sweep(ctx context.Context, stale staleReports) error {
 	var mu sync.Mutex
 	var done []engine.Ref
 	var workers errgroup.Group
 	workers.SetLimit(s.writer.options.Workers)
-	for subject, doubted := range todo {
+	for subject, edited := range stale {
 		if ctx.Err() != nil {
 			break
 		}
 		workers.Go(func() error {
-			err := s.tidy(ctx, subject, doubted)
+			err := s.removeStale(ctx, subject, edited)
 			if err == nil {
 				mu.Lock()
 				done = append(done, subject)
@@ -155,32 +157,32 @@ func (s *Sweeper) sweep(ctx context.Context, todo chores) error {
 	}
 	err := workers.Wait()
 	for _, subject := range done {
-		delete(todo, subject)
+		delete(stale, subject)
 	}
 	return err
 }
 
-func (s *Sweeper) tidy(ctx context.Context, subject engine.Ref, doubted []ruleID) error {
-	c := s.writer.catalog()
-	unmatched, err := s.unmatched(ctx, subject, doubted, c)
+func (s *Sweeper) removeStale(ctx context.Context, subject engine.Ref, edited []ruleID) error {
+	c := s.writer.reportedRules()
+	unmatched, err := s.unmatched(ctx, subject, edited, c)
 	if err != nil {
 		return fmt.Errorf("matching %s: %w", subject, err)
 	}
-	return s.writer.write(ctx, subject, edit{drops: func(m mark) bool {
+	return s.writer.write(ctx, subject, edit{drops: func(m resultDigest) bool {
 		return s.outdated(ctx, subject, m, c) || slices.Contains(unmatched, m.rule)
 	}})
 }
 
 // unmatched returns those of the rules that no write of the stored subject would
 // match. Where that depends on more than the object, a rule is taken to match.
-func (s *Sweeper) unmatched(ctx context.Context, subject engine.Ref, doubted []ruleID, c *catalog) ([]ruleID, error) {
-	doubted = slices.DeleteFunc(slices.Clone(doubted), func(id ruleID) bool {
+func (s *Sweeper) unmatched(ctx context.Context, subject engine.Ref, edited []ruleID, c *reportedRules) ([]ruleID, error) {
+	edited = slices.DeleteFunc(slices.Clone(edited), func(id ruleID) bool {
 		return c.rules[id] == nil || slices.ContainsFunc(c.rules[id], func(rule *engine.Rule) bool {
 			return rule.NeedsRequester || len(rule.Program.MatchConditions) > 0 ||
 				slices.ContainsFunc(rule.Subscriptions, func(sub engine.Subscription) bool { return sub.Subresource != "" })
 		})
 	})
-	if len(doubted) == 0 {
+	if len(edited) == 0 {
 		return nil, nil
 	}
 	if err := s.writer.reads.Wait(ctx); err != nil {
@@ -199,12 +201,12 @@ func (s *Sweeper) unmatched(ctx context.Context, subject engine.Ref, doubted []r
 		if err != nil {
 			return nil, err
 		}
-		doubted = slices.DeleteFunc(doubted, func(id ruleID) bool {
+		edited = slices.DeleteFunc(edited, func(id ruleID) bool {
 			return slices.ContainsFunc(c.rules[id], func(rule *engine.Rule) bool {
 				matched, err := s.engine.NewTask(ctx, c.snapshot.All(), rule, request).Matches()
 				return matched || err != nil
 			})
 		})
 	}
-	return doubted, nil
+	return edited, nil
 }

@@ -11,11 +11,11 @@ import (
 )
 
 func TestAnEditIsLeftToScansOnlyIfTheyCoverTheRule(t *testing.T) {
-	id := identify(ownName, "p", "r")
+	id := ruleIDOf(ownName, "p", "r")
 	for name, c := range map[string]struct {
 		background bool
 		operations string
-		doubted    bool
+		edited     bool
 	}{
 		"every operation": {true, "", false},
 		"creations":       {true, "CREATE", false},
@@ -23,7 +23,7 @@ func TestAnEditIsLeftToScansOnlyIfTheyCoverTheRule(t *testing.T) {
 		"background off":  {false, "CREATE", true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			at := func(generation int) *catalog {
+			at := func(generation int) *reportedRules {
 				var object unstructured.Unstructured
 				if err := yaml.Unmarshal(fmt.Appendf(nil, `{apiVersion: kyverno.io/v1, kind: ClusterPolicy, metadata: {name: p, generation: %d},
 					spec: {background: %t, rules: [{name: r, match: {any: [{resources: {kinds: [ConfigMap], operations: [%s]}}]}, validate: {deny: {}}}]}}`,
@@ -34,12 +34,12 @@ func TestAnEditIsLeftToScansOnlyIfTheyCoverTheRule(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				return &catalog{rules: map[ruleID][]*engine.Rule{id: {program.Rules[0]}}}
+				return &reportedRules{rules: map[ruleID][]*engine.Rule{id: {program.Rules[0]}}}
 			}
-			todo := chores{}
-			NewSweeper(mustWriter(t), nil, true).survey(t.Context(), &record{subject: cart, marks: []mark{{rule: id, status: 'f'}}}, at(1), at(2), todo)
-			if got := len(todo[cart]) == 1; got != c.doubted {
-				t.Errorf("doubted is %t, want %t", got, c.doubted)
+			stale := staleReports{}
+			NewSweeper(mustWriter(t), nil, true).inspect(t.Context(), &record{subject: cart, digests: []resultDigest{{rule: id, status: 'f'}}}, at(1), at(2), stale)
+			if got := len(stale[cart]) == 1; got != c.edited {
+				t.Errorf("edited is %t, want %t", got, c.edited)
 			}
 		})
 	}

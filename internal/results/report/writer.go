@@ -52,8 +52,8 @@ type Policies interface {
 	Snapshot() *policycache.Snapshot
 }
 
-// shelf is one of the two kinds of report.
-type shelf struct {
+// reportKind is one of the two kinds of report.
+type reportKind struct {
 	*index
 	kind     string
 	resource schema.GroupVersionResource
@@ -68,8 +68,8 @@ type Writer struct {
 	// reads paces the reads of subjects.
 	reads *rate.Limiter
 
-	namespaced, clusterWide shelf
-	lastCatalog             atomic.Pointer[catalog]
+	namespaced, clusterWide reportKind
+	lastRules               atomic.Pointer[reportedRules]
 }
 
 // NewWriter returns a writer. Until Run has listed the reports, it reads each one.
@@ -80,8 +80,8 @@ func NewWriter(cluster Cluster, policies Policies, options Options) (*Writer, er
 	w := &Writer{
 		cluster: cluster, policies: policies, options: options, name: ownName,
 		reads:       rate.NewLimiter(rate.Limit(options.ReadQPS), int(options.ReadQPS)),
-		namespaced:  shelf{newIndex(), wgpolicy.PolicyReportKind, wgpolicy.PolicyReportResource},
-		clusterWide: shelf{newIndex(), wgpolicy.ClusterPolicyReportKind, wgpolicy.ClusterPolicyReportResource},
+		namespaced:  reportKind{newIndex(), wgpolicy.PolicyReportKind, wgpolicy.PolicyReportResource},
+		clusterWide: reportKind{newIndex(), wgpolicy.ClusterPolicyReportKind, wgpolicy.ClusterPolicyReportResource},
 	}
 	if options.KyvernoNames {
 		w.name = kyvernoName
@@ -95,7 +95,7 @@ func (w *Writer) Run(ctx context.Context) error {
 		return nil
 	}
 	var group sync.WaitGroup
-	for _, s := range []shelf{w.namespaced, w.clusterWide} {
+	for _, s := range []reportKind{w.namespaced, w.clusterWide} {
 		source := cluster.ListWatch(w.cluster.Metadata().Resource(s.resource), func(o *metav1.ListOptions) {
 			o.LabelSelector = managedByLabel + " in (" + ownName + "," + kyvernoName + ")"
 		})
@@ -116,7 +116,7 @@ func (w *Writer) Put(ctx context.Context, subject engine.Ref, results []engine.R
 	return w.write(ctx, subject, w.editOf(subject, results, owns, time.Now()))
 }
 
-func (w *Writer) shelfOf(subject engine.Ref) shelf {
+func (w *Writer) kindOf(subject engine.Ref) reportKind {
 	if subject.Namespace == "" {
 		return w.clusterWide
 	}
@@ -125,10 +125,10 @@ func (w *Writer) shelfOf(subject engine.Ref) shelf {
 
 // changes reports whether the edits may change a report, as far as the index tells.
 func (w *Writer) changes(subject engine.Ref, edits ...edit) bool {
-	r, known := w.shelfOf(subject).lookup(subject.UID)
-	var before sheet
+	r, known := w.kindOf(subject).lookup(subject.UID)
+	var before resultSet
 	if r != nil {
-		before = sheetOfMarks(r.marks)
+		before = setOfDigests(r.digests)
 	}
 	return !known || !before.with(edits...).equal(before)
 }
@@ -139,14 +139,15 @@ func (w *Writer) write(ctx context.Context, subject engine.Ref, edits ...edit) e
 	}
 	ctx, cancel := context.WithTimeout(ctx, w.options.Timeout)
 	defer cancel()
-	r, known := w.shelfOf(subject).lookup(subject.UID)
+	r, known := w.kindOf(subject).lookup(subject.UID)
 	absent := known && r == nil
 	raced := func(err error) bool {
 		return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err)
 	}
 	err := retry.OnError(retry.DefaultRetry, raced, func() error {
-		defer func() { absent = false }()
-		return w.attempt(ctx, subject, absent, edits)
+		err := w.writeOnce(ctx, subject, absent, edits)
+		absent = false // after a race, the report has to be read
+		return err
 	})
 	if err != nil {
 		return fmt.Errorf("writing the report of %s: %w", subject, err)
@@ -154,9 +155,9 @@ func (w *Writer) write(ctx context.Context, subject engine.Ref, edits ...edit) e
 	return nil
 }
 
-// attempt reads a report, unless it is taken to be absent, and writes it if the edits change it.
-func (w *Writer) attempt(ctx context.Context, subject engine.Ref, absent bool, edits []edit) error {
-	s, name := w.shelfOf(subject), string(subject.UID)
+// writeOnce reads a report, unless it is taken to be absent, and writes it if the edits change it.
+func (w *Writer) writeOnce(ctx context.Context, subject engine.Ref, absent bool, edits []edit) error {
+	s, name := w.kindOf(subject), string(subject.UID)
 	client := w.cluster.Dynamic().Resource(s.resource).Namespace(subject.Namespace)
 	var report wgpolicy.PolicyReport // the two kinds have the same fields
 	if !absent {
@@ -164,11 +165,12 @@ func (w *Writer) attempt(ctx context.Context, subject engine.Ref, absent bool, e
 		if err == nil {
 			err = runtime.DefaultUnstructuredConverter.FromUnstructured(stored.Object, &report)
 		}
-		if absent = apierrors.IsNotFound(err); err != nil && !absent {
+		absent = apierrors.IsNotFound(err)
+		if err != nil && !absent {
 			return err
 		}
 	}
-	before := sheetOfResults(report.Results)
+	before := setOfResults(report.Results)
 	after := before.with(edits...)
 	findings, digest := after.render()
 	switch manager := report.Labels[managedByLabel]; {
@@ -182,7 +184,7 @@ func (w *Writer) attempt(ctx context.Context, subject engine.Ref, absent bool, e
 		}
 		return err
 	case after.equal(before) && digest == report.Annotations[digestAnnotation]:
-		s.note(&report)
+		s.observe(&report)
 		return nil
 	}
 
@@ -199,7 +201,7 @@ func (w *Writer) attempt(ctx context.Context, subject engine.Ref, absent bool, e
 		object, err = client.Update(ctx, object, metav1.UpdateOptions{})
 	}
 	if err == nil {
-		s.note(object)
+		s.observe(object)
 	} else if namespaceGone(err) {
 		return nil // and the subject goes with it
 	}
@@ -208,7 +210,7 @@ func (w *Writer) attempt(ctx context.Context, subject engine.Ref, absent bool, e
 
 // describe sets the fields of a report that say what it is about, and whose it is.
 func (w *Writer) describe(report *wgpolicy.PolicyReport, subject engine.Ref, digest string) {
-	report.SetGroupVersionKind(wgpolicy.SchemeGroupVersion.WithKind(w.shelfOf(subject).kind))
+	report.SetGroupVersionKind(wgpolicy.SchemeGroupVersion.WithKind(w.kindOf(subject).kind))
 	report.Namespace, report.Name, report.ManagedFields = subject.Namespace, string(subject.UID), nil
 	metav1.SetMetaDataLabel(&report.ObjectMeta, managedByLabel, w.name)
 	metav1.SetMetaDataAnnotation(&report.ObjectMeta, digestAnnotation, digest)

@@ -4,8 +4,9 @@ import (
 	"errors"
 	"time"
 
-	"github.com/cenkalti/backoff/v4"
 	"github.com/spf13/pflag"
+
+	"sluice.dev/sluice/internal/backoff"
 )
 
 // Options configure a Scanner.
@@ -52,8 +53,8 @@ func (o *Options) validate() error {
 	}
 }
 
-// backoff never gives up, since a kind or a right can come back.
-func (o *Options) backoff() backoff.BackOff {
-	return backoff.NewExponentialBackOff(backoff.WithInitialInterval(min(o.Delay, o.BackoffMax)),
-		backoff.WithMaxInterval(o.BackoffMax), backoff.WithMaxElapsedTime(0))
+// retryDelay returns the wait after a failure that followed some earlier ones.
+// Retries never end, since a kind or a right can come back.
+func (o *Options) retryDelay(earlierFailures int) time.Duration {
+	return backoff.Exponential{Initial: o.Delay, Max: o.BackoffMax}.Jittered(earlierFailures)
 }

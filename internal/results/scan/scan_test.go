@@ -76,7 +76,7 @@ func TestWhichKindsAreScanned(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			targets, err := (&Scanner{deps: Dependencies{Cluster: served{}, Filter: exempt}}).plan(t.Context(), engine.NewSet(program))
+			targets, err := (&Scanner{deps: Dependencies{Cluster: served{}, Filter: exempt}}).findTargets(t.Context(), engine.NewSet(program))
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -120,10 +120,10 @@ func TestAnObjectThatConditionsLeaveOutHasNoResult(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	f := &feed{scanner: &Scanner{deps: Dependencies{Engine: e}, options: Options{Filtered: true, Timeout: time.Minute}}}
+	k := &kindScanner{scanner: &Scanner{deps: Dependencies{Engine: e}, options: Options{Filtered: true, Timeout: time.Minute}}}
 	scanned := &target{set: engine.NewSet(program), rules: sets.New(program.Rules...)}
 	for name, want := range map[string]int{"chosen": 1, "other": 0} {
-		results, err := f.judge(t.Context(), scanned, decode(t, `{apiVersion: v1, kind: ConfigMap, metadata: {namespace: shop, name: `+name+`}}`))
+		results, err := k.evaluate(t.Context(), scanned, decode(t, `{apiVersion: v1, kind: ConfigMap, metadata: {namespace: shop, name: `+name+`}}`))
 		if err != nil || len(results) != want {
 			t.Errorf("%s has %d results and the error %v, want %d", name, len(results), err, want)
 		}
@@ -161,7 +161,7 @@ func TestWhichChangesCount(t *testing.T) {
 		`{metadata: {labels: {a: b}}, spec: {hostPID: true}}`:                                                            true,
 	} {
 		object := decode(t, text)
-		if got := contentOf(object) != contentOf(decode(t, pod)); got != want {
+		if got := contentDigest(object) != contentDigest(decode(t, pod)); got != want {
 			t.Errorf("%s: counts is %t, want %t", text, got, want)
 		}
 		if diff := cmp.Diff(decode(t, text), object); diff != "" {
@@ -171,18 +171,18 @@ func TestWhichChangesCount(t *testing.T) {
 }
 
 func TestOlderStateNeverReplacesNewer(t *testing.T) {
-	last := sighting{version: "20", round: 1, content: 1}
+	last := objectState{version: "20", scanNumber: 1, content: 1}
 	for name, test := range map[string]struct {
-		next    sighting
+		next    objectState
 		from    source
 		skipped bool
 	}{
-		"an edit":                      {sighting{"21", 1, 2}, watched, false},
-		"a write of status":            {sighting{"21", 1, 1}, watched, true},
-		"a watch behind the list":      {sighting{"9", 1, 2}, watched, true},
-		"a page behind the watch":      {sighting{"9", 1, 2}, listed, true},
-		"the same, in a later scan":    {sighting{"20", 2, 1}, listed, false},
-		"a scan after etcd's rollback": {sighting{"9", 2, 2}, listed, false},
+		"an edit":                      {objectState{"21", 1, 2}, watched, false},
+		"a write of status":            {objectState{"21", 1, 1}, watched, true},
+		"a watch behind the list":      {objectState{"9", 1, 2}, watched, true},
+		"a page behind the watch":      {objectState{"9", 1, 2}, listed, true},
+		"the same, in a later scan":    {objectState{"20", 2, 1}, listed, false},
+		"a scan after etcd's rollback": {objectState{"9", 2, 2}, listed, false},
 	} {
 		if got := last.covers(test.next, test.from); got != test.skipped {
 			t.Errorf("%s: skipped is %t, want %t", name, got, test.skipped)
@@ -197,7 +197,7 @@ func TestScansRestOnlyWhileReviewsArrive(t *testing.T) {
 		for i, step := range []struct {
 			work, rest time.Duration
 			reviewed   bool
-		}{{stint, 0, false}, {stint / 2, 0, true}, {stint / 2, 3 * stint, false}, {stint, 0, false}, {time.Minute, 3 * longestStint, true}} {
+		}{{timeSlice, 0, false}, {timeSlice / 2, 0, true}, {timeSlice / 2, 3 * timeSlice, false}, {timeSlice, 0, false}, {time.Minute, 3 * longestSlice, true}} {
 			if step.reviewed {
 				s.Observe(t.Context(), nil, engine.Response{})
 			}

@@ -1,8 +1,8 @@
 // Package scan judges stored objects by the validate rules of background policies,
 // and by whether a MutatingPolicy would still change them.
 //
-// Each kind that such a rule names has a feed, which lists the kind when a scan
-// is due and watches it in between. Only a digest is kept of an object.
+// Each kind that such a rule names has a kindScanner, which lists the kind when a
+// scan is due and watches it in between. Only a digest is kept of an object.
 package scan
 
 import (
@@ -35,7 +35,7 @@ type Policies interface {
 	Subscribe() <-chan struct{}
 }
 
-// Filter tells the objects that are exempt from admission.
+// Filter says which objects are exempt from admission.
 type Filter interface {
 	ExemptsKind(kind schema.GroupVersionKind) bool
 	ExemptsObject(kind schema.GroupVersionKind, namespace, name string) bool
@@ -67,9 +67,9 @@ type Scanner struct {
 	workers chan struct{}
 	reviews atomic.Uint64
 
-	// mu guards feeds, which only Run changes.
+	// mu guards kinds, which only Run changes.
 	mu    sync.Mutex
-	feeds map[engine.APIResource]*feed
+	kinds map[engine.APIResource]*kindScanner
 }
 
 // New returns a Scanner, which does nothing until Run is called.
@@ -81,7 +81,7 @@ func New(deps Dependencies, options Options) (*Scanner, error) {
 		deps: deps, options: options,
 		policiesChanged: deps.Policies.Subscribe(), kindsChanged: deps.Cluster.Subscribe(),
 		workers: make(chan struct{}, options.Workers),
-		feeds:   map[engine.APIResource]*feed{},
+		kinds:   map[engine.APIResource]*kindScanner{},
 	}, nil
 }
 
@@ -101,16 +101,17 @@ func (s *Scanner) Run(ctx context.Context) error {
 	defer stop()
 	var group sync.WaitGroup
 	defer group.Wait()
-	defer s.adopt(ctx, &group, nil)
+	defer s.setTargets(ctx, &group, nil)
 
-	for retries := s.options.backoff(); ctx.Err() == nil; notify.Pause(ctx, s.options.Delay) {
+	for failures := 0; ctx.Err() == nil; {
 		var retry <-chan time.Time
-		if targets, err := s.plan(ctx, s.deps.Policies.Snapshot().All()); err == nil {
-			retries.Reset()
-			s.adopt(ctx, &group, targets)
+		if targets, err := s.findTargets(ctx, s.deps.Policies.Snapshot().All()); err == nil {
+			failures = 0
+			s.setTargets(ctx, &group, targets)
 		} else if ctx.Err() == nil {
 			logr.FromContextOrDiscard(ctx).Error(err, "Cannot tell which kinds to scan")
-			retry = time.After(retries.NextBackOff())
+			retry = time.After(s.options.retryDelay(failures))
+			failures++
 		}
 		select {
 		case <-ctx.Done():
@@ -118,31 +119,33 @@ func (s *Scanner) Run(ctx context.Context) error {
 		case <-s.kindsChanged:
 		case <-retry:
 		}
+		notify.Pause(ctx, s.options.Delay) // lets changes gather
 	}
 	return nil
 }
 
-// adopt gives each target a feed, and stops the other feeds.
-func (s *Scanner) adopt(ctx context.Context, group *sync.WaitGroup, targets map[engine.APIResource]*target) {
+// setTargets starts a kindScanner for each new target, updates those that run, and
+// stops those that have no target any more.
+func (s *Scanner) setTargets(ctx context.Context, group *sync.WaitGroup, targets map[engine.APIResource]*target) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for resource, f := range s.feeds {
+	for resource, k := range s.kinds {
 		if targets[resource] == nil {
-			f.stop()
-			delete(s.feeds, resource)
+			k.stop()
+			delete(s.kinds, resource)
 		}
 	}
 	for resource, t := range targets {
-		if f := s.feeds[resource]; f != nil {
-			f.due.add(t.changedSince(f.target.Swap(t))...)
+		if k := s.kinds[resource]; k != nil {
+			k.due.add(t.changedSince(k.target.Swap(t))...)
 			continue
 		}
 		log := logr.FromContextOrDiscard(ctx).WithValues("resource", resource.Resource.GroupResource().String())
 		ctx, stop := context.WithCancel(logr.NewContext(ctx, log))
-		f := newFeed(s, resource, t, stop)
-		s.feeds[resource] = f
-		group.Go(func() { f.scanWhenDue(ctx) })
-		group.Go(func() { f.follow(ctx) })
+		k := newKindScanner(s, resource, t, stop)
+		s.kinds[resource] = k
+		group.Go(func() { k.scanWhenDue(ctx) })
+		group.Go(func() { k.watchChanges(ctx) })
 	}
 }
 
@@ -150,9 +153,9 @@ func (s *Scanner) adopt(ctx context.Context, group *sync.WaitGroup, targets map[
 func (s *Scanner) relabelled(namespace string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for resource, f := range s.feeds {
-		if resource.Namespaced && f.target.Load().covers(namespace) {
-			f.due.add(namespace)
+	for resource, k := range s.kinds {
+		if resource.Namespaced && k.target.Load().covers(namespace) {
+			k.due.add(namespace)
 		}
 	}
 }

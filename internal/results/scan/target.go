@@ -24,8 +24,8 @@ type target struct {
 	namespaces sets.Set[string]
 }
 
-// plan returns the target of each kind that is to be scanned.
-func (s *Scanner) plan(ctx context.Context, all *engine.Set) (map[engine.APIResource]*target, error) {
+// findTargets returns the target of each kind that is to be scanned.
+func (s *Scanner) findTargets(ctx context.Context, all *engine.Set) (map[engine.APIResource]*target, error) {
 	programs := slices.DeleteFunc(slices.Clone(all.Programs()), func(p *engine.Program) bool { return !p.Background })
 	exceptions := slices.DeleteFunc(slices.Clone(all.Exceptions()), func(e *engine.Exception) bool { return !e.Background })
 	set := engine.NewSet(programs...).WithExceptions(exceptions...)
@@ -47,11 +47,12 @@ func (s *Scanner) plan(ctx context.Context, all *engine.Set) (map[engine.APIReso
 				if targets[resource] == nil {
 					targets[resource] = &target{set: set, rules: sets.New[*engine.Rule](), namespaces: sets.New[string]()}
 				}
-				if t := targets[resource]; rule.Type == engine.Mutate {
+				t := targets[resource]
+				if rule.Type == engine.Mutate {
 					t.mutating = append(t.mutating, engine.NewSet(program).WithExceptions(exceptions...))
 				}
-				targets[resource].rules.Insert(rule)
-				targets[resource].namespaces.Insert(program.Key.Namespace)
+				t.rules.Insert(rule)
+				t.namespaces.Insert(program.Key.Namespace)
 			}
 		}
 	}

@@ -18,10 +18,10 @@ import (
 
 var seed = maphash.MakeSeed()
 
-// sighting is all that is kept of an object as it was last judged.
-type sighting struct {
-	version string
-	round   int
+// objectState is all that is kept of an object as it was last evaluated.
+type objectState struct {
+	version    string
+	scanNumber int
 	// content is a digest of the fields whose change calls for another visit.
 	content uint64
 }
@@ -36,41 +36,41 @@ const (
 
 // visit judges an object and stores its results. If that fails, the object's
 // namespace is due for a scan.
-func (f *feed) visit(ctx context.Context, object *unstructured.Unstructured, from source) error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	t, deps := f.target.Load(), &f.scanner.deps
+func (k *kindScanner) visit(ctx context.Context, object *unstructured.Unstructured, from source) error {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	t, deps := k.target.Load(), &k.scanner.deps
 	if ctx.Err() != nil || object.GetDeletionTimestamp() != nil || !t.covers(object.GetNamespace()) {
 		return nil
 	}
-	last, known := f.seen[object.GetUID()]
-	now := sighting{version: object.GetResourceVersion(), round: f.round, content: contentOf(object)}
+	last, known := k.seen[object.GetUID()]
+	now := objectState{version: object.GetResourceVersion(), scanNumber: k.scanNumber, content: contentDigest(object)}
 	if known && last.covers(now, from) {
 		return nil
 	}
 	subject := engine.Ref{
 		APIVersion: object.GetAPIVersion(), Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID(),
 	}
-	results, err := f.judge(ctx, t, object)
+	results, err := k.evaluate(ctx, t, object)
 	if err == nil {
 		deps.Results.Scanned(subject, results)
-		f.seen[subject.UID] = now
+		k.seen[subject.UID] = now
 		err = deps.Reports.Put(ctx, subject, results, t.rules.Has)
 	}
 	if err != nil {
-		f.due.add(subject.Namespace)
+		k.due.add(subject.Namespace)
 		return fmt.Errorf("%s: %w", subject, err)
 	}
 	return nil
 }
 
-// judge returns the results of the target's rules.
-func (f *feed) judge(ctx context.Context, t *target, object *unstructured.Unstructured) ([]engine.Result, error) {
-	deps := &f.scanner.deps
-	if !f.scanner.options.Filtered && deps.Filter.ExemptsObject(f.resource.Kind, object.GetNamespace(), object.GetName()) {
+// evaluate returns the results of the target's rules.
+func (k *kindScanner) evaluate(ctx context.Context, t *target, object *unstructured.Unstructured) ([]engine.Result, error) {
+	deps := &k.scanner.deps
+	if !k.scanner.options.Filtered && deps.Filter.ExemptsObject(k.resource.Kind, object.GetNamespace(), object.GetName()) {
 		return nil, nil
 	}
-	limited, cancel := context.WithTimeout(ctx, f.scanner.options.Timeout)
+	limited, cancel := context.WithTimeout(ctx, k.scanner.options.Timeout)
 	defer cancel()
 	results, err := stored.Validate(limited, deps.Engine, t.set, object)
 	for _, policy := range t.mutating {
@@ -81,25 +81,26 @@ func (f *feed) judge(ctx context.Context, t *target, object *unstructured.Unstru
 		}
 	}
 	if ctx.Err() != nil {
-		return nil, ctx.Err() // lookups that were cut short are no findings
+		return nil, ctx.Err() // errors of cancelled lookups must not reach reports
 	}
 	return slices.DeleteFunc(results, func(r engine.Result) bool { return !t.rules.Has(r.Rule) || r.LeftOut() }), err
 }
 
-// covers reports whether a visit would add nothing to the last. A list yields
-// only to a visit since its round began, which went by policies at least as new.
-func (s sighting) covers(next sighting, from source) bool {
+// covers reports whether visiting next would add nothing to the last visit. A listed
+// object is skipped only if a newer version was visited during the same scan, since an
+// earlier visit may have used older policies.
+func (s objectState) covers(next objectState, from source) bool {
 	order, err := resourceversion.CompareResourceVersion(s.version, next.version)
 	newer := err == nil && order > 0
 	if from == watched {
 		return newer || s.content == next.content
 	}
-	return newer && s.round == next.round
+	return newer && s.scanNumber == next.scanNumber
 }
 
-// contentOf leaves out what controllers write all day: status, the Node of a
+// contentDigest leaves out what controllers write all day: status, the Node of a
 // Pod, and metadata other than labels and annotations.
-func contentOf(object *unstructured.Unstructured) uint64 {
+func contentDigest(object *unstructured.Unstructured) uint64 {
 	content := maps.Clone(object.Object)
 	delete(content, "status")
 	metadata, _ := content["metadata"].(map[string]any)
@@ -115,21 +116,22 @@ func contentOf(object *unstructured.Unstructured) uint64 {
 	return hash.Sum64()
 }
 
-func (f *feed) beginRound() {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.round++
+func (k *kindScanner) beginScan() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.scanNumber++
 }
 
-func (f *feed) forget(uid types.UID) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	delete(f.seen, uid)
+func (k *kindScanner) forget(uid types.UID) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	delete(k.seen, uid)
 }
 
-// forgetUnseen drops, after a scan of everything, the objects that went unnoticed.
-func (f *feed) forgetUnseen() {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	maps.DeleteFunc(f.seen, func(_ types.UID, s sighting) bool { return s.round != f.round })
+// forgetUnseen follows a full scan. It drops the objects whose deletion the watch
+// missed.
+func (k *kindScanner) forgetUnseen() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	maps.DeleteFunc(k.seen, func(_ types.UID, s objectState) bool { return s.scanNumber != k.scanNumber })
 }

@@ -18,60 +18,64 @@ import (
 // died silently.
 const watchSeconds = 600
 
-// follow visits the objects that change, until ctx ends. It has no reflector,
-// because one would hold the whole of its first list.
-func (f *feed) follow(ctx context.Context) {
-	retries, failure, version := f.scanner.options.backoff(), "", ""
+// watchChanges visits the objects that change, until ctx ends. It uses no reflector,
+// because that would hold the whole of its first list. Nor does it use a RetryWatcher,
+// which retries every second without backoff, even where a kind cannot be watched or
+// the resource version will never be served.
+func (k *kindScanner) watchChanges(ctx context.Context) {
+	failures, lastFailure := 0, ""
+	version := "" // empty until there is a resource version to resume from
 	for first := true; ctx.Err() == nil; first = false {
-		events, from, err := f.open(ctx, version)
-		// A scan covers the time before a new watch, and stands in for a refused one.
+		events, from, err := k.startWatch(ctx, version)
+		// A scan finds what changed before a new watch began. The first scan is due even
+		// if the watch was refused.
 		if first || err == nil && version == "" {
-			f.due.add(metav1.NamespaceAll)
+			k.due.add(metav1.NamespaceAll)
 		}
 		if err == nil {
-			version, err = f.receive(ctx, events, from)
+			version, err = k.receive(ctx, events, from)
 		}
 		switch {
 		case ctx.Err() != nil, apierrors.IsMethodNotSupported(err):
 			return
 		case err == nil:
-			retries.Reset()
-			failure = ""
+			failures, lastFailure = 0, ""
 		case apierrors.IsResourceExpired(err), apierrors.IsGone(err), apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge):
 			version = ""
-		case err.Error() != failure:
-			failure = err.Error()
-			logr.FromContextOrDiscard(ctx).Info("Cannot watch for objects to scan, and will keep trying", "reason", failure)
+		case err.Error() != lastFailure:
+			lastFailure = err.Error()
+			logr.FromContextOrDiscard(ctx).Info("Cannot watch for objects to scan, and will keep trying", "reason", lastFailure)
 		}
-		notify.Pause(ctx, retries.NextBackOff())
+		notify.Pause(ctx, k.scanner.options.retryDelay(failures))
+		failures++
 	}
 }
 
-// open starts a watch after a version, or with none from now on.
-func (f *feed) open(ctx context.Context, version string) (events watch.Interface, from string, err error) {
+// startWatch starts a watch after a version, or with none from now on.
+func (k *kindScanner) startWatch(ctx context.Context, version string) (events watch.Interface, from string, err error) {
 	if version == "" {
-		list, err := f.objects.List(ctx, metav1.ListOptions{Limit: 1})
+		list, err := k.objects.List(ctx, metav1.ListOptions{Limit: 1})
 		if err != nil {
 			return nil, "", err
 		}
 		version = list.GetResourceVersion()
 	}
-	events, err = f.objects.Watch(ctx, metav1.ListOptions{ResourceVersion: version, AllowWatchBookmarks: true, TimeoutSeconds: new(int64(watchSeconds))})
+	events, err = k.objects.Watch(ctx, metav1.ListOptions{ResourceVersion: version, AllowWatchBookmarks: true, TimeoutSeconds: new(int64(watchSeconds))})
 	return events, version, err
 }
 
 // receive reads a watch to its end, and returns the version to go on from.
 // Changes gather for a while, or until they fill a page, and only the last of
 // each object is visited.
-func (f *feed) receive(ctx context.Context, events watch.Interface, version string) (string, error) {
+func (k *kindScanner) receive(ctx context.Context, events watch.Interface, version string) (string, error) {
 	defer events.Stop()
 	changed := map[types.UID]*unstructured.Unstructured{}
 	var gathered <-chan time.Time
 	flush := func() {
-		pace := f.scanner.newPacer()
+		pace := k.scanner.newPacer()
 		for _, object := range changed {
-			// The scan that a failure asks for reports it, if it lasts.
-			_ = f.visit(ctx, object, watched)
+			// A failure makes a scan due, which logs it if it lasts.
+			_ = k.visit(ctx, object, watched)
 			pace.yield(ctx)
 		}
 		clear(changed)
@@ -96,12 +100,13 @@ func (f *feed) receive(ctx context.Context, events watch.Interface, version stri
 			switch event.Type {
 			case watch.Deleted:
 				delete(changed, object.GetUID())
-				f.forget(object.GetUID())
+				k.forget(object.GetUID())
 			case watch.Added, watch.Modified:
-				if changed[object.GetUID()] = object; int64(len(changed)) >= f.scanner.options.PageSize {
+				changed[object.GetUID()] = object
+				if int64(len(changed)) >= k.scanner.options.PageSize {
 					flush()
 				} else if gathered == nil {
-					gathered = time.After(f.scanner.options.Delay)
+					gathered = time.After(k.scanner.options.Delay)
 				}
 			}
 		}

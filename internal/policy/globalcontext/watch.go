@@ -23,7 +23,7 @@ import (
 	"sluice.dev/sluice/pkg/engine"
 )
 
-// item is an object as the informer keeps it: converted once, and held only so.
+// item is an object as the informer keeps it: it holds only the converted data.
 type item struct {
 	metav1.PartialObjectMetadata
 	data engine.Data
@@ -41,8 +41,8 @@ func toItem(object any) (any, error) {
 	return converted, err
 }
 
-// follower watches the objects of an entry.
-type follower struct {
+// resourceWatcher watches the objects of an entry.
+type resourceWatcher struct {
 	cluster.Source[*unstructured.UnstructuredList]
 	informer cache.SharedIndexInformer
 	changed  chan struct{}
@@ -50,11 +50,11 @@ type follower struct {
 	failure atomic.Pointer[error]
 }
 
-// follow publishes an entry's objects, by namespace and name, until ctx ends.
-func follow(ctx context.Context, e *entry, client dynamic.Interface, options Options) error {
+// watchResource publishes an entry's objects, by namespace and name, until ctx ends.
+func watchResource(ctx context.Context, e *entry, client dynamic.Interface, options Options) error {
 	spec := e.spec.KubernetesResource
 	resource := schema.GroupVersionResource{Group: spec.Group, Version: spec.Version, Resource: spec.Resource}
-	f := &follower{Source: client.Resource(resource).Namespace(spec.Namespace), changed: make(chan struct{}, 1)}
+	f := &resourceWatcher{Source: client.Resource(resource).Namespace(spec.Namespace), changed: make(chan struct{}, 1)}
 	f.informer = cluster.NewInformer(f, &unstructured.Unstructured{}, nil)
 	_, err := f.informer.AddEventHandler(cluster.OnChange(func() { notify.Send(f.changed) }))
 	if err := errors.Join(err, f.informer.SetTransform(toItem), f.informer.SetWatchErrorHandlerWithContext(f.watchFailed)); err != nil {
@@ -80,8 +80,8 @@ func follow(ctx context.Context, e *entry, client dynamic.Interface, options Opt
 	}
 }
 
-// Watch ends a failure when it succeeds.
-func (f *follower) Watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+// Watch starts a watch, and clears the failure if that succeeds.
+func (f *resourceWatcher) Watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 	w, err := f.Source.Watch(ctx, options)
 	if err == nil && f.failure.Swap(nil) != nil {
 		notify.Send(f.changed)
@@ -91,7 +91,7 @@ func (f *follower) Watch(ctx context.Context, options metav1.ListOptions) (watch
 
 // watchFailed lets loaded data outlast an outage, but not the loss of the
 // resource or of the right to read it.
-func (f *follower) watchFailed(ctx context.Context, _ *cache.Reflector, err error) {
+func (f *resourceWatcher) watchFailed(ctx context.Context, _ *cache.Reflector, err error) {
 	if ctx.Err() != nil {
 		return
 	}
@@ -102,7 +102,7 @@ func (f *follower) watchFailed(ctx context.Context, _ *cache.Reflector, err erro
 	}
 }
 
-func (f *follower) data() engine.Data {
+func (f *resourceWatcher) data() engine.Data {
 	objects := f.informer.GetStore().List()
 	slices.SortFunc(objects, func(x, y any) int {
 		a, b := x.(*item), y.(*item)

@@ -35,18 +35,18 @@ type accepting struct{}
 func (accepting) RoundTrip(*http.Request) (*http.Response, error) { return nil, nil }
 
 func TestALostLeaseFencesWrites(t *testing.T) {
-	renew := func(held *tenure) { _ = held.Update(t.Context(), resourcelock.LeaderElectionRecord{}) }
-	read := func(held *tenure) { _, _, _ = held.Get(t.Context()) }
+	renew := func(held *leaderLock) { _ = held.Update(t.Context(), resourcelock.LeaderElectionRecord{}) }
+	read := func(held *leaderLock) { _, _, _ = held.Get(t.Context()) }
 	for name, test := range map[string]struct {
-		then func(*tenure, *slowLock)
+		then func(*leaderLock, *slowLock)
 		want error
 	}{
-		"held":                   {then: func(held *tenure, _ *slowLock) { time.Sleep(8 * time.Second); read(held) }},
-		"renewed":                {then: func(held *tenure, _ *slowLock) { renew(held); time.Sleep(8 * time.Second); renew(held) }},
-		"frozen":                 {then: func(*tenure, *slowLock) { time.Sleep(9 * time.Second) }, want: errNotRenewed},
-		"read with a new holder": {then: func(held *tenure, l *slowLock) { l.holder = "other"; read(held) }, want: errTaken},
-		"renewed too late":       {then: func(held *tenure, _ *slowLock) { held.expire(); renew(held) }, want: errNotRenewed},
-		"renewals fail": {want: errNotRenewed, then: func(held *tenure, l *slowLock) {
+		"held":                   {then: func(held *leaderLock, _ *slowLock) { time.Sleep(8 * time.Second); read(held) }},
+		"renewed":                {then: func(held *leaderLock, _ *slowLock) { renew(held); time.Sleep(8 * time.Second); renew(held) }},
+		"frozen":                 {then: func(*leaderLock, *slowLock) { time.Sleep(9 * time.Second) }, want: errNotRenewed},
+		"read with a new holder": {then: func(held *leaderLock, l *slowLock) { l.holder = "other"; read(held) }, want: errTaken},
+		"renewed too late":       {then: func(held *leaderLock, _ *slowLock) { held.waitForExpiry(); renew(held) }, want: errNotRenewed},
+		"renewals fail": {want: errNotRenewed, then: func(held *leaderLock, l *slowLock) {
 			l.err = errors.New("refused")
 			for range 9 {
 				renew(held)
@@ -55,7 +55,7 @@ func TestALostLeaseFencesWrites(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			lock := &slowLock{holder: "predecessor"}
-			held := newTenure(lock, 10*time.Second)
+			held := newLeaderLock(lock, 10*time.Second)
 			read(held)
 			renew(held)
 			lock.holder = "self"
@@ -65,7 +65,7 @@ func TestALostLeaseFencesWrites(t *testing.T) {
 				_, err := Fence(accepting{}).RoundTrip(httptest.NewRequestWithContext(ctx, method, "/", nil))
 				return err
 			}
-			work := context.WithoutCancel(context.WithValue(t.Context(), tenureKey{}, held))
+			work := context.WithoutCancel(context.WithValue(t.Context(), leaderLockKey{}, held))
 			if err := send(work, http.MethodPatch); !errors.Is(err, test.want) {
 				t.Errorf("%s: the leader's write got %v, want %v", name, err, test.want)
 			}

@@ -18,41 +18,41 @@ import (
 	"sluice.dev/sluice/pkg/engine"
 )
 
-// feed scans one kind.
-type feed struct {
+// kindScanner scans one kind.
+type kindScanner struct {
 	scanner  *Scanner
 	resource engine.APIResource
 	objects  dynamic.NamespaceableResourceInterface
 	target   atomic.Pointer[target]
-	due      due
+	due      dueNamespaces
 	stop     context.CancelFunc
 
 	// mu is held for the whole of a visit, so that the list and the watch cannot
 	// overwrite each other's newer results.
 	mu   sync.Mutex
-	seen map[types.UID]sighting
-	// round counts the scans that have begun.
-	round int
+	seen map[types.UID]objectState
+	// scanNumber counts the scans that have begun.
+	scanNumber int
 }
 
-func newFeed(s *Scanner, resource engine.APIResource, t *target, stop context.CancelFunc) *feed {
-	f := &feed{
+func newKindScanner(s *Scanner, resource engine.APIResource, t *target, stop context.CancelFunc) *kindScanner {
+	k := &kindScanner{
 		scanner: s, resource: resource, objects: s.deps.Cluster.Dynamic().Resource(resource.Resource), stop: stop,
-		due:  due{namespaces: sets.New[string](), added: make(chan struct{}, 1)},
-		seen: map[types.UID]sighting{},
+		due:  dueNamespaces{namespaces: sets.New[string](), added: make(chan struct{}, 1)},
+		seen: map[types.UID]objectState{},
 	}
-	f.target.Store(t)
-	return f
+	k.target.Store(t)
+	return k
 }
 
-// due holds the namespaces that await a scan. The empty one stands for all.
-type due struct {
+// dueNamespaces holds the namespaces that await a scan. The empty one stands for all.
+type dueNamespaces struct {
 	mu         sync.Mutex
 	namespaces sets.Set[string]
 	added      chan struct{}
 }
 
-func (d *due) add(namespaces ...string) {
+func (d *dueNamespaces) add(namespaces ...string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.namespaces.Insert(namespaces...).Len() > 0 {
@@ -60,7 +60,7 @@ func (d *due) add(namespaces ...string) {
 	}
 }
 
-func (d *due) take() sets.Set[string] {
+func (d *dueNamespaces) take() sets.Set[string] {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	taken := d.namespaces
@@ -69,71 +69,74 @@ func (d *due) take() sets.Set[string] {
 }
 
 // scanWhenDue runs scans until ctx ends.
-func (f *feed) scanWhenDue(ctx context.Context) {
-	options, workers := &f.scanner.options, f.scanner.workers
+func (k *kindScanner) scanWhenDue(ctx context.Context) {
+	options, workers := &k.scanner.options, k.scanner.workers
 	period := time.NewTicker(options.Interval)
 	defer period.Stop()
-	retries, failure := options.backoff(), ""
+	failures, lastFailure := 0, ""
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-f.due.added:
+		case <-k.due.added:
 			notify.Pause(ctx, options.Delay)
 		case <-period.C:
-			f.due.add(metav1.NamespaceAll)
+			k.due.add(metav1.NamespaceAll)
 		}
 		select {
 		case <-ctx.Done():
 			return
 		case workers <- struct{}{}:
 		}
-		err := f.scan(ctx, f.due.take())
+		err := k.scan(ctx, k.due.take())
 		<-workers
 		if err == nil || ctx.Err() != nil {
-			retries.Reset()
-			failure = ""
+			failures, lastFailure = 0, ""
 			continue
 		}
-		if err.Error() != failure {
-			failure = err.Error()
+		if err.Error() != lastFailure {
+			lastFailure = err.Error()
 			logr.FromContextOrDiscard(ctx).Error(err, "A scan failed, and will be tried again")
 		}
-		notify.Pause(ctx, retries.NextBackOff())
+		notify.Pause(ctx, options.retryDelay(failures))
+		failures++
 	}
 }
 
 // scan visits the objects of some namespaces. Where that fails, it is due again.
-func (f *feed) scan(ctx context.Context, namespaces sets.Set[string]) (failed error) {
+func (k *kindScanner) scan(ctx context.Context, namespaces sets.Set[string]) (failed error) {
 	if namespaces.Len() == 0 {
 		return nil
 	}
 	everything := namespaces.Has(metav1.NamespaceAll)
 	if everything {
-		if namespaces = f.target.Load().namespaces; namespaces.Has(metav1.NamespaceAll) {
+		namespaces = k.target.Load().namespaces
+		if namespaces.Has(metav1.NamespaceAll) {
 			namespaces = sets.New(metav1.NamespaceAll)
 		}
 	}
-	f.beginRound()
-	start, count, pace := time.Now(), 0, f.scanner.newPacer()
+	k.beginScan()
+	start, count, pace := time.Now(), 0, k.scanner.newPacer()
 	for namespace := range namespaces {
-		for object, err := range cluster.Objects(ctx, f.objects.Namespace(namespace), f.scanner.options.PageSize) {
+		for object, err := range cluster.Objects(ctx, k.objects.Namespace(namespace), k.scanner.options.PageSize) {
 			if err != nil {
-				failed, everything = fmt.Errorf("listing %s: %w", f.resource.Resource.GroupResource(), err), false
-				f.due.add(namespace)
+				failed = fmt.Errorf("listing %s: %w", k.resource.Resource.GroupResource(), err)
+				everything = false
+				k.due.add(namespace)
 				break
 			}
-			if err := f.visit(ctx, object, listed); err != nil {
+			if err := k.visit(ctx, object, listed); err != nil {
 				failed = err
 			}
 			count++
-			if pace.yield(ctx); ctx.Err() != nil {
+			pace.yield(ctx)
+			if ctx.Err() != nil {
 				return ctx.Err()
 			}
 		}
 	}
 	if everything {
-		f.forgetUnseen()
+		k.forgetUnseen()
 	}
 	logr.FromContextOrDiscard(ctx).V(1).Info("Scanned", "objects", count, "duration", time.Since(start).String())
 	return failed

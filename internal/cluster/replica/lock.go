@@ -23,9 +23,10 @@ var (
 	errTaken      = errors.New("the Lease was taken away")
 )
 
-// tenure is the lock of one term, and knows when it is lost. client-go's elector
-// does not: it leads on until its deadline, even having read another holder.
-type tenure struct {
+// leaderLock wraps the lock of one period of leadership, and knows when it is lost.
+// client-go's elector does not: it leads on until its deadline, even after it has read
+// that another replica holds the Lease.
+type leaderLock struct {
 	resourcelock.Interface
 	// limit is how long a renewal is good for.
 	limit time.Duration
@@ -38,71 +39,72 @@ type tenure struct {
 	until time.Time
 }
 
-func newTenure(lock resourcelock.Interface, limit time.Duration) *tenure {
-	t := &tenure{Interface: lock, limit: limit}
-	t.lost, t.lose = context.WithCancelCause(context.Background())
-	return t
+func newLeaderLock(lock resourcelock.Interface, limit time.Duration) *leaderLock {
+	l := &leaderLock{Interface: lock, limit: limit}
+	l.lost, l.lose = context.WithCancelCause(context.Background())
+	return l
 }
 
-func (t *tenure) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
-	record, raw, err := t.Interface.Get(ctx)
-	if err == nil && record.HolderIdentity != t.Identity() && !t.deadline().IsZero() {
-		t.lose(errTaken)
+func (l *leaderLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
+	record, raw, err := l.Interface.Get(ctx)
+	if err == nil && record.HolderIdentity != l.Identity() && !l.deadline().IsZero() {
+		l.lose(errTaken)
 	}
 	return record, raw, err
 }
 
-func (t *tenure) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
-	return t.renew(func() error { return t.Interface.Create(ctx, record) })
+func (l *leaderLock) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	return l.renew(func() error { return l.Interface.Create(ctx, record) })
 }
 
-func (t *tenure) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
-	return t.renew(func() error { return t.Interface.Update(ctx, record) })
+func (l *leaderLock) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	return l.renew(func() error { return l.Interface.Update(ctx, record) })
 }
 
-// renew counts from before the write, since the other replicas may see it long before its reply comes.
-func (t *tenure) renew(write func() error) error {
+// renew makes a write of the Lease, and moves the deadline. It counts from before the
+// write, since the other replicas may see that long before its reply comes.
+func (l *leaderLock) renew(write func() error) error {
 	sent := time.Now()
 	if err := write(); err != nil {
 		return err
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.until = sent.Add(t.limit)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.until = sent.Add(l.limit)
 	return nil
 }
 
-func (t *tenure) deadline() time.Time {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.until
+func (l *leaderLock) deadline() time.Time {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.until
 }
 
 // check returns why the Lease is lost, or nil. It reads the clock itself: a
 // process that wakes from a freeze may get here before any timer fires.
-func (t *tenure) check() error {
-	if !time.Now().Before(t.deadline()) {
-		t.lose(errNotRenewed)
+func (l *leaderLock) check() error {
+	if !time.Now().Before(l.deadline()) {
+		l.lose(errNotRenewed)
 	}
-	return context.Cause(t.lost)
+	return context.Cause(l.lost)
 }
 
-// expire returns once the Lease is lost.
-func (t *tenure) expire() {
-	for t.check() == nil {
+// waitForExpiry returns once the Lease is lost.
+func (l *leaderLock) waitForExpiry() {
+	for l.check() == nil {
 		select {
-		case <-t.lost.Done():
-		case <-time.After(time.Until(t.deadline())):
+		case <-l.lost.Done():
+		case <-time.After(time.Until(l.deadline())):
 		}
 	}
 }
 
 // watch notices at once, rather than at the next renewal, that the Lease was
 // deleted or given to another. It must start after the Lease is won.
-func (t *tenure) watch(ctx context.Context, leases coordinationclient.LeaseInterface) {
+func (l *leaderLock) watch(ctx context.Context, leases coordinationclient.LeaseInterface) {
 	seen := func(object any) {
-		if holder := object.(*coordinationv1.Lease).Spec.HolderIdentity; holder == nil || *holder != t.Identity() {
-			t.lose(errTaken)
+		if holder := object.(*coordinationv1.Lease).Spec.HolderIdentity; holder == nil || *holder != l.Identity() {
+			l.lose(errTaken)
 		}
 	}
 	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
@@ -113,14 +115,14 @@ func (t *tenure) watch(ctx context.Context, leases coordinationclient.LeaseInter
 		Handler: cache.ResourceEventHandlerFuncs{
 			AddFunc:    seen,
 			UpdateFunc: func(_, object any) { seen(object) },
-			DeleteFunc: func(any) { t.lose(errTaken) },
+			DeleteFunc: func(any) { l.lose(errTaken) },
 		},
 	})
 	informer.RunWithContext(ctx)
 }
 
-// tenureKey marks the contexts of a leader's work.
-type tenureKey struct{}
+// leaderLockKey marks the contexts of a leader's work.
+type leaderLockKey struct{}
 
 // Fence wraps a transport to the API server, so that it refuses the writes of a
 // leader's work once the Lease is lost. Ending the work's context is not enough,
@@ -130,8 +132,8 @@ func Fence(next http.RoundTripper) http.RoundTripper { return fence{next} }
 type fence struct{ next http.RoundTripper }
 
 func (f fence) RoundTrip(request *http.Request) (*http.Response, error) {
-	if t, leads := request.Context().Value(tenureKey{}).(*tenure); leads && request.Method != http.MethodGet {
-		if err := t.check(); err != nil {
+	if l, leads := request.Context().Value(leaderLockKey{}).(*leaderLock); leads && request.Method != http.MethodGet {
+		if err := l.check(); err != nil {
 			if request.Body != nil {
 				_ = request.Body.Close()
 			}

@@ -1,0 +1,149 @@
+package report
+
+import (
+	"hash/maphash"
+	"maps"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// clockSlack covers a creationTimestamp's rounding down to a second, and as much
+// again between the API server's clock and this one.
+const clockSlack = 2 * time.Second
+
+// pendingResults are the results of one review or background step. They wait until the
+// write that they are about is known to be stored, since the API server or another
+// webhook may still refuse it.
+type pendingResults struct {
+	// subject has no UID if a creation is being mutated, and then no name under generateName.
+	subject engine.Ref
+	at      time.Time
+	// results may be shared with other reviews, and are read-only.
+	results []engine.Result
+	// policies are those that the webhook evaluated. If it is set, the report loses the
+	// results of their rules that gave none this time.
+	policies *engine.Set
+	// resource is the subject's plural, if policies is set.
+	resource string
+	// confirmed says that the write is known to be stored.
+	confirmed bool
+
+	// creates is true for a creation, and mutating for a review by the mutating webhook.
+	creates, mutating bool
+	// oldVersion and outline describe the object before and after the write.
+	oldVersion string
+	outline    engine.Outline
+}
+
+// confirmedBy reports whether the stored object that has the subject's name shows that
+// the write went through.
+func (p *pendingResults) confirmedBy(stored *metav1.ObjectMeta) bool {
+	switch {
+	case stored == nil || p.subject.UID != "" && p.subject.UID != stored.UID:
+		return false
+	case p.confirmed || p.creates && p.subject.UID != "":
+		return true
+	case p.creates:
+		return stored.GenerateName == p.outline.GenerateName && includes(stored.Labels, p.outline.Labels) &&
+			stored.CreationTimestamp.Add(clockSlack).After(p.at)
+	case stored.ResourceVersion == p.oldVersion:
+		return false
+	case p.mutating: // later webhooks may add more, and the generation is yet to be raised
+		return includes(stored.Labels, p.outline.Labels)
+	default: // a write of status also changes the version
+		return stored.Generation == p.outline.Generation && maps.Equal(stored.Labels, p.outline.Labels)
+	}
+}
+
+func includes(all, some map[string]string) bool {
+	for key, want := range some {
+		if got, ok := all[key]; !ok || got != want {
+			return false
+		}
+	}
+	return true
+}
+
+// owns reports whether the review decided a rule's result, which may be that the rule
+// does not match.
+func (p *pendingResults) owns(rule *engine.Rule) bool {
+	phase := engine.Validate
+	if p.mutating {
+		phase = engine.Mutate
+	}
+	return p.policies != nil && rule.Type == phase && p.policies.Program(rule.Program.Key) != nil && subscribes(rule, p.subject, p.resource, admissionv1.Update)
+}
+
+// subscribes reports whether a rule is sent an operation on a subject's kind, whose
+// plural is resource. Subresources do not count.
+func subscribes(rule *engine.Rule, subject engine.Ref, resource string, operation admissionv1.Operation) bool {
+	kind := subject.GroupVersionKind()
+	served := engine.APIResource{Kind: kind, Resource: kind.GroupVersion().WithResource(resource)}
+	return slices.ContainsFunc(rule.Subscriptions, func(s engine.Subscription) bool {
+		return slices.Contains(s.Operations, operation) && s.Selects(served, "")
+	})
+}
+
+// resultCache lets reviews share equal results. Most requests have the same few, so
+// holding one costs a comparison rather than a copy.
+type resultCache struct {
+	// limit is the length of the longest text that a report holds.
+	limit  int
+	seed   maphash.Seed
+	recent [256]atomic.Pointer[[]engine.Result]
+}
+
+// share returns a read-only copy of what reports need of results. It shares no memory
+// with the request.
+func (rc *resultCache) share(results []engine.Result) []engine.Result {
+	var sum uint64
+	for i := range results {
+		sum = sum*31 + maphash.String(rc.seed, results[i].Message)
+	}
+	slot := &rc.recent[sum%uint64(len(rc.recent))]
+	if known := slot.Load(); known != nil && sameResults(*known, results) {
+		return *known
+	}
+	kept := make([]engine.Result, len(results))
+	for i, r := range results {
+		// A copy of the whole would keep the verbatim message, which may quote a Secret.
+		kept[i] = engine.Result{Rule: r.Rule, Status: r.Status, Message: rc.copyOf(r.Message), Exceptions: r.Exceptions}
+		if len(r.Properties) > 0 {
+			kept[i].Properties = make(map[string]string, len(r.Properties))
+			for key, text := range r.Properties {
+				kept[i].Properties[strings.Clone(key)] = rc.copyOf(text)
+			}
+		}
+	}
+	slot.Store(&kept)
+	return kept
+}
+
+// copyOf keeps one byte beyond the limit, so that a report clips the copy as it would the text.
+func (rc *resultCache) copyOf(text string) string {
+	if len(text) > rc.limit {
+		text = text[:rc.limit+1]
+	}
+	return strings.Clone(text)
+}
+
+func sameResults(these, those []engine.Result) bool {
+	if len(these) != len(those) {
+		return false
+	}
+	for i := range these {
+		a, b := &these[i], &those[i]
+		if a.Rule != b.Rule || a.Status != b.Status || a.Message != b.Message || !slices.Equal(a.Exceptions, b.Exceptions) ||
+			len(a.Properties)+len(b.Properties) > 0 && !maps.Equal(a.Properties, b.Properties) {
+			return false
+		}
+	}
+	return true
+}
