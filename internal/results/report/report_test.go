@@ -47,7 +47,7 @@ var (
 	cart   = engine.Ref{APIVersion: "v1", Kind: "ConfigMap", Namespace: "shop", Name: "cart", UID: "u"}
 	policy = &engine.Program{Key: engine.Key{Kind: "ClusterPolicy", Name: "p"}}
 	check  = &engine.Rule{Program: policy, Name: "check"}
-	stamp  = &engine.Rule{Program: policy, Name: "stamp", Type: engine.Mutate}
+	stamp  = &engine.Rule{Program: policy, Name: "stamp", Type: engine.Mutate, Traits: engine.Traits{KeepsPass: true}}
 )
 
 func TestBadOptionsAreNamed(t *testing.T) {

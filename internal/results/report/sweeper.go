@@ -80,16 +80,16 @@ func (s *Sweeper) Run(ctx context.Context) error {
 // inspect adds a report to stale, if it may have outdated results.
 func (s *Sweeper) inspect(ctx context.Context, r *record, before, now *reportedRules, stale staleReports) {
 	edited, needed := stale[r.subject], r.digests == nil
-	for _, m := range r.digests {
-		rules, were := now.rules[m.rule], before.rules[m.rule]
+	for _, digest := range r.digests {
+		rules, were := now.rules[digest.rule], before.rules[digest.rule]
 		switch {
-		case s.outdated(ctx, r.subject, m, now):
+		case s.outdated(ctx, r.subject, digest, now):
 			needed = true
 		case slices.ContainsFunc(rules, func(rule *engine.Rule) bool { return rule.Traits.ReportsOnTargets || s.scanned(ctx, rule, r.subject) }):
 		case were != nil && (were[0].Program.UID != rules[0].Program.UID || were[0].Program.Generation != rules[0].Program.Generation):
 			needed = true
-			if !slices.Contains(edited, m.rule) {
-				edited = append(edited, m.rule)
+			if !slices.Contains(edited, digest.rule) {
+				edited = append(edited, digest.rule)
 			}
 		}
 	}
@@ -117,9 +117,9 @@ func (s *Sweeper) plural(ctx context.Context, rule *engine.Rule, subject engine.
 }
 
 // outdated reports whether a result must go, whatever its subject is like.
-func (s *Sweeper) outdated(ctx context.Context, subject engine.Ref, m resultDigest, c *reportedRules) bool {
-	return !slices.ContainsFunc(s.writer.options.Results, func(status string) bool { return status[0] == m.status }) ||
-		!slices.ContainsFunc(c.rules[m.rule], func(rule *engine.Rule) bool { return rule.Traits.ReportsOnTargets || s.namesKind(ctx, rule, subject) })
+func (s *Sweeper) outdated(ctx context.Context, subject engine.Ref, digest resultDigest, c *reportedRules) bool {
+	return !slices.ContainsFunc(s.writer.options.Results, func(status string) bool { return status[0] == digest.status }) ||
+		!slices.ContainsFunc(c.rules[digest.rule], func(rule *engine.Rule) bool { return rule.Traits.ReportsOnTargets || s.namesKind(ctx, rule, subject) })
 }
 
 // namesKind reports whether a rule names a subject's kind, in any version. It is true when in doubt.
@@ -168,8 +168,8 @@ func (s *Sweeper) removeStale(ctx context.Context, subject engine.Ref, edited []
 	if err != nil {
 		return fmt.Errorf("matching %s: %w", subject, err)
 	}
-	return s.writer.write(ctx, subject, edit{drops: func(m resultDigest) bool {
-		return s.outdated(ctx, subject, m, c) || slices.Contains(unmatched, m.rule)
+	return s.writer.write(ctx, subject, edit{drops: func(digest resultDigest) bool {
+		return s.outdated(ctx, subject, digest, c) || slices.Contains(unmatched, digest.rule)
 	}})
 }
 
