@@ -54,7 +54,7 @@ func (j *Job) storyOf(e offline.Evaluation, rule *engine.Rule) Story {
 	story := Story{Rule: rule}
 	for _, step := range e.Steps {
 		// A variable that is read twice in a row is told once.
-		if text := j.Mask(step.Text); step.Rule == rule && (len(story.Steps) == 0 || story.Steps[len(story.Steps)-1] != text) {
+		if text := j.mask.Text(step.Text); step.Rule == rule && (len(story.Steps) == 0 || story.Steps[len(story.Steps)-1] != text) {
 			story.Steps = append(story.Steps, text)
 		}
 	}
@@ -70,7 +70,7 @@ func (j *Job) storyOf(e offline.Evaluation, rule *engine.Rule) Story {
 	if first < 0 {
 		story.Mismatch = "the rule was not reached, because of the operation or of an earlier rule"
 	} else if step := e.Steps[first]; step.Mismatch != "" {
-		story.Mismatch, story.otherKind, story.Steps = j.Mask(step.Mismatch), step.OtherKind, nil
+		story.Mismatch, story.otherKind, story.Steps = j.mask.Text(step.Mismatch), step.OtherKind, nil
 	}
 	return story
 }

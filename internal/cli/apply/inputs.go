@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"sluice.dev/sluice/internal/cli/output"
 	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/policy/manifest"
 	"sluice.dev/sluice/internal/policy/offline"
@@ -54,8 +55,8 @@ type Job struct {
 
 	evaluator offline.Evaluator
 	auditWarn bool
-	// secrets masks the values of the Secrets that were loaded.
-	secrets *strings.Replacer
+	// mask hides the values of the Secrets that were loaded.
+	mask output.Mask
 }
 
 // Load reads the inputs. Whatever cannot be read is an error, and so is finding no policy.
@@ -217,7 +218,7 @@ func (j *Job) loadObjects(ctx context.Context, in *Inputs, definitions, targets,
 	for _, resource := range j.Resources {
 		j.evaluator.Judged.Add(resource)
 	}
-	j.secrets = NewMasker(slices.Concat(given, objects, j.Resources))
+	j.mask = output.NewMask(slices.Concat(given, objects, j.Resources))
 	return nil
 }
 

@@ -51,7 +51,7 @@ func (p *printer) paint(status wgpolicy.Status, text string) string {
 // message is a result's message, for continuation lines with an indent.
 func (p *printer) message(text, indent string) string {
 	if p.job.evaluator.Explain {
-		text = p.job.Mask(text)
+		text = p.job.mask.Text(text)
 	}
 	return strings.ReplaceAll(output.PrintableLines(strings.TrimSpace(text)), "\n", "\n"+indent)
 }
@@ -90,7 +90,7 @@ func (p *printer) outcome(outcome Outcome) error {
 		for _, result := range e.Results {
 			if result.Err != nil {
 				p.warn(fmt.Sprintf("policy %s, rule %s, resource %s: not everything was generated: %s",
-					e.Policy.Key, result.Rule.Name, Path(outcome.Resource), p.job.Mask(result.Err.Error())))
+					e.Policy.Key, result.Rule.Name, Path(outcome.Resource), p.job.mask.Text(result.Err.Error())))
 			}
 		}
 		if p.Report {
@@ -146,7 +146,7 @@ func (p *printer) objects(e offline.Evaluation) error {
 			break
 		}
 		if p.job.evaluator.Explain {
-			object = MaskObject(object)
+			object = output.MaskSecret(object)
 		}
 		document, err := yaml.Marshal(object.Object)
 		if err != nil {

@@ -171,9 +171,9 @@ func (p *planning) planTrigger(ctx context.Context, proposal Proposal, trigger T
 	for _, effect := range effects {
 		change := Change{
 			When: Now, Action: effect.Action, Object: sluicev1.ObjectReference(effect.Object), Rule: effect.Rule,
-			Trigger: sluicev1.ObjectReference(trigger.Ref), Message: mask.Replace(effect.Message),
+			Trigger: sluicev1.ObjectReference(trigger.Ref), Message: mask.Text(effect.Message),
 		}
-		change.Object.Name, change.Object.Namespace = mask.Replace(change.Object.Name), mask.Replace(change.Object.Namespace)
+		change.Object.Name, change.Object.Namespace = mask.Text(change.Object.Name), mask.Text(change.Object.Namespace)
 		if effect.OnWrite {
 			change.When = NextWrite
 		} else if p.Operation == None {
@@ -181,7 +181,7 @@ func (p *planning) planTrigger(ctx context.Context, proposal Proposal, trigger T
 		}
 		if effect.After != nil {
 			var failed error
-			if change.Diff, failed = mask.diff(effect.Before, effect.After); failed == nil && change.Diff == "" {
+			if change.Diff, failed = mask.Diff(effect.Before, effect.After); failed == nil && change.Diff == "" {
 				continue // the API server undoes the patch
 			}
 			err = errors.Join(err, failed)
@@ -189,7 +189,7 @@ func (p *planning) planTrigger(ctx context.Context, proposal Proposal, trigger T
 		part.Changes = append(part.Changes, change)
 	}
 	if err != nil {
-		part.Errors = []string{mask.Replace(fmt.Sprintf("%s: %v", trigger.Ref, err))}
+		part.Errors = []string{mask.Text(fmt.Sprintf("%s: %v", trigger.Ref, err))}
 	}
 	return part
 }

@@ -58,7 +58,7 @@ func TestDiffsHoldNoSecretValues(t *testing.T) {
 			_, seen := watchSecrets(t.Context(), object(t, c.trigger))
 			seen.note(object(t, c.read))
 			seen.noteReply([]byte(c.reply))
-			text, err := seen.mask().diff(object(t, c.before), object(t, c.after))
+			text, err := seen.mask().Diff(object(t, c.before), object(t, c.after))
 			if err != nil {
 				t.Fatal(err)
 			}

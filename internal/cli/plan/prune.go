@@ -123,7 +123,7 @@ func (p *policySets) prune(ctx context.Context, policy sluicev1.PolicyReference,
 		effects, err = p.inspector.Prune(ctx, set, policy, trigger, approved)
 	}
 	if err != nil {
-		l.errs = []error{errors.New(seen.mask().Replace(fmt.Sprintf("%s %s, trigger %s: %v", policy.Kind, Key(policy), Name(trigger), err)))}
+		l.errs = []error{errors.New(seen.mask().Text(fmt.Sprintf("%s %s, trigger %s: %v", policy.Kind, Key(policy), Name(trigger), err)))}
 	}
 	for _, e := range effects {
 		l.found = append(l.found, Leftover{

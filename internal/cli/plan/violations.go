@@ -35,14 +35,14 @@ func (p *planning) judge(ctx context.Context, set *engine.Set, object *unstructu
 	}
 	results, err := stored.Validate(ctx, p.engine, set, object)
 	if err != nil {
-		p.Errors = append(p.Errors, seen.mask().Replace(fmt.Sprintf("%s: %v", Name(ref), err)))
+		p.Errors = append(p.Errors, seen.mask().Text(fmt.Sprintf("%s: %v", Name(ref), err)))
 	}
 	for _, result := range results {
 		switch result.Status {
 		case engine.Fail:
-			p.Violations = append(p.Violations, Violation{Object: ref, Rule: result.Rule.Name, Enforced: result.Blocks, Message: seen.mask().Replace(result.Message)})
+			p.Violations = append(p.Violations, Violation{Object: ref, Rule: result.Rule.Name, Enforced: result.Blocks, Message: seen.mask().Text(result.Message)})
 		case engine.Error:
-			p.Errors = append(p.Errors, seen.mask().Replace(fmt.Sprintf("%s: rule %s: %s", Name(ref), result.Rule.Name, result.Message)))
+			p.Errors = append(p.Errors, seen.mask().Text(fmt.Sprintf("%s: rule %s: %s", Name(ref), result.Rule.Name, result.Message)))
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package apply
+package output
 
 import (
 	"cmp"
@@ -13,7 +13,7 @@ import (
 
 const (
 	masked = "***"
-	// A shorter value is masked only where it stands alone in quotes, since it
+	// A value shorter than shortSecret is masked only where it stands alone in quotes, since it
 	// would otherwise be found in every word.
 	shortSecret = 6
 )
@@ -30,8 +30,17 @@ func contentOf(secret *unstructured.Unstructured) []map[string]any {
 	return []map[string]any{data, stringData}
 }
 
-// NewMasker hides the values of the Secrets among objects: plain, in base64, and quoted.
-func NewMasker(objects []*unstructured.Unstructured) *strings.Replacer {
+// Mask hides the values of Secrets in what a command prints.
+type Mask struct {
+	// AllValues makes Diff hide every value that does not identify the object. It is
+	// for objects that a rule may have computed from a Secret, such as by hashing it.
+	AllValues bool
+
+	replacer *strings.Replacer
+}
+
+// NewMask hides the values of the Secrets among objects: plain, in base64, and quoted.
+func NewMask(objects []*unstructured.Unstructured) Mask {
 	var forms []string
 	for _, object := range objects {
 		if !IsSecret(object) {
@@ -58,14 +67,14 @@ func NewMasker(objects []*unstructured.Unstructured) *strings.Replacer {
 			pairs = append(pairs, form, masked)
 		}
 	}
-	return strings.NewReplacer(pairs...)
+	return Mask{replacer: strings.NewReplacer(pairs...)}
 }
 
-// Mask hides in text the values of the Secrets that the job loaded.
-func (j *Job) Mask(text string) string { return j.secrets.Replace(text) }
+// Text returns text without the values of the Secrets.
+func (m Mask) Text(text string) string { return m.replacer.Replace(text) }
 
-// MaskObject returns a Secret without its values, and any other object as it is.
-func MaskObject(object *unstructured.Unstructured) *unstructured.Unstructured {
+// MaskSecret returns a Secret without its values, and any other object as it is.
+func MaskSecret(object *unstructured.Unstructured) *unstructured.Unstructured {
 	if !IsSecret(object) {
 		return object
 	}
