@@ -17,6 +17,7 @@ import (
 
 	"sluice.dev/sluice/internal/cli/output"
 	"sluice.dev/sluice/internal/cluster"
+	"sluice.dev/sluice/internal/policy/load"
 	"sluice.dev/sluice/internal/policy/manifest"
 	"sluice.dev/sluice/internal/policy/offline"
 	"sluice.dev/sluice/pkg/engine"
@@ -144,7 +145,7 @@ func (in *Inputs) checkPaths() error {
 
 func moveExceptions(from, to []manifest.Document) (rest, exceptions []manifest.Document) {
 	for _, d := range from {
-		if offline.IsException(d) {
+		if load.ClassOf(d.Object) == load.Exception {
 			to = append(to, d)
 		} else {
 			rest = append(rest, d)

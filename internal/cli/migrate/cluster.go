@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"sluice.dev/sluice/internal/cluster"
+	"sluice.dev/sluice/internal/policy/load"
 	"sluice.dev/sluice/internal/policy/manifest"
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -31,7 +32,7 @@ func CheckCluster(ctx context.Context, client *cluster.Client, configMap types.N
 	for _, served := range catalog.Resolve(engine.KindSelector{Group: "*kyverno.io", Version: "*", Kind: "*"}) {
 		apiVersion, kind := served.Kind.ToAPIVersionAndKind()
 		// The preferred version comes first, and holds the objects of all.
-		if !enforced(apiVersion, kind) || seen.Has(served.Kind.GroupKind()) {
+		if !enforced(load.Classify(apiVersion, kind)) || seen.Has(served.Kind.GroupKind()) {
 			continue
 		}
 		seen.Insert(served.Kind.GroupKind())
@@ -64,7 +65,7 @@ func CheckCluster(ctx context.Context, client *cluster.Client, configMap types.N
 func (r *Report) noteExceptions() {
 	namespaces := sets.New[string]()
 	for _, o := range r.Objects {
-		if o.Kind == exceptionKind {
+		if load.Classify(o.APIVersion, o.Kind) == load.Exception {
 			namespaces.Insert(o.Namespace)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"sluice.dev/sluice/internal/policy/globalcontext"
+	"sluice.dev/sluice/internal/policy/load"
 	"sluice.dev/sluice/internal/policy/manifest"
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -89,7 +90,7 @@ func findingOf(err error) Finding {
 }
 
 func (r *Report) add(d manifest.Document) {
-	if !enforced(d.Object.GetAPIVersion(), d.Object.GetKind()) {
+	if !enforced(load.ClassOf(d.Object)) {
 		r.Summary.PassedOver++
 		return
 	}
@@ -130,38 +131,27 @@ func locate(d manifest.Document, text string) Finding {
 	return Finding{File: d.Path, Line: d.Line, Message: text}
 }
 
-// enforced reports whether Kyverno acts on a kind. It lists what to leave out,
-// so that a new or misspelt kind is reported rather than passed over.
-func enforced(apiVersion, kind string) bool {
-	group, _, _ := strings.Cut(strings.ToLower(apiVersion), "/")
-	switch {
-	case apiVersion == "":
-		return kind == "ClusterPolicy" || kind == exceptionKind || engine.Key{Kind: kind}.CEL()
-	case group == "cli.kyverno.io", group == "chainsaw.kyverno.io":
-		return false
-	}
-	// Kyverno's own records end in these.
-	return strings.Contains(group, "kyverno") && !strings.HasSuffix(kind, "Report") && !strings.HasSuffix(kind, "Request")
-}
-
-const exceptionKind = "PolicyException"
+// enforced reports whether Kyverno acts on the documents of a class.
+func enforced(class load.Class) bool { return class != load.Other && class != load.ForeignPolicy }
 
 // compile makes the checks that the webhook makes without reading the cluster.
 func compile(object *unstructured.Unstructured) (warnings []string, err error) {
-	e := engine.New(nil, engine.Options{})
-	switch object.GetKind() {
-	case exceptionKind:
-		_, err := e.CompileException(object)
-		return nil, err
-	case "GlobalContextEntry":
+	webhook := load.Loader{Compiler: engine.New(nil, engine.Options{})}
+	class := load.ClassOf(object)
+	if class == load.GlobalContextEntry {
 		return nil, globalcontext.Check(object)
 	}
-	program, err := e.Compile(object)
+	if class == load.Exception {
+		_, err := webhook.Exception(object)
+		return nil, err
+	}
+	program, err := webhook.Policy(object)
 	if err == nil {
 		return program.Warnings, nil
 	}
 	// A policy in JSON mode is meant for the command line, which demands less.
-	if program, _ := engine.New(nil, engine.Options{Mocked: true}).Compile(object); program != nil && program.JSON {
+	commandLine := load.Loader{Compiler: engine.New(nil, engine.Options{Mocked: true})}
+	if program, _ := commandLine.Policy(object); program != nil && program.JSON {
 		return []string{"only for the command line, since a cluster would refuse it: " + err.Error()}, nil
 	}
 	return nil, err

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"sluice.dev/sluice/internal/policy/load"
 	"sluice.dev/sluice/internal/policy/manifest"
 	"sluice.dev/sluice/internal/policy/offline"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
@@ -25,7 +26,7 @@ func Load(ctx context.Context, paths []string, stdin io.Reader) (*offline.Librar
 	if err != nil {
 		return nil, err
 	}
-	exceptions := slices.DeleteFunc(slices.Clone(documents), func(d manifest.Document) bool { return !offline.IsException(d) })
+	exceptions := slices.DeleteFunc(slices.Clone(documents), func(d manifest.Document) bool { return load.ClassOf(d.Object) != load.Exception })
 	library, err := offline.Load(ctx, documents, exceptions)
 	if err != nil {
 		return nil, err
@@ -56,11 +57,12 @@ func (s *Session) Plan(ctx context.Context, library *offline.Library, remove boo
 	report := &Report{Warnings: slices.Concat(library.Warnings, s.Warnings), Summary: Summary{Changes: map[When]map[Action]int{}}}
 	exceptions := slices.Clone(s.exceptions)
 	for _, exception := range library.Exceptions {
-		if allowed := s.options.exceptionNamespace; allowed != "*" && allowed != exception.Key.Namespace || allowed == "" {
+		allowed := s.loader.ExceptionNamespace
+		if !allowed.Honours(exception.Key.Namespace) {
 			report.Warnings = append(report.Warnings, fmt.Sprintf("%s %s is left out: --exception-namespace is %q", exception.Key.Kind, exception.Key, allowed))
 			continue
 		}
-		exception.Confined = s.options.confinesExceptions()
+		exception.Confined = allowed.Confines()
 		exceptions = append(slices.DeleteFunc(exceptions, func(e *engine.Exception) bool { return sameException(e, exception) }), exception)
 	}
 	for _, policy := range library.Policies {
@@ -132,13 +134,13 @@ func (p *planning) review(ctx context.Context, source manifest.Document, policy,
 		err = engine.New(asAuthor{p.client}, engine.Options{}).CheckAuthor(ctx, authenticationv1.UserInfo{}, policy, stored)
 	}
 	if err == nil {
-		program, err = p.engine.Compile(policy)
+		program, err = p.loader.Policy(policy)
 	}
 	invalid, refused := errors.AsType[*engine.InvalidError](err)
 	if !refused {
 		return program, err
 	}
-	p.Refusal = strings.Join((&offline.Policy{Source: source, Err: invalid}).Problems(), "\n")
+	p.Refusal = strings.Join(load.Problems(source, invalid), "\n")
 	if advised, ok := errors.AsType[*engine.AdvisedError](err); ok {
 		p.Refusal += "\n\n" + advised.Advice
 	}

@@ -99,7 +99,7 @@ func (p *policySets) get(ctx context.Context, key engine.Key) (*engine.Set, erro
 	}
 	set := engine.NewSet()
 	if stored != nil {
-		program, err := p.engine.Compile(stored)
+		program, err := p.loader.Policy(stored)
 		if err != nil {
 			return nil, fmt.Errorf("the objects of %s %s stay, since it is invalid: %w", key.Kind, key, err)
 		}

@@ -18,6 +18,7 @@ import (
 	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/policy/filter"
 	"sluice.dev/sluice/internal/policy/kinds"
+	"sluice.dev/sluice/internal/policy/load"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -61,15 +62,11 @@ func (o *Options) validate() error {
 		return fmt.Errorf("--sluice-namespace must be a namespace's name, not %q", o.namespace)
 	case o.workers < 1:
 		return errors.New("--workers must be at least 1")
-	case o.exceptionNamespace != "" && o.exceptionNamespace != "*" && len(validation.IsDNS1123Label(o.exceptionNamespace)) > 0:
+	case o.exceptionNamespace != "" && o.exceptionNamespace != load.AllNamespaces && len(validation.IsDNS1123Label(o.exceptionNamespace)) > 0:
 		return fmt.Errorf("--exception-namespace must be one namespace, * or empty, not %q", o.exceptionNamespace)
 	}
 	return nil
 }
-
-// confinesExceptions reports whether the webhook takes exceptions for tenants'
-// work, as it does when it honours those of every namespace.
-func (o *Options) confinesExceptions() bool { return o.exceptionNamespace == "*" }
 
 // inherit takes the settings that the user did not give from the webhook's arguments.
 func (o *Options) inherit(args []string) error {
@@ -94,6 +91,7 @@ type Session struct {
 	options    Options
 	client     *cluster.Client
 	engine     *engine.Engine
+	loader     load.Loader
 	filter     *filter.Filter
 	inspector  *Inspector
 	exceptions []*engine.Exception
@@ -123,6 +121,7 @@ func Connect(ctx context.Context, config *rest.Config, options *Options) (*Sessi
 	}
 	reads := reader{client}
 	s.engine = engine.New(reads, engine.Options{Username: options.username, Registry: options.registry})
+	s.loader = load.Loader{Compiler: s.engine, ExceptionNamespace: load.ExceptionNamespace(options.exceptionNamespace)}
 	if s.inspector, err = NewInspector(config, options.namespace, s.engine, reads); err != nil {
 		return nil, err
 	}
@@ -142,25 +141,22 @@ func (s *Session) readDeployment(ctx context.Context, o *Options) error {
 }
 
 func (s *Session) readExceptions(ctx context.Context) error {
-	namespace := s.options.exceptionNamespace
-	switch namespace {
-	case "":
+	namespace, ok := s.loader.ExceptionNamespace.ListIn()
+	if !ok {
 		return nil
-	case "*":
-		namespace = metav1.NamespaceAll
 	}
 	for _, kind := range kinds.Exceptions() {
-		objects, err := s.client.List(ctx, engine.Ref{APIVersion: kind.Resource.GroupVersion().String(), Kind: kind.Name, Namespace: namespace}, nil)
+		objects, err := s.client.List(ctx, engine.Ref{APIVersion: kind.APIVersion(), Kind: kind.Name, Namespace: namespace}, nil)
 		if err != nil && !meta.IsNoMatchError(err) {
 			return fmt.Errorf("list %s: %w", kind.Resource.GroupResource(), err)
 		}
 		for _, object := range objects {
-			if exception, err := s.engine.CompileException(&object); err != nil {
+			exception, err := s.loader.Exception(&object)
+			if err != nil {
 				s.Warnings = append(s.Warnings, fmt.Sprintf("%s %s/%s excepts nothing: %v", kind.Name, object.GetNamespace(), object.GetName(), err))
-			} else {
-				exception.Confined = s.options.confinesExceptions()
-				s.exceptions = append(s.exceptions, exception)
+				continue
 			}
+			s.exceptions = append(s.exceptions, exception)
 		}
 	}
 	return nil

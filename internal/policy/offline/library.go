@@ -7,10 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"sluice.dev/sluice/internal/policy/load"
 	"sluice.dev/sluice/internal/policy/manifest"
 	"sluice.dev/sluice/internal/strict"
 	"sluice.dev/sluice/pkg/engine"
@@ -49,19 +48,7 @@ func (p *Policy) Has(t engine.RuleType) bool {
 }
 
 // Problems says why the policy was set aside, each as "file:line: field: cause".
-func (p *Policy) Problems() []string { return Problems(p.Source, p.Err) }
-
-// Problems words the faults of a document that did not compile.
-func Problems(source manifest.Document, err error) (found []string) {
-	if invalid, ok := errors.AsType[*engine.InvalidError](err); ok {
-		for _, e := range invalid.Errors {
-			found = append(found, (&manifest.Error{Path: source.Path, Line: source.LineOf(e.Field), Err: e}).Error())
-		}
-	} else if err != nil {
-		found = append(found, faultOf(source, "%w", err).Error())
-	}
-	return found
-}
+func (p *Policy) Problems() []string { return load.Problems(p.Source, p.Err) }
 
 func faultOf(source manifest.Document, format string, args ...any) error {
 	return &manifest.Error{Path: source.Path, Line: source.Line, Err: fmt.Errorf(format, args...)}
@@ -87,55 +74,40 @@ func newEngine(cluster engine.Cluster) *engine.Engine {
 	return engine.New(cluster, engine.Options{Mocked: true})
 }
 
-// IsException reports whether a document is a policy exception.
-func IsException(d manifest.Document) bool {
-	kind := d.Object.GroupVersionKind()
-	return kind.Kind == "PolicyException" && strings.HasSuffix(kind.Group, "kyverno.io")
-}
-
-// IsPolicy reports whether a document is a policy. That includes the kinds that
-// the engine refuses, and misspelt ones, so that none is passed over.
-func IsPolicy(d manifest.Document) bool {
-	kind := d.Object.GroupVersionKind()
-	switch group := strings.ToLower(kind.Group); {
-	case group == "kyverno.io" || group == "policies.kyverno.io":
-		others := []string{"PolicyException", "GlobalContextEntry", "Report", "Request"}
-		return !slices.ContainsFunc(others, func(suffix string) bool { return strings.HasSuffix(kind.Kind, suffix) })
-	case group == "" || group == "admissionregistration.k8s.io" || strings.Contains(group, "kyverno"):
-		return strings.HasSuffix(kind.Kind, "Policy")
-	default:
-		return false
-	}
-}
-
 // Load compiles policies and exceptions. An invalid policy is set aside, and an
 // invalid exception is an error. Documents of other kinds are passed over.
 func Load(ctx context.Context, policies, exceptions []manifest.Document) (*Library, error) {
-	library, compiler := &Library{}, newEngine(NewCluster())
+	library := &Library{}
+	compiler := newEngine(NewCluster())
+	loader := load.Loader{Compiler: compiler}
 	var faults []string
 	for _, d := range exceptions {
-		if !library.accept(d, IsException(d), "a PolicyException") {
+		if !library.accept(d, load.ClassOf(d.Object) == load.Exception, "a PolicyException") {
 			continue
 		}
-		exception, err := compiler.CompileException(d.Object)
-		if faults = append(faults, Problems(d, err)...); err == nil {
-			library.Exceptions = append(library.Exceptions, exception)
+		exception, err := loader.Exception(d.Object)
+		if err != nil {
+			faults = append(faults, load.Problems(d, err)...)
+			continue
 		}
+		library.Exceptions = append(library.Exceptions, exception)
 	}
 	if len(faults) > 0 {
 		return nil, fmt.Errorf("invalid exception: %s", strings.Join(faults, "\n"))
 	}
 	for _, d := range policies {
-		if IsException(d) && slices.ContainsFunc(exceptions, func(e manifest.Document) bool { return e.Path == d.Path && e.Line == d.Line }) {
+		if load.ClassOf(d.Object) == load.Exception && slices.ContainsFunc(exceptions, func(e manifest.Document) bool { return e.Path == d.Path && e.Line == d.Line }) {
 			continue
 		}
-		if library.accept(d, IsPolicy(d), "a policy") {
+		if library.accept(d, load.ClassOf(d.Object).IsPolicy(), "a policy") {
 			library.add(ctx, compiler, d)
 		}
 	}
 	return library, nil
 }
 
+// accept returns wanted. It records a warning for a document that is not wanted, and
+// the document's own warnings for one that is.
 func (l *Library) accept(d manifest.Document, wanted bool, what string) bool {
 	if !wanted {
 		l.Warnings = append(l.Warnings, faultOf(d, "passed over a document of kind %q, which is not %s", d.Object.GetKind(), what).Error())
@@ -147,25 +119,17 @@ func (l *Library) accept(d manifest.Document, wanted bool, what string) bool {
 	return true
 }
 
-// PlacePolicy gives a policy the namespace that kubectl apply would.
-func PlacePolicy(object *unstructured.Unstructured) {
-	switch kind := object.GetKind(); {
-	case kind != "Policy" && !strings.HasPrefix(kind, "Namespaced"):
-		object.SetNamespace("")
-	case object.GetNamespace() == "":
-		object.SetNamespace(metav1.NamespaceDefault)
-	}
-}
-
 func (l *Library) add(ctx context.Context, compiler *engine.Engine, d manifest.Document) {
 	object := d.Object
-	PlacePolicy(object)
+	load.DefaultNamespace(object)
 	policy := &Policy{Source: d, Key: engine.Key{Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: object.GetName()}}
 	l.Policies = append(l.Policies, policy)
-	if _, policy.Err = compiler.CheckSubmission(ctx, object, nil); policy.Err != nil {
+	_, policy.Err = compiler.CheckSubmission(ctx, object, nil)
+	if policy.Err != nil {
 		return
 	}
-	if policy.Program, policy.Err = compiler.Compile(object); policy.Err == nil {
+	policy.Program, policy.Err = load.Loader{Compiler: compiler}.Policy(object)
+	if policy.Err == nil {
 		policy.set = engine.NewSet(policy.Program).WithExceptions(l.Exceptions...)
 	}
 }

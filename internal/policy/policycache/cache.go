@@ -10,13 +10,13 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
 
 	"sluice.dev/sluice/internal/notify"
 	"sluice.dev/sluice/internal/policy/kinds"
+	"sluice.dev/sluice/internal/policy/load"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -33,17 +33,10 @@ type Cluster interface {
 	Subscribe() <-chan struct{}
 }
 
-// Compiler compiles policies and exceptions.
-type Compiler interface {
-	Compile(*unstructured.Unstructured) (*engine.Program, error)
-	Salvage(*unstructured.Unstructured) *engine.Program
-	CompileException(*unstructured.Unstructured) (*engine.Exception, error)
-}
-
 // Cache holds the compiled policies.
 type Cache struct {
-	cluster  Cluster
-	compiler Compiler
+	cluster Cluster
+	loader  load.Loader
 
 	snapshot atomic.Pointer[Snapshot]
 	synced   atomic.Bool
@@ -59,17 +52,17 @@ type Cache struct {
 
 // New returns an empty cache, which Run fills. It holds the exceptions of
 // exceptionNamespace: of every namespace for "*", and of none for "".
-func New(cluster Cluster, compiler Compiler, exceptionNamespace string) *Cache {
-	c := &Cache{cluster: cluster, compiler: compiler, wake: make(chan struct{}, 1)}
+func New(cluster Cluster, compiler load.Compiler, exceptionNamespace string) *Cache {
+	loader := load.Loader{Compiler: compiler, ExceptionNamespace: load.ExceptionNamespace(exceptionNamespace)}
+	c := &Cache{cluster: cluster, loader: loader, wake: make(chan struct{}, 1)}
 	for _, kind := range kinds.Policies() {
 		c.stores = append(c.stores, newStore(c, kind))
 	}
-	if exceptionNamespace != "" {
+	if namespace, ok := loader.ExceptionNamespace.ListIn(); ok {
 		for _, kind := range kinds.Exceptions() {
 			s := newStore(c, kind)
-			if s.exceptions = true; exceptionNamespace != "*" {
-				s.namespace = exceptionNamespace
-			}
+			s.exceptions = true
+			s.namespace = namespace
 			c.stores = append(c.stores, s)
 		}
 	}

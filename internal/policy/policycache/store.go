@@ -3,13 +3,15 @@ package policycache
 import (
 	"crypto/sha256"
 	"fmt"
-	"runtime/debug"
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"errors"
+
 	"sluice.dev/sluice/internal/policy/kinds"
+	"sluice.dev/sluice/internal/policy/load"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -156,40 +158,37 @@ func (s *store) recordOf(policy *unstructured.Unstructured) (r record, changed b
 		ResourceVersion: policy.GetResourceVersion(),
 		Edited:          lastEdit(policy),
 	}}
-	switch r.Err = s.compile(policy, &r); {
-	case s.exceptions && r.Err != nil:
-		r.exception = nil
-		s.log.Error(r.Err, "An exception does not compile, and excepts nothing", "exception", key.String(), "generation", r.Generation)
-	case s.exceptions:
-		s.log.V(1).Info("Compiled an exception", "exception", key.String(), "generation", r.Generation)
-	case r.Err != nil:
-		s.log.Error(r.Err, "A policy does not compile, and is enforced rule by rule", "policy", key.String(), "generation", r.Generation)
-	default:
-		s.log.V(1).Info("Compiled a policy", "policy", key.String(), "generation", r.Generation)
+	if s.exceptions {
+		s.compileException(policy, &r)
+	} else {
+		s.compilePolicy(policy, &r)
+	}
+	if panicked, ok := errors.AsType[*load.PanicError](r.Err); ok {
+		s.log.Error(panicked, "The compiler panicked", "stack", panicked.Stack)
 	}
 	return r, true
 }
 
-func (s *store) compile(object *unstructured.Unstructured, into *record) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("internal error while compiling: %v", cause)
-			s.log.Error(err, "The compiler panicked", "stack", string(debug.Stack()))
-		}
-	}()
-	if s.exceptions {
-		if into.exception, err = s.cache.compiler.CompileException(object); err == nil {
-			into.exception.Confined = s.namespace == ""
-		}
-		return err
+func (s *store) compileException(object *unstructured.Unstructured, r *record) {
+	log := s.log.WithValues("exception", r.Key.String(), "generation", r.Generation)
+	r.exception, r.Err = s.cache.loader.Exception(object)
+	if r.Err != nil {
+		log.Error(r.Err, "An exception does not compile, and excepts nothing")
+		return
 	}
-	if into.Program, err = s.cache.compiler.Compile(object); err == nil {
-		return nil
+	log.V(1).Info("Compiled an exception")
+}
+
+func (s *store) compilePolicy(object *unstructured.Unstructured, r *record) {
+	log := s.log.WithValues("policy", r.Key.String(), "generation", r.Generation)
+	r.Program, r.Err = s.cache.loader.StoredPolicy(object)
+	if r.Err == nil {
+		log.V(1).Info("Compiled a policy")
+		return
 	}
-	if salvaged := s.cache.compiler.Salvage(object); salvaged != nil && salvaged.AdmissionOnly {
-		into.admissionOnly = salvaged
-	} else {
-		into.Program = salvaged
+	log.Error(r.Err, "A policy does not compile, and is enforced rule by rule")
+	if r.Program != nil && r.Program.AdmissionOnly {
+		r.admissionOnly = r.Program
+		r.Program = nil
 	}
-	return err
 }

@@ -1,18 +1,15 @@
 package standalone
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/go-logr/logr"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"sluice.dev/sluice/internal/policy/load"
 	"sluice.dev/sluice/internal/policy/manifest"
-	"sluice.dev/sluice/internal/policy/offline"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -51,7 +48,7 @@ func (d *Directory) compile(log logr.Logger, path string, c content) (items []it
 	for _, document := range documents {
 		log := log.WithValues("file", path, "line", document.Line)
 		it, err := d.compileDocument(document)
-		for _, problem := range offline.Problems(document, err) {
+		for _, problem := range load.Problems(document, err) {
 			faults = append(faults, errors.New(problem))
 		}
 		switch {
@@ -77,19 +74,18 @@ func (d *Directory) compile(log logr.Logger, path string, c content) (items []it
 // compileDocument returns an empty item for a document that is passed over.
 func (d *Directory) compileDocument(document manifest.Document) (it item, err error) {
 	object := document.Object
-	switch kind := object.GroupVersionKind(); {
-	case kind.Kind == "CustomResourceDefinition":
+	loader := load.Loader{Compiler: d.engine, ExceptionNamespace: load.ExceptionNamespace(d.options.ExceptionNamespace)}
+	switch class := load.ClassOf(object); {
+	case object.GetKind() == "CustomResourceDefinition":
 		it.definition = object
-	case offline.IsException(document):
-		object.SetNamespace(cmp.Or(object.GetNamespace(), metav1.NamespaceDefault))
-		if honoured := d.options.ExceptionNamespace; honoured == "*" || honoured == object.GetNamespace() {
-			it.exception, err = d.engine.CompileException(object)
+	case class == load.Exception:
+		load.DefaultNamespace(object)
+		if loader.ExceptionNamespace.Honours(object.GetNamespace()) {
+			it.exception, err = loader.Exception(object)
 		}
-	case kind.Kind == "GlobalContextEntry", kind.Group == "cli.kyverno.io":
-	// The engine refuses a misspelt kind, where passing over it would drop the policy.
-	case offline.IsPolicy(document), strings.HasSuffix(kind.Group, "kyverno.io"):
-		offline.PlacePolicy(object)
-		it.program, err = d.engine.Compile(object)
+	case class.IsPolicy():
+		load.DefaultNamespace(object)
+		it.program, err = loader.Policy(object)
 	}
 	return it, err
 }
