@@ -164,8 +164,9 @@ func (p *planning) planTrigger(ctx context.Context, proposal Proposal, trigger T
 	// A rule may have kept values of a Secret that is gone.
 	seen.computed = seen.computed || trigger.Ref.APIVersion == "v1" && trigger.Ref.Kind == "Secret"
 	effects, err := p.inspector.Plan(ctx, proposal, trigger)
-	// Any read of a CEL policy can feed its expressions.
-	seen.computed = seen.computed || p.key.CEL() && len(seen.objects) > 0
+	if len(seen.objects) > 0 && computesFromLookups(proposal.Set.Program(p.key)) {
+		seen.computed = true
+	}
 	for _, effect := range effects {
 		seen.note(effect.Before, effect.After)
 	}
@@ -194,4 +195,10 @@ func (p *planning) planTrigger(ctx context.Context, proposal Proposal, trigger T
 		part.Errors = []string{mask.Text(fmt.Sprintf("%s: %v", trigger.Ref, err))}
 	}
 	return part
+}
+
+// computesFromLookups reports whether whatever a policy reads can feed what it
+// renders. The program is nil for a policy that is being removed, which renders nothing.
+func computesFromLookups(program *engine.Program) bool {
+	return program != nil && slices.ContainsFunc(program.Rules, func(rule *engine.Rule) bool { return rule.Traits.ComputesFromLookups })
 }

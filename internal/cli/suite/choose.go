@@ -94,8 +94,10 @@ func (e *expectation) names(rule *engine.Rule) bool {
 	if bare(e.Policy) != rule.Program.Key.Name {
 		return false
 	}
-	// The author of a CEL policy names no rules.
-	return e.Rule == "" || rule.Program.Key.CEL() || e.Rule == rule.Name || e.Rule == rule.WrittenName ||
+	if e.Rule == "" || !rule.Traits.Named {
+		return true
+	}
+	return e.Rule == rule.Name || e.Rule == rule.WrittenName ||
 		rule.Name == "autogen-"+e.Rule || rule.Name == "autogen-cronjob-"+e.Rule
 }
 

@@ -69,7 +69,7 @@ func (r *run) judgeRefused(e *expectation, policy *offline.Policy) {
 		switch {
 		case policy.Unsupported():
 			r.add(e.row(name), Failed, reasonUnsupported, problems)
-		case policy.Key.CEL():
+		case policy.Conventions().InvalidFailsTest:
 			r.add(e.row(name), Failed, reasonInvalid, problems)
 		case r.unchecked(e.row(name), "policy %s is invalid: %s", e.Policy, problems):
 			r.add(e.row(name), Skipped, reasonInvalid, problems)
@@ -88,7 +88,7 @@ func (r *run) judgeResource(e *expectation, s *subject) (evaluated, judged bool)
 		evaluated = true
 		for _, result := range evaluation.Results {
 			// A MutatingPolicy that patches the resource itself is judged on that, and its targets by their own names.
-			if !e.names(result.Rule) || result.Target != nil && evaluation.Policy.Key.CEL() && evaluation.Policy.Has(engine.Mutate) {
+			if !e.names(result.Rule) || result.Target != nil && evaluation.Policy.PatchesAtAdmission() {
 				continue
 			}
 			judged = true
@@ -152,7 +152,7 @@ func (r *run) whyNotFound(e *expectation, s *subject, policies []*offline.Policy
 	case len(policies) == 0:
 	case s.isPayload():
 		return fmt.Sprintf("policy %s judges no payload: it is not a ValidatingPolicy with evaluation.mode: JSON", e.Policy)
-	case policies[0].Key.CEL():
+	case !slices.ContainsFunc(policies[0].Program.Rules, func(rule *engine.Rule) bool { return rule.Traits.Named }):
 		return fmt.Sprintf("policy %s does not match the resource or the operation", e.Policy)
 	default:
 		return fmt.Sprintf("no rule of policy %s applies to the resource", e.Policy)

@@ -56,7 +56,7 @@ func (s *subject) isPayload() bool { return s.object.GetKind() == "" }
 // after returns the object that an evaluation is judged on. That of a
 // MutatingPolicy is the object as all policies left it.
 func (s *subject) after(evaluation *offline.Evaluation) *unstructured.Unstructured {
-	if evaluation.Policy.Key.CEL() {
+	if evaluation.Policy.Conventions().ComparesFinalObject {
 		evaluation = &s.evaluations[len(s.evaluations)-1]
 	}
 	return cmp.Or(evaluation.Object, s.object)

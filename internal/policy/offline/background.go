@@ -15,7 +15,8 @@ import (
 // background computes what the current policy's rules of one type would write.
 func (p *passage) background(ctx context.Context, request *engine.Request, ruleType engine.RuleType) error {
 	policy := p.current.Policy
-	if ruleType == engine.Generate && request.Attributes().Operation == admissionv1.Delete && !policy.Key.CEL() {
+	deleting := request.Attributes().Operation == admissionv1.Delete
+	if ruleType == engine.Generate && deleting && !policy.Conventions().GeneratesOnDelete {
 		p.deleteTrigger(ctx, request)
 		return nil
 	}
@@ -45,7 +46,7 @@ func (p *passage) background(ctx context.Context, request *engine.Request, ruleT
 			}
 		}
 	}
-	if ruleType == engine.MutateExisting && policy.Key.CEL() && len(p.current.Results) == 0 {
+	if ruleType == engine.MutateExisting && policy.Conventions().SkipsUnmetConditions && len(p.current.Results) == 0 {
 		p.skipMatching(ctx, request)
 	}
 	return err
@@ -83,10 +84,12 @@ func (p *passage) deleteTrigger(ctx context.Context, request *engine.Request) {
 
 // clusterFor returns the cluster in which a rule finds its sources or targets.
 func (p *passage) clusterFor(rule *engine.Rule) engine.Cluster {
-	switch cel := rule.Program.Key.CEL(); {
-	case cel && rule.Type == engine.MutateExisting:
+	// A rule that computes from lookups must still see the rest of the cluster.
+	looksUp := rule.Traits.ComputesFromLookups
+	switch {
+	case looksUp && rule.Type == engine.MutateExisting:
 		return withMore{p.Cluster, p.Targets}
-	case cel && p.Sources != nil:
+	case looksUp && p.Sources != nil:
 		return withMore{p.Cluster, p.Sources(rule)}
 	case rule.Type == engine.MutateExisting && p.Targets != nil:
 		return withObjects{p.Cluster, p.Targets}
@@ -105,8 +108,9 @@ func (p *passage) generate(rule *engine.Rule, task *engine.Task) {
 			result.Err = errors.Join(result.Err, fmt.Errorf("the source %s was not found", source.Ref))
 		}
 	}
-	if rule.Program.Key.CEL() {
-		if result.Message = "policy evaluated successfully"; result.Err != nil {
+	if rule.Traits.ReportsEvaluation {
+		result.Message = "policy evaluated successfully"
+		if result.Err != nil {
 			result.MakeError()
 		}
 	}
@@ -118,14 +122,14 @@ func (p *passage) generate(rule *engine.Rule, task *engine.Task) {
 
 func (p *passage) patchTargets(rule *engine.Rule, task *engine.Task) {
 	targets, err := task.Targets()
-	admits := rule.Program.Key.CEL() && p.current.Policy.Has(engine.Mutate)
-	if admits {
+	patchesAtAdmission := p.current.Policy.PatchesAtAdmission()
+	if patchesAtAdmission {
 		targets = slices.DeleteFunc(targets, func(t engine.Target) bool { return p.Judged.has(t.Object) })
 	}
 	switch {
 	case err != nil:
 		p.add(engine.Result{Rule: rule, Status: engine.Error, Message: err.Error()})
-	case len(targets) == 0 && !admits:
+	case len(targets) == 0 && !patchesAtAdmission:
 		p.add(engine.Result{Rule: rule, Status: engine.Skip, Message: "no target was found"})
 	}
 	for _, target := range targets {

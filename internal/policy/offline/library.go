@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"sluice.dev/sluice/internal/policy/kinds"
 	"sluice.dev/sluice/internal/policy/load"
 	"sluice.dev/sluice/internal/policy/manifest"
 	"sluice.dev/sluice/internal/strict"
@@ -25,6 +26,15 @@ type Policy struct {
 
 	// set holds this policy alone, since policies go in the order of loading.
 	set *engine.Set
+}
+
+// Conventions returns how the command line treats the policy's kind.
+func (p *Policy) Conventions() kinds.Offline { return kinds.Of(p.Key.Kind).Offline }
+
+// PatchesAtAdmission reports whether the mutations that the policy applies to its
+// targets are also applied to the resource that is admitted.
+func (p *Policy) PatchesAtAdmission() bool {
+	return p.Conventions().SharesMutations && p.Has(engine.Mutate)
 }
 
 // Unsupported reports whether the policy was set aside for using something that
