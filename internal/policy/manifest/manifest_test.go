@@ -36,19 +36,18 @@ func inUTF16(order binary.AppendByteOrder, text string) string {
 }
 
 var sameAsClean = map[string]string{
-	"clean":                 clean,
-	"CRLF":                  strings.ReplaceAll(clean, "\n", "\r\n"),
-	"BOM":                   byteOrderMark + clean,
-	"BOM in each part":      byteOrderMark + strings.Replace(clean, "kind: B", byteOrderMark+"kind: B", 1),
-	"UTF-16LE":              inUTF16(binary.LittleEndian, byteOrderMark+strings.ReplaceAll(clean, "\n", "\r\n")),
-	"UTF-16BE":              inUTF16(binary.BigEndian, byteOrderMark+clean),
-	"UTF-16 without a mark": inUTF16(binary.LittleEndian, clean),
-	"empty documents":       "# a\n---\n---\n# b\n--- # c\n" + clean + "...\n---\nnull\n---",
-	"JSON stream":           cleanA + "\n\t" + cleanB,
-	"JSON array":            byteOrderMark + "[" + cleanA + "," + cleanB + "]",
-	"JSON escapes":          strings.Replace(cleanA, "😀", `\ud83d\ude00`, 1) + cleanB,
-	"JSON between dashes":   cleanA + "\n---\n" + cleanB,
-	"nested Lists":          "kind: List\nitems:\n- " + cleanA + "\n- {kind: List, items: [{kind: B}]}\n- {kind: List}",
+	"clean":               clean,
+	"CRLF":                strings.ReplaceAll(clean, "\n", "\r\n"),
+	"BOM":                 byteOrderMark + clean,
+	"BOM in each part":    byteOrderMark + strings.Replace(clean, "kind: B", byteOrderMark+"kind: B", 1),
+	"UTF-16LE":            inUTF16(binary.LittleEndian, byteOrderMark+strings.ReplaceAll(clean, "\n", "\r\n")),
+	"UTF-16BE":            inUTF16(binary.BigEndian, byteOrderMark+clean),
+	"empty documents":     "# a\n---\n---\n# b\n--- # c\n" + clean + "...\n---\nnull\n---",
+	"JSON stream":         cleanA + "\n\t" + cleanB,
+	"JSON array":          byteOrderMark + "[" + cleanA + "," + cleanB + "]",
+	"JSON escapes":        strings.Replace(cleanA, "😀", `\ud83d\ude00`, 1) + cleanB,
+	"JSON between dashes": cleanA + "\n---\n" + cleanB,
+	"nested Lists":        "kind: List\nitems:\n- " + cleanA + "\n- {kind: List, items: [{kind: B}]}\n- {kind: List}",
 	"anchors and merges": `kind: List
 x: &x {note: "café 😀\n", ports: [1]}
 z: &z {note: other}
@@ -210,4 +209,13 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestUTF16WithoutAMarkIsRefused(t *testing.T) {
+	for _, order := range []binary.AppendByteOrder{binary.LittleEndian, binary.BigEndian} {
+		_, err := Parse("f", []byte(inUTF16(order, clean)))
+		if err == nil || !strings.Contains(err.Error(), "UTF-16 without a byte order mark") {
+			t.Errorf("%s: got %v", order, err)
+		}
+	}
 }
