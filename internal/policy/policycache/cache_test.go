@@ -192,7 +192,8 @@ func TestRoutes(t *testing.T) {
 	add := func(name string, program engine.Program, ruleTypes ...engine.RuleType) {
 		program.Key = engine.Key{Kind: stdcmp.Or(program.Key.Kind, "ClusterPolicy"), Name: name}
 		for _, ruleType := range ruleTypes {
-			program.Rules = append(program.Rules, &engine.Rule{Program: &program, Type: ruleType})
+			traits := engine.Traits{ConditionsAreLogic: program.Key.Kind != "ClusterPolicy"}
+			program.Rules = append(program.Rules, &engine.Rule{Program: &program, Type: ruleType, Traits: traits})
 		}
 		entries = append(entries, Entry{Key: program.Key, Program: &program})
 	}
