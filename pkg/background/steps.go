@@ -66,10 +66,10 @@ func (r *reconciler) requestStep(j job) (step pass.Step, needed bool) {
 
 // requestType returns the type of a background rule's requests, and "" for any other rule.
 func requestType(rule *engine.Rule) sluicev1.RequestType {
-	switch rule.Type {
-	case engine.Generate:
+	switch {
+	case rule.Type == engine.Generate:
 		return sluicev1.Generate
-	case engine.MutateExisting:
+	case rule.Type == engine.MutateExisting:
 		return sluicev1.Mutate
 	default:
 		return ""

@@ -64,7 +64,7 @@ func (e *Engine) checkNeeds(ctx context.Context, author authenticationv1.UserInf
 func needsOf(policy *unstructured.Unstructured, program *Program) []rights.Need {
 	rules := make([]submission.CompiledRule, len(program.Rules))
 	for i, rule := range program.Rules {
-		rules[i] = submission.CompiledRule{WrittenName: rule.WrittenName, Subscriptions: rule.Subscriptions, Lookups: rule.Lookups, Mutates: rule.Type == Mutate}
+		rules[i] = submission.CompiledRule{WrittenName: rule.WrittenName, Subscriptions: rule.Subscriptions, Lookups: rule.Lookups, Mutates: rule.Mutates()}
 	}
 	switch b := new(build.Builder); program.Key.BaseKind() {
 	case policiesv1.ValidatingPolicyKind:

@@ -75,7 +75,7 @@ func describeCEL(b *build.Builder, program *Program, spec *policiesv1.CommonSpec
 // celRule returns a rule without a body. Call it once all its expressions are compiled.
 func celRule(name string, t RuleType, c *common.Compiler) *Rule {
 	constraints := c.Policy.Match
-	if t.phase() == Generate {
+	if t.IsBackground() {
 		constraints = constraints.ForTriggers()
 	}
 	rule := &Rule{Name: name, WrittenName: name, Type: t, Traits: celTraits(t), Subscriptions: constraints.Subscriptions(), Lookups: c.Lookups, code: code{
@@ -87,7 +87,7 @@ func celRule(name string, t RuleType, c *common.Compiler) *Rule {
 	rule.reads.include(c.Reads)
 	// A scan also leaves out a rule that passes the whole request on, since it may judge the requester.
 	whole := slices.ContainsFunc(c.Reads, func(path []string) bool { return len(path) == 0 })
-	rule.NeedsRequester = readsRequester(c.Reads) || whole && t.phase() != Generate
+	rule.NeedsRequester = readsRequester(c.Reads) || whole && !t.IsBackground()
 	if c.View != nil {
 		rule.view = c.View
 	}

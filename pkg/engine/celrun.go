@@ -39,7 +39,7 @@ func (r *run) celAdmits(rule *Rule) (bool, eval.Outcome) {
 		return true, eval.Outcome{}
 	case err != nil && !ignores(rule, err):
 		return false, conditionError(rule, err)
-	case rule.Type.phase() == Generate:
+	case rule.Type.IsBackground():
 		return false, eval.Outcome{}
 	default:
 		return false, eval.Outcome{Status: Skip, Message: "skip"}
@@ -56,7 +56,7 @@ func (r *Result) LeftOut() bool {
 // for Kubernetes under failurePolicy: Ignore. A failed lookup never does, and
 // nor does any error of a background rule, where false could mean deleting.
 func ignores(rule *Rule, err error) bool {
-	return rule.Program.FailOpen && rule.Type.phase() != Generate && !scope.IsAbort(err)
+	return rule.Program.FailOpen && !rule.Type.IsBackground() && !scope.IsAbort(err)
 }
 
 func conditionError(rule *Rule, err error) eval.Outcome {

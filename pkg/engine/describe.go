@@ -19,7 +19,7 @@ func describeBackground(rule *Rule, in *kyvernov1.Rule, matcher *match.Rule) {
 	readsUser := slices.ContainsFunc(rule.reads.paths, func(path []string) bool { return len(path) > 0 && path[0] == "userInfo" })
 	rule.NeedsRequester = matcher.SelectsUsers() || validate.ReadsRequester(rule.validate) ||
 		readsUser && (rule.Type == Generate || rule.Type == Validate)
-	if rule.Type.phase() == Generate {
+	if rule.Type.IsBackground() {
 		rule.TriggerDigest = digest([]any{in.Match, in.Exclude, in.Preconditions})
 	}
 	if rule.Type != Generate {

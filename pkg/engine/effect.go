@@ -47,7 +47,7 @@ func (e *Engine) effectOf(r *run) (*eval.Request, []int32, error) {
 	default:
 		return nil, nil, nil
 	}
-	positions := slices.DeleteFunc(slices.Clone(r.set.candidates(Validate, effect)), func(position int32) bool {
+	positions := slices.DeleteFunc(slices.Clone(r.set.candidates(eval.Validating, effect)), func(position int32) bool {
 		return !r.set.rules[position].implies(r.Subresource)
 	})
 	var replicasPath []string

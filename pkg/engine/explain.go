@@ -34,12 +34,12 @@ func inWords(explain func(rule *Rule, step string)) func(Step) {
 
 // candidates returns the positions of the rules to evaluate. An explanation
 // also covers those that the index would leave out.
-func (r *run) candidates(phase RuleType) (positions []int32) {
+func (r *run) candidates() (positions []int32) {
 	if r.explain == nil {
-		return r.set.candidates(phase, r.Request)
+		return r.set.candidates(r.Phase, r.Request)
 	}
 	for i, rule := range r.set.rules {
-		if rule.Type.phase() == phase {
+		if rule.runsIn(r.Phase) {
 			positions = append(positions, int32(i))
 		}
 	}

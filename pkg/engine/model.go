@@ -66,3 +66,17 @@ const (
 // ErrRefused marks a read that a policy is not permitted to make. Unlike one
 // that failed, it is not worth another try, and no default stands in for it.
 var ErrRefused = model.ErrRefused
+
+// RuleType says what a rule does. See [model.RuleType].
+type RuleType = model.RuleType
+
+// The rule types.
+const (
+	Validate       = model.Validate
+	Mutate         = model.Mutate
+	Generate       = model.Generate
+	MutateExisting = model.MutateExisting
+)
+
+// RuleTypes returns every type of rule.
+func RuleTypes() []RuleType { return model.RuleTypes() }

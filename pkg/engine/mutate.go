@@ -19,14 +19,14 @@ func (e *Engine) Mutate(ctx context.Context, set *Set, request *Request) (Respon
 	if request.data.Object.IsNull() {
 		return response, nil
 	}
-	r, err := e.start(ctx, set, &request.data, request.explain)
+	r, err := e.start(ctx, eval.Mutating, set, &request.data, request.explain)
 	if err != nil {
 		return response, err
 	}
 	defer r.finish()
 	unchanged, own := r.Request, r.User.Username != "" && r.User.Username == e.options.Username
 	var invoked []invocation
-	for positions := range set.byProgram(r.candidates(Mutate)) {
+	for positions := range set.byProgram(r.candidates()) {
 		if rule := set.rules[positions[0]]; own && rule.cel != nil && rule.skipOwn {
 			continue
 		}

@@ -73,22 +73,6 @@ func (p *Program) Enforces() bool {
 	return slices.ContainsFunc(p.Rules, func(rule *Rule) bool { return rule.action.Enforce })
 }
 
-// RuleType says what a rule does.
-type RuleType uint8
-
-// The rule types.
-const (
-	Validate RuleType = iota
-	Mutate
-	Generate
-	MutateExisting
-)
-
-// String returns "validate", "mutate", "generate" or "mutateExisting".
-func (t RuleType) String() string {
-	return [...]string{"validate", "mutate", "generate", "mutateExisting"}[t]
-}
-
 // Rule is a compiled rule. It is shared, and all its fields are read-only.
 type Rule struct {
 	Program *Program
@@ -162,4 +146,44 @@ func (r *Rule) Rivals() []*Rule {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(r.Program.Rules[:r.Index]), func(other *Rule) bool { return other.Type != r.Type })
+}
+
+// Mutates reports whether [Engine.Mutate] evaluates the rule. A rule may both mutate and validate.
+func (r *Rule) Mutates() bool { return r.Type.Mutates() }
+
+// Validates reports whether [Engine.Validate] evaluates the rule.
+func (r *Rule) Validates() bool { return r.Type.Validates() }
+
+// IsBackground reports whether the rule is background work, which
+// [Engine.Triggered] finds and a [Task] computes.
+func (r *Rule) IsBackground() bool { return r.Type.IsBackground() }
+
+// IsScanned reports whether scans judge stored objects by the rule.
+func (r *Rule) IsScanned() bool {
+	return r.Program.Background && !r.NeedsRequester && (r.Validates() || r.Traits.ScannedMutation)
+}
+
+// runsIn reports whether the rule is evaluated in a phase.
+func (r *Rule) runsIn(phase eval.Phase) bool {
+	switch phase {
+	case eval.Mutating:
+		return r.Mutates()
+	case eval.Validating:
+		return r.Validates()
+	case eval.Background:
+		return r.IsBackground()
+	}
+	return false
+}
+
+// lastPhase is the phase in which the rule gives its final result.
+func (r *Rule) lastPhase() eval.Phase {
+	switch {
+	case r.Validates():
+		return eval.Validating
+	case r.Mutates():
+		return eval.Mutating
+	default:
+		return eval.Background
+	}
 }

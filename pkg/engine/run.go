@@ -87,7 +87,7 @@ var (
 	epoch = time.Now()
 )
 
-func (e *Engine) start(ctx context.Context, set *Set, request *eval.Request, explain func(Step)) (*run, error) {
+func (e *Engine) start(ctx context.Context, phase eval.Phase, set *Set, request *eval.Request, explain func(Step)) (*run, error) {
 	if request.Parent.Empty() && !request.Payload {
 		parent, err := e.cluster.KindFor(ctx, request.Resource)
 		if err != nil {
@@ -108,6 +108,7 @@ func (e *Engine) start(ctx context.Context, set *Set, request *eval.Request, exp
 	r.Reset(ctx, e.options.MaxRuleBytes)
 	r.DefaultRegistry = e.options.Registry
 	r.Start(e.cluster, request)
+	r.Phase = phase
 	r.Partial, r.checkConditions = r, e.options.CheckMatchConditions
 	r.ExpressionLimits, r.MaxCost = e.options.expressionLimits(), e.options.MaxCELCost
 	r.set, r.arrived, r.explain, r.lap = set, request.Object, explain, time.Since(epoch)
@@ -131,7 +132,6 @@ func (r *run) guarded(rule *Rule, evaluate func() eval.Outcome) (outcome eval.Ou
 		r.Restore(saved)
 	}()
 	r.rule, r.PolicyNamespace = rule, rule.Program.Key.Namespace
-	r.Phase = rule.Type.matchPhase()
 	r.Refund()
 	r.watchSecrets(rule)
 	if r.explain != nil {

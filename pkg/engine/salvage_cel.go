@@ -39,7 +39,7 @@ func (e *Engine) salvageCEL(policy *unstructured.Unstructured) *Program {
 		if len(left) == 0 {
 			for _, rule := range program.Rules {
 				markBroken(rule, faults[0], allOperations)
-				program.AdmissionOnly = program.AdmissionOnly || rule.Type.phase() == Generate
+				program.AdmissionOnly = program.AdmissionOnly || rule.Type.IsBackground()
 			}
 			program.Status = nil // it would describe the reduced policy
 			return program

@@ -58,7 +58,7 @@ func onlyAdmissionRulesFail(spec *kyvernov1.Spec, faults field.ErrorList) bool {
 			in, at := &spec.Rules[i], field.NewPath("spec", "rules").Index(i)
 			if faultWithin(one, at) != nil {
 				hasBody := in.Validate != nil || in.Mutate != nil || len(in.VerifyImages) > 0
-				harmless = hasBody && typeOf(in).phase() != Generate && faultWithin(one, at.Child("name")) == nil
+				harmless = hasBody && !typeOf(in).IsBackground() && faultWithin(one, at.Child("name")) == nil
 			}
 		}
 		if !harmless {

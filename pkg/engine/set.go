@@ -36,7 +36,7 @@ type Set struct {
 
 // indexKey has an empty kind or namespace for rules that name none literally.
 type indexKey struct {
-	phase     RuleType
+	phase     eval.Phase
 	operation uint8
 	kind      string
 	namespace string
@@ -44,10 +44,6 @@ type indexKey struct {
 
 // indexedOperations end with that of a background pass.
 var indexedOperations = []admissionv1.Operation{admissionv1.Create, admissionv1.Update, admissionv1.Delete, admissionv1.Connect, ""}
-
-// phase is the call that evaluates rules of this type. One call covers both
-// background types.
-func (t RuleType) phase() RuleType { return min(t, Generate) }
 
 // NewSet indexes programs. Cluster-wide policies go first, then each group by name.
 func NewSet(programs ...*Program) *Set {
@@ -123,8 +119,16 @@ func (s *Set) Exceptions() []*Exception { return s.exceptions }
 func (s *Set) add(rule *Rule) {
 	position := int32(len(s.rules))
 	s.rules = append(s.rules, rule)
-	s.hasBackground = s.hasBackground || rule.Type.phase() == Generate
+	s.hasBackground = s.hasBackground || rule.Type.IsBackground()
 	s.byResource = s.byResource || rule.cel != nil
+	for _, phase := range []eval.Phase{eval.Mutating, eval.Validating, eval.Background} {
+		if rule.runsIn(phase) {
+			s.addToIndex(phase, rule, position)
+		}
+	}
+}
+
+func (s *Set) addToIndex(phase eval.Phase, rule *Rule, position int32) {
 	for _, reach := range rule.match.Reach() {
 		if namespace := rule.Program.Key.Namespace; namespace != "" && !rule.Program.JSON {
 			reach.Namespace = namespace
@@ -133,7 +137,7 @@ func (s *Set) add(rule *Rule) {
 			if reach.Operations != nil && !slices.Contains(reach.Operations, operation) {
 				continue
 			}
-			key := indexKey{rule.Type.phase(), uint8(i), reach.Kind, reach.Namespace}
+			key := indexKey{phase, uint8(i), reach.Kind, reach.Namespace}
 			if positions := s.index[key]; len(positions) == 0 || positions[len(positions)-1] != position {
 				s.index[key] = append(positions, position)
 			}
@@ -149,7 +153,7 @@ func (s *Set) Program(key Key) *Program { return s.byKey[key] }
 
 // candidates returns the positions of the rules that might match, in order.
 // The result is read-only.
-func (s *Set) candidates(phase RuleType, request *eval.Request) []int32 {
+func (s *Set) candidates(phase eval.Phase, request *eval.Request) []int32 {
 	if s.only != nil {
 		return s.only
 	}

@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"sluice.dev/sluice/internal/glob"
-	"sluice.dev/sluice/pkg/engine/internal/eval"
 )
 
 // A rule that names a kind also holds for the subresources through which the
@@ -20,22 +19,10 @@ import (
 
 var pods = APIResource{Kind: corev1.SchemeGroupVersion.WithKind("Pod"), Resource: corev1.SchemeGroupVersion.WithResource("pods"), Namespaced: true}
 
-// matchPhase is how rules of this type match.
-func (t RuleType) matchPhase() eval.Phase {
-	switch t {
-	case Validate:
-		return eval.Validating
-	case Mutate:
-		return eval.Mutating
-	default:
-		return eval.Background
-	}
-}
-
 // coverSubresources fills in the implied subscriptions of a compiled policy's rules.
 func coverSubresources(policy *unstructured.Unstructured, program *Program) {
 	for _, rule := range program.Rules {
-		if program.JSON || rule.Type.phase() == Generate {
+		if program.JSON || rule.Type.IsBackground() {
 			continue
 		}
 		// A copy for Pod controllers is about the template, which scaling leaves alone.
@@ -58,7 +45,7 @@ func (r *Rule) impliedBy(s Subscription) (implied []Subscription) {
 		if updates {
 			implied = append(implied, podSubscription("ephemeralcontainers", admissionv1.Update))
 		}
-		if updates && r.Type == Validate {
+		if updates && r.Validates() {
 			implied = append(implied, podSubscription("resize", admissionv1.Update))
 		}
 		if slices.Contains(s.Operations, admissionv1.Delete) && r.action.MayEnforce() {

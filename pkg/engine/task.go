@@ -51,7 +51,7 @@ type Task struct {
 // NewTask prepares a generate or mutate-existing rule of set. Matches works for any rule.
 func (e *Engine) NewTask(ctx context.Context, set *Set, rule *Rule, request *Request) *Task {
 	t := &Task{rule: rule, limits: generate.Limits{Objects: e.options.MaxGeneratedObjects, Bytes: e.options.MaxGeneratedBytes}}
-	if t.run, t.err = e.start(ctx, set, asTrigger(&request.data), request.explain); t.err == nil {
+	if t.run, t.err = e.start(ctx, rule.lastPhase(), set, asTrigger(&request.data), request.explain); t.err == nil {
 		t.run.PolicyNamespace, t.run.replayed = rule.Program.Key.Namespace, !request.data.Offline
 		t.err = errorOf(t.run.bind(rule))
 	}

@@ -60,13 +60,13 @@ func (e *Engine) TriggeredUnseen(ctx context.Context, set *Set, write UnseenWrit
 	if err != nil {
 		return UnseenWork{}, err
 	}
-	r, err := e.start(ctx, set, &request.data, nil)
+	r, err := e.start(ctx, eval.Background, set, &request.data, nil)
 	if err != nil {
 		return UnseenWork{}, err
 	}
 	defer r.finish()
 	work := UnseenWork{Request: request}
-	for _, position := range r.candidates(Generate) {
+	for _, position := range r.candidates() {
 		rule := set.rules[position]
 		if !asked(rule) || write.Own && rule.skipOwn {
 			continue

@@ -9,12 +9,12 @@ import (
 // Validate evaluates every validate rule that matches. A rule that cannot be
 // evaluated is a result; the error is for a request that none could be.
 func (e *Engine) Validate(ctx context.Context, set *Set, request *Request) (Response, error) {
-	r, err := e.start(ctx, set, &request.data, request.explain)
+	r, err := e.start(ctx, eval.Validating, set, &request.data, request.explain)
 	if err != nil {
 		return Response{}, err
 	}
 	defer r.finish()
-	candidates := r.candidates(Validate)
+	candidates := r.candidates()
 	results := make([]Result, 0, len(candidates))
 	// Under applyRules: One, the policies whose audited and enforced rules are settled.
 	var audited, enforcedOne *Program
@@ -27,6 +27,7 @@ func (e *Engine) Validate(ctx context.Context, set *Set, request *Request) (Resp
 			continue
 		}
 		result := r.result(rule, outcome)
+		result.Unchanged = result.Status == Pass && rule.Mutates() // its validating phase changes nothing
 		if result.Status == Fail || result.Status == Error {
 			// Under Ignore, a CEL policy must not admit an object for lacking the field that it checks.
 			violated := result.Status == Fail || rule.cel != nil && !outcome.Transient

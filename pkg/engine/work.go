@@ -28,13 +28,13 @@ func (e *Engine) Triggered(ctx context.Context, set *Set, request *Request) (wor
 	if !set.hasBackground || request.terminating() {
 		return nil, nil, nil
 	}
-	r, err := e.start(ctx, set, asTrigger(&request.data), request.explain)
+	r, err := e.start(ctx, eval.Background, set, asTrigger(&request.data), request.explain)
 	if err != nil {
 		return nil, nil, err
 	}
 	defer r.finish()
 	own := r.User.Username != "" && r.User.Username == e.options.Username
-	for positions := range set.byProgram(r.candidates(Generate)) {
+	for positions := range set.byProgram(r.candidates()) {
 		program := set.rules[positions[0]].Program
 		byType := map[RuleType]*Work{Generate: {}, MutateExisting: {}}
 		for _, position := range positions {

@@ -46,7 +46,7 @@ func (a *Aggregator) record(results []engine.Result, denied bool) {
 			case denied && result.Blocks:
 				counts.ResourcesBlockedCount++
 				blocked = 1
-			case !denied && result.Status == engine.Pass && result.Rule.Type == engine.Mutate && !result.Unchanged:
+			case !denied && result.Status == engine.Pass && result.Rule.Mutates() && !result.Unchanged:
 				counts.ResourcesMutatedCount++
 				mutated = 1
 			}

@@ -24,7 +24,7 @@ type Story struct {
 // matched, or else the one that came nearest.
 func (j *Job) Stories(e offline.Evaluation) (stories []Story) {
 	for _, rule := range e.Policy.Program.Rules {
-		if offline.PhaseOf(rule) != e.Phase {
+		if !e.Phase.Includes(rule) {
 			continue
 		}
 		story := j.storyOf(e, rule)

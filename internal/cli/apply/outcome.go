@@ -90,7 +90,7 @@ func failUnrendered(evaluations []offline.Evaluation) {
 
 // Status says how a result counts.
 func (j *Job) Status(result offline.Result) wgpolicy.Status {
-	if j.auditWarn && result.Status == engine.Fail && result.Rule.Type == engine.Validate && !result.Blocks {
+	if j.auditWarn && result.Status == engine.Fail && result.Rule.Validates() && !result.Blocks {
 		return wgpolicy.Warn
 	}
 	return finding.Status(result.Result)

@@ -148,7 +148,7 @@ func (i *Inspector) Plan(ctx context.Context, p Proposal, trigger Trigger) ([]Ef
 // updatable yields the stored objects whose update a background rule would match.
 func (i *Inspector) updatable(ctx context.Context, p Proposal, program *engine.Program) iter.Seq2[*unstructured.Unstructured, error] {
 	rules := slices.DeleteFunc(slices.Clone(program.Rules), func(r *engine.Rule) bool {
-		return r.Type != engine.Generate && r.Type != engine.MutateExisting
+		return !r.IsBackground()
 	})
 	return func(yield func(*unstructured.Unstructured, error) bool) {
 		for object, err := range (stored.Lister{Cluster: i.catalog, Filter: p.Filter}).Objects(ctx, admissionv1.Update, rules) {

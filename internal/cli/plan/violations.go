@@ -15,7 +15,7 @@ import (
 
 // findViolations judges each stored object as if it were being created.
 func (p *planning) findViolations(ctx context.Context, set *engine.Set, program *engine.Program) {
-	rules := slices.DeleteFunc(slices.Clone(program.Rules), func(rule *engine.Rule) bool { return rule.Type != engine.Validate })
+	rules := slices.DeleteFunc(slices.Clone(program.Rules), func(rule *engine.Rule) bool { return !rule.Validates() })
 	done := 0
 	for object, err := range (stored.Lister{Cluster: p.client, Filter: p.filter}).Objects(ctx, admissionv1.Create, rules) {
 		if err != nil {

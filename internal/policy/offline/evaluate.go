@@ -22,15 +22,15 @@ const (
 	Generate
 )
 
-// PhaseOf returns the phase in which a rule is evaluated.
-func PhaseOf(rule *engine.Rule) Phase {
-	switch rule.Type {
-	case engine.Validate:
-		return Validate
-	case engine.Generate:
-		return Generate
+// Includes reports whether a rule is evaluated in the phase. One rule may be in two.
+func (p Phase) Includes(rule *engine.Rule) bool {
+	switch p {
+	case Mutate:
+		return rule.Mutates() || rule.Type == engine.MutateExisting
+	case Validate:
+		return rule.Validates()
 	default:
-		return Mutate
+		return rule.Type == engine.Generate
 	}
 }
 
@@ -99,7 +99,7 @@ func (e *Evaluator) Evaluate(ctx context.Context, resource *unstructured.Unstruc
 	var evaluations []Evaluation
 	for phase := Mutate; phase <= Generate; phase++ {
 		for _, policy := range e.Library.Policies {
-			if policy.Program == nil || !slices.ContainsFunc(policy.Program.Rules, func(r *engine.Rule) bool { return PhaseOf(r) == phase }) {
+			if policy.Program == nil || !slices.ContainsFunc(policy.Program.Rules, phase.Includes) {
 				continue
 			}
 			p.current = Evaluation{Policy: policy, Phase: phase}
@@ -168,14 +168,14 @@ func (p *passage) evaluate(ctx context.Context) error {
 
 func (p *passage) add(results ...engine.Result) {
 	for _, result := range results {
-		if PhaseOf(result.Rule) == p.current.Phase {
+		if p.current.Phase.Includes(result.Rule) {
 			p.current.Results = append(p.current.Results, Result{Result: result})
 		}
 	}
 }
 
 func (p *passage) explain(step engine.Step) {
-	if !p.muted && PhaseOf(step.Rule) == p.current.Phase {
+	if !p.muted && p.current.Phase.Includes(step.Rule) {
 		p.current.Steps = append(p.current.Steps, step)
 	}
 }

@@ -24,15 +24,24 @@ type Route struct {
 	Converted bool
 }
 
-// RouteOf returns where a rule is evaluated, if its policy judges requests.
-func RouteOf(rule *engine.Rule) Route {
+// HasRoute reports whether a rule is evaluated behind a mutating, or a validating,
+// webhook. It may be behind both. Background work is triggered by the validating one.
+func HasRoute(rule *engine.Rule, mutating bool) bool {
+	if mutating {
+		return rule.Mutates()
+	}
+	return rule.Validates() || rule.IsBackground()
+}
+
+// RouteOf returns the mutating or the validating route of a rule that has one.
+func RouteOf(rule *engine.Rule, mutating bool) Route {
 	program := rule.Program
-	route := Route{Mutating: rule.Type == engine.Mutate, FailOpen: program.FailOpen, Family: kinds.Of(program.Key.Kind).ShortName}
+	route := Route{Mutating: mutating, FailOpen: program.FailOpen, Family: kinds.Of(program.Key.Kind).ShortName}
 	own := len(program.MatchConditions) > 0
 	if rule.Traits.ConditionsAreLogic {
 		// The conditions of background work see a deleted object as `object`, where
 		// the API server would give them null.
-		own = program.OwnWebhook && (rule.Type == engine.Validate || rule.Type == engine.Mutate)
+		own = program.OwnWebhook && !rule.IsBackground()
 	}
 	if own {
 		route.Group = groupOf(program.Key)

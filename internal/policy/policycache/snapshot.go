@@ -101,9 +101,14 @@ func members(entries []Entry) map[Route][]*engine.Program {
 			continue
 		}
 		for _, rule := range program.Rules {
-			route := RouteOf(rule)
-			if list := byRoute[route]; len(list) == 0 || list[len(list)-1] != program {
-				byRoute[route] = append(list, program)
+			for _, mutating := range []bool{false, true} {
+				if !HasRoute(rule, mutating) {
+					continue
+				}
+				route := RouteOf(rule, mutating)
+				if list := byRoute[route]; len(list) == 0 || list[len(list)-1] != program {
+					byRoute[route] = append(list, program)
+				}
 			}
 		}
 	}

@@ -20,11 +20,6 @@ func Validate(ctx context.Context, e *engine.Engine, set *engine.Set, object *un
 	return response.Results, err
 }
 
-// Scanned reports whether scans judge stored objects by a rule.
-func Scanned(rule *engine.Rule) bool {
-	return rule.Program.Background && !rule.NeedsRequester && (rule.Type == engine.Validate || rule.Traits.ScannedMutation)
-}
-
 // Unapplied tries the mutations of a set of one policy on a stored object, as if
 // it were being created. A mutation that would change the object has a failed result.
 func Unapplied(ctx context.Context, e *engine.Engine, policy *engine.Set, object *unstructured.Unstructured) ([]engine.Result, error) {

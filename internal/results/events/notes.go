@@ -127,7 +127,7 @@ func (v *verdict) recordPolicy(results []engine.Result) {
 	if !passed || violated || v.denied || !v.wantsEvent(applied, policy) {
 		return
 	}
-	if hasRuleOfType(policy, engine.Validate) {
+	if slices.ContainsFunc(policy.Rules, (*engine.Rule).Validates) {
 		v.onPolicy(policy, applied, actionPassed, v.subject.String()+": pass")
 	} else {
 		v.onPolicy(policy, applied, actionMutated, v.subject.String()+" is successfully mutated")

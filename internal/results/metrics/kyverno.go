@@ -8,7 +8,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"sluice.dev/sluice/pkg/admission"
-	"sluice.dev/sluice/pkg/engine"
 )
 
 // newKyvernoRuleFamily returns Kyverno's metrics of rules. Its histograms lack the
@@ -46,12 +45,9 @@ func (m *Metrics) kyvernoRuleSeries(key resultKey) *series {
 	if subject.source == fromScan || subject.source == fromBackground {
 		cause = "background_scan"
 	}
-	if ruleType == engine.MutateExisting {
-		ruleType = engine.Mutate
-	}
 	labels := []string{
 		key.policy.Name, cmp.Or(key.policy.Namespace, "-"), scope, mode, strconv.FormatBool(key.background),
-		key.rule, ruleType.String(), key.status.String(), cause, strconv.FormatBool(subject.source == fromDryRun), subject.kind,
+		key.rule, ruleType.Category(), key.status.String(), cause, strconv.FormatBool(subject.source == fromDryRun), subject.kind,
 	}
 	return m.kyvernoRules.series(labels, subject.namespace, strings.ToLower(string(subject.operation)))
 }

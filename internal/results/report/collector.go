@@ -72,7 +72,7 @@ func (c *Collector) Observe(_ context.Context, request *engine.Request, response
 // conditionsUnmet reports whether a result only says that the conditions of a
 // background rule or a ValidatingPolicy do not hold. Reports leave those out.
 func conditionsUnmet(r engine.Result) bool {
-	return r.LeftOut() || (r.Rule.Type == engine.Generate || r.Rule.Type == engine.MutateExisting) && r.Status == engine.Skip && len(r.Exceptions) == 0
+	return r.LeftOut() || r.Rule.IsBackground() && r.Status == engine.Skip && len(r.Exceptions) == 0
 }
 
 // Record queues what a background rule did for a stored trigger. A result

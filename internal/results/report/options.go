@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+
+	"sluice.dev/sluice/pkg/engine"
 )
 
 // Options say what is reported, and how fast. AddFlags describes them.
@@ -24,7 +26,7 @@ type Options struct {
 
 var (
 	statuses  = []string{"pass", "fail", "warn", "error", "skip"}
-	ruleTypes = []string{"validate", "mutate", "generate", "mutateExisting"}
+	ruleTypes = ruleTypeNames()
 )
 
 // AddFlags binds the options to flags, and sets their defaults.
@@ -73,4 +75,11 @@ func atLeast[T int | float64 | time.Duration](flag string, value, least T) error
 		return nil
 	}
 	return fmt.Errorf("%s must be at least %v, not %v", flag, least, value)
+}
+
+func ruleTypeNames() (names []string) {
+	for _, t := range engine.RuleTypes() {
+		names = append(names, t.String())
+	}
+	return names
 }

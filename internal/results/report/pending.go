@@ -74,11 +74,11 @@ func includes(all, some map[string]string) bool {
 // owns reports whether the review decided a rule's result, which may be that the rule
 // does not match.
 func (p *pendingResults) owns(rule *engine.Rule) bool {
-	phase := engine.Validate
+	inPhase := rule.Validates()
 	if p.mutating {
-		phase = engine.Mutate
+		inPhase = rule.Mutates()
 	}
-	return p.policies != nil && rule.Type == phase && p.policies.Program(rule.Program.Key) != nil && subscribes(rule, p.subject, p.resource, admissionv1.Update)
+	return p.policies != nil && inPhase && p.policies.Program(rule.Program.Key) != nil && subscribes(rule, p.subject, p.resource, admissionv1.Update)
 }
 
 // subscribes reports whether a rule is sent an operation on a subject's kind, whose

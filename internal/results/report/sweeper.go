@@ -15,7 +15,6 @@ import (
 
 	"sluice.dev/sluice/internal/backoff"
 	"sluice.dev/sluice/internal/glob"
-	"sluice.dev/sluice/internal/policy/stored"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -101,7 +100,7 @@ func (s *Sweeper) inspect(ctx context.Context, r *record, before, now *reportedR
 // scanned reports whether scans evaluate a rule on a subject. They treat it as being
 // created.
 func (s *Sweeper) scanned(ctx context.Context, rule *engine.Rule, subject engine.Ref) bool {
-	return s.scanning && stored.Scanned(rule) && subscribes(rule, subject, s.plural(ctx, rule, subject), admissionv1.Create)
+	return s.scanning && rule.IsScanned() && subscribes(rule, subject, s.plural(ctx, rule, subject), admissionv1.Create)
 }
 
 // plural returns a subject's resource, or "" if that is unknown or the rule names kinds instead.

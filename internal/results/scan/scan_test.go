@@ -19,7 +19,6 @@ import (
 	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/policy/filter"
 	"sluice.dev/sluice/internal/policy/offline"
-	"sluice.dev/sluice/internal/policy/stored"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -105,7 +104,7 @@ func TestCELPoliciesThatReadTheRequesterAreNotScanned(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if got := stored.Scanned(program.Rules[0]); got != want {
+			if got := program.Rules[0].IsScanned(); got != want {
 				t.Errorf("a %s with %s: scanned is %t, want %t", kind, condition, got, want)
 			}
 		}

@@ -33,7 +33,7 @@ func (s *Scanner) findTargets(ctx context.Context, all *engine.Set) (map[engine.
 	targets := map[engine.APIResource]*target{}
 	for _, program := range programs {
 		for _, rule := range program.Rules {
-			if !stored.Scanned(rule) {
+			if !rule.IsScanned() {
 				continue
 			}
 			resources, err := stored.Resources(ctx, s.deps.Cluster, admissionv1.Create, rule)
@@ -48,7 +48,7 @@ func (s *Scanner) findTargets(ctx context.Context, all *engine.Set) (map[engine.
 					targets[resource] = &target{set: set, rules: sets.New[*engine.Rule](), namespaces: sets.New[string]()}
 				}
 				t := targets[resource]
-				if rule.Type == engine.Mutate {
+				if rule.Mutates() {
 					t.mutating = append(t.mutating, engine.NewSet(program).WithExceptions(exceptions...))
 				}
 				t.rules.Insert(rule)

@@ -56,7 +56,7 @@ func (l *Log) Observe(ctx context.Context, request *engine.Request, response eng
 		case r.Blocks:
 			note(deny)
 		case response.Denied():
-		case r.Rule.Type == engine.Mutate && r.Status == engine.Pass && len(response.Patch) > 0:
+		case r.Rule.Mutates() && r.Status == engine.Pass && len(response.Patch) > 0:
 			l.noteRule(ctx, mutate, request, r.Rule, "changes", summarizePatch(response.Patch))
 		case r.Warns:
 			note(warn)

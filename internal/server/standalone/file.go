@@ -99,7 +99,7 @@ func describe(log logr.Logger, program *engine.Program) {
 	for _, rule := range program.Rules {
 		switch {
 		case rule.Name != rule.WrittenName, program.JSON: // a copy for Pod controllers needs what its original does
-		case rule.Type == engine.Generate, rule.Type == engine.MutateExisting:
+		case rule.IsBackground():
 			log.Info("A rule needs a cluster, and is not run", "rule", rule.Name, "needs", []string{rule.Type.String()})
 		case !program.Admission:
 			log.Info("A rule needs a cluster, and is not run", "rule", rule.Name, "needs", []string{"scan"})

@@ -76,7 +76,7 @@ func (o syncResult) revisionRead() revision {
 // rules in it. mutating says which of the two configurations this is.
 func (m *managedConfiguration) notInForceFor(program *engine.Program, mutating bool) error {
 	if m.notInForce != nil && program.Admission &&
-		slices.ContainsFunc(program.Rules, func(rule *engine.Rule) bool { return policycache.RouteOf(rule).Mutating == mutating }) {
+		slices.ContainsFunc(program.Rules, func(rule *engine.Rule) bool { return policycache.HasRoute(rule, mutating) }) {
 		return m.notInForce
 	}
 	return nil

@@ -49,7 +49,7 @@ func admissionRules(mutating bool, programs []*engine.Program) []*engine.Rule {
 	var rules []*engine.Rule
 	for _, program := range programs {
 		for _, rule := range program.Rules {
-			if program.Admission && policycache.RouteOf(rule).Mutating == mutating {
+			if program.Admission && policycache.HasRoute(rule, mutating) {
 				rules = append(rules, rule)
 			}
 		}
@@ -60,16 +60,16 @@ func admissionRules(mutating bool, programs []*engine.Program) []*engine.Rule {
 // resourceWebhooks returns the mutating or the validating webhooks that
 // programs need, sorted by name. stored are those that are registered now.
 func (s *settings) resourceWebhooks(mutating bool, programs []*engine.Program, catalog *cluster.Catalog, stored []webhook) []plannedWebhook {
-	return s.webhooksFor(admissionRules(mutating, programs), catalog, stored)
+	return s.webhooksFor(mutating, admissionRules(mutating, programs), catalog, stored)
 }
 
 // webhooksFor is resourceWebhooks for some of the rules of one configuration.
-func (s *settings) webhooksFor(rules []*engine.Rule, catalog *cluster.Catalog, stored []webhook) []plannedWebhook {
+func (s *settings) webhooksFor(mutating bool, rules []*engine.Rule, catalog *cluster.Catalog, stored []webhook) []plannedWebhook {
 	storedRules := map[string][]registrationv1.RuleWithOperations{}
 	for _, w := range stored {
 		storedRules[w.Name] = w.Rules
 	}
-	routes := s.confineTenants(rules, catalog, storedRules)
+	routes := s.confineTenants(mutating, rules, catalog, storedRules)
 	taken := map[string]bool{}
 	for _, m := range routes {
 		taken[s.routeName(m)] = true

@@ -175,7 +175,7 @@ func TestWebhooks(t *testing.T) {
 	own.MatchConditions = []registrationv1.MatchCondition{{Name: "mine", Expression: "true"}}
 	off.Admission, off.MatchConditions = false, own.MatchConditions
 	programs := []*engine.Program{open, slow, off, own, policy("mutate", engine.Mutate, "Pod CREATE")}
-	ownPath := "/validate/fail/" + policycache.RouteOf(own.Rules[0]).Group
+	ownPath := "/validate/fail/" + policycache.RouteOf(own.Rules[0], false).Group
 
 	for name, test := range map[string]struct {
 		args     []string
@@ -217,7 +217,7 @@ func TestNamesAreValidAndDistinct(t *testing.T) {
 		program := policy(key, engine.Validate, "Pod CREATE")
 		program.MatchConditions = []registrationv1.MatchCondition{{Name: "c", Expression: "true"}}
 		programs = append(programs, program)
-		return policycache.RouteOf(program.Rules[0]).Group
+		return policycache.RouteOf(program.Rules[0], false).Group
 	}
 	for _, key := range []string{"a-b-c", "a/b-c", "a-b/c", strings.Repeat("x.", 126) + "x"} {
 		add(key)

@@ -91,7 +91,7 @@ func (r *Registrar) register(ctx context.Context, shared sharedFields, programs 
 func (r *Registrar) registerResources(ctx context.Context, c *managedConfiguration, shared sharedFields, catalog *cluster.Catalog, wanted content) error {
 	plan := func(served content) func([]webhook) []webhook {
 		return func(stored []webhook) []webhook {
-			webhooks := r.settings.webhooksFor(served.rules, catalog, stored)
+			webhooks := r.settings.webhooksFor(c == r.mutating, served.rules, catalog, stored)
 			if served.repair {
 				unwatched, known := r.hints.Requested()
 				webhooks = append(webhooks, r.settings.repairWebhooks(unwatched, known, stored)...)

@@ -53,7 +53,7 @@ func (m *routePolicies) reinvocationPolicy() registrationv1.ReinvocationPolicyTy
 
 // groupByRoute groups rules by route, in the order of their first rules. The
 // converted routes come last.
-func groupByRoute(rules []*engine.Rule, catalog *cluster.Catalog) []*routePolicies {
+func groupByRoute(mutating bool, rules []*engine.Rule, catalog *cluster.Catalog) []*routePolicies {
 	type query struct {
 		selector   engine.KindSelector
 		scope      registrationv1.ScopeType
@@ -63,7 +63,7 @@ func groupByRoute(rules []*engine.Rule, catalog *cluster.Catalog) []*routePolici
 	byRoute := map[policycache.Route]*routePolicies{}
 	var ordered []*routePolicies
 	for _, rule := range rules {
-		program, route := rule.Program, policycache.RouteOf(rule)
+		program, route := rule.Program, policycache.RouteOf(rule, mutating)
 		m := byRoute[route]
 		namespaces, objects := selectorsOf(rule)
 		if m == nil {

@@ -23,11 +23,11 @@ import (
 // else. No request is sent to both.
 //
 // stored holds the rules that are registered now, by the name of their webhook.
-func (s *settings) confineTenants(rules []*engine.Rule, catalog *cluster.Catalog, stored map[string][]registrationv1.RuleWithOperations) []*routePolicies {
+func (s *settings) confineTenants(mutating bool, rules []*engine.Rule, catalog *cluster.Catalog, stored map[string][]registrationv1.RuleWithOperations) []*routePolicies {
 	tenants := map[policycache.Route][]string{}
 	var clusterRules []*engine.Rule
 	for _, rule := range rules {
-		route, namespace := policycache.RouteOf(rule), rule.Program.Key.Namespace
+		route, namespace := policycache.RouteOf(rule, mutating), rule.Program.Key.Namespace
 		switch {
 		case hasOwnSelectors(route):
 		case namespace == "":
@@ -36,12 +36,12 @@ func (s *settings) confineTenants(rules []*engine.Rule, catalog *cluster.Catalog
 			tenants[route] = append(tenants[route], namespace)
 		}
 	}
-	all := groupByRoute(rules, catalog)
+	all := groupByRoute(mutating, rules, catalog)
 	if len(tenants) == 0 {
 		return all
 	}
 
-	clusterWide := groupByRoute(clusterRules, catalog)
+	clusterWide := groupByRoute(mutating, clusterRules, catalog)
 	var confined []*routePolicies
 	for _, m := range all {
 		route := m.route

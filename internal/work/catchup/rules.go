@@ -56,7 +56,7 @@ func RulesOf(policies *policycache.Snapshot) Rules {
 			continue
 		}
 		for _, rule := range entry.Program.Rules {
-			if rule.Type == engine.Generate || rule.Type == engine.MutateExisting {
+			if rule.IsBackground() {
 				rules[rule] = Origin{Time: entry.Edited, Version: entry.ResourceVersion}
 			}
 		}

@@ -215,10 +215,10 @@ func (s Situation) storedTrigger() engine.Ref {
 }
 
 func (s Situation) stepFor(rule *engine.Rule) (step Step, needed bool, err error) {
-	switch rule.Type {
-	case engine.MutateExisting:
+	switch {
+	case rule.Type == engine.MutateExisting:
 		return s.mutateStep(rule)
-	case engine.Generate:
+	case rule.Type == engine.Generate:
 		return s.generateStep(rule)
 	default:
 		return Step{}, false, nil

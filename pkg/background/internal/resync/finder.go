@@ -164,14 +164,10 @@ func (f *Finder) askForAll(cause pass.Cause) {
 		f.ask(policy, cause)
 	}
 	for _, program := range f.config.Policies.Snapshot().All().Programs() {
-		if slices.ContainsFunc(program.Rules, inBackground) {
+		if slices.ContainsFunc(program.Rules, (*engine.Rule).IsBackground) {
 			f.ask(program.Key, cause)
 		}
 	}
-}
-
-func inBackground(rule *engine.Rule) bool {
-	return rule.Type == engine.Generate || rule.Type == engine.MutateExisting
 }
 
 // ask has a policy gone through.
