@@ -8,8 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
-	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
+	"sluice.dev/sluice/internal/policy/kinds"
 	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/classic/submission"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
@@ -24,11 +23,11 @@ import (
 // These pass unchecked: a cluster-wide policy, an update that changes nothing of
 // what the policy does, and a policy that Options.Username generates.
 func (e *Engine) CheckAuthor(ctx context.Context, author authenticationv1.UserInfo, policy, oldPolicy *unstructured.Unstructured) error {
-	key := Key{Kind: policy.GetKind()}
-	namespaced := key.Kind == kyvernov1.PolicyKind || key.Kind != key.BaseKind()
+	kind, known := kinds.Policy(policy.GroupVersionKind().GroupKind())
+	clusterWide := known && !kind.Namespaced
 	// To make Sluice write a policy, a namespaced policy needs every right itself.
 	generated := author.Username != "" && author.Username == e.options.Username
-	if !namespaced || generated || submission.SameEffect(policy, oldPolicy) {
+	if clusterWide || generated || submission.SameEffect(policy, oldPolicy) {
 		return nil
 	}
 	program, err := e.Compile(policy)
@@ -41,16 +40,19 @@ func (e *Engine) CheckAuthor(ctx context.Context, author authenticationv1.UserIn
 // CheckExceptionAuthor is CheckAuthor for an exception that will be
 // [Exception.Confined]. Only those of policies.kyverno.io make lookups of their own.
 func (e *Engine) CheckExceptionAuthor(ctx context.Context, author authenticationv1.UserInfo, exception, oldException *unstructured.Unstructured) error {
-	if exception.GroupVersionKind().Group != policiesv1.GroupName || submission.SameEffect(exception, oldException) {
+	front := exceptionFrontEnds[exception.GroupVersionKind().GroupKind()]
+	if front == nil || submission.SameEffect(exception, oldException) {
 		return nil
 	}
 	b := new(build.Builder)
-	compileCELException(b, exception, new(Exception))
+	needs := front.Needs(b, exception)
 	if len(b.Errors) > 0 {
 		return &InvalidError{b.Errors}
 	}
-	spec := decodeCELSpec[policiesv1.PolicyExceptionSpec](b, exception)
-	return e.checkNeeds(ctx, author, exception.GetNamespace(), submission.ExceptionNeeds(spec, b.Lookups))
+	if len(needs) == 0 {
+		return nil
+	}
+	return e.checkNeeds(ctx, author, exception.GetNamespace(), needs)
 }
 
 func (e *Engine) checkNeeds(ctx context.Context, author authenticationv1.UserInfo, namespace string, needs []rights.Need) error {
@@ -66,16 +68,7 @@ func needsOf(policy *unstructured.Unstructured, program *Program) []rights.Need 
 	for i, rule := range program.Rules {
 		rules[i] = submission.CompiledRule{WrittenName: rule.WrittenName, Subscriptions: rule.Subscriptions, Lookups: rule.Lookups, Mutates: rule.Mutates()}
 	}
-	switch b := new(build.Builder); program.Key.BaseKind() {
-	case policiesv1.ValidatingPolicyKind:
-		return submission.ValidatingNeeds(decodeCELSpec[policiesv1.ValidatingPolicySpec](b, policy), rules)
-	case policiesv1.MutatingPolicyKind:
-		return submission.MutatingNeeds(decodeCELSpec[policiesv1.MutatingPolicySpec](b, policy), rules)
-	case policiesv1.GeneratingPolicyKind:
-		return submission.GeneratingNeeds(decodeCELSpec[policiesv1.GeneratingPolicySpec](b, policy), rules)
-	default:
-		return submission.Needs(classicSpec(policy), rules)
-	}
+	return frontEndOf(policy).Needs(policy, rules)
 }
 
 // Resolver is a [Cluster] that can list what it serves. Without it, CheckAuthor

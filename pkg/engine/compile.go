@@ -6,55 +6,109 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"sluice.dev/sluice/internal/policy/kinds"
-	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
-	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
 	"sluice.dev/sluice/pkg/engine/internal/build"
+	"sluice.dev/sluice/pkg/engine/internal/compiled"
 )
 
 // Compile turns a policy into a program, without reading the cluster. For a
 // policy with faults, or with fields that Sluice does not support, the error is
 // an *InvalidError.
 func (e *Engine) Compile(policy *unstructured.Unstructured) (*Program, error) {
-	program, faults := e.compile(policy, false)
-	if len(faults) > 0 {
-		return nil, &InvalidError{faults}
+	b := e.newBuilder()
+	front := frontEndOf(policy)
+	if front == nil {
+		b.UnsupportedKind(policy.GroupVersionKind().Kind, policy.GetAPIVersion())
+		return nil, &InvalidError{b.Errors}
 	}
-	return program, nil
+	program := front.Compile(b, policy)
+	if len(b.Errors) > 0 {
+		return nil, &InvalidError{b.Errors}
+	}
+	return newProgram(policy, program), nil
 }
 
-// compile returns a program and its faults. One with faults is unfinished, unless
-// it is that of a ClusterPolicy or Policy and salvage is set. An unknown kind has none.
-func (e *Engine) compile(policy *unstructured.Unstructured, salvage bool) (*Program, field.ErrorList) {
+// Salvage returns what can be enforced of a policy that Compile refuses, for one
+// that is stored all the same. Its sound rules work as written. A rule that does
+// not compile is an error for the requests that it matches, and a policy of a
+// CEL kind counts as one rule. Check [Program.AdmissionOnly] before you run any
+// background work. The result is nil if not even the policy's kind is known.
+func (e *Engine) Salvage(policy *unstructured.Unstructured) *Program {
+	front := frontEndOf(policy)
+	if front == nil {
+		return nil
+	}
+	program := front.Salvage(e.newBuilder(), policy)
+	if program == nil {
+		return nil
+	}
+	return newProgram(policy, program)
+}
+
+func (e *Engine) newBuilder() *build.Builder {
+	return &build.Builder{Mocked: e.options.Mocked, Limits: e.options.expressionLimits()}
+}
+
+// newProgram gives a front end's result its public form.
+func newProgram(policy *unstructured.Unstructured, in *compiled.Program) *Program {
 	program := &Program{
-		Key:         Key{Kind: policy.GetKind(), Namespace: policy.GetNamespace(), Name: policy.GetName()},
-		APIVersion:  policy.GetAPIVersion(),
-		UID:         policy.GetUID(),
-		Generation:  policy.GetGeneration(),
-		Labels:      policy.GetLabels(),
-		Annotations: policy.GetAnnotations(),
+		Key:              in.Key,
+		APIVersion:       policy.GetAPIVersion(),
+		UID:              policy.GetUID(),
+		Generation:       policy.GetGeneration(),
+		Labels:           policy.GetLabels(),
+		Annotations:      policy.GetAnnotations(),
+		Admission:        in.Admission,
+		Background:       in.Background,
+		FailOpen:         in.FailOpen,
+		TimeoutSeconds:   in.TimeoutSeconds,
+		MatchConditions:  in.MatchConditions,
+		OwnWebhook:       in.OwnWebhook,
+		Reinvoked:        in.Reinvoked,
+		MatchConstraints: in.MatchConstraints,
+		JSON:             in.JSON,
+		AdmissionOnly:    in.AdmissionOnly,
+		Warnings:         in.Warnings,
+		Status:           in.Status,
+		emitWarning:      in.EmitWarning,
+		applyOne:         in.ApplyOne,
+		conditions:       in.Conditions,
+		conditionReads:   in.ConditionReads,
 	}
-	b := build.Builder{Mocked: e.options.Mocked, Limits: e.options.expressionLimits()}
-	switch kind := policy.GroupVersionKind(); {
-	case kind.Group == kyvernov1.GroupName && (kind.Kind == kyvernov1.ClusterPolicyKind || kind.Kind == kyvernov1.PolicyKind):
-		compileClassic(&b, policy, program, salvage)
-	case kind.Group == policiesv1.GroupName && program.Key.CEL():
-		compileCEL(&b, policy, program)
-	default:
-		b.UnsupportedKind(kind.Kind, policy.GetAPIVersion())
-		return nil, b.Errors
+	for i, rule := range in.Rules {
+		program.Rules = append(program.Rules, newRule(program, i, rule))
 	}
-	coverSubresources(policy, program)
-	program.Warnings = b.Warnings
-	return program, b.Errors
+	return program
 }
 
-func (p *Program) add(rule *Rule) {
-	rule.Program, rule.Index = p, len(p.Rules)
-	if kinds.Of(p.Key.Kind).FrontEnd == kinds.Classic {
-		rule.Traits = classicTraits(rule.Type)
+func newRule(program *Program, index int, in *compiled.Rule) *Rule {
+	rule := &Rule{
+		Program:          program,
+		Index:            index,
+		Name:             in.Name,
+		WrittenName:      in.WrittenName,
+		Type:             in.Type,
+		Traits:           in.Traits,
+		Subscriptions:    in.Subscriptions,
+		Lookups:          in.Lookups,
+		Synchronize:      in.Synchronize,
+		TriggerDigest:    in.TriggerDigest,
+		Backfill:         in.Backfill,
+		Targets:          in.Targets,
+		Orphan:           in.Orphan,
+		ServerSideApply:  in.ServerSideApply,
+		Identity:         in.Identity,
+		Digest:           in.Digest,
+		NeedsRequester:   in.NeedsRequester,
+		FollowsTrigger:   in.FollowsTrigger,
+		DecidedByTrigger: in.DecidedByTrigger,
+		CopiesLists:      in.CopiesLists,
+		Generates:        in.Generates,
+		Copies:           in.Copies,
+		code:             in.Code,
 	}
-	p.Rules = append(p.Rules, rule)
+	rule.coverSubresources(in.Logic)
+	in.Logic = nil // the rule's Gate would otherwise keep the policy's JSON in memory
+	return rule
 }
 
 // InvalidError lists why a policy or an exception cannot be compiled.

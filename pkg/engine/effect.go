@@ -116,8 +116,8 @@ func (r *run) keepRunningContainers() {
 		return
 	}
 	path := []string{"spec", "ephemeralContainers"}
-	running, arrived := r.OldObject.At(path...).Items(), r.arrived.At(path...).Items()
-	if len(running) == 0 || value.Equal(r.Object.At(path...), r.arrived.At(path...)) {
+	running, arrived := r.OldObject.At(path...).Items(), r.Arrived.At(path...).Items()
+	if len(running) == 0 || value.Equal(r.Object.At(path...), r.Arrived.At(path...)) {
 		return
 	}
 	containers := slices.Clone(r.Object.At(path...).Items())

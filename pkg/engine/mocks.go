@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"sluice.dev/sluice/pkg/engine/internal/eval"
-	"sluice.dev/sluice/pkg/engine/internal/scope"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
@@ -36,21 +35,4 @@ func (m *Mocks) convert() (_ *eval.Mocks, err error) {
 		}
 	}
 	return mocks, nil
-}
-
-func (r *run) bindMocks(rule *Rule) {
-	own, found := r.Mocks.ByRule[rule.Name]
-	if !found {
-		own = r.Mocks.ByRule[rule.WrittenName]
-	}
-	// Those for all rules are in the request already.
-	r.SetRequest(r.WithMocked(own))
-	r.Mocked = r.Mocks.Variables
-	if !own.IsNull() {
-		r.Mocked = value.Overlay(r.Mocked, own)
-	}
-	for _, m := range r.Mocked.Without("request").Members() {
-		builtIn, _, _ := r.Lookup(m.Key) // a mock replaces a variable that fails
-		r.Bind(m.Key, value.Overlay(builtIn, m.Value), scope.FromPolicy)
-	}
 }

@@ -27,7 +27,7 @@ func (e *Engine) Mutate(ctx context.Context, set *Set, request *Request) (Respon
 	unchanged, own := r.Request, r.User.Username != "" && r.User.Username == e.options.Username
 	var invoked []invocation
 	for positions := range set.byProgram(r.candidates()) {
-		if rule := set.rules[positions[0]]; own && rule.cel != nil && rule.skipOwn {
+		if rule := set.rules[positions[0]]; own && rule.code.SkipOwn {
 			continue
 		}
 		r.mutatePolicy(positions, &response)
@@ -41,14 +41,14 @@ func (e *Engine) Mutate(ctx context.Context, set *Set, request *Request) (Respon
 		}
 	}
 	if !response.Denied() {
-		response.Denial = celMutationDenial(unchanged, response.Results)
+		response.Denial = policyMutationDenial(unchanged, response.Results)
 	}
 	if r.Request != unchanged {
 		r.keepRunningContainers()
 		response.Mutated = &Request{data: *r.Request, explain: request.explain}
 	}
 	if !response.Denied() {
-		response.Patch, response.Warnings = jsonpatch.Diff(r.arrived, r.Object), warnings(response.Results)
+		response.Patch, response.Warnings = jsonpatch.Diff(r.Arrived, r.Object), warnings(response.Results)
 	}
 	return response, nil
 }
@@ -88,15 +88,16 @@ func (r *run) mutatePolicy(positions []int32, response *Response) {
 		return
 	}
 	r.Restore(saved)
-	program, classic := results[0].Rule.Program, results[0].Rule.cel == nil
+	program, code := results[0].Rule.Program, &results[0].Rule.code
 	for i := range results {
 		failed := results[i].Status == Error
-		results[i].Blocks, results[i].Warns = failed && !program.FailOpen, failed && program.FailOpen && classic
+		results[i].Blocks = failed && !program.FailOpen
+		results[i].Warns = failed && program.FailOpen && !code.QuietWhenIgnored
 		if results[i].Status == Pass {
 			results[i].Status, results[i].Message = Skip, "the change was dropped, because another rule of the policy failed"
 		}
 	}
-	if classic && !program.FailOpen && !response.Denied() {
+	if !code.SpeaksForPolicy && !program.FailOpen && !response.Denied() {
 		response.Denial = fmt.Sprintf("mutation policy %[1]s error: failed to apply policy %[1]s rules [%[2]s]", program.Key.Name, failures)
 	}
 }
@@ -108,8 +109,8 @@ func (r *run) mutate(positions []int32, results []Result) []Result {
 		object, reachedBody := r.Object, false
 		outcome := r.guarded(rule, func() (outcome eval.Outcome) {
 			if reachedBody, outcome = r.admits(rule); reachedBody {
-				object, outcome = rule.mutate.Mutate(&r.State, object)
-				r.annotate(rule, &outcome)
+				object, outcome = rule.code.Mutator.Mutate(&r.State, object)
+				rule.code.Annotate(&r.State, &outcome)
 			}
 			return outcome
 		})

@@ -2,10 +2,12 @@ package engine
 
 import (
 	"slices"
+	"strings"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"sluice.dev/sluice/pkg/engine/internal/compiled"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/match"
 )
@@ -50,10 +52,7 @@ type Program struct {
 
 	emitWarning bool
 	applyOne    bool
-	conditions  interface {
-		Holds(s *eval.State) (bool, error)
-		WithheldHold(s *eval.State) (bool, error)
-	}
+	conditions  compiled.Conditions
 	// conditionReads are the paths below "request" that the conditions read.
 	conditionReads [][]string
 }
@@ -70,7 +69,7 @@ func (p *Program) Rule(name string) *Rule {
 
 // Enforces reports whether any validate rule denies requests, overrides aside.
 func (p *Program) Enforces() bool {
-	return slices.ContainsFunc(p.Rules, func(rule *Rule) bool { return rule.action.Enforce })
+	return slices.ContainsFunc(p.Rules, func(rule *Rule) bool { return rule.code.Action.Enforce })
 }
 
 // Rule is a compiled rule. It is shared, and all its fields are read-only.
@@ -132,7 +131,8 @@ type Rule struct {
 	// generate those too, and the kinds of its triggers.
 	Copies []KindSelector
 
-	code
+	code    compiled.Code
+	scaling scaling
 }
 
 // ParseKindSelector reads a kind as policies write it, such as Pod,
@@ -186,4 +186,11 @@ func (r *Rule) lastPhase() eval.Phase {
 	default:
 		return eval.Background
 	}
+}
+
+// MatchEdited reports whether an edit has changed which triggers the rule
+// selects, since it had that Digest. Only a GeneratingPolicy can tell.
+func (r *Rule) MatchEdited(since string) bool {
+	before, _, known := strings.Cut(since, compiled.DigestSeparator)
+	return known && !strings.HasPrefix(r.Digest, before)
 }

@@ -1,12 +1,7 @@
 package engine
 
 import (
-	"strings"
 	"time"
-
-	"go.yaml.in/yaml/v3"
-
-	"sluice.dev/sluice/pkg/engine/internal/eval"
 )
 
 // Result is one evaluation of one rule.
@@ -65,67 +60,25 @@ type Response struct {
 // Denied reports whether the request must be refused.
 func (r *Response) Denied() bool { return r.Denial != "" }
 
-// policyName is what a denial or a warning calls the policy of a result. That is
-// its name, with its namespace if the message also speaks of another policy of that name.
-func policyName(r *Result, results []Result) string {
-	key := r.Rule.Program.Key
-	if key.Namespace == "" {
-		return key.Name
-	}
-	for i := range results {
-		other := &results[i]
-		if other.Blocks == r.Blocks && other.Warns == r.Warns && other.Rule.Program.Key.Name == key.Name && other.Rule.Program.Key != key {
-			return key.String()
-		}
-	}
-	return key.Name
+// LeftOut reports whether the result says only that the matchConditions of a
+// ValidatingPolicy leave the object out. Reports have no entry for that.
+func (r *Result) LeftOut() bool {
+	return r.Status == Skip && r.Rule.Validates() && r.Rule.Traits.ConditionsAreLogic && len(r.Exceptions) == 0
 }
 
-// warnings words the results that warn.
-func warnings(results []Result) []string {
-	var texts []string
-	for i := range results {
-		switch r := &results[i]; {
-		case r.Warns && r.Rule.cel != nil:
-			texts = append(texts, celComplaint(r, policyName(r, results)))
-		case r.Warns:
-			texts = append(texts, "policy "+policyName(r, results)+"."+r.Rule.Name+": "+r.Verbatim())
-		}
+// ReportedRule is what a report calls the result's rule. A CEL policy has no
+// rules of its author's, so there it is mostly empty, or says what stopped it.
+func (r *Result) ReportedRule() string {
+	switch rule := r.Rule; {
+	case !rule.code.SpeaksForPolicy:
+		return rule.Name
+	case len(r.Exceptions) > 0:
+		return "exception"
+	case rule.Type == Generate:
+		return rule.Program.Key.Name
+	case r.Status == Error && (!rule.Validates() || r.inConditions):
+		return "evaluation"
+	default:
+		return ""
 	}
-	return texts
-}
-
-// validationDenial words the results that block, or returns "" if none does.
-func validationDenial(request *eval.Request, results []Result) string {
-	var blocking map[string]map[string]string
-	var complaints []string
-	for i := range results {
-		r := &results[i]
-		if !r.Blocks {
-			continue
-		}
-		if r.Rule.cel != nil {
-			complaints = append(complaints, celComplaint(r, policyName(r, results)))
-			continue
-		}
-		if blocking == nil {
-			blocking = map[string]map[string]string{}
-		}
-		policy := policyName(r, results)
-		if blocking[policy] == nil {
-			blocking[policy] = map[string]string{}
-		}
-		blocking[policy][r.Rule.Name] = r.Verbatim()
-	}
-	if blocking == nil {
-		return strings.Join(complaints, "; ")
-	}
-	var text strings.Builder
-	text.WriteString(strings.Join(complaints, "; "))
-	text.WriteString("\n\nresource " + request.Kind.Kind + "/" + request.ObjectNamespace() + "/" +
-		request.Matched().At("metadata", "name").Str() + " was blocked due to the following policies \n\n")
-	encoder := yaml.NewEncoder(&text)
-	encoder.SetIndent(2)
-	_ = encoder.Encode(blocking) // strings always encode, and a Builder takes every write
-	return text.String()
 }

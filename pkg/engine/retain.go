@@ -10,56 +10,9 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"sluice.dev/sluice/pkg/engine/internal/build"
-	"sluice.dev/sluice/pkg/engine/internal/match"
+	"sluice.dev/sluice/pkg/engine/internal/compiled"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
-
-// reads is what a rule may read of a request.
-type reads struct {
-	// paths lie below the variable "request"; an empty one is all of it.
-	paths [][]string
-	// These variables are computed only for the rules that read them.
-	roles, serviceAccount, images bool
-	// content says that, of a Secret, more would be read than its name and labels.
-	content bool
-}
-
-func readsOf(uses []build.Use, matcher *match.Rule) (r reads) {
-	for _, use := range uses {
-		for _, path := range use.Reads {
-			covers := func(keys ...string) bool {
-				n := min(len(path), len(keys))
-				return slices.Equal(path[:n], keys[:n])
-			}
-			r.roles = r.roles || covers("request", "roles") || covers("request", "clusterRoles")
-			r.serviceAccount = r.serviceAccount || covers("serviceAccountName") || covers("serviceAccountNamespace")
-			r.images = r.images || covers("images")
-			if covers("request") {
-				r.paths = append(r.paths, path[min(1, len(path)):])
-				r.content = r.content || len(path) < 2 || mayHoldSecret(path[1:])
-			} else if covers("target") {
-				r.content = r.content || mayHoldSecret(append([]string{"object"}, path[1:]...))
-			}
-		}
-	}
-	for _, key := range matcher.Metadata() {
-		r.paths = append(r.paths, []string{"object", "metadata", key})
-	}
-	if matcher.SelectsUsers() || r.roles || r.serviceAccount {
-		r.paths = append(r.paths, []string{"userInfo", "username"}, []string{"userInfo", "groups"})
-	}
-	if r.images {
-		r.paths = append(r.paths, []string{"object", "spec"})
-	}
-	return r
-}
-
-// include adds what CEL expressions read.
-func (r *reads) include(paths [][]string) {
-	r.paths = slices.Concat(paths, r.paths)
-	r.content = r.content || slices.ContainsFunc(paths, func(path []string) bool { return len(path) == 0 || mayHoldSecret(path) })
-}
 
 // Retained is as much of a request as background work needs, as two JSON
 // objects shaped like an AdmissionRequest. Secret holds what was read of a
@@ -79,15 +32,11 @@ var gzipMagic = []byte{0x1f, 0x8b}
 // Stored reports whether the request's object can be read back once it is
 // admitted. That of an exec, an eviction or a scale cannot.
 func (r *Request) Stored() bool {
-	return r.data.Subresource == "" || r.data.Operation == admissionv1.Update && r.data.Kind.Kind != "Scale"
+	return r.data.Stored()
 }
 
-var (
-	// requestIdentity is always retained.
-	requestIdentity = [][]string{{"kind"}, {"resource"}, {"subResource"}, {"namespace"}, {"name"}, {"operation"}}
-	// objectIdentity is retained of an object that cannot be fetched again.
-	objectIdentity = [][]string{{"apiVersion"}, {"kind"}, {"metadata", "namespace"}, {"metadata", "name"}, {"metadata", "uid"}}
-)
+// objectIdentity is retained of an object that cannot be fetched again.
+var objectIdentity = [][]string{{"apiVersion"}, {"kind"}, {"metadata", "namespace"}, {"metadata", "name"}, {"metadata", "uid"}}
 
 // Retain keeps the fields that rules read and that cannot be fetched again.
 // Equal input gives equal bytes.
@@ -111,7 +60,7 @@ func (r *Request) Retain(rules []*Rule) Retained {
 		}
 	}
 	var fields, secret value.Value
-	for _, path := range requestIdentity {
+	for _, path := range compiled.RequestIdentity {
 		fields = pick(fields, doc, path)
 	}
 	for _, path := range objectIdentity {
@@ -123,7 +72,7 @@ func (r *Request) Retain(rules []*Rule) Retained {
 		if path[0] == "object" && lost == "oldObject" {
 			path = append([]string{lost}, path[1:]...)
 		}
-		if isSecret && mayHoldSecret(path) {
+		if isSecret && compiled.MayHoldSecret(path) {
 			secret = pick(secret, doc, path)
 		} else {
 			fields = pick(fields, doc, path)
@@ -185,7 +134,7 @@ func parseSecret(data []byte) (value.Value, error) {
 // readPaths lists what rules read of doc, in paths that are not empty.
 func readPaths(rules []*Rule, doc value.Value) (paths [][]string) {
 	for _, rule := range rules {
-		for _, path := range rule.reads.paths {
+		for _, path := range rule.code.Reads.Paths {
 			if len(path) > 0 {
 				paths = append(paths, path)
 				continue
@@ -196,14 +145,6 @@ func readPaths(rules []*Rule, doc value.Value) (paths [][]string) {
 		}
 	}
 	return paths
-}
-
-// mayHoldSecret counts annotations too: kubectl keeps a copy of the data in one.
-func mayHoldSecret(path []string) bool {
-	if path[0] != "object" && path[0] != "oldObject" {
-		return false
-	}
-	return len(path) < 3 || path[1] != "metadata" || path[2] == "annotations"
 }
 
 // pick copies what lies at path from one object into another. The parents of a

@@ -2,63 +2,16 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
-	"sluice.dev/sluice/pkg/engine/internal/celpolicy/common"
-	"sluice.dev/sluice/pkg/engine/internal/classic/generate"
-	"sluice.dev/sluice/pkg/engine/internal/classic/mutate"
-	"sluice.dev/sluice/pkg/engine/internal/classic/validate"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
-	"sluice.dev/sluice/pkg/engine/internal/expr/condition"
-	"sluice.dev/sluice/pkg/engine/internal/expr/template"
-	"sluice.dev/sluice/pkg/engine/internal/lookup"
 	"sluice.dev/sluice/pkg/engine/internal/match"
-	"sluice.dev/sluice/pkg/engine/internal/value"
 )
-
-// code is the executable part of a Rule. Of its four bodies, the one for the
-// rule's type is set.
-type code struct {
-	match         matcher
-	context       lookup.Context
-	preconditions *condition.Block
-	reads         reads
-	// cel takes the place of context and preconditions, in a rule of a CEL policy.
-	cel *common.Policy
-	// view, if set, is how the expressions of a copy for Pod controllers see the object.
-	view eval.View
-
-	properties    *template.Template
-	rawProperties map[string]string
-	// rawMessage is a validate rule's message, as written.
-	rawMessage string
-
-	validate      validate.Body
-	action        validate.Action
-	allowExisting bool
-	scaling       scaling
-
-	mutate mutate.Body
-
-	generate generate.Body
-	existing mutate.Existing
-	// listed, if set, is the part of match that fires the rule. The rest only retracts.
-	listed matcher
-	// skipOwn ignores the requests that background work makes.
-	skipOwn bool
-	// onDelete fires the rule on a deletion, which otherwise only retracts.
-	onDelete bool
-}
-
-// matcher decides which requests a rule applies to.
-type matcher interface {
-	Check(s *eval.State) (match.Mismatch, error)
-	Reach() []match.Reach
-}
 
 // run evaluates the rules of a set on one request.
 type run struct {
@@ -66,15 +19,9 @@ type run struct {
 	set *Set
 	// rule is the one at hand.
 	rule *Rule
-	// arrived is the object before any mutation.
-	arrived value.Value
 	// lap is when the last rule ended.
 	lap     time.Duration
 	explain func(Step)
-	// applied holds the lists that Outcome.Exceptions stands for.
-	applied [][]*Exception
-	// replayed says that the request may hold no more than Retain kept of it.
-	replayed bool
 	// checkConditions says that no API server has checked the match conditions.
 	checkConditions bool
 	// watched is the rule that Exposure is about.
@@ -109,9 +56,10 @@ func (e *Engine) start(ctx context.Context, phase eval.Phase, set *Set, request 
 	r.DefaultRegistry = e.options.Registry
 	r.Start(e.cluster, request)
 	r.Phase = phase
-	r.Partial, r.checkConditions = r, e.options.CheckMatchConditions
+	r.Partial, r.Matcher = r, r
+	r.checkConditions = e.options.CheckMatchConditions
 	r.ExpressionLimits, r.MaxCost = e.options.expressionLimits(), e.options.MaxCELCost
-	r.set, r.arrived, r.explain, r.lap = set, request.Object, explain, time.Since(epoch)
+	r.set, r.Arrived, r.explain, r.lap = set, request.Object, explain, time.Since(epoch)
 	return r, nil
 }
 
@@ -132,6 +80,7 @@ func (r *run) guarded(rule *Rule, evaluate func() eval.Outcome) (outcome eval.Ou
 		r.Restore(saved)
 	}()
 	r.rule, r.PolicyNamespace = rule, rule.Program.Key.Namespace
+	r.Exceptions, r.PartialExceptions = r.set.excepting[rule], nil
 	r.Refund()
 	r.watchSecrets(rule)
 	if r.explain != nil {
@@ -146,25 +95,27 @@ func (r *run) admits(rule *Rule) (bool, eval.Outcome) {
 	if matched, outcome := r.matches(rule); !matched {
 		return false, outcome
 	}
-	if rule.cel != nil {
-		return r.celAdmits(rule)
+	return rule.code.Gate.Admit(&r.State)
+}
+
+// Rematch matches the current rule again, for a body that has replaced the request.
+func (r *run) Rematch() bool {
+	matched, _ := r.matches(r.rule)
+	return matched
+}
+
+// Allowances returns what partial exceptions allow the current rule.
+func (r *run) Allowances() (images, values []string, _ error) {
+	if gate, ok := r.rule.code.Gate.(eval.Allower); ok {
+		return gate.Allowances(&r.State)
 	}
-	outcome := r.bind(rule)
-	if outcome.Status == eval.None && rule.preconditions != nil {
-		outcome = r.Preconditions(rule.preconditions)
-	}
-	if outcome.Status == eval.None {
-		r.SetView(nil) // an exception names the copy, and so is written for the controller
-		outcome = r.excepted(rule)
-		r.SetView(rule.view)
-	}
-	return outcome.Status == eval.None, outcome
+	return nil, nil, nil
 }
 
 func (r *run) matches(rule *Rule) (bool, eval.Outcome) {
 	why, err := r.mismatch(rule)
 	if err != nil {
-		return false, lookupFailed(err)
+		return false, eval.LookupFailed(err)
 	}
 	if r.Explain != nil {
 		r.explain(describeMatch(rule, why))
@@ -179,10 +130,10 @@ func (r *run) mismatch(rule *Rule) (match.Mismatch, error) {
 	case r.Payload:
 	case r.PolicyNamespace != "" && r.PolicyNamespace != r.ObjectNamespace():
 		return "the object is outside the policy's namespace", nil
-	case r.set.converted && rule.listsAsSent(r.Request):
+	case r.set.converted && rule.code.ListsAsSent(r.Request):
 		return "the policy judges the request in the version that was sent", nil
 	}
-	why, err := rule.match.Check(&r.State)
+	why, err := rule.code.Match.Check(&r.State)
 	if why == "" && err == nil && rule.Program.conditions != nil {
 		if holds, err := r.conditionsHold(rule.Program); !holds {
 			return "a match condition does not hold", err
@@ -196,62 +147,10 @@ func (r *run) conditionsHold(program *Program) (bool, error) {
 	switch {
 	case r.Offline || r.checkConditions:
 		return program.conditions.Holds(&r.State)
-	case r.replayed && r.User.Username == "": // none was withheld when the work was stored
+	case r.Replayed && r.User.Username == "": // none was withheld when the work was stored
 		return true, nil
 	}
 	return program.conditions.WithheldHold(&r.State)
-}
-
-// bind declares the variables that a rule reads. It has an outcome only on error.
-func (r *run) bind(rule *Rule) eval.Outcome {
-	r.SetView(rule.view)
-	if rule.reads.roles {
-		if err := lookup.BindRoles(&r.State); err != nil {
-			return lookupFailed(err)
-		}
-	}
-	if rule.reads.serviceAccount {
-		lookup.BindServiceAccount(&r.State)
-	}
-	r.bindDerived(rule, r.arrived)
-	return eval.Outcome{}
-}
-
-// bindDerived declares the variables that depend on the object.
-func (r *run) bindDerived(rule *Rule, object value.Value) {
-	if rule.reads.images {
-		lookup.BindImages(&r.State, object)
-	}
-	if r.Mocks != nil {
-		r.bindMocks(rule)
-	}
-	rule.context.Bind(&r.State)
-}
-
-func lookupFailed(err error) eval.Outcome {
-	return eval.Outcome{Status: Error, Transient: true, Message: err.Error(), Err: err}
-}
-
-// annotate adds the rule's report properties, as written if they do not resolve.
-func (r *run) annotate(rule *Rule, outcome *eval.Outcome) {
-	if rule.properties == nil {
-		return
-	}
-	resolved, err := rule.properties.Eval(&r.Scope)
-	if err == nil {
-		err = r.Spend(resolved.Size(r.Remaining()))
-	}
-	if err != nil {
-		resolved = value.FromStringMap(rule.rawProperties)
-	}
-	properties := make(map[string]string, len(rule.rawProperties)+len(outcome.Properties))
-	for _, m := range resolved.Members() {
-		properties[m.Key] = m.Value.Text()
-	}
-	for key, text := range outcome.Properties {
-		properties[key] = text
-	}
-	outcome.Properties = properties
 }
 
 // result charges the time since the last result to a rule.
@@ -259,7 +158,7 @@ func (r *run) result(rule *Rule, outcome eval.Outcome) Result {
 	since := r.lap
 	r.lap = time.Since(epoch)
 	result := Result{Rule: rule, Status: outcome.Status, Message: outcome.Message, Properties: outcome.Properties, Exceptions: r.exceptionsOf(outcome), Duration: r.lap - since}
-	result.inConditions = inConditions(outcome.Err)
+	_, result.inConditions = errors.AsType[*eval.ConditionError](outcome.Err)
 	r.conceal(&result, outcome.Err)
 	return result
 }

@@ -66,7 +66,7 @@ func (r *run) watchSecrets(rule *Rule) {
 
 // exposed reports whether a rule's variables may hold a Secret's content.
 func (r *run) exposed(rule *Rule) bool {
-	return r.Exposure.Loaded || r.Exposure.Active && rule.reads.content
+	return r.Exposure.Loaded || r.Exposure.Active && rule.code.Reads.Content
 }
 
 // conceal makes a result of the rule at hand safe to keep and to show. The
@@ -79,7 +79,7 @@ func (r *run) conceal(result *Result, cause error) {
 	if len(result.Properties) > 0 {
 		properties := make(map[string]string, len(result.Properties))
 		for key, text := range result.Properties {
-			switch written, known := rule.rawProperties[key]; {
+			switch written, known := rule.code.RawProperties[key]; {
 			case known && r.quotes(rule, text):
 				properties[key] = written
 			case known || !r.quotes(rule, key+"\n"+text):
@@ -96,8 +96,8 @@ func (r *run) conceal(result *Result, cause error) {
 	}
 	verbatim := result.Message
 	result.Message, result.verbatim = withheld, &verbatim
-	if result.Status == Fail && rule.rawMessage != "" {
-		result.Message = rule.rawMessage + " (" + withheld + ")"
+	if result.Status == Fail && rule.code.RawMessage != "" {
+		result.Message = rule.code.RawMessage + " (" + withheld + ")"
 	}
 }
 

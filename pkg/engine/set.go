@@ -7,9 +7,7 @@ import (
 
 	admissionv1 "k8s.io/api/admission/v1"
 
-	"sluice.dev/sluice/internal/glob"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
-	"sluice.dev/sluice/pkg/engine/internal/match"
 )
 
 // Set is an immutable collection of programs, indexed so that a request visits
@@ -31,7 +29,7 @@ type Set struct {
 
 	exceptions []*Exception
 	// excepting holds, for each rule that has any, the exceptions that name it.
-	excepting map[*Rule][]*Exception
+	excepting map[*Rule][]*eval.Exception
 }
 
 // indexKey has an empty kind or namespace for rules that name none literally.
@@ -66,26 +64,34 @@ func compareKeys(a, b Key) int {
 // place of any that s has. The two share their index.
 func (s *Set) WithExceptions(exceptions ...*Exception) *Set {
 	with := *s
-	with.exceptions, with.excepting = slices.Clone(exceptions), map[*Rule][]*Exception{}
+	with.exceptions, with.excepting = slices.Clone(exceptions), map[*Rule][]*eval.Exception{}
 	slices.SortStableFunc(with.exceptions, func(a, b *Exception) int { return compareKeys(a.Key, b.Key) })
-	for _, exception := range with.exceptions {
-		if exception.cel != nil {
-			with.exceptCEL(exception)
+	byName := map[string][]*Program{}
+	for _, program := range s.programs {
+		byName[program.Key.Name] = append(byName[program.Key.Name], program)
+	}
+	for i, exception := range with.exceptions {
+		if exception.code == nil { // it was not made by CompileException, and names nothing
+			continue
 		}
-		for _, target := range exception.targets {
-			program := s.byKey[target.policy]
-			if program == nil {
-				continue
-			}
-			for _, rule := range program.Rules {
-				sofar := with.excepting[rule]
-				if glob.MatchAny(target.names, rule.Name) && (len(sofar) == 0 || sofar[len(sofar)-1] != exception) {
-					with.excepting[rule] = append(sofar, exception)
-				}
+		indexed := &eval.Exception{Key: exception.Key, Confined: exception.Confined, Index: i, Code: exception.code}
+		// An exception may name a policy more than once.
+		for _, name := range slices.Compact(slices.Sorted(slices.Values(exception.code.PolicyNames()))) {
+			for _, program := range byName[name] {
+				with.addException(program, indexed)
 			}
 		}
 	}
 	return &with
+}
+
+// addException records an exception for each rule of a program that it names.
+func (s *Set) addException(program *Program, exception *eval.Exception) {
+	for _, rule := range program.Rules {
+		if exception.Code.Names(program.Key, rule.Name) {
+			s.excepting[rule] = append(s.excepting[rule], exception)
+		}
+	}
 }
 
 // ForConverted returns the set for a second copy of a request, which the API
@@ -97,21 +103,6 @@ func (s *Set) ForConverted() *Set {
 	return &with
 }
 
-func (r *Rule) listsAsSent(request *eval.Request) bool {
-	if r.cel != nil {
-		return r.cel.Match.ListsAsSent(request)
-	}
-	return match.SubscribedAsSent(r.Subscriptions, request)
-}
-
-func (s *Set) exceptCEL(exception *Exception) {
-	for _, rule := range s.rules {
-		if rule.cel != nil && exception.cel.names(rule.Program.Key) {
-			s.excepting[rule] = append(s.excepting[rule], exception)
-		}
-	}
-}
-
 // Exceptions returns the set's exceptions by namespace and name, those that name
 // none of its rules included. The slice is read-only.
 func (s *Set) Exceptions() []*Exception { return s.exceptions }
@@ -119,8 +110,8 @@ func (s *Set) Exceptions() []*Exception { return s.exceptions }
 func (s *Set) add(rule *Rule) {
 	position := int32(len(s.rules))
 	s.rules = append(s.rules, rule)
-	s.hasBackground = s.hasBackground || rule.Type.IsBackground()
-	s.byResource = s.byResource || rule.cel != nil
+	s.hasBackground = s.hasBackground || rule.IsBackground()
+	s.byResource = s.byResource || rule.Traits.SelectsResources
 	for _, phase := range []eval.Phase{eval.Mutating, eval.Validating, eval.Background} {
 		if rule.runsIn(phase) {
 			s.addToIndex(phase, rule, position)
@@ -129,7 +120,7 @@ func (s *Set) add(rule *Rule) {
 }
 
 func (s *Set) addToIndex(phase eval.Phase, rule *Rule, position int32) {
-	for _, reach := range rule.match.Reach() {
+	for _, reach := range rule.code.Match.Reach() {
 		if namespace := rule.Program.Key.Namespace; namespace != "" && !rule.Program.JSON {
 			reach.Namespace = namespace
 		}

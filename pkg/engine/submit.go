@@ -2,14 +2,12 @@ package engine
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/classic/submission"
 )
@@ -31,16 +29,13 @@ func (e *Engine) CheckSubmission(ctx context.Context, policy, oldPolicy *unstruc
 		return []string{fmt.Sprintf("This policy is invalid and not Ready, and a rule with a fault is an error for the requests that it matches: %q", err)}, nil
 	case err != nil:
 		return nil, err
-	case sameSpec || e.options.Mocked || program.Key.Kind != kyvernov1.ClusterPolicyKind && program.Key.Kind != kyvernov1.PolicyKind:
+	case sameSpec || e.options.Mocked:
 		return slices.Clone(program.Warnings), nil
 	}
 
-	b, spec := &build.Builder{Warnings: slices.Clone(program.Warnings)}, classicSpec(policy)
-	if oldPolicy != nil {
-		submission.CheckUpdate(b, classicSpec(oldPolicy), spec)
-	}
+	b := &build.Builder{Warnings: slices.Clone(program.Warnings)}
 	reviewer := submission.Reviewer{Builder: b, Cluster: e.cluster, Username: e.options.Username, Namespace: program.Key.Namespace}
-	if err := reviewer.Check(ctx, spec); err != nil {
+	if err := frontEndOf(policy).Review(ctx, &reviewer, policy, oldPolicy); err != nil {
 		return nil, err
 	}
 	if len(b.Errors) == 0 {
@@ -65,10 +60,3 @@ func (e *AdvisedError) Error() string { return e.Err.Error() + "\n\n" + e.Advice
 
 // Unwrap returns the error without the advice.
 func (e *AdvisedError) Unwrap() error { return e.Err }
-
-// classicSpec decodes as much of a spec as it can: a stored one may have faults.
-func classicSpec(policy *unstructured.Unstructured) *kyvernov1.Spec {
-	raw, _ := json.Marshal(policy.Object["spec"]) // it came from JSON
-	spec := build.Decode[kyvernov1.Spec](new(build.Builder), raw, nil)
-	return &spec
-}

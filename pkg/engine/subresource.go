@@ -9,7 +9,6 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"sluice.dev/sluice/internal/glob"
 )
@@ -19,19 +18,18 @@ import (
 
 var pods = APIResource{Kind: corev1.SchemeGroupVersion.WithKind("Pod"), Resource: corev1.SchemeGroupVersion.WithResource("pods"), Namespaced: true}
 
-// coverSubresources fills in the implied subscriptions of a compiled policy's rules.
-func coverSubresources(policy *unstructured.Unstructured, program *Program) {
-	for _, rule := range program.Rules {
-		if program.JSON || rule.Type.IsBackground() {
-			continue
-		}
-		// A copy for Pod controllers is about the template, which scaling leaves alone.
-		if rule.action.MayEnforce() && rule.Name == rule.WrittenName {
-			rule.scaling = scalingOf(policy, rule)
-		}
-		for _, subscription := range rule.Subscriptions {
-			rule.Implied = append(rule.Implied, rule.impliedBy(subscription)...)
-		}
+// coverSubresources fills in the rule's implied subscriptions. logic holds the JSON
+// values that decide its verdict.
+func (r *Rule) coverSubresources(logic []any) {
+	if r.Program.JSON || r.IsBackground() {
+		return
+	}
+	// A copy for Pod controllers is about the template, which scaling leaves alone.
+	if r.code.Action.MayEnforce() && r.Name == r.WrittenName {
+		r.scaling = scalingOf(logic)
+	}
+	for _, subscription := range r.Subscriptions {
+		r.Implied = append(r.Implied, r.impliedBy(subscription)...)
 	}
 }
 
@@ -48,7 +46,7 @@ func (r *Rule) impliedBy(s Subscription) (implied []Subscription) {
 		if updates && r.Validates() {
 			implied = append(implied, podSubscription("resize", admissionv1.Update))
 		}
-		if slices.Contains(s.Operations, admissionv1.Delete) && r.action.MayEnforce() {
+		if slices.Contains(s.Operations, admissionv1.Delete) && r.code.Action.MayEnforce() {
 			implied = append(implied, podSubscription("eviction", admissionv1.Create))
 		}
 	}
@@ -90,20 +88,9 @@ var (
 	proseFields = []string{"message", "messageExpression", "auditAnnotations"}
 )
 
-func scalingOf(policy *unstructured.Unstructured, rule *Rule) scaling {
-	spec, _ := policy.Object["spec"].(map[string]any)
+func scalingOf(values []any) scaling {
 	var text strings.Builder
-	for _, key := range []string{"matchConditions", "variables", "validations", "webhookConfiguration"} {
-		writeLogic(&text, spec[key])
-	}
-	rules, _ := spec["rules"].([]any)
-	for _, item := range rules {
-		if written, _ := item.(map[string]any); written["name"] == rule.WrittenName {
-			for _, key := range []string{"context", "preconditions", "celPreconditions", "validate"} {
-				writeLogic(&text, written[key])
-			}
-		}
-	}
+	writeLogic(&text, values)
 	logic := text.String()
 	words := word.FindAllString(logic, -1)
 	slices.Sort(words)

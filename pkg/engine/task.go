@@ -52,8 +52,8 @@ type Task struct {
 func (e *Engine) NewTask(ctx context.Context, set *Set, rule *Rule, request *Request) *Task {
 	t := &Task{rule: rule, limits: generate.Limits{Objects: e.options.MaxGeneratedObjects, Bytes: e.options.MaxGeneratedBytes}}
 	if t.run, t.err = e.start(ctx, rule.lastPhase(), set, asTrigger(&request.data), request.explain); t.err == nil {
-		t.run.PolicyNamespace, t.run.replayed = rule.Program.Key.Namespace, !request.data.Offline
-		t.err = errorOf(t.run.bind(rule))
+		t.run.PolicyNamespace, t.run.Replayed = rule.Program.Key.Namespace, !request.data.Offline
+		t.err = errorOf(rule.code.Gate.Prepare(&t.run.State))
 	}
 	return t
 }
@@ -107,23 +107,11 @@ func (t *Task) Applies() (applicability Applicability, err error) {
 		if !matched {
 			return errorOf(outcome)
 		}
-		if t.rule.cel != nil {
-			if admitted, outcome := t.run.celAdmits(t.rule); !admitted {
-				if t.run.exceptionsOf(outcome) != nil {
-					applicability = Excepted
-				}
-				return errorOf(outcome)
-			}
+		admitted, outcome := t.rule.code.Gate.AdmitPrepared(s)
+		switch {
+		case admitted:
 			applicability = Applicable
-			return nil
-		}
-		if outcome = s.Preconditions(t.rule.preconditions); outcome.Status != eval.None {
-			return errorOf(outcome)
-		}
-		switch outcome = t.run.excepted(t.rule); outcome.Status {
-		case eval.None:
-			applicability = Applicable
-		case Skip:
+		case s.ExceptionsOf(outcome) != nil:
 			applicability = Excepted
 		}
 		return errorOf(outcome)
@@ -134,7 +122,7 @@ func (t *Task) Applies() (applicability Applicability, err error) {
 // Generate renders the objects of a generate rule.
 func (t *Task) Generate() Generation {
 	g := generate.NewGeneration(t.limits)
-	err := t.do(func(s *eval.State) error { return t.rule.generate.Generate(s, &g) })
+	err := t.do(func(s *eval.State) error { return t.rule.code.Generator.Generate(s, &g) })
 	if len(g.Properties) > 0 {
 		result := Result{Rule: t.rule, Status: Pass, Properties: g.Properties}
 		t.run.conceal(&result, nil)
@@ -147,7 +135,7 @@ func (t *Task) Generate() Generation {
 // it found even if it also returns an error.
 func (t *Task) Targets() (targets []Target, err error) {
 	err = t.do(func(s *eval.State) (err error) {
-		targets, err = t.rule.existing.Targets(s)
+		targets, err = t.rule.code.Existing.Targets(s)
 		return err
 	})
 	return targets, err
@@ -165,15 +153,11 @@ func (t *Task) Patch(target Target) (patched *unstructured.Unstructured, result 
 		}
 		s.Exposure.Active = s.Exposure.Active || isSecret(object)
 		s.Exposure.Noted = nil // or it would grow with the targets
-		if t.rule.cel != nil {
-			object, outcome = t.run.celPatch(t.rule, object)
-		} else {
-			object, outcome = t.rule.existing.Patch(s, target.Entry, object)
-		}
+		object, outcome = t.rule.code.Existing.Patch(s, target.Entry, object)
 		if outcome.Status != Pass {
 			return nil
 		}
-		t.run.annotate(t.rule, &outcome)
+		t.rule.code.Annotate(s, &outcome)
 		if patched = toUnstructured(object); patched == nil || !sameObject(patched, target.Object) {
 			return errors.New("a patch must not change its target's kind, namespace or name")
 		}

@@ -68,7 +68,7 @@ func (e *Engine) TriggeredUnseen(ctx context.Context, set *Set, write UnseenWrit
 	work := UnseenWork{Request: request}
 	for _, position := range r.candidates() {
 		rule := set.rules[position]
-		if !asked(rule) || write.Own && rule.skipOwn {
+		if !asked(rule) || write.Own && rule.code.SkipOwn {
 			continue
 		}
 		if err := r.decideUnseen(rule, write.Conditions, &work); err != nil {
@@ -117,7 +117,7 @@ func (r *run) mayMatch(rule *Rule) (may bool) {
 		if r.PolicyNamespace != "" && r.PolicyNamespace != r.ObjectNamespace() || r.onlyFollows(rule) {
 			return eval.Outcome{}
 		}
-		why, err := rule.match.Check(&r.State)
+		why, err := rule.code.Match.Check(&r.State)
 		may = why == "" || err != nil
 		return eval.Outcome{}
 	})
@@ -127,7 +127,7 @@ func (r *run) mayMatch(rule *Rule) (may bool) {
 // needs names what the rule reads of a request that the stored object does not show, if anything.
 func (r *Rule) needs(operation admissionv1.Operation) string {
 	reads := func(key string) bool {
-		return readsField(r.reads.paths, key) || readsField(r.Program.conditionReads, key)
+		return readsField(r.code.Reads.Paths, key) || readsField(r.Program.conditionReads, key)
 	}
 	switch {
 	case r.NeedsRequester || reads("userInfo"):

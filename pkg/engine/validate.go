@@ -21,7 +21,7 @@ func (e *Engine) Validate(ctx context.Context, set *Set, request *Request) (Resp
 	for _, position := range candidates {
 		rule := set.rules[position]
 		program := rule.Program
-		enforced := rule.action.Enforce
+		enforced := rule.code.Action.Enforce
 		outcome := r.guarded(rule, func() eval.Outcome { return r.validate(rule, &enforced, audited, enforcedOne) })
 		if outcome.Status == eval.None {
 			continue
@@ -29,8 +29,7 @@ func (e *Engine) Validate(ctx context.Context, set *Set, request *Request) (Resp
 		result := r.result(rule, outcome)
 		result.Unchanged = result.Status == Pass && rule.Mutates() // its validating phase changes nothing
 		if result.Status == Fail || result.Status == Error {
-			// Under Ignore, a CEL policy must not admit an object for lacking the field that it checks.
-			violated := result.Status == Fail || rule.cel != nil && !outcome.Transient
+			violated := result.Status == Fail || rule.code.ErrorIsViolation && !outcome.Transient
 			result.Blocks = enforced && (violated || !program.FailOpen)
 			result.Warns = !result.Blocks && (enforced || program.emitWarning)
 		}
@@ -56,9 +55,9 @@ func (r *run) validate(rule *Rule, enforced *bool, audited, enforcedOne *Program
 		return outcome
 	}
 	var err error
-	if *enforced, err = rule.action.Enforced(&r.State); err != nil {
+	if *enforced, err = rule.code.Action.Enforced(&r.State); err != nil {
 		*enforced = true // not knowing must not let a violation through
-		return lookupFailed(err)
+		return eval.LookupFailed(err)
 	}
 	if *enforced && rule.Program == enforcedOne || !*enforced && rule.Program == audited {
 		return eval.Outcome{}
@@ -66,11 +65,7 @@ func (r *run) validate(rule *Rule, enforced *bool, audited, enforcedOne *Program
 	if !admitted {
 		return outcome
 	}
-	partial := r.exceptionsOf(outcome)
-	outcome = r.judge(rule, partial)
-	if outcome.Status == Fail && rule.allowExisting && r.violatedBefore(rule, partial) {
-		outcome = eval.Outcome{Status: Skip, Message: "skipping the rule evaluation as pre-existing violations are allowed"}
-	}
-	r.annotate(rule, &outcome)
+	outcome = rule.code.Validator.Validate(&r.State, r.Object)
+	rule.code.Annotate(&r.State, &outcome)
 	return outcome
 }

@@ -40,7 +40,7 @@ func (e *Engine) Triggered(ctx context.Context, set *Set, request *Request) (wor
 		for _, position := range positions {
 			rule := set.rules[position]
 			w := byType[rule.Type]
-			if own && rule.skipOwn {
+			if own && rule.code.SkipOwn {
 				continue
 			}
 			fires, outcome := r.fires(rule)
@@ -85,7 +85,7 @@ func asTrigger(request *eval.Request) *eval.Request {
 }
 
 func (r *run) fires(rule *Rule) (fires bool, outcome eval.Outcome) {
-	if r.Operation == admissionv1.Delete && !rule.onDelete {
+	if r.Operation == admissionv1.Delete && !rule.code.OnDelete {
 		return false, outcome
 	}
 	outcome = r.guarded(rule, func() (outcome eval.Outcome) {
@@ -100,10 +100,10 @@ func (r *run) fires(rule *Rule) (fires bool, outcome eval.Outcome) {
 // onlyFollows reports whether the request can at most take its object out of
 // the rule. A failed lookup is left for the full match to meet again.
 func (r *run) onlyFollows(rule *Rule) bool {
-	if rule.listed == nil {
+	if rule.code.Listed == nil {
 		return false
 	}
-	why, err := rule.listed.Check(&r.State)
+	why, err := rule.code.Listed.Check(&r.State)
 	follows := why != "" && err == nil
 	if follows && r.Explain != nil {
 		r.explain(describeMatch(rule, why))
@@ -116,7 +116,7 @@ func (r *run) onlyFollows(rule *Rule) bool {
 func (r *run) retracts(rule *Rule, sofar eval.Outcome) (retracts bool, _ eval.Outcome) {
 	outcome := r.guarded(rule, func() (outcome eval.Outcome) {
 		switch {
-		case r.Operation == admissionv1.Delete && (!rule.onDelete || r.onlyFollows(rule)):
+		case r.Operation == admissionv1.Delete && (!rule.code.OnDelete || r.onlyFollows(rule)):
 			retracts, outcome = r.matches(rule)
 		case r.Operation == admissionv1.Update && !r.OldObject.IsNull():
 			if r.onlyFollows(rule) { // so fires has not asked whether the new object stays
@@ -124,8 +124,8 @@ func (r *run) retracts(rule *Rule, sofar eval.Outcome) (retracts bool, _ eval.Ou
 					return outcome
 				}
 			}
-			defer func(arrived value.Value) { r.arrived = arrived }(r.arrived)
-			r.arrived = r.OldObject
+			defer func(arrived value.Value) { r.Arrived = arrived }(r.Arrived)
+			r.Arrived = r.OldObject
 			r.SetRequest(r.WithObject(r.OldObject))
 			retracts, outcome = r.admits(rule)
 		}

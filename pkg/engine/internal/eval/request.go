@@ -103,3 +103,9 @@ func (r Request) WithMocked(variables value.Value) *Request {
 	}
 	return &r
 }
+
+// Stored reports whether the request's object can be read back once it is
+// admitted. That of an exec, an eviction or a scale cannot.
+func (r *Request) Stored() bool {
+	return r.Subresource == "" || r.Operation == admissionv1.Update && r.Kind.Kind != "Scale"
+}

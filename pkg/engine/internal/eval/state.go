@@ -31,7 +31,20 @@ type State struct {
 	Partial interface {
 		Allowances() (images, values []string, err error)
 	}
+	// Matcher matches the current rule again, after the request has been replaced.
+	Matcher interface{ Rematch() bool }
+	// Exceptions are those that name the current rule.
+	Exceptions []*Exception
+	// PartialExceptions are those that apply to the request, but excuse only some of
+	// the current rule's findings. Its Gate leaves them here for its body.
+	PartialExceptions []*Exception
+	// Arrived is the object before any mutation.
+	Arrived value.Value
+	// Replayed says that the request was rebuilt from the fields that were retained of it.
+	Replayed bool
 
+	// applied holds the lists that Outcome.Exceptions refers to.
+	applied   [][]*Exception
 	cluster   Cluster
 	namespace *corev1.Namespace
 	roles     *Roles

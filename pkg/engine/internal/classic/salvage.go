@@ -1,4 +1,4 @@
-package engine
+package classic
 
 import (
 	"slices"
@@ -11,7 +11,9 @@ import (
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/classic/validate"
+	"sluice.dev/sluice/pkg/engine/internal/compiled"
 	"sluice.dev/sluice/pkg/engine/internal/match"
+	"sluice.dev/sluice/pkg/engine/model"
 )
 
 // faultWithin returns the first fault at or below a path, or nil.
@@ -35,7 +37,7 @@ func firstOf(faults field.ErrorList) *field.Error {
 
 // salvageSettings undoes the settings of a ClusterPolicy or Policy that no
 // webhook could have. It returns the fault that breaks every rule, if there is one.
-func salvageSettings(program *Program, faults field.ErrorList) *field.Error {
+func salvageSettings(program *compiled.Program, faults field.ErrorList) *field.Error {
 	spec := field.NewPath("spec")
 	webhook := spec.Child("webhookConfiguration")
 	if faultWithin(faults, spec.Child("webhookTimeoutSeconds")) != nil || faultWithin(faults, webhook.Child("timeoutSeconds")) != nil {
@@ -44,7 +46,7 @@ func salvageSettings(program *Program, faults field.ErrorList) *field.Error {
 	// Without its conditions, no rule can tell whether it applies.
 	fault := faultWithin(faults, webhook.Child("matchConditions"))
 	if fault != nil {
-		program.conditions, program.MatchConditions, program.OwnWebhook = nil, nil, false
+		program.Conditions, program.MatchConditions, program.OwnWebhook = nil, nil, false
 	}
 	return fault
 }
@@ -69,38 +71,38 @@ func onlyAdmissionRulesFail(spec *kyvernov1.Spec, faults field.ErrorList) bool {
 }
 
 // typeOf is the type of a rule that may have no body, or several.
-func typeOf(in *kyvernov1.Rule) RuleType {
+func typeOf(in *kyvernov1.Rule) model.RuleType {
 	switch {
 	case in.Generate != nil:
-		return Generate
+		return model.Generate
 	case in.Mutate != nil && len(in.Mutate.Targets) > 0:
-		return MutateExisting
+		return model.MutateExisting
 	case in.Mutate != nil:
-		return Mutate
+		return model.Mutate
 	default:
-		return Validate
+		return model.Validate
 	}
 }
 
-// brokenRule returns the rule that takes the place of one with a fault. compiled is what became of that.
-func brokenRule(spec *kyvernov1.Spec, in *kyvernov1.Rule, compiled *Rule, fault *field.Error) *Rule {
+// brokenRule returns the rule that takes the place of one with a fault. faulty is that rule, as far as it compiled.
+func brokenRule(spec *kyvernov1.Spec, in *kyvernov1.Rule, faulty *policyRule, fault *field.Error) *policyRule {
 	matcher := lenientMatcher(in)
-	rule := &Rule{Name: compiled.Name, WrittenName: compiled.WrittenName, Type: typeOf(in), code: code{
-		match:    matcher,
-		validate: compiled.validate,
-		skipOwn:  compiled.skipOwn,
-		onDelete: matcher.Lists(admissionv1.Delete),
-	}}
-	rule.NeedsRequester = matcher.SelectsUsers() || compiled.NeedsRequester
+	// The body never runs. It is kept so that an exception for single Pod Security
+	// findings does not come to cover the whole rule.
+	rule := &policyRule{validate: faulty.validate}
+	rule.Name, rule.WrittenName, rule.Type = faulty.Name, faulty.WrittenName, typeOf(in)
+	rule.Match, rule.OnDelete = matcher, matcher.Lists(admissionv1.Delete)
+	rule.SkipOwn = faulty.SkipOwn
+	rule.NeedsRequester = matcher.SelectsUsers() || faulty.NeedsRequester
 	operations := writeOperations
-	if rule.Type == Validate {
-		rule.action = lenientAction(spec, in)
+	if rule.Type.Validates() {
+		rule.Action = lenientAction(spec, in)
 		if in.Validate != nil {
 			operations = operationsOf(in.Validate)
 		}
 	}
 	rule.Subscriptions = matcher.Subscriptions(operations)
-	markBroken(rule, fault, operations)
+	rule.MarkBroken(fault, operations)
 	return rule
 }
 

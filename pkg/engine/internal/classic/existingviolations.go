@@ -1,4 +1,4 @@
-package engine
+package classic
 
 import (
 	"slices"
@@ -39,8 +39,8 @@ type verdictInputs struct {
 
 // allowsExisting reports whether a compiled validate rule excuses an update for
 // violations that the old object had. uses are the rule's expressions.
-func allowsExisting(spec *kyvernov1.Spec, in *kyvernov1.Rule, rule *Rule, matcher *match.Rule, uses []build.Use, path *field.Path) bool {
-	if !rule.action.Enforce || !ptr.Deref(in.Validate.AllowExistingViolations, true) {
+func allowsExisting(spec *kyvernov1.Spec, in *kyvernov1.Rule, rule *policyRule, matcher *match.Rule, uses []build.Use, path *field.Path) bool {
+	if !rule.Action.Enforce || !ptr.Deref(in.Validate.AllowExistingViolations, true) {
 		return false
 	}
 	var inputs verdictInputs
@@ -97,38 +97,38 @@ func (v *verdictInputs) add(use build.Use) {
 
 // violatedBefore reports whether the old object of an UPDATE had every violation
 // of the rule that the new one has. In doubt, as when a lookup fails, it had not.
-func (r *run) violatedBefore(rule *Rule, partial []*Exception) bool {
-	if r.Operation != admissionv1.Update || r.OldObject.IsNull() {
+func (rule *policyRule) violatedBefore(s *eval.State, partial []*eval.Exception) bool {
+	if s.Operation != admissionv1.Update || s.OldObject.IsNull() {
 		return false
 	}
-	defer r.Restore(r.Save())
-	update, creation := r.Request, r.AsCreationOfOld()
-	r.SetRequest(creation)
-	if matched, _ := r.matches(rule); !matched {
+	defer s.Restore(s.Save())
+	update, creation := s.Request, s.AsCreationOfOld()
+	s.SetRequest(creation)
+	if !s.Matcher.Rematch() {
 		return false
 	}
 	// Text that a rule loads may hold {{ }} of its own, which compiling cannot see.
 	// Without these fields, one that reads them cannot find an old violation.
 	creation.Doc = creation.Doc.Without("userInfo").Without("oldObject")
-	r.SetRequest(creation)
-	r.Refund()
+	s.SetRequest(creation)
+	s.Refund()
 	// Variables computed from the new object would make any new violation look old.
-	r.bindDerived(rule, r.Object)
-	if r.Preconditions(rule.preconditions).Status != eval.None || r.judge(rule, partial).Status != Fail {
+	rule.bindDerived(s, s.Object)
+	if s.Preconditions(rule.preconditions).Status != eval.None || rule.judge(s, partial).Status != eval.Fail {
 		return false
 	}
 
 	// Both objects fail. The comparisons that follow would only repeat what has been explained.
-	explain, trace := r.Explain, r.Trace
-	r.Explain, r.Trace = nil, nil
-	defer func() { r.Explain, r.Trace = explain, trace }()
+	explain, trace := s.Explain, s.Trace
+	s.Explain, s.Trace = nil, nil
+	defer func() { s.Explain, s.Trace = explain, trace }()
 	excluded := exclusionsOf(partial)
 	for object, oldObject := range validate.Comparisons(update.Object, update.OldObject) {
-		now, err := r.violations(rule, update.WithObject(object), excluded)
+		now, err := rule.violations(s, update.WithObject(object), excluded)
 		if err != nil {
 			return false
 		}
-		before, err := r.violations(rule, update.WithObject(oldObject), excluded)
+		before, err := rule.violations(s, update.WithObject(oldObject), excluded)
 		if err != nil || !before.Include(now) {
 			return false
 		}
@@ -137,18 +137,18 @@ func (r *run) violatedBefore(rule *Rule, partial []*Exception) bool {
 }
 
 // violations lists the ways in which the object of a request violates a rule.
-func (r *run) violations(rule *Rule, request *eval.Request, excluded podsecurity.Exclusions) (validate.Violations, error) {
-	defer r.Restore(r.Save())
-	r.SetRequest(request)
-	r.Refund()
+func (rule *policyRule) violations(s *eval.State, request *eval.Request, excluded podsecurity.Exclusions) (validate.Violations, error) {
+	defer s.Restore(s.Save())
+	s.SetRequest(request)
+	s.Refund()
 	// An object without containers binds no images, and must not see those of another.
-	r.Bind("images", value.Object(), scope.FromRequest)
-	r.bindDerived(rule, r.Object)
-	switch holds, _, err := rule.preconditions.EvalMessage(&r.Scope); {
+	s.Bind("images", value.Object(), scope.FromRequest)
+	rule.bindDerived(s, s.Object)
+	switch holds, _, err := rule.preconditions.EvalMessage(&s.Scope); {
 	case eval.Undecided(err):
 		return nil, err
 	case !holds:
 		return nil, nil
 	}
-	return validate.ListViolations(&r.State, rule.validate, excluded)
+	return validate.ListViolations(s, rule.validate, excluded)
 }

@@ -1,45 +1,24 @@
-package engine
+package celpolicy
 
 import (
-	"cmp"
 	"encoding/json"
-	"slices"
 
-	admissionv1 "k8s.io/api/admission/v1"
 	registrationv1 "k8s.io/api/admissionregistration/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
+	"sluice.dev/sluice/internal/policy/kinds"
 	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
 	"sluice.dev/sluice/pkg/engine/internal/autogen"
 	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/celpolicy/common"
 	"sluice.dev/sluice/pkg/engine/internal/classic/submission"
+	"sluice.dev/sluice/pkg/engine/internal/compiled"
 )
 
-// compileCEL is the front end for the policies of policies.kyverno.io.
-func compileCEL(b *build.Builder, policy *unstructured.Unstructured, program *Program) {
-	key := &program.Key
-	if key.Kind == key.BaseKind() {
-		key.Namespace = ""
-	} else {
-		key.Namespace = cmp.Or(key.Namespace, metav1.NamespaceDefault)
-	}
-	submission.CheckCELObject(b, policy)
-	switch key.BaseKind() {
-	case policiesv1.ValidatingPolicyKind:
-		compileValidating(b, policy, program)
-	case policiesv1.MutatingPolicyKind:
-		compileMutating(b, policy, program)
-	default:
-		compileGenerating(b, policy, program)
-	}
-}
-
-// decodeCELSpec decodes as much of a spec as it can.
-func decodeCELSpec[S any](b *build.Builder, policy *unstructured.Unstructured) *S {
+// decodeSpec decodes as much of a spec as it can.
+func decodeSpec[S any](b *build.Builder, policy *unstructured.Unstructured) *S {
 	path := field.NewPath("spec")
 	raw, err := json.Marshal(policy.Object["spec"])
 	if err != nil {
@@ -49,8 +28,8 @@ func decodeCELSpec[S any](b *build.Builder, policy *unstructured.Unstructured) *
 	return new(build.Decode[S](b, raw, path))
 }
 
-// describeCEL fills in when a program is evaluated, and returns how to compile its rules.
-func describeCEL(b *build.Builder, program *Program, spec *policiesv1.CommonSpec, e policiesv1.Evaluation, f registrationv1.FailurePolicyType) common.Options {
+// describePolicy fills in when a program is evaluated, and returns how to compile its rules.
+func describePolicy(b *build.Builder, program *compiled.Program, spec *policiesv1.CommonSpec, e policiesv1.Evaluation, f registrationv1.FailurePolicyType) common.Options {
 	path := field.NewPath("spec")
 	build.OneOf(b, path.Child("failurePolicy"), f, registrationv1.Fail, registrationv1.Ignore)
 	program.FailOpen = f == registrationv1.Ignore
@@ -58,7 +37,7 @@ func describeCEL(b *build.Builder, program *Program, spec *policiesv1.CommonSpec
 		submission.CheckTimeout(b, webhook.TimeoutSeconds, path.Child("webhookConfiguration", "timeoutSeconds"))
 		program.TimeoutSeconds = ptr.Deref(webhook.TimeoutSeconds, 0)
 	}
-	program.JSON = e.Mode == policiesv1.ModeJSON && program.Key.BaseKind() == policiesv1.ValidatingPolicyKind
+	program.JSON = e.Mode == policiesv1.ModeJSON && kinds.Of(program.Key.Kind).FrontEnd == kinds.Validating
 	switch {
 	case program.JSON && !b.Mocked:
 		b.Warn("spec.evaluation.mode: a policy in JSON mode is for the command line, and judges nothing in a cluster")
@@ -72,33 +51,6 @@ func describeCEL(b *build.Builder, program *Program, spec *policiesv1.CommonSpec
 	return common.Options{Namespaced: program.Key.Namespace != "", JSON: program.JSON}
 }
 
-// celRule returns a rule without a body. Call it once all its expressions are compiled.
-func celRule(name string, t RuleType, c *common.Compiler) *Rule {
-	constraints := c.Policy.Match
-	if t.IsBackground() {
-		constraints = constraints.ForTriggers()
-	}
-	rule := &Rule{Name: name, WrittenName: name, Type: t, Traits: celTraits(t), Subscriptions: constraints.Subscriptions(), Lookups: c.Lookups, code: code{
-		match:    constraints,
-		cel:      c.Policy,
-		reads:    reads{paths: constraints.Reads()},
-		onDelete: constraints.Lists(admissionv1.Delete),
-	}}
-	rule.reads.include(c.Reads)
-	// A scan also leaves out a rule that passes the whole request on, since it may judge the requester.
-	whole := slices.ContainsFunc(c.Reads, func(path []string) bool { return len(path) == 0 })
-	rule.NeedsRequester = readsRequester(c.Reads) || whole && !t.IsBackground()
-	if c.View != nil {
-		rule.view = c.View
-	}
-	return rule
-}
-
-// readsRequester reports whether one of the paths below a request names who sent it.
-func readsRequester(paths [][]string) bool {
-	return slices.ContainsFunc(paths, func(path []string) bool { return len(path) > 0 && path[0] == "userInfo" })
-}
-
 // autogenConfig is a variant, as status shows it.
 type autogenConfig[S any] struct {
 	Spec    *S               `json:"spec"`
@@ -109,13 +61,13 @@ type autogenConfig[S any] struct {
 // Pod controllers. compile is given a copy of the spec that has the variant's
 // constraints, or the spec itself and no variant, and may give nil for no rule.
 // rewrite edits such a copy into the form that status shows.
-func addWithVariants[S any](b *build.Builder, program *Program, spec *S, pods policiesv1.PodControllers,
-	rewrite func(spec *S, v autogen.Variant), compile func(b *build.Builder, spec *S, v autogen.Variant) *Rule,
+func addWithVariants[S any](b *build.Builder, program *compiled.Program, spec *S, pods policiesv1.PodControllers,
+	rewrite func(spec *S, v autogen.Variant), compile func(b *build.Builder, spec *S, v autogen.Variant) *policyRule,
 ) {
 	var policies []*common.Policy
-	add := func(rule *Rule) {
-		program.add(rule)
-		policies = append(policies, rule.cel)
+	add := func(rule *policyRule) {
+		rule.addTo(program)
+		policies = append(policies, rule.policy)
 	}
 	if rule := compile(b, spec, autogen.Variant{}); rule != nil {
 		add(rule)

@@ -1,4 +1,4 @@
-package engine
+package celpolicy
 
 import (
 	"slices"
@@ -7,7 +7,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
+	"sluice.dev/sluice/internal/policy/kinds"
+	"sluice.dev/sluice/pkg/engine/internal/build"
+	"sluice.dev/sluice/pkg/engine/internal/compiled"
 )
 
 // maxRemovals bounds how many faulty fields are removed from a CEL policy, since
@@ -15,11 +17,12 @@ import (
 // that a webhook can have.
 const maxRemovals = 256
 
-// salvageCEL returns a program that matches what a faulty CEL policy does, and
+// Salvage returns a program that matches what a faulty CEL policy does, and
 // has an error for each such request. It compiles the policy without its body,
 // and removes each field that is still at fault, such as a match condition.
-func (e *Engine) salvageCEL(policy *unstructured.Unstructured) *Program {
-	whole, faults := e.compile(policy, false)
+func (f FrontEnd) Salvage(b *build.Builder, policy *unstructured.Unstructured) *compiled.Program {
+	whole := f.Compile(b, policy)
+	faults := b.Errors
 	if len(faults) == 0 {
 		return whole
 	}
@@ -31,14 +34,16 @@ func (e *Engine) salvageCEL(policy *unstructured.Unstructured) *Program {
 	for _, body := range []string{"validations", "auditAnnotations", "mutations", "generate"} {
 		delete(spec, body)
 	}
-	if whole.Key.BaseKind() == policiesv1.GeneratingPolicyKind {
+	if kinds.Of(whole.Key.Kind).FrontEnd == kinds.Generating {
 		spec["generate"] = []any{map[string]any{"expression": "true"}} // this kind must have one
 	}
 	for range maxRemovals {
-		program, left := e.compile(reduced, false)
+		again := &build.Builder{Mocked: b.Mocked, Limits: b.Limits}
+		program := f.Compile(again, reduced)
+		left := again.Errors
 		if len(left) == 0 {
 			for _, rule := range program.Rules {
-				markBroken(rule, faults[0], allOperations)
+				rule.MarkBroken(faults[0], compiled.AllOperations)
 				program.AdmissionOnly = program.AdmissionOnly || rule.Type.IsBackground()
 			}
 			program.Status = nil // it would describe the reduced policy

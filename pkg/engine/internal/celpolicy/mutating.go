@@ -1,8 +1,6 @@
-package engine
+package celpolicy
 
 import (
-	"strings"
-
 	admissionv1 "k8s.io/api/admission/v1"
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -14,25 +12,27 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/celpolicy/common"
 	celmutate "sluice.dev/sluice/pkg/engine/internal/celpolicy/mutate"
+	"sluice.dev/sluice/pkg/engine/internal/compiled"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/value"
+	"sluice.dev/sluice/pkg/engine/model"
 )
 
 // compileMutating is the front end for MutatingPolicy and its namespaced variant.
-func compileMutating(b *build.Builder, policy *unstructured.Unstructured, program *Program) {
-	spec := decodeCELSpec[policiesv1.MutatingPolicySpec](b, policy)
-	options := describeCEL(b, program, &spec.CommonSpec, spec.Evaluation.Evaluation, spec.FailurePolicy)
+func compileMutating(b *build.Builder, policy *unstructured.Unstructured, program *compiled.Program) {
+	spec := decodeSpec[policiesv1.MutatingPolicySpec](b, policy)
+	options := describePolicy(b, program, &spec.CommonSpec, spec.Evaluation.Evaluation, spec.FailurePolicy)
 	options.VariablesInConditions = true
 	checkMutating(b, spec)
 
 	rewrite := func(spec *policiesv1.MutatingPolicySpec, v autogen.Variant) { celmutate.Rewrite(spec, v.Template) }
-	addWithVariants(b, program, spec, spec.Autogen.PodControllers, rewrite, func(b *build.Builder, spec *policiesv1.MutatingPolicySpec, v autogen.Variant) *Rule {
+	addWithVariants(b, program, spec, spec.Autogen.PodControllers, rewrite, func(b *build.Builder, spec *policiesv1.MutatingPolicySpec, v autogen.Variant) *policyRule {
 		if celmutate.HasTargets(spec) {
 			return nil
 		}
 		c, body := celmutate.CompileVariant(b, spec, options, v)
-		rule := celRule("mutate", Mutate, c)
-		rule.mutate, rule.skipOwn = body, ptr.Deref(spec.Evaluation.SkipBackgroundRequests, true)
+		rule := newRule("mutate", model.Mutate, c)
+		rule.Mutator, rule.SkipOwn = body, ptr.Deref(spec.Evaluation.SkipBackgroundRequests, true)
 		return rule
 	})
 
@@ -47,7 +47,7 @@ func compileMutating(b *build.Builder, policy *unstructured.Unstructured, progra
 	// The fields for targets are checked even if they are not in use.
 	if enabled || spec.TargetMatchConstraints != nil || len(spec.TargetMatchConditions) > 0 {
 		if rule := compileMutatingExisting(b, spec, options); enabled {
-			program.add(rule)
+			rule.addTo(program)
 		} else {
 			b.Warn("spec.evaluation.mutateExisting is not enabled, so the policy's targets are never mutated")
 		}
@@ -65,42 +65,35 @@ func checkMutating(b *build.Builder, spec *policiesv1.MutatingPolicySpec) {
 	}
 }
 
-func compileMutatingExisting(b *build.Builder, spec *policiesv1.MutatingPolicySpec, options common.Options) *Rule {
+func compileMutatingExisting(b *build.Builder, spec *policiesv1.MutatingPolicySpec, options common.Options) *policyRule {
 	c := celmutate.Envs.Compile(b, &spec.CommonSpec, options)
 	existing := celmutate.CompileExisting(c, spec)
-	rule := celRule("mutate-existing", MutateExisting, c)
-	rule.TriggerDigest = digest([]any{spec.MatchConstraints, spec.MatchConditions})
-	rule.existing, rule.skipOwn = existing, ptr.Deref(spec.Evaluation.SkipBackgroundRequests, true)
+	rule := newRule("mutate-existing", model.MutateExisting, c)
+	rule.TriggerDigest = compiled.Digest([]any{spec.MatchConstraints, spec.MatchConditions})
+	rule.Existing = exceptedTargets{existing, rule}
+	rule.SkipOwn = ptr.Deref(spec.Evaluation.SkipBackgroundRequests, true)
 	triggers := c.Policy.Match.ForTriggers()
 	if existing.NeedsTrigger() {
 		// An object that exists has not been deleted.
 		rule.Backfill = triggers.Lists(admissionv1.Create) || triggers.Lists(admissionv1.Update)
 		return rule
 	}
-	rule.Targets, rule.match = existing.Subscriptions(), existing.OrTrigger(triggers)
+	rule.Targets, rule.Match = existing.Subscriptions(), existing.OrTrigger(triggers)
 	rule.Backfill = len(rule.Targets) > 0
 	return rule
 }
 
-// celPatch patches one target of a MutatingPolicy, unless an exception covers it.
-func (r *run) celPatch(rule *Rule, target value.Value) (value.Value, eval.Outcome) {
-	r.SetRequest(celmutate.Focus(r.Request, target))
-	if outcome := r.celExcepted(rule); outcome.Status != eval.None {
-		return target, outcome
-	}
-	return rule.existing.Patch(&r.State, 0, target)
+// exceptedTargets applies a MutatingPolicy's exceptions to each of its targets.
+type exceptedTargets struct {
+	*celmutate.Existing
+	rule *policyRule
 }
 
-// celMutationDenial words the errors of MutatingPolicies that block, or returns "" if none does.
-func celMutationDenial(request *eval.Request, results []Result) string {
-	var failures []string
-	for i := range results {
-		if r := &results[i]; r.Blocks && r.Rule.cel != nil {
-			failures = append(failures, "Policy "+policyName(r, results)+": "+r.Verbatim())
-		}
+// Patch patches one target, unless an exception covers it.
+func (e exceptedTargets) Patch(s *eval.State, entry int, target value.Value) (value.Value, eval.Outcome) {
+	s.SetRequest(celmutate.Focus(s.Request, target))
+	if outcome := e.rule.excepted(s); outcome.Status != eval.None {
+		return target, outcome
 	}
-	if failures == nil {
-		return ""
-	}
-	return "Resource: " + request.Namespace + "/" + request.Name + ", Kind: " + request.Kind.Kind + ", Errors: [" + strings.Join(failures, " ") + "]"
+	return e.Existing.Patch(s, entry, target)
 }

@@ -1,4 +1,4 @@
-package engine
+package classic
 
 import (
 	"encoding/json"
@@ -11,56 +11,41 @@ import (
 
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	kyvernov2 "sluice.dev/sluice/pkg/apis/kyverno/v2"
-	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
 	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/classic/podsecurity"
 	"sluice.dev/sluice/pkg/engine/internal/classic/submission"
+	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/expr/condition"
 	"sluice.dev/sluice/pkg/engine/internal/match"
+	"sluice.dev/sluice/pkg/engine/internal/rights"
 	"sluice.dev/sluice/pkg/engine/internal/value"
+	"sluice.dev/sluice/pkg/engine/model"
 )
 
-// CompileException compiles a PolicyException, without reading the cluster. The
-// policies that it names need not exist. For an exception with faults, the
-// error is an *InvalidError.
-func (e *Engine) CompileException(object *unstructured.Unstructured) (*Exception, error) {
-	exception := &Exception{
-		Key:        Key{Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: object.GetName()},
-		APIVersion: object.GetAPIVersion(),
-		UID:        object.GetUID(),
-	}
-	b := build.Builder{Mocked: e.options.Mocked}
-	switch kind := object.GroupVersionKind(); {
-	case kind.Group == kyvernov1.GroupName && kind.Kind == kyvernov2.PolicyExceptionKind:
-		compileClassicException(&b, object, exception)
-	case kind.Group == policiesv1.GroupName && kind.Kind == policiesv1.PolicyExceptionKind:
-		compileCELException(&b, object, exception)
-	default:
-		b.UnsupportedKind(kind.Kind, exception.APIVersion+" as an exception")
-	}
-	if len(b.Errors) > 0 {
-		return nil, &InvalidError{b.Errors}
-	}
-	return exception, nil
-}
+// ExceptionFrontEnd compiles the exceptions of ClusterPolicy and Policy.
+type ExceptionFrontEnd struct{}
 
-// compileClassicException is the front end for the exceptions of ClusterPolicy and Policy.
-func compileClassicException(b *build.Builder, object *unstructured.Unstructured, exception *Exception) {
+// Needs returns no rights, since these exceptions make no lookups of their own.
+func (ExceptionFrontEnd) Needs(*build.Builder, *unstructured.Unstructured) []rights.Need { return nil }
+
+// Compile compiles an exception, and reports whether it counts in scans.
+func (ExceptionFrontEnd) Compile(b *build.Builder, object *unstructured.Unstructured) (_ eval.ExceptionCode, background bool) {
+	exception := new(exceptionCode)
 	path := field.NewPath("spec")
 	raw, err := json.Marshal(object.Object["spec"])
 	if err != nil {
 		b.Invalid(path, "%v", err)
-		return
+		return nil, false
 	}
 	spec := build.Decode[kyvernov2.PolicyExceptionSpec](b, raw, path)
-	exception.Background = ptr.Deref(spec.Background, true)
+	background = ptr.Deref(spec.Background, true)
 	for i, in := range spec.Exceptions {
 		if in.PolicyName == "" {
 			b.Add(field.Required(path.Child("exceptions").Index(i).Child("policyName"), "An exception requires a policy name"))
 		}
-		policy := Key{Kind: kyvernov1.ClusterPolicyKind, Name: in.PolicyName}
+		policy := model.Key{Kind: kyvernov1.ClusterPolicyKind, Name: in.PolicyName}
 		if namespace, name, namespaced := strings.Cut(in.PolicyName, "/"); namespaced {
-			policy = Key{Kind: kyvernov1.PolicyKind, Namespace: namespace, Name: name}
+			policy = model.Key{Kind: kyvernov1.PolicyKind, Namespace: namespace, Name: name}
 		}
 		exception.targets = append(exception.targets, exceptedRules{policy, in.RuleNames})
 	}
@@ -68,7 +53,7 @@ func compileClassicException(b *build.Builder, object *unstructured.Unstructured
 	block := &kyvernov1.MatchResources{Any: spec.Match.Any, All: spec.Match.All}
 	matcher := match.CompileException(b, block, path.Child("match"))
 	submission.CheckBlock(b, block, path.Child("match"))
-	if exception.Background {
+	if background {
 		refuseUserInfo(b, spec.Match.Any, path.Child("match", "any"))
 		refuseUserInfo(b, spec.Match.All, path.Child("match", "all"))
 	}
@@ -76,6 +61,7 @@ func compileClassicException(b *build.Builder, object *unstructured.Unstructured
 	exception.conditions = compileExceptionConditions(b, spec.Conditions, path.Child("conditions"))
 	exception.podSecurity = podsecurity.CompileExclusions(b, spec.PodSecurity, "", path.Child("podSecurity"))
 	exception.reads = readsOf(b.Uses, matcher)
+	return exception, background
 }
 
 func refuseUserInfo(b *build.Builder, filters []kyvernov1.ResourceFilter, path *field.Path) {

@@ -1,4 +1,4 @@
-package engine
+package celpolicy
 
 import (
 	"slices"
@@ -11,12 +11,14 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/autogen"
 	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/celpolicy/common"
+	"sluice.dev/sluice/pkg/engine/internal/compiled"
+	"sluice.dev/sluice/pkg/engine/model"
 )
 
 // compileValidating is the front end for ValidatingPolicy and its namespaced variant.
-func compileValidating(b *build.Builder, policy *unstructured.Unstructured, program *Program) {
-	spec := decodeCELSpec[policiesv1.ValidatingPolicySpec](b, policy)
-	options := describeCEL(b, program, &spec.CommonSpec, spec.Evaluation, spec.FailurePolicy)
+func compileValidating(b *build.Builder, policy *unstructured.Unstructured, program *compiled.Program) {
+	spec := decodeSpec[policiesv1.ValidatingPolicySpec](b, policy)
+	options := describePolicy(b, program, &spec.CommonSpec, spec.Evaluation, spec.FailurePolicy)
 	if spec.Autogen.ValidatingAdmissionPolicy.Or(false) {
 		b.Warn("spec.autogen.validatingAdmissionPolicy has no effect: Sluice evaluates the policy itself, and generates no ValidatingAdmissionPolicy")
 	}
@@ -24,8 +26,8 @@ func compileValidating(b *build.Builder, policy *unstructured.Unstructured, prog
 	for i, action := range actions {
 		build.OneOf(b, field.NewPath("spec", "validationActions").Index(i), action, registrationv1.Deny, registrationv1.Audit, registrationv1.Warn)
 	}
-	program.emitWarning = slices.Contains(actions, registrationv1.Warn)
-	addWithVariants(b, program, spec, spec.Autogen.PodControllers, rewriteValidating, func(b *build.Builder, spec *policiesv1.ValidatingPolicySpec, v autogen.Variant) *Rule {
+	program.EmitWarning = slices.Contains(actions, registrationv1.Warn)
+	addWithVariants(b, program, spec, spec.Autogen.PodControllers, rewriteValidating, func(b *build.Builder, spec *policiesv1.ValidatingPolicySpec, v autogen.Variant) *policyRule {
 		options.View = v.View
 		if v.View != nil {
 			for i := range spec.Validations {
@@ -33,8 +35,9 @@ func compileValidating(b *build.Builder, policy *unstructured.Unstructured, prog
 			}
 		}
 		c, body := common.CompileValidating(b, spec, options)
-		rule := celRule("validate", Validate, c)
-		rule.validate, rule.action.Enforce = body, len(actions) == 0 || slices.Contains(actions, registrationv1.Deny)
+		rule := newRule("validate", model.Validate, c)
+		rule.Validator = body
+		rule.Action.Enforce = len(actions) == 0 || slices.Contains(actions, registrationv1.Deny)
 		return rule
 	})
 }

@@ -1,4 +1,4 @@
-package engine
+package classic
 
 import (
 	"cmp"
@@ -19,21 +19,22 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/classic/mutate"
 	"sluice.dev/sluice/pkg/engine/internal/classic/submission"
 	"sluice.dev/sluice/pkg/engine/internal/classic/validate"
+	"sluice.dev/sluice/pkg/engine/internal/compiled"
 	"sluice.dev/sluice/pkg/engine/internal/lookup"
 	"sluice.dev/sluice/pkg/engine/internal/match"
 	"sluice.dev/sluice/pkg/engine/internal/value"
+	"sluice.dev/sluice/pkg/engine/model"
 )
 
 // The operations that a rule is sent when its filters list none.
 var (
 	writeOperations = []admissionv1.Operation{admissionv1.Create, admissionv1.Update}
 	bodyOperations  = []admissionv1.Operation{admissionv1.Create, admissionv1.Update, admissionv1.Connect}
-	allOperations   = []admissionv1.Operation{admissionv1.Create, admissionv1.Update, admissionv1.Connect, admissionv1.Delete}
 )
 
-// compileClassic is the front end for ClusterPolicy and Policy. With salvage, a
+// compilePolicy fills in a program. With salvage, a
 // rule that has a fault is replaced by one that reports it.
-func compileClassic(b *build.Builder, policy *unstructured.Unstructured, program *Program, salvage bool) {
+func compilePolicy(b *build.Builder, policy *unstructured.Unstructured, program *compiled.Program, salvage bool) {
 	path := field.NewPath("spec")
 	raw, err := json.Marshal(policy.Object["spec"])
 	if err != nil {
@@ -49,14 +50,14 @@ func compileClassic(b *build.Builder, policy *unstructured.Unstructured, program
 	program.Background = ptr.Deref(spec.Background, true)
 	program.FailOpen = cmp.Or(webhook.FailurePolicy, spec.FailurePolicy) == kyvernov1.Ignore
 	program.TimeoutSeconds = ptr.Deref(cmp.Or(webhook.TimeoutSeconds, spec.WebhookTimeoutSeconds), 0)
-	program.emitWarning = ptr.Deref(spec.EmitWarning, false)
-	program.applyOne = spec.ApplyRules == kyvernov1.ApplyOne
+	program.EmitWarning = ptr.Deref(spec.EmitWarning, false)
+	program.ApplyOne = spec.ApplyRules == kyvernov1.ApplyOne
 	var conditionReads [][]string
 	if len(webhook.MatchConditions) > 0 {
 		conditions := validate.CompileMatchConditions(b, webhook.MatchConditions, program.Key.Namespace != "", path.Child("webhookConfiguration", "matchConditions"))
-		program.conditions, program.MatchConditions, program.OwnWebhook = conditions, conditions.ForServer, true
+		program.Conditions, program.MatchConditions, program.OwnWebhook = conditions, conditions.ForServer, true
 		conditionReads = conditions.WithheldReads
-		program.conditionReads = conditions.Reads
+		program.ConditionReads = conditions.Reads
 	}
 	if spec.GenerateExistingOnPolicyUpdate != nil {
 		b.Add(field.Forbidden(path.Child("generateExistingOnPolicyUpdate"), "remove the deprecated field and use generate.generateExisting instead"))
@@ -64,22 +65,23 @@ func compileClassic(b *build.Builder, policy *unstructured.Unstructured, program
 
 	submission.CheckPolicy(b, policy, &spec)
 
-	rules := make([]*Rule, len(spec.Rules))
+	rules := make([]*policyRule, len(spec.Rules))
 	// faults holds the first fault of each rule that has one.
 	faults := make([]*field.Error, len(spec.Rules))
 	sharedFault := salvageSettings(program, b.Errors)
-	var counts [MutateExisting + 1]int64
+	counts := map[model.RuleType]int64{}
 	for i := range spec.Rules {
 		in, at := &spec.Rules[i], path.Child("rules").Index(i)
 		switch {
 		case in.Name == "":
 			b.Add(field.Required(at.Child("name"), "a rule needs a name"))
-		case slices.ContainsFunc(rules[:i], func(r *Rule) bool { return r.Name == in.Name }):
+		case slices.ContainsFunc(rules[:i], func(r *policyRule) bool { return r.Name == in.Name }):
 			b.Invalid(at.Child("name"), "Duplicate rule name: '%s'", in.Name)
 		}
 		before := len(b.Errors)
-		rules[i] = compileClassicRule(b, program.Key, &spec, in, at)
-		if faults[i] = cmp.Or(faultWithin(b.Errors, at), firstOf(b.Errors[before:]), sharedFault); salvage && faults[i] != nil {
+		rules[i] = compileRule(b, program.Key, &spec, in, at)
+		faults[i] = cmp.Or(faultWithin(b.Errors, at), firstOf(b.Errors[before:]), sharedFault)
+		if salvage && faults[i] != nil {
 			rules[i] = brokenRule(&spec, in, rules[i], faults[i])
 		}
 		counts[rules[i].Type]++
@@ -87,21 +89,22 @@ func compileClassic(b *build.Builder, policy *unstructured.Unstructured, program
 	if len(b.Errors) > 0 && !salvage {
 		return // the copies would only repeat the faults
 	}
-	copies, status := compileCopies(b, program, &spec, faults, path.Child("rules"))
+	copies, status := compileCopies(b, policy, program, &spec, faults, path.Child("rules"))
 	program.AdmissionOnly = !onlyAdmissionRulesFail(&spec, b.Errors)
 	if len(copies) > 0 {
 		// Older releases of Kyverno wrote their copies into the spec.
-		rules = slices.DeleteFunc(rules, func(r *Rule) bool { return strings.HasPrefix(r.Name, autogen.Prefix) })
+		rules = slices.DeleteFunc(rules, func(r *policyRule) bool { return strings.HasPrefix(r.Name, autogen.Prefix) })
 	}
 	for _, rule := range append(rules, copies...) {
-		rule.reads.include(conditionReads)
-		program.add(rule)
+		rule.Reads.Include(conditionReads)
+		rule.Logic = logicOf(policy, rule.WrittenName)
+		program.Rules = append(program.Rules, rule.finish())
 	}
 	program.Status = map[string]any{
 		"autogen": status,
 		"rulecount": map[string]any{
-			"validate": counts[Validate], "mutate": counts[Mutate] + counts[MutateExisting],
-			"generate": counts[Generate], "verifyimages": int64(0),
+			"validate": counts[model.Validate], "mutate": counts[model.Mutate] + counts[model.MutateExisting],
+			"generate": counts[model.Generate], "verifyimages": int64(0),
 		},
 		"validatingadmissionpolicy": map[string]any{"generated": false, "message": ""},
 	}
@@ -109,13 +112,13 @@ func compileClassic(b *build.Builder, policy *unstructured.Unstructured, program
 
 // compileCopies returns the rules for Pod controllers, and status.autogen. A copy
 // is broken if it has a fault, or if faults holds one for its original.
-func compileCopies(b *build.Builder, program *Program, spec *kyvernov1.Spec, faults []*field.Error, path *field.Path) (rules []*Rule, status json.RawMessage) {
-	copies, err := autogen.Rules(spec.Rules, program.Annotations)
+func compileCopies(b *build.Builder, policy *unstructured.Unstructured, program *compiled.Program, spec *kyvernov1.Spec, faults []*field.Error, path *field.Path) (rules []*policyRule, status json.RawMessage) {
+	copies, err := autogen.Rules(spec.Rules, policy.GetAnnotations())
 	var written kyvernov1.AutogenStatus
 	for _, c := range copies {
 		// A copy has its original's warnings, so only its faults are kept.
 		own := build.Builder{Mocked: b.Mocked}
-		rule := compileClassicRule(&own, program.Key, spec, &c.Rule, path.Index(c.Of))
+		rule := compileRule(&own, program.Key, spec, &c.Rule, path.Index(c.Of))
 		for _, fault := range own.Errors {
 			fault.Detail += " (in " + rule.Name + ", the copy for Pod controllers)"
 			b.Add(fault)
@@ -126,7 +129,7 @@ func compileCopies(b *build.Builder, program *Program, spec *kyvernov1.Spec, fau
 		rule.WrittenName = spec.Rules[c.Of].Name
 		affected := func(use build.Use) bool { return slices.ContainsFunc(use.Reads, c.View.Affects) }
 		if slices.ContainsFunc(own.Uses, affected) || c.Rule.Validate != nil && c.Rule.Validate.CEL != nil {
-			rule.view = c.View
+			rule.View = c.View
 		}
 		rules, written.Rules = append(rules, rule), append(written.Rules, c.Rule)
 	}
@@ -139,64 +142,66 @@ func compileCopies(b *build.Builder, program *Program, spec *kyvernov1.Spec, fau
 	return rules, status
 }
 
-func compileClassicRule(b *build.Builder, key Key, spec *kyvernov1.Spec, in *kyvernov1.Rule, path *field.Path) *Rule {
+func compileRule(b *build.Builder, key model.Key, spec *kyvernov1.Spec, in *kyvernov1.Rule, path *field.Path) *policyRule {
 	b.Uses, b.Lookups = nil, nil
 	matcher := match.Compile(b, &in.Match, in.Exclude, path)
-	rule := &Rule{Name: in.Name, WrittenName: in.Name, code: code{
-		match:         matcher,
+	rule := &policyRule{
 		context:       lookup.Compile(b, in.Context, path.Child("context")),
 		preconditions: b.Conditions(in.Preconditions, path.Child("preconditions")),
-		skipOwn:       ptr.Deref(in.SkipBackgroundRequests, true),
-		onDelete:      matcher.Lists(admissionv1.Delete),
-	}}
+	}
+	rule.Name, rule.WrittenName = in.Name, in.Name
+	rule.Match, rule.OnDelete = matcher, matcher.Lists(admissionv1.Delete)
+	rule.SkipOwn = ptr.Deref(in.SkipBackgroundRequests, true)
 	if len(in.ReportProperties) > 0 {
-		rule.rawProperties = in.ReportProperties
-		rule.properties = b.Template(value.FromStringMap(in.ReportProperties), "", path.Child("reportProperties"))
+		rule.RawProperties = in.ReportProperties
+		rule.Properties = b.Template(value.FromStringMap(in.ReportProperties), "", path.Child("reportProperties"))
 	}
 	if len(in.ImageExtractors) > 0 {
 		b.Unsupported(path.Child("imageExtractors"))
 	}
-	rule.Subscriptions = matcher.Subscriptions(compileClassicBody(b, spec, in, rule, path))
+	rule.Subscriptions = matcher.Subscriptions(compileBody(b, spec, in, rule, path))
 	submission.CheckRule(b, key.Namespace, spec, in, path)
-	if rule.reads = readsOf(b.Uses, matcher); rule.reads.roles {
+	rule.Reads = readsOf(b.Uses, matcher)
+	if rule.Reads.Roles {
 		b.Lookup("roles")
 	}
 	rule.Lookups = b.Lookups
 	rule.allowExisting = rule.validate != nil && allowsExisting(spec, in, rule, matcher, b.Uses, path)
 	describeBackground(rule, in, matcher)
-	if rule.Type == Generate {
+	if rule.Type == model.Generate {
 		rule.DecidedByTrigger = decidedByTrigger(spec, matcher, b.Uses, path.Child("preconditions"))
 	}
 	return rule
 }
 
-// compileClassicBody returns the operations on which the body can have an effect.
-func compileClassicBody(b *build.Builder, spec *kyvernov1.Spec, in *kyvernov1.Rule, rule *Rule, path *field.Path) []admissionv1.Operation {
+// compileBody returns the operations on which the body can have an effect.
+func compileBody(b *build.Builder, spec *kyvernov1.Spec, in *kyvernov1.Rule, rule *policyRule, path *field.Path) []admissionv1.Operation {
 	switch bodies := build.Count(in.Validate != nil, in.Mutate != nil, in.Generate != nil, len(in.VerifyImages) > 0); {
 	case bodies == 0:
 		b.Invalid(path, "No operation defined in the rule '%s'.(supported operations: mutate,validate,generate,verifyImages)", in.Name)
 	case bodies > 1:
 		b.Invalid(path, "Multiple operations defined in the rule '%s', only one operation (mutate,validate,generate,verifyImages) is allowed per rule", in.Name)
 	case in.Validate != nil:
-		rule.Type, rule.validate = Validate, validate.Compile(b, in, path)
-		rule.rawMessage = strings.TrimSpace(in.Validate.Message)
-		rule.action = validate.CompileAction(b, spec, in.Validate, path.Child("validate"))
+		rule.Type, rule.validate = model.Validate, validate.Compile(b, in, path)
+		rule.Validator = rule
+		rule.RawMessage = strings.TrimSpace(in.Validate.Message)
+		rule.Action = validate.CompileAction(b, spec, in.Validate, path.Child("validate"))
 		return operationsOf(in.Validate)
 	case in.Mutate != nil && len(in.Mutate.Targets) > 0:
-		rule.Type, rule.existing = MutateExisting, mutate.CompileExisting(b, in, path)
+		rule.Type, rule.Existing = model.MutateExisting, mutate.CompileExisting(b, in, path)
 		rule.Backfill = ptr.Deref(in.Mutate.MutateExistingOnPolicyUpdate, spec.MutateExistingOnPolicyUpdate)
 		return bodyOperations
 	case in.Mutate != nil:
-		rule.Type, rule.mutate = Mutate, mutate.Compile(b, in, path)
+		rule.Type, rule.Mutator = model.Mutate, mutate.Compile(b, in, path)
 		return writeOperations
 	case in.Generate != nil:
-		rule.Type, rule.generate = Generate, generate.Compile(b, in.Generate, path.Child("generate"))
+		rule.Type, rule.Generator = model.Generate, generate.Compile(b, in.Generate, path.Child("generate"))
 		rule.Synchronize, rule.Orphan = in.Generate.Synchronize, in.Generate.OrphanDownstreamOnPolicyDelete
 		rule.ServerSideApply, rule.Identity = spec.UseServerSideApply, downstreamIdentity(in.Generate.GeneratePattern)
 		rule.Backfill = ptr.Deref(in.Generate.GenerateExisting, spec.GenerateExisting)
 		rule.Generates = generate.Kinds(in.Generate)
 		if rule.Synchronize {
-			return allOperations
+			return compiled.AllOperations
 		}
 		return bodyOperations
 	default:
@@ -210,10 +215,10 @@ func operationsOf(in *kyvernov1.Validation) []admissionv1.Operation {
 	if in.Pattern != nil || in.AnyPattern != nil || in.PodSecurity != nil {
 		return bodyOperations
 	}
-	return allOperations
+	return compiled.AllOperations
 }
 
 // downstreamIdentity is stored in inventories, so what it covers must not change.
 func downstreamIdentity(in kyvernov1.GeneratePattern) string {
-	return digest([]any{in.APIVersion, in.Kind, in.Namespace, in.Name, in.Clone, in.CloneList})
+	return compiled.Digest([]any{in.APIVersion, in.Kind, in.Namespace, in.Name, in.Clone, in.CloneList})
 }

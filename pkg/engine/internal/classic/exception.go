@@ -1,0 +1,175 @@
+package classic
+
+import (
+	"slices"
+
+	"sluice.dev/sluice/internal/glob"
+	"sluice.dev/sluice/pkg/engine/internal/classic/podsecurity"
+	"sluice.dev/sluice/pkg/engine/internal/compiled"
+	"sluice.dev/sluice/pkg/engine/internal/eval"
+	"sluice.dev/sluice/pkg/engine/internal/expr/condition"
+	"sluice.dev/sluice/pkg/engine/internal/lookup"
+	"sluice.dev/sluice/pkg/engine/internal/match"
+	"sluice.dev/sluice/pkg/engine/internal/value"
+	"sluice.dev/sluice/pkg/engine/model"
+)
+
+// exceptionCode is a compiled PolicyException of kyverno.io.
+type exceptionCode struct {
+	targets []exceptedRules
+	match   *match.Rule
+	// conditions must each hold, and are evaluated in order.
+	conditions []*condition.Block
+	reads      compiled.Reads
+	// podSecurity, unless empty, is all that is excepted of a podSecurity rule.
+	podSecurity podsecurity.Exclusions
+}
+
+// PolicyNames implements eval.ExceptionCode.
+func (e *exceptionCode) PolicyNames() (names []string) {
+	for _, target := range e.targets {
+		names = append(names, target.policy.Name)
+	}
+	return names
+}
+
+// Names implements eval.ExceptionCode.
+func (e *exceptionCode) Names(policy model.Key, rule string) bool {
+	return slices.ContainsFunc(e.targets, func(target exceptedRules) bool {
+		return target.policy == policy && glob.MatchAny(target.names, rule)
+	})
+}
+
+// exceptedRules are the rules of a policy whose names match one of the globs.
+type exceptedRules struct {
+	policy model.Key
+	names  []string
+}
+
+// excepted returns the outcome of a rule that exceptions cover, or none.
+func (rule *policyRule) excepted(s *eval.State) eval.Outcome {
+	candidates := s.Exceptions
+	if len(candidates) == 0 {
+		return eval.Outcome{}
+	}
+	var applied []*eval.Exception
+	var undecided eval.Outcome
+	for _, exception := range candidates {
+		why, err := rule.exceptionMismatch(s, exception)
+		switch {
+		case err != nil:
+			undecided = eval.Errorf("failed to evaluate policy exception %s: %w", exception.Key, err)
+			undecided.Transient, why = true, match.Mismatch(err.Error())
+		case why == "":
+			applied = append(applied, exception)
+		}
+		if s.Explain != nil {
+			s.Explain(exception.Explain(string(why)))
+		}
+	}
+	switch _, partial := rule.validate.(podSecurityBody); {
+	case len(applied) > 0 && partial:
+		return rule.exceptPodSecurity(s, applied)
+	case len(applied) > 0:
+		return rule.skipFor(s, "rule is skipped due to policy exceptions", applied)
+	case rule.Type.Validates():
+		// In doubt the object is judged, which lets nothing through and changes nothing.
+		return eval.Outcome{}
+	default:
+		return undecided
+	}
+}
+
+// exceptionMismatch says why an exception does not cover the request, if it
+// does not. The error is for a question that another try might answer.
+func (rule *policyRule) exceptionMismatch(s *eval.State, exception *eval.Exception) (match.Mismatch, error) {
+	code := exception.Code.(*exceptionCode)
+	if s.Replayed && !code.reads.SurvivesReplay(s.Request) {
+		return "it was decided at admission", nil
+	}
+	if why, err := code.match.Check(s); why != "" || err != nil {
+		return why, err
+	}
+	defer s.Refund() // an exception must not starve the rule
+	defer s.Restore(s.Save())
+	if err := rule.bindMissing(s, code.reads); err != nil {
+		return "", err
+	}
+	for _, block := range code.conditions {
+		switch holds, _, err := block.EvalMessage(&s.Scope); {
+		case eval.Undecided(err):
+			return "", err
+		case err != nil:
+			return match.Mismatch(err.Error()), nil
+		case !holds:
+			return "its conditions do not hold", nil
+		}
+	}
+	return "", nil
+}
+
+// bindMissing declares the built-in variables in wanted that the rule has not.
+func (rule *policyRule) bindMissing(s *eval.State, wanted compiled.Reads) error {
+	before := s.Mark()
+	if wanted.Roles && !rule.Reads.Roles {
+		if err := lookup.BindRoles(s); err != nil {
+			return err
+		}
+	}
+	if wanted.ServiceAccount && !rule.Reads.ServiceAccount {
+		lookup.BindServiceAccount(s)
+	}
+	if wanted.Images && !rule.Reads.Images {
+		lookup.BindImages(s, s.Arrived)
+	}
+	if s.Mocks != nil && s.Mark() != before {
+		rule.bindDerived(s, s.Arrived) // the mocks go back on top
+	}
+	return nil
+}
+
+// podSecurityBody is the body of a podSecurity rule, from which an exception
+// can take single findings.
+type podSecurityBody interface {
+	ValidateExcept(s *eval.State, subject value.Value, extra podsecurity.Exclusions) (outcome eval.Outcome, excepted bool)
+}
+
+// exceptPodSecurity skips the rule for an exception that lists no findings. If
+// all list some, the outcome has no status, and the state carries them to Validate.
+func (rule *policyRule) exceptPodSecurity(s *eval.State, applied []*eval.Exception) eval.Outcome {
+	for i, exception := range applied {
+		if len(exception.Code.(*exceptionCode).podSecurity) == 0 {
+			return rule.skipFor(s, "rule is skipped due to policy exception ", applied[i:i+1])
+		}
+	}
+	s.PartialExceptions = applied
+	return eval.Outcome{}
+}
+
+// judge evaluates the body of a validate rule, less the findings that partial
+// exceptions list.
+func (rule *policyRule) judge(s *eval.State, partial []*eval.Exception) eval.Outcome {
+	if len(partial) == 0 {
+		return rule.validate.Validate(s, s.Object)
+	}
+	outcome, excepted := rule.validate.(podSecurityBody).ValidateExcept(s, s.Object, exclusionsOf(partial))
+	if excepted {
+		return rule.skipFor(s, "rule is skipped due to policy exceptions ", partial)
+	}
+	return outcome
+}
+
+// exclusionsOf returns the findings that partial exceptions allow.
+func exclusionsOf(partial []*eval.Exception) (all podsecurity.Exclusions) {
+	for _, exception := range partial {
+		all = append(all, exception.Code.(*exceptionCode).podSecurity...)
+	}
+	return all
+}
+
+// skipFor returns the skip that exceptions cause, with the rule's report properties.
+func (rule *policyRule) skipFor(s *eval.State, prefix string, exceptions []*eval.Exception) eval.Outcome {
+	outcome := s.Excepted(prefix, exceptions)
+	rule.Annotate(s, &outcome)
+	return outcome
+}
