@@ -25,7 +25,8 @@ import (
 func (e *Engine) CheckAuthor(ctx context.Context, author authenticationv1.UserInfo, policy, oldPolicy *unstructured.Unstructured) error {
 	kind, known := kinds.Policy(policy.GroupVersionKind().GroupKind())
 	clusterWide := known && !kind.Namespaced
-	// To make Sluice write a policy, a namespaced policy needs every right itself.
+	// A generated policy needs no check: a namespaced policy may generate one only if its own
+	// author has every right.
 	generated := author.Username != "" && author.Username == e.options.Username
 	if clusterWide || generated || submission.SameEffect(policy, oldPolicy) {
 		return nil
@@ -78,7 +79,8 @@ type Resolver interface {
 	ResourcesFor(ctx context.Context, selector KindSelector) ([]APIResource, error)
 }
 
-// resolving makes a Resolver of any cluster.
+// resolving is a Resolver for any cluster. If the cluster is none itself, it finds only the
+// preferred resource.
 type resolving struct{ eval.Cluster }
 
 func (c resolving) ResourcesFor(ctx context.Context, selector KindSelector) ([]APIResource, error) {
@@ -106,8 +108,8 @@ func (c resolving) ResourcesFor(ctx context.Context, selector KindSelector) ([]A
 	return []APIResource{found}, err
 }
 
-// Requester returns all that the request says of who sent it, which an
-// authorizer may need. Its strings share memory with the request's body.
+// Requester returns the full identity of the user who sent the request, as an authorizer needs
+// it. Its strings share memory with the request's body.
 func (r *Request) Requester() authenticationv1.UserInfo {
 	user, sent := r.data.User, r.data.Doc.At("userInfo")
 	user.UID, user.Extra = sent.At("uid").Str(), map[string]authenticationv1.ExtraValue{}

@@ -16,6 +16,13 @@
 // [Engine.Triggered] says which of them it fires, and a [Task] computes what they
 // would write. [Request.Retain] and [Replay] carry a request from one to the other.
 //
+// # Rules and types
+//
+// A [Rule] says which phases it has, and its [Traits] say how it behaves outside the
+// engine, so a caller never needs to ask which language a policy is written in.
+// Plain types such as [Ref] and [Cluster] are aliases: package model documents
+// their fields and methods.
+//
 // # Concurrency
 //
 // Engines, programs, sets and requests may be shared by any number of

@@ -109,8 +109,8 @@ func (e *Engine) replicasPath(ctx context.Context, request *eval.Request) ([]str
 	return usual, nil
 }
 
-// keepRunningContainers undoes what mutate rules did to the ephemeral containers
-// that a Pod has already. The API server would refuse the new one for it.
+// keepRunningContainers undoes what mutate rules did to the ephemeral containers that a Pod
+// has already. They are immutable, so the API server would refuse the whole request.
 func (r *run) keepRunningContainers() {
 	if r.Subresource != "ephemeralcontainers" || !r.IsPod() {
 		return

@@ -12,7 +12,7 @@ import (
 // Step is one thing that a rule did.
 type Step struct {
 	Rule *Rule
-	// Text tells it in words.
+	// Text describes the step.
 	Text string
 	// Mismatch says why the rule does not match, if that is what the step found.
 	Mismatch string
@@ -20,12 +20,12 @@ type Step struct {
 	OtherKind bool
 }
 
-// OnStep has tell called for each step that a rule takes on the request, in place
+// OnStep registers tell to be called for each step that a rule takes on the request, in place
 // of [Input.Explain]. Call it before the request is evaluated.
 func (r *Request) OnStep(tell func(Step)) { r.explain = tell }
 
-// inWords adapts a function that wants only the text of each step. Nil gives nil.
-func inWords(explain func(rule *Rule, step string)) func(Step) {
+// textOnly adapts a function that wants only the text of each step. Nil gives nil.
+func textOnly(explain func(rule *Rule, step string)) func(Step) {
 	if explain == nil {
 		return nil
 	}
@@ -46,8 +46,9 @@ func (r *run) candidates() (positions []int32) {
 	return positions
 }
 
-// narrate has the steps that follow explained as a rule's.
-func (r *run) narrate(rule *Rule) {
+// explainRule attributes the steps that follow to a rule, and hides the values of Secrets in
+// them.
+func (r *run) explainRule(rule *Rule) {
 	const longest = 500
 	// hiding says that the rule has read something that may be a Secret's content.
 	hiding := false

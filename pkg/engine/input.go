@@ -83,7 +83,7 @@ func NewRequest(in Input) (*Request, error) {
 	if r.Mocks != nil {
 		r = *r.WithMocked(r.Mocks.Variables)
 	}
-	return &Request{data: r, explain: inWords(in.Explain)}, nil
+	return &Request{data: r, explain: textOnly(in.Explain)}, nil
 }
 
 // NewPayloadRequest builds a request for any JSON value. Only policies in JSON
@@ -94,5 +94,5 @@ func NewPayloadRequest(payload any, explain func(rule *Rule, step string)) (*Req
 		return nil, fmt.Errorf("the payload is not JSON: %w", err)
 	}
 	doc := value.Object(value.Member{Key: "object", Value: object})
-	return &Request{data: eval.Request{Doc: doc, Object: object, Offline: true, Payload: true}, explain: inWords(explain)}, nil
+	return &Request{data: eval.Request{Doc: doc, Object: object, Offline: true, Payload: true}, explain: textOnly(explain)}, nil
 }

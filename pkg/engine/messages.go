@@ -8,10 +8,10 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 )
 
-// This file words denials and warnings as Kyverno does, since tools match on them.
+// This file formats denials and warnings as Kyverno does, since tools match on them.
 
-// policyName is what a denial or a warning calls the policy of a result. That is
-// its name, with its namespace if the message also speaks of another policy of that name.
+// policyName is the name by which a denial or a warning refers to the policy of a result. That
+// is its name, with its namespace if the message also speaks of another policy of that name.
 func policyName(r *Result, results []Result) string {
 	key := r.Rule.Program.Key
 	if key.Namespace == "" {
@@ -26,7 +26,7 @@ func policyName(r *Result, results []Result) string {
 	return key.Name
 }
 
-// warnings words the results that warn.
+// warnings returns a message for each result that warns.
 func warnings(results []Result) []string {
 	var texts []string
 	for i := range results {
@@ -40,7 +40,7 @@ func warnings(results []Result) []string {
 	return texts
 }
 
-// validationDenial words the results that block, or returns "" if none does.
+// validationDenial returns the message for the results that block, or "" if none does.
 func validationDenial(request *eval.Request, results []Result) string {
 	var blocking map[string]map[string]string
 	var failures []string
@@ -75,7 +75,8 @@ func validationDenial(request *eval.Request, results []Result) string {
 	return text.String()
 }
 
-// policyFailure words the failure of a rule that speaks for its policy, for a denial or a warning.
+// policyFailure formats the failure of a rule that speaks for its policy, for a denial or a
+// warning.
 func policyFailure(r *Result, policy string) string {
 	verb := " failed: "
 	if r.Status == Error {
@@ -84,7 +85,7 @@ func policyFailure(r *Result, policy string) string {
 	return "Policy " + policy + verb + r.Verbatim()
 }
 
-// policyMutationDenial words the blocking errors of mutate rules that speak for their
+// policyMutationDenial formats the blocking errors of mutate rules that speak for their
 // policies, or returns "" if there are none.
 func policyMutationDenial(request *eval.Request, results []Result) string {
 	var failures []string

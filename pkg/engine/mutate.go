@@ -107,7 +107,7 @@ func (r *run) mutate(positions []int32, results []Result) []Result {
 	for _, position := range positions {
 		rule := r.set.rules[position]
 		object, reachedBody := r.Object, false
-		outcome := r.guarded(rule, func() (outcome eval.Outcome) {
+		outcome := r.withRule(rule, func() (outcome eval.Outcome) {
 			if reachedBody, outcome = r.admits(rule); reachedBody {
 				object, outcome = rule.code.Mutator.Mutate(&r.State, object)
 				rule.code.Annotate(&r.State, &outcome)

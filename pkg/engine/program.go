@@ -99,8 +99,8 @@ type Rule struct {
 	// Backfill also runs a background rule for the triggers that exist already:
 	// generateExisting, or mutateExistingOnPolicyUpdate.
 	Backfill bool
-	// Targets, if there are any, are the kinds that a backfill goes through in
-	// place of the triggers. Each such object is patched for its own sake.
+	// Targets, if there are any, are the kinds that a backfill goes through in place of the
+	// triggers. Each such object is patched without a trigger.
 	Targets []Subscription
 	// Orphan leaves generated objects behind when the rule or its policy goes.
 	Orphan bool
@@ -139,8 +139,8 @@ type Rule struct {
 // apps/v1/Deployment or Pod/exec.
 func ParseKindSelector(text string) KindSelector { return match.ParseKind(text) }
 
-// Rivals returns the earlier rules of the same type, if the policy applies only
-// the first that fires.
+// Rivals returns the rules that keep this one from running if they fire. Under applyRules:
+// One, those are the earlier rules of the same type. Otherwise there are none.
 func (r *Rule) Rivals() []*Rule {
 	if !r.Program.applyOne {
 		return nil

@@ -17,15 +17,15 @@ import (
 type run struct {
 	eval.State
 	set *Set
-	// rule is the one at hand.
+	// rule is the one being evaluated.
 	rule *Rule
-	// lap is when the last rule ended.
-	lap     time.Duration
-	explain func(Step)
+	// lastResult is when the previous result was made, as a time since epoch.
+	lastResult time.Duration
+	explain    func(Step)
 	// checkConditions says that no API server has checked the match conditions.
 	checkConditions bool
-	// watched is the rule that Exposure is about.
-	watched *Rule
+	// exposedRule is the rule that Exposure is about.
+	exposedRule *Rule
 }
 
 var (
@@ -59,7 +59,7 @@ func (e *Engine) start(ctx context.Context, phase eval.Phase, set *Set, request 
 	r.Partial, r.Matcher = r, r
 	r.checkConditions = e.options.CheckMatchConditions
 	r.ExpressionLimits, r.MaxCost = e.options.expressionLimits(), e.options.MaxCELCost
-	r.set, r.Arrived, r.explain, r.lap = set, request.Object, explain, time.Since(epoch)
+	r.set, r.Arrived, r.explain, r.lastResult = set, request.Object, explain, time.Since(epoch)
 	return r, nil
 }
 
@@ -69,9 +69,9 @@ func (r *run) finish() {
 	runs.Put(r)
 }
 
-// guarded calls evaluate for one rule. The rule's variables end with it, and a
-// panic becomes its error instead of reaching other rules.
-func (r *run) guarded(rule *Rule, evaluate func() eval.Outcome) (outcome eval.Outcome) {
+// withRule makes a rule the current one while it calls evaluate. The variables that the rule
+// binds are dropped afterwards, and a panic becomes its error.
+func (r *run) withRule(rule *Rule, evaluate func() eval.Outcome) (outcome eval.Outcome) {
 	saved := r.Save()
 	defer func() {
 		if p := recover(); p != nil {
@@ -82,15 +82,15 @@ func (r *run) guarded(rule *Rule, evaluate func() eval.Outcome) (outcome eval.Ou
 	r.rule, r.PolicyNamespace = rule, rule.Program.Key.Namespace
 	r.Exceptions, r.PartialExceptions = r.set.excepting[rule], nil
 	r.Refund()
-	r.watchSecrets(rule)
+	r.resetExposure(rule)
 	if r.explain != nil {
-		r.narrate(rule)
+		r.explainRule(rule)
 	}
 	return evaluate()
 }
 
-// admits takes a rule up to its body, and binds its variables. If it stops
-// sooner, the outcome says why; a rule that does not match has none.
+// admits matches a rule and passes it through its gate, and reports whether its body is to
+// run. If not, the outcome says why. A rule that does not match has no outcome.
 func (r *run) admits(rule *Rule) (bool, eval.Outcome) {
 	if matched, outcome := r.matches(rule); !matched {
 		return false, outcome
@@ -153,12 +153,12 @@ func (r *run) conditionsHold(program *Program) (bool, error) {
 	return program.conditions.WithheldHold(&r.State)
 }
 
-// result charges the time since the last result to a rule.
+// result makes an outcome public. Its Duration is the time since the previous result.
 func (r *run) result(rule *Rule, outcome eval.Outcome) Result {
-	since := r.lap
-	r.lap = time.Since(epoch)
-	result := Result{Rule: rule, Status: outcome.Status, Message: outcome.Message, Properties: outcome.Properties, Exceptions: r.exceptionsOf(outcome), Duration: r.lap - since}
+	since := r.lastResult
+	r.lastResult = time.Since(epoch)
+	result := Result{Rule: rule, Status: outcome.Status, Message: outcome.Message, Properties: outcome.Properties, Exceptions: r.exceptionsOf(outcome), Duration: r.lastResult - since}
 	_, result.inConditions = errors.AsType[*eval.ConditionError](outcome.Err)
-	r.conceal(&result, outcome.Err)
+	r.redact(&result, outcome.Err)
 	return result
 }

@@ -25,9 +25,9 @@ const withheld = "the details are withheld, since they may quote a Secret"
 // admission webhook can answer with the same status, and quote what it was sent.
 var plainRefusal = regexp.MustCompile(`^\S+( "[^"]*")? (is forbidden: User |not found$)`)
 
-// harmless reports whether an error quotes only what the policy asked for: a
-// missing key, right, kind or object.
-func harmless(err error) bool {
+// quotesNoData reports whether an error quotes only what the policy asked for: a missing key,
+// right, kind or object.
+func quotesNoData(err error) bool {
 	causes := rootCauses(err)
 	for _, cause := range causes {
 		_, missingKind := errors.AsType[*meta.NoKindMatchError](cause)
@@ -57,10 +57,10 @@ func rootCauses(err error) (roots []error) {
 	return roots
 }
 
-// watchSecrets starts afresh for a rule, unless it is the one at hand.
-func (r *run) watchSecrets(rule *Rule) {
-	if r.watched != rule {
-		r.watched, r.Exposure = rule, scope.Exposure{Active: r.Kind.Kind == "Secret" && r.Kind.Group == ""}
+// resetExposure forgets what was read of Secrets when the evaluation moves to another rule.
+func (r *run) resetExposure(rule *Rule) {
+	if r.exposedRule != rule {
+		r.exposedRule, r.Exposure = rule, scope.Exposure{Active: r.Kind.Kind == "Secret" && r.Kind.Group == ""}
 	}
 }
 
@@ -69,9 +69,9 @@ func (r *run) exposed(rule *Rule) bool {
 	return r.Exposure.Loaded || r.Exposure.Active && rule.code.Reads.Content
 }
 
-// conceal makes a result of the rule at hand safe to keep and to show. The
-// cause is that of an Error.
-func (r *run) conceal(result *Result, cause error) {
+// redact makes a result of the current rule safe to keep and to show. The cause is that of an
+// Error.
+func (r *run) redact(result *Result, cause error) {
 	if !r.Exposure.Active {
 		return
 	}
@@ -101,10 +101,10 @@ func (r *run) conceal(result *Result, cause error) {
 	}
 }
 
-// concealError makes an error of the rule at hand safe to show. It keeps the
-// causes, except one that names something after a Secret's content, since a
-// caller may well tell the user which kind or namespace is missing.
-func (r *run) concealError(rule *Rule, err error) error {
+// redactError makes an error of the current rule safe to show. It keeps the causes, except one
+// that names something after a Secret's content, since a caller may well tell the user which
+// kind or namespace is missing.
+func (r *run) redactError(rule *Rule, err error) error {
 	if err == nil || !r.unsafeError(rule, err) && !r.quotes(rule, err.Error()) {
 		return err
 	}
@@ -112,9 +112,11 @@ func (r *run) concealError(rule *Rule, err error) error {
 	return &taskError{text: withheld, causes: causes}
 }
 
-// unsafeError reports whether an error may quote what no {{ }} ever gave, such
-// as the argument of a function. One whose cause is unknown, and so nil, may.
-func (r *run) unsafeError(rule *Rule, cause error) bool { return r.exposed(rule) && !harmless(cause) }
+// unsafeError reports whether an error may quote a part of a Secret that quotes cannot find,
+// such as the argument of a function. An unknown cause, which is nil, counts as unsafe.
+func (r *run) unsafeError(rule *Rule, cause error) bool {
+	return r.exposed(rule) && !quotesNoData(cause)
+}
 
 // quotes reports whether text holds something that was computed from a Secret.
 func (r *run) quotes(rule *Rule, text string) bool {

@@ -40,7 +40,7 @@ type indexKey struct {
 	namespace string
 }
 
-// indexedOperations end with that of a background pass.
+// indexedOperations end with the empty operation, which an evaluation without a request has.
 var indexedOperations = []admissionv1.Operation{admissionv1.Create, admissionv1.Update, admissionv1.Delete, admissionv1.Connect, ""}
 
 // NewSet indexes programs. Cluster-wide policies go first, then each group by name.

@@ -69,8 +69,8 @@ func (r *Rule) implies(subresource string) bool {
 	return slices.ContainsFunc(r.Implied, func(s Subscription) bool { return s.Subresource == subresource })
 }
 
-// scaling says whether a rule's verdict can depend on an object's scale. Other
-// rules are spared those requests, so that autoscalers do not wait for them.
+// scaling says whether a rule's verdict can depend on an object's scale. Other rules are not
+// sent scale requests, so that autoscalers do not wait for them.
 type scaling struct {
 	// words are those of the rule's patterns and expressions, sorted.
 	words []string

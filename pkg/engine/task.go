@@ -79,11 +79,11 @@ func (t *Task) do(step func(s *eval.State) error) (err error) {
 	if t.err != nil {
 		return t.err
 	}
-	outcome := t.run.guarded(t.rule, func() eval.Outcome {
+	outcome := t.run.withRule(t.rule, func() eval.Outcome {
 		err = step(&t.run.State)
 		return eval.Outcome{}
 	})
-	return t.run.concealError(t.rule, errors.Join(err, errorOf(outcome)))
+	return t.run.redactError(t.rule, errors.Join(err, errorOf(outcome)))
 }
 
 // ReadSecret reports whether what the task has rendered so far may hold a Secret's content.
@@ -125,7 +125,7 @@ func (t *Task) Generate() Generation {
 	err := t.do(func(s *eval.State) error { return t.rule.code.Generator.Generate(s, &g) })
 	if len(g.Properties) > 0 {
 		result := Result{Rule: t.rule, Status: Pass, Properties: g.Properties}
-		t.run.conceal(&result, nil)
+		t.run.redact(&result, nil)
 		g.Properties = result.Properties
 	}
 	return Generation{Objects: g.Objects, Sources: g.Sources, Properties: g.Properties, Err: err}
@@ -169,8 +169,8 @@ func (t *Task) Patch(target Target) (patched *unstructured.Unstructured, result 
 	result = Result{Rule: t.rule, Status: outcome.Status, Message: outcome.Message, Properties: outcome.Properties, Duration: time.Since(start)}
 	if err == nil {
 		result.Exceptions = t.run.exceptionsOf(outcome)
-		t.run.conceal(&result, outcome.Err)
-		err = t.run.concealError(t.rule, errorOf(outcome))
+		t.run.redact(&result, outcome.Err)
+		err = t.run.redactError(t.rule, errorOf(outcome))
 	}
 	result.Cause = err
 	return patched, result

@@ -18,8 +18,8 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
-// UnseenWrite is a CREATE or UPDATE whose request is gone, so that only the
-// stored object tells of it.
+// UnseenWrite is a CREATE or UPDATE that Sluice was not sent, and knows of only from the
+// stored object.
 type UnseenWrite struct {
 	Operation admissionv1.Operation
 	Resource  schema.GroupVersionResource
@@ -113,8 +113,8 @@ func (r *run) decideUnseen(rule *Rule, shared SharedConditions, work *UnseenWork
 // mayMatch checks only what a rule says of the object and the operation. The
 // users that it selects or excludes drop out, since the request has none.
 func (r *run) mayMatch(rule *Rule) (may bool) {
-	r.guarded(rule, func() eval.Outcome {
-		if r.PolicyNamespace != "" && r.PolicyNamespace != r.ObjectNamespace() || r.onlyFollows(rule) {
+	r.withRule(rule, func() eval.Outcome {
+		if r.PolicyNamespace != "" && r.PolicyNamespace != r.ObjectNamespace() || r.canOnlyRetract(rule) {
 			return eval.Outcome{}
 		}
 		why, err := rule.code.Match.Check(&r.State)
@@ -124,7 +124,8 @@ func (r *run) mayMatch(rule *Rule) (may bool) {
 	return may
 }
 
-// needs names what the rule reads of a request that the stored object does not show, if anything.
+// needs names the part of a request that the rule reads and a stored object does not show, or
+// returns "".
 func (r *Rule) needs(operation admissionv1.Operation) string {
 	reads := func(key string) bool {
 		return readsField(r.code.Reads.Paths, key) || readsField(r.Program.conditionReads, key)
@@ -211,7 +212,7 @@ func CompileSharedConditions(conditions []registrationv1.MatchCondition) SharedC
 func (r *run) sharedConditionsHold(rule *Rule, shared SharedConditions) (holds bool, err error) {
 	holds = true
 	for i := 0; holds && i < len(shared.each); i++ {
-		r.guarded(rule, func() eval.Outcome {
+		r.withRule(rule, func() eval.Outcome {
 			holds, err = shared.each[i].Holds(&r.State)
 			return eval.Outcome{}
 		})

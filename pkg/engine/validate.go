@@ -16,13 +16,14 @@ func (e *Engine) Validate(ctx context.Context, set *Set, request *Request) (Resp
 	defer r.finish()
 	candidates := r.candidates()
 	results := make([]Result, 0, len(candidates))
-	// Under applyRules: One, the policies whose audited and enforced rules are settled.
+	// Under applyRules: One, a policy gets one audited and one enforced result. These are the last
+	// policies to have had each.
 	var audited, enforcedOne *Program
 	for _, position := range candidates {
 		rule := set.rules[position]
 		program := rule.Program
 		enforced := rule.code.Action.Enforce
-		outcome := r.guarded(rule, func() eval.Outcome { return r.validate(rule, &enforced, audited, enforcedOne) })
+		outcome := r.withRule(rule, func() eval.Outcome { return r.validate(rule, &enforced, audited, enforcedOne) })
 		if outcome.Status == eval.None {
 			continue
 		}

@@ -16,8 +16,8 @@ type Work struct {
 	Type RuleType
 	// Rules are those whose match and preconditions hold.
 	Rules []*Rule
-	// Retract are the synchronizing rules that the trigger leaves, by an UPDATE
-	// after which it no longer matches or by its deletion.
+	// Retract are the synchronizing rules whose generated objects must go, because the trigger was
+	// deleted or an UPDATE made it stop matching.
 	Retract []*Rule
 }
 
@@ -88,8 +88,8 @@ func (r *run) fires(rule *Rule) (fires bool, outcome eval.Outcome) {
 	if r.Operation == admissionv1.Delete && !rule.code.OnDelete {
 		return false, outcome
 	}
-	outcome = r.guarded(rule, func() (outcome eval.Outcome) {
-		if !r.onlyFollows(rule) {
+	outcome = r.withRule(rule, func() (outcome eval.Outcome) {
+		if !r.canOnlyRetract(rule) {
 			fires, outcome = r.admits(rule)
 		}
 		return outcome
@@ -97,9 +97,10 @@ func (r *run) fires(rule *Rule) (fires bool, outcome eval.Outcome) {
 	return fires, outcome
 }
 
-// onlyFollows reports whether the request can at most take its object out of
-// the rule. A failed lookup is left for the full match to meet again.
-func (r *run) onlyFollows(rule *Rule) bool {
+// canOnlyRetract reports whether the rule does not list the request, which can then only
+// remove what the rule generated. After a failed lookup it returns false, and the full match
+// reports the error.
+func (r *run) canOnlyRetract(rule *Rule) bool {
 	if rule.code.Listed == nil {
 		return false
 	}
@@ -111,15 +112,15 @@ func (r *run) onlyFollows(rule *Rule) bool {
 	return follows
 }
 
-// retracts reports whether the request takes its object out of a rule that
-// does not fire for it. It returns the outcome so far, or a failed lookup's.
-func (r *run) retracts(rule *Rule, sofar eval.Outcome) (retracts bool, _ eval.Outcome) {
-	outcome := r.guarded(rule, func() (outcome eval.Outcome) {
+// retracts reports whether the request's object stops being a trigger of the rule, so that
+// what was generated for it must go. It returns the earlier outcome, unless a lookup fails.
+func (r *run) retracts(rule *Rule, earlier eval.Outcome) (retracts bool, _ eval.Outcome) {
+	outcome := r.withRule(rule, func() (outcome eval.Outcome) {
 		switch {
-		case r.Operation == admissionv1.Delete && (!rule.code.OnDelete || r.onlyFollows(rule)):
+		case r.Operation == admissionv1.Delete && (!rule.code.OnDelete || r.canOnlyRetract(rule)):
 			retracts, outcome = r.matches(rule)
 		case r.Operation == admissionv1.Update && !r.OldObject.IsNull():
-			if r.onlyFollows(rule) { // so fires has not asked whether the new object stays
+			if r.canOnlyRetract(rule) { // so fires has not asked whether the new object stays
 				if stays, outcome := r.admits(rule); stays || outcome.Status != eval.None {
 					return outcome
 				}
@@ -134,5 +135,5 @@ func (r *run) retracts(rule *Rule, sofar eval.Outcome) (retracts bool, _ eval.Ou
 	if outcome.Transient {
 		return false, outcome
 	}
-	return retracts, sofar
+	return retracts, earlier
 }

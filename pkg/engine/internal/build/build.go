@@ -27,19 +27,19 @@ type Builder struct {
 	Warnings []string
 	// Uses are the expressions compiled so far.
 	Uses []Use
-	// Lookups name what the rule at hand may read besides the request.
+	// Lookups name what the current rule may read besides the request.
 	Lookups []string
-	// Loops counts the foreach entries around the field at hand.
+	// Loops counts the foreach entries around the current field.
 	Loops int
 }
 
-// Use is one expression in a policy.
+// Use records one expression in a policy, and what it reads.
 type Use struct {
 	Field *field.Path
 	Text  string
 	// Reads are the paths from the root that it may read; an empty one is everything.
 	Reads [][]string
-	// Braced tells a {{ }} from a bare expression.
+	// Braced says that the expression was written inside {{ }}.
 	Braced bool
 	InLoop bool
 }
@@ -60,8 +60,8 @@ func (b *Builder) Unsupported(path *field.Path) {
 	b.Add(field.Forbidden(path, "Sluice does not support this field").WithOrigin(OriginUnsupported))
 }
 
-// UnsupportedKind records a kind that Sluice cannot honour. Of ends the
-// sentence, and begins with the API version.
+// UnsupportedKind records a kind that Sluice does not support. The message ends with of, which
+// begins with the API version.
 func (b *Builder) UnsupportedKind(kind, of string) {
 	b.Add(field.Invalid(field.NewPath("kind"), kind, "Sluice does not support this kind of "+of).WithOrigin(OriginUnsupported))
 }

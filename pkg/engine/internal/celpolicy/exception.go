@@ -24,7 +24,8 @@ import (
 	"sluice.dev/sluice/pkg/engine/model"
 )
 
-// priorityLabel says whose reportResult counts, among several exceptions.
+// priorityLabel decides whose reportResult counts when several exceptions apply. The highest
+// wins.
 const priorityLabel = "polex.kyverno.io/priority"
 
 // exceptionCode is a PolicyException of policies.kyverno.io.
@@ -181,7 +182,7 @@ func (rule *policyRule) exceptionMismatch(s *eval.State, exception *eval.Excepti
 	} else {
 		s.SetView(nil)
 	}
-	// The steps of its conditions would pass for the policy's own.
+	// Explanations are turned off, or the exception's conditions would look like the policy's own.
 	explain, reach := s.Explain, s.PolicyNamespace
 	s.Explain = nil
 	if exception.Confined {

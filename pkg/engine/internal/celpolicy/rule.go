@@ -115,9 +115,9 @@ func (rule *policyRule) Admit(s *eval.State) (bool, eval.Outcome) {
 	}
 }
 
-// ignores reports whether the error of a condition counts as false, as it does
-// for Kubernetes under failurePolicy: Ignore. A failed lookup never does, and
-// nor does any error of a background rule, where false could mean deleting.
+// ignores reports whether an error in a condition counts as false, as it does for Kubernetes
+// under failurePolicy: Ignore. A failed lookup never does, and nor does any error of a
+// background rule, where false could mean deleting.
 func ignores(rule *policyRule, err error) bool {
 	return rule.program.FailOpen && !rule.Type.IsBackground() && !scope.IsAbort(err)
 }

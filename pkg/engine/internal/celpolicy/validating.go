@@ -42,7 +42,7 @@ func compileValidating(b *build.Builder, policy *unstructured.Unstructured, prog
 	})
 }
 
-// rewriteValidating words a variant as Kyverno's status does.
+// rewriteValidating rewrites a variant's expressions as Kyverno's status shows them.
 func rewriteValidating(spec *policiesv1.ValidatingPolicySpec, v autogen.Variant) {
 	var texts []*string
 	for i := range spec.MatchConditions {

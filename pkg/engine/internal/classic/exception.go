@@ -73,7 +73,8 @@ func (rule *policyRule) excepted(s *eval.State) eval.Outcome {
 	case len(applied) > 0:
 		return rule.skipFor(s, "rule is skipped due to policy exceptions", applied)
 	case rule.Type.Validates():
-		// In doubt the object is judged, which lets nothing through and changes nothing.
+		// If an exception cannot be decided, the object is validated. That is safe, since validation
+		// changes nothing.
 		return eval.Outcome{}
 	default:
 		return undecided

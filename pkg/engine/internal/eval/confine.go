@@ -28,7 +28,7 @@ type confined struct {
 	namespace string
 }
 
-// refusal is an ErrRefused with its own words.
+// refusal is an ErrRefused with its own message.
 type refusal string
 
 func (r refusal) Error() string      { return string(r) }

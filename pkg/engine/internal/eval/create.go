@@ -8,8 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-// Create posts an object, if the policy at hand may write there. Sluice's own
-// Cluster sends every POST as a dry run. Any other is asked to during a dry run.
+// Create posts an object, if the current policy may write there. Sluice's own Cluster sends
+// every POST as a dry run. Any other is asked to during a dry run.
 func (s *State) Create(resource APIResource, namespace string, object []byte) (Reply, error) {
 	api := resource.Resource.GroupVersion()
 	if err := s.Confine(Ref{APIVersion: api.String(), Kind: resource.Kind.Kind, Namespace: namespace}); err != nil {

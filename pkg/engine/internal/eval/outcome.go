@@ -11,11 +11,11 @@ import (
 // Outcome is a rule's status with its explanation.
 type Outcome struct {
 	Status Status
-	// Transient marks an error that another try might not meet, such as a failed
-	// lookup. Of the bodies, only those of the CEL kinds set it.
+	// Transient marks an error that a retry might not have, such as a failed lookup. Of the
+	// bodies, only those of the CEL kinds set it.
 	Transient bool
-	// Exceptions stands for the exceptions that bear on the rule, if it is not 0.
-	// Only the evaluation that set it can tell which.
+	// Exceptions, unless it is 0, refers to the exceptions that caused the outcome.
+	// State.ExceptionsOf returns them.
 	Exceptions int32
 	Message    string
 	// Err is the cause of an Error, if that is known. Message may say more.

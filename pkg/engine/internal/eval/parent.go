@@ -8,7 +8,7 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
-// Phase says what the rule at hand does with a request, since matching depends on it.
+// Phase says what the current rule does with a request, since matching depends on it.
 type Phase uint8
 
 // The phases. Background is that of generate and mutate-existing rules.
@@ -18,10 +18,9 @@ const (
 	Validating
 )
 
-// CountsAsPod reports whether the rule at hand takes a request on a subresource
-// for an update of the Pod itself. Mutation leaves a resize alone, because the
-// API server refuses one that changes anything else. Background rules fire only
-// for the subresources that they name.
+// CountsAsPod reports whether the current rule takes a request on a subresource for an update
+// of the Pod itself. Mutation leaves a resize alone, because the API server refuses one that
+// changes anything else. Background rules fire only for the subresources that they name.
 func (s *State) CountsAsPod() bool {
 	switch s.Subresource {
 	case "ephemeralcontainers":

@@ -15,7 +15,8 @@ type Request struct {
 	Parent schema.GroupVersionKind
 	// Doc is the variable "request", and Object and OldObject are its members.
 	Doc, Object, OldObject value.Value
-	// Offline says that Doc holds the requester's roles, if there are any.
+	// Offline says that no API server sent the request. Doc then holds the requester's roles, if
+	// there are any.
 	Offline bool
 	// Payload says that Object is any JSON, which no API server would send.
 	Payload bool

@@ -17,17 +17,17 @@ import (
 type State struct {
 	scope.Scope
 	*Request
-	// PolicyNamespace confines the rule at hand, unless it is empty.
+	// PolicyNamespace confines the current rule, unless it is empty.
 	PolicyNamespace string
-	// Phase is that of the rule at hand.
+	// Phase is that of the current rule.
 	Phase Phase
 	// MaxCost bounds the work of one CEL expression. Zero is the default.
 	MaxCost int
-	// Mocked is an object of the variables that are mocked for the rule at hand.
+	// Mocked is an object of the variables that are mocked for the current rule.
 	Mocked value.Value
-	// Explain, if set, is told in words of each step that the rule at hand takes.
+	// Explain, if set, is told in words of each step that the current rule takes.
 	Explain func(step string)
-	// Partial finds what partial exceptions allow the rule at hand, if it is a CEL policy's.
+	// Partial finds what partial exceptions allow the current rule, if it is a CEL policy's.
 	Partial interface {
 		Allowances() (images, values []string, err error)
 	}
@@ -69,7 +69,7 @@ func (s *State) SetRequest(request *Request) {
 	s.Bind("request", s.Shown().Doc, scope.FromRequest)
 }
 
-// Cluster returns the cluster as far as the policy at hand may see it.
+// Cluster returns the cluster as far as the current policy may see it.
 func (s *State) Cluster() Cluster {
 	if s.PolicyNamespace == "" {
 		return s.cluster
@@ -85,7 +85,7 @@ func (s *State) Intercept(wrap func(Cluster) Cluster) (undo func()) {
 	return func() { s.cluster = cluster }
 }
 
-// Confine returns an error unless the policy at hand may write to ref.
+// Confine returns an error unless the current policy may write to ref.
 func (s *State) Confine(ref Ref) error {
 	return Confine(s.Context(), s.cluster, s.PolicyNamespace, ref)
 }

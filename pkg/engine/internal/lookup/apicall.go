@@ -61,7 +61,8 @@ func compileAPICall(b *build.Builder, in *kyvernov1.APICall, path *field.Path) *
 	return c
 }
 
-// WarnOfPost tells an author who seems to count on a POST's effect that it has none.
+// WarnOfPost warns an author who seems to rely on the effect of a POST, which is only a dry
+// run.
 func WarnOfPost(b *build.Builder, target apipath.Path, path *field.Path) {
 	switch {
 	case target.IsReview():

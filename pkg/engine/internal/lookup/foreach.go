@@ -60,7 +60,7 @@ func (h *Loop) Elements(s *eval.State) (Elements, error) {
 		elements.Items = []value.Value{list}
 	}
 	if s.Trace != nil && len(elements.Items) == 0 {
-		// No element will speak for the list, and validation ignores a missing one.
+		// Nothing else would show the empty list in an explanation, since validation ignores it.
 		s.Trace(h.String(), list, err)
 	}
 	return elements, err

@@ -97,7 +97,7 @@ func (c Context) Bind(s *eval.State) {
 	}
 }
 
-// mocked reports whether a test's value, or the lack of one, stands for the entry.
+// mocked reports whether a test's mocks replace the entry, so that it is not loaded.
 func (e *entry) mocked(s *eval.State) bool {
 	if s.Mocks == nil || e.external == "" {
 		return false
@@ -140,8 +140,8 @@ func (n nested) Load(s *scope.Scope) (value.Value, error) {
 	return parent.WithAt(n.entry.keys[1:], v), err
 }
 
-// permanent marks an error as one that every try would meet, unless a lookup
-// or the budget caused it.
+// permanent marks an error as one that a retry would have too, unless a lookup or the budget
+// caused it.
 func permanent(err error) error {
 	if err == nil || scope.IsAbort(err) {
 		return err

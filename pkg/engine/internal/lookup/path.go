@@ -16,8 +16,8 @@ const Variable = "*"
 
 var variables = regexp.MustCompile(`(?s)\{\{.*?\}\}+`)
 
-// WrittenPath returns what the text of a urlPath says that it reaches. It returns
-// false if variables choose the group, the resource or the subresource.
+// WrittenPath returns the resource that a urlPath names before its variables are substituted.
+// It returns false if variables choose the group, the resource or the subresource.
 func WrittenPath(text string) (apipath.Path, bool) {
 	masked := variables.ReplaceAllLiteralString(text, Variable)
 	withoutQuery, _, _ := strings.Cut(masked, "?")
@@ -28,9 +28,9 @@ func WrittenPath(text string) (apipath.Path, bool) {
 	return p, true
 }
 
-// checkPath refuses a path that its variables have led away from what the policy
-// spells out. Their values may be any requester's text, and the author of a
-// namespaced policy was checked only for the rights that the written path needs.
+// checkPath refuses a path that, after substitution, names another resource than the policy's
+// text does. Their values may be any requester's text, and the author of a namespaced policy
+// was checked only for the rights that the written path needs.
 func (c *apiCall) checkPath(s *eval.State, path string) error {
 	if climbs(path) && !climbs(c.writtenPath) {
 		return fmt.Errorf(`%w: a variable has put ".." into urlPath`, eval.ErrRefused)

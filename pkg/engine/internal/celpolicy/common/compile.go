@@ -18,10 +18,11 @@ import (
 
 var specPath = field.NewPath("spec")
 
-// Options say how a policy differs from the plainest.
+// Options say how to compile a policy. The zero value is for a cluster-wide policy on
+// Kubernetes requests.
 type Options struct {
 	Namespaced bool
-	// JSON judges any payload, and knows of no request.
+	// JSON is for a policy that evaluates any JSON payload, and has no request.
 	JSON bool
 	// VariablesInConditions lets matchConditions read variables.
 	VariablesInConditions bool
@@ -47,7 +48,7 @@ func (e *Envs) Compile(b *build.Builder, spec *policiesv1.CommonSpec, o Options)
 	c.Policy = p
 
 	constraints := specPath.Child("matchConstraints")
-	// Only a test can do without: a cluster has no payloads.
+	// Only a policy in JSON mode that runs in a test may lack resource rules.
 	if (spec.MatchConstraints == nil || len(spec.MatchConstraints.ResourceRules) == 0) && (!o.JSON || !b.Mocked) {
 		b.Add(field.Required(constraints, "a matchConstraints with at least one resource rule is required"))
 	}
@@ -131,7 +132,7 @@ func CompileException(b *build.Builder, in []registrationv1.MatchCondition, name
 		if e.Uses(exceptions.Name) {
 			b.Add(field.Invalid(path.Index(i).Child("expression"), e.Text, "an exception cannot read exceptions"))
 		}
-		// It would write with the reach of the policy, which its author may not have.
+		// The call would write with the policy's rights, which the exception's author may not have.
 		if library.MayCreate(e) {
 			b.Add(field.Forbidden(path.Index(i).Child("expression"), "an exception cannot call resource.Post"))
 		}

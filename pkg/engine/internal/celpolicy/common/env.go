@@ -22,8 +22,8 @@ import (
 // Envs are the environments of one kind of policy and of its namespaced variant.
 type Envs struct{ cluster, namespaced func() *cel.Env }
 
-// NewEnvs returns environments that have what all kinds have, and what more
-// gives, unless it is nil. Each is built when it is first used.
+// NewEnvs returns environments with the declarations common to all kinds. The function more
+// adds those of one kind, and may be nil. Each environment is built when it is first used.
 func NewEnvs(more func(namespaced bool) cel.Dialect) *Envs {
 	lazy := func(namespaced bool) func() *cel.Env {
 		return cel.Lazy(func() cel.Dialect {

@@ -14,8 +14,8 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/match"
 )
 
-// Policy is the compiled form of what all kinds have. It is immutable once its
-// Compiler is done with.
+// Policy is the compiled form of the fields that all kinds have. It is immutable once
+// compilation has ended.
 type Policy struct {
 	Match *match.Constraints
 	// Conditions are the matchConditions for the API server. They are as written,
@@ -47,7 +47,7 @@ func (p *Policy) Activate(s *eval.State) *cel.Activation {
 // CompiledConditions returns the matchConditions, which are read-only.
 func (p *Policy) CompiledConditions() []*cel.Expr { return p.conditions }
 
-// Holds evaluates the matchConditions. A false one outweighs another's error.
+// Holds evaluates the matchConditions. If one is false, errors in the others are ignored.
 func (p *Policy) Holds(s *eval.State) (bool, error) {
 	if len(p.conditions) == 0 {
 		return true, nil
@@ -65,7 +65,7 @@ func (p *Policy) Holds(s *eval.State) (bool, error) {
 	return holds, err
 }
 
-// describe words an expression that is false, or has an error.
+// describe explains an expression that is false, or has an error.
 func describe(list string, i int, e *cel.Expr, err error) string {
 	verdict := "is false"
 	if err != nil {
@@ -74,8 +74,8 @@ func describe(list string, i int, e *cel.Expr, err error) string {
 	return fmt.Sprintf("%s[%d] %s: %s", list, i, verdict, strings.Join(strings.Fields(e.Text), " "))
 }
 
-// Annotate adds the auditAnnotations to an outcome's properties. One that
-// fails has its error for a value, since a note must not change a verdict.
+// Annotate adds the auditAnnotations to an outcome's properties. If one fails, its error
+// becomes its value, since an annotation must not change a verdict.
 func (p *Policy) Annotate(a *cel.Activation, outcome *eval.Outcome) {
 	if len(p.annotations) == 0 {
 		return

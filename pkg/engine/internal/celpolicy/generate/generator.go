@@ -18,12 +18,12 @@ type generator struct {
 	state *eval.State
 	into  *generate.Generation
 	reads reads
-	// placed holds the positions of the objects so far.
+	// placed holds the position in the generation of each object added so far.
 	placed map[place]int
-	// depends holds the sources so far.
+	// depends holds the sources that have been recorded so far.
 	depends map[*generate.Source]bool
-	// err is the first failure of Apply. It is kept, because an expression can
-	// absorb it, and what is missing from a generation without an error is pruned.
+	// err is the first failure of Apply. An expression can swallow the error, so it is kept here:
+	// objects that are missing from a generation without an error would be deleted.
 	err error
 }
 
@@ -93,7 +93,8 @@ func (g *generator) addObject(v value.Value, namespace string) error {
 		moved = to.Namespace
 	}
 	generated := generate.Copy(generate.Object(v), moved)
-	// A deleted trigger leaves nothing to watch, and in its own place it is restored rather than copied.
+	// The trigger is no source if it was deleted, or if the object is written back to the
+	// trigger's own name.
 	deleted := s.Deleting && metadata.At("uid").Str() == s.OldObject.At("metadata", "uid").Str()
 	if metadata.At("resourceVersion").Str() == "" || deleted && placeOf(given) == placeOf(to) {
 		generated.Source = nil

@@ -30,7 +30,7 @@ func (o *Outputs) addKind(apiVersion, kind string) {
 	}
 }
 
-// scanExpression passes over what does not parse, which the compiler reports.
+// scanExpression ignores an expression that does not parse, since the compiler reports that.
 func (o *Outputs) scanExpression(text string) {
 	p, err := parser.NewParser(parser.EnableOptionalSyntax(true))
 	if err != nil {

@@ -143,7 +143,8 @@ func (t templateCompiler) compileObject(members []value.Member) node {
 	}
 }
 
-// compileText lets a lone placeholder give any value, and one among text a scalar.
+// compileText compiles a string. A placeholder that is the whole string may give any value,
+// and one within other text must give a scalar.
 func (t templateCompiler) compileText(text string) node {
 	pieces, err := split(text)
 	if err != nil {

@@ -20,9 +20,8 @@ import (
 
 // Existing finds and patches the targets of a policy. It implements mutate.Existing.
 //
-// A request patches all of them. A pass without one goes through the targets
-// one by one, each standing for its own trigger, unless it takes a trigger to
-// evaluate the target expression.
+// A request that triggers the policy patches all its targets. A backfill has no request, and
+// treats each target as its own trigger, unless the target expression needs a real trigger.
 type Existing struct {
 	mutations  *Mutations
 	expression *cel.Expr
@@ -146,7 +145,7 @@ func (e *Existing) evaluate(f *finder) error {
 	return nil
 }
 
-// AsUpdate shows a pass without a request as an UPDATE that changes nothing.
+// AsUpdate presents an evaluation that has no request as an UPDATE that changes nothing.
 func AsUpdate(request *eval.Request) *eval.Request {
 	if request.Operation != "" {
 		return request
@@ -201,7 +200,7 @@ func (e *Existing) meetsConditions(s *eval.State, target value.Value) (bool, err
 // skipped is the outcome for a target that conditions leave out.
 var skipped = eval.Outcome{Status: eval.Skip, Message: "skip"}
 
-// Patch mutates a target, on which the request in s has its Focus.
+// Patch mutates a target. The request in s must be the one that Focus returns for it.
 func (e *Existing) Patch(s *eval.State, _ int, object value.Value) (value.Value, eval.Outcome) {
 	switch holds, err := e.meetsConditions(s, object); {
 	case err != nil:

@@ -102,8 +102,8 @@ func mergeWhole(t typed.ParseableType, live, patch value.Value) (value.Value, er
 	return value.From(after.AsValue().Unstructured())
 }
 
-// withoutValues words the faults found below path. It leaves out the values
-// that they quote, which may be a Secret's.
+// withoutValues formats the faults found below path. It leaves out the values that they quote,
+// which may be a Secret's.
 func withoutValues(path string, err error) error {
 	faults, ok := errors.AsType[typed.ValidationErrors](err)
 	if !ok {

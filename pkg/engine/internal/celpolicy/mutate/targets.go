@@ -29,7 +29,7 @@ type targetRule struct {
 	// resource has no version for the preferred one, and no group either for any group.
 	resource    schema.GroupVersionResource
 	subresource string
-	// selector narrows the list, and match has the last word.
+	// selector narrows what is listed, and match decides which of those objects are targets.
 	selector labels.Selector
 	match    *match.Constraints
 }

@@ -63,9 +63,9 @@ func (t partType) Val(fields map[string]ref.Val) ref.Val {
 	return &part{types.NewStringInterfaceMap(types.DefaultTypeAdapter, native), t.Type(), fields}
 }
 
-// part is an Object{} or one nested in it. It is a map, so that it is weighed
-// and converted within the same bounds as any other. Kubernetes' own value
-// copies all that it holds whenever it is read, at no cost to the expression.
+// part is an Object{} or one nested in it. It is a map, so that it is priced and converted
+// within the same bounds as any other. Kubernetes' own value copies all that it holds whenever
+// it is read, at no cost to the expression.
 type part struct {
 	traits.Mapper
 	typ    *types.Type
