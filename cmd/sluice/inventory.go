@@ -72,7 +72,7 @@ func (o *inventoryOptions) list(cmd *cobra.Command, _ []string) error {
 		return err
 	}
 	result := struct {
-		Objects []plan.Made `json:"objects"`
+		Objects []plan.GeneratedObject `json:"objects"`
 	}{objects}
 	return o.print(cmd, result, func(out *bytes.Buffer) { plan.WriteInventory(out, objects) })
 }
@@ -128,7 +128,8 @@ func (o *inventoryOptions) prune(cmd *cobra.Command, _ []string) error {
 
 	result.Objects = listed
 	if len(listed) > 0 && !o.dryRun {
-		if err = o.confirm(cmd, output.IsTerminal(cmd.InOrStdin())); err == nil {
+		err = o.confirm(cmd, output.IsTerminal(cmd.InOrStdin()))
+		if err == nil {
 			result.Done = true
 			result.Objects, err = session.Prune(cmd.Context(), listed)
 		}
@@ -156,7 +157,8 @@ func (o *inventoryOptions) confirm(cmd *cobra.Command, interactive bool) error {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
-	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
+	answer = strings.ToLower(strings.TrimSpace(answer))
+	if answer != "y" && answer != "yes" {
 		return errors.New("nothing was removed")
 	}
 	return nil

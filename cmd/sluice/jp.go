@@ -142,7 +142,8 @@ func readExpressions(cmd *cobra.Command, args, files []string) ([]string, error)
 		if err != nil {
 			return nil, err
 		}
-		if text = strings.TrimSpace(text); text == "" {
+		text = strings.TrimSpace(text)
+		if text == "" {
 			return nil, fmt.Errorf("%s holds no expression", name)
 		}
 		expressions = append(expressions, text)

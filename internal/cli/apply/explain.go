@@ -7,8 +7,8 @@ import (
 	"sluice.dev/sluice/pkg/engine"
 )
 
-// Story is what one rule did with a resource.
-type Story struct {
+// Explanation is what one rule did with a resource.
+type Explanation struct {
 	Rule *engine.Rule
 	// Mismatch says why the rule does not apply, and then there is nothing else.
 	Mismatch string
@@ -19,27 +19,28 @@ type Story struct {
 	otherKind bool
 }
 
-// Stories tells an evaluation rule by rule, with the values of Secrets masked in
+// Explanations explains an evaluation rule by rule, with the values of Secrets masked in
 // the steps. Of a rule and its copies for Pod controllers, it keeps those that
 // matched, or else the one that came nearest.
-func (j *Job) Stories(e offline.Evaluation) (stories []Story) {
+func (j *Job) Explanations(e offline.Evaluation) (explanations []Explanation) {
 	for _, rule := range e.Policy.Program.Rules {
 		if !e.Phase.Includes(rule) {
 			continue
 		}
-		story := j.storyOf(e, rule)
-		i := slices.IndexFunc(stories, func(s Story) bool { return s.Rule.WrittenName == rule.WrittenName })
+		explanation := j.explainRule(e, rule)
+		i := slices.IndexFunc(explanations, func(s Explanation) bool { return s.Rule.WrittenName == rule.WrittenName })
 		switch {
-		case i < 0, story.Mismatch == "" && stories[i].Mismatch == "":
-			stories = append(stories, story)
-		case story.nearness() > stories[i].nearness():
-			stories[i] = story
+		case i < 0, explanation.Mismatch == "" && explanations[i].Mismatch == "":
+			explanations = append(explanations, explanation)
+		case explanation.matchRank() > explanations[i].matchRank():
+			explanations[i] = explanation
 		}
 	}
-	return stories
+	return explanations
 }
 
-func (s *Story) nearness() int {
+// matchRank is higher the nearer a rule came to matching.
+func (s *Explanation) matchRank() int {
 	switch {
 	case s.Mismatch == "":
 		return 2
@@ -50,27 +51,27 @@ func (s *Story) nearness() int {
 	}
 }
 
-func (j *Job) storyOf(e offline.Evaluation, rule *engine.Rule) Story {
-	story := Story{Rule: rule}
+func (j *Job) explainRule(e offline.Evaluation, rule *engine.Rule) Explanation {
+	explanation := Explanation{Rule: rule}
 	for _, step := range e.Steps {
-		// A variable that is read twice in a row is told once.
-		if text := j.mask.Text(step.Text); step.Rule == rule && (len(story.Steps) == 0 || story.Steps[len(story.Steps)-1] != text) {
-			story.Steps = append(story.Steps, text)
+		// A variable that is read twice in a row is shown once.
+		if text := j.mask.Text(step.Text); step.Rule == rule && (len(explanation.Steps) == 0 || explanation.Steps[len(explanation.Steps)-1] != text) {
+			explanation.Steps = append(explanation.Steps, text)
 		}
 	}
 	for _, result := range e.Results {
 		if result.Rule == rule {
-			story.Results = append(story.Results, result)
+			explanation.Results = append(explanation.Results, result)
 		}
 	}
-	if len(story.Results) > 0 {
-		return story
+	if len(explanation.Results) > 0 {
+		return explanation
 	}
 	first := slices.IndexFunc(e.Steps, func(step engine.Step) bool { return step.Rule == rule })
 	if first < 0 {
-		story.Mismatch = "the rule was not reached, because of the operation or of an earlier rule"
+		explanation.Mismatch = "the rule was not reached, because of the operation or of an earlier rule"
 	} else if step := e.Steps[first]; step.Mismatch != "" {
-		story.Mismatch, story.otherKind, story.Steps = j.mask.Text(step.Mismatch), step.OtherKind, nil
+		explanation.Mismatch, explanation.otherKind, explanation.Steps = j.mask.Text(step.Mismatch), step.OtherKind, nil
 	}
-	return story
+	return explanation
 }

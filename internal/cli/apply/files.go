@@ -15,9 +15,9 @@ import (
 )
 
 // Files gather mutated and generated objects. The zero value is empty.
-type Files struct{ objects []filed }
+type Files struct{ objects []outputObject }
 
-type filed struct {
+type outputObject struct {
 	file   string
 	object *unstructured.Unstructured
 }
@@ -43,9 +43,9 @@ func (f *Files) Add(outcome Outcome) {
 	}
 }
 
-// add escapes the name, which is anybody's text, into one element of a path.
+// add escapes the name, which is untrusted, so that it is one element of a path.
 func (f *Files) add(name, suffix string, object *unstructured.Unstructured) {
-	f.objects = append(f.objects, filed{url.QueryEscape(name) + "-" + suffix + ".yaml", object})
+	f.objects = append(f.objects, outputObject{url.QueryEscape(name) + "-" + suffix + ".yaml", object})
 }
 
 // Write puts all objects into one file if path ends in .yaml or .yml, and else

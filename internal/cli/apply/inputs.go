@@ -73,7 +73,9 @@ func Load(ctx context.Context, in Inputs) (*Job, error) {
 		errs = append(errs, err)
 		return documents
 	}
-	policies, exceptions, definitions := read(in.Policies), read(in.Exceptions), read(in.Definitions)
+	policies := read(in.Policies)
+	exceptions := read(in.Exceptions)
+	definitions := read(in.Definitions)
 	targets, err := job.readResources(in.Targets, in.Stdin)
 	errs = append(errs, err)
 	var resources []manifest.Document
@@ -83,9 +85,11 @@ func Load(ctx context.Context, in Inputs) (*Job, error) {
 	}
 	for _, path := range in.Payloads {
 		payload, err := offline.ReadPayload(path, in.Stdin)
-		job.Payloads, errs = append(job.Payloads, payload), append(errs, err)
+		job.Payloads = append(job.Payloads, payload)
+		errs = append(errs, err)
 	}
-	if err := errors.Join(append(errs, job.loadSettings(in))...); err != nil {
+	errs = append(errs, job.loadSettings(in))
+	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
 
@@ -168,7 +172,8 @@ func (j *Job) loadSettings(in Inputs) error {
 	j.Warnings = slices.Concat(j.Warnings, valuesWarnings, userWarnings)
 	for _, pair := range in.Variables {
 		key, text, found := strings.Cut(pair, "=")
-		if key = strings.TrimSpace(key); !found || key == "" {
+		key = strings.TrimSpace(key)
+		if !found || key == "" {
 			return fmt.Errorf("the variable %q is not key=value", pair)
 		}
 		j.evaluator.Values.GlobalValues[key] = strings.TrimSpace(text)
@@ -192,7 +197,8 @@ func (j *Job) loadObjects(ctx context.Context, in *Inputs, definitions, targets,
 		if err != nil {
 			return err
 		}
-		given, j.Warnings = objects, append(j.Warnings, warnings...)
+		given = objects
+		j.Warnings = append(j.Warnings, warnings...)
 	}
 	objects, err := memory.Resources(slices.Concat(definitions, targets, resources))
 	if err != nil {
@@ -202,7 +208,8 @@ func (j *Job) loadObjects(ctx context.Context, in *Inputs, definitions, targets,
 		memory.Add(objects...)
 		namespaces := offline.NewCluster()
 		namespaces.Add(given...)
-		j.Resources, j.evaluator.Cluster = objects[len(objects)-len(resources):], files{memory, namespaces}
+		j.Resources = objects[len(objects)-len(resources):]
+		j.evaluator.Cluster = fileCluster{memory, namespaces}
 	} else {
 		if j.Resources, err = live.resources(ctx, j.Library, in.Resources); err != nil {
 			return err
@@ -215,9 +222,9 @@ func (j *Job) loadObjects(ctx context.Context, in *Inputs, definitions, targets,
 	if len(j.Resources)+len(j.Payloads) == 0 {
 		j.Warnings = append(j.Warnings, "found no resources")
 	}
-	j.evaluator.Judged = offline.Identities{}
+	j.evaluator.Resources = offline.Identities{}
 	for _, resource := range j.Resources {
-		j.evaluator.Judged.Add(resource)
+		j.evaluator.Resources.Add(resource)
 	}
 	j.mask = output.NewMask(slices.Concat(given, objects, j.Resources))
 	return nil
@@ -242,14 +249,14 @@ func (j *Job) checkKind(d manifest.Document) error {
 	return nil
 }
 
-// files is the cluster of a run on files. A Namespace of the Context file goes
+// fileCluster is the cluster of a run on files. A Namespace of the Context file goes
 // before one of that name among the resources and targets.
-type files struct {
+type fileCluster struct {
 	engine.Cluster
 	namespaces *offline.Cluster
 }
 
-func (f files) Namespace(ctx context.Context, name string) (*corev1.Namespace, error) {
+func (f fileCluster) Namespace(ctx context.Context, name string) (*corev1.Namespace, error) {
 	namespace, err := f.namespaces.Namespace(ctx, name)
 	if apierrors.IsNotFound(err) {
 		return f.Cluster.Namespace(ctx, name)

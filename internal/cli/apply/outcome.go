@@ -58,7 +58,7 @@ func (j *Job) Outcomes(ctx context.Context) iter.Seq2[Outcome, error] {
 			if err != nil {
 				return yield(Outcome{}, fmt.Errorf("resource %s: %w", Path(subject), err))
 			}
-			failUnrendered(evaluations)
+			markRenderErrors(evaluations)
 			return yield(Outcome{subject, evaluations}, nil)
 		}
 		for _, resource := range j.Resources {
@@ -76,12 +76,12 @@ func (j *Job) Outcomes(ctx context.Context) iter.Seq2[Outcome, error] {
 	}
 }
 
-// failUnrendered gives the status Error to the generate rules that could not
+// markRenderErrors gives the status Error to the generate rules that could not
 // render their objects, since they would fail in a cluster too.
-func failUnrendered(evaluations []offline.Evaluation) {
+func markRenderErrors(evaluations []offline.Evaluation) {
 	for _, evaluation := range evaluations {
 		for i := range evaluation.Results {
-			if result := &evaluation.Results[i]; result.Unrendered {
+			if result := &evaluation.Results[i]; result.RenderFailed {
 				result.MakeError()
 			}
 		}

@@ -48,7 +48,7 @@ func (p *printer) paint(status wgpolicy.Status, text string) string {
 	}
 }
 
-// message is a result's message, for continuation lines with an indent.
+// message makes a result's message printable, and indents its continuation lines.
 func (p *printer) message(text, indent string) string {
 	if p.job.evaluator.Explain {
 		text = p.job.mask.Text(text)
@@ -72,7 +72,8 @@ func (p *printer) begin() {
 		if policy.Err == nil {
 			continue
 		}
-		if skipped++; skipped == 1 {
+		skipped++
+		if skipped == 1 {
 			p.printf("Policies Skipped:\n")
 		}
 		p.printf("%d. %s\n", skipped, output.Printable(policy.Key.String()))
@@ -120,7 +121,8 @@ func (p *printer) violations(resource *unstructured.Unstructured, e offline.Eval
 			if p.job.Status(result) != status {
 				continue
 			}
-			if n++; n == 1 {
+			n++
+			if n == 1 {
 				p.printf("policy %s -> resource %s %s:\n", output.Printable(e.Policy.Key.Name), output.Printable(Path(resource)), p.paint(status, headings[status]))
 			}
 			p.printf("%d - %s %s\n", n, output.Printable(result.Rule.Name), p.message(result.Message, "    "))
@@ -137,13 +139,14 @@ func (p *printer) objects(e offline.Evaluation) error {
 		objects = append(objects, e.Object)
 	}
 	for _, result := range e.Results {
-		if objects = append(objects, result.Generated...); result.Patched != nil {
+		objects = append(objects, result.Generated...)
+		if result.Patched != nil {
 			objects = append(objects, result.Patched)
 		}
 	}
 	for _, object := range objects {
 		if p.Path != "" {
-			break
+			break // The objects go to files instead.
 		}
 		if p.job.evaluator.Explain {
 			object = output.MaskSecret(object)
@@ -172,7 +175,7 @@ func (p *printer) objects(e offline.Evaluation) error {
 	return nil
 }
 
-// explain prints the story of each rule, under its policy.
+// explain prints what each rule did, under its policy.
 func (p *printer) explain(outcome Outcome) {
 	p.printf("\nresource %s\n", output.Printable(Path(outcome.Resource)))
 	var previous *offline.Policy
@@ -181,24 +184,24 @@ func (p *printer) explain(outcome Outcome) {
 			p.printf("  policy %s (%s:%d)\n", output.Printable(e.Policy.Key.String()), output.Printable(e.Policy.Source.Path), e.Policy.Source.Line)
 		}
 		previous = e.Policy
-		for _, story := range p.job.Stories(e) {
-			p.story(story)
+		for _, explanation := range p.job.Explanations(e) {
+			p.printRule(explanation)
 		}
 	}
 }
 
-func (p *printer) story(story Story) {
+func (p *printer) printRule(explanation Explanation) {
 	const indent = "      "
-	p.printf("    rule %s", output.Printable(story.Rule.Name))
-	if story.Mismatch != "" {
-		p.printf(": not matched: %s\n", output.Printable(story.Mismatch))
+	p.printf("    rule %s", output.Printable(explanation.Rule.Name))
+	if explanation.Mismatch != "" {
+		p.printf(": not matched: %s\n", output.Printable(explanation.Mismatch))
 		return
 	}
 	p.printf("\n")
-	for _, step := range story.Steps {
+	for _, step := range explanation.Steps {
 		p.printf(indent+"%s\n", output.Printable(step))
 	}
-	for _, result := range story.Results {
+	for _, result := range explanation.Results {
 		status := p.job.Status(result)
 		p.printf(indent+"%s", p.paint(status, strings.ToUpper(string(status))))
 		if result.Target != nil {
@@ -209,7 +212,7 @@ func (p *printer) story(story Story) {
 		}
 		p.printf("\n")
 	}
-	if len(story.Results) == 0 {
+	if len(explanation.Results) == 0 {
 		p.printf(indent + "no result\n")
 	}
 }

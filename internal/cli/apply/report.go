@@ -44,7 +44,7 @@ func (r *Reports) of(namespace, name string) *report {
 	return r.all[position]
 }
 
-// Add files the results of an outcome of job, under the name of a source.
+// Add adds the results of an outcome to their reports. Source names the tool that made them.
 func (r *Reports) Add(job *Job, outcome Outcome, source string) {
 	now, o := time.Now(), outcome.Resource
 	subject := []corev1.ObjectReference{{APIVersion: o.GetAPIVersion(), Kind: o.GetKind(), Namespace: o.GetNamespace(), Name: o.GetName(), UID: o.GetUID()}}

@@ -58,7 +58,8 @@ func (c *column) index(value string) int32 {
 	i, known := c.indexes[value]
 	if !known {
 		i = int32(len(c.Values))
-		c.indexes[value], c.Values = i, append(c.Values, value)
+		c.indexes[value] = i
+		c.Values = append(c.Values, value)
 	}
 	return i
 }
@@ -110,7 +111,7 @@ func (p *Page) addRow(resource corev1.ObjectReference, result wgpolicy.Result) {
 	}
 }
 
-// details words the rest of a result on one line.
+// details describes the rest of a result on one line.
 func details(result wgpolicy.Result) string {
 	var parts []string
 	if result.Category != "" {

@@ -118,7 +118,8 @@ func (s *Settings) optional(key, value string) error {
 
 func commaList(text string) (values []string) {
 	for value := range strings.SplitSeq(text, ",") {
-		if value = strings.TrimSpace(value); value != "" {
+		value = strings.TrimSpace(value)
+		if value != "" {
 			values = append(values, value)
 		}
 	}

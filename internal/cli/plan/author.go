@@ -8,10 +8,10 @@ import (
 	"sluice.dev/sluice/internal/cluster"
 )
 
-// asAuthor answers every access review for the user who plans, since that is who
+// selfAccessReviewer answers every access review for the user who plans, since that is who
 // would submit the policy. Anyone may ask about their own rights.
-type asAuthor struct{ *cluster.Client }
+type selfAccessReviewer struct{ *cluster.Client }
 
-func (c asAuthor) Allowed(ctx context.Context, review authorizationv1.SubjectAccessReviewSpec) (authorizationv1.SubjectAccessReviewStatus, error) {
+func (c selfAccessReviewer) Allowed(ctx context.Context, review authorizationv1.SubjectAccessReviewSpec) (authorizationv1.SubjectAccessReviewStatus, error) {
 	return c.May(ctx, *review.ResourceAttributes)
 }

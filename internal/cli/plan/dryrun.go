@@ -20,7 +20,7 @@ import (
 	"sluice.dev/sluice/pkg/engine"
 )
 
-// Proposal is a policy as it would be.
+// Proposal is a change of one policy whose effects are to be planned.
 type Proposal struct {
 	Policy engine.Key
 	// Set holds the policy, with the stored one's UID, and the exceptions. Without
@@ -28,13 +28,13 @@ type Proposal struct {
 	Set *engine.Set
 	// Unchanged says that the spec is the stored one. The next periodic pass is planned then.
 	Unchanged bool
-	// Filter tells the objects that are exempt from all policies.
+	// Filter says which objects are exempt from all policies.
 	Filter interface {
 		ExemptsObject(kind schema.GroupVersionKind, namespace, name string) bool
 	}
 }
 
-// Trigger is an object that a policy has worked for, or would.
+// Trigger is an object that a policy has generated or patched something for, or would.
 type Trigger struct {
 	Ref engine.Ref
 	// Stored is nil if it has not been read yet.
@@ -63,9 +63,11 @@ func (i *Inspector) Triggers(ctx context.Context, p Proposal) iter.Seq2[Trigger,
 			return yield(trigger, err)
 		}
 		if program := p.Set.Program(p.Policy); program != nil {
-			lister := pass.Lister{Engine: i.runner.Engine, Cluster: i.catalog, Filter: p.Filter}
+			lister := pass.Lister{Engine: i.runner.Engine, Cluster: i.cluster, Filter: p.Filter}
 			backfilled := slices.DeleteFunc(slices.Clone(program.Rules), func(r *engine.Rule) bool { return !pass.Backfills(r) })
-			for _, objects := range []iter.Seq2[*unstructured.Unstructured, error]{lister.Triggers(ctx, p.Set, backfilled...), i.updatable(ctx, p, program)} {
+			existing := lister.Triggers(ctx, p.Set, backfilled...)
+			updatable := i.updatable(ctx, p, program)
+			for _, objects := range []iter.Seq2[*unstructured.Unstructured, error]{existing, updatable} {
 				for object, err := range objects {
 					trigger := Trigger{Stored: object}
 					if err == nil {
@@ -77,7 +79,7 @@ func (i *Inspector) Triggers(ctx context.Context, p Proposal) iter.Seq2[Trigger,
 				}
 			}
 		}
-		for head, err := range i.heads(ctx, records.Labels(p.reference(), nil)) {
+		for head, err := range i.mainInventories(ctx, records.Labels(p.reference(), nil)) {
 			var trigger Trigger
 			if err == nil {
 				trigger.Ref = engine.Ref(head.Spec.Trigger)
@@ -89,7 +91,7 @@ func (i *Inspector) Triggers(ctx context.Context, p Proposal) iter.Seq2[Trigger,
 	}
 }
 
-// Plan runs two of the Controller's passes for a trigger, as dry runs: the one that
+// Plan runs two of the controller's passes for a trigger, as dry runs: the one that
 // a proposal would cause, and the one for the trigger's next update. Of the
 // second it returns only what the first has not done.
 func (i *Inspector) Plan(ctx context.Context, p Proposal, trigger Trigger) ([]Effect, error) {
@@ -100,7 +102,7 @@ func (i *Inspector) Plan(ctx context.Context, p Proposal, trigger Trigger) ([]Ef
 	s := pass.Situation{
 		Cause:     pass.PolicyChanged | pass.Backfill | pass.FirstBackfill,
 		Program:   p.Set.Program(p.Policy),
-		Removed:   func(string) pass.RemovedRule { return pass.RemovedRule{Reason: whyRemoved(p.Set, p.Policy)} },
+		Removed:   func(string) pass.RemovedRule { return pass.RemovedRule{Reason: removalReason(p.Set, p.Policy)} },
 		Inventory: inv,
 		Trigger:   trigger.Ref,
 		Stored:    pass.StoredTrigger{Object: trigger.Stored},
@@ -110,7 +112,7 @@ func (i *Inspector) Plan(ctx context.Context, p Proposal, trigger Trigger) ([]Ef
 		s.Cause = pass.Periodic | pass.Backfill
 	}
 	if trigger.Stored == nil && s.Program != nil {
-		if s.Stored, err = pass.ReadTrigger(ctx, i.catalog, trigger.Ref); err != nil {
+		if s.Stored, err = pass.ReadTrigger(ctx, i.cluster, trigger.Ref); err != nil {
 			return nil, fmt.Errorf("%s: %w", trigger.Ref, err)
 		}
 	}
@@ -118,7 +120,7 @@ func (i *Inspector) Plan(ctx context.Context, p Proposal, trigger Trigger) ([]Ef
 	if err != nil {
 		return nil, err
 	}
-	effects := effectsOf(ctx, dry, steps)
+	effects := dryRun(ctx, dry, steps)
 	if s.Exempt || s.Stored.Object == nil || s.Program == nil || !s.Program.Admission {
 		return effects, nil
 	}
@@ -151,9 +153,9 @@ func (i *Inspector) updatable(ctx context.Context, p Proposal, program *engine.P
 		return !r.IsBackground()
 	})
 	return func(yield func(*unstructured.Unstructured, error) bool) {
-		for object, err := range (stored.Lister{Cluster: i.catalog, Filter: p.Filter}).Objects(ctx, admissionv1.Update, rules) {
+		for object, err := range (stored.Lister{Cluster: i.cluster, Filter: p.Filter}).Objects(ctx, admissionv1.Update, rules) {
 			if err == nil {
-				request, err := sameAgain(object)
+				request, err := emptyUpdate(object)
 				if err == nil && !slices.ContainsFunc(rules, func(rule *engine.Rule) bool {
 					matched, err := i.runner.Engine.NewTask(ctx, p.Set, rule, request).Matches()
 					return matched || err != nil // Plan reports the error
@@ -168,14 +170,14 @@ func (i *Inspector) updatable(ctx context.Context, p Proposal, program *engine.P
 	}
 }
 
-// sameAgain is an update that changes nothing.
-func sameAgain(stored *unstructured.Unstructured) (*engine.Request, error) {
+// emptyUpdate is an update that changes nothing.
+func emptyUpdate(stored *unstructured.Unstructured) (*engine.Request, error) {
 	return engine.NewRequest(engine.Input{Operation: admissionv1.Update, Object: stored, OldObject: stored})
 }
 
 // planUpdate runs the work that admission would store for an update that changes nothing.
 func (i *Inspector) planUpdate(ctx context.Context, dry *pass.Pass, set *engine.Set, stored *unstructured.Unstructured) ([]Effect, error) {
-	request, err := sameAgain(stored)
+	request, err := emptyUpdate(stored)
 	if err != nil {
 		return nil, err
 	}
@@ -187,7 +189,7 @@ func (i *Inspector) planUpdate(ctx context.Context, dry *pass.Pass, set *engine.
 	for _, w := range work {
 		for _, rule := range w.Rules {
 			if len(rule.Targets) > 0 && pass.Backfills(rule) {
-				continue // each target is planned for its own sake, and not again for every trigger
+				continue // The backfill has planned each target once already.
 			}
 			steps = append(steps, pass.Step{
 				Rule:    rule,
@@ -198,7 +200,7 @@ func (i *Inspector) planUpdate(ctx context.Context, dry *pass.Pass, set *engine.
 			})
 		}
 	}
-	effects := effectsOf(ctx, dry, steps)
+	effects := dryRun(ctx, dry, steps)
 	for _, result := range results {
 		if result.Status == engine.Error {
 			effects = append(effects, Effect{Action: ActionFail, Rule: result.Rule.Name, Message: result.Message})
@@ -207,16 +209,16 @@ func (i *Inspector) planUpdate(ctx context.Context, dry *pass.Pass, set *engine.
 	return effects, nil
 }
 
-// whyRemoved is the reason for the objects of a rule that a set lacks.
-func whyRemoved(set *engine.Set, policy engine.Key) fate.Reason {
+// removalReason is the reason for the objects of a rule that a set lacks.
+func removalReason(set *engine.Set, policy engine.Key) fate.Reason {
 	if set.Program(policy) == nil {
 		return fate.PolicyRemoved
 	}
 	return fate.RuleRemoved
 }
 
-// effectsOf runs steps in a pass that stores nothing.
-func effectsOf(ctx context.Context, dry *pass.Pass, steps []pass.Step) (all []Effect) {
+// dryRun runs steps in a pass that stores nothing, and returns their effects.
+func dryRun(ctx context.Context, dry *pass.Pass, steps []pass.Step) (all []Effect) {
 	for _, step := range steps {
 		rule, result := step.Rule.Name, dry.Run(ctx, step)
 		var effects []Effect

@@ -22,7 +22,7 @@ import (
 // Selection narrows the inventories. The zero value selects all.
 type Selection struct {
 	labels labels.Set
-	// kind is the trigger's, in any case.
+	// kind is the trigger's kind, in upper or lower case.
 	kind string
 }
 
@@ -34,7 +34,8 @@ func Select(policy, trigger string) (Selection, error) {
 		if len(path) == 0 || len(path) > 2 || slices.Contains(path, "") {
 			return false
 		}
-		if s.labels[nameLabel] = records.LabelValue(path[len(path)-1]); len(path) == 2 {
+		s.labels[nameLabel] = records.LabelValue(path[len(path)-1])
+		if len(path) == 2 {
 			s.labels[namespaceLabel] = records.LabelValue(path[0])
 		}
 		return true
@@ -43,7 +44,8 @@ func Select(policy, trigger string) (Selection, error) {
 		return s, fmt.Errorf("--policy must be NAME or NAMESPACE/NAME, not %q", policy)
 	}
 	path := strings.Split(trigger, "/")
-	if s.kind = path[0]; trigger != "" && (s.kind == "" || !narrow(path[1:], sluicev1.LabelTriggerNamespace, sluicev1.LabelTriggerName)) {
+	s.kind = path[0]
+	if trigger != "" && (s.kind == "" || !narrow(path[1:], sluicev1.LabelTriggerNamespace, sluicev1.LabelTriggerName)) {
 		return s, fmt.Errorf("--trigger must be KIND/NAME or KIND/NAMESPACE/NAME, not %q", trigger)
 	}
 	return s, nil
@@ -62,7 +64,7 @@ func (s *Session) inventories(ctx context.Context, selection Selection) iter.Seq
 // Presence is what a live read finds under a recorded object's name.
 type Presence string
 
-// The presences.
+// The values of Presence.
 const (
 	Present     Presence = "Present"
 	Terminating Presence = "Terminating"
@@ -72,8 +74,8 @@ const (
 	Unreadable Presence = "Unreadable"
 )
 
-// Made is an object that is in an inventory.
-type Made struct {
+// GeneratedObject is an object that is in an inventory.
+type GeneratedObject struct {
 	Policy      sluicev1.PolicyReference  `json:"policy"`
 	Rule        string                    `json:"rule"`
 	Trigger     sluicev1.ObjectReference  `json:"trigger"`
@@ -86,14 +88,14 @@ type Made struct {
 }
 
 // Inventory lists what Sluice has made, by policy, trigger and object.
-func (s *Session) Inventory(ctx context.Context, selection Selection) ([]Made, error) {
-	entries := func(yield func(Made, error) bool) {
+func (s *Session) Inventory(ctx context.Context, selection Selection) ([]GeneratedObject, error) {
+	entries := func(yield func(GeneratedObject, error) bool) {
 		for spec, err := range s.inventories(ctx, selection) {
-			if err != nil && !yield(Made{}, err) {
+			if err != nil && !yield(GeneratedObject{}, err) {
 				return
 			}
 			for _, e := range spec.Objects {
-				if !yield(Made{
+				if !yield(GeneratedObject{
 					Policy: spec.Policy, Rule: e.Rule, Trigger: spec.Trigger, Object: e.ObjectReference,
 					Source: e.Source, Preexisting: e.Preexisting, Recorded: e.State, Message: e.Message,
 				}, nil) {
@@ -102,15 +104,15 @@ func (s *Session) Inventory(ctx context.Context, selection Selection) ([]Made, e
 			}
 		}
 	}
-	all := []Made{}
-	errs := fanOut(s, "objects read", entries, func(made Made) Made {
+	all := []GeneratedObject{}
+	errs := inParallel(s, "objects read", entries, func(made GeneratedObject) GeneratedObject {
 		var err error
 		if made.Live, err = s.presence(ctx, made.Object); err != nil {
 			made.Message = err.Error()
 		}
 		return made
-	}, func(made Made) { all = append(all, made) })
-	slices.SortFunc(all, func(a, b Made) int {
+	}, func(made GeneratedObject) { all = append(all, made) })
+	slices.SortFunc(all, func(a, b GeneratedObject) int {
 		return cmp.Or(comparePolicies(a.Policy, b.Policy), compareObjects(a.Trigger, b.Trigger), compareObjects(a.Object, b.Object), cmp.Compare(a.Rule, b.Rule))
 	})
 	return all, errors.Join(errs...)

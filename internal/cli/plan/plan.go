@@ -37,7 +37,8 @@ func Load(ctx context.Context, paths []string, stdin io.Reader) (*offline.Librar
 	library.Warnings = append(warnings, library.Warnings...)
 	seen := map[engine.Key]manifest.Document{}
 	for _, policy := range library.Policies {
-		source, err := policy.Source, error(nil)
+		source := policy.Source
+		var err error
 		if first, twice := seen[policy.Key]; policy.Key.Name == "" {
 			err = errors.New("metadata.name is required")
 		} else if twice {
@@ -63,11 +64,13 @@ func (s *Session) Plan(ctx context.Context, library *offline.Library, remove boo
 			continue
 		}
 		exception.Confined = allowed.Confines()
-		exceptions = append(slices.DeleteFunc(exceptions, func(e *engine.Exception) bool { return sameException(e, exception) }), exception)
+		// An exception from the files replaces the stored one of its name.
+		exceptions = slices.DeleteFunc(exceptions, func(e *engine.Exception) bool { return sameException(e, exception) })
+		exceptions = append(exceptions, exception)
 	}
 	for _, policy := range library.Policies {
 		key := policy.Key
-		p := &planning{Session: s, key: key, Policy: &Policy{
+		p := &policyPlanner{Session: s, key: key, Policy: &Policy{
 			Kind: key.Kind, Namespace: key.Namespace, Name: key.Name, File: policy.Source.Path, Line: policy.Source.Line, Operation: None,
 		}}
 		if err := p.run(ctx, policy, exceptions, remove); err != nil {
@@ -83,14 +86,14 @@ func sameException(a, b *engine.Exception) bool {
 	return a.Key == b.Key && path.Dir(a.APIVersion) == path.Dir(b.APIVersion)
 }
 
-// planning is the work for one policy.
-type planning struct {
+// policyPlanner fills in the plan of one policy.
+type policyPlanner struct {
 	*Session
 	*Policy
 	key engine.Key
 }
 
-func (p *planning) run(ctx context.Context, policy *offline.Policy, exceptions []*engine.Exception, remove bool) error {
+func (p *policyPlanner) run(ctx context.Context, policy *offline.Policy, exceptions []*engine.Exception, remove bool) error {
 	if _, err := kindOf(p.key); err != nil {
 		p.Refusal = err.Error()
 		return nil
@@ -116,22 +119,27 @@ func (p *planning) run(ctx context.Context, policy *offline.Policy, exceptions [
 	if program == nil {
 		return err
 	}
-	proposal.Set, proposal.Unchanged = engine.NewSet(program).WithExceptions(exceptions...), p.Operation == None
+	proposal.Set = engine.NewSet(program).WithExceptions(exceptions...)
+	proposal.Unchanged = p.Operation == None
 	p.planChanges(ctx, proposal)
 	p.findViolations(ctx, proposal.Set, program)
 	return nil
 }
 
 // review submits a policy as the webhook would, and returns it compiled if it is accepted.
-func (p *planning) review(ctx context.Context, source manifest.Document, policy, stored *unstructured.Unstructured) (program *engine.Program, err error) {
+func (p *policyPlanner) review(ctx context.Context, source manifest.Document, policy, stored *unstructured.Unstructured) (program *engine.Program, err error) {
 	if stored == nil {
 		p.Operation = Create
 		policy.SetUID("")
-	} else if policy.SetUID(stored.GetUID()); !equality.Semantic.DeepEqual(policy.Object["spec"], stored.Object["spec"]) {
-		p.Operation = Update
+	} else {
+		policy.SetUID(stored.GetUID())
+		if !equality.Semantic.DeepEqual(policy.Object["spec"], stored.Object["spec"]) {
+			p.Operation = Update
+		}
 	}
-	if p.Policy.Warnings, err = p.engine.CheckSubmission(ctx, policy, stored); err == nil {
-		err = engine.New(asAuthor{p.client}, engine.Options{}).CheckAuthor(ctx, authenticationv1.UserInfo{}, policy, stored)
+	p.Policy.Warnings, err = p.engine.CheckSubmission(ctx, policy, stored)
+	if err == nil {
+		err = engine.New(selfAccessReviewer{p.client}, engine.Options{}).CheckAuthor(ctx, authenticationv1.UserInfo{}, policy, stored)
 	}
 	if err == nil {
 		program, err = p.loader.Policy(policy)
@@ -148,19 +156,20 @@ func (p *planning) review(ctx context.Context, source manifest.Document, policy,
 }
 
 // planChanges runs the policy's passes, as dry runs.
-func (p *planning) planChanges(ctx context.Context, proposal Proposal) {
-	errs := fanOut(p.Session, "triggers of "+p.key.String(), p.inspector.Triggers(ctx, proposal),
+func (p *policyPlanner) planChanges(ctx context.Context, proposal Proposal) {
+	errs := inParallel(p.Session, "triggers of "+p.key.String(), p.inspector.Triggers(ctx, proposal),
 		func(trigger Trigger) Policy { return p.planTrigger(ctx, proposal, trigger) },
 		func(part Policy) {
-			p.Changes, p.Errors = append(p.Changes, part.Changes...), append(p.Errors, part.Errors...)
+			p.Changes = append(p.Changes, part.Changes...)
+			p.Errors = append(p.Errors, part.Errors...)
 		})
 	for _, err := range errs {
 		p.Errors = append(p.Errors, err.Error())
 	}
 }
 
-func (p *planning) planTrigger(ctx context.Context, proposal Proposal, trigger Trigger) (part Policy) {
-	ctx, seen := watchSecrets(ctx, trigger.Stored)
+func (p *policyPlanner) planTrigger(ctx context.Context, proposal Proposal, trigger Trigger) (part Policy) {
+	ctx, seen := trackSecrets(ctx, trigger.Stored)
 	// A rule may have kept values of a Secret that is gone.
 	seen.computed = seen.computed || trigger.Ref.APIVersion == "v1" && trigger.Ref.Kind == "Secret"
 	effects, err := p.inspector.Plan(ctx, proposal, trigger)
@@ -168,7 +177,7 @@ func (p *planning) planTrigger(ctx context.Context, proposal Proposal, trigger T
 		seen.computed = true
 	}
 	for _, effect := range effects {
-		seen.note(effect.Before, effect.After)
+		seen.add(effect.Before, effect.After)
 	}
 	mask := seen.mask()
 	for _, effect := range effects {
@@ -184,7 +193,8 @@ func (p *planning) planTrigger(ctx context.Context, proposal Proposal, trigger T
 		}
 		if effect.After != nil {
 			var failed error
-			if change.Diff, failed = mask.Diff(effect.Before, effect.After); failed == nil && change.Diff == "" {
+			change.Diff, failed = mask.Diff(effect.Before, effect.After)
+			if failed == nil && change.Diff == "" {
 				continue // the API server undoes the patch
 			}
 			err = errors.Join(err, failed)

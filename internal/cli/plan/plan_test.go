@@ -55,9 +55,9 @@ func TestDiffsHoldNoSecretValues(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, seen := watchSecrets(t.Context(), object(t, c.trigger))
-			seen.note(object(t, c.read))
-			seen.noteReply([]byte(c.reply))
+			_, seen := trackSecrets(t.Context(), object(t, c.trigger))
+			seen.add(object(t, c.read))
+			seen.addReply([]byte(c.reply))
 			text, err := seen.mask().Diff(object(t, c.before), object(t, c.after))
 			if err != nil {
 				t.Fatal(err)

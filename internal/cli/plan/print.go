@@ -13,7 +13,7 @@ var (
 	operationWords = map[Operation]string{
 		Create: "would be created", Update: "would be updated", Delete: "would be deleted", None: "would not change",
 	}
-	moments = []struct {
+	timings = []struct {
 		when    When
 		heading string
 	}{
@@ -34,9 +34,9 @@ func Write(out *bytes.Buffer, report *Report, colour output.Palette) {
 		out.WriteString("\n")
 	}
 	s := report.Summary
-	for _, moment := range moments {
-		if counts := s.Changes[moment.when]; len(counts) > 0 || moment.when == Now {
-			fmt.Fprintf(out, "%s: %s\n", moment.heading, countActions(counts))
+	for _, timing := range timings {
+		if counts := s.Changes[timing.when]; len(counts) > 0 || timing.when == Now {
+			fmt.Fprintf(out, "%s: %s\n", timing.heading, countActions(counts))
 		}
 	}
 	fmt.Fprintf(out, "violations: %d, refused: %d, errors: %d\n", s.Violations, s.Refused, s.Errors)
@@ -68,10 +68,10 @@ func writePolicyPlan(out *bytes.Buffer, p *Policy, colour output.Palette) {
 	for _, warning := range p.Warnings {
 		fmt.Fprintf(out, "  %s %s\n", colour.Yellow("warning:"), output.Printable(warning))
 	}
-	for _, moment := range moments {
-		heading := "\n  " + moment.heading + ":\n"
+	for _, timing := range timings {
+		heading := "\n  " + timing.heading + ":\n"
 		for _, change := range p.Changes {
-			if change.When == moment.when {
+			if change.When == timing.when {
 				out.WriteString(heading)
 				heading = ""
 				writeChange(out, change, colour)
@@ -112,7 +112,8 @@ func writeChange(out *bytes.Buffer, change Change, colour output.Palette) {
 	}
 	fmt.Fprintf(out, "    %s  %s\n", action, output.Printable(text))
 	for line := range strings.Lines(change.Diff) {
-		switch line = output.Printable(strings.TrimSuffix(line, "\n")); {
+		line = output.Printable(strings.TrimSuffix(line, "\n"))
+		switch {
 		case strings.HasPrefix(line, "+"):
 			line = colour.Green(line)
 		case strings.HasPrefix(line, "-"):

@@ -10,7 +10,7 @@ import (
 )
 
 // WriteInventory writes generated objects as a table.
-func WriteInventory(out *bytes.Buffer, objects []Made) {
+func WriteInventory(out *bytes.Buffer, objects []GeneratedObject) {
 	if len(objects) == 0 {
 		out.WriteString("No generated objects.\n")
 		return
@@ -52,7 +52,8 @@ func WriteLeftovers(out *bytes.Buffer, leftovers []Leftover) {
 func WritePruned(out *bytes.Buffer, pruned []Leftover) {
 	counts := map[Action]int{}
 	for _, l := range pruned {
-		if counts[l.Action]++; l.Action == ActionFail {
+		counts[l.Action]++
+		if l.Action == ActionFail {
 			fmt.Fprintf(out, "failed: %s\n", output.Printable(l.Reason))
 		}
 	}

@@ -59,7 +59,7 @@ violations: 1, refused: 1, errors: 1
 
 func TestWriteInventory(t *testing.T) {
 	var out bytes.Buffer
-	WriteInventory(&out, []Made{
+	WriteInventory(&out, []GeneratedObject{
 		{Policy: sluicev1.PolicyReference{Name: "base"}, Rule: "a\tb", Trigger: shopNamespace, Object: shopLimits, Recorded: sluicev1.EntryApplied, Live: Replaced},
 		{Policy: sluicev1.PolicyReference{Namespace: "shop", Name: "own"}, Rule: "c", Trigger: shopNamespace, Object: shopLimits, Recorded: sluicev1.EntryFailed, Live: Present, Message: "quota"},
 	})

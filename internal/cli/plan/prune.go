@@ -23,13 +23,13 @@ type Leftover struct {
 	Reason  string                   `json:"reason"`
 }
 
-// Leftovers lists what Prune would remove, and writes nothing. With an error
-// come those that could still be found.
+// Leftovers lists what Prune would remove, and writes nothing. If there is an
+// error, it still returns those that it could find.
 func (s *Session) Leftovers(ctx context.Context, selection Selection) ([]Leftover, error) {
-	sets := &policySets{Session: s}
+	policies := &policyReader{Session: s}
 	var found leftovers
-	errs := fanOut(s, "inventories", s.inventories(ctx, selection), func(spec sluicev1.InventorySpec) leftovers {
-		return sets.prune(ctx, spec.Policy, spec.Trigger, nil)
+	errs := inParallel(s, "inventories", s.inventories(ctx, selection), func(spec sluicev1.InventorySpec) leftovers {
+		return policies.prune(ctx, spec.Policy, spec.Trigger, nil)
 	}, found.add)
 	return found.sorted(errs)
 }
@@ -54,10 +54,10 @@ func (s *Session) Prune(ctx context.Context, listed []Leftover) ([]Leftover, err
 			}
 		}
 	}
-	sets := &policySets{Session: s, fresh: true}
+	policies := &policyReader{Session: s, fresh: true}
 	var done leftovers
-	errs := fanOut(s, "inventories pruned", inventories, func(key inventory) leftovers {
-		return sets.prune(ctx, key.policy, key.trigger, approved[key])
+	errs := inParallel(s, "inventories pruned", inventories, func(key inventory) leftovers {
+		return policies.prune(ctx, key.policy, key.trigger, approved[key])
 	}, done.add)
 	return done.sorted(errs)
 }
@@ -68,7 +68,8 @@ type leftovers struct {
 }
 
 func (l *leftovers) add(more leftovers) {
-	l.found, l.errs = append(l.found, more.found...), append(l.errs, more.errs...)
+	l.found = append(l.found, more.found...)
+	l.errs = append(l.errs, more.errs...)
 }
 
 func (l *leftovers) sorted(errs []error) ([]Leftover, error) {
@@ -80,8 +81,8 @@ func (l *leftovers) sorted(errs []error) ([]Leftover, error) {
 	return append([]Leftover{}, l.found...), errors.Join(slices.CompactFunc(errs, func(a, b error) bool { return a.Error() == b.Error() })...)
 }
 
-// policySets reads and compiles stored policies.
-type policySets struct {
+// policyReader reads and compiles stored policies.
+type policyReader struct {
 	*Session
 	// fresh reads a policy again for each inventory, since it may be put back at any time.
 	fresh bool
@@ -89,7 +90,7 @@ type policySets struct {
 }
 
 // get returns a set with the policy, or an empty one if it does not exist.
-func (p *policySets) get(ctx context.Context, key engine.Key) (*engine.Set, error) {
+func (p *policyReader) get(ctx context.Context, key engine.Key) (*engine.Set, error) {
 	if set, ok := p.known.Load(key); ok && !p.fresh {
 		return set.(*engine.Set), nil
 	}
@@ -109,13 +110,13 @@ func (p *policySets) get(ctx context.Context, key engine.Key) (*engine.Set, erro
 	return set, nil
 }
 
-// prune removes the approved objects of an inventory, or with none only lists.
-func (p *policySets) prune(ctx context.Context, policy sluicev1.PolicyReference, trigger sluicev1.ObjectReference, approved []engine.Ref) (l leftovers) {
+// prune removes the approved objects of an inventory, or only lists the candidates if approved is nil.
+func (p *policyReader) prune(ctx context.Context, policy sluicev1.PolicyReference, trigger sluicev1.ObjectReference, approved []engine.Ref) (l leftovers) {
 	set, err := p.get(ctx, Key(policy))
 	if err != nil {
 		return leftovers{errs: []error{err}}
 	}
-	ctx, seen := watchSecrets(ctx, nil)
+	ctx, seen := trackSecrets(ctx, nil)
 	var effects []Effect
 	if approved == nil {
 		effects, err = p.inspector.HeldBack(ctx, set, policy, trigger)

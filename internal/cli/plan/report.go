@@ -47,10 +47,10 @@ type Policy struct {
 	Errors []string `json:"errors,omitempty"`
 }
 
-// When is the moment of a change.
+// When says when a change would be made.
 type When string
 
-// The moments.
+// The values of When.
 const (
 	Now When = "now"
 	// NextPass is for a policy whose spec stays as it is: applying it starts nothing.
@@ -103,12 +103,14 @@ func (r *Report) add(p *Policy) {
 		if s.Changes[change.When] == nil {
 			s.Changes[change.When] = map[Action]int{}
 		}
-		if s.Changes[change.When][change.Action]++; change.Action == ActionFail {
+		s.Changes[change.When][change.Action]++
+		if change.Action == ActionFail {
 			s.Errors++
 		}
 	}
 	s.Violations += len(p.Violations)
-	if s.Errors += len(p.Errors); p.Refusal != "" {
+	s.Errors += len(p.Errors)
+	if p.Refusal != "" {
 		s.Refused++
 	}
 }

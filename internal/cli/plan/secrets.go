@@ -23,11 +23,11 @@ type secrets struct {
 
 type secretsKey struct{}
 
-// watchSecrets returns a context whose reads of Secrets are noted. It belongs to
-// one goroutine. Subject is the trigger or the judged object, and may be nil.
-func watchSecrets(ctx context.Context, subject *unstructured.Unstructured) (context.Context, *secrets) {
+// trackSecrets returns a context whose reads of Secrets are recorded. It belongs to
+// one goroutine. Subject is the trigger or the validated object, and may be nil.
+func trackSecrets(ctx context.Context, subject *unstructured.Unstructured) (context.Context, *secrets) {
 	s := new(secrets)
-	s.note(subject)
+	s.add(subject)
 	s.computed = len(s.objects) > 0
 	return context.WithValue(ctx, secretsKey{}, s), s
 }
@@ -39,7 +39,7 @@ func secretsOf(ctx context.Context) *secrets {
 	return new(secrets)
 }
 
-func (s *secrets) note(objects ...*unstructured.Unstructured) {
+func (s *secrets) add(objects ...*unstructured.Unstructured) {
 	for _, object := range objects {
 		if object != nil && output.IsSecret(object) {
 			s.objects = append(s.objects, object.DeepCopy())
@@ -47,8 +47,8 @@ func (s *secrets) note(objects ...*unstructured.Unstructured) {
 	}
 }
 
-// noteReply notes the answer to an apiCall: a Secret, or a list of them.
-func (s *secrets) noteReply(body []byte) {
+// addReply records the answer to an apiCall: a Secret, or a list of them.
+func (s *secrets) addReply(body []byte) {
 	type content struct{ Data map[string]any }
 	var reply struct {
 		content
@@ -60,33 +60,33 @@ func (s *secrets) noteReply(body []byte) {
 	}
 	s.computed = true
 	for _, item := range append(reply.Items, reply.content) {
-		s.note(&unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "Secret", "data": item.Data}})
+		s.add(&unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "Secret", "data": item.Data}})
 	}
 }
 
-// reader is the cluster as rules see it: read-only, and noting the Secrets that they read.
-type reader struct {
+// secretTrackingCluster is the cluster as rules see it. It is read-only, and records the Secrets that they read.
+type secretTrackingCluster struct {
 	*cluster.Client
 }
 
-func (r reader) Get(ctx context.Context, ref engine.Ref) (*unstructured.Unstructured, error) {
+func (r secretTrackingCluster) Get(ctx context.Context, ref engine.Ref) (*unstructured.Unstructured, error) {
 	object, err := r.Client.Get(ctx, ref)
-	secretsOf(ctx).note(object)
+	secretsOf(ctx).add(object)
 	return object, err
 }
 
-func (r reader) List(ctx context.Context, ref engine.Ref, selector labels.Selector) ([]unstructured.Unstructured, error) {
+func (r secretTrackingCluster) List(ctx context.Context, ref engine.Ref, selector labels.Selector) ([]unstructured.Unstructured, error) {
 	items, err := r.Client.List(ctx, ref, selector)
 	for i := range items {
-		secretsOf(ctx).note(&items[i])
+		secretsOf(ctx).add(&items[i])
 	}
 	return items, err
 }
 
-func (r reader) Call(ctx context.Context, call engine.Call) (engine.Reply, error) {
+func (r secretTrackingCluster) Call(ctx context.Context, call engine.Call) (engine.Reply, error) {
 	reply, err := cluster.ReadOnly{Client: r.Client}.Call(ctx, call)
 	if strings.Contains(call.Path, "/secrets") {
-		secretsOf(ctx).noteReply(reply.Body)
+		secretsOf(ctx).addReply(reply.Body)
 	}
 	return reply, err
 }

@@ -70,15 +70,15 @@ func (o *Options) validate() error {
 
 // inherit takes the settings that the user did not give from the webhook's arguments.
 func (o *Options) inherit(args []string) error {
-	open := pflag.NewFlagSet("sluice-webhook", pflag.ContinueOnError)
-	open.ParseErrorsAllowlist.UnknownFlags = true
-	open.SetOutput(io.Discard)
+	unset := pflag.NewFlagSet("sluice-webhook", pflag.ContinueOnError)
+	unset.ParseErrorsAllowlist.UnknownFlags = true
+	unset.SetOutput(io.Discard)
 	o.settings.VisitAll(func(flag *pflag.Flag) {
 		if !flag.Changed {
-			open.AddFlag(flag)
+			unset.AddFlag(flag)
 		}
 	})
-	return open.Parse(args)
+	return unset.Parse(args)
 }
 
 // Session is a connection to a cluster that Sluice serves.
@@ -119,7 +119,7 @@ func Connect(ctx context.Context, config *rest.Config, options *Options) (*Sessi
 	if s.filter, err = filter.New(client, options.namespace, options.filter); err != nil {
 		return nil, err
 	}
-	reads := reader{client}
+	reads := secretTrackingCluster{client}
 	s.engine = engine.New(reads, engine.Options{Username: options.username, Registry: options.registry})
 	s.loader = load.Loader{Compiler: s.engine, ExceptionNamespace: load.ExceptionNamespace(options.exceptionNamespace)}
 	if s.inspector, err = NewInspector(config, options.namespace, s.engine, reads); err != nil {
@@ -168,9 +168,9 @@ func (s *Session) progress(task string, done int) {
 	}
 }
 
-// fanOut works on several items at once, and passes each result to collect, one
+// inParallel works on several items at once, and passes each result to collect, one
 // at a time. It returns the errors of items.
-func fanOut[Item, Result any](s *Session, task string, items iter.Seq2[Item, error], work func(Item) Result, collect func(Result)) (errs []error) {
+func inParallel[Item, Result any](s *Session, task string, items iter.Seq2[Item, error], work func(Item) Result, collect func(Result)) (errs []error) {
 	results := make(chan Result)
 	go func() {
 		defer close(results)

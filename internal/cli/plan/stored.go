@@ -77,7 +77,8 @@ func setDefaults(value, schema any) {
 		properties, _ := keywords["properties"].(map[string]any)
 		for name, property := range properties {
 			if property, _ := property.(map[string]any); value[name] == nil && property["nullable"] != true {
-				if delete(value, name); property["default"] != nil {
+				delete(value, name)
+				if property["default"] != nil {
 					value[name] = runtime.DeepCopyJSONValue(property["default"])
 				}
 			}

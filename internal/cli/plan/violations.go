@@ -13,8 +13,8 @@ import (
 	"sluice.dev/sluice/pkg/engine"
 )
 
-// findViolations judges each stored object as if it were being created.
-func (p *planning) findViolations(ctx context.Context, set *engine.Set, program *engine.Program) {
+// findViolations validates each stored object as if it were being created.
+func (p *policyPlanner) findViolations(ctx context.Context, set *engine.Set, program *engine.Program) {
 	rules := slices.DeleteFunc(slices.Clone(program.Rules), func(rule *engine.Rule) bool { return !rule.Validates() })
 	done := 0
 	for object, err := range (stored.Lister{Cluster: p.client, Filter: p.filter}).Objects(ctx, admissionv1.Create, rules) {
@@ -22,14 +22,14 @@ func (p *planning) findViolations(ctx context.Context, set *engine.Set, program 
 			p.Errors = append(p.Errors, err.Error())
 			continue
 		}
-		p.judge(ctx, set, object)
+		p.validate(ctx, set, object)
 		done++
 		p.progress("objects judged by "+p.key.String(), done)
 	}
 }
 
-func (p *planning) judge(ctx context.Context, set *engine.Set, object *unstructured.Unstructured) {
-	ctx, seen := watchSecrets(ctx, object)
+func (p *policyPlanner) validate(ctx context.Context, set *engine.Set, object *unstructured.Unstructured) {
+	ctx, seen := trackSecrets(ctx, object)
 	ref := sluicev1.ObjectReference{
 		APIVersion: object.GetAPIVersion(), Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID(),
 	}

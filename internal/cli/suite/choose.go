@@ -76,22 +76,22 @@ func (s resourceSpec) picks(object *unstructured.Unstructured) bool {
 }
 
 func (e *expectation) hasKind(s *subject) bool {
-	return s.isPayload() || strings.EqualFold(bare(e.Kind), s.object.GetKind())
+	return s.isPayload() || strings.EqualFold(withoutNamespace(e.Kind), s.object.GetKind())
 }
 
-// bystander reports whether s was chosen only because it shares its name with
+// onlySharesName reports whether s was chosen only because it shares its name with
 // what the expectation means: an object of its kind, or a patched target.
-func (e *expectation) bystander(s *subject, chosen []*subject) bool {
+func (e *expectation) onlySharesName(s *subject, chosen []*subject) bool {
 	return slices.ContainsFunc(chosen, func(other *subject) bool {
 		return other != s && other.object.GetName() == s.object.GetName() &&
 			(other.patches != nil || e.hasKind(other) && !e.hasKind(s))
 	})
 }
 
-// names reports whether the expectation is about a rule. The name of a rule also
+// coversRule reports whether the expectation is about a rule. The name of a rule also
 // stands for its copies for Pod controllers.
-func (e *expectation) names(rule *engine.Rule) bool {
-	if bare(e.Policy) != rule.Program.Key.Name {
+func (e *expectation) coversRule(rule *engine.Rule) bool {
+	if withoutNamespace(e.Policy) != rule.Program.Key.Name {
 		return false
 	}
 	if e.Rule == "" || !rule.Traits.Named {

@@ -23,8 +23,8 @@ func identify(object *unstructured.Unstructured) string {
 	return strings.Join([]string{object.GetAPIVersion(), object.GetKind(), object.GetNamespace(), object.GetName()}, "/")
 }
 
-// counterpart returns the first of objects with the identity of object, or nil.
-func counterpart(objects []*unstructured.Unstructured, object *unstructured.Unstructured) *unstructured.Unstructured {
+// findSame returns the first of objects with the identity of object, or nil.
+func findSame(objects []*unstructured.Unstructured, object *unstructured.Unstructured) *unstructured.Unstructured {
 	identity := identify(object)
 	for _, candidate := range objects {
 		if identify(candidate) == identity {
@@ -36,12 +36,12 @@ func counterpart(objects []*unstructured.Unstructured, object *unstructured.Unst
 
 // difference returns a diff, which is empty if the objects agree in all that counts.
 func difference(want, got *unstructured.Unstructured) (string, error) {
-	return output.Diff("expected", significant(want), "actual", significant(got))
+	return output.Diff("expected", comparablePart(want), "actual", comparablePart(got))
 }
 
-// significant copies an object without its empty values, and without the labels
+// comparablePart copies an object without its empty values, and without the labels
 // that Kyverno puts on what it generates, which expected files often include.
-func significant(object *unstructured.Unstructured) any {
+func comparablePart(object *unstructured.Unstructured) any {
 	tree, _ := withoutEmpty(object.Object).(map[string]any)
 	metadata, _ := tree["metadata"].(map[string]any)
 	labels, _ := metadata["labels"].(map[string]any)
@@ -58,7 +58,8 @@ func withoutEmpty(value any) any {
 	case map[string]any:
 		kept := map[string]any{}
 		for key, member := range value {
-			if member = withoutEmpty(member); member != nil {
+			member = withoutEmpty(member)
+			if member != nil {
 				kept[key] = member
 			}
 		}
@@ -69,7 +70,8 @@ func withoutEmpty(value any) any {
 	case []any:
 		var kept []any
 		for _, item := range value {
-			if item = withoutEmpty(item); item != nil {
+			item = withoutEmpty(item)
+			if item != nil {
 				kept = append(kept, item)
 			}
 		}

@@ -12,7 +12,8 @@ import (
 // read returns the documents of a file, a directory or a URL that the test names.
 // Those that could be read come with the error.
 func (r *run) read(path string) ([]manifest.Document, error) {
-	if path = r.test.resolve(path); isURL(path) {
+	path = r.test.resolve(path)
+	if isURL(path) {
 		return r.fetch(path)
 	}
 	documents, warnings, err := manifest.Read([]string{path}, http.NoBody)

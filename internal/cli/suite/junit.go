@@ -60,7 +60,8 @@ func junit(out *bytes.Buffer, reports []Report) error {
 			name := cmp.Or(row.Policy, row.Test)
 			i := slices.IndexFunc(suites, func(s *junitSuite) bool { return s.Name == name })
 			if i < 0 {
-				i, suites = len(suites), append(suites, &junitSuite{Name: name, File: report.File})
+				i = len(suites)
+				suites = append(suites, &junitSuite{Name: name, File: report.File})
 			}
 			testcase := junitCase{Class: row.Rule, Name: cmp.Or(row.Resource, row.File), File: row.File, Line: row.Line}
 			switch row.Verdict {

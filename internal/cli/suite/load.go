@@ -73,7 +73,7 @@ func (r *run) load(ctx context.Context) (err error) {
 func (r *run) checkPolicies() error {
 	r.note(r.evaluator.Library.Warnings...)
 	for _, policy := range r.evaluator.Library.Policies {
-		named := func(e expectation) bool { return bare(e.Policy) == policy.Key.Name }
+		named := func(e expectation) bool { return withoutNamespace(e.Policy) == policy.Key.Name }
 		if policy.Malformed() {
 			return fmt.Errorf("policy %s: %s", policy.Key, strings.Join(policy.Problems(), "\n"))
 		} else if policy.Program == nil && !slices.ContainsFunc(r.test.spec.Results, named) {
@@ -135,7 +135,7 @@ func (r *run) loadResources() error {
 		return err
 	}
 	line := r.test.source.LineOf("resources")
-	r.evaluator.Judged = offline.Identities{}
+	r.evaluator.Resources = offline.Identities{}
 	for i, path := range paths {
 		objects, err := r.objects(path)
 		if i > 0 && errors.Is(err, fs.ErrNotExist) {
@@ -144,8 +144,8 @@ func (r *run) loadResources() error {
 			return err
 		}
 		for _, object := range objects {
-			if !r.evaluator.Judged.Add(object) {
-				if !holds(r.resources, object) {
+			if !r.evaluator.Resources.Add(object) {
+				if !containsEqual(r.resources, object) {
 					r.unchecked(Row{Line: line, Resource: identify(object)}, "%s is defined again in %s, differently; only the first is tested", identify(object), path)
 				}
 				continue
@@ -214,7 +214,7 @@ func (r *run) loadSources() error {
 	}
 	r.evaluator.Sources = func(rule *engine.Rule) []*unstructured.Unstructured {
 		for i := range all {
-			if sources[i] != nil && all[i].names(rule) {
+			if sources[i] != nil && all[i].coversRule(rule) {
 				return sources[i]
 			}
 		}

@@ -73,7 +73,7 @@ func (r *run) mock() (live []string, err error) {
 	if len(spec.ClusterResources) > 0 {
 		live = append(live, "configMap")
 	}
-	// A Context is for CEL policies, so it makes no source of entries live.
+	// A Context is for CEL policies, so context entries do not read it.
 	if spec.Context != "" {
 		if err := r.addClusterFile(spec.Context); err != nil {
 			return nil, fmt.Errorf("context: %w", err)

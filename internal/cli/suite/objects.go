@@ -13,12 +13,12 @@ import (
 	"sluice.dev/sluice/pkg/engine"
 )
 
-// judgeObject judges the result of any rule but a generate rule, and the object after it.
-func (r *run) judgeObject(e *expectation, got *unstructured.Unstructured, result offline.Result) {
+// checkObject checks the result of any rule but a generate rule, and the object after it.
+func (r *run) checkObject(e *expectation, got *unstructured.Unstructured, result offline.Result) {
 	row := e.row(identify(got))
 	path := cmp.Or(e.PatchedResources, e.GeneratedResource)
 	if path == "" {
-		r.judgeStatus(e, row, result)
+		r.checkStatus(e, row, result)
 		return
 	}
 	expected, err := r.objects(path)
@@ -26,9 +26,9 @@ func (r *run) judgeObject(e *expectation, got *unstructured.Unstructured, result
 		r.add(row, Failed, reasonResource, err.Error())
 		return
 	}
-	switch want := counterpart(expected, got); {
+	switch want := findSame(expected, got); {
 	case want != nil:
-		r.judgeAgainst(e, row, path, want, got, result)
+		r.compareObject(e, row, path, want, got, result)
 	case e.FailOnMissingResources:
 		r.add(row, Failed, reasonResource, fmt.Sprintf("%s has no %s", path, row.Resource))
 	default:
@@ -36,9 +36,10 @@ func (r *run) judgeObject(e *expectation, got *unstructured.Unstructured, result
 	}
 }
 
-func (r *run) judgeAgainst(e *expectation, row Row, path string, want, got *unstructured.Unstructured, result offline.Result) {
+func (r *run) compareObject(e *expectation, row Row, path string, want, got *unstructured.Unstructured, result offline.Result) {
 	var err error
-	switch row.Diff, err = difference(want, got); {
+	row.Diff, err = difference(want, got)
+	switch {
 	case err != nil:
 		r.add(row, Failed, reasonResource, err.Error())
 	case row.Diff != "":
@@ -48,21 +49,21 @@ func (r *run) judgeAgainst(e *expectation, row Row, path string, want, got *unst
 		}
 		r.add(row, Failed, reasonDiff, message)
 	default:
-		r.judgeStatus(e, row, result)
+		r.checkStatus(e, row, result)
 	}
 }
 
-// agrees reports whether patchedResources, if given, holds the object as it is.
-func (r *run) agrees(e *expectation, got *unstructured.Unstructured) bool {
+// matchesPatched reports whether patchedResources, if given, holds the object as it is.
+func (r *run) matchesPatched(e *expectation, got *unstructured.Unstructured) bool {
 	if e.PatchedResources == "" {
 		return true
 	}
 	expected, err := r.objects(e.PatchedResources)
-	return err == nil && holds(expected, got)
+	return err == nil && containsEqual(expected, got)
 }
 
-func holds(expected []*unstructured.Unstructured, got *unstructured.Unstructured) bool {
-	want := counterpart(expected, got)
+func containsEqual(expected []*unstructured.Unstructured, got *unstructured.Unstructured) bool {
+	want := findSame(expected, got)
 	if want == nil {
 		return false
 	}
@@ -77,22 +78,22 @@ func (e *expectation) generatedFiles() []string {
 	return e.GeneratedResources
 }
 
-// judgeGenerated adds a row for each object that a generate rule made, or one for
+// checkGenerated adds a row for each object that a generate rule made, or one for
 // its status if it made none.
-func (r *run) judgeGenerated(e *expectation, row Row, evaluation *offline.Evaluation, result offline.Result) {
+func (r *run) checkGenerated(e *expectation, row Row, evaluation *offline.Evaluation, result offline.Result) {
 	files := e.generatedFiles()
 	broken := slices.IndexFunc(evaluation.Results, func(other offline.Result) bool { return other.Err != nil })
 	switch {
 	case result.Status != engine.Pass:
 	case broken >= 0:
 		// Kyverno discards all that a policy generates if one of its rules fails.
-		culprit := evaluation.Results[broken]
-		if (result.Err != nil || len(files) > 0) && !r.unchecked(row, "rule %s failed to generate for %s, so no object was compared: %v", culprit.Rule.Name, row.Resource, culprit.Err) {
+		failed := evaluation.Results[broken]
+		if (result.Err != nil || len(files) > 0) && !r.unchecked(row, "rule %s failed to generate for %s, so no object was compared: %v", failed.Rule.Name, row.Resource, failed.Err) {
 			return
 		}
 	case len(result.Generated) > 0:
 		for _, object := range result.Generated {
-			r.judgeOneGenerated(e, object, result)
+			r.checkGeneratedObject(e, object, result)
 		}
 		return
 	case len(files) > 0:
@@ -100,14 +101,14 @@ func (r *run) judgeGenerated(e *expectation, row Row, evaluation *offline.Evalua
 			return
 		}
 	}
-	r.judgeStatus(e, row, result)
+	r.checkStatus(e, row, result)
 }
 
-// judgeOneGenerated passes an object that any of the expected files holds.
-func (r *run) judgeOneGenerated(e *expectation, got *unstructured.Unstructured, result offline.Result) {
+// checkGeneratedObject passes an object that any of the expected files holds.
+func (r *run) checkGeneratedObject(e *expectation, got *unstructured.Unstructured, result offline.Result) {
 	row, files := e.row(identify(got)), e.generatedFiles()
 	if len(files) == 0 {
-		r.judgeStatus(e, row, result)
+		r.checkStatus(e, row, result)
 		return
 	}
 	var (
@@ -119,7 +120,7 @@ func (r *run) judgeOneGenerated(e *expectation, got *unstructured.Unstructured, 
 		expected, err := r.objects(path)
 		if err != nil {
 			why = err.Error()
-		} else if candidate := counterpart(expected, got); candidate != nil && (want == nil || holds(expected, got)) {
+		} else if candidate := findSame(expected, got); candidate != nil && (want == nil || containsEqual(expected, got)) {
 			want, from = candidate, path
 		}
 	}
@@ -127,7 +128,7 @@ func (r *run) judgeOneGenerated(e *expectation, got *unstructured.Unstructured, 
 		r.add(row, Failed, reasonResource, why)
 		return
 	}
-	r.judgeAgainst(e, row, from, want, got, result)
+	r.compareObject(e, row, from, want, got, result)
 }
 
 // checkAllGenerated finds the expected objects that nothing in the test generated.

@@ -99,9 +99,7 @@ func (o Output) table(out *bytes.Buffer, reports []Report, summary string) {
 		for _, row := range report.Rows {
 			if row.Verdict == Failed {
 				fmt.Fprintf(out, "\n%s\n", oneLine(row.headline()))
-				for line := range strings.Lines(row.details()) {
-					fmt.Fprintf(out, "    %s\n", strings.TrimRight(oneLine(line), " "))
-				}
+				row.writeDetails(out)
 			}
 		}
 		out.WriteByte('\n')
@@ -122,9 +120,7 @@ func (o Output) markdown(out *bytes.Buffer, reports []Report, summary string) {
 			if row.Verdict == Failed {
 				// Unlike a fence, an indented block cannot be closed by what it holds.
 				fmt.Fprintf(out, "\n%s\n\n", markdownText(row.headline()))
-				for line := range strings.Lines(row.details()) {
-					fmt.Fprintf(out, "    %s\n", strings.TrimRight(oneLine(line), " "))
-				}
+				row.writeDetails(out)
 			}
 		}
 		out.WriteByte('\n')
@@ -159,4 +155,11 @@ func markdownText(text string) string {
 		b.WriteRune(r)
 	}
 	return b.String()
+}
+
+// writeDetails writes the row's message and diff, indented.
+func (r Row) writeDetails(out *bytes.Buffer) {
+	for line := range strings.Lines(r.details()) {
+		fmt.Fprintf(out, "    %s\n", strings.TrimRight(oneLine(line), " "))
+	}
 }

@@ -15,7 +15,7 @@ import (
 	"sluice.dev/sluice/internal/policy/offline"
 )
 
-// LeniencyHint follows each failure that is owed to Options.Strict.
+// LeniencyHint follows each failure that only Options.Strict causes.
 const LeniencyHint = "Kyverno's CLI lets this pass, and so does --strict=false."
 
 // Options adjust a run.
@@ -68,7 +68,7 @@ func (t *Test) Selected(selector Selector) bool {
 	return t.fault != nil || selector == Selector{} || len(selector.pick(t.spec.Results)) > 0
 }
 
-// Run judges the selected expectations.
+// Run checks the selected expectations.
 // If the test cannot be run, the report ends with a failed row that holds the error.
 func (t *Test) Run(ctx context.Context, options Options) (Report, error) {
 	r := &run{
@@ -84,14 +84,14 @@ func (t *Test) Run(ctx context.Context, options Options) (Report, error) {
 		r.add(Row{Line: t.source.Line}, Failed, reasonNotRun, t.fault.Error())
 		return r.report, t.fault
 	}
-	if err := r.judgeAll(ctx, options.Selector.pick(t.spec.Results)); err != nil {
+	if err := r.checkAll(ctx, options.Selector.pick(t.spec.Results)); err != nil {
 		r.add(Row{Line: t.source.Line}, Failed, reasonNotRun, err.Error())
 		return r.report, fmt.Errorf("%s: %w", t.source.Path, err)
 	}
 	return r.report, nil
 }
 
-func (r *run) judgeAll(ctx context.Context, expectations []expectation) error {
+func (r *run) checkAll(ctx context.Context, expectations []expectation) error {
 	if err := r.load(ctx); err != nil {
 		return err
 	}
@@ -103,7 +103,7 @@ func (r *run) judgeAll(ctx context.Context, expectations []expectation) error {
 		if err != nil {
 			return err
 		}
-		r.judge(&expectations[i], subjects)
+		r.check(&expectations[i], subjects)
 	}
 	r.checkAllGenerated(expectations)
 	return nil
@@ -130,7 +130,8 @@ func (r *run) evaluate(ctx context.Context, operation admissionv1.Operation) ([]
 				target := byIdentity[identify(result.Patched)]
 				if target == nil {
 					target = &subject{object: result.Patched}
-					byIdentity[identify(result.Patched)], targets = target, append(targets, target)
+					byIdentity[identify(result.Patched)] = target
+					targets = append(targets, target)
 				}
 				target.patches = append(target.patches, result)
 			}

@@ -25,7 +25,8 @@ func ParseSelector(text string) (Selector, error) {
 		if !found || into == nil {
 			return Selector{}, fmt.Errorf("%q is not policy=…, rule=… or resource=…", strings.TrimSpace(pair))
 		}
-		if pattern = strings.TrimSpace(pattern); pattern != "*" {
+		pattern = strings.TrimSpace(pattern)
+		if pattern != "*" {
 			*into = pattern
 		}
 	}
@@ -57,10 +58,10 @@ func (s Selector) pick(all []expectation) (picked []expectation) {
 
 // selects matches a name with or without its namespace.
 func selects(pattern, name string) bool {
-	return pattern == "" || glob.Match(pattern, name) || glob.Match(pattern, bare(name))
+	return pattern == "" || glob.Match(pattern, name) || glob.Match(pattern, withoutNamespace(name))
 }
 
-// bare drops the namespace from "namespace/name".
-func bare(name string) string {
+// withoutNamespace drops the namespace from "namespace/name".
+func withoutNamespace(name string) string {
 	return name[strings.LastIndexByte(name, '/')+1:]
 }

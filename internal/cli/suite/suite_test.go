@@ -54,7 +54,7 @@ func runAll(t *testing.T, dir string, options Options) (reports []Report) {
 func brief(report Report) string {
 	var rows []string
 	for _, row := range report.Rows {
-		rows = append(rows, strings.TrimSpace(bare(row.Resource)+" "+string(row.Verdict)+" "+row.Reason))
+		rows = append(rows, strings.TrimSpace(withoutNamespace(row.Resource)+" "+string(row.Verdict)+" "+row.Reason))
 	}
 	return strings.Join(rows, "; ")
 }

@@ -72,7 +72,7 @@ type expectation struct {
 	CloneSourceResource    string   `json:"cloneSourceResource"`
 	FailOnMissingResources bool     `json:"failOnMissingResources"`
 
-	// A policy is found by its name, so these say nothing.
+	// A policy is found by its name, so these are accepted and not used.
 	IsValidatingPolicy          bool `json:"isValidatingPolicy"`
 	IsMutatingPolicy            bool `json:"isMutatingPolicy"`
 	IsGeneratingPolicy          bool `json:"isGeneratingPolicy"`
@@ -107,17 +107,18 @@ var (
 // parse reads a test, and names every mistake in it as its fault.
 func parse(source manifest.Document) *Test {
 	t := &Test{source: source}
-	if t.fault = offline.Decode(source, &t.spec); t.fault != nil {
+	t.fault = offline.Decode(source, &t.spec)
+	if t.fault != nil {
 		t.spec.Metadata.Name = source.Object.GetName()
 		return t
 	}
-	problems := append(t.modernize(), t.spec.check()...)
+	problems := append(t.convertOldFields(), t.spec.check()...)
 	t.fault = offline.Locate(source, problems)
 	return t
 }
 
-// modernize moves old spellings to the new ones, and warns once of each.
-func (t *Test) modernize() (problems field.ErrorList) {
+// convertOldFields moves old spellings to the new ones, and warns once of each.
+func (t *Test) convertOldFields() (problems field.ErrorList) {
 	warned := map[string]bool{}
 	old := func(path *field.Path, advice string) {
 		if !warned[advice] {

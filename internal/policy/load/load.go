@@ -96,7 +96,7 @@ func catchPanic(err *error) {
 	}
 }
 
-// Problems words the faults of a document that did not compile, each as "file:line: field: cause".
+// Problems describes the faults of a document that did not compile, each as "file:line: field: cause".
 func Problems(source manifest.Document, err error) []string {
 	if err == nil {
 		return nil

@@ -57,7 +57,8 @@ func (d Document) JSON() []byte {
 func (d Document) LineOf(fieldPath string) int {
 	line := d.Line
 	for at := d.root; at != nil && fieldPath != ""; {
-		if at, fieldPath = at.step(fieldPath); at != nil {
+		at, fieldPath = at.step(fieldPath)
+		if at != nil {
 			line = at.line
 		}
 	}
@@ -65,8 +66,8 @@ func (d Document) LineOf(fieldPath string) int {
 }
 
 // Parse reads the objects in data, which came from path. Empty documents are
-// left out, and a List or an array stands for its items. With an error come the
-// objects that could still be read. Each error in it is an *Error.
+// left out, and a List or an array stands for its items. If there is an error, it still
+// returns the objects that it could read. Each joined error is an *Error.
 func Parse(path string, data []byte) ([]Document, error) {
 	roots, err := parse(path, data)
 	var documents []Document

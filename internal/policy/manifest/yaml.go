@@ -109,7 +109,8 @@ type converter struct {
 
 func (c *converter) convert(n *yaml.Node, depth int) (*node, error) {
 	if c.alias != nil {
-		if c.expanded += nodeSize + len(n.Value); c.expanded > maxExpansion {
+		c.expanded += nodeSize + len(n.Value)
+		if c.expanded > maxExpansion {
 			return nil, errorAt(c.path, c.alias.Line, "aliases expand to more than the limit of %d MiB", maxExpansion>>20)
 		}
 	}

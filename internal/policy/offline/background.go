@@ -13,7 +13,7 @@ import (
 )
 
 // background computes what the current policy's rules of one type would write.
-func (p *passage) background(ctx context.Context, request *engine.Request, ruleType engine.RuleType) error {
+func (p *evaluationRun) background(ctx context.Context, request *engine.Request, ruleType engine.RuleType) error {
 	policy := p.current.Policy
 	deleting := request.Attributes().Operation == admissionv1.Delete
 	if ruleType == engine.Generate && deleting && !policy.Conventions().GeneratesOnDelete {
@@ -32,9 +32,9 @@ func (p *passage) background(ctx context.Context, request *engine.Request, ruleT
 		for _, rule := range w.Rules {
 			task := newEngine(p.clusterFor(rule)).NewTask(ctx, policy.set, rule, request)
 			// A rule whose lookup failed is among the work, to be decided again.
-			p.muted = true
+			p.skipSteps = true
 			applicability, err := task.Applies()
-			p.muted = false
+			p.skipSteps = false
 			switch {
 			case err != nil:
 				p.add(engine.Result{Rule: rule, Status: engine.Error, Message: err.Error()})
@@ -54,9 +54,9 @@ func (p *passage) background(ctx context.Context, request *engine.Request, ruleT
 
 // skipMatching gives a MutatingPolicy that matches a trigger, and whose
 // conditions do not hold, the result that it would have at admission.
-func (p *passage) skipMatching(ctx context.Context, request *engine.Request) {
-	p.muted = true
-	defer func() { p.muted = false }()
+func (p *evaluationRun) skipMatching(ctx context.Context, request *engine.Request) {
+	p.skipSteps = true
+	defer func() { p.skipSteps = false }()
 	for _, rule := range p.current.Policy.Program.Rules {
 		// An error has had its result from Triggered.
 		if matched, _ := p.engine.NewTask(ctx, p.current.Policy.set, rule, request).Matches(); matched {
@@ -68,7 +68,7 @@ func (p *passage) skipMatching(ctx context.Context, request *engine.Request) {
 
 // deleteTrigger fails the generate rules that match a deleted resource, which
 // is what test suites written for Kyverno expect.
-func (p *passage) deleteTrigger(ctx context.Context, request *engine.Request) {
+func (p *evaluationRun) deleteTrigger(ctx context.Context, request *engine.Request) {
 	for _, rule := range p.current.Policy.Program.Rules {
 		if rule.Type != engine.Generate {
 			continue
@@ -83,26 +83,26 @@ func (p *passage) deleteTrigger(ctx context.Context, request *engine.Request) {
 }
 
 // clusterFor returns the cluster in which a rule finds its sources or targets.
-func (p *passage) clusterFor(rule *engine.Rule) engine.Cluster {
+func (p *evaluationRun) clusterFor(rule *engine.Rule) engine.Cluster {
 	// A rule that computes from lookups must still see the rest of the cluster.
 	looksUp := rule.Traits.ComputesFromLookups
 	switch {
 	case looksUp && rule.Type == engine.MutateExisting:
-		return withMore{p.Cluster, p.Targets}
+		return withExtraObjects{p.Cluster, p.Targets}
 	case looksUp && p.Sources != nil:
-		return withMore{p.Cluster, p.Sources(rule)}
+		return withExtraObjects{p.Cluster, p.Sources(rule)}
 	case rule.Type == engine.MutateExisting && p.Targets != nil:
-		return withObjects{p.Cluster, p.Targets}
+		return withOnlyObjects{p.Cluster, p.Targets}
 	case rule.Type == engine.Generate && p.Sources != nil:
-		return withObjects{p.Cluster, slices.Concat(p.Sources(rule), []*unstructured.Unstructured{p.object})}
+		return withOnlyObjects{p.Cluster, slices.Concat(p.Sources(rule), []*unstructured.Unstructured{p.object})}
 	default:
 		return p.Cluster
 	}
 }
 
-func (p *passage) generate(rule *engine.Rule, task *engine.Task) {
+func (p *evaluationRun) generate(rule *engine.Rule, task *engine.Task) {
 	generation := task.Generate()
-	result := Result{Result: engine.Result{Rule: rule, Status: engine.Pass}, Err: generation.Err, Unrendered: generation.Err != nil}
+	result := Result{Result: engine.Result{Rule: rule, Status: engine.Pass}, Err: generation.Err, RenderFailed: generation.Err != nil}
 	for _, source := range generation.Sources {
 		if source.Missing {
 			result.Err = errors.Join(result.Err, fmt.Errorf("the source %s was not found", source.Ref))
@@ -120,11 +120,11 @@ func (p *passage) generate(rule *engine.Rule, task *engine.Task) {
 	p.current.Results = append(p.current.Results, result)
 }
 
-func (p *passage) patchTargets(rule *engine.Rule, task *engine.Task) {
+func (p *evaluationRun) patchTargets(rule *engine.Rule, task *engine.Task) {
 	targets, err := task.Targets()
 	patchesAtAdmission := p.current.Policy.PatchesAtAdmission()
 	if patchesAtAdmission {
-		targets = slices.DeleteFunc(targets, func(t engine.Target) bool { return p.Judged.has(t.Object) })
+		targets = slices.DeleteFunc(targets, func(t engine.Target) bool { return p.Resources.has(t.Object) })
 	}
 	switch {
 	case err != nil:

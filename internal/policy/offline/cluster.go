@@ -23,8 +23,9 @@ type Cluster struct {
 	responses []Response
 	globals   map[string]global
 	images    []map[string]any
-	// models holds the openAPIV3Schema of defined kinds, and schemas what Schema has returned.
-	models  map[schema.GroupVersionKind]any
+	// openAPISchemas holds the openAPIV3Schema of each kind that a CRD defines.
+	openAPISchemas map[schema.GroupVersionKind]any
+	// schemas caches the results of Schema.
 	schemas sync.Map
 }
 
@@ -32,7 +33,7 @@ var _ engine.Cluster = (*Cluster)(nil)
 
 // NewCluster returns a cluster that knows the built-in kinds and holds nothing.
 func NewCluster() *Cluster {
-	return &Cluster{kinds: slices.Clone(builtInKinds()), globals: map[string]global{}, models: map[schema.GroupVersionKind]any{}}
+	return &Cluster{kinds: slices.Clone(builtInKinds()), globals: map[string]global{}, openAPISchemas: map[schema.GroupVersionKind]any{}}
 }
 
 // Add prepares objects and stores them. Of two with one identity, the first is read.

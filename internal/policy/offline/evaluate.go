@@ -34,7 +34,7 @@ func (p Phase) Includes(rule *engine.Rule) bool {
 	}
 }
 
-// Evaluation is what one policy made of a resource in one phase.
+// Evaluation holds the results of one policy for a resource, in one phase.
 type Evaluation struct {
 	Policy *Policy
 	Phase  Phase
@@ -57,14 +57,14 @@ type Result struct {
 	// Err says why Generated is incomplete, for a rule of a ClusterPolicy or
 	// Policy, whose status reflects only its match and preconditions.
 	Err error
-	// Unrendered says that Err is the rule's own error, and not only a source that is missing.
-	Unrendered bool
+	// RenderFailed says that Err is the rule's own error, and not only a source that is missing.
+	RenderFailed bool
 }
 
 // MakeError makes Err the status and the message of the result.
 func (r *Result) MakeError() {
 	r.Status, r.Message = engine.Error, r.Err.Error()
-	r.Err, r.Unrendered = nil, false
+	r.Err, r.RenderFailed = nil, false
 }
 
 // Evaluator takes resources through a library's policies. Only Library is required.
@@ -79,9 +79,9 @@ type Evaluator struct {
 	// Targets are all that mutate-existing rules can find. If nil, they read
 	// Cluster. A CEL policy, which also looks objects up, reads both.
 	Targets []*unstructured.Unstructured
-	// Judged are the resources of the run. A MutatingPolicy that patches them
+	// Resources are all the resources being evaluated. A MutatingPolicy that patches them
 	// as they arrive does not take them for targets too.
-	Judged Identities
+	Resources Identities
 	// Sources gives what a generate rule can clone, besides its trigger. If nil,
 	// rules read Cluster. A CEL policy reads both.
 	Sources func(rule *engine.Rule) []*unstructured.Unstructured
@@ -93,7 +93,7 @@ type Evaluator struct {
 // it has rules, matching or not. Every policy sees the mutations made before it.
 // An empty operation is request.operation from the values, or else CREATE.
 func (e *Evaluator) Evaluate(ctx context.Context, resource *unstructured.Unstructured, operation admissionv1.Operation) ([]Evaluation, error) {
-	p := e.newPassage()
+	p := e.newRun()
 	p.object, p.operation = resource, operation
 
 	var evaluations []Evaluation
@@ -113,8 +113,8 @@ func (e *Evaluator) Evaluate(ctx context.Context, resource *unstructured.Unstruc
 	return evaluations, ctx.Err()
 }
 
-// passage is one resource on its way through the policies.
-type passage struct {
+// evaluationRun is one resource on its way through the policies.
+type evaluationRun struct {
 	Evaluator
 	engine    *engine.Engine
 	operation admissionv1.Operation
@@ -122,13 +122,14 @@ type passage struct {
 	// shared is the request for object, for policies without values of their own.
 	shared  *engine.Request
 	current Evaluation
-	// muted drops the steps of an evaluation that is being repeated.
-	muted bool
+	// skipSteps drops the steps of an evaluation that is being repeated.
+	skipSteps bool
 }
 
-func (e *Evaluator) newPassage() *passage {
-	p := &passage{Evaluator: *e}
-	p.Values, p.User = cmp.Or(p.Values, &Values{}), cmp.Or(p.User, &UserInfo{})
+func (e *Evaluator) newRun() *evaluationRun {
+	p := &evaluationRun{Evaluator: *e}
+	p.Values = cmp.Or(p.Values, &Values{})
+	p.User = cmp.Or(p.User, &UserInfo{})
 	if p.Cluster == nil {
 		p.Cluster = NewCluster()
 	}
@@ -137,7 +138,7 @@ func (e *Evaluator) newPassage() *passage {
 	return p
 }
 
-func (p *passage) evaluate(ctx context.Context) error {
+func (p *evaluationRun) evaluate(ctx context.Context) error {
 	if p.current.Policy.Program.JSON {
 		return p.validateJSON(ctx, p.object.Object)
 	}
@@ -154,7 +155,8 @@ func (p *passage) evaluate(ctx context.Context) error {
 		}
 		p.add(response.Results...)
 		if response.Mutated != request {
-			p.object, p.shared = cmp.Or(response.Mutated.Object(), p.object), nil
+			p.object = cmp.Or(response.Mutated.Object(), p.object)
+			p.shared = nil
 		}
 		return p.background(ctx, response.Mutated, engine.MutateExisting)
 	case Validate:
@@ -166,7 +168,7 @@ func (p *passage) evaluate(ctx context.Context) error {
 	}
 }
 
-func (p *passage) add(results ...engine.Result) {
+func (p *evaluationRun) add(results ...engine.Result) {
 	for _, result := range results {
 		if p.current.Phase.Includes(result.Rule) {
 			p.current.Results = append(p.current.Results, Result{Result: result})
@@ -174,16 +176,16 @@ func (p *passage) add(results ...engine.Result) {
 	}
 }
 
-func (p *passage) explain(step engine.Step) {
-	if !p.muted && p.current.Phase.Includes(step.Rule) {
+func (p *evaluationRun) explain(step engine.Step) {
+	if !p.skipSteps && p.current.Phase.Includes(step.Rule) {
 		p.current.Steps = append(p.current.Steps, step)
 	}
 }
 
-// request makes up the request that the current policy sees.
-func (p *passage) request() (*engine.Request, error) {
-	mocks, own := p.Values.mocks(p.current.Policy.Key, p.object.GetName())
-	if !own && p.shared != nil {
+// request builds the request that the current policy sees.
+func (p *evaluationRun) request() (*engine.Request, error) {
+	mocks, hasOwnValues := p.Values.mocks(p.current.Policy.Key, p.object.GetName())
+	if !hasOwnValues && p.shared != nil {
 		return p.shared, nil
 	}
 	mocks.Live = p.Live
@@ -193,7 +195,8 @@ func (p *passage) request() (*engine.Request, error) {
 	in := engine.Input{Mocks: mocks, User: p.User.UserInfo, Roles: p.User.Roles, ClusterRoles: p.User.ClusterRoles}
 	in.Parent, in.Subresource = p.Values.subresource(p.object.GroupVersionKind())
 	operation, _, _ := unstructured.NestedString(mocks.Variables, "request", "operation")
-	switch in.Operation = admissionv1.Operation(operation); in.Operation {
+	in.Operation = admissionv1.Operation(operation)
+	switch in.Operation {
 	case admissionv1.Update:
 		in.Object, in.OldObject = p.object, p.object
 	case admissionv1.Delete:
@@ -205,7 +208,7 @@ func (p *passage) request() (*engine.Request, error) {
 	if err == nil && p.Explain {
 		request.OnStep(p.explain)
 	}
-	if !own {
+	if !hasOwnValues {
 		p.shared = request
 	}
 	return request, err

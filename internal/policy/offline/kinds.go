@@ -54,7 +54,7 @@ var builtInKinds = sync.OnceValue(func() (kinds []engine.APIResource) {
 	for _, api := range builtInAPIs {
 		for i, names := range []string{api.namespaced, api.clusterWide} {
 			for name := range strings.FieldsSeq(names) {
-				kind := guess(schema.FromAPIVersionAndKind(api.apiVersion, name))
+				kind := guessResource(schema.FromAPIVersionAndKind(api.apiVersion, name))
 				kind.Namespaced = i == 0
 				kinds = append(kinds, kind)
 			}
@@ -67,21 +67,21 @@ var builtInKinds = sync.OnceValue(func() (kinds []engine.APIResource) {
 // misspell, or "" if there is none.
 func IntendedKind(kind schema.GroupKind) string {
 	// A greater difference in length marks another kind, such as NodeProxyOptions.
-	const slack = 2
+	const maxLengthDifference = 2
 	var names []string
 	for _, known := range builtInKinds() {
 		switch name := known.Kind.Kind; {
 		case known.Kind.GroupKind() == kind:
 			return ""
-		case known.Kind.Group == kind.Group && max(len(name)-len(kind.Kind), len(kind.Kind)-len(name)) <= slack:
+		case known.Kind.Group == kind.Group && max(len(name)-len(kind.Kind), len(kind.Kind)-len(name)) <= maxLengthDifference:
 			names = append(names, name)
 		}
 	}
 	return strict.Nearest(kind.Kind, names)
 }
 
-// guess describes a kind that has no definition: namespaced, with an English plural.
-func guess(kind schema.GroupVersionKind) engine.APIResource {
+// guessResource describes a kind that has no definition: namespaced, with an English plural.
+func guessResource(kind schema.GroupVersionKind) engine.APIResource {
 	plural := strings.ToLower(kind.Kind)
 	endsIn := func(suffixes ...string) bool {
 		return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(plural, suffix) })
@@ -114,12 +114,12 @@ func (c *Cluster) Define(objects ...*unstructured.Unstructured) {
 			first, _ := versions[0].(map[string]any)
 			api.Version, _ = first["name"].(string)
 		}
-		kind := guess(api.WithKind(text("spec", "names", "kind")))
+		kind := guessResource(api.WithKind(text("spec", "names", "kind")))
 		kind.Resource.Resource = cmp.Or(text("spec", "names", "plural"), kind.Resource.Resource)
 		kind.Namespaced = text("spec", "scope") != "Cluster"
 		c.kinds = slices.DeleteFunc(c.kinds, func(known engine.APIResource) bool { return known.Kind.GroupKind() == kind.Kind.GroupKind() })
 		c.kinds = append(c.kinds, kind)
-		c.learnModels(kind.Kind.GroupKind(), object)
+		c.storeOpenAPISchemas(kind.Kind.GroupKind(), object)
 	}
 }
 
@@ -144,7 +144,7 @@ func (c *Cluster) describe(kind schema.GroupVersionKind) (_ engine.APIResource, 
 	if found, known := c.find(kind.GroupVersion(), func(r engine.APIResource) bool { return r.Kind.Kind == kind.Kind }); known {
 		return found, true
 	}
-	return guess(kind), false
+	return guessResource(kind), false
 }
 
 // ResourceFor resolves a kind. One without a definition counts as namespaced.

@@ -16,7 +16,7 @@ import (
 	"sluice.dev/sluice/pkg/engine"
 )
 
-// Policy is a policy from a file, compiled or set aside.
+// Policy is a policy from a file, whether or not it is valid.
 type Policy struct {
 	Source manifest.Document
 	Key    engine.Key
@@ -37,8 +37,8 @@ func (p *Policy) PatchesAtAdmission() bool {
 	return p.Conventions().SharesMutations && p.Has(engine.Mutate)
 }
 
-// Unsupported reports whether the policy was set aside for using something that
-// Sluice lacks, rather than only for faults.
+// Unsupported reports whether the policy is invalid because it uses something that
+// Sluice lacks, and not only because of mistakes.
 func (p *Policy) Unsupported() bool {
 	invalid, ok := errors.AsType[*engine.InvalidError](p.Err)
 	return ok && invalid.Unsupported()
@@ -57,7 +57,7 @@ func (p *Policy) Has(t engine.RuleType) bool {
 	return p.Program != nil && slices.ContainsFunc(p.Program.Rules, func(r *engine.Rule) bool { return r.Type == t })
 }
 
-// Problems says why the policy was set aside, each as "file:line: field: cause".
+// Problems says why the policy is invalid, each as "file:line: field: cause".
 func (p *Policy) Problems() []string { return load.Problems(p.Source, p.Err) }
 
 func faultOf(source manifest.Document, format string, args ...any) error {
@@ -84,7 +84,7 @@ func newEngine(cluster engine.Cluster) *engine.Engine {
 	return engine.New(cluster, engine.Options{Mocked: true})
 }
 
-// Load compiles policies and exceptions. An invalid policy is set aside, and an
+// Load compiles policies and exceptions. An invalid policy is kept with its error, and an
 // invalid exception is an error. Documents of other kinds are passed over.
 func Load(ctx context.Context, policies, exceptions []manifest.Document) (*Library, error) {
 	library := &Library{}

@@ -58,34 +58,34 @@ func (all objects) list(ctx context.Context, kinds engine.Cluster, ref engine.Re
 	return found, nil
 }
 
-// withObjects is a cluster in which sources and targets are found among some objects only.
-type withObjects struct {
+// withOnlyObjects is a cluster in which sources and targets are found among some objects only.
+type withOnlyObjects struct {
 	engine.Cluster
 	objects objects
 }
 
-func (w withObjects) Get(ctx context.Context, ref engine.Ref) (*unstructured.Unstructured, error) {
+func (w withOnlyObjects) Get(ctx context.Context, ref engine.Ref) (*unstructured.Unstructured, error) {
 	return w.objects.get(ctx, w, ref)
 }
 
-func (w withObjects) List(ctx context.Context, ref engine.Ref, selector labels.Selector) ([]unstructured.Unstructured, error) {
+func (w withOnlyObjects) List(ctx context.Context, ref engine.Ref, selector labels.Selector) ([]unstructured.Unstructured, error) {
 	return w.objects.list(ctx, w, ref, selector)
 }
 
-// withMore is a cluster with more objects, which hide its own of the same identity.
-type withMore struct {
+// withExtraObjects is a cluster with more objects, which hide its own of the same identity.
+type withExtraObjects struct {
 	engine.Cluster
 	objects objects
 }
 
-func (w withMore) Get(ctx context.Context, ref engine.Ref) (*unstructured.Unstructured, error) {
+func (w withExtraObjects) Get(ctx context.Context, ref engine.Ref) (*unstructured.Unstructured, error) {
 	if object, err := w.objects.get(ctx, w, ref); err == nil {
 		return object, nil
 	}
 	return w.Cluster.Get(ctx, ref)
 }
 
-func (w withMore) List(ctx context.Context, ref engine.Ref, selector labels.Selector) ([]unstructured.Unstructured, error) {
+func (w withExtraObjects) List(ctx context.Context, ref engine.Ref, selector labels.Selector) ([]unstructured.Unstructured, error) {
 	own, err := w.Cluster.List(ctx, ref, selector)
 	if err != nil {
 		return nil, err

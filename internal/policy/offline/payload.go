@@ -39,7 +39,7 @@ func ReadPayload(path string, stdin io.Reader) (Payload, error) {
 
 // EvaluatePayload returns an evaluation for each valid policy in JSON mode.
 func (e *Evaluator) EvaluatePayload(ctx context.Context, payload Payload) (evaluations []Evaluation, _ error) {
-	p := e.newPassage()
+	p := e.newRun()
 	for _, policy := range e.Library.Policies {
 		if policy.Program == nil || !policy.Program.JSON {
 			continue
@@ -53,7 +53,7 @@ func (e *Evaluator) EvaluatePayload(ctx context.Context, payload Payload) (evalu
 	return evaluations, ctx.Err()
 }
 
-func (p *passage) validateJSON(ctx context.Context, document any) error {
+func (p *evaluationRun) validateJSON(ctx context.Context, document any) error {
 	request, err := engine.NewPayloadRequest(document, nil)
 	if err != nil {
 		return err

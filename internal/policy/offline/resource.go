@@ -10,8 +10,8 @@ import (
 )
 
 // Resources checks that documents are Kubernetes objects, and prepares them. It
-// learns the kinds that they define, and stores nothing. With the error come
-// the objects that are sound.
+// learns the kinds that they define, and stores nothing. If there is an
+// error, it still returns the valid objects.
 func (c *Cluster) Resources(documents []manifest.Document) (resources []*unstructured.Unstructured, _ error) {
 	var errs []error
 	for _, d := range documents {

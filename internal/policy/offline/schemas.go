@@ -26,7 +26,7 @@ func (c *Cluster) Schema(_ context.Context, kind schema.GroupVersionKind) (*engi
 	if known, found := c.schemas.Load(kind); found {
 		return known.(*engine.Schema), nil
 	}
-	model := c.models[kind]
+	model := c.openAPISchemas[kind]
 	found := builtInSchema(kind)
 	if model != nil || found == nil {
 		var err error
@@ -38,14 +38,14 @@ func (c *Cluster) Schema(_ context.Context, kind schema.GroupVersionKind) (*engi
 	return found, nil
 }
 
-// learnModels keeps the openAPIV3Schema of each version of a definition.
-func (c *Cluster) learnModels(kind schema.GroupKind, definition *unstructured.Unstructured) {
+// storeOpenAPISchemas keeps the openAPIV3Schema of each version of a definition.
+func (c *Cluster) storeOpenAPISchemas(kind schema.GroupKind, definition *unstructured.Unstructured) {
 	listed, _, _ := unstructured.NestedFieldNoCopy(definition.Object, "spec", "versions")
 	versions, _ := listed.([]any)
 	for _, item := range versions {
 		version, _ := item.(map[string]any)
 		name, _ := version["name"].(string)
-		c.models[kind.WithVersion(name)], _, _ = unstructured.NestedFieldNoCopy(version, "schema", "openAPIV3Schema")
+		c.openAPISchemas[kind.WithVersion(name)], _, _ = unstructured.NestedFieldNoCopy(version, "schema", "openAPIV3Schema")
 	}
 }
 

@@ -28,7 +28,7 @@ func readSettings[T any](path, kind string, into *T) (warnings []string, _ error
 	return warnings, Decode(d, into)
 }
 
-// emptyFile is the warning for what is often the output of a step that failed.
+// emptyFile warns of an empty file, which is often the output of a step that failed.
 func emptyFile(path string) string { return path + ": the file is empty" }
 
 // Decode reads a document of one of the command line's own formats. Keys match

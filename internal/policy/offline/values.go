@@ -83,14 +83,14 @@ func checkNamespace(path, name string) []string {
 
 // mocks returns the variables for a policy and a resource, and whether any of
 // them are the policy's own.
-func (v *Values) mocks(policy engine.Key, resource string) (_ *engine.Mocks, own bool) {
+func (v *Values) mocks(policy engine.Key, resource string) (_ *engine.Mocks, hasOwnValues bool) {
 	mocks := &engine.Mocks{Variables: map[string]any{}, ByRule: map[string]map[string]any{}}
 	expand(mocks.Variables, v.GlobalValues)
 	for _, p := range v.Policies {
 		if p.Name != policy.Name && p.Name != policy.String() {
 			continue
 		}
-		own = true
+		hasOwnValues = true
 		for _, r := range p.Resources {
 			if r.Name == resource {
 				expand(mocks.Variables, r.Values)
@@ -110,7 +110,7 @@ func (v *Values) mocks(policy engine.Key, resource string) (_ *engine.Mocks, own
 			expand(mocks.ByRule[rule.Name], first)
 		}
 	}
-	return mocks, own
+	return mocks, hasOwnValues
 }
 
 // expand merges variables with dotted keys into a tree. A longer key beats one

@@ -20,10 +20,10 @@ import (
 	"sluice.dev/sluice/pkg/engine"
 )
 
-// restFactor makes the cache rest this many times as long as a snapshot took to
+// pauseFactor makes the cache pause this many times as long as a snapshot took to
 // build. A lone change is published at once, and a burst of any size spends at
 // most a tenth of its time on snapshots.
-const restFactor = 9
+const pauseFactor = 9
 
 // Cluster is where policies are stored.
 type Cluster interface {
@@ -113,14 +113,14 @@ func (c *Cache) Run(ctx context.Context) error {
 		}
 		retry = nil
 		for _, s := range c.stores {
-			if err := s.explainRemovals(ctx); err != nil && ctx.Err() == nil {
+			if err := s.classifyRemovals(ctx); err != nil && ctx.Err() == nil {
 				s.log.Error(err, "Cannot tell whether policies went with their CRD")
 				retry = time.After(retryDelay)
 			}
 		}
 		start := time.Now()
 		c.publish()
-		notify.Pause(ctx, restFactor*time.Since(start))
+		notify.Pause(ctx, pauseFactor*time.Since(start))
 	}
 }
 
@@ -133,7 +133,7 @@ func (c *Cache) edited() {
 func (c *Cache) publish() {
 	var entries []Entry
 	var exceptions []*engine.Exception
-	definitions, vanished := map[string]types.UID{}, map[engine.Key]bool{}
+	definitions, removedWithCRD := map[string]types.UID{}, map[engine.Key]bool{}
 	seen := make([]string, len(c.stores))
 
 	c.mu.Lock()
@@ -152,22 +152,23 @@ func (c *Cache) publish() {
 			}
 		}
 		seen[i], definitions[s.kind.Name] = s.seen, s.definition
-		maps.Copy(vanished, s.vanished)
+		maps.Copy(removedWithCRD, s.removedWithCRD)
 		for key := range s.removed {
-			vanished[key] = true
+			removedWithCRD[key] = true
 		}
 	}
 	c.mu.Unlock()
 
 	snapshot := NewSnapshot(entries...)
-	snapshot.except(exceptions)
-	snapshot.definitions, snapshot.vanished = definitions, vanished
+	snapshot.setExceptions(exceptions)
+	snapshot.definitions, snapshot.removedWithCRD = definitions, removedWithCRD
 	c.snapshot.Store(snapshot)
 
 	c.mu.Lock()
 	c.published = edits
 	for i, s := range c.stores {
-		if s.loaded = seen[i]; c.edits == edits {
+		s.loaded = seen[i]
+		if c.edits == edits {
 			s.loaded = s.seen
 		}
 	}

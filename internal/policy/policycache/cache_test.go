@@ -176,12 +176,12 @@ func TestOnlyADeletionInItsOwnRightIsDeleted(t *testing.T) {
 			test.change(f)
 			f.must(f.store.Delete(f.policy("watched")))
 			f.must(f.store.Replace(nil, "9"))
-			_ = f.store.explainRemovals(t.Context())
+			_ = f.store.classifyRemovals(t.Context())
 			f.store.define("second")
 			f.cache.publish()
 			s := f.cache.Snapshot()
 			if len(s.Entries()) != 0 || s.Deleted(keyOf("watched")) != test.deleted || s.Deleted(keyOf("relisted")) != test.deleted {
-				t.Errorf("entries %v, vanished %v", s.Entries(), s.vanished)
+				t.Errorf("entries %v, removedWithCRD %v", s.Entries(), s.removedWithCRD)
 			}
 		})
 	}

@@ -46,8 +46,8 @@ type Snapshot struct {
 
 	// definitions holds the UID of each kind's CRD, while that is in service.
 	definitions map[string]types.UID
-	// vanished are the policies that went, or may have gone, with their CRD.
-	vanished map[engine.Key]bool
+	// removedWithCRD are the policies that went, or may have gone, with their CRD.
+	removedWithCRD map[engine.Key]bool
 }
 
 // NewSnapshot indexes entries, and takes over the slice.
@@ -81,8 +81,8 @@ func NewSnapshot(entries ...Entry) *Snapshot {
 	return s
 }
 
-// except gives every set the exceptions, before the snapshot is published.
-func (s *Snapshot) except(exceptions []*engine.Exception) {
+// setExceptions gives every set the exceptions, before the snapshot is published.
+func (s *Snapshot) setExceptions(exceptions []*engine.Exception) {
 	s.all = s.all.WithExceptions(exceptions...)
 	for path, set := range s.routes {
 		s.routes[path] = set.WithExceptions(s.all.Exceptions()...)
@@ -139,12 +139,12 @@ func (s *Snapshot) Entry(key engine.Key) (Entry, bool) {
 // policy has gone, or before this replica has loaded it.
 func (s *Snapshot) Route(path string) *engine.Set { return s.routes[path] }
 
-// Deleted reports whether a policy is known to be absent in its own right. It
+// Deleted reports whether a policy is known to have been deleted itself. It
 // is false for one that failed to compile, for one that went with its CRD, and
 // for all before the cache has synced.
 func (s *Snapshot) Deleted(key engine.Key) bool {
 	_, exists := s.byKey[key]
-	return !exists && s.definitions[key.Kind] != "" && !s.vanished[key]
+	return !exists && s.definitions[key.Kind] != "" && !s.removedWithCRD[key]
 }
 
 // Definition returns the UID of a kind's CRD, or "" if that is missing or being

@@ -20,7 +20,7 @@ import (
 type store struct {
 	cache *Cache
 	kind  kinds.Kind
-	// exceptions says that the kind is one of exception.
+	// exceptions says that the store holds exceptions, and not policies.
 	exceptions bool
 	// namespace is the only one that is watched, unless it is empty.
 	namespace string
@@ -31,12 +31,13 @@ type store struct {
 	// seen is the resource version of records, and loaded that of the snapshot.
 	seen, loaded string
 
-	// definition is the UID of the CRD, or empty if that is out of service.
+	// definition is the UID of the CRD, or empty if it is missing or being deleted.
 	definition types.UID
-	// removed holds the policies that went for a reason not yet known, each with
-	// the definition of the time. Those that went with it move to vanished.
-	removed  map[engine.Key]types.UID
-	vanished map[engine.Key]bool
+	// removed holds the policies that were deleted for a reason not yet known, each
+	// with the UID that the CRD had then.
+	removed map[engine.Key]types.UID
+	// removedWithCRD holds those that turned out to be deleted along with their CRD.
+	removedWithCRD map[engine.Key]bool
 }
 
 type record struct {
@@ -49,11 +50,11 @@ type record struct {
 
 func newStore(cache *Cache, kind kinds.Kind) *store {
 	return &store{
-		cache:    cache,
-		kind:     kind,
-		records:  map[engine.Key]record{},
-		removed:  map[engine.Key]types.UID{},
-		vanished: map[engine.Key]bool{},
+		cache:          cache,
+		kind:           kind,
+		records:        map[engine.Key]record{},
+		removed:        map[engine.Key]types.UID{},
+		removedWithCRD: map[engine.Key]bool{},
 	}
 }
 
@@ -116,7 +117,7 @@ func (s *store) Resync() error { return nil }
 func (s *store) put(r record) {
 	s.records[r.Key] = r
 	delete(s.removed, r.Key)
-	delete(s.vanished, r.Key)
+	delete(s.removedWithCRD, r.Key)
 	s.cache.edited()
 }
 

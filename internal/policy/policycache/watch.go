@@ -78,7 +78,7 @@ func (s *store) readDefinition(ctx context.Context) (uid types.UID, exists bool,
 	}
 }
 
-// define records the CRD in service, and reports whether that is news. The
+// define records the UID of the kind's CRD, and reports whether it is new. The
 // policies of an earlier CRD went with it.
 func (s *store) define(uid types.UID) bool {
 	s.cache.mu.Lock()
@@ -96,9 +96,9 @@ func (s *store) define(uid types.UID) bool {
 	return true
 }
 
-// explainRemovals finds out which removed policies went with their CRD. Their
+// classifyRemovals finds out which removed policies went with their CRD. Their
 // watch events look like any others, but the CRD is marked before they are sent.
-func (s *store) explainRemovals(ctx context.Context) error {
+func (s *store) classifyRemovals(ctx context.Context) error {
 	s.cache.mu.Lock()
 	removed := maps.Clone(s.removed)
 	s.cache.mu.Unlock()
@@ -117,7 +117,7 @@ func (s *store) explainRemovals(ctx context.Context) error {
 		}
 		delete(s.removed, key)
 		if current == "" || current != definition {
-			s.vanished[key] = true
+			s.removedWithCRD[key] = true
 			s.log.Info("A policy went with its CRD", "policy", key.String())
 		}
 	}

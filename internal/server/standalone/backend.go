@@ -22,7 +22,8 @@ type backend struct {
 	directory *Directory
 }
 
-// Route has no groups: whoever registers the webhooks cannot follow the files.
+// Route serves only the shared paths, since the webhooks are registered by hand and
+// cannot change with the files.
 func (b backend) Route(_ context.Context, path string) (*engine.Set, error) {
 	switch current := b.directory.current.Load(); path {
 	case "/validate/fail", "/mutate/fail":

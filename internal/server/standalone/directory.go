@@ -38,7 +38,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 type Directory struct {
 	options Options
 	engine  *engine.Engine
-	current atomic.Pointer[edition]
+	current atomic.Pointer[policyState]
 	changes notify.Hub
 
 	// Only Open, and after it Run, use these.
@@ -55,7 +55,7 @@ func Open(ctx context.Context, options Options, limits engine.Options) (*Directo
 	d := &Directory{options: options}
 	limits.CheckMatchConditions = true
 	d.engine = engine.New(d.Cluster(), limits)
-	d.current.Store(&edition{})
+	d.current.Store(&policyState{})
 	if err := d.load(ctx, list(options.Dir)); err != nil {
 		return nil, fmt.Errorf("--policy-dir: %w", err)
 	}
@@ -75,15 +75,17 @@ func (d *Directory) Subscribe() <-chan struct{} { return d.changes.Subscribe() }
 // replaced: in place, by rename, or by the kubelet's swap of symbolic links.
 func (d *Directory) Run(ctx context.Context) error {
 	for {
-		if notify.Pause(ctx, d.options.Interval); ctx.Err() != nil {
+		notify.Pause(ctx, d.options.Interval)
+		if ctx.Err() != nil {
 			return nil
 		}
 		found := list(d.options.Dir)
 		if found.equal(d.seen) {
 			continue
 		}
-		// A second look tells a finished change from half a file, or half a swap.
-		if notify.Pause(ctx, d.options.Interval/10); !found.equal(list(d.options.Dir)) {
+		// Read again a moment later, so as not to load files that are still being written or swapped.
+		notify.Pause(ctx, d.options.Interval/10)
+		if !found.equal(list(d.options.Dir)) {
 			continue
 		}
 		if err := d.load(ctx, found); err != nil {
@@ -92,7 +94,7 @@ func (d *Directory) Run(ctx context.Context) error {
 	}
 }
 
-// load puts what is good of a listing in force, and returns the faults of the rest.
+// load puts the valid files of a listing in force, and returns the errors of the others.
 func (d *Directory) load(ctx context.Context, found listing) error {
 	log := logr.FromContextOrDiscard(ctx)
 	for _, warning := range found.warnings {
@@ -106,7 +108,7 @@ func (d *Directory) load(ctx context.Context, found listing) error {
 		files = d.compileChanged(log, found)
 	}
 	d.seen, d.files = found, files
-	next := newEdition(files, d.current.Load(), found.err)
+	next := newPolicyState(files, d.current.Load(), found.err)
 	d.current.Store(next)
 	d.changes.Notify()
 	log.Info("Loaded the policy files", "files", len(files), "policies", len(next.snapshot.All().Programs()),
@@ -132,7 +134,8 @@ func (d *Directory) compileChanged(log logr.Logger, found listing) map[string]*f
 			continue
 		}
 		f := &file{}
-		switch f.items, f.err = d.compile(log, path, content); {
+		f.items, f.err = d.compile(log, path, content)
+		switch {
 		case last == nil && f.err != nil:
 			f.items = removed // it may be one of those, renamed
 		case f.err != nil:

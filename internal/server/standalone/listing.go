@@ -10,7 +10,7 @@ import (
 	"sluice.dev/sluice/internal/policy/manifest"
 )
 
-// listing is one look at the directory.
+// listing is the content of the directory at one moment.
 type listing struct {
 	files map[string]content
 	// warnings name what was passed over.

@@ -10,12 +10,12 @@ import (
 	"sluice.dev/sluice/pkg/engine"
 )
 
-// judge adds the rows of one expectation.
-func (r *run) judge(e *expectation, all []*subject) {
+// check adds the rows of one expectation.
+func (r *run) check(e *expectation, all []*subject) {
 	var valid, refused []*offline.Policy
 	for _, policy := range r.evaluator.Library.Policies {
 		switch {
-		case policy.Key.Name != bare(e.Policy):
+		case policy.Key.Name != withoutNamespace(e.Policy):
 		case policy.Program != nil:
 			valid = append(valid, policy)
 		default:
@@ -23,28 +23,29 @@ func (r *run) judge(e *expectation, all []*subject) {
 		}
 	}
 	if len(valid) == 0 && len(refused) > 0 {
-		r.judgeRefused(e, refused[0])
+		r.checkInvalidPolicy(e, refused[0])
 		return
 	}
 	if len(all) == 0 {
 		r.unchecked(e.row(strings.Join(e.Resources, ", ")), "no resources were loaded")
 		return
 	}
-	if e.Policy != bare(e.Policy) && len(valid) > 0 && !slices.ContainsFunc(valid, func(p *offline.Policy) bool { return p.Key.String() == e.Policy }) {
+	if e.Policy != withoutNamespace(e.Policy) && len(valid) > 0 && !slices.ContainsFunc(valid, func(p *offline.Policy) bool { return p.Key.String() == e.Policy }) {
 		r.warn(e.line, "the namespace in %s is ignored: the policy is %s", e.Policy, valid[0].Key)
 	}
 	chosen := r.choose(e, all)
 	for _, s := range chosen {
 		if s.patches != nil {
-			if !meansResource(e, s, chosen) {
-				r.judgeTarget(e, s)
+			if !isAboutResource(e, s, chosen) {
+				r.checkTarget(e, s)
 			}
 			continue
 		}
-		switch evaluated, judged := r.judgeResource(e, s); {
-		case judged:
+		evaluated, hasResult := r.checkResource(e, s)
+		switch {
+		case hasResult:
 		case evaluated:
-			r.judgeExcluded(e, s, valid, chosen)
+			r.checkExcluded(e, s, valid, chosen)
 		case s.isPayload() && len(r.resources) > 0 && !slices.Contains(e.Resources, s.object.GetName()):
 			// The payload is there for other policies.
 		case slices.ContainsFunc(chosen, func(target *subject) bool {
@@ -57,9 +58,9 @@ func (r *run) judge(e *expectation, all []*subject) {
 	}
 }
 
-// judgeRefused handles a policy that did not load. An invalid ClusterPolicy or
+// checkInvalidPolicy handles a policy that did not load. An invalid ClusterPolicy or
 // Policy passes, as it does under Kyverno. No other does.
-func (r *run) judgeRefused(e *expectation, policy *offline.Policy) {
+func (r *run) checkInvalidPolicy(e *expectation, policy *offline.Policy) {
 	problems := strings.Join(policy.Problems(), "; ")
 	names := e.Resources
 	if len(names) == 0 {
@@ -77,34 +78,34 @@ func (r *run) judgeRefused(e *expectation, policy *offline.Policy) {
 	}
 }
 
-// judgeResource adds a row for each result of the expectation's rule. It reports
+// checkResource adds a row for each result of the expectation's rule. It reports
 // whether the policy was evaluated at all, and whether the rule gave a result.
-func (r *run) judgeResource(e *expectation, s *subject) (evaluated, judged bool) {
+func (r *run) checkResource(e *expectation, s *subject) (evaluated, hasResult bool) {
 	for i := range s.evaluations {
 		evaluation := &s.evaluations[i]
-		if evaluation.Policy.Key.Name != bare(e.Policy) || len(evaluation.Results) == 0 && !excludes(evaluation) {
+		if evaluation.Policy.Key.Name != withoutNamespace(e.Policy) || len(evaluation.Results) == 0 && !passesAsExcluded(evaluation) {
 			continue
 		}
 		evaluated = true
 		for _, result := range evaluation.Results {
 			// A MutatingPolicy that patches the resource itself is judged on that, and its targets by their own names.
-			if !e.names(result.Rule) || result.Target != nil && evaluation.Policy.PatchesAtAdmission() {
+			if !e.coversRule(result.Rule) || result.Target != nil && evaluation.Policy.PatchesAtAdmission() {
 				continue
 			}
-			judged = true
+			hasResult = true
 			if evaluation.Phase == offline.Generate {
-				r.judgeGenerated(e, e.row(identify(s.object)), evaluation, result)
+				r.checkGenerated(e, e.row(identify(s.object)), evaluation, result)
 			} else {
-				r.judgeObject(e, s.after(evaluation), result)
+				r.checkObject(e, s.after(evaluation), result)
 			}
 		}
 	}
-	return evaluated, judged
+	return evaluated, hasResult
 }
 
-// excludes reports whether an evaluation without results passes as Excluded. For
+// passesAsExcluded reports whether an evaluation without results passes as Excluded. For
 // a CEL policy, Kyverno's CLI allows that only if it does more than name resources.
-func excludes(evaluation *offline.Evaluation) bool {
+func passesAsExcluded(evaluation *offline.Evaluation) bool {
 	program := evaluation.Policy.Program
 	switch c := program.MatchConstraints; {
 	case evaluation.Phase == offline.Generate:
@@ -117,22 +118,24 @@ func excludes(evaluation *offline.Evaluation) bool {
 	}
 }
 
-// judgeExcluded handles a rule that gave no result, which passes whatever was expected.
-func (r *run) judgeExcluded(e *expectation, s *subject, policies []*offline.Policy, chosen []*subject) {
+// checkExcluded handles a rule that gave no result, which passes whatever was expected.
+func (r *run) checkExcluded(e *expectation, s *subject, policies []*offline.Policy, chosen []*subject) {
 	var known []string
 	exists := false
 	for _, policy := range policies {
 		for _, rule := range policy.Program.Rules {
-			known, exists = append(known, rule.Name), exists || e.names(rule)
+			known = append(known, rule.Name)
+			exists = exists || e.coversRule(rule)
 		}
 	}
-	row, tolerated := e.row(identify(s.object)), true
+	row := e.row(identify(s.object))
+	tolerated := true
 	switch {
 	case !exists:
 		tolerated = r.unchecked(row, "policy %s has no rule %s%s", e.Policy, e.Rule, suggest(e.Rule, known))
 	case e.Result == "skip":
 		// This is how a suite says "does not match", and it fails if the rule judges the resource.
-	case !e.bystander(s, chosen):
+	case !e.onlySharesName(s, chosen):
 		tolerated = r.unchecked(row, "%s gave no result for %s, so %q was not tested; expect skip if it should not apply", e.subjectName(), row.Resource, e.Result)
 	}
 	if tolerated {
@@ -161,37 +164,37 @@ func (r *run) whyNotFound(e *expectation, s *subject, policies []*offline.Policy
 	for _, policy := range r.evaluator.Library.Policies {
 		known = append(known, policy.Key.Name)
 	}
-	return fmt.Sprintf("no policy is named %q%s", e.Policy, suggest(bare(e.Policy), known))
+	return fmt.Sprintf("no policy is named %q%s", e.Policy, suggest(withoutNamespace(e.Policy), known))
 }
 
-// meansResource reports whether a target is also a resource, and the expectation is
+// isAboutResource reports whether a target is also a resource, and the expectation is
 // about a rule that judged it as one rather than about a rule that patched it.
-func meansResource(e *expectation, target *subject, chosen []*subject) bool {
-	named := func(result offline.Result) bool { return e.names(result.Rule) }
+func isAboutResource(e *expectation, target *subject, chosen []*subject) bool {
+	named := func(result offline.Result) bool { return e.coversRule(result.Rule) }
 	return !slices.ContainsFunc(target.patches, named) && slices.ContainsFunc(chosen, func(s *subject) bool {
 		return identify(s.object) == identify(target.object) &&
 			slices.ContainsFunc(s.evaluations, func(ev offline.Evaluation) bool { return slices.ContainsFunc(ev.Results, named) })
 	})
 }
 
-// judgeTarget judges a target as the first rule that changed it left it, whatever
+// checkTarget checks a target as the first rule that changed it left it, whatever
 // rule is named. The named rule's own patch is accepted too.
-func (r *run) judgeTarget(e *expectation, s *subject) {
+func (r *run) checkTarget(e *expectation, s *subject) {
 	result := s.patches[0]
 	for _, patch := range s.patches {
-		if e.names(patch.Rule) && r.agrees(e, patch.Patched) {
+		if e.coversRule(patch.Rule) && r.matchesPatched(e, patch.Patched) {
 			result = patch
 			break
 		}
 	}
-	if rule := result.Rule; !e.names(rule) && !r.unchecked(e.row(identify(s.object)),
+	if rule := result.Rule; !e.coversRule(rule) && !r.unchecked(e.row(identify(s.object)),
 		"%s was not tested: %s is judged as rule %s of policy %s patched it", e.subjectName(), identify(s.object), rule.Name, rule.Program.Key) {
 		return
 	}
-	r.judgeObject(e, result.Patched, result)
+	r.checkObject(e, result.Patched, result)
 }
 
-func (r *run) judgeStatus(e *expectation, row Row, result offline.Result) {
+func (r *run) checkStatus(e *expectation, row Row, result offline.Result) {
 	got := string(finding.Status(result.Result))
 	if got == e.Result {
 		r.add(row, Passed, reasonOK, result.Message)

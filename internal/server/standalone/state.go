@@ -11,8 +11,8 @@ import (
 	"sluice.dev/sluice/pkg/engine"
 )
 
-// edition is all that is in force at one moment. It is immutable.
-type edition struct {
+// policyState is the policies, exceptions and kinds in force at one moment. It is immutable.
+type policyState struct {
 	failClosed, failOpen *engine.Set
 	snapshot             *policycache.Snapshot
 	kinds                *offline.Cluster
@@ -21,58 +21,60 @@ type edition struct {
 	faults []error
 }
 
-// claim is a file's wish to put an item in force. Of those for one name, the lowest rank wins.
-type claim struct {
+// candidate is an item with the file that defines it. If several have one name, the lowest rank wins.
+type candidate struct {
 	item
 	path string
 	rank int
 }
 
 const (
-	incumbent = iota
-	newcomer
-	// leftover is from the last good version of a broken file, and may have moved since.
-	leftover
+	// rankInForce is for an item that is already in force from the same file.
+	rankInForce = iota
+	rankNew
+	// rankFromBrokenFile is for an item from the last good version of a broken file. It may have moved to another file since.
+	rankFromBrokenFile
 )
 
-func newEdition(files map[string]*file, last *edition, listErr error) *edition {
-	e := &edition{kinds: offline.NewCluster(), owners: map[string]string{}}
+func newPolicyState(files map[string]*file, last *policyState, listErr error) *policyState {
+	state := &policyState{kinds: offline.NewCluster(), owners: map[string]string{}}
 	var entries []policycache.Entry
 	fault := func(path string, err error) {
 		if err != nil {
-			e.faults = append(e.faults, err)
+			state.faults = append(state.faults, err)
 			entries = append(entries, policycache.Entry{Key: engine.Key{Name: path}, Err: err})
 		}
 	}
 	fault("", listErr)
-	var claims []claim
+	var candidates []candidate
 	for _, path := range slices.Sorted(maps.Keys(files)) {
 		f := files[path]
 		fault(path, f.err)
 		for _, it := range f.items {
-			c := claim{it, path, newcomer}
+			c := candidate{it, path, rankNew}
 			if f.err != nil {
-				c.rank = leftover
+				c.rank = rankFromBrokenFile
 			} else if last.owners[it.name] == path {
-				c.rank = incumbent
+				c.rank = rankInForce
 			}
-			claims = append(claims, c)
+			candidates = append(candidates, c)
 		}
 	}
-	slices.SortStableFunc(claims, func(a, b claim) int { return cmp.Compare(a.rank, b.rank) })
+	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.rank, b.rank) })
 
 	byFailOpen := map[bool][]*engine.Program{}
 	var exceptions []*engine.Exception
-	for _, c := range claims {
-		if owner, taken := e.owners[c.name]; taken {
-			if c.rank != leftover {
+	for _, c := range candidates {
+		if owner, taken := state.owners[c.name]; taken {
+			if c.rank != rankFromBrokenFile {
 				fault(c.path, fmt.Errorf("%s:%d: %s is already defined in %s", c.path, c.line, c.name, owner))
 			}
 			continue
 		}
-		switch e.owners[c.name] = c.path; {
+		state.owners[c.name] = c.path
+		switch {
 		case c.definition != nil:
-			e.kinds.Define(c.definition)
+			state.kinds.Define(c.definition)
 		case c.exception != nil:
 			exceptions = append(exceptions, c.exception)
 		default:
@@ -82,8 +84,8 @@ func newEdition(files map[string]*file, last *edition, listErr error) *edition {
 			}
 		}
 	}
-	e.snapshot = policycache.NewSnapshot(entries...)
-	e.failClosed = engine.NewSet(byFailOpen[false]...).WithExceptions(exceptions...)
-	e.failOpen = engine.NewSet(byFailOpen[true]...).WithExceptions(exceptions...)
-	return e
+	state.snapshot = policycache.NewSnapshot(entries...)
+	state.failClosed = engine.NewSet(byFailOpen[false]...).WithExceptions(exceptions...)
+	state.failOpen = engine.NewSet(byFailOpen[true]...).WithExceptions(exceptions...)
+	return state
 }
