@@ -27,10 +27,10 @@ endif
 TOUR_FLAGS += $(if $(WEBHOOK_URL),--webhook-url="$(WEBHOOK_URL)")
 TOUR_FLAGS += $(if $(filter-out 0,$(TOUR_ONLY)),--tour-only)
 
-.PHONY: help build install dist run test bench lint generate certs deploy controller-gen
+.PHONY: help build install dist run test test-unit bench lint generate certs deploy controller-gen
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  %-9s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-9s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build the programs into bin/
 	@set -e; for dir in $(wildcard cmd/*); do \
@@ -68,10 +68,14 @@ run: build ## Tour Sluice on a local control plane (TOUR_ONLY=1 exits after it; 
 	@go build -o bin/tour ./test/tour
 	@exec bin/tour $(TOUR_FLAGS)
 
-# The end-to-end tests take longest and mostly wait, so they start first.
+# The end-to-end tests take longest and mostly wait, so they start first, and more
+# of them run at once than there are cores.
 test: ## Run the unit and end-to-end tests, with the race detector
 	@go run ./test/controlplane
-	go test -race -timeout 20m ./test/e2e ./...
+	go test -race -timeout 20m -parallel 4 ./test/e2e ./...
+
+test-unit: ## Run the tests that need no control plane
+	go test $$(go list ./... | grep -v /test/e2e)
 
 bench: build ## Measure the engine, and the webhook beside one that does nothing (Linux; a few minutes)
 	go test -run '^$$' -bench . -benchtime 300ms ./test/bench/engine
