@@ -103,7 +103,8 @@ func TestAMutatingPolicyIsReinvokedOnlyIfItAsks(t *testing.T) {
 	asking := policy("c", engine.Mutate, "Pod CREATE")
 	cel.Key.Kind, asking.Key.Kind = "MutatingPolicy", "MutatingPolicy"
 	asking.Reinvoked, asking.OwnWebhook = true, true
-	asking.Rules[0].Traits.ConditionsAreLogic = true
+	cel.Rules[0].Traits.MutatesOnce = true
+	asking.Rules[0].Traits = engine.Traits{ConditionsAreLogic: true, MutatesOnce: true}
 	var got []string
 	for _, w := range mustParse(t).resourceWebhooks(true, []*engine.Program{classic, cel, asking}, catalog, nil) {
 		got = append(got, fmt.Sprint(w.Name, " ", *w.ReinvocationPolicy))

@@ -17,7 +17,9 @@ import (
 type routePolicies struct {
 	route policycache.Route
 	// first is the first policy on the route, and the only one if the route has a Group.
-	first          *engine.Program
+	first *engine.Program
+	// mutatesOnce says that the route's patches need not be idempotent.
+	mutatesOnce    bool
 	ruleSet        ruleSet
 	timeoutSeconds int32
 	// namespaces and objects select all that any of the policies selects. A webhook for
@@ -42,10 +44,10 @@ type routePolicies struct {
 func hasOwnSelectors(route policycache.Route) bool { return route.Family != "" || route.Group != "" }
 
 // reinvocationPolicy says whether the API server may call the route's webhook twice
-// for one request. The patches of a kind with webhooks of its own need not be
-// idempotent, so its policies must ask for that. One that does has a route to itself.
+// for one request. A policy whose patches need not be idempotent must ask for
+// that, and then has a route to itself.
 func (m *routePolicies) reinvocationPolicy() registrationv1.ReinvocationPolicyType {
-	if m.route.Family != "" && !m.first.Reinvoked {
+	if m.mutatesOnce && !m.first.Reinvoked {
 		return registrationv1.NeverReinvocationPolicy
 	}
 	return registrationv1.IfNeededReinvocationPolicy
@@ -67,7 +69,7 @@ func groupByRoute(mutating bool, rules []*engine.Rule, catalog *cluster.Catalog)
 		m := byRoute[route]
 		namespaces, objects := selectorsOf(rule)
 		if m == nil {
-			m = &routePolicies{route: route, first: program, ruleSet: ruleSet{}, namespaces: namespaces, objects: objects}
+			m = &routePolicies{route: route, first: program, mutatesOnce: rule.Traits.MutatesOnce, ruleSet: ruleSet{}, namespaces: namespaces, objects: objects}
 			byRoute[route] = m
 			ordered = append(ordered, m)
 		} else {

@@ -15,6 +15,9 @@ type Traits struct {
 	// computes. It may generate a copy of any of it.
 	ComputesFromLookups bool
 
+	// MutatesOnce says that a mutation need not be idempotent, so that it is called
+	// again for the same request only if its policy asks for that.
+	MutatesOnce bool
 	// ScannedMutation says that scans report the stored objects which a mutate rule would change.
 	ScannedMutation bool
 	// KeepsPass says that a mutation which finds nothing left to change keeps its earlier pass in reports.

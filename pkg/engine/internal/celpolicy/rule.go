@@ -68,6 +68,7 @@ func traitsOf(t model.RuleType) model.Traits {
 		ConditionsAreLogic:        true,
 		ComputesFromLookups:       true,
 		ReportsEvaluation:         true,
+		MutatesOnce:               t == model.Mutate,
 		ScannedMutation:           t == model.Mutate,
 		ReportsOnTargets:          t == model.MutateExisting,
 		FiltersTargets:            t == model.MutateExisting,
