@@ -40,6 +40,9 @@ type Options struct {
 	Username string
 	// Registry completes image references that name none.
 	Registry string
+	// Images reaches image registries. Without it, a rule that verifies an image is
+	// an error, and registry lookups are answered by Cluster.Image.
+	Images Images
 	// MaxReviewDepth bounds the nesting of a review, and MaxReviewValues the JSON values and keys in it.
 	MaxReviewDepth, MaxReviewValues int
 	// MaxExpressionBytes and MaxExpressionDepth lower the bounds on one JMESPath expression.
