@@ -61,7 +61,7 @@ metadata: {name: bad}
 spec: {}
 `, stdout: `supported    GlobalContextEntry good (<stdin>:1)
 unsupported  GlobalContextEntry bad (<stdin>:6)
-  error: <stdin>:9: spec: exactly one of kubernetesResource and apiCall is required
+  error: <stdin>:9: spec: Invalid value: exactly one of kubernetesResource and apiCall is required
 
 supported: 1, unsupported: 1, unreadable: 0, warnings: 0, other documents: 0
 `},

@@ -67,7 +67,8 @@ func newProgram(policy *unstructured.Unstructured, in *compiled.Program) *Progra
 		MatchConstraints: in.MatchConstraints,
 		JSON:             in.JSON,
 		AdmissionOnly:    in.AdmissionOnly,
-		Warnings:         in.Warnings,
+		Warnings:         warningTexts(in.Warnings),
+		WarningDetails:   in.Warnings,
 		Status:           in.Status,
 		emitWarning:      in.EmitWarning,
 		applyOne:         in.ApplyOne,
@@ -124,4 +125,12 @@ func (e *InvalidError) Error() string { return e.Errors.ToAggregate().Error() }
 // Sluice lacks, as opposed to a fault of the policy.
 func (e *InvalidError) Unsupported() bool {
 	return slices.ContainsFunc(e.Errors, func(err *field.Error) bool { return err.Origin == build.OriginUnsupported })
+}
+
+func warningTexts(warnings []Warning) []string {
+	var texts []string
+	for _, warning := range warnings {
+		texts = append(texts, warning.String())
+	}
+	return texts
 }

@@ -31,6 +31,9 @@ type Attributes = model.Attributes
 // Key identifies a policy or an exception. See [model.Key].
 type Key = model.Key
 
+// Warning is something that a policy's author should know. See [model.Warning].
+type Warning = model.Warning
+
 // Traits say how a rule behaves outside the engine. See [model.Traits].
 type Traits = model.Traits
 

@@ -44,8 +44,9 @@ type Program struct {
 
 	// Rules are in the order of evaluation.
 	Rules []*Rule
-	// Warnings are for the policy's author.
-	Warnings []string
+	// Warnings are for the policy's author. WarningDetails are the same, with their fields.
+	Warnings       []string
+	WarningDetails []Warning
 	// Status holds the fields of the policy's status that follow from its spec,
 	// ready for encoding/json.
 	Status map[string]any

@@ -33,19 +33,19 @@ func (e *Engine) CheckSubmission(ctx context.Context, policy, oldPolicy *unstruc
 		return slices.Clone(program.Warnings), nil
 	}
 
-	b := &build.Builder{Warnings: slices.Clone(program.Warnings)}
+	b := &build.Builder{Warnings: slices.Clone(program.WarningDetails)}
 	reviewer := submission.Reviewer{Builder: b, Cluster: e.cluster, Username: e.options.Username, Namespace: program.Key.Namespace}
 	if err := frontEndOf(policy).Review(ctx, &reviewer, policy, oldPolicy); err != nil {
 		return nil, err
 	}
 	if len(b.Errors) == 0 {
-		return b.Warnings, nil
+		return warningTexts(b.Warnings), nil
 	}
 	err = &InvalidError{b.Errors}
 	if role := reviewer.Grant(program.Key.Name); role != "" {
 		err = &AdvisedError{Err: err, Advice: "This ClusterRole grants what is missing:\n\n" + role}
 	}
-	return b.Warnings, err
+	return warningTexts(b.Warnings), err
 }
 
 // AdvisedError is an error together with what to do about it.

@@ -5,7 +5,6 @@ package migrate
 import (
 	"errors"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -105,7 +104,7 @@ func (r *Report) add(d manifest.Document) {
 		}
 		slices.SortStableFunc(o.Errors, func(a, b Finding) int { return a.Line - b.Line })
 	} else if err != nil {
-		o.Errors = []Finding{locate(d, err.Error())}
+		o.Errors = []Finding{{File: d.Path, Line: d.Line, Message: err.Error()}}
 	}
 	for _, warning := range d.Warnings {
 		o.Warnings = append(o.Warnings, findingOf(warning))
@@ -123,19 +122,20 @@ func (r *Report) add(d manifest.Document) {
 	}
 }
 
-// locate places a message at the field that it starts with, if there is one.
-func locate(d manifest.Document, text string) Finding {
-	if path, message, ok := strings.Cut(text, ": "); ok && strings.HasPrefix(path, "spec") && !strings.Contains(path, " ") {
-		return Finding{File: d.Path, Line: d.LineOf(path), Field: path, Message: message}
+// locate places a warning at its field, or else at the start of its document.
+func locate(d manifest.Document, warning engine.Warning) Finding {
+	finding := Finding{File: d.Path, Line: d.Line, Field: warning.Field, Message: warning.Message}
+	if warning.Field != "" {
+		finding.Line = d.LineOf(warning.Field)
 	}
-	return Finding{File: d.Path, Line: d.Line, Message: text}
+	return finding
 }
 
 // enforced reports whether Kyverno acts on the documents of a class.
 func enforced(class load.Class) bool { return class != load.Other && class != load.ForeignPolicy }
 
 // compile makes the checks that the webhook makes without reading the cluster.
-func compile(object *unstructured.Unstructured) (warnings []string, err error) {
+func compile(object *unstructured.Unstructured) (warnings []engine.Warning, err error) {
 	webhook := load.Loader{Compiler: engine.New(nil, engine.Options{})}
 	class := load.ClassOf(object)
 	if class == load.GlobalContextEntry {
@@ -147,12 +147,12 @@ func compile(object *unstructured.Unstructured) (warnings []string, err error) {
 	}
 	program, err := webhook.Policy(object)
 	if err == nil {
-		return program.Warnings, nil
+		return program.WarningDetails, nil
 	}
 	// A policy in JSON mode is meant for the command line, which demands less.
 	commandLine := load.Loader{Compiler: engine.New(nil, engine.Options{Mocked: true})}
 	if program, _ := commandLine.Policy(object); program != nil && program.JSON {
-		return []string{"only for the command line, since a cluster would refuse it: " + err.Error()}, nil
+		return []engine.Warning{{Message: "only for the command line, since a cluster would refuse it: " + err.Error()}}, nil
 	}
 	return nil, err
 }

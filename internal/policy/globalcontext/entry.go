@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"sluice.dev/sluice/internal/notify"
 	kyvernov2 "sluice.dev/sluice/pkg/apis/kyverno/v2"
@@ -64,18 +65,23 @@ func (s *Store) load(ctx context.Context, e *entry, object *unstructured.Unstruc
 
 func (e *entry) decode(object *unstructured.Unstructured) error {
 	spec, _ := object.Object["spec"].(map[string]any)
+	path := field.NewPath("spec")
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(spec, &e.spec); err != nil {
-		return fmt.Errorf("spec: %w", err)
+		return invalid(path, err.Error())
 	}
 	if (e.spec.APICall == nil) == (e.spec.KubernetesResource == nil) {
-		return errors.New("spec: exactly one of kubernetesResource and apiCall is required")
+		return invalid(path, "exactly one of kubernetesResource and apiCall is required")
 	}
 	for i, projection := range e.spec.Projections {
 		if err := engine.CheckQuery(projection.JMESPath); err != nil {
-			return fmt.Errorf("spec.projections[%d].jmesPath: %w", i, err)
+			return invalid(path.Child("projections").Index(i).Child("jmesPath"), err.Error())
 		}
 	}
 	return nil
+}
+
+func invalid(path *field.Path, detail string) error {
+	return &engine.InvalidError{Errors: field.ErrorList{field.Invalid(path, field.OmitValueType{}, detail)}}
 }
 
 // succeed publishes data with its projections. A projection that fails does not

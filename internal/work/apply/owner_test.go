@@ -102,7 +102,7 @@ func TestPoliciesOfOneNameTellTheirObjectsApart(t *testing.T) {
 			}
 		}
 		delete(object.Labels, labelPolicyNamespace) // as Kyverno leaves it for a GeneratingPolicy
-		if got := maker.marks(object); got != maker.Policy.CEL() {
+		if got := maker.marks(object); got == maker.hasRuleLabels() {
 			t.Errorf("%s takes an object without a policy-namespace for its own: %t", maker.Policy.Kind, got)
 		}
 	}

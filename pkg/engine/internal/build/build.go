@@ -15,6 +15,7 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/expr/template"
 	"sluice.dev/sluice/pkg/engine/internal/scope"
 	"sluice.dev/sluice/pkg/engine/internal/value"
+	"sluice.dev/sluice/pkg/engine/model"
 )
 
 // Builder compiles the expressions of one policy.
@@ -24,7 +25,7 @@ type Builder struct {
 	Limits scope.ExpressionLimits
 
 	Errors   field.ErrorList
-	Warnings []string
+	Warnings []model.Warning
 	// Uses are the expressions compiled so far.
 	Uses []Use
 	// Lookups name what the current rule may read besides the request.
@@ -66,10 +67,17 @@ func (b *Builder) UnsupportedKind(kind, of string) {
 	b.Add(field.Invalid(field.NewPath("kind"), kind, "Sluice does not support this kind of "+of).WithOrigin(OriginUnsupported))
 }
 
-// Warn records a warning, once.
-func (b *Builder) Warn(text string) {
-	if !slices.Contains(b.Warnings, text) {
-		b.Warnings = append(b.Warnings, text)
+// Warn records a warning about the whole policy, once.
+func (b *Builder) Warn(message string) { b.warn(model.Warning{Message: message}) }
+
+// WarnAt records a warning about a field, once.
+func (b *Builder) WarnAt(path *field.Path, format string, args ...any) {
+	b.warn(model.Warning{Field: path.String(), Message: fmt.Sprintf(format, args...)})
+}
+
+func (b *Builder) warn(warning model.Warning) {
+	if !slices.Contains(b.Warnings, warning) {
+		b.Warnings = append(b.Warnings, warning)
 	}
 }
 

@@ -40,7 +40,7 @@ func describePolicy(b *build.Builder, program *compiled.Program, spec *policiesv
 	program.JSON = e.Mode == policiesv1.ModeJSON && kinds.Of(program.Key.Kind).FrontEnd == kinds.Validating
 	switch {
 	case program.JSON && !b.Mocked:
-		b.Warn("spec.evaluation.mode: a policy in JSON mode is for the command line, and judges nothing in a cluster")
+		b.WarnAt(field.NewPath("spec", "evaluation", "mode"), "a policy in JSON mode is for the command line, and judges nothing in a cluster")
 	case !program.JSON && e.Mode != "" && e.Mode != policiesv1.ModeKubernetes:
 		b.Warn("spec.evaluation.mode has no effect: only a ValidatingPolicy has another mode than Kubernetes, which is JSON")
 	}

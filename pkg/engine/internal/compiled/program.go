@@ -28,7 +28,7 @@ type Program struct {
 	JSON                  bool
 	AdmissionOnly         bool
 	Rules                 []*Rule
-	Warnings              []string
+	Warnings              []model.Warning
 	Status                map[string]any
 
 	// EmitWarning shows the requester the results that do not deny the request.

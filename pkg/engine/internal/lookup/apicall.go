@@ -67,9 +67,9 @@ func WarnOfPost(b *build.Builder, target apipath.Path, path *field.Path) {
 	switch {
 	case target.IsReview():
 	case target.IsCollection():
-		b.Warn(fmt.Sprintf("%s: a POST to %s is a dry run, and stores nothing; generate the object to store it", path, target.Resource.Resource))
+		b.WarnAt(path, "a POST to %s is a dry run, and stores nothing; generate the object to store it", target.Resource.Resource)
 	default:
-		b.Warn(fmt.Sprintf("%s: a POST to an object or its subresource cannot be a dry run, and fails in a cluster", path))
+		b.WarnAt(path, "a POST to an object or its subresource cannot be a dry run, and fails in a cluster")
 	}
 }
 

@@ -52,7 +52,7 @@ func compileTargetRules(b *build.Builder, in *admissionregistrationv1.MatchResou
 		}
 		for _, name := range written.Resources {
 			if strings.Contains(name, "*") {
-				b.Warn(fmt.Sprintf("%s: %q selects no existing object to mutate; name each resource", at.Child("resources"), name))
+				b.WarnAt(at.Child("resources"), "%q selects no existing object to mutate; name each resource", name)
 				continue
 			}
 			resource, subresource, _ := strings.Cut(name, "/")

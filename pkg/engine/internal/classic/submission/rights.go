@@ -65,7 +65,7 @@ func (r *Reviewer) require(ctx context.Context, to access, at *field.Path, prefi
 func (r *Reviewer) warnIfDenied(ctx context.Context, to access, at *field.Path, purpose string, verbs ...string) {
 	verbs = r.deniedVerbs(ctx, to, verbs)
 	if len(verbs) > 0 {
-		r.Warn(fmt.Sprintf("%s: %s %s; grant them in a ClusterRole labelled %s=true", at, r.describeDenied(to, verbs), purpose, aggregateLabel))
+		r.WarnAt(at, "%s %s; grant them in a ClusterRole labelled %s=true", r.describeDenied(to, verbs), purpose, aggregateLabel)
 	}
 }
 

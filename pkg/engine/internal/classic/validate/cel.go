@@ -65,7 +65,7 @@ func compileCEL(b *build.Builder, rule *kyvernov1.Rule, rulePath *field.Path) Bo
 			// A warning must be one line. The error's other lines only point at the
 			// position.
 			detail, _, _ := strings.Cut(e.Err.Detail, "\n")
-			b.Warn(fmt.Sprintf("%s: %s", at, detail))
+			b.WarnAt(at, "%s", detail)
 		}
 	}
 	for i, v := range in.Variables {
