@@ -79,6 +79,7 @@ const (
 	Mutate         = model.Mutate
 	Generate       = model.Generate
 	MutateExisting = model.MutateExisting
+	VerifyImages   = model.VerifyImages
 )
 
 // RuleTypes returns every type of rule.

@@ -12,7 +12,8 @@ import (
 )
 
 // Mutate applies the mutate rules that match, each to the output of those
-// before it. A policy's changes stay only if none of its rules errs. The error
+// before it. A policy's changes stay only if none of its rules errs. Then the rules
+// that verify images pin them, and leave their verdict to [Engine.Validate]. The error
 // is for a request on which no rule could be evaluated.
 func (e *Engine) Mutate(ctx context.Context, set *Set, request *Request) (Response, error) {
 	response := Response{Mutated: request, Asked: set}
@@ -26,9 +27,20 @@ func (e *Engine) Mutate(ctx context.Context, set *Set, request *Request) (Respon
 	defer r.finish()
 	unchanged, own := r.Request, r.User.Username != "" && r.User.Username == e.options.Username
 	var invoked []invocation
+	var pinning []int32
 	for positions := range set.byProgram(r.candidates()) {
 		if rule := set.rules[positions[0]]; own && rule.code.SkipOwn {
 			continue
+		}
+		if slices.ContainsFunc(positions, set.pins) {
+			for _, position := range positions {
+				if set.pins(position) {
+					pinning = append(pinning, position)
+				}
+			}
+			if positions = slices.DeleteFunc(slices.Clone(positions), set.pins); len(positions) == 0 {
+				continue
+			}
 		}
 		r.mutatePolicy(positions, &response)
 		if set.rules[positions[0]].Program.Reinvoked {
@@ -42,6 +54,9 @@ func (e *Engine) Mutate(ctx context.Context, set *Set, request *Request) (Respon
 	}
 	if !response.Denied() {
 		response.Denial = policyMutationDenial(unchanged, response.Results)
+	}
+	if !response.Denied() {
+		response.Results = r.pin(pinning, response.Results)
 	}
 	if r.Request != unchanged {
 		r.keepRunningContainers()

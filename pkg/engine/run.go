@@ -55,7 +55,7 @@ func (e *Engine) start(ctx context.Context, phase eval.Phase, set *Set, request 
 	r.Reset(ctx, e.options.MaxRuleBytes)
 	r.DefaultRegistry = e.options.Registry
 	r.Start(e.cluster, request)
-	r.Phase = phase
+	r.Phase, r.Images = phase, e.options.Images
 	r.Partial, r.Matcher = r, r
 	r.checkConditions = e.options.CheckMatchConditions
 	r.ExpressionLimits, r.MaxCost = e.options.expressionLimits(), e.options.MaxCELCost

@@ -90,6 +90,9 @@ type SignatureQuery struct {
 	PredicateType string
 	// Fresh asks the registry even if an answer is cached, and replaces that answer.
 	Fresh bool
+	// CachedOnly asks no registry, and is an error unless an answer is cached. Where any
+	// of several attestors will do, it finds the one that signed without a call for the others.
+	CachedOnly bool
 }
 
 // Attestor is whom to trust. One of PublicKey, Keyless, and Certificate or

@@ -9,6 +9,8 @@ const (
 	Mutate
 	Generate
 	MutateExisting
+	// VerifyImages pins images in the mutating phase, and judges them in the validating one.
+	VerifyImages
 )
 
 // RuleTypes returns every type, in the order of their constants.
@@ -36,11 +38,13 @@ func (t RuleType) describe() ruleTypeInfo {
 		return ruleTypeInfo{name: "generate", category: "generate", background: true}
 	case MutateExisting:
 		return ruleTypeInfo{name: "mutateExisting", category: "mutate", background: true}
+	case VerifyImages:
+		return ruleTypeInfo{name: "imageVerify", category: "imageVerify", mutates: true, validates: true}
 	}
 	return ruleTypeInfo{}
 }
 
-// String returns "validate", "mutate", "generate" or "mutateExisting".
+// String returns "validate", "mutate", "generate", "mutateExisting" or "imageVerify".
 func (t RuleType) String() string { return t.describe().name }
 
 // Category is the type's name in Kyverno's metrics, where a mutate-existing rule counts as "mutate".

@@ -23,7 +23,8 @@ type Validator interface {
 }
 
 // Mutator is the body of a rule's mutating phase. Unless the outcome is Pass, it
-// returns the object unchanged.
+// returns the object unchanged. A VerifyImages rule is the exception: its object is always
+// kept and only a Pass is reported, since its verdict belongs to the validating phase.
 type Mutator interface {
 	Mutate(s *State, object value.Value) (value.Value, Outcome)
 }

@@ -4,6 +4,7 @@ package eval
 
 import (
 	"fmt"
+	"sync"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -11,6 +12,7 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/expr/template"
 	"sluice.dev/sluice/pkg/engine/internal/scope"
 	"sluice.dev/sluice/pkg/engine/internal/value"
+	"sluice.dev/sluice/pkg/engine/model"
 )
 
 // State is one evaluation of one request. It belongs to one goroutine.
@@ -42,6 +44,8 @@ type State struct {
 	Arrived value.Value
 	// Replayed says that the request was rebuilt from the fields that were retained of it.
 	Replayed bool
+	// Images reaches image registries. It may be nil. Package verify is the way to use it.
+	Images model.Images
 
 	// applied holds the lists that Outcome.Exceptions refers to.
 	applied   [][]*Exception
@@ -50,6 +54,7 @@ type State struct {
 	roles     *Roles
 	view      View
 	viewed    viewed
+	digests   *sync.Map
 }
 
 // Roles are the roles bound to a requester.
@@ -119,6 +124,15 @@ func (s *State) Roles() (Roles, error) {
 		s.roles = &Roles{roles, clusterRoles}
 	}
 	return *s.roles, nil
+}
+
+// Digests maps each tag that this evaluation has resolved to its digest. Unlike the
+// state itself, the map may be used from many goroutines.
+func (s *State) Digests() *sync.Map {
+	if s.digests == nil {
+		s.digests = new(sync.Map)
+	}
+	return s.digests
 }
 
 // Texts returns the strings of an array.

@@ -76,15 +76,24 @@ func hasRegistry(ref string) bool {
 // String returns registry/path@digest if there is a digest, else registry/path:tag.
 func (r Reference) String() string {
 	if r.Digest != "" {
-		return r.repository() + "@" + r.Digest
+		return r.Repository() + "@" + r.Digest
 	}
 	return r.WithTag()
 }
 
 // WithTag returns registry/path:tag, which ends in a colon if there is no tag.
-func (r Reference) WithTag() string { return r.repository() + ":" + r.Tag }
+func (r Reference) WithTag() string { return r.Repository() + ":" + r.Tag }
 
-func (r Reference) repository() string {
+// Pinned returns registry/path:tag@digest, without the tag if there is none.
+func (r Reference) Pinned(digest string) string {
+	if r.Tag == "" {
+		return r.Repository() + "@" + digest
+	}
+	return r.WithTag() + "@" + digest
+}
+
+// Repository returns registry/path.
+func (r Reference) Repository() string {
 	if r.Registry == "" {
 		return r.Path
 	}
