@@ -11,7 +11,7 @@ import (
 func TestCompileNamesTheFault(t *testing.T) {
 	for rule, want := range map[string]string{
 		`verifyImages: [{imageReferences: ["*"]}]`:                             "spec.rules[0].verifyImages: Forbidden: Sluice does not support this field",
-		`validate: {manifests: {}}`:                                            "spec.rules[0].validate.manifests: Forbidden: Sluice does not support this field",
+		`validate: {manifests: {repository: r}}`:                               "spec.rules[0].validate.manifests.repository: Forbidden: Sluice does not support this field",
 		`validate: {patern: {a: b}, deny: {}}`:                                 "spec.rules[0].validate.patern: Forbidden: unknown field",
 		`validate: {pattern: {a: b}, deny: {}}`:                                "spec.rules[0].validate: Invalid value: exactly one of",
 		`validate: {pattern: {a: "{{ a[ }}"}}`:                                 "spec.rules[0].validate.pattern: Invalid value",
@@ -32,10 +32,10 @@ func TestInvalidErrorTellsUnsupportedFromFaulty(t *testing.T) {
 		return clusterPolicy(`rules: [{name: r, ` + onConfigMaps + `, ` + rule + `}]`)
 	}
 	for policy, want := range map[string]bool{
-		`{apiVersion: kyverno.io/v2, kind: CleanupPolicy, metadata: {name: p}}`: true,
-		withRule(`validate: {manifests: {}}`):                                   true,
-		withRule(`validate: {patern: {a: b}}`):                                  false,
-		withRule(`validate: {pattern: {a: "{{ Sluice does not support }}"}}`):   false,
+		`{apiVersion: kyverno.io/v2, kind: CleanupPolicy, metadata: {name: p}}`:                                 true,
+		withRule(`validate: {manifests: {repository: r, attestors: [{entries: [{certificates: {cert: c}}]}]}}`): true,
+		withRule(`validate: {patern: {a: b}}`):                                                                  false,
+		withRule(`validate: {pattern: {a: "{{ Sluice does not support }}"}}`):                                   false,
 	} {
 		_, err := newEngine(t).Compile(object(t, policy))
 		if invalid, ok := errors.AsType[*engine.InvalidError](err); !ok || invalid.Unsupported() != want {

@@ -96,6 +96,10 @@ func copyable(rule *kyvernov1.Rule) bool {
 	if strings.HasPrefix(rule.Name, Prefix) || rule.Mutate != nil && len(rule.Mutate.Targets) > 0 {
 		return false
 	}
+	// A signature is of one object, and says nothing of a controller or of its Pods.
+	if rule.Validate != nil && rule.Validate.Manifests != nil {
+		return false
+	}
 	excluded := filters(rule.Exclude)
 	excludesKinds := slices.ContainsFunc(excluded, func(f *kyvernov1.ResourceDescription) bool { return len(f.Kinds) > 0 })
 	return slices.ContainsFunc(filters(&rule.Match), selectsPods) && (!excludesKinds || slices.ContainsFunc(excluded, selectsPods))

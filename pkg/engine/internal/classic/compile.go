@@ -215,6 +215,9 @@ func operationsOf(in *kyvernov1.Validation) []admissionv1.Operation {
 	if in.Pattern != nil || in.AnyPattern != nil || in.PodSecurity != nil {
 		return bodyOperations
 	}
+	if in.Manifests != nil {
+		return writeOperations
+	}
 	return compiled.AllOperations
 }
 

@@ -33,6 +33,9 @@ type SetOptions struct {
 	Prefix string
 	// Annotations are for the attestors that have none.
 	Annotations map[string]string
+	// Detached says that the signatures come with the object, and are in no registry. Keys and
+	// certificates then need an entry in a log only if they have a rekor block.
+	Detached bool
 	// Unresolved says that variables have not been substituted. A value that has one is not
 	// checked, and the sets are not fit for use.
 	Unresolved bool
@@ -116,6 +119,10 @@ func (c setCompiler) attestors(in *kyvernov1.Attestor, path *field.Path) (all []
 	if len(a.Annotations) == 0 {
 		a.Annotations = c.Annotations
 	}
+	if c.Detached && in.Repository != "" {
+		c.Unsupported(path.Child("repository"))
+	}
+	a.Trust.IgnoreLog = c.Detached && in.Keyless == nil
 	a.Trust.HashAlgorithm = c.hash(in.SignatureAlgorithm, path.Child("signatureAlgorithm"))
 	switch {
 	case c.Format == model.Notary:

@@ -1,5 +1,5 @@
 // Package validate evaluates the validate rules of ClusterPolicies and Policies:
-// pattern, anyPattern, deny, foreach, podSecurity and cel. It also decides a
+// pattern, anyPattern, deny, foreach, podSecurity, cel and manifests. It also decides a
 // rule's failure action, and evaluates a policy's matchConditions.
 package validate
 
@@ -9,6 +9,7 @@ import (
 
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine/internal/build"
+	"sluice.dev/sluice/pkg/engine/internal/classic/manifest"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/expr/template"
 	"sluice.dev/sluice/pkg/engine/internal/value"
@@ -30,8 +31,7 @@ func Compile(b *build.Builder, rule *kyvernov1.Rule, rulePath *field.Path) Body 
 	}
 	switch {
 	case in.Manifests != nil:
-		b.Unsupported(path.Child("manifests"))
-		return nil
+		return manifest.Compile(b, in.Manifests, path.Child("manifests"))
 	case in.PodSecurity != nil:
 		return compilePodSecurity(b, rule.Name, in.PodSecurity, path.Child("podSecurity"))
 	case in.CEL != nil:

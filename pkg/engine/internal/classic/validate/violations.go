@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"sluice.dev/sluice/pkg/engine/internal/cel"
+	"sluice.dev/sluice/pkg/engine/internal/classic/manifest"
 	"sluice.dev/sluice/pkg/engine/internal/classic/podsecurity"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/expr/jmespath"
@@ -68,6 +69,9 @@ func (l *lister) body(body Body, subject value.Value, prefix string) error {
 		for _, key := range body.standard.Check(pod).Without(body.exclusions).Without(l.excluded).Keys() {
 			l.found[key]++
 		}
+	case *manifest.Check:
+		// Every change to a field that has to be signed is a new violation.
+		l.found[body.Content(subject)]++
 	case *celRule:
 		return l.cel(body)
 	}
