@@ -49,9 +49,11 @@ rules:
   - apiGroups: [policies.kyverno.io]
     resources:
       - validatingpolicies
+      - imagevalidatingpolicies
       - mutatingpolicies
       - generatingpolicies
       - namespacedvalidatingpolicies
+      - namespacedimagevalidatingpolicies
       - namespacedmutatingpolicies
       - namespacedgeneratingpolicies
       - policyexceptions
@@ -59,9 +61,11 @@ rules:
   - apiGroups: [policies.kyverno.io]
     resources:
       - validatingpolicies/status
+      - imagevalidatingpolicies/status
       - mutatingpolicies/status
       - generatingpolicies/status
       - namespacedvalidatingpolicies/status
+      - namespacedimagevalidatingpolicies/status
       - namespacedmutatingpolicies/status
       - namespacedgeneratingpolicies/status
     verbs: [get, update, patch]

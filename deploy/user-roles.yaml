@@ -17,9 +17,11 @@ rules:
   - apiGroups: [policies.kyverno.io]
     resources:
       - validatingpolicies
+      - imagevalidatingpolicies
       - mutatingpolicies
       - generatingpolicies
       - namespacedvalidatingpolicies
+      - namespacedimagevalidatingpolicies
       - namespacedmutatingpolicies
       - namespacedgeneratingpolicies
       - policyexceptions
@@ -39,5 +41,5 @@ rules:
     resources: [clusterpolicies, policies]
     verbs: [get, list, watch, create, update, patch, delete]
   - apiGroups: [policies.kyverno.io]
-    resources: [namespacedvalidatingpolicies, namespacedmutatingpolicies, namespacedgeneratingpolicies]
+    resources: [namespacedvalidatingpolicies, namespacedimagevalidatingpolicies, namespacedmutatingpolicies, namespacedgeneratingpolicies]
     verbs: [get, list, watch, create, update, patch, delete]

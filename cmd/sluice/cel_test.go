@@ -78,8 +78,8 @@ supported: 3, unsupported: 0, unreadable: 0, warnings: 1, other documents: 0
 `},
 	}
 	for kind, api := range map[string]string{
-		"ImageValidatingPolicy": "policies.kyverno.io/v1", "NamespacedDeletingPolicy": "policies.kyverno.io/v1",
-		"DeletingPolicy": "policies.kyverno.io/v1alpha1", "ClusterCleanupPolicy": "kyverno.io/v2",
+		"NamespacedDeletingPolicy": "policies.kyverno.io/v1",
+		"DeletingPolicy":           "policies.kyverno.io/v1alpha1", "ClusterCleanupPolicy": "kyverno.io/v2",
 	} {
 		cases[kind] = commandCase{
 			args: []string{"check", "-"}, stdin: "{apiVersion: " + api + ", kind: " + kind + ", metadata: {name: a}}", code: 1,

@@ -7,8 +7,10 @@ resources:
   - kyverno.io_policies.yaml
   - kyverno.io_policyexceptions.yaml
   - policies.kyverno.io_generatingpolicies.yaml
+  - policies.kyverno.io_imagevalidatingpolicies.yaml
   - policies.kyverno.io_mutatingpolicies.yaml
   - policies.kyverno.io_namespacedgeneratingpolicies.yaml
+  - policies.kyverno.io_namespacedimagevalidatingpolicies.yaml
   - policies.kyverno.io_namespacedmutatingpolicies.yaml
   - policies.kyverno.io_namespacedvalidatingpolicies.yaml
   - policies.kyverno.io_policyexceptions.yaml

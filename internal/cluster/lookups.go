@@ -29,9 +29,9 @@ func (c *Client) Global(ctx context.Context, name, projection string) (engine.Da
 	return c.globals.Global(ctx, name, projection)
 }
 
-// Image fails, since Sluice asks no registry.
+// Image fails, since a cluster holds no such data. The engine then asks the registry.
 func (c *Client) Image(context.Context, string) (engine.Data, error) {
-	return engine.Data{}, fmt.Errorf("%w: image metadata comes only from a Context file", engine.ErrRefused)
+	return engine.Data{}, fmt.Errorf("%w: access to image registries is off", engine.ErrRefused)
 }
 
 // ConfigMap reads a ConfigMap live, so that an edit counts from the next request.

@@ -246,16 +246,11 @@ func TestCELLookupsKeepSecretsOutOfResults(t *testing.T) {
 	}
 }
 
-func TestImageMetadataIsOnlyOffline(t *testing.T) {
+func TestImageMetadataFromAContextFile(t *testing.T) {
 	for _, name := range []string{"GetMetadata", "getMetadata"} {
 		policy := vpol(asserting(`image.` + name + `('redis') == {'image': 'redis'}`))
 		if got := verdictOf(t, engine.New(newLoggingCluster(t), engine.Options{Mocked: true}), policy); got != holds {
 			t.Errorf("%s offline: %s", name, got)
-		}
-		_, err := newEngine(t).Compile(object(t, policy))
-		const want = "spec.validations[0].expression: Forbidden: Sluice does not support image.GetMetadata in a cluster"
-		if invalid, ok := errors.AsType[*engine.InvalidError](err); !ok || !invalid.Unsupported() || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s in a cluster: %v", name, err)
 		}
 	}
 }

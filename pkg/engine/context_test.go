@@ -83,7 +83,7 @@ func TestContextFaults(t *testing.T) {
 		`name: v, apiCall: {urlPath: /a, service: {url: a}}`:   "context[0].apiCall: Invalid value: exactly one of urlPath and service",
 		`name: v, apiCall: {urlPath: /a, method: PUT}`:         "context[0].apiCall.method: Unsupported value",
 		`name: v, globalReference: {name: a, jmesPath: "a[("}`: "context[0].globalReference.jmesPath: Invalid value",
-		`name: v, imageRegistry: {reference: a}`:               "context[0].imageRegistry: Forbidden",
+		`name: v, imageRegistry: {reference: ""}`:              "context[0].imageRegistry.reference: Required",
 	} {
 		_, err := newEngine(t).Compile(object(t, clusterPolicy(`rules: [{name: r, `+onConfigMaps+`, context: [{`+entry+`}], validate: {deny: {}}}]`)))
 		if err == nil || !strings.Contains(err.Error(), want) {

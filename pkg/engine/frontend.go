@@ -42,6 +42,8 @@ func frontEndOf(policy *unstructured.Unstructured) frontEnd {
 		return classic.FrontEnd{}
 	case kinds.Validating:
 		return celpolicy.Validating
+	case kinds.ImageValidating:
+		return celpolicy.ImageValidating
 	case kinds.Mutating:
 		return celpolicy.Mutating
 	case kinds.Generating:

@@ -63,6 +63,7 @@ const (
 	Validating
 	Mutating
 	Generating
+	ImageValidating
 )
 
 // Readiness is how a kind's status says that a policy is in force.
@@ -108,9 +109,11 @@ var policies = []Kind{
 	cel("validatingpolicies", Kind{Name: policiesv1.ValidatingPolicyKind, ShortName: "vpol", FrontEnd: Validating}),
 	cel("mutatingpolicies", Kind{Name: policiesv1.MutatingPolicyKind, ShortName: "mpol", FrontEnd: Mutating, Mutates: true}),
 	cel("generatingpolicies", Kind{Name: policiesv1.GeneratingPolicyKind, ShortName: "gpol", FrontEnd: Generating, Generates: true}),
+	cel("imagevalidatingpolicies", Kind{Name: policiesv1.ImageValidatingPolicyKind, ShortName: "ivpol", FrontEnd: ImageValidating, Mutates: true}),
 	cel("namespacedvalidatingpolicies", Kind{Name: policiesv1.NamespacedValidatingPolicyKind, ShortName: "nvpol", FrontEnd: Validating, Namespaced: true}),
 	cel("namespacedmutatingpolicies", Kind{Name: policiesv1.NamespacedMutatingPolicyKind, ShortName: "nmpol", FrontEnd: Mutating, Mutates: true, Namespaced: true}),
 	cel("namespacedgeneratingpolicies", Kind{Name: policiesv1.NamespacedGeneratingPolicyKind, ShortName: "ngpol", FrontEnd: Generating, Generates: true, Namespaced: true}),
+	cel("namespacedimagevalidatingpolicies", Kind{Name: policiesv1.NamespacedImageValidatingPolicyKind, ShortName: "nivpol", FrontEnd: ImageValidating, Mutates: true, Namespaced: true}),
 }
 
 // exceptions have the same Name, in two groups.

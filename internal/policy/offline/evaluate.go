@@ -140,6 +140,9 @@ func (e *Evaluator) newRun() *evaluationRun {
 
 func (p *evaluationRun) evaluate(ctx context.Context) error {
 	if p.current.Policy.Program.JSON {
+		if p.current.Phase != Validate {
+			return nil // nothing is pinned in a payload
+		}
 		return p.validateJSON(ctx, p.object.Object)
 	}
 	request, err := p.request()

@@ -12,11 +12,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"sluice.dev/sluice/internal/glob"
+	"sluice.dev/sluice/internal/policy/kinds"
 	"sluice.dev/sluice/internal/strict"
 	"sluice.dev/sluice/pkg/engine"
 )
 
 // builtInAPIs lists the kinds that need no definition, by whether they are namespaced.
+// The kinds of policy and exception need none either.
 var builtInAPIs = []struct{ apiVersion, namespaced, clusterWide string }{
 	{"v1", "Binding ConfigMap Endpoints Event LimitRange PersistentVolumeClaim Pod PodTemplate ReplicationController ResourceQuota Secret Service ServiceAccount",
 		"ComponentStatus Namespace Node PersistentVolume"},
@@ -43,24 +45,24 @@ var builtInAPIs = []struct{ apiVersion, namespaced, clusterWide string }{
 	{"resource.k8s.io/v1", "ResourceClaim ResourceClaimTemplate", "DeviceClass ResourceSlice"},
 	{"scheduling.k8s.io/v1", "", "PriorityClass"},
 	{"storage.k8s.io/v1", "CSIStorageCapacity", "CSIDriver CSINode StorageClass VolumeAttachment VolumeAttributesClass"},
-	{"kyverno.io/v1", "Policy", "ClusterPolicy"},
-	{"kyverno.io/v2", "CleanupPolicy PolicyException", "ClusterCleanupPolicy GlobalContextEntry"},
-	{"policies.kyverno.io/v1", "NamespacedGeneratingPolicy NamespacedMutatingPolicy NamespacedValidatingPolicy PolicyException",
-		"GeneratingPolicy MutatingPolicy ValidatingPolicy"},
+	{"kyverno.io/v2", "CleanupPolicy", "ClusterCleanupPolicy GlobalContextEntry"},
 	{"wgpolicyk8s.io/v1alpha2", "PolicyReport", "ClusterPolicyReport"},
 }
 
-var builtInKinds = sync.OnceValue(func() (kinds []engine.APIResource) {
+var builtInKinds = sync.OnceValue(func() (known []engine.APIResource) {
 	for _, api := range builtInAPIs {
 		for i, names := range []string{api.namespaced, api.clusterWide} {
 			for name := range strings.FieldsSeq(names) {
 				kind := guessResource(schema.FromAPIVersionAndKind(api.apiVersion, name))
 				kind.Namespaced = i == 0
-				kinds = append(kinds, kind)
+				known = append(known, kind)
 			}
 		}
 	}
-	return kinds
+	for _, kind := range slices.Concat(kinds.Policies(), kinds.Exceptions()) {
+		known = append(known, engine.APIResource{Kind: kind.Resource.GroupVersion().WithKind(kind.Name), Resource: kind.Resource, Namespaced: kind.Namespaced})
+	}
+	return known
 })
 
 // IntendedKind returns the built-in kind of the same group that kind seems to

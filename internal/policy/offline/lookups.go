@@ -175,7 +175,7 @@ func (c *Cluster) Image(_ context.Context, reference string) (engine.Data, error
 			return engine.NewData(image)
 		}
 	}
-	return engine.Data{}, fmt.Errorf("no registry is asked offline; add %.300q to spec.images of a Context file", reference)
+	return engine.Data{}, fmt.Errorf("no registry is asked without --registry; add %.300q to spec.images of a Context file", reference)
 }
 
 func withProjections(data engine.Data, projections map[string]string) (engine.Data, error) {

@@ -50,6 +50,7 @@ type Cluster interface {
 	// projections. An entry that does not exist is a NotFound.
 	Global(ctx context.Context, name, projection string) (Data, error)
 	// Image returns what a registry says of an image: its manifest, config and so on.
+	// If it fails, the engine asks its [Images].
 	Image(ctx context.Context, reference string) (Data, error)
 	// Allowed asks the cluster's authorizers.
 	Allowed(ctx context.Context, review authorizationv1.SubjectAccessReviewSpec) (authorizationv1.SubjectAccessReviewStatus, error)

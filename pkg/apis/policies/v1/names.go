@@ -4,13 +4,15 @@ package v1
 const (
 	GroupName = "policies.kyverno.io"
 
-	ValidatingPolicyKind           = "ValidatingPolicy"
-	NamespacedValidatingPolicyKind = "NamespacedValidatingPolicy"
-	MutatingPolicyKind             = "MutatingPolicy"
-	NamespacedMutatingPolicyKind   = "NamespacedMutatingPolicy"
-	GeneratingPolicyKind           = "GeneratingPolicy"
-	NamespacedGeneratingPolicyKind = "NamespacedGeneratingPolicy"
-	PolicyExceptionKind            = "PolicyException"
+	ValidatingPolicyKind                = "ValidatingPolicy"
+	NamespacedValidatingPolicyKind      = "NamespacedValidatingPolicy"
+	ImageValidatingPolicyKind           = "ImageValidatingPolicy"
+	NamespacedImageValidatingPolicyKind = "NamespacedImageValidatingPolicy"
+	MutatingPolicyKind                  = "MutatingPolicy"
+	NamespacedMutatingPolicyKind        = "NamespacedMutatingPolicy"
+	GeneratingPolicyKind                = "GeneratingPolicy"
+	NamespacedGeneratingPolicyKind      = "NamespacedGeneratingPolicy"
+	PolicyExceptionKind                 = "PolicyException"
 )
 
 // The modes of evaluation.

@@ -38,6 +38,38 @@ type ValidatingPolicyList struct {
 	Items []ValidatingPolicy `json:"items"`
 }
 
+// ImageValidatingPolicy verifies the signatures of images, anywhere in the cluster.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:path=imagevalidatingpolicies,scope=Cluster,shortName=ivpol,categories=kyverno
+// +kubebuilder:deprecatedversion
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name="AGE",type=date,JSONPath=".metadata.creationTimestamp"
+// +kubebuilder:printcolumn:name="READY",type=string,JSONPath=".status.conditionStatus.ready"
+// +kubebuilder:printcolumn:name="APPLIED",type=integer,JSONPath=".status.rulesAppliedCount"
+// +kubebuilder:printcolumn:name="VIOLATIONS",type=integer,JSONPath=".status.violationCount"
+// +kubebuilder:printcolumn:name="BLOCKED",type=integer,JSONPath=".status.resourcesBlockedCount"
+// +kubebuilder:printcolumn:name="ERRORS",type=integer,JSONPath=".status.rulesFailedCount",priority=1
+type ImageValidatingPolicy struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec says what the policy matches, and what it does.
+	Spec policiesv1.ImageValidatingPolicySpec `json:"spec"`
+	// Status says whether the policy is in force, and what it has done.
+	Status policiesv1.AutogenPolicyStatus `json:"status,omitzero,omitempty"`
+}
+
+// ImageValidatingPolicyList is a list of ImageValidatingPolicy objects.
+//
+// +kubebuilder:object:root=true
+type ImageValidatingPolicyList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []ImageValidatingPolicy `json:"items"`
+}
+
 // MutatingPolicy changes objects by CEL expressions, anywhere in the cluster.
 //
 // +kubebuilder:object:root=true

@@ -43,6 +43,10 @@ const (
 	listCost = 80
 	// postCost allows two hundred calls that may write.
 	postCost = 5000
+	// registryCost allows a thousand images to be looked up, and verifyCost five
+	// hundred to be verified. Each may take several calls to a registry.
+	registryCost = 1000
+	verifyCost   = 2000
 	// setupCost is for the tables and buffers that a codec needs for any input.
 	setupCost = 200
 	// deadlineEvery is the cost between two checks of the deadline, which is some
@@ -120,8 +124,12 @@ func costFuncFor(function string) costFunc {
 		return func(o operands) int { return count(o[1]) + count(o[2]) }
 	case "check":
 		return func(operands) int { return authorizerCost }
-	case "Get", "get", "ToGVR", "toGVR", "GetMetadata", "getMetadata":
+	case "Get", "get", "ToGVR", "toGVR", "extractPayload":
 		return readAllCostPlus(getCost)
+	case "GetMetadata", "getMetadata", "getImageData":
+		return readAllCostPlus(registryCost)
+	case "verifyImageSignatures", "verifyAttestationSignatures":
+		return readAllCostPlus(verifyCost)
 	case "List", "list":
 		return readAllCostPlus(listCost)
 	case "Post", "post":

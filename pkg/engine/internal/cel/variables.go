@@ -108,7 +108,7 @@ func (a *Activation) evalVariable(v variable) ref.Val {
 	}
 	result, err := a.Eval(v.expr)
 	if err != nil {
-		return types.NewErr("composited variable %q fails to evaluate: %v", v.name, err)
+		return types.NewErr("composited variable %q fails to evaluate: %w", v.name, err)
 	}
 	if a.state.Trace != nil {
 		if shown, err := ToValue(result); err == nil {

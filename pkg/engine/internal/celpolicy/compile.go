@@ -37,12 +37,13 @@ func describePolicy(b *build.Builder, program *compiled.Program, spec *policiesv
 		submission.CheckTimeout(b, webhook.TimeoutSeconds, path.Child("webhookConfiguration", "timeoutSeconds"))
 		program.TimeoutSeconds = ptr.Deref(webhook.TimeoutSeconds, 0)
 	}
-	program.JSON = e.Mode == policiesv1.ModeJSON && kinds.Of(program.Key.Kind).FrontEnd == kinds.Validating
+	front := kinds.Of(program.Key.Kind).FrontEnd
+	program.JSON = e.Mode == policiesv1.ModeJSON && (front == kinds.Validating || front == kinds.ImageValidating)
 	switch {
 	case program.JSON && !b.Mocked:
 		b.WarnAt(field.NewPath("spec", "evaluation", "mode"), "a policy in JSON mode is for the command line, and judges nothing in a cluster")
 	case !program.JSON && e.Mode != "" && e.Mode != policiesv1.ModeKubernetes:
-		b.Warn("spec.evaluation.mode has no effect: only a ValidatingPolicy has another mode than Kubernetes, which is JSON")
+		b.Warn("spec.evaluation.mode has no effect: only a ValidatingPolicy or an ImageValidatingPolicy has another mode than Kubernetes, which is JSON")
 	}
 	if !program.JSON {
 		program.Admission, program.Background = e.Admission.Or(true), e.Background.Or(true)

@@ -118,11 +118,16 @@ func (rule *policyRule) excepted(s *eval.State) eval.Outcome {
 	applied, err := rule.covering(s, false)
 	switch {
 	case len(applied) > 0:
+		return rule.Excepted(s, applied)
 	case err != nil:
 		return conditionError(rule, err)
 	default:
 		return eval.Outcome{}
 	}
+}
+
+// Excepted returns the outcome of a rule that exceptions have left nothing to judge.
+func (*policyRule) Excepted(s *eval.State, applied []*eval.Exception) eval.Outcome {
 	status, verb := eval.Skip, "skipped"
 	highest := slices.MaxFunc(applied, func(a, b *eval.Exception) int { return cmp.Compare(codeOf(a).priority, codeOf(b).priority) })
 	if codeOf(highest).passes {

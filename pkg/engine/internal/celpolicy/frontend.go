@@ -25,9 +25,10 @@ type FrontEnd struct {
 
 // The front ends.
 var (
-	Validating = FrontEnd{compileValidating, needsOf(submission.ValidatingNeeds)}
-	Mutating   = FrontEnd{compileMutating, needsOf(submission.MutatingNeeds)}
-	Generating = FrontEnd{compileGenerating, needsOf(submission.GeneratingNeeds)}
+	Validating      = FrontEnd{compileValidating, needsOf(submission.ValidatingNeeds)}
+	ImageValidating = FrontEnd{compileImageValidating, needsOf(submission.ImageValidatingNeeds)}
+	Mutating        = FrontEnd{compileMutating, needsOf(submission.MutatingNeeds)}
+	Generating      = FrontEnd{compileGenerating, needsOf(submission.GeneratingNeeds)}
 )
 
 // needsOf adapts a function of a decoded spec to a whole policy.
@@ -49,7 +50,7 @@ func (f FrontEnd) Compile(b *build.Builder, policy *unstructured.Unstructured) *
 	f.compile(b, policy, program)
 	spec, _ := policy.Object["spec"].(map[string]any)
 	for _, rule := range program.Rules {
-		rule.Logic = []any{spec["matchConditions"], spec["variables"], spec["validations"], spec["webhookConfiguration"]}
+		rule.Logic = []any{spec["matchConditions"], spec["variables"], spec["validations"], spec["images"], spec["webhookConfiguration"]}
 	}
 	program.Warnings = b.Warnings
 	return program

@@ -31,7 +31,7 @@ func (f FrontEnd) Salvage(b *build.Builder, policy *unstructured.Unstructured) *
 	if !ok {
 		return nil
 	}
-	for _, body := range []string{"validations", "auditAnnotations", "mutations", "generate"} {
+	for _, body := range []string{"validations", "auditAnnotations", "mutations", "generate", "attestors", "attestations", "images", "credentials"} {
 		delete(spec, body)
 	}
 	if kinds.Of(whole.Key.Kind).FrontEnd == kinds.Generating {

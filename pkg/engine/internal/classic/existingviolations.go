@@ -68,7 +68,7 @@ func allowsExisting(spec *kyvernov1.Spec, in *kyvernov1.Rule, rule *policyRule, 
 }
 
 func loadsData(lookup string) bool {
-	return lookup == "configMap" || lookup == "apiCall" || lookup == "globalReference"
+	return lookup == "configMap" || lookup == "apiCall" || lookup == "globalReference" || lookup == "imageRegistry"
 }
 
 // add records what an expression may read.

@@ -51,10 +51,13 @@ func Parse(ref, defaultRegistry string) (Reference, error) {
 	return r, nil
 }
 
+// DockerHub is the registry that a client asks for an image that names none.
+const DockerHub = "index.docker.io"
+
 // ParseQualified reads ref as a registry's client does: redis is
 // index.docker.io/library/redis:latest, and a digest leaves no tag.
 func ParseQualified(ref string) (Reference, error) {
-	const hub, hubAlias = "index.docker.io", "docker.io"
+	const hub, hubAlias = DockerHub, "docker.io"
 	r, err := Parse(ref, hub)
 	if r.Registry == hubAlias {
 		r.Registry = hub

@@ -15,6 +15,7 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/scope"
 	"sluice.dev/sluice/pkg/engine/internal/value"
+	"sluice.dev/sluice/pkg/engine/internal/verify"
 )
 
 var reservedNames = []string{"request", "images", "element", "elementIndex", "serviceAccountName", "serviceAccountNamespace"}
@@ -60,7 +61,7 @@ func compileEntry(b *build.Builder, in *kyvernov1.ContextEntry, path *field.Path
 	case slices.Contains(reservedNames, e.keys[0]):
 		b.Invalid(path.Child("name"), "entry name %s is invalid as it conflicts with a pre-defined variable %s", in.Name, e.keys[0])
 	}
-	// What calls and global entries return can be any tenant's text, so it counts
+	// What calls, registries and global entries return can be any tenant's text, so it counts
 	// as the request's. So does a ConfigMap that the request helped to choose.
 	switch {
 	case build.Count(in.Variable != nil, in.ConfigMap != nil, in.APICall != nil, in.GlobalReference != nil, in.ImageRegistry != nil) != 1:
@@ -77,8 +78,8 @@ func compileEntry(b *build.Builder, in *kyvernov1.ContextEntry, path *field.Path
 		e.external, e.origin = "globalReference", scope.FromRequest
 		e.source = compileGlobal(b, in.GlobalReference, path.Child(e.external))
 	default:
-		e.external, e.source = "imageRegistry", registry{}
-		checkRegistry(b, in.ImageRegistry, path.Child(e.external))
+		e.external, e.origin = verify.RegistryLookup, scope.FromRequest
+		e.source = compileRegistry(b, in.ImageRegistry, path.Child(e.external))
 	}
 	return e
 }

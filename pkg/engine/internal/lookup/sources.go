@@ -2,7 +2,6 @@ package lookup
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -84,20 +83,4 @@ func Global(s *eval.State, name, projection string) (value.Value, error) {
 		s.Exposure.Load()
 	}
 	return eval.ValueOf(data), err
-}
-
-// registry is an imageRegistry entry, which only a mock can answer.
-type registry struct{}
-
-func checkRegistry(b *build.Builder, in *kyvernov1.ImageRegistry, path *field.Path) {
-	if !b.Mocked {
-		b.Unsupported(path)
-		return
-	}
-	requiredText(b, in.Reference, path.Child("reference"))
-	compileQuery(b, in.JMESPath, false, path.Child("jmesPath"))
-}
-
-func (registry) load(*eval.State) (value.Value, error) {
-	return value.Value{}, permanent(errors.New("an imageRegistry entry needs a mocked value"))
 }

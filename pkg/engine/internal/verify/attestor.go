@@ -40,6 +40,8 @@ type Identity struct {
 	SubjectRegExp, IssuerRegExp *regexp.Regexp
 	// Globs says that Subject and Issuer may have wildcards. Otherwise they are exact.
 	Globs bool
+	// Extensions must all be in the certificate.
+	Extensions []Extension
 }
 
 // Extension is a glob for one of Fulcio's extensions.
@@ -117,7 +119,11 @@ func (a *Attestor) CheckSigner(signer model.Signer) error {
 	if mismatch != nil {
 		return mismatch
 	}
-	for _, want := range a.Extensions {
+	return checkExtensions(a.Extensions, signer)
+}
+
+func checkExtensions(extensions []Extension, signer model.Signer) error {
+	for _, want := range extensions {
 		if got, found := signer.Extensions[want.OID]; !found || !glob.Match(want.Pattern, got) {
 			return fmt.Errorf("extension mismatch: expected %s for key %s, received %.300s", want.Pattern, want.Key, got)
 		}
@@ -140,7 +146,7 @@ func (id *Identity) check(signer model.Signer) error {
 	if id.IssuerRegExp != nil && !id.IssuerRegExp.MatchString(signer.Issuer) {
 		return fmt.Errorf("issuer mismatch: expected %s, received %.300s", id.IssuerRegExp, signer.Issuer)
 	}
-	return nil
+	return checkExtensions(id.Extensions, signer)
 }
 
 func (id *Identity) hasSubject(name string) bool {

@@ -2,6 +2,7 @@ package library
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	celgo "github.com/google/cel-go/cel"
@@ -10,10 +11,9 @@ import (
 
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/image"
-	"sluice.dev/sluice/pkg/engine/internal/value"
+	"sluice.dev/sluice/pkg/engine/internal/verify"
+	"sluice.dev/sluice/pkg/engine/model"
 )
-
-const getMetadata = "GetMetadata"
 
 var (
 	imageType      = newOpaqueType[image.Reference]("kyverno.Image")
@@ -34,7 +34,7 @@ func imageFunctions() []celgo.EnvOption {
 		part("digest", func(r image.Reference) string { return r.Digest }),
 		part("identifier", func(r image.Reference) string { return cmp.Or(r.Digest, r.Tag) }),
 		method(imageType, "containsDigest", types.BoolType, containsDigest),
-		method(registriesType, getMetadata, types.DynType, imageMetadata, stringType),
+		method(registriesType, "GetMetadata", types.DynType, imageMetadata, stringType),
 	)
 }
 
@@ -52,13 +52,33 @@ func containsDigest(r image.Reference, _ args) (ref.Val, error) {
 	return types.Bool(r.Digest != ""), nil
 }
 
+// imageMetadata prefers what the cluster has, which offline is a Context file.
 func imageMetadata(s *eval.State, a args) (ref.Val, error) {
-	data, err := s.Cluster().Image(s.Context(), a.text(0))
-	if err != nil {
+	text := a.text(0)
+	data, err := s.Cluster().Image(s.Context(), text)
+	if err == nil {
+		return view(verify.WithoutEmpty(eval.ValueOf(data))), nil
+	}
+	if s.Images == nil || s.Mocks != nil && !slices.Contains(s.Mocks.Live, verify.RegistryLookup) {
 		return nil, lookupFailed("failed to get image metadata", err)
 	}
-	members := slices.DeleteFunc(slices.Clone(eval.ValueOf(data).Members()), func(m value.Member) bool {
-		return m.Value.IsNull() || value.Equal(m.Value, value.String(""))
-	})
-	return view(value.Object(members...)), nil
+	reference, err := image.ParseQualified(text)
+	if err != nil {
+		return nil, err
+	}
+	description, err := verify.Describe(s, model.RegistryAccess{Tenant: s.PolicyNamespace != ""}, reference)
+	if err != nil {
+		return nil, registryFailed(text, err)
+	}
+	return view(description.Metadata(text)), nil
+}
+
+// registryFailed returns a failed lookup if the registry did not answer. Any other
+// error is about the image, so failurePolicy does not excuse it.
+func registryFailed(image string, err error) error {
+	what := fmt.Sprintf("failed to get image data: %.300s", image)
+	if verify.Undecided(err) {
+		return lookupFailed(what, err)
+	}
+	return fmt.Errorf("%s: %w", what, err)
 }

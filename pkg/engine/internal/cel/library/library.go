@@ -28,7 +28,7 @@ func Dialect(namespaced bool) cel.Dialect {
 
 // Check records an expression's lookups, and refuses a call that could never succeed.
 func Check(b *build.Builder, e *cel.Expr, namespaced bool, path *field.Path) {
-	for _, input := range []cel.Input{cel.NamespaceObject, resourceInput, httpInput, globalInput} {
+	for _, input := range []cel.Input{cel.NamespaceObject, resourceInput, httpInput, globalInput, imageInput} {
 		if e.Uses(input.Name) {
 			b.Lookup(input.Name)
 		}
@@ -36,10 +36,6 @@ func Check(b *build.Builder, e *cel.Expr, namespaced bool, path *field.Path) {
 	warnOfPosts(b, e, path)
 	if namespaced && e.Uses(httpInput.Name) {
 		b.Add(field.Forbidden(path, "http.* is not allowed in namespaced policies"))
-	}
-	if !b.Mocked && calls(e, getMetadata) {
-		const detail = "Sluice does not support image.GetMetadata in a cluster, only offline from a Context file"
-		b.Add(field.Forbidden(path, detail).WithOrigin(build.OriginUnsupported))
 	}
 }
 

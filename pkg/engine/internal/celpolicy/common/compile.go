@@ -28,6 +28,8 @@ type Options struct {
 	VariablesInConditions bool
 	// View, in a variant for Pod controllers, is how the expressions see the object.
 	View *autogen.PodView
+	// Check, if set, is given each expression that compiles, to look for more faults.
+	Check func(e *cel.Expr, path *field.Path)
 }
 
 // Compiler compiles the expressions of one rule. It is large, so keep only its Policy.
@@ -120,6 +122,9 @@ func (c *Compiler) record(e *cel.Expr, path *field.Path) {
 		return
 	}
 	library.Check(c.Builder, e, c.Namespaced, path)
+	if c.Check != nil {
+		c.Check(e, path)
+	}
 	c.Reads = append(c.Reads, e.RequestReads()...)
 }
 

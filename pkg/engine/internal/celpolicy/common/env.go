@@ -1,7 +1,6 @@
-// Package common holds what ValidatingPolicy, MutatingPolicy and
-// GeneratingPolicy share: their environment, and the fields that decide whether
-// a policy applies. It also holds the body of a ValidatingPolicy, which needs
-// nothing more.
+// Package common holds what the kinds of policies.kyverno.io share: their
+// environment, and the fields that decide whether a policy applies. It also holds
+// the body of a ValidatingPolicy, which needs nothing more.
 package common
 
 import (

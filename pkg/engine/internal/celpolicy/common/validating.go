@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/google/cel-go/common/types"
+	registrationv1 "k8s.io/api/admissionregistration/v1"
 
 	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
 	"sluice.dev/sluice/pkg/engine/internal/build"
@@ -25,8 +26,13 @@ type Validations struct {
 // CompileValidating compiles a ValidatingPolicy.
 func CompileValidating(b *build.Builder, spec *policiesv1.ValidatingPolicySpec, o Options) (*Compiler, *Validations) {
 	c := plainEnvs.Compile(b, &spec.CommonSpec, o)
+	return c, c.Validations(spec.Validations)
+}
+
+// Validations compiles spec.validations.
+func (c *Compiler) Validations(list []registrationv1.Validation) *Validations {
 	v := &Validations{policy: c.Policy}
-	for i, in := range spec.Validations {
+	for i, in := range list {
 		at, index := specPath.Child("validations").Index(i), strconv.Itoa(i)
 		validation := cel.Validation{Condition: c.Expr(in.Expression, at.Child("expression"), types.BoolType)}
 		if in.MessageExpression != "" {
@@ -39,15 +45,25 @@ func CompileValidating(b *build.Builder, spec *policiesv1.ValidatingPolicySpec, 
 			Properties: map[string]string{"cel.validationIndex": index},
 		})
 	}
-	return c, v
+	return v
 }
 
 // Validate stops at the first validation that is false or has an error.
 func (v *Validations) Validate(s *eval.State, _ value.Value) eval.Outcome {
 	a := v.policy.Activate(s)
 	defer a.Release()
+	i, err := a.FirstFailure(v.list)
+	return v.Outcome(s, a, i, err)
+}
+
+// List returns the validations, which are read-only.
+func (v *Validations) List() []cel.Validation { return v.list }
+
+// Outcome describes the validation at position i, which is false or has the error err.
+// It is a pass if i is negative.
+func (v *Validations) Outcome(s *eval.State, a *cel.Activation, i int, err error) eval.Outcome {
 	outcome := eval.Outcome{Status: eval.Pass, Message: "success"}
-	if i, err := a.FirstFailure(v.list); i >= 0 {
+	if i >= 0 {
 		if s.Explain != nil {
 			s.Explain(describe("validations", i, v.list[i].Condition, err))
 		}

@@ -9,6 +9,7 @@ import (
 
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine/internal/classic/generate"
+	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/lookup"
 	"sluice.dev/sluice/pkg/engine/internal/match"
 	"sluice.dev/sluice/pkg/engine/internal/rights"
@@ -105,6 +106,9 @@ func contextNeeds(v value.Value, path *field.Path) (needs []rights.Need) {
 		if in := entry.At("globalReference"); !in.IsNull() {
 			name, _, _ := strings.Cut(rights.NameOf(in.At("name").Str()), ".")
 			needs = append(needs, rights.OfEntry(at.Child("globalReference"), name))
+		}
+		if in := entry.At("imageRegistry", "imageRegistryCredentials"); !in.IsNull() {
+			needs = append(needs, pullSecretNeeds(eval.Texts(in.At("secrets")), at.Child("imageRegistry", "imageRegistryCredentials"))...)
 		}
 		// A call to a service has no path, and is refused when it runs.
 		if in := entry.At("apiCall"); in.At("urlPath").Str() != "" {

@@ -1,0 +1,57 @@
+package images
+
+import (
+	"slices"
+
+	"sluice.dev/sluice/pkg/engine/internal/eval"
+	"sluice.dev/sluice/pkg/engine/internal/image"
+	"sluice.dev/sluice/pkg/engine/internal/value"
+	"sluice.dev/sluice/pkg/engine/internal/verify"
+)
+
+// Mutate pins the tags of a workload's images. It has no outcome, and leaves an image as it is
+// on any error. Validate meets that error again, and does not admit the tag.
+func (p *Policy) Mutate(s *eval.State, object value.Value) (value.Value, eval.Outcome) {
+	if !p.mutateDigest {
+		return object, eval.Outcome{}
+	}
+	sel, err := p.newSelector(s)
+	if err != nil {
+		return object, eval.Outcome{}
+	}
+	tags, _ := image.InWorkload(object, s.DefaultRegistry)
+	tags = slices.DeleteFunc(tags, func(found image.Found) bool {
+		if found.Digest != "" || isRunning(s, &found) {
+			return true
+		}
+		standing, _ := sel.standingOf(found.Text)
+		return standing != judged
+	})
+	digests := make([]string, len(tags))
+	sel.session.Each(len(tags), func(i int) {
+		digests[i], _ = sel.session.Digest(p.access, tags[i].Reference)
+	})
+	for i, found := range tags {
+		if digests[i] == "" {
+			continue
+		}
+		// The image keeps its spelling if the full one would take it out of the policy.
+		if standing, _ := sel.standingOf(found.Pinned(digests[i])); standing != judged {
+			found.Reference = image.Reference{Path: found.Text}
+		}
+		object = verify.Pin(object, &found, digests[i])
+	}
+	return object, eval.Outcome{}
+}
+
+// isRunning reports whether a Pod or a Job had the image before this update. Such an image is
+// not pinned: that would restart a Pod's container, and a Job's template is immutable.
+func isRunning(s *eval.State, found *image.Found) bool {
+	if kind := s.OldObject.At("kind").Str(); kind != "Pod" && kind != "Job" {
+		return false
+	}
+	before, _ := image.InWorkload(s.OldObject, s.DefaultRegistry) // on an error, all are new
+	return slices.ContainsFunc(before, func(old image.Found) bool {
+		return old.List == found.List && old.Key == found.Key && old.Text == found.Text
+	})
+}
