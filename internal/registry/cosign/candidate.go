@@ -1,6 +1,7 @@
 package cosign
 
 import (
+	"bytes"
 	"crypto"
 	"encoding/base64"
 	"encoding/json"
@@ -10,9 +11,12 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/secure-systems-lab/go-securesystemslib/dsse"
+	protobundle "github.com/sigstore/protobuf-specs/gen/pb-go/bundle/v1"
 	protocommon "github.com/sigstore/protobuf-specs/gen/pb-go/common/v1"
 	"github.com/sigstore/sigstore-go/pkg/bundle"
 	"github.com/sigstore/sigstore-go/pkg/tlog"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
 )
 
 // The annotations of a layer. None of them is signed.
@@ -27,8 +31,29 @@ const (
 	bundlePredicateTypeAnnotation = "dev.sigstore.bundle.predicateType"
 )
 
-// maxEnvelopeSignatures bounds the work that one envelope can cause. Cosign writes one.
-const maxEnvelopeSignatures = 10
+const (
+	// maxEnvelopeSignatures bounds the work that one envelope can cause. Cosign writes one.
+	maxEnvelopeSignatures = 10
+	// Only a statement has reason to be large. The rest has a few KiB, and takes many times
+	// its size in memory when it is decoded, so its bytes and its JSON values are bounded.
+	maxMetadataBytes = 1 << 20
+	maxValues        = 50_000
+)
+
+// checkValues refuses JSON with very many values, before it is decoded. A statement is in base64, and counts as one.
+func checkValues(text []byte) error {
+	if bytes.Count(text, []byte(",")) > maxValues {
+		return fmt.Errorf("it has more than the limit of %d values", maxValues)
+	}
+	return nil
+}
+
+func checkSize(part string, size int) error {
+	if size > maxMetadataBytes {
+		return fmt.Errorf("the %s is larger than the limit of %d MiB", part, maxMetadataBytes>>20)
+	}
+	return nil
+}
 
 // candidate is a signature as it was found, in any format. Nothing in it has been verified.
 type candidate struct {
@@ -70,6 +95,9 @@ func (c *candidate) payloadDigest(hash crypto.Hash) []byte {
 
 // readSimpleSigning reads a layer of a .sig tag, or of the referrer that stands for one.
 func readSimpleSigning(layer v1.Descriptor, content []byte) (*candidate, error) {
+	if err := checkSize("payload", len(content)); err != nil {
+		return nil, err
+	}
 	signature, err := base64.StdEncoding.DecodeString(layer.Annotations[signatureAnnotation])
 	if err != nil {
 		return nil, fmt.Errorf("malformed signature: %w", err)
@@ -80,6 +108,9 @@ func readSimpleSigning(layer v1.Descriptor, content []byte) (*candidate, error) 
 
 // readEnvelope reads a layer of an .att tag.
 func readEnvelope(layer v1.Descriptor, content []byte) (*candidate, error) {
+	if err := checkValues(content); err != nil {
+		return nil, fmt.Errorf("malformed envelope: %w", err)
+	}
 	var envelope dsse.Envelope
 	if err := json.Unmarshal(content, &envelope); err != nil {
 		return nil, fmt.Errorf("malformed envelope: %w", err)
@@ -93,15 +124,29 @@ func readEnvelope(layer v1.Descriptor, content []byte) (*candidate, error) {
 
 // readBundle reads a Sigstore bundle of any version.
 func readBundle(_ v1.Descriptor, content []byte) (*candidate, error) {
-	var b bundle.Bundle
-	if err := b.UnmarshalJSON(content); err != nil {
+	b, err := parseBundle(content)
+	if err != nil {
 		return nil, fmt.Errorf("malformed bundle: %w", err)
 	}
 	c := &candidate{}
-	if err := c.addBundle(&b); err != nil {
+	if err := c.addBundle(b); err != nil {
 		return nil, fmt.Errorf("malformed bundle: %w", err)
 	}
 	return c, nil
+}
+
+func parseBundle(content []byte) (*bundle.Bundle, error) {
+	if err := checkValues(content); err != nil {
+		return nil, err
+	}
+	var message protobundle.Bundle
+	if err := protojson.Unmarshal(content, &message); err != nil {
+		return nil, err
+	}
+	if err := checkSize("verification material", proto.Size(message.GetVerificationMaterial())); err != nil {
+		return nil, err
+	}
+	return bundle.NewBundle(&message)
 }
 
 func (c *candidate) addBundle(b *bundle.Bundle) (err error) {

@@ -39,7 +39,7 @@ func simpleSigningClaim(payload []byte, digest string) (engine.Signature, error)
 				Digest string `json:"docker-manifest-digest"`
 			} `json:"image"`
 		} `json:"critical"`
-		Optional map[string]any `json:"optional"`
+		Optional json.RawMessage `json:"optional"`
 	}
 	if err := json.Unmarshal(payload, &signed); err != nil {
 		return engine.Signature{}, fmt.Errorf("malformed payload: %w", err)
@@ -52,7 +52,7 @@ func statementClaim(payload []byte, query engine.SignatureQuery) (engine.Signatu
 		PredicateType string `json:"predicateType"`
 		Subject       []struct {
 			Digest      map[string]string `json:"digest"`
-			Annotations map[string]any    `json:"annotations"`
+			Annotations json.RawMessage   `json:"annotations"`
 		} `json:"subject"`
 	}
 	if err := json.Unmarshal(payload, &statement); err != nil {
@@ -97,7 +97,11 @@ func sameDigest(signed, digest string) error {
 }
 
 // stringValues returns the members of a JSON object that are strings, or nil if there is none.
-func stringValues(object map[string]any) map[string]string {
+func stringValues(text json.RawMessage) map[string]string {
+	var object map[string]any
+	if len(text) > maxMetadataBytes || json.Unmarshal(text, &object) != nil {
+		return nil
+	}
 	var values map[string]string
 	for key, value := range object {
 		if text, ok := value.(string); ok {

@@ -69,8 +69,15 @@ func TestBadContentFailsWithAReasonAndHidesNothing(t *testing.T) {
 			holding(attestation, envelope(`{"predicateType":"`+scanType+`","subject":[null]}`, 1)), "another image",
 		},
 		"many signatures in an envelope": {holding(attestation, envelope("{}", 11)), "the limit is 10"},
-		"an empty bundle":                {holding(bundle, "{}"), "malformed bundle"},
-		"half a bundle":                  {holding(bundle, string(bundle.Content[:len(bundle.Content)/2])), "malformed bundle"},
+		"a payload of 2 MiB":             {holding(signature, strings.Repeat(" ", 2<<20)), "payload is larger than the limit of 1 MiB"},
+		"a receipt of 1 MiB":             {annotated(signature, signing.ReceiptAnnotation, strings.Repeat(" ", 1<<20+1)), "receipt is larger"},
+		"many values in an envelope":     {holding(attestation, envelope("{}", 60_000)), "limit of 50000 values"},
+		"many values in a bundle":        {holding(bundle, strings.Repeat(",", 60_000)), "limit of 50000 values"},
+		"a large entry in a bundle": {
+			holding(bundle, `{"verificationMaterial":{"tlogEntries":[{"canonicalizedBody":"`+strings.Repeat("A", 2<<20)+`"}]}}`), "material is larger",
+		},
+		"an empty bundle": {holding(bundle, "{}"), "malformed bundle"},
+		"half a bundle":   {holding(bundle, string(bundle.Content[:len(bundle.Content)/2])), "malformed bundle"},
 	}
 	repositories := 0
 	for name, test := range tests {

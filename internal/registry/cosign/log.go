@@ -67,6 +67,9 @@ func (c *checker) logEntries(ctx context.Context, s *signed) ([]*tlog.Entry, err
 	case len(s.entries) > 0:
 		return s.entries, nil
 	case len(s.receipt) > 0:
+		if err := checkSize("receipt", len(s.receipt)); err != nil {
+			return nil, err
+		}
 		var receipt struct {
 			SignedEntryTimestamp []byte
 			Payload              logRecord

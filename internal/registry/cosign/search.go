@@ -136,6 +136,9 @@ func (s *search) layers(ctx context.Context, tagOrDigest, layerType string) ([]v
 	if err != nil {
 		return nil, err
 	}
+	if err := checkValues(content); err != nil {
+		return nil, fmt.Errorf("malformed manifest %s: %w", tagOrDigest, err)
+	}
 	var manifest struct {
 		Layers      []json.RawMessage `json:"layers"`
 		Annotations map[string]string `json:"annotations"`
