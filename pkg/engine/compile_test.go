@@ -10,7 +10,7 @@ import (
 
 func TestCompileNamesTheFault(t *testing.T) {
 	for rule, want := range map[string]string{
-		`verifyImages: [{imageReferences: ["*"]}]`:                             "spec.rules[0].verifyImages: Forbidden: Sluice does not support this field",
+		`imageExtractors: {Task: [{path: /a}]}, validate: {deny: {}}`:          "spec.rules[0].imageExtractors: Invalid value: only a verifyImages rule",
 		`validate: {manifests: {repository: r}}`:                               "spec.rules[0].validate.manifests.repository: Forbidden: Sluice does not support this field",
 		`validate: {patern: {a: b}, deny: {}}`:                                 "spec.rules[0].validate.patern: Forbidden: unknown field",
 		`validate: {pattern: {a: b}, deny: {}}`:                                "spec.rules[0].validate: Invalid value: exactly one of",

@@ -30,6 +30,9 @@ type Input struct {
 	// User, Roles and ClusterRoles describe the requester, if there is one.
 	User                authenticationv1.UserInfo
 	Roles, ClusterRoles []string
+	// Scanned says that Object is stored already. An image is then judged by what its tag
+	// names now, and does not fail for lack of the digest that admission would add.
+	Scanned bool
 	// Mocks, if set, stand in for what context entries would load.
 	Mocks *Mocks
 	// Explain, if set, is told of each step that each rule takes, in words.
@@ -43,7 +46,7 @@ func NewRequest(in Input) (*Request, error) {
 	if err := errors.Join(err, oldErr); err != nil {
 		return nil, fmt.Errorf("the object is not JSON: %w", err)
 	}
-	r := eval.Request{Object: object, OldObject: oldObject, Parent: in.Parent, Offline: true}
+	r := eval.Request{Object: object, OldObject: oldObject, Parent: in.Parent, Offline: true, Scanned: in.Scanned}
 	if r.Mocks, err = in.Mocks.convert(); err != nil {
 		return nil, err
 	}

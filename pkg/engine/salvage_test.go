@@ -81,7 +81,7 @@ func TestASalvagedPolicyIsEnforcedRuleByRule(t *testing.T) {
 		"an unknown field":          {with(enforce, onPods+`, precondition: [], validate: {pattern: {spec: {}}}`), aPod, "broken:error denied"},
 		"no body":                   {with(enforce, onPods), aPod, "broken:error denied"},
 		"a mutation":                {with(``, onPods+`, mutate: {patchStrategicMerge: {a: "{{ join(',') }}"}}`), aPod, "broken:error denied"},
-		"verifyImages, enforced":    {with(``, onPods+`, verifyImages: [{imageReferences: ["*"], failureAction: Enforce}]`), aPod, "broken:error denied"},
+		"verifyImages, enforced":    {with(``, onPods+`, verifyImages: [{imageReferences: ["*"], failureAction: Enforce, key: "awskms:///key"}]`), aPod, "broken:error denied"},
 		"verifyImages, audited":     {with(``, onPods+`, verifyImages: [{imageReferences: ["*"]}]`), aPod, "broken:error"},
 		"a broken selector":         {with(enforce, `match: {any: [{resources: {kinds: [Pod], `+badSelector+`}}]}, validate: {deny: {}}`), aPod, "broken:error denied"},
 		"the rest of match holds":   {with(enforce, `match: {resources: {kinds: [Pod], names: [other], `+badSelector+`}}, validate: {deny: {}}`), aPod, ""},

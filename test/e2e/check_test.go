@@ -43,7 +43,7 @@ spec:
   rules:
     - name: signed
       match: {any: [{resources: {kinds: [Pod]}}]}
-      verifyImages: [{imageReferences: ["*"]}]
+      verifyImages: [{imageReferences: ["*"], mutateDigest: false, key: "awskms:///key"}]
 ---
 apiVersion: kyverno.io/v1
 kind: ClusterPolicy
@@ -69,7 +69,7 @@ spec:
 		}
 	}
 	got = append(got, fmt.Sprint(report.Unreadable, report.Settings.Notes))
-	want := []string{"ClusterPolicy " + e.ns + " true", "Policy signed false", "spec.rules[0].verifyImages", "[] [{webhookAnnotations no equivalent}]"}
+	want := []string{"ClusterPolicy " + e.ns + " true", "Policy signed false", "spec.rules[0].verifyImages[0].key", "[] [{webhookAnnotations no equivalent}]"}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
 	}

@@ -98,10 +98,7 @@ func (e *Evaluator) Evaluate(ctx context.Context, resource *unstructured.Unstruc
 
 	var evaluations []Evaluation
 	for phase := Mutate; phase <= Generate; phase++ {
-		for _, policy := range e.Library.Policies {
-			if policy.Program == nil || !slices.ContainsFunc(policy.Program.Rules, phase.Includes) {
-				continue
-			}
+		for _, policy := range e.policiesIn(phase) {
 			p.current = Evaluation{Policy: policy, Phase: phase}
 			if err := p.evaluate(ctx); err != nil {
 				return evaluations, fmt.Errorf("policy %s: %w", policy.Key, err)
@@ -111,6 +108,22 @@ func (e *Evaluator) Evaluate(ctx context.Context, resource *unstructured.Unstruc
 		}
 	}
 	return evaluations, ctx.Err()
+}
+
+// policiesIn returns the valid policies that have rules in a phase. As in a
+// cluster, images are pinned after the mutations that may replace them.
+func (e *Evaluator) policiesIn(phase Phase) []*Policy {
+	var first, last []*Policy
+	for _, policy := range e.Library.Policies {
+		switch {
+		case policy.Program == nil || !slices.ContainsFunc(policy.Program.Rules, phase.Includes):
+		case phase == Mutate && policy.Has(engine.VerifyImages) && !policy.Has(engine.Mutate):
+			last = append(last, policy)
+		default:
+			first = append(first, policy)
+		}
+	}
+	return append(first, last...)
 }
 
 // evaluationRun is one resource on its way through the policies.

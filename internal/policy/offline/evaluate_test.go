@@ -112,7 +112,7 @@ func summarize(evaluations []Evaluation) string {
 
 func TestLoadTellsUnsupportedFromFaulty(t *testing.T) {
 	library, err := Load(t.Context(), parse(t,
-		policyFor("images", "verifyImages: [{imageReferences: ['*']}]")+policyFor("typo", "validate: {patern: {}}")+"---\n{apiVersion: v1, kind: Pod}"), nil)
+		policyFor("images", "verifyImages: [{imageReferences: ['*'], mutateDigest: false, key: 'awskms:///key'}]")+policyFor("typo", "validate: {patern: {}}")+"---\n{apiVersion: v1, kind: Pod}"), nil)
 	if err != nil {
 		t.Fatal(err)
 	}

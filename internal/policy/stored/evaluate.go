@@ -12,7 +12,7 @@ import (
 // Validate evaluates validate rules on a stored object, as if it were being created
 // in a request that has no user.
 func Validate(ctx context.Context, e *engine.Engine, set *engine.Set, object *unstructured.Unstructured) ([]engine.Result, error) {
-	request, err := engine.NewRequest(engine.Input{Operation: admissionv1.Create, Object: object})
+	request, err := engine.NewRequest(engine.Input{Operation: admissionv1.Create, Object: object, Scanned: true})
 	if err != nil {
 		return nil, err
 	}

@@ -76,7 +76,7 @@ func includes(all, some map[string]string) bool {
 func (p *pendingResults) owns(rule *engine.Rule) bool {
 	inPhase := rule.Validates()
 	if p.mutating {
-		inPhase = rule.Mutates()
+		inPhase = rule.Mutates() && !rule.Validates() // a rule with both phases is decided in the second
 	}
 	return p.policies != nil && inPhase && p.policies.Program(rule.Program.Key) != nil && subscribes(rule, p.subject, p.resource, admissionv1.Update)
 }

@@ -48,7 +48,7 @@ func (s *Scanner) findTargets(ctx context.Context, all *engine.Set) (map[engine.
 					targets[resource] = &target{set: set, rules: sets.New[*engine.Rule](), namespaces: sets.New[string]()}
 				}
 				t := targets[resource]
-				if rule.Mutates() {
+				if rule.Traits.ScannedMutation {
 					t.mutating = append(t.mutating, engine.NewSet(program).WithExceptions(exceptions...))
 				}
 				t.rules.Insert(rule)

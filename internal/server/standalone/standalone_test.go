@@ -219,7 +219,7 @@ func TestFaultsAtTheStart(t *testing.T) {
 		"":                                  "a.yaml: the file is empty",
 		"a: [":                              "a.yaml:",
 		saying("a", "x") + saying("a", "y"): "a.yaml:5: ClusterPolicy.kyverno.io a is already defined",
-		classic("a", "", anyMap+`verifyImages: [{imageReferences: ["*"]}]`): "spec.rules[0].verifyImages: Forbidden: Sluice does not support",
+		classic("a", "", anyMap+`verifyImages: [{imageReferences: ["*"], mutateDigest: false, key: "awskms:///key"}]`): "spec.rules[0].verifyImages[0].key: Forbidden: keys at awskms:// are not supported",
 	} {
 		f := newFixture(t)
 		f.write("a.yaml", text)

@@ -19,6 +19,7 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/classic/mutate"
 	"sluice.dev/sluice/pkg/engine/internal/classic/submission"
 	"sluice.dev/sluice/pkg/engine/internal/classic/validate"
+	"sluice.dev/sluice/pkg/engine/internal/classic/verifyimages"
 	"sluice.dev/sluice/pkg/engine/internal/compiled"
 	"sluice.dev/sluice/pkg/engine/internal/lookup"
 	"sluice.dev/sluice/pkg/engine/internal/match"
@@ -104,7 +105,7 @@ func compilePolicy(b *build.Builder, policy *unstructured.Unstructured, program 
 		"autogen": status,
 		"rulecount": map[string]any{
 			"validate": counts[model.Validate], "mutate": counts[model.Mutate] + counts[model.MutateExisting],
-			"generate": counts[model.Generate], "verifyimages": int64(0),
+			"generate": counts[model.Generate], "verifyimages": counts[model.VerifyImages],
 		},
 		"validatingadmissionpolicy": map[string]any{"generated": false, "message": ""},
 	}
@@ -156,10 +157,10 @@ func compileRule(b *build.Builder, key model.Key, spec *kyvernov1.Spec, in *kyve
 		rule.RawProperties = in.ReportProperties
 		rule.Properties = b.Template(value.FromStringMap(in.ReportProperties), "", path.Child("reportProperties"))
 	}
-	if len(in.ImageExtractors) > 0 {
-		b.Unsupported(path.Child("imageExtractors"))
+	if len(in.ImageExtractors) > 0 && len(in.VerifyImages) == 0 {
+		b.Invalid(path.Child("imageExtractors"), "only a verifyImages rule can have imageExtractors")
 	}
-	rule.Subscriptions = matcher.Subscriptions(compileBody(b, spec, in, rule, path))
+	rule.Subscriptions = matcher.Subscriptions(compileBody(b, key.Namespace, spec, in, rule, path))
 	submission.CheckRule(b, key.Namespace, spec, in, path)
 	rule.Reads = readsOf(b.Uses, matcher)
 	if rule.Reads.Roles {
@@ -175,7 +176,7 @@ func compileRule(b *build.Builder, key model.Key, spec *kyvernov1.Spec, in *kyve
 }
 
 // compileBody returns the operations on which the body can have an effect.
-func compileBody(b *build.Builder, spec *kyvernov1.Spec, in *kyvernov1.Rule, rule *policyRule, path *field.Path) []admissionv1.Operation {
+func compileBody(b *build.Builder, namespace string, spec *kyvernov1.Spec, in *kyvernov1.Rule, rule *policyRule, path *field.Path) []admissionv1.Operation {
 	switch bodies := build.Count(in.Validate != nil, in.Mutate != nil, in.Generate != nil, len(in.VerifyImages) > 0); {
 	case bodies == 0:
 		b.Invalid(path, "No operation defined in the rule '%s'.(supported operations: mutate,validate,generate,verifyImages)", in.Name)
@@ -205,9 +206,22 @@ func compileBody(b *build.Builder, spec *kyvernov1.Spec, in *kyvernov1.Rule, rul
 		}
 		return bodyOperations
 	default:
-		b.Unsupported(path.Child("verifyImages"))
+		rule.Type, rule.Action = model.VerifyImages, imageAction(b, spec, in)
+		rule.images = &imageRule{rule: rule, body: verifyimages.Compile(b, namespace, in, rule.Action.MayEnforce(), path)}
+		rule.images.recordInputs(b.Uses, path)
+		rule.Mutator, rule.Validator = rule.images, rule.images
+		return writeOperations
 	}
 	return nil
+}
+
+// imageAction says where a verifyImages rule denies requests.
+func imageAction(b *build.Builder, spec *kyvernov1.Spec, in *kyvernov1.Rule) validate.Action {
+	action := verifyimages.FailureAction(in.VerifyImages)
+	if action != "" && action != kyvernov1.Audit {
+		action = kyvernov1.Enforce // a misspelling is reported with its entry
+	}
+	return validate.CompileAction(b, spec, &kyvernov1.Validation{FailureAction: action}, nil)
 }
 
 // operationsOf returns the operations on which a validate rule can have a result.

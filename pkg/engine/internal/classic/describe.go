@@ -22,7 +22,7 @@ import (
 func describeBackground(rule *policyRule, in *kyvernov1.Rule, matcher *match.Rule) {
 	readsUser := slices.ContainsFunc(rule.Reads.Paths, func(path []string) bool { return len(path) > 0 && path[0] == "userInfo" })
 	rule.NeedsRequester = matcher.SelectsUsers() || validate.ReadsRequester(rule.validate) ||
-		readsUser && (rule.Type == model.Generate || rule.Type == model.Validate)
+		readsUser && (rule.Type == model.Generate || rule.Type.Validates())
 	if rule.Type.IsBackground() {
 		rule.TriggerDigest = compiled.Digest([]any{in.Match, in.Exclude, in.Preconditions})
 	}
@@ -100,6 +100,9 @@ func logicOf(policy *unstructured.Unstructured, name string) []any {
 	for _, item := range rules {
 		if written, _ := item.(map[string]any); written["name"] == name {
 			logic = append(logic, written["context"], written["preconditions"], written["celPreconditions"], written["validate"])
+			if written["verifyImages"] != nil {
+				logic = append(logic, "images") // they are all that it judges of the object
+			}
 		}
 	}
 	return logic

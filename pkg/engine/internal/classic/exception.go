@@ -70,6 +70,9 @@ func (rule *policyRule) excepted(s *eval.State) eval.Outcome {
 	switch _, partial := rule.validate.(podSecurityBody); {
 	case len(applied) > 0 && partial:
 		return rule.exceptPodSecurity(s, applied)
+	case len(applied) > 0 && rule.images != nil && !slices.ContainsFunc(applied, ignoresImages):
+		s.PartialExceptions = applied // the body decides them for each image
+		return eval.Outcome{}
 	case len(applied) > 0:
 		return rule.skipFor(s, "rule is skipped due to policy exceptions", applied)
 	case rule.Type.Validates():
@@ -79,6 +82,11 @@ func (rule *policyRule) excepted(s *eval.State) eval.Outcome {
 	default:
 		return undecided
 	}
+}
+
+// ignoresImages reports whether an exception is decided without the variable "images".
+func ignoresImages(exception *eval.Exception) bool {
+	return !exception.Code.(*exceptionCode).reads.Images
 }
 
 // exceptionMismatch says why an exception does not cover the request, if it
@@ -96,7 +104,12 @@ func (rule *policyRule) exceptionMismatch(s *eval.State, exception *eval.Excepti
 	if err := rule.bindMissing(s, code.reads); err != nil {
 		return "", err
 	}
-	for _, block := range code.conditions {
+	return code.conditionsMismatch(s)
+}
+
+// conditionsMismatch is exceptionMismatch for the conditions alone.
+func (e *exceptionCode) conditionsMismatch(s *eval.State) (match.Mismatch, error) {
+	for _, block := range e.conditions {
 		switch holds, _, err := block.EvalMessage(&s.Scope); {
 		case eval.Undecided(err):
 			return "", err
@@ -121,7 +134,7 @@ func (rule *policyRule) bindMissing(s *eval.State, wanted compiled.Reads) error 
 		lookup.BindServiceAccount(s)
 	}
 	if wanted.Images && !rule.Reads.Images {
-		lookup.BindImages(s, s.Arrived)
+		rule.bindImages(s, s.Arrived)
 	}
 	if s.Mocks != nil && s.Mark() != before {
 		rule.bindDerived(s, s.Arrived) // the mocks go back on top

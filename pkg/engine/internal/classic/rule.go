@@ -19,6 +19,8 @@ type policyRule struct {
 	// validate is the body of a validate rule, without exceptions and allowExistingViolations.
 	validate      validate.Body
 	allowExisting bool
+	// images is set for a verifyImages rule.
+	images *imageRule
 }
 
 // finish adds what follows from the rule's type, and returns it for the evaluator.
@@ -33,6 +35,10 @@ func (rule *policyRule) finish() *compiled.Rule {
 
 // Admit implements eval.Gate.
 func (rule *policyRule) Admit(s *eval.State) (bool, eval.Outcome) {
+	// Preconditions and exceptions must not give a result for an object that has none of the rule's images.
+	if rule.images != nil && (rule.preconditions != nil || len(s.Exceptions) > 0) && rule.images.isIdle(s) {
+		return false, eval.Outcome{}
+	}
 	if outcome := rule.Prepare(s); outcome.Status != eval.None {
 		return false, outcome
 	}
@@ -57,7 +63,7 @@ func (rule *policyRule) Validate(s *eval.State, _ value.Value) eval.Outcome {
 	partial := s.PartialExceptions
 	outcome := rule.judge(s, partial)
 	if outcome.Status == eval.Fail && rule.allowExisting && rule.violatedBefore(s, partial) {
-		return eval.Outcome{Status: eval.Skip, Message: "skipping the rule evaluation as pre-existing violations are allowed"}
+		return eval.Outcome{Status: eval.Skip, Message: eval.ExistingViolation}
 	}
 	return outcome
 }
@@ -80,10 +86,17 @@ func (rule *policyRule) Prepare(s *eval.State) eval.Outcome {
 // bindDerived declares the variables that depend on the object.
 func (rule *policyRule) bindDerived(s *eval.State, object value.Value) {
 	if rule.Reads.Images {
-		lookup.BindImages(s, object)
+		rule.bindImages(s, object)
 	}
 	if s.Mocks != nil {
 		rule.BindMocks(s)
 	}
 	rule.context.Bind(s)
+}
+
+// bindImages declares the variable "images".
+func (rule *policyRule) bindImages(s *eval.State, object value.Value) {
+	if rule.images == nil || !rule.images.body.BindExtracted(s, object) {
+		lookup.BindImages(s, object)
+	}
 }

@@ -1,6 +1,7 @@
 package classic
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/classic/validate"
+	"sluice.dev/sluice/pkg/engine/internal/classic/verifyimages"
 	"sluice.dev/sluice/pkg/engine/internal/compiled"
 	"sluice.dev/sluice/pkg/engine/internal/match"
 	"sluice.dev/sluice/pkg/engine/model"
@@ -79,6 +81,8 @@ func typeOf(in *kyvernov1.Rule) model.RuleType {
 		return model.MutateExisting
 	case in.Mutate != nil:
 		return model.Mutate
+	case in.Validate == nil && len(in.VerifyImages) > 0:
+		return model.VerifyImages
 	default:
 		return model.Validate
 	}
@@ -109,10 +113,8 @@ func brokenRule(spec *kyvernov1.Spec, in *kyvernov1.Rule, faulty *policyRule, fa
 // lenientAction says where a broken rule denies requests. If that is in doubt, it does everywhere.
 func lenientAction(spec *kyvernov1.Spec, in *kyvernov1.Rule) validate.Action {
 	written := ptr.Deref(in.Validate, kyvernov1.Validation{})
-	for _, image := range in.VerifyImages {
-		if image.FailureAction != "" && written.FailureAction != kyvernov1.Enforce {
-			written.FailureAction = image.FailureAction
-		}
+	if written.FailureAction != kyvernov1.Enforce {
+		written.FailureAction = cmp.Or(verifyimages.FailureAction(in.VerifyImages), written.FailureAction)
 	}
 	var b build.Builder
 	action := validate.CompileAction(&b, spec, &written, nil)

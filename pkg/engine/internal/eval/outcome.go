@@ -24,6 +24,9 @@ type Outcome struct {
 	Properties map[string]string
 }
 
+// ExistingViolation is the message of a rule that excuses an update for what the old object had.
+const ExistingViolation = "skipping the rule evaluation as pre-existing violations are allowed"
+
 // Errorf returns the outcome of a rule that could not be evaluated. As in
 // fmt.Errorf, %w keeps a cause.
 func Errorf(format string, args ...any) Outcome {

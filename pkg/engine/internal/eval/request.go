@@ -18,6 +18,8 @@ type Request struct {
 	// Offline says that no API server sent the request. Doc then holds the requester's roles, if
 	// there are any.
 	Offline bool
+	// Scanned says that the object is stored already, and that no mutating phase has prepared it.
+	Scanned bool
 	// Payload says that Object is any JSON, which no API server would send.
 	Payload bool
 	// Unscreened says that the API server may have left the match conditions to Sluice.

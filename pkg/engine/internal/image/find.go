@@ -14,6 +14,8 @@ type Found struct {
 	Reference
 	// Text is the image as it is written.
 	Text string
+	// Source is the string that Text was computed from, if it was not written as it is.
+	Source string
 	// List and Key name the image in the variable "images", as in images.initContainers.setup.
 	List, Key string
 	// Field leads from the object to the string. An index into an array is in decimal.

@@ -6,6 +6,7 @@ import (
 	_ "crypto/sha256" // a digest is valid only if its algorithm is linked
 	_ "crypto/sha512"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/distribution/reference"
@@ -94,6 +95,33 @@ func (r Reference) Pinned(digest string) string {
 	}
 	return r.WithTag() + "@" + digest
 }
+
+// Repositories returns every way to write the image's repository with its registry,
+// starting with Repository. Those of redis include index.docker.io/library/redis.
+func (r Reference) Repositories() []string {
+	all := []string{r.Repository()}
+	// Host names ignore case, and 443 is the port that they have anyway.
+	host := strings.TrimSuffix(strings.ToLower(r.Registry), ":443")
+	if !slices.Contains(hubHosts, host) {
+		if host != r.Registry {
+			all = append(all, host+"/"+r.Path)
+		}
+		return all
+	}
+	paths := []string{r.Path}
+	if short := strings.TrimPrefix(r.Path, "library/"); !strings.Contains(short, "/") {
+		paths = []string{short, "library/" + short}
+	}
+	for _, host := range hubHosts {
+		for _, path := range paths {
+			all = append(all, host+"/"+path)
+		}
+	}
+	return all
+}
+
+// hubHosts all serve Docker Hub.
+var hubHosts = []string{"docker.io", DockerHub, "registry-1.docker.io", "registry.hub.docker.com"}
 
 // Repository returns registry/path.
 func (r Reference) Repository() string {

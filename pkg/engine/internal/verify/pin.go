@@ -3,6 +3,7 @@ package verify
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"sluice.dev/sluice/pkg/engine/internal/image"
 	"sluice.dev/sluice/pkg/engine/internal/value"
@@ -10,8 +11,17 @@ import (
 
 // Pin returns the object with an image that was found in it rewritten as
 // registry/path:tag@digest. [image.InWorkload] finds the images of a workload.
+// An image that was computed from a longer string is pinned within it. If it is no part of
+// that string, there is nowhere to put the digest, and the object is returned as it is.
 func Pin(object value.Value, found *image.Found, digest string) value.Value {
-	return replace(object, found.Field, value.String(found.Pinned(digest)))
+	pinned := found.Pinned(digest)
+	if found.Source != "" {
+		if strings.Count(found.Source, found.Text) != 1 {
+			return object
+		}
+		pinned = strings.Replace(found.Source, found.Text, pinned, 1)
+	}
+	return replace(object, found.Field, value.String(pinned))
 }
 
 func replace(v value.Value, path []string, with value.Value) value.Value {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/image"
@@ -27,6 +28,9 @@ var ErrNoRegistries error = undecided{errors.New("access to image registries is 
 // Undecided reports whether an error says nothing about the image, as when a registry is
 // down. The policy's failurePolicy decides then. Any other error is a failure of the image.
 func Undecided(err error) bool { return errors.Is(err, model.ErrUnreachable) }
+
+// AsUndecided marks an error as [Undecided].
+func AsUndecided(err error) error { return undecided{err} }
 
 // Outcome returns the outcome of a rule that err has stopped: an error if that is
 // [Undecided], and otherwise a failure.
@@ -50,6 +54,12 @@ type Session struct {
 // Open returns a session. It is cheap, and all sessions on one state share their digests.
 func Open(s *eval.State) Session {
 	return Session{ctx: s.Context(), images: s.Images, digests: s.Digests(), inOrder: s.Explain != nil}
+}
+
+// Within returns a session that gives up after a time. Call cancel when it is no longer used.
+func (s Session) Within(timeout time.Duration) (_ Session, cancel func()) {
+	s.ctx, cancel = context.WithTimeout(s.ctx, timeout)
+	return s, cancel
 }
 
 // Each calls do with every number below n, side by side, and waits for the calls.

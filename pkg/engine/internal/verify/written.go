@@ -29,6 +29,8 @@ const (
 type SetOptions struct {
 	// Format is that of the signatures. It decides which fields are allowed.
 	Format model.SignatureFormat
+	// Namespace is the policy's. Unless it is empty, keys must be in its Secrets.
+	Namespace string
 	// Prefix starts the path of each entry in messages, before ".attestors[0]".
 	Prefix string
 	// Annotations are for the attestors that have none.
@@ -174,6 +176,9 @@ func (c setCompiler) keys(a *Attestor, in *kyvernov1.StaticKeyAttestor, path *fi
 		return []*Attestor{a}
 	case err != nil:
 		RefuseKey(c.Builder, at, err)
+		return nil
+	case secret.Name != "" && c.Namespace != "" && secret.Namespace != c.Namespace:
+		c.Add(field.Forbidden(at, "a policy in namespace "+c.Namespace+" can use only the Secrets of that namespace"))
 		return nil
 	case secret.Name != "":
 		a.KeySecret = secret

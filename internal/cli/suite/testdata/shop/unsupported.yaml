@@ -6,4 +6,4 @@ spec:
   rules:
     - name: images
       match: {any: [{resources: {kinds: [Pod]}}]}
-      verifyImages: [{imageReferences: ["*"]}]
+      verifyImages: [{imageReferences: ["*"], mutateDigest: false, key: "awskms:///key"}]

@@ -93,18 +93,10 @@ func (r *references) matchesGlob(text string) bool {
 // spellings returns the other ways to write an image, so that a pattern for
 // docker.io/library/redis:* holds for redis too, and the other way round.
 func spellings(ref image.Reference) []string {
-	// Host names ignore case, and 443 is the port that they have anyway.
-	registry := strings.TrimSuffix(strings.ToLower(ref.Registry), ":443")
-	repositories := []string{registry + "/" + ref.Path}
-	if registry == "docker.io" || registry == image.DockerHub {
-		short := strings.TrimPrefix(ref.Path, "library/")
-		paths := []string{ref.Path}
-		if !strings.Contains(short, "/") {
-			paths = []string{short, "library/" + short}
-		}
-		repositories = nil
-		for _, path := range paths {
-			repositories = append(repositories, path, "docker.io/"+path, "index.docker.io/"+path)
+	repositories := ref.Repositories()
+	for _, repository := range repositories {
+		if path, onHub := strings.CutPrefix(repository, image.DockerHub+"/"); onHub {
+			repositories = append(repositories, path)
 		}
 	}
 	var all []string

@@ -42,6 +42,9 @@ func checkWildcardKind(b *build.Builder, spec *kyvernov1.Spec, rule *kyvernov1.R
 	if rule.Generate != nil {
 		b.Add(field.Forbidden(path.Child("generate"), unsupported))
 	}
+	if len(rule.VerifyImages) > 0 {
+		b.Add(field.Forbidden(path.Child("verifyImages"), unsupported))
+	}
 	if rule.Mutate != nil {
 		onlyMetadata(asJSON(rule.Mutate.PatchStrategicMerge), path.Child("mutate", "patchStrategicMerge"))
 	}

@@ -77,6 +77,7 @@ func ruleNeeds(spec *kyvernov1.Spec, rule *kyvernov1.Rule, path *field.Path) (ne
 		}
 	}
 	needs = append(needs, contextNeeds(asJSON(rule), path)...)
+	needs = append(needs, secretNeeds(rule, path)...)
 	if in := rule.Validate; in != nil && in.CEL != nil && in.CEL.ParamKind != nil && in.CEL.ParamRef != nil {
 		kind := rights.KindOf(in.CEL.ParamKind.APIVersion, in.CEL.ParamKind.Kind)
 		needs = append(needs, rights.OfRead(path.Child("validate", "cel", "paramKind"), kind, in.CEL.ParamRef.Name))

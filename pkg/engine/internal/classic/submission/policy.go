@@ -110,7 +110,7 @@ func checkModes(b *build.Builder, spec *kyvernov1.Spec) {
 	case ptr.Deref(spec.Admission, true):
 	case !inBackground(spec):
 		b.Invalid(path, "disabling both admission and background processing is not allowed")
-	case slices.ContainsFunc(spec.Rules, func(r kyvernov1.Rule) bool { return r.Mutate != nil || r.Generate != nil }):
+	case slices.ContainsFunc(spec.Rules, func(r kyvernov1.Rule) bool { return r.Mutate != nil || r.Generate != nil || len(r.VerifyImages) > 0 }):
 		b.Invalid(path, "disabling admission processing is only allowed with validation policies")
 	}
 	for i := range spec.Rules {

@@ -51,6 +51,7 @@ func (r *Reviewer) Check(ctx context.Context, spec *kyvernov1.Spec) error {
 				r.checkMatchedKind(ctx, spec, rule, kind, f.kindsPath().Index(j))
 			}
 		}
+		r.checkSecrets(ctx, rule, path)
 		if rule.Generate != nil {
 			for _, d := range downstreamsOf(rule.Generate, path.Child("generate")) {
 				r.checkDownstream(ctx, d, rule.Generate.Synchronize, spec.UseServerSideApply)

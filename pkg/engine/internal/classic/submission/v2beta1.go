@@ -20,6 +20,15 @@ func checkV2beta1(b *build.Builder, rule *kyvernov1.Rule, path *field.Path) {
 	legacy(&rule.Match, path.Child("match"))
 	legacy(rule.Exclude, path.Child("exclude"))
 
+	for i := range rule.VerifyImages {
+		written := asJSON(rule.VerifyImages[i])
+		for _, name := range []string{"image", "key", "roots", "subject", "issuer", "additionalExtensions", "annotations"} {
+			if _, found := written.Get(name); found {
+				b.Add(field.Forbidden(path.Child("verifyImages").Index(i).Child(name), "kyverno.io/v2beta1 has only imageReferences and attestors"))
+			}
+		}
+	}
+
 	conditions := func(block value.Value, path *field.Path) {
 		if block.Kind() == value.KindArray {
 			b.Add(field.Forbidden(path, "in kyverno.io/v2beta1, conditions must be listed under any or all"))

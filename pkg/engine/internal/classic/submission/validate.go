@@ -10,12 +10,13 @@ import (
 	"sluice.dev/sluice/internal/glob"
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine/internal/build"
+	"sluice.dev/sluice/pkg/engine/internal/classic/verifyimages"
 )
 
 // checkPolicyActions checks the older, policy-wide failure action and overrides.
 func checkPolicyActions(b *build.Builder, namespaced bool, spec *kyvernov1.Spec) {
 	// A rule that falls back on them checks their spelling as it compiles.
-	if !slices.ContainsFunc(spec.Rules, func(r kyvernov1.Rule) bool { return r.Validate != nil && r.Validate.FailureAction == "" }) {
+	if !slices.ContainsFunc(spec.Rules, usesPolicyAction) {
 		checkAction(b, spec.ValidationFailureAction, specPath.Child("validationFailureAction"))
 		for i, override := range spec.ValidationFailureActionOverrides {
 			checkAction(b, override.Action, specPath.Child("validationFailureActionOverrides").Index(i).Child("action"))
@@ -26,6 +27,13 @@ func checkPolicyActions(b *build.Builder, namespaced bool, spec *kyvernov1.Spec)
 		b.Add(field.Forbidden(path, "Use of validationFailureActionOverrides is supported only with ClusterPolicy"))
 	}
 	checkOverrides(b, spec.ValidationFailureActionOverrides, path)
+}
+
+func usesPolicyAction(rule kyvernov1.Rule) bool {
+	if rule.Validate != nil {
+		return rule.Validate.FailureAction == ""
+	}
+	return len(rule.VerifyImages) > 0 && verifyimages.FailureAction(rule.VerifyImages) == ""
 }
 
 func lowerCase(action kyvernov1.ValidationFailureAction) bool {

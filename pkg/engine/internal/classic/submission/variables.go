@@ -22,6 +22,8 @@ var (
 	requester = regexp.MustCompile(`(?:^|[^.\w"'])(request\.(?:userInfo|roles|clusterRoles)|serviceAccountName(?:space)?)\b`)
 	// afterTarget matches the fields of a rule that are evaluated once a target is found.
 	afterTarget = regexp.MustCompile(`^\.mutate\.(patch|foreach|targets\[\d+\]\.(context|preconditions))|^\.reportProperties`)
+	// onStatement matches the fields of a rule that read an attestation, whose variables may have any name.
+	onStatement = regexp.MustCompile(`^\.verifyImages\[\d+\]\.(validate|attestations\[\d+\]\.conditions)`)
 )
 
 func hasVariable(text string) bool { return braces.MatchString(text) }
@@ -46,6 +48,7 @@ func checkVariables(b *build.Builder, spec *kyvernov1.Spec, rule *kyvernov1.Rule
 			b.Invalid(use.Field, "variable %s is not allowed: %s", found[1], onlySelectVariables)
 		}
 		switch {
+		case onStatement.MatchString(strings.TrimPrefix(use.Field.String(), path.String())):
 		case element.MatchString(text) && !use.InLoop:
 			b.Invalid(use.Field, "variable '%s' present outside of foreach", text)
 		case knownRoot.MatchString(text) || slices.ContainsFunc(names, func(name string) bool { return reads(use, name) }):
