@@ -1,5 +1,6 @@
 # Egress is left open: the API server's address differs in every cluster, and
-# --http-allowed-hosts already bounds what policies call.
+# --http-allowed-hosts already bounds the services that policies call. Rules that
+# verify images need the registries, and may need a transparency log and a TUF mirror.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:

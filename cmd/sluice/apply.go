@@ -8,6 +8,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"sluice.dev/sluice/internal/cli/apply"
+	"sluice.dev/sluice/internal/cli/plan"
+	"sluice.dev/sluice/internal/registry"
 	wgpolicy "sluice.dev/sluice/pkg/apis/wgpolicy/v1alpha2"
 )
 
@@ -17,10 +19,14 @@ type applyOptions struct {
 	inCluster bool
 	cluster   clusterFlags
 	scope     apply.Cluster
+	registry  registry.Options
 
 	warnNoPass   bool
 	warnExitCode int
 }
+
+// registryUsage describes --registry, which apply and test share.
+const registryUsage = "Ask registries for the image metadata that policies look up. Signatures are fetched without this too."
 
 // applyAliases are the other spellings of flags that Kyverno accepts.
 var applyAliases = map[string]string{
@@ -32,7 +38,6 @@ var applyAliases = map[string]string{
 
 // applyRefusals are Kyverno's flags that Sluice lacks, with what to do instead.
 var applyRefusals = []struct{ name, shorthand, advice string }{
-	{"registry", "", "mock imageRegistry entries with --values-file"},
 	{"generate-exceptions", "", "write exceptions from the results of --policy-report"},
 	{"generated-exception-ttl", "", "write exceptions from the results of --policy-report"},
 	{"git-branch", "b", "clone the repository first"},
@@ -45,13 +50,14 @@ var applyRefusals = []struct{ name, shorthand, advice string }{
 }
 
 func newApplyCommand() *cobra.Command {
-	var o applyOptions
+	o := applyOptions{registry: registry.CommandLineOptions()}
 	cmd := &cobra.Command{
 		Use:   "apply POLICY... {--resource PATH | --json PATH | --cluster}",
 		Short: "Show what policies would make of resources",
 		Long: `Apply evaluates policies on resources, and prints the violations, the mutated
 resources and the generated ones. A path is a file, a directory, or - for standard
-input. It uses the network only with --cluster, and never writes to a cluster.
+input. It uses the network only with --cluster or --registry, and to verify images.
+It never writes to a cluster.
 
 The exit code is 1 if a rule fails or errs, or if an input is invalid.`,
 		Example: `  sluice apply policies/ -r pod.yaml
@@ -79,6 +85,9 @@ func (o *applyOptions) addFlags(flags *pflag.FlagSet) {
 	flags.StringSliceVarP(&in.Variables, "set", "s", nil, "Variables as key=value, in place of --values-file.")
 	flags.StringVar(&in.ContextFile, "context-file", "", "Context file, with the objects and image metadata that policies look up.")
 	flags.StringVarP(&in.UserFile, "userinfo", "u", "", "UserInfo file, which describes the requester.")
+
+	flags.BoolVar(&in.Registry, "registry", false, registryUsage)
+	o.registry.AddTUFFlags(flags)
 
 	flags.BoolVarP(&o.inCluster, "cluster", "c", false, "Read the resources from a cluster.")
 	flags.StringVarP(&o.scope.Namespace, "namespace", "n", "", "Read only this namespace, for --cluster.")
@@ -152,7 +161,15 @@ func (o *applyOptions) run(cmd *cobra.Command, policies []string) (err error) {
 			return err
 		}
 		o.inputs.Cluster = &o.scope
+		o.registry.Login.Cluster = o.scope.Client.Typed().CoreV1()
+		o.registry.Login.Namespace = plan.Installation
 	}
+	images, err := registry.New(o.registry)
+	if err != nil {
+		return err
+	}
+	defer images.Close()
+	o.inputs.Images = images
 	job, err := apply.Load(cmd.Context(), o.inputs)
 	if err != nil {
 		return err

@@ -67,6 +67,7 @@ func (o *inventoryOptions) list(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
+	defer session.Close()
 	objects, err := session.Inventory(cmd.Context(), selection)
 	if err != nil {
 		return err
@@ -107,6 +108,7 @@ func (o *inventoryOptions) prune(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
+	defer session.Close()
 	var result struct {
 		// Done says whether Objects tell what happened, or only what would.
 		Done    bool            `json:"done"`

@@ -112,6 +112,7 @@ func (o *planOptions) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
+	defer session.Close()
 	report := session.Plan(cmd.Context(), library, o.remove)
 	if !o.diffs {
 		for _, policy := range report.Policies {

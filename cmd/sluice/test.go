@@ -11,6 +11,7 @@ import (
 
 	"sluice.dev/sluice/internal/cli/output"
 	"sluice.dev/sluice/internal/cli/suite"
+	"sluice.dev/sluice/internal/registry"
 )
 
 // testCommand holds the flags of sluice test.
@@ -19,12 +20,12 @@ type testCommand struct {
 	output                    suite.Output
 	fileName, selector        string
 	requireTests, removeColor bool
-	registry                  bool
+	registry                  registry.Options
 	gitBranch                 string
 }
 
 func newTestCommand() *cobra.Command {
-	var c testCommand
+	c := testCommand{registry: registry.CommandLineOptions()}
 	cmd := &cobra.Command{
 		Use:   "test DIR...",
 		Short: "Run kyverno-test.yaml suites, without a cluster",
@@ -49,7 +50,8 @@ An expectation that checked nothing, such as one for a misspelt rule, fails. Wit
 	flags.BoolVar(&c.requireTests, "require-tests", false, "fail if no test is found, even with --strict=false")
 	flags.BoolVar(&c.removeColor, "remove-color", false, "do not colour the output")
 	flags.DurationVar(&c.options.FetchTimeout, "fetch-timeout", 30*time.Second, "how long to wait for a file that a test names by URL")
-	flags.BoolVar(&c.registry, "registry", false, "not supported: mock imageRegistry entries in the test's values")
+	flags.BoolVar(&c.options.Registry, "registry", false, registryUsage)
+	c.registry.AddTUFFlags(flags)
 	flags.StringVarP(&c.gitBranch, "git-branch", "b", "", "not supported: clone the repository, and name its directory")
 	_ = cmd.RegisterFlagCompletionFunc("output-format", cobra.FixedCompletions(suite.Formats, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
@@ -59,8 +61,6 @@ func (c *testCommand) checkFlags(args []string) (err error) {
 	switch {
 	case len(args) == 0:
 		return errors.New("name a directory to search for tests, as in: sluice test policies/")
-	case c.registry:
-		return errors.New("--registry is not supported: mock imageRegistry entries in the test's values")
 	case c.gitBranch != "":
 		return errors.New("--git-branch is not supported: clone the repository, and name its directory")
 	case !slices.Contains(suite.Formats, c.output.Format):
@@ -80,6 +80,12 @@ func (c *testCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	images, err := registry.New(c.registry)
+	if err != nil {
+		return err
+	}
+	defer images.Close()
+	c.options.Images = images
 	colors := output.PaletteFor(cmd.ErrOrStderr()) && output.Palette(!c.removeColor)
 	warn := func(text string) { cmd.PrintErrln(colors.Yellow("Warning:"), output.Printable(text)) }
 

@@ -30,7 +30,6 @@ func TestTestCommand(t *testing.T) {
 		"a selector that is misspelt": {[]string{examples, "-t", "polcy=a"}, 1, "", `"polcy=a" is not`},
 		"a missing directory":         {[]string{filepath.Join(empty, "none")}, 1, "", "no such file"},
 		"a git URL":                   {[]string{"https://git.invalid/policies"}, 1, "", "a git URL is not supported"},
-		"a registry":                  {[]string{examples, "--registry"}, 1, "", "--registry is not supported"},
 		"an unknown format":           {[]string{examples, "-o", "csv"}, 1, "", `"csv" is not one of`},
 	} {
 		var stdout, stderr strings.Builder

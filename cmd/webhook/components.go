@@ -13,6 +13,7 @@ import (
 	"sluice.dev/sluice/internal/policy/filter"
 	"sluice.dev/sluice/internal/policy/globalcontext"
 	"sluice.dev/sluice/internal/policy/policycache"
+	"sluice.dev/sluice/internal/registry"
 	"sluice.dev/sluice/internal/results/events"
 	"sluice.dev/sluice/internal/results/metrics"
 	"sluice.dev/sluice/internal/results/report"
@@ -50,6 +51,7 @@ type components struct {
 	policies *policycache.Cache
 	filter   *filter.Filter
 	globals  *globalcontext.Store
+	images   *registry.Client
 
 	// These take the results and the background work of reviews.
 	events     *events.Recorder
@@ -127,6 +129,10 @@ func (c *components) buildClients() (err error) {
 	if c.certs, err = certs.New(c.cluster.Typed(), o.certs); err != nil {
 		return err
 	}
+	o.registry.Login.Cluster = c.cluster.Typed().CoreV1()
+	if c.images, err = newImages(o); err != nil {
+		return err
+	}
 	// Events have their own client, so that a burst never delays the renewal of a Lease.
 	eventClient, err := kubernetes.NewForConfig(c.config)
 	if err != nil {
@@ -134,6 +140,21 @@ func (c *components) buildClients() (err error) {
 	}
 	c.events, err = events.New(eventClient, o.events)
 	return err
+}
+
+// newImages builds the client of image registries, and gives it to the engine's options.
+func newImages(o *options) (*registry.Client, error) {
+	allowed, err := cluster.ParseAllowlist(o.cluster.Calls.AllowedHosts)
+	if err != nil {
+		return nil, err
+	}
+	o.registry.Listed = allowed.Has
+	images, err := registry.New(o.registry)
+	if err != nil {
+		return nil, err
+	}
+	o.engine.Images = images
+	return images, nil
 }
 
 // policyCluster is the cluster as policies and GlobalContextEntries see it.

@@ -14,6 +14,7 @@ import (
 	"sluice.dev/sluice/internal/cluster/replica"
 	"sluice.dev/sluice/internal/policy/filter"
 	"sluice.dev/sluice/internal/policy/globalcontext"
+	"sluice.dev/sluice/internal/registry"
 	"sluice.dev/sluice/internal/results/events"
 	"sluice.dev/sluice/internal/results/metrics"
 	"sluice.dev/sluice/internal/results/report"
@@ -58,6 +59,7 @@ type options struct {
 	globals    globalcontext.Options
 	metrics    metrics.Options
 	readiness  readiness.Options
+	registry   registry.Options
 	replica    replica.Options
 	reports    report.Options
 	scan       scan.Options
@@ -90,6 +92,7 @@ func (o *options) flagSet() *pflag.FlagSet {
 	o.globals.AddFlags(flags)
 	o.metrics.AddFlags(flags)
 	o.readiness.AddFlags(flags)
+	o.registry.AddFlags(flags)
 	o.replica.AddFlags(flags)
 	o.reports.AddFlags(flags)
 	o.scan.AddFlags(flags)
@@ -155,6 +158,7 @@ func (o *options) copyShared() {
 	o.background.Namespace = o.namespace
 	o.certs.Namespace = o.namespace
 	o.dispatch.Namespace = o.namespace
+	o.registry.Login.Namespace = o.namespace
 	o.replica.Namespace = o.namespace
 	o.webhooks.Namespace = o.namespace
 

@@ -78,6 +78,11 @@ var flagGroups = []flagGroup{
 		},
 	},
 	{
+		title:    "Image verification",
+		common:   []string{"registry-secrets", "registry-logins", "tuf-mirror", "tuf-root-file"},
+		advanced: []string{"registry-allow-insecure", "image-cache-ttl", "image-cache-bytes"},
+	},
+	{
 		title:  "Generate and mutate-existing rules",
 		common: []string{"background-workers", "background-interval", "max-pending-triggers"},
 		advanced: []string{

@@ -49,6 +49,7 @@ func (c *components) baseParts() server.Stage {
 		"policies":      c.policies.Run,
 		"metrics":       c.metrics.Run,
 		"globalcontext": c.globals.Run,
+		"images":        c.images.Run,
 		"secrets":       c.guard.Run,
 		"certs":         c.certs.Run,
 		"cluster":       c.cluster.Run,

@@ -20,7 +20,7 @@ import (
 
 // clusterFlags would change what is enforced, or where, and need a cluster to do so.
 var clusterFlags = []string{
-	"kubeconfig", "shadow", "http-allowed-hosts", "exclude-roles", "exclude-cluster-roles", "tls-secret", "tls-secret-external", "force-failure-policy-ignore",
+	"kubeconfig", "shadow", "registry-secrets", "exclude-roles", "exclude-cluster-roles", "tls-secret", "tls-secret-external", "force-failure-policy-ignore",
 	"webhook-url", "webhook-exempt-namespaces", "webhook-namespace-selector", "webhook-object-selector", "webhook-match-conditions",
 }
 
@@ -51,6 +51,10 @@ func (o *options) checkStandalone(flags *pflag.FlagSet) error {
 // runStandalone serves the policies of a directory, and never contacts a cluster.
 func runStandalone(ctx context.Context, o *options) error {
 	logr.FromContextOrDiscard(ctx).Info("Starting", "version", version.String(), "directory", o.standalone.Dir)
+	images, err := newImages(o)
+	if err != nil {
+		return err
+	}
 	dir, err := standalone.Open(ctx, o.standalone, o.engine)
 	if err != nil {
 		return err
@@ -82,5 +86,5 @@ func runStandalone(ctx context.Context, o *options) error {
 	backend.Observers = []admission.Observer{counts}
 	srv := &server.Server{Policies: dir, Certs: certificate, Options: o.server}
 	return srv.Run(ctx, admission.NewHandler(backend, o.admission), server.NewRegistry(counts),
-		server.Stage{"policies": dir.Run, "metrics": counts.Run, "certs": certificate.Run})
+		server.Stage{"policies": dir.Run, "metrics": counts.Run, "certs": certificate.Run, "images": images.Run})
 }

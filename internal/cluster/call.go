@@ -43,7 +43,7 @@ type CallOptions struct {
 }
 
 func (o *CallOptions) addFlags(flags *pflag.FlagSet) {
-	flags.StringSliceVar(&o.AllowedHosts, "http-allowed-hosts", nil, "Services that policies may call, each as host, host:port or *.domain. With none, policies reach only the API server.")
+	flags.StringSliceVar(&o.AllowedHosts, "http-allowed-hosts", nil, "Services that policies may call, each as host, host:port or *.domain. A registry needs listing only if it is on plain HTTP, loopback or a link-local address.")
 	flags.DurationVar(&o.Timeout, "call-timeout", defaultCallTimeout, "Maximum time for one call by a policy or a GlobalContextEntry, to the API server or to a service.")
 	flags.Int64Var(&o.MaxReplyBytes, "call-max-reply-bytes", defaultMaxReplyBytes, "Maximum size of the reply to a call by a policy or a GlobalContextEntry.")
 }
@@ -52,7 +52,7 @@ func (o *CallOptions) addFlags(flags *pflag.FlagSet) {
 type caller struct {
 	server   *url.URL
 	api      *http.Client
-	allowed  allowlist
+	allowed  Allowlist
 	timeout  time.Duration
 	maxBytes int64
 	// services holds an *http.Client for each CA bundle.
@@ -64,9 +64,9 @@ func newCaller(config *rest.Config, api *http.Client, options CallOptions) (*cal
 	if err != nil {
 		return nil, fmt.Errorf("configure the API client: %w", err)
 	}
-	allowed, err := parseAllowlist(options.AllowedHosts)
+	allowed, err := ParseAllowlist(options.AllowedHosts)
 	if err != nil {
-		return nil, fmt.Errorf("--http-allowed-hosts: %w", err)
+		return nil, err
 	}
 	if options.Timeout < 0 || options.MaxReplyBytes < 0 {
 		return nil, errors.New("--call-timeout and --call-max-reply-bytes must be positive")

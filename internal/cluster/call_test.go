@@ -16,7 +16,7 @@ import (
 )
 
 func TestAllowlist(t *testing.T) {
-	list, err := parseAllowlist([]string{"a.example", "b.example:443", "*.c.example", "[::1]:80"})
+	list, err := ParseAllowlist([]string{"a.example", "b.example:443", "*.c.example", "[::1]:80"})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -34,7 +34,7 @@ func TestAllowlist(t *testing.T) {
 		}
 	}
 	for _, host := range []string{"", "*", "*.", ".example", "https://a.example", "a.example/path", "a.example:port"} {
-		if _, err := parseAllowlist([]string{host}); err == nil {
+		if _, err := ParseAllowlist([]string{host}); err == nil {
 			t.Errorf("%q was accepted", host)
 		}
 	}

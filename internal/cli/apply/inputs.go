@@ -40,6 +40,10 @@ type Inputs struct {
 
 	// Cluster is nil for a run on files alone.
 	Cluster *Cluster
+	// Images reaches registries for the rules that verify images. With Registry, it
+	// answers the lookups of image metadata too.
+	Images   engine.Images
+	Registry bool
 
 	// AuditWarn counts a violation that would not be denied as a warning.
 	AuditWarn bool
@@ -111,6 +115,10 @@ func Load(ctx context.Context, in Inputs) (*Job, error) {
 	job.Warnings = append(job.Warnings, job.Library.Warnings...)
 	job.evaluator.Library, job.evaluator.Explain = job.Library, in.Explain
 	job.evaluator.Live = []string{"apiCall", "configMap"}
+	job.evaluator.Images = in.Images
+	if in.Registry {
+		job.evaluator.Live = append(job.evaluator.Live, "imageRegistry")
+	}
 	return job, job.loadObjects(ctx, &in, definitions, targets, resources)
 }
 

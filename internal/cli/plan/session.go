@@ -19,11 +19,12 @@ import (
 	"sluice.dev/sluice/internal/policy/filter"
 	"sluice.dev/sluice/internal/policy/kinds"
 	"sluice.dev/sluice/internal/policy/load"
+	"sluice.dev/sluice/internal/registry"
 	"sluice.dev/sluice/pkg/engine"
 )
 
-// installation names Sluice's namespace, Deployment and ServiceAccount.
-const installation = "sluice"
+// Installation names Sluice's namespace, Deployment and ServiceAccount.
+const Installation = "sluice"
 
 // Options say how Sluice is installed.
 type Options struct {
@@ -34,11 +35,13 @@ type Options struct {
 	settings                               *pflag.FlagSet
 	exceptionNamespace, registry, username string
 	filter                                 filter.Options
+	images                                 registry.Options
 }
 
 // AddFlags declares the flags that reading inventories needs.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&o.namespace, "sluice-namespace", installation, "Namespace that Sluice is installed in.")
+	o.images = registry.CommandLineOptions()
+	flags.StringVar(&o.namespace, "sluice-namespace", Installation, "Namespace that Sluice is installed in.")
 	flags.IntVar(&o.workers, "workers", 8, "Triggers or inventories that are worked on at once.")
 }
 
@@ -53,7 +56,11 @@ func (o *Options) AddSettings(flags *pflag.FlagSet) {
 	o.settings.StringVar(&o.exceptionNamespace, "exception-namespace", "", "Namespace whose PolicyExceptions are honoured: * for all, empty for none."+fromDeployment)
 	o.settings.StringVar(&o.registry, "default-registry", engine.DefaultRegistry, "Registry of the image references that name none."+fromDeployment)
 	o.settings.StringVar(&o.username, "sluice-username", "", "User whose rights policies are checked against."+fromDeployment)
+	o.settings.StringSliceVar(&o.images.Login.Secrets, "registry-secrets", nil, "Pull Secrets that every cluster-wide policy may use."+fromDeployment)
+	o.settings.StringVar(&o.images.TUFMirror, "tuf-mirror", "", "URL of the TUF repository that Sigstore's trusted root comes from."+fromDeployment)
 	flags.AddFlagSet(o.settings)
+	// The Deployment's value is a path in its own container, so it is not inherited.
+	flags.StringVar(&o.images.TUFRootFile, "tuf-root-file", "", "File with the first root.json of a private --tuf-mirror.")
 }
 
 func (o *Options) validate() error {
@@ -90,6 +97,7 @@ type Session struct {
 
 	options    Options
 	client     *cluster.Client
+	images     *registry.Client
 	engine     *engine.Engine
 	loader     load.Loader
 	filter     *filter.Filter
@@ -119,8 +127,13 @@ func Connect(ctx context.Context, config *rest.Config, options *Options) (*Sessi
 	if s.filter, err = filter.New(client, options.namespace, options.filter); err != nil {
 		return nil, err
 	}
+	s.options.images.Login.Cluster = client.Typed().CoreV1()
+	s.options.images.Login.Namespace = options.namespace
+	if s.images, err = registry.New(s.options.images); err != nil {
+		return nil, err
+	}
 	reads := secretTrackingCluster{client}
-	s.engine = engine.New(reads, engine.Options{Username: options.username, Registry: options.registry})
+	s.engine = engine.New(reads, engine.Options{Username: options.username, Registry: options.registry, Images: s.images})
 	s.loader = load.Loader{Compiler: s.engine, ExceptionNamespace: load.ExceptionNamespace(options.exceptionNamespace)}
 	if s.inspector, err = NewInspector(config, options.namespace, s.engine, reads); err != nil {
 		return nil, err
@@ -128,10 +141,13 @@ func Connect(ctx context.Context, config *rest.Config, options *Options) (*Sessi
 	return s, s.readExceptions(ctx)
 }
 
+// Close ends the session's requests to registries.
+func (s *Session) Close() { s.images.Close() }
+
 func (s *Session) readDeployment(ctx context.Context, o *Options) error {
-	account := installation
+	account := Installation
 	defer func() { o.username = cmp.Or(o.username, "system:serviceaccount:"+o.namespace+":"+account) }()
-	deployment, err := s.client.Typed().AppsV1().Deployments(o.namespace).Get(ctx, installation, metav1.GetOptions{})
+	deployment, err := s.client.Typed().AppsV1().Deployments(o.namespace).Get(ctx, Installation, metav1.GetOptions{})
 	if err != nil {
 		return err
 	}

@@ -20,7 +20,7 @@ import (
 // load reads all that the test names, except the expected objects.
 func (r *run) load(ctx context.Context) (err error) {
 	spec, e := &r.test.spec, &r.evaluator
-	e.Cluster, e.Values = r.cluster, spec.Values
+	e.Cluster, e.Images, e.Values = r.cluster, r.Images, spec.Values
 	if e.Live, err = r.mock(); err != nil {
 		return err
 	}

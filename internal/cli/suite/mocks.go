@@ -96,6 +96,9 @@ func (r *run) mock() (live []string, err error) {
 	if len(spec.GlobalEntries) > 0 {
 		live = append(live, "globalReference")
 	}
+	if r.Registry {
+		live = append(live, "imageRegistry")
+	}
 	return live, nil
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"sluice.dev/sluice/internal/policy/manifest"
 	"sluice.dev/sluice/internal/policy/offline"
+	"sluice.dev/sluice/pkg/engine"
 )
 
 // LeniencyHint follows each failure that only Options.Strict causes.
@@ -25,6 +26,10 @@ type Options struct {
 	Strict bool
 	// FetchTimeout bounds the download of each file that is named by URL.
 	FetchTimeout time.Duration
+	// Images reaches registries for the rules that verify images. With Registry, it
+	// answers the lookups of image metadata too.
+	Images   engine.Images
+	Registry bool
 }
 
 // run is one run of one test.

@@ -30,7 +30,7 @@ func (p *evaluationRun) background(ctx context.Context, request *engine.Request,
 			continue
 		}
 		for _, rule := range w.Rules {
-			task := newEngine(p.clusterFor(rule)).NewTask(ctx, policy.set, rule, request)
+			task := newEngine(p.clusterFor(rule), p.Images).NewTask(ctx, policy.set, rule, request)
 			// A rule whose lookup failed is among the work, to be decided again.
 			p.skipSteps = true
 			applicability, err := task.Applies()

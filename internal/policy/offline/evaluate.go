@@ -71,8 +71,10 @@ func (r *Result) MakeError() {
 type Evaluator struct {
 	Library *Library
 	Cluster engine.Cluster
-	Values  *Values
-	User    *UserInfo
+	// Images reaches registries, for the rules that verify images.
+	Images engine.Images
+	Values *Values
+	User   *UserInfo
 	// Live names the sources of context entries that read Cluster unless they
 	// are mocked, such as "apiCall". The others load nothing.
 	Live []string
@@ -147,7 +149,7 @@ func (e *Evaluator) newRun() *evaluationRun {
 		p.Cluster = NewCluster()
 	}
 	p.Cluster = withNamespaces{p.Cluster, p.Values}
-	p.engine = newEngine(p.Cluster)
+	p.engine = newEngine(p.Cluster, p.Images)
 	return p
 }
 

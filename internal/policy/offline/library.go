@@ -80,15 +80,15 @@ func (l *Library) NoPolicies(paths, readWarnings []string) error {
 	return errors.New(strings.Join(lines, "\n"))
 }
 
-func newEngine(cluster engine.Cluster) *engine.Engine {
-	return engine.New(cluster, engine.Options{Mocked: true})
+func newEngine(cluster engine.Cluster, images engine.Images) *engine.Engine {
+	return engine.New(cluster, engine.Options{Mocked: true, Images: images})
 }
 
 // Load compiles policies and exceptions. An invalid policy is kept with its error, and an
 // invalid exception is an error. Documents of other kinds are passed over.
 func Load(ctx context.Context, policies, exceptions []manifest.Document) (*Library, error) {
 	library := &Library{}
-	compiler := newEngine(NewCluster())
+	compiler := newEngine(NewCluster(), nil)
 	loader := load.Loader{Compiler: compiler}
 	var faults []string
 	for _, d := range exceptions {

@@ -5,7 +5,6 @@
 package fetch
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/hex"
@@ -31,6 +30,8 @@ const (
 	// maxTotalBytes bounds all that is read through one Repository, since a manifest
 	// can list a thousand blobs of the greatest size.
 	maxTotalBytes = 64 << 20
+	// smallBytes is more than the signatures of an ordinary image take.
+	smallBytes = 1 << 20
 )
 
 // ErrNotFound is wrapped by the error for a manifest or a blob that the registry does not have.
@@ -54,6 +55,9 @@ type Options struct {
 	Logins []Login
 	// AllowInsecure falls back on plain HTTP. A loopback or private address always does.
 	AllowInsecure bool
+	// AwaitMemory, if set, is called before each read once the repository has served
+	// more than 1 MiB. It may block, to bound how many large fetches run at once.
+	AwaitMemory func() error
 }
 
 // Repository is a connection to a repository, for one question about one image: it has
@@ -61,8 +65,9 @@ type Options struct {
 //
 // An error wraps engine.ErrUnreachable if it says nothing about the content.
 type Repository struct {
-	session   *session
-	bytesRead atomic.Int64
+	session     *session
+	awaitMemory func() error
+	bytesRead   atomic.Int64
 }
 
 // Open returns the repository with a name such as ghcr.io/acme/app. It makes no request.
@@ -75,7 +80,7 @@ func Open(repository string, opts Options) (*Repository, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Repository{session: newSession(parsed, opts)}, nil
+	return &Repository{session: newSession(parsed, opts), awaitMemory: opts.AwaitMemory}, nil
 }
 
 // Manifest returns a manifest or an index. The descriptor's digest is computed from the bytes.
@@ -155,21 +160,36 @@ func (r *Repository) get(ctx context.Context, path, accept string, limit int64) 
 	if err != nil {
 		return nil, nil, err
 	}
-	defer response.Body.Close()
+	defer func() { _ = response.Body.Close() }()
 	if response.ContentLength > limit {
 		return nil, nil, tooLarge(limit)
 	}
-	var body bytes.Buffer
-	body.Grow(int(response.ContentLength) + bytes.MinRead)
-	size, err := body.ReadFrom(io.LimitReader(response.Body, limit+1))
-	r.bytesRead.Add(size)
+	body, err := io.ReadAll(io.LimitReader(meteredReader{response.Body, r}, limit+1))
 	if err != nil {
 		return nil, nil, Unreachable(err)
 	}
-	if size > limit {
+	if int64(len(body)) > limit {
 		return nil, nil, tooLarge(limit)
 	}
-	return response.Header, body.Bytes(), nil
+	return response.Header, body, nil
+}
+
+// meteredReader counts bytes as they arrive, since the length that a registry declares may be false.
+type meteredReader struct {
+	body       io.Reader
+	repository *Repository
+}
+
+func (m meteredReader) Read(buffer []byte) (int, error) {
+	r := m.repository
+	if r.awaitMemory != nil && r.bytesRead.Load() > smallBytes {
+		if err := r.awaitMemory(); err != nil {
+			return 0, err
+		}
+	}
+	n, err := m.body.Read(buffer)
+	r.bytesRead.Add(int64(n))
+	return n, err
 }
 
 func tooLarge(limit int64) error {
