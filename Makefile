@@ -3,6 +3,9 @@
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 LDFLAGS = -s -w -X sluice.dev/sluice/internal/version.release=$(VERSION)
+# Sigstore links gRPC, whose debugging page runs a template. Without this tag the linker
+# must therefore keep every exported method, which makes the server 20 MiB larger.
+TAGS = grpcnotrace
 
 # Builds are the same in any directory, and so share Go's cache.
 export GOFLAGS += -trimpath
@@ -35,7 +38,7 @@ help: ## List the targets
 build: ## Build the programs into bin/
 	@set -e; for dir in $(wildcard cmd/*); do \
 		name=$${dir#cmd/}; [ $$name = sluice ] || name=sluice-$$name; \
-		echo "building bin/$$name"; go build -ldflags '$(LDFLAGS)' -o bin/$$name ./$$dir; \
+		echo "building bin/$$name"; go build -tags $(TAGS) -ldflags '$(LDFLAGS)' -o bin/$$name ./$$dir; \
 	done
 
 install: build ## Install the programs and the kubectl plugin into GOBIN
@@ -55,8 +58,8 @@ dist: ## Build static archives and their checksums into dist/ (PLATFORMS="os/arc
 		name=sluice_$(or $(VERSION),dev)_$${GOOS}_$$GOARCH; \
 		echo "building dist/$$name.tar.gz"; \
 		mkdir -p dist/$$name; \
-		go build -ldflags '$(LDFLAGS)' -o dist/$$name/sluice ./cmd/sluice; \
-		go build -ldflags '$(LDFLAGS)' -o dist/$$name/sluice-webhook ./cmd/webhook; \
+		go build -tags $(TAGS) -ldflags '$(LDFLAGS)' -o dist/$$name/sluice ./cmd/sluice; \
+		go build -tags $(TAGS) -ldflags '$(LDFLAGS)' -o dist/$$name/sluice-webhook ./cmd/webhook; \
 		for link in $(PLUGIN_LINKS); do ln -s sluice dist/$$name/$$link; done; \
 		cp LICENSE README.md dist/$$name; \
 		COPYFILE_DISABLE=1 tar $(TAR_OWNER) -czf dist/$$name.tar.gz -C dist $$name; \

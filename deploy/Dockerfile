@@ -7,7 +7,7 @@ COPY cmd cmd
 COPY internal internal
 COPY pkg pkg
 ARG TARGETOS TARGETARCH VERSION
-RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath \
+RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -tags grpcnotrace \
     -ldflags "-s -w -X sluice.dev/sluice/internal/version.release=$VERSION" \
     -o /sluice-webhook ./cmd/webhook
 

@@ -52,7 +52,7 @@ var (
 // and flags do not say otherwise.
 func buildProgram(name, pkg string, flags ...string) (string, error) {
 	binary := filepath.Join(binDir, name)
-	args := []string{"build", "-ldflags=-s -w", "-o", binary}
+	args := []string{"build", "-tags=grpcnotrace", "-ldflags=-s -w", "-o", binary}
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		args = append(args, "-race")
 	}
