@@ -185,12 +185,12 @@ func (p *printer) explain(outcome Outcome) {
 		}
 		previous = e.Policy
 		for _, explanation := range p.job.Explanations(e) {
-			p.printRule(explanation)
+			p.printRule(explanation, e.Phase)
 		}
 	}
 }
 
-func (p *printer) printRule(explanation Explanation) {
+func (p *printer) printRule(explanation Explanation, phase offline.Phase) {
 	const indent = "      "
 	p.printf("    rule %s", output.Printable(explanation.Rule.Name))
 	if explanation.Mismatch != "" {
@@ -212,7 +212,11 @@ func (p *printer) printRule(explanation Explanation) {
 		}
 		p.printf("\n")
 	}
-	if len(explanation.Results) == 0 {
+	switch {
+	case len(explanation.Results) > 0:
+	case phase == offline.Mutate && explanation.Rule.Validates():
+		p.printf(indent + "the verdict follows, in the validating phase\n")
+	default:
 		p.printf(indent + "no result\n")
 	}
 }

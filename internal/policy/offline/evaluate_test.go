@@ -87,6 +87,21 @@ func TestEvaluate(t *testing.T) {
 	}
 }
 
+func TestImagesArePinnedAfterMutations(t *testing.T) {
+	pins := policyFor("pins", "verifyImages: [{imageReferences: ['*'], failureAction: Enforce}]")
+	library, err := Load(t.Context(), parse(t, pins+policyFor("edits", "mutate: {patchStrategicMerge: {data: {a: b}}}")), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var names []string
+	for _, policy := range (&Evaluator{Library: library}).policiesIn(Mutate) {
+		names = append(names, policy.Key.Name)
+	}
+	if got := strings.Join(names, " "); got != "edits pins" {
+		t.Errorf("got the order %s", got)
+	}
+}
+
 func summarize(evaluations []Evaluation) string {
 	var lines []string
 	for _, e := range evaluations {
