@@ -325,6 +325,25 @@ func TestImageValidatingPolicyFetchesSideBySideAndOnce(t *testing.T) {
 	}
 }
 
+func TestACachedSignerSparesTheOthersOnlyWhereAnyWillDo(t *testing.T) {
+	e, images := withNamedImages(t)
+	const count = `verifyImageSignatures(images.containers[0], [attestors.b, attestors.a])`
+	for _, c := range []struct {
+		expression string
+		fetches    int
+	}{
+		{count + " > 0", 2},
+		{count + " > 0", 0},
+		{count + " == 1", 1},
+	} {
+		images.fetches = 0
+		wantResult(t, validate(t, e, review{object: podRunning(byDigest("a"))}, ivpol(twoKeys+validating(c.expression))).Results, holds)
+		if images.fetches != c.fetches {
+			t.Errorf("%s made %d fetches, want %d", c.expression, images.fetches, c.fetches)
+		}
+	}
+}
+
 func TestANewerAttestationCountsAtOnce(t *testing.T) {
 	e, images := withNamedImages(t)
 	r, clean := review{object: podRunning(byDigest("a"))}, images.statement

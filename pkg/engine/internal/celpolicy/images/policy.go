@@ -43,6 +43,8 @@ type Policy struct {
 	attestorsInput                       ref.Val
 	attestationsInput                    value.Value
 	mutateDigest, verifyDigest, required bool
+	// readsCounts says that some expression may tell one signer of an image from several.
+	readsCounts bool
 }
 
 // list is an entry of spec.images.
@@ -82,7 +84,11 @@ type compiler struct {
 
 // Compile compiles the spec of a policy in a namespace, which is empty for a cluster-wide one.
 func Compile(b *build.Builder, spec *policiesv1.ImageValidatingPolicySpec, o common.Options, namespace string) (*common.Compiler, *Policy) {
-	o.Check = func(e *cel.Expr, path *field.Path) { checkInputs(b, spec, e, path) }
+	counts := false
+	o.Check = func(e *cel.Expr, path *field.Path) {
+		checkInputs(b, spec, e, path)
+		counts = counts || e.Uses(library.VerifierInput.Name) && readsCounts(e.Text)
+	}
 	c := compiler{Compiler: envs.Compile(b, &spec.CommonSpec, o), namespace: namespace}
 	c.Lookup(verify.RegistryLookup)
 	c.access = verify.Access(b, namespace, verify.CredentialsOf(spec.Credentials), specPath.Child("credentials"))
@@ -122,6 +128,7 @@ func Compile(b *build.Builder, spec *policiesv1.ImageValidatingPolicySpec, o com
 	}
 
 	p.validations = c.Validations(spec.Validations)
+	p.readsCounts = counts
 	return c.Compiler, p
 }
 

@@ -88,7 +88,11 @@ func (v *verifier) Verify(text, attestation string, names []string) (int, error)
 
 	var counted []*verify.Attestor
 	for _, name := range names {
-		a, attestor := v.answers[question{ref, attestation, name}], v.attestors[name]
+		a, asked := v.answers[question{ref, attestation, name}]
+		if !asked {
+			continue // another attestor's signature is enough
+		}
+		attestor := v.attestors[name]
 		if a.err == nil && slices.ContainsFunc(counted, func(other *verify.Attestor) bool { return sameSigner(attestor, other) }) {
 			a.err = errors.New("this signer has been counted already")
 		}
@@ -167,23 +171,16 @@ func (v *verifier) fetch(ref image.Reference, attestation string, names []string
 	if v.answers == nil {
 		v.answers = map[question]answer{}
 	}
-	var open []question
-	consider := func(ref image.Reference) {
-		for _, name := range names {
-			q := question{ref, attestation, name}
-			if _, known := v.answers[q]; known {
-				continue
-			}
-			if v.answers[q] = v.cached(q); v.answers[q].err != nil {
-				open = append(open, q)
-			}
-		}
-	}
-	if consider(ref); len(open) == 0 {
+	open := v.unanswered(ref, attestation, names)
+	if len(open) == 0 {
 		return
 	}
+	seen := map[image.Reference]bool{ref: true}
 	for _, sub := range v.subjects {
-		consider(sub.ref)
+		if !seen[sub.ref] {
+			seen[sub.ref] = true
+			open = append(open, v.unanswered(sub.ref, attestation, names)...)
+		}
 	}
 	answers := make([]answer, len(open))
 	v.session.Each(len(open), func(i int) { answers[i] = v.ask(open[i], false) })
@@ -192,14 +189,24 @@ func (v *verifier) fetch(ref image.Reference, attestation string, names []string
 	}
 }
 
-var errNotCached = errors.New("the answer is not cached")
-
-// cached answers a question without any call to a registry, or has an error.
-func (v *verifier) cached(q question) answer {
-	if v.fresh || q.ref.Digest == "" {
-		return answer{err: errNotCached}
+// unanswered fills in the answers that are cached, and returns the questions that only a registry can answer.
+func (v *verifier) unanswered(ref image.Reference, attestation string, names []string) (open []question) {
+	for _, name := range names {
+		q := question{ref, attestation, name}
+		a, known := v.answers[q]
+		if !known && !v.fresh && ref.Digest != "" {
+			if a = v.ask(q, true); a.err == nil {
+				v.answers[q], known = a, true
+			}
+		}
+		switch {
+		case !known:
+			open = append(open, q)
+		case a.err == nil && attestation == "" && !v.policy.readsCounts:
+			return nil
+		}
 	}
-	return v.ask(q, true)
+	return open
 }
 
 // ask may be called from many goroutines.
