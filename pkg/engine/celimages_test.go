@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -23,7 +24,7 @@ import (
 type namedImages struct {
 	engine.Images
 	// meet, if set, is called before each answer about signatures.
-	meet func(ctx context.Context) error
+	meet func(ctx context.Context, repository string) error
 	// statement is that of every attestation.
 	statement string
 
@@ -79,7 +80,7 @@ func (n *namedImages) Signatures(ctx context.Context, q engine.SignatureQuery) (
 	case q.CachedOnly:
 		return engine.Signatures{}, errors.New("not cached")
 	case n.meet != nil:
-		if err := n.meet(ctx); err != nil {
+		if err := n.meet(ctx, q.Repository); err != nil {
 			return engine.Signatures{}, err
 		}
 	}
@@ -305,7 +306,7 @@ func TestImageValidatingPolicyFetchesSideBySideAndOnce(t *testing.T) {
 	r := review{object: podRunning(byDigest("a"), byDigest("a-b"), byDigest("a-c"))}
 	arrived, all := make(chan struct{}, 3), make(chan struct{})
 	open := sync.OnceFunc(func() { close(all) })
-	images.meet = func(context.Context) error {
+	images.meet = func(context.Context, string) error {
 		if arrived <- struct{}{}; len(arrived) == cap(arrived) {
 			open()
 		}
@@ -323,6 +324,26 @@ func TestImageValidatingPolicyFetchesSideBySideAndOnce(t *testing.T) {
 	if images.fetches != 3 {
 		t.Errorf("two reviews of three images made %d fetches", images.fetches)
 	}
+}
+
+func TestARegistryThatHangsExcusesNoOtherImage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e, images := withNamedImages(t)
+		images.meet = func(ctx context.Context, repository string) error {
+			if repository == "r.io/slow" {
+				<-ctx.Done()
+				return ctx.Err()
+			}
+			return nil
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+		defer cancel()
+		request := review{object: podRunning(byDigest("slow"), byDigest("b"))}.decode(t, e)
+		response, err := e.Validate(ctx, compile(t, e, ivpol(`failurePolicy: Ignore, `+signedByA)), request)
+		if err != nil || !response.Denied() || ctx.Err() != nil {
+			t.Errorf("got %s, %v; the review's time: %v", describe(response.Results), err, ctx.Err())
+		}
+	})
 }
 
 func TestACachedSignerSparesTheOthersOnlyWhereAnyWillDo(t *testing.T) {

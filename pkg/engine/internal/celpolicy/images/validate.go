@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"sluice.dev/sluice/pkg/engine/internal/cel"
 	"sluice.dev/sluice/pkg/engine/internal/cel/library"
@@ -41,6 +42,12 @@ func (p *Policy) Validate(s *eval.State, object value.Value) eval.Outcome {
 	sel, err := p.newSelector(s)
 	if err != nil {
 		return notEvaluated(err)
+	}
+	if deadline, limited := s.Context().Deadline(); limited {
+		// A registry that hangs must leave time to judge the other images.
+		var cancel func()
+		sel.session, cancel = sel.session.Within(time.Until(deadline) * 9 / 10)
+		defer cancel()
 	}
 	r := &review{selector: sel, activation: p.common.Activate(s)}
 	defer r.activation.Release()
