@@ -60,7 +60,7 @@ resource <stdin>
 		},
 		"a payload that no policy judges": {
 			args: applyArgs("cel/require-owner.yaml --json json/resize.json"), code: 1,
-			stderr: "Error: no policy judges payloads: none is a ValidatingPolicy with evaluation.mode: JSON\n",
+			stderr: "Error: no policy judges payloads: none has evaluation.mode: JSON\n",
 		},
 	})
 }

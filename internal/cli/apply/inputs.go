@@ -110,7 +110,7 @@ func Load(ctx context.Context, in Inputs) (*Job, error) {
 		return nil, job.Library.NoPolicies(in.Policies, job.Warnings)
 	}
 	if len(job.Payloads) > 0 && !slices.ContainsFunc(job.Library.Policies, func(p *offline.Policy) bool { return p.Program == nil || p.Program.JSON }) {
-		return nil, errors.New("no policy judges payloads: none is a ValidatingPolicy with evaluation.mode: JSON")
+		return nil, errors.New("no policy judges payloads: none has evaluation.mode: JSON")
 	}
 	job.Warnings = append(job.Warnings, job.Library.Warnings...)
 	job.evaluator.Library, job.evaluator.Explain = job.Library, in.Explain

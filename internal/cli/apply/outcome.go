@@ -98,5 +98,5 @@ func (j *Job) Status(result offline.Result) wgpolicy.Status {
 
 // Mutates reports whether an evaluation is of rules that change the resource itself.
 func Mutates(e offline.Evaluation) bool {
-	return e.Phase == offline.Mutate && e.Policy.Has(engine.Mutate)
+	return e.Changed || e.Phase == offline.Mutate && e.Policy.Has(engine.Mutate)
 }

@@ -134,8 +134,8 @@ func (p *printer) violations(resource *unstructured.Unstructured, e offline.Eval
 func (p *printer) objects(e offline.Evaluation) error {
 	var objects []*unstructured.Unstructured
 	// An explanation has said already that a policy changed nothing.
-	changed := slices.ContainsFunc(e.Results, func(r offline.Result) bool { return r.Status == engine.Pass && r.Rule.Mutates() })
-	if changed || Mutates(e) && !p.job.evaluator.Explain {
+	applied := slices.ContainsFunc(e.Results, func(r offline.Result) bool { return r.Status == engine.Pass && r.Rule.Type == engine.Mutate })
+	if applied || e.Changed || Mutates(e) && !p.job.evaluator.Explain {
 		objects = append(objects, e.Object)
 	}
 	for _, result := range e.Results {

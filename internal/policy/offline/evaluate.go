@@ -43,6 +43,8 @@ type Evaluation struct {
 	// Object is the resource as this policy and those before it left it, and nil
 	// for a payload. It is shared, and read-only.
 	Object *unstructured.Unstructured
+	// Changed says that this evaluation has changed the resource.
+	Changed bool
 	// Steps are in the order in which they were taken.
 	Steps []engine.Step
 }
@@ -174,7 +176,7 @@ func (p *evaluationRun) evaluate(ctx context.Context) error {
 		p.add(response.Results...)
 		if response.Mutated != request {
 			p.object = cmp.Or(response.Mutated.Object(), p.object)
-			p.shared = nil
+			p.shared, p.current.Changed = nil, true
 		}
 		return p.background(ctx, response.Mutated, engine.MutateExisting)
 	case Validate:

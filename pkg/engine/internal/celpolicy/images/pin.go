@@ -39,6 +39,9 @@ func (p *Policy) Mutate(s *eval.State, object value.Value) (value.Value, eval.Ou
 		if standing, _ := sel.standingOf(found.Pinned(digests[i])); standing != judged {
 			found.Reference = image.Reference{Path: found.Text}
 		}
+		if s.Explain != nil {
+			s.Explain("image " + found.Text + " resolves to " + digests[i])
+		}
 		object = verify.Pin(object, &found, digests[i])
 	}
 	return object, eval.Outcome{}
