@@ -120,22 +120,41 @@ func TestAnOldViolationExcusesNoOther(t *testing.T) {
 		owned    = `pattern: {spec: {nodeSelector: {pool: "?*", "=(zone)": east}}}`
 		either   = `deny: {conditions: {any: [{key: "{{ request.object.spec.hostPID || '' }}", operator: Equals, value: true},
 			{key: "{{ request.object.spec.hostIPC || '' }}", operator: Equals, value: true}]}}`
-		both    = `cel: {expressions: [{expression: "!has(object.spec.hostPID)"}, {expression: "!has(object.spec.hostIPC)"}]}`
-		capable = `containers: [{name: a, securityContext: {capabilities: {add: [%s]}}}]`
+		both       = `cel: {expressions: [{expression: "!has(object.spec.hostPID)"}, {expression: "!has(object.spec.hostIPC)"}]}`
+		noHostPath = `cel: {expressions: [{expression: "object.spec.volumes.all(v, !has(v.hostPath))"}]}`
+		neither    = `cel: {expressions: [{expression: "!has(object.spec.hostPID) && !has(object.spec.hostIPC)"}]}`
+		tolerant   = `cel: {expressions: [{expression: "object.spec.tolerations.all(t, t.key == 'ok')"}]}`
+		bothCauses = `deny: {conditions: {any: [{key: "{{ request.object.spec.hostPID }}", operator: Equals, value: true},
+			{key: "{{ request.object.spec.hostIPC }}", operator: Equals, value: true}]}}`
+		adds     = `deny: {conditions: [{key: "{{ request.object.spec.containers[].securityContext.capabilities.add[] }}", operator: AnyNotIn, value: [CHOWN]}]}`
+		pools    = `deny: {conditions: [{key: "{{ keys(request.object.spec.nodeSelector) }}", operator: AnyNotIn, value: [pool]}]}`
+		hostPath = `{name: a, hostPath: {path: /tmp}}`
+		capable  = `containers: [{name: a, securityContext: {capabilities: {add: [%s]}}}]`
 	)
 	for name, c := range map[string]struct{ body, old, spec, want string }{
-		"the old object complied":       {baseline, ``, `hostPID: true`, "fail"},
-		"another control":               {baseline, `hostPID: true`, `hostPID: true, volumes: [{name: v, hostPath: {path: /}}]`, "fail"},
-		"another host path":             {baseline, `volumes: [{name: v, hostPath: {path: /tmp}}]`, `volumes: [{name: v, hostPath: {path: /}}]`, "fail"},
-		"another capability":            {baseline, fmt.Sprintf(capable, "BPF"), fmt.Sprintf(capable, "BPF, SYS_ADMIN"), "fail"},
-		"one capability fewer":          {baseline, fmt.Sprintf(capable, "BPF, SYS_ADMIN"), fmt.Sprintf(capable, "BPF"), "skip"},
-		"another field of a pattern":    {owned, ``, `nodeSelector: {zone: west}`, "fail"},
-		"a map appears, still lacking":  {owned, ``, `nodeSelector: {zone: east}`, "skip"},
-		"one bad value for another":     {owned, `nodeSelector: {pool: a, zone: west}`, `nodeSelector: {pool: a, zone: north}`, "skip"},
-		"another deny condition":        {either, `hostPID: true`, `hostPID: true, hostIPC: true`, "fail"},
-		"another CEL expression":        {both, `hostPID: true`, `hostPID: true, hostIPC: true`, "fail"},
-		"another element without name":  {`foreach: [{list: request.object.spec.tolerations, deny: {}}]`, `tolerations: [{key: a}]`, `tolerations: [{key: a}, {key: b}]`, "fail"},
-		"another scalar of a pattern's": {`pattern: {spec: {dnsConfig: {searches: ["*.local"]}}}`, `dnsConfig: {searches: [a]}`, `dnsConfig: {searches: [a, b]}`, "fail"},
+		"the old object complied":            {baseline, ``, `hostPID: true`, "fail"},
+		"another control":                    {baseline, `hostPID: true`, `hostPID: true, volumes: [{name: v, hostPath: {path: /}}]`, "fail"},
+		"another host path":                  {baseline, `volumes: [{name: v, hostPath: {path: /tmp}}]`, `volumes: [{name: v, hostPath: {path: /}}]`, "fail"},
+		"another capability":                 {baseline, fmt.Sprintf(capable, "BPF"), fmt.Sprintf(capable, "BPF, SYS_ADMIN"), "fail"},
+		"one capability fewer":               {baseline, fmt.Sprintf(capable, "BPF, SYS_ADMIN"), fmt.Sprintf(capable, "BPF"), "skip"},
+		"another field of a pattern":         {owned, ``, `nodeSelector: {zone: west}`, "fail"},
+		"a map appears, still lacking":       {owned, ``, `nodeSelector: {zone: east}`, "skip"},
+		"one bad value for another":          {owned, `nodeSelector: {pool: a, zone: west}`, `nodeSelector: {pool: a, zone: north}`, "skip"},
+		"another deny condition":             {either, `hostPID: true`, `hostPID: true, hostIPC: true`, "fail"},
+		"another CEL expression":             {both, `hostPID: true`, `hostPID: true, hostIPC: true`, "fail"},
+		"a second volume, in one expression": {noHostPath, `volumes: [` + hostPath + `]`, `volumes: [` + hostPath + `, {name: b, hostPath: {path: /}}]`, "fail"},
+		"a volume that complies":             {noHostPath, `volumes: [` + hostPath + `]`, `volumes: [{name: b, emptyDir: {}}, ` + hostPath + `]`, "skip"},
+		"a second field, in one expression":  {neither, `hostPID: true`, `hostPID: true, hostIPC: true`, "fail"},
+		"an unrelated field":                 {neither, `hostPID: true`, `hostPID: true, priority: 1`, "skip"},
+		"a second unnamed element":           {tolerant, `tolerations: [{key: a}]`, `tolerations: [{key: b}, {key: a}]`, "fail"},
+		"an unnamed element is edited":       {tolerant, `tolerations: [{key: a}]`, `tolerations: [{key: a, value: b}]`, "skip"},
+		"one of two causes is repaired":      {bothCauses, `hostPID: true, hostIPC: true`, `hostPID: false, hostIPC: true`, "skip"},
+		"a second capability, in a deny":     {adds, fmt.Sprintf(capable, "BPF"), fmt.Sprintf(capable, "BPF, SYS_ADMIN"), "fail"},
+		"an allowed capability":              {adds, fmt.Sprintf(capable, "BPF"), fmt.Sprintf(capable, "BPF, CHOWN"), "skip"},
+		"a second key of a map":              {pools, `nodeSelector: {a: b}`, `nodeSelector: {a: b, c: d}`, "fail"},
+		"an allowed key of a map":            {pools, `nodeSelector: {a: b}`, `nodeSelector: {a: b, pool: d}`, "skip"},
+		"another element without name":       {`foreach: [{list: request.object.spec.tolerations, deny: {}}]`, `tolerations: [{key: a}]`, `tolerations: [{key: a}, {key: b}]`, "fail"},
+		"another scalar of a pattern's":      {`pattern: {spec: {dnsConfig: {searches: ["*.local"]}}}`, `dnsConfig: {searches: [a]}`, `dnsConfig: {searches: [a, b]}`, "fail"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			const pod = `{apiVersion: v1, kind: Pod, metadata: {name: cart, namespace: shop}, spec: {%s}}`

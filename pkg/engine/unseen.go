@@ -154,6 +154,18 @@ func (r *Request) Recoverable(work Work) bool {
 	return !slices.ContainsFunc(work.Rules, func(rule *Rule) bool { return rule.needs(operation) != "" })
 }
 
+// Untraceable returns the requests that fire a background rule, and that
+// TriggeredUnseen cannot be asked about: deletions, and those on subresources.
+func (r *Rule) Untraceable() []Subscription {
+	var untraceable []Subscription
+	for _, s := range r.Subscriptions {
+		if s.Subresource != "" || r.code.OnDelete && slices.Contains(s.Operations, admissionv1.Delete) {
+			untraceable = append(untraceable, s)
+		}
+	}
+	return untraceable
+}
+
 // request makes up a request that is as close as can be to what the API server sent.
 func (w UnseenWrite) request() (*Request, error) {
 	in := Input{Operation: w.Operation, Resource: w.Resource, Object: w.Object}

@@ -123,17 +123,10 @@ func (rule *policyRule) violatedBefore(s *eval.State, partial []*eval.Exception)
 	s.Explain, s.Trace = nil, nil
 	defer func() { s.Explain, s.Trace = explain, trace }()
 	excluded := exclusionsOf(partial)
-	for object, oldObject := range validate.Comparisons(update.Object, update.OldObject) {
-		now, err := rule.violations(s, update.WithObject(object), excluded)
-		if err != nil {
-			return false
-		}
-		before, err := rule.violations(s, update.WithObject(oldObject), excluded)
-		if err != nil || !before.Include(now) {
-			return false
-		}
-	}
-	return true
+	worse := validate.Worsens(rule.validate, update.Object, update.OldObject, func(object value.Value) (validate.Violations, error) {
+		return rule.violations(s, update.WithObject(object), excluded)
+	})
+	return !worse && s.Context().Err() == nil
 }
 
 // violations lists the ways in which the object of a request violates a rule.

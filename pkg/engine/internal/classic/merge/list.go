@@ -10,7 +10,6 @@ import (
 // have two parts, such as a port's number and protocol.
 type mergeKey struct {
 	first, second string
-	hasSecond     bool
 }
 
 func (s *schema) mergeKeyOf(entry value.Value) (id mergeKey, ok bool) {
@@ -25,10 +24,34 @@ func (s *schema) mergeKeyOf(entry value.Value) (id mergeKey, ok bool) {
 	if s.secondKey == "" {
 		return id, true
 	}
+	id.second = s.secondDefault
 	if second := entry.At(s.secondKey); !second.IsNull() {
-		id.second, id.hasSecond = second.Text(), true
+		id.second = second.Text()
 	}
 	return id, true
+}
+
+// completeKeys gives a patch's entries the second part of their merge key, where that
+// has no default. An entry without it stands for each element that has its first part.
+func (s *schema) completeKeys(entries, elements []value.Value) []value.Value {
+	if s.secondKey == "" || s.secondDefault != "" {
+		return entries
+	}
+	var completed []value.Value
+	for _, entry := range entries {
+		before := len(completed)
+		if id, ok := s.mergeKeyOf(entry); ok && id.second == "" {
+			for _, element := range elements {
+				if other, _ := s.mergeKeyOf(element); other.first == id.first && other.second != "" {
+					completed = append(completed, entry.With(s.secondKey, element.At(s.secondKey)))
+				}
+			}
+		}
+		if len(completed) == before {
+			completed = append(completed, entry)
+		}
+	}
+	return completed
 }
 
 // listPatch is the patch for a keyed list. Entries with one merge key share a
@@ -87,7 +110,7 @@ func (p *listPatch) slotOf(id mergeKey) (slot int, touched bool) {
 // mergeList puts the patch's entries first, each merged with its counterpart,
 // and then the untouched elements.
 func mergeList(patch, current value.Value, s *schema) (value.Value, *patchError) {
-	p, fault := readListPatch(patch.Items(), s)
+	p, fault := readListPatch(s.completeKeys(patch.Items(), current.Items()), s)
 	switch {
 	case fault != nil:
 		return current, fault
@@ -99,10 +122,6 @@ func mergeList(patch, current value.Value, s *schema) (value.Value, *patchError)
 
 	elements := current.Items()
 	merged := make([]value.Value, len(p.slots), len(p.slots)+len(elements))
-	// With a two-part key, an entry of the patch is left out if the list has an
-	// element with the same first part, and only one of the two gives the second
-	// part.
-	ambiguous := map[mergeKey]bool{}
 	for _, element := range elements {
 		id, ok := s.mergeKeyOf(element)
 		if slot, touched := p.slotOf(id); ok && touched {
@@ -110,14 +129,8 @@ func mergeList(patch, current value.Value, s *schema) (value.Value, *patchError)
 		} else {
 			merged = append(merged, element)
 		}
-		if ok && s.secondKey != "" {
-			ambiguous[mergeKey{first: id.first, hasSecond: !id.hasSecond}] = true
-		}
 	}
 	for _, e := range p.entries {
-		if merged[e.slot].IsNull() && ambiguous[mergeKey{first: e.id.first, hasSecond: e.id.hasSecond}] {
-			continue
-		}
 		merged[e.slot], fault = mergeEntry(e.patch, merged[e.slot], s)
 		if fault != nil {
 			return current, fault.under(e.id.first)

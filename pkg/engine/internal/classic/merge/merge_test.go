@@ -62,8 +62,23 @@ func TestApplyToPodSpec(t *testing.T) {
 		"the last duplicate is patched": {`volumes: [{name: a, x: 1}, {name: b}, {name: a, x: 2}, {name: b}]`, `volumes: [{name: a, z: 1}]`, `volumes: [{name: a, x: 2, z: 1}, {name: b}, {name: b}]`},
 		"two-part keys": {
 			`containers: [{name: a, ports: [{containerPort: 53, protocol: TCP}]}]`,
-			`containers: [{name: a, ports: [{containerPort: 53, name: lost}, {containerPort: 53, protocol: UDP}]}]`,
-			`containers: [{name: a, ports: [{containerPort: 53, protocol: UDP}, {containerPort: 53, protocol: TCP}]}]`,
+			`containers: [{name: a, ports: [{containerPort: 53, name: dns}, {containerPort: 53, protocol: UDP}]}]`,
+			`containers: [{name: a, ports: [{containerPort: 53, protocol: TCP, name: dns}, {containerPort: 53, protocol: UDP}]}]`,
+		},
+		"a port without a protocol is not the UDP one": {
+			`containers: [{name: a, ports: [{containerPort: 53, protocol: UDP}]}]`,
+			`containers: [{name: a, ports: [{containerPort: 53}]}]`,
+			`containers: [{name: a, ports: [{containerPort: 53}, {containerPort: 53, protocol: UDP}]}]`,
+		},
+		"an element without a protocol is the TCP one": {
+			`containers: [{name: a, ports: [{containerPort: 53}]}]`,
+			`containers: [{name: a, ports: [{containerPort: 53, protocol: TCP, name: dns}]}]`,
+			`containers: [{name: a, ports: [{containerPort: 53, protocol: TCP, name: dns}]}]`,
+		},
+		"half a key without a default stands for each element": {
+			`topologySpreadConstraints: [{topologyKey: a, whenUnsatisfiable: p}, {topologyKey: a, whenUnsatisfiable: q}, {topologyKey: b, whenUnsatisfiable: p}]`,
+			`topologySpreadConstraints: [{topologyKey: a, maxSkew: 2}]`,
+			`topologySpreadConstraints: [{topologyKey: a, whenUnsatisfiable: p, maxSkew: 2}, {topologyKey: a, whenUnsatisfiable: q, maxSkew: 2}, {topologyKey: b, whenUnsatisfiable: p}]`,
 		},
 
 		"delete a map":            {`a: {b: 1}, c: 1`, `a: {$patch: delete}`, `c: 1`},

@@ -14,6 +14,7 @@ type schema struct {
 	fields fields // of a map, or of the entries of a list
 
 	key, secondKey string // the fields that identify an entry
+	secondDefault  string // what the API server puts in place of a missing secondKey
 	set            bool   // the entries are strings, and identify themselves
 }
 
@@ -58,7 +59,7 @@ func builtinSchemas() map[objectType]*schema {
 
 		containers = &schema{key: "name", fields: fields{
 			"env": env, "volumeMounts": mounts, "volumeDevices": devices,
-			"ports": {key: "containerPort", secondKey: "protocol"},
+			"ports": {key: "containerPort", secondKey: "protocol", secondDefault: "TCP"},
 		}}
 		podSpec = with(fields{
 			"containers":                containers,
@@ -87,7 +88,7 @@ func builtinSchemas() map[objectType]*schema {
 	add("", "v1", "Pod", fields{"spec": podSpec, "status": with(fields{"conditions": conditions, "podIPs": by("ip")})})
 	add("", "v1", "PodTemplate", fields{"template": podTemplate})
 	add("", "v1", "ReplicationController", fields{"spec": workloadSpec, "status": status})
-	add("", "v1", "Service", fields{"spec": with(fields{"ports": {key: "port", secondKey: "protocol"}}), "status": status})
+	add("", "v1", "Service", fields{"spec": with(fields{"ports": {key: "port", secondKey: "protocol", secondDefault: "TCP"}}), "status": status})
 	add("", "v1", "ServiceAccount", fields{"secrets": by("name")})
 	add("", "v1", "Node", fields{
 		"spec":   with(fields{"podCIDRs": stringSet}),

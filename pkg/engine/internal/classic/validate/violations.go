@@ -1,7 +1,9 @@
 package validate
 
 import (
+	"maps"
 	"strconv"
+	"strings"
 
 	"sluice.dev/sluice/pkg/engine/internal/cel"
 	"sluice.dev/sluice/pkg/engine/internal/classic/manifest"
@@ -25,6 +27,13 @@ func (v Violations) Include(others Violations) bool {
 		}
 	}
 	return true
+}
+
+// errorKey ends the key of an expression that has an error.
+const errorKey = "error"
+
+func (v Violations) dropErrors() {
+	maps.DeleteFunc(v, func(key string, _ int) bool { return strings.HasSuffix(key, errorKey) })
 }
 
 // ListViolations finds all the violations of the state's object, where Validate
@@ -83,7 +92,7 @@ func (l *lister) failed(err error, prefix string) error {
 	if err == nil || eval.Undecided(err) {
 		return err
 	}
-	l.found[prefix+"error"]++
+	l.found[prefix+errorKey]++
 	return nil
 }
 
@@ -128,7 +137,7 @@ func (l *lister) loop(f *forEach, subject value.Value, prefix string) error {
 			return err
 		}
 		if jmespath.IsBadValue(err) {
-			l.found[prefix+"error"]++
+			l.found[prefix+errorKey]++
 		}
 	}
 	return nil

@@ -15,7 +15,7 @@ import (
 
 var dataFunctions = []definition{
 	{signature: "image_normalize(string) string", note: "The image with its registry, and with its digest or else its tag.", call: normalizeImage},
-	{signature: "is_external_url(string) boolean", note: "Whether none of the host's addresses is loopback or private. A name is looked up in DNS.", call: isExternalURL},
+	{signature: "is_external_url(string) boolean", note: "Whether none of the host's addresses is loopback, private, link-local or unspecified. A name is looked up in DNS.", call: isExternalURL},
 	{signature: "items(collection object|array, keyName string, valueName string) array", note: "An object with those two fields for each key or index, in order.", call: entries},
 	{signature: "label_match(wanted object, labels object) boolean", note: "Whether labels has each key of wanted, with the same value.", call: labelMatch},
 	{signature: "lookup(collection object|array, key string|number) any", note: "The value at a computed key or index, or null.", call: lookup},
@@ -39,8 +39,14 @@ func isExternalURL(s *scope.Scope, a args) (value.Value, error) {
 	if err != nil {
 		return null, err
 	}
-	internal := slices.ContainsFunc(addresses, func(ip netip.Addr) bool { return ip.Unmap().IsLoopback() || ip.Unmap().IsPrivate() })
-	return value.Bool(!internal), nil
+	return value.Bool(!slices.ContainsFunc(addresses, isInternal)), nil
+}
+
+// isInternal reports whether an address leads to this host or its own networks.
+// Clouds serve credentials on a link-local one, and the unspecified one reaches loopback.
+func isInternal(ip netip.Addr) bool {
+	ip = ip.Unmap().WithZone("")
+	return ip.IsLoopback() || ip.IsPrivate() || ip.IsLinkLocalUnicast() || ip.IsLinkLocalMulticast() || ip.IsUnspecified()
 }
 
 func resolve(s *scope.Scope, host string) ([]netip.Addr, error) {

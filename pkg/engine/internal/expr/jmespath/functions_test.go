@@ -74,7 +74,8 @@ func TestDataFunctions(t *testing.T) {
 		image_normalize('nginx') => "docker.io/nginx:latest"
 		image_normalize('a b') => error: bad image
 		map(&is_external_url(@), ['http://127.0.0.1:80', 'http://10.0.0.1', 'http://[fd00::1]/', 'http://[::ffff:10.0.0.1]']) => [false, false, false, false]
-		map(&is_external_url(@), ['https://192.0.2.1', 'http://[fe80::1]']) => [true, true]
+		map(&is_external_url(@), ['http://169.254.0.1', 'http://[fe80::1]', 'http://0.0.0.0', 'http://[::]']) => [false, false, false, false]
+		map(&is_external_url(@), ['https://192.0.2.1', 'http://[2001:db8::1]']) => [true, true]
 		is_external_url('/path') => error: no host`)
 }
 

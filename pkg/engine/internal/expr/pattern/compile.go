@@ -13,6 +13,9 @@ import (
 // node is one value of a pattern.
 type node struct {
 	kind value.Kind
+	// filters is set for a list whose () keys only pick the elements to check. In any
+	// other list they also decide whether the rest of the pattern applies.
+	filters bool
 	// keys are a map's, in the order they are checked. A list has a nameless one
 	// for each entry that is used.
 	keys   []key
@@ -116,7 +119,9 @@ func (c *compiler) compile(v value.Value, at location) node {
 	case value.KindObject:
 		n.keys = c.compileKeys(v.Members(), at)
 	case value.KindArray:
-		n.keys = c.compileEntries(usedEntries(v.Items()))
+		entries := usedEntries(v.Items())
+		n.keys = c.compileEntries(entries)
+		n.filters = slices.ContainsFunc(entries, hasRequirement) && !slices.ContainsFunc(entries, hasGlobal)
 	default:
 		c.scalars = append(c.scalars, compileScalar(v))
 		n.scalar = &c.scalars[len(c.scalars)-1]
@@ -217,4 +222,23 @@ func hasAnchor(v value.Value) bool {
 		}
 	}
 	return slices.ContainsFunc(v.Items(), hasAnchor)
+}
+
+// hasRequirement reports whether a part of a pattern checks anything outside its
+// conditions. `name: "*"` does not count, since it is written to mean any element.
+func hasRequirement(v value.Value) bool {
+	if len(v.Members())+len(v.Items()) == 0 {
+		return true
+	}
+	return slices.ContainsFunc(v.Items(), hasRequirement) || slices.ContainsFunc(v.Members(), func(m value.Member) bool {
+		anyName := m.Key == "name" && m.Value.Str() == "*"
+		return !isCondition(m) && !anyName && hasRequirement(m.Value)
+	})
+}
+
+func hasGlobal(v value.Value) bool {
+	return slices.ContainsFunc(v.Items(), hasGlobal) || slices.ContainsFunc(v.Members(), func(m value.Member) bool {
+		kind, _ := anchor.Parse(m.Key)
+		return kind == anchor.Global || hasGlobal(m.Value)
+	})
 }

@@ -14,6 +14,7 @@ const (
 	matched         verdict = iota
 	skipped                 // not applicable
 	skippedGlobally         // by a <() key, with no list since
+	unselected              // not applicable because a list's filter picked no element; its siblings still count
 	failed
 	forbidden // failed by an X() key
 	tooShort  // a list has fewer elements than its positional pattern
@@ -86,7 +87,15 @@ func (n *node) matchList(list value.Value, t *trace, at int) verdict {
 			}
 		}
 	}
-	return tally.verdict(t)
+	switch {
+	case tally.verdict(t) == matched:
+		return matched
+	case n.filters:
+		t.forgetKeys()
+		return unselected
+	default:
+		return skipped
+	}
 }
 
 func (n *node) matchMap(object value.Value, t *trace, at int) verdict {
@@ -104,22 +113,30 @@ func (n *node) matchMap(object value.Value, t *trace, at int) verdict {
 			return v
 		}
 	}
-	if v := tally.verdict(t); v != matched {
-		return v
+	result := tally.verdict(t)
+	if result == skipped {
+		return skipped
 	}
+	reason := t.reason()
 	for ; i < len(n.keys); i++ {
-		if v := n.keys[i].match(object, t, at); v != matched {
+		switch v := n.keys[i].match(object, t, at); {
+		case v == unselected && result == matched:
+			result, reason = unselected, t.reason()
+		case v != unselected && v != matched:
 			return v
 		}
 	}
-	return matched
+	if result == unselected {
+		t.setReason(reason)
+	}
+	return result
 }
 
 // tally combines the verdicts of the elements of a list, or of the anchored keys
 // of a map. The result is a skip only if some were skipped and none matched.
 type tally struct {
-	matched, skipped bool
-	reasons          []string // of the skips, if traced
+	matched, skipped, unselected bool
+	reasons                      []string // of the skips, if traced
 }
 
 // add counts a verdict, and reports false if it is a failure.
@@ -127,23 +144,29 @@ func (c *tally) add(v verdict, t *trace) bool {
 	switch v {
 	case matched:
 		c.matched = true
+		return true
 	case skipped, skippedGlobally:
 		c.skipped = true
-		if t != nil {
-			c.reasons = append(c.reasons, t.detail)
-		}
+	case unselected:
+		c.unselected = true
 	default:
 		return false
+	}
+	if t != nil {
+		c.reasons = append(c.reasons, t.detail)
 	}
 	return true
 }
 
 func (c *tally) verdict(t *trace) verdict {
-	if c.matched || !c.skipped {
+	if c.matched || !c.skipped && !c.unselected {
 		return matched
 	}
 	t.join(c.reasons)
-	return skipped
+	if c.skipped {
+		return skipped
+	}
+	return unselected
 }
 
 // match compares the members of object that the key stands for.

@@ -52,7 +52,7 @@ func (p *Pattern) Match(resource value.Value) Result {
 	switch p.root.match(resource, nil, 0) {
 	case matched:
 		r.Outcome = Holds
-	case skipped, skippedGlobally:
+	case skipped, skippedGlobally, unselected:
 		r.Outcome = NotApplicable
 	case forbidden:
 		r.Outcome = Fails

@@ -1,6 +1,7 @@
 package pattern
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -89,6 +90,26 @@ func (t *trace) prefix(text string) {
 func (t *trace) join(details []string) {
 	if t != nil {
 		t.detail = strings.Join(details, "; ")
+	}
+}
+
+func (t *trace) reason() string {
+	if t == nil {
+		return ""
+	}
+	return t.detail
+}
+
+func (t *trace) setReason(detail string) {
+	if t != nil {
+		t.detail = detail
+	}
+}
+
+// forgetKeys keeps the keys that a filter did not find from turning a later failure into an error.
+func (t *trace) forgetKeys() {
+	if t != nil {
+		maps.DeleteFunc(t.found, func(_ expectedKey, found bool) bool { return !found })
 	}
 }
 
