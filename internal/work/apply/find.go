@@ -29,7 +29,7 @@ type Found struct {
 // Describe returns what an object's metadata says of it. Only a write of Sluice's
 // from since on counts, and none does if since is zero.
 func Describe(ref sluicev1.ObjectReference, rule string, object metav1.Object, since time.Time) Found {
-	entry := inventory.Entry{ObjectReference: ref, Rule: rule, TriggerUID: TriggerOf(object).UID, Preexisting: preexisting(object)}
+	entry := inventory.Entry{ObjectReference: ref, Rule: rule, TriggerUID: TriggerOf(object).UID, Preexisting: preexisting(object) || predatesLabels(object)}
 	source := sluicev1.ObjectReference(described(object, "source"))
 	switch {
 	case source.Kind != "":

@@ -111,6 +111,9 @@ func (a Applier) converge(ctx context.Context, objects dynamic.ResourceInterface
 	shared := !marked && d.labelledForSharer(live)
 	// Labels alone do not show that a rule made an object, since users copy them.
 	made := known || marked || shared || !labelsWrittenAt(live).IsZero()
+	if marked && !known { // it is being adopted
+		made = !predatesLabels(live)
+	}
 	d.Entry.UID = live.GetUID()
 	d.Entry.Preexisting = !made || preexisting(live) || known && d.Prior.Preexisting
 	switch {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -136,22 +137,48 @@ func preexisting(object metav1.Object) bool {
 // rule's labels. The time is zero if somebody else set them, as in a user's copy:
 // the API server credits each field of a new object to whoever created it.
 func labelsWrittenAt(object metav1.Object) time.Time {
-	field := []byte(`"f:` + labelPolicyName + `"`)
 	for _, entry := range object.GetManagedFields() {
-		ours := entry.Manager == updateManager || entry.Manager == applyManager
-		if !ours || entry.FieldsV1 == nil || entry.Time == nil {
-			continue
-		}
-		var fields struct {
-			Metadata struct {
-				Labels json.RawMessage `json:"f:labels"`
-			} `json:"f:metadata"`
-		}
-		if json.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) == nil && bytes.Contains(fields.Metadata.Labels, field) {
+		if bySluice(entry) && wroteLabels(entry) {
 			return entry.Time.Time
 		}
 	}
 	return time.Time{}
+}
+
+func bySluice(entry metav1.ManagedFieldsEntry) bool {
+	return entry.Manager == updateManager || entry.Manager == applyManager
+}
+
+// wroteLabels reports whether a manager set a rule's labels, at a known time.
+func wroteLabels(entry metav1.ManagedFieldsEntry) bool {
+	if entry.FieldsV1 == nil || entry.Time == nil {
+		return false
+	}
+	var fields struct {
+		Metadata struct {
+			Labels json.RawMessage `json:"f:labels"`
+		} `json:"f:metadata"`
+	}
+	return json.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) == nil && bytes.Contains(fields.Metadata.Labels, []byte(`"f:`+labelPolicyName+`"`))
+}
+
+// predatesLabels reports whether an object may have existed before it got a rule's
+// labels, because somebody else had written it by then. Kyverno leaves no other
+// sign of having overwritten an object. Sluice's own updates leave an annotation.
+func predatesLabels(object metav1.Object) bool {
+	entries := object.GetManagedFields()
+	i := slices.IndexFunc(entries, wroteLabels)
+	if i < 0 || entries[i].Manager == updateManager {
+		return false
+	}
+	labeller := entries[i]
+	return slices.ContainsFunc(entries, func(entry metav1.ManagedFieldsEntry) bool {
+		if entry.Manager == labeller.Manager || bySluice(entry) || entry.Subresource != "" || entry.Time == nil {
+			return false
+		}
+		// Times are whole seconds, and Kubernetes completes a new object within one.
+		return entry.Time.Before(labeller.Time) || entry.Time.Equal(labeller.Time) && !byKubernetes(entry)
+	})
 }
 
 // withOwnerLabelsOf returns a copy of an object, with the labels of ownership that live has.

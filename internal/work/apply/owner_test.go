@@ -3,6 +3,7 @@ package apply
 import (
 	"strings"
 	"testing"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -104,6 +105,37 @@ func TestPoliciesOfOneNameTellTheirObjectsApart(t *testing.T) {
 		delete(object.Labels, labelPolicyNamespace) // as Kyverno leaves it for a GeneratingPolicy
 		if got := maker.marks(object); got == maker.hasRuleLabels() {
 			t.Errorf("%s takes an object without a policy-namespace for its own: %t", maker.Policy.Kind, got)
+		}
+	}
+}
+
+func TestAnObjectThatWasWrittenBeforeItsLabelsIsAdoptedAsOverwritten(t *testing.T) {
+	const kyverno = "background-controller"
+	write := func(manager string, second int64, fields string) metav1.ManagedFieldsEntry {
+		return metav1.ManagedFieldsEntry{Manager: manager, Time: new(metav1.Unix(second, 0)), FieldsV1: metav1.NewFieldsV1(fields)}
+	}
+	for name, c := range map[string]struct {
+		labeller, other, subresource string
+		// otherAt is compared with 5, when the labels were written.
+		otherAt int64
+		want    bool
+	}{
+		"a user made it":              {kyverno, "kubectl-create", "", 1, true},
+		"in the same second":          {kyverno, "helm", "", 5, true},
+		"Kubernetes made it":          {kyverno, "kube-controller-manager", "", 1, true},
+		"the labels were applied":     {applyManager, "helm", "", 1, true},
+		"a user edited it later":      {kyverno, "kubectl-edit", "", 6, false},
+		"Kubernetes completed it":     {kyverno, "kube-controller-manager", "", 5, false},
+		"only its status is older":    {kyverno, "operator", "status", 1, false},
+		"Sluice would have annotated": {updateManager, "helm", "", 1, false},
+	} {
+		other := write(c.other, c.otherAt, `{"f:data": {}}`)
+		other.Subresource = c.subresource
+		object := &metav1.ObjectMeta{ManagedFields: []metav1.ManagedFieldsEntry{
+			other, write(c.labeller, 5, `{"f:metadata": {"f:labels": {"f:generate.kyverno.io/policy-name": {}}}}`),
+		}}
+		if got := Describe(sluicev1.ObjectReference{}, "r", object, time.Time{}).Entry.Preexisting; got != c.want {
+			t.Errorf("%s: got %t, want %t", name, got, c.want)
 		}
 	}
 }
