@@ -110,6 +110,10 @@ spec:
                         had no request, such as a backfill or a repair. It then has
                         no operation.
                       type: string
+                    change:
+                      description: Change names fields that an UPDATE changes, with
+                        a digest of their old values.
+                      type: string
                     kind:
                       type: string
                     name:

@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
+	"sluice.dev/sluice/pkg/engine"
 )
 
 // verdict is what stored state says of an admitted request.
@@ -17,6 +18,8 @@ const (
 	confirmed
 	// outlived requests were for an object that has been deleted since.
 	outlived
+	// overtaken updates were for a version that another write has replaced, so they can never be stored.
+	overtaken
 )
 
 // confirm compares a trigger with the object that has its name, or nil.
@@ -31,8 +34,10 @@ func confirm(trigger *sluicev1.Trigger, stored *unstructured.Unstructured) verdi
 		happened = !same || terminating(stored)
 	case !same:
 		return outlived
-	default:
-		happened = stored.GetResourceVersion() != trigger.OldResourceVersion
+	case stored.GetResourceVersion() == trigger.OldResourceVersion:
+		happened = false
+	case stored.GetAPIVersion() == trigger.APIVersion && engine.LacksChange(stored, trigger.Change):
+		return overtaken
 	}
 	if happened {
 		return confirmed

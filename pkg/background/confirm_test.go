@@ -11,6 +11,7 @@ import (
 
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/background/internal/requests"
+	"sluice.dev/sluice/pkg/engine"
 )
 
 func TestConfirm(t *testing.T) {
@@ -41,6 +42,31 @@ func TestConfirm(t *testing.T) {
 			if trigger.Unstored = true; confirm(trigger, c.stored) != confirmed {
 				t.Errorf("%s, %s: an unstored trigger waits to be confirmed", name, operation)
 			}
+		}
+	}
+}
+
+func TestAnotherWriteConfirmsNoRefusedUpdate(t *testing.T) {
+	service := func(version, tier string) *unstructured.Unstructured {
+		return &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "Service", "metadata": map[string]any{
+			"uid": "it", "resourceVersion": version, "labels": map[string]any{"tier": tier},
+		}}}
+	}
+	request, err := engine.NewRequest(engine.Input{Operation: admissionv1.Update, OldObject: service("1", "free"), Object: service("1", "gold")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	trigger := &sluicev1.Trigger{
+		ObjectReference: sluicev1.ObjectReference(request.Ref()),
+		Operation:       admissionv1.Update, OldResourceVersion: "1", Change: request.Change(),
+	}
+	for stored, want := range map[*unstructured.Unstructured]verdict{
+		service("1", "free"): unconfirmed,
+		service("2", "free"): overtaken,
+		service("2", "gold"): confirmed,
+	} {
+		if got := confirm(trigger, stored); got != want {
+			t.Errorf("got verdict %d for %v, want %d", got, stored, want)
 		}
 	}
 }

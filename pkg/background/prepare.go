@@ -71,7 +71,14 @@ func (r *reconciler) checkTrigger(ctx context.Context, result *itemResult) bool 
 		result.stored = stored.Object
 	}
 	result.verdict = confirm(trigger, result.stored)
+	// Work that has begun is finished, even if its update has been undone since.
+	begun := result.item.Status.State == sluicev1.Failed || len(result.item.Status.Progress) > 0
+	if result.verdict == overtaken && begun {
+		result.verdict = confirmed
+	}
 	switch {
+	case result.verdict == overtaken:
+		result.skip("the write was not stored, or has been undone since")
 	case result.verdict != unconfirmed:
 		return true
 	case r.expired(result.item):

@@ -58,6 +58,7 @@ func newItem(req *engine.Request, work engine.Work) *item {
 			Operation:          admissionv1.Operation(strings.Clone(string(req.Attributes().Operation))),
 			AdmittedAt:         metav1.NowMicro(),
 			OldResourceVersion: req.OldResourceVersion(),
+			Change:             req.Change(),
 			Unstored:           !req.Stored(),
 			Rules:              names(work.Rules),
 			Retract:            names(work.Retract),
@@ -68,6 +69,7 @@ func newItem(req *engine.Request, work engine.Work) *item {
 		size:   triggerOverhead + len(retained.Fields) + len(retained.Secret),
 		result: make(chan result, 1),
 	}
+	it.size += len(it.trigger.Change)
 	it.recoverable = req.Recoverable(work)
 	if work.Type == engine.MutateExisting {
 		it.requestType = sluicev1.Mutate

@@ -63,6 +63,9 @@ func (c *Collector) Observe(_ context.Context, request *engine.Request, response
 	if !creates || p.subject.UID == "" {
 		p.oldVersion, p.outline = request.OldResourceVersion(), request.Outline()
 	}
+	if !creates && !p.mutating {
+		p.stamp = request.Stamp()
+	}
 	if replaces {
 		p.policies, p.resource = response.Asked, strings.Clone(a.Resource.Resource)
 	}

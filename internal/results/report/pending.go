@@ -40,6 +40,8 @@ type pendingResults struct {
 	// oldVersion and outline describe the object before and after the write.
 	oldVersion string
 	outline    engine.Outline
+	// stamp tells a validated update from another one of the same version. It may be zero.
+	stamp engine.Stamp
 }
 
 // confirmedBy reports whether the stored object that has the subject's name shows that
@@ -58,8 +60,14 @@ func (p *pendingResults) confirmedBy(stored *metav1.ObjectMeta) bool {
 	case p.mutating: // later webhooks may add more, and the generation is yet to be raised
 		return includes(stored.Labels, p.outline.Labels)
 	default: // a write of status also changes the version
-		return stored.Generation == p.outline.Generation && maps.Equal(stored.Labels, p.outline.Labels)
+		return stored.Generation == p.outline.Generation && maps.Equal(stored.Labels, p.outline.Labels) && hasStamp(stored, p.stamp)
 	}
+}
+
+func hasStamp(stored *metav1.ObjectMeta, stamp engine.Stamp) bool {
+	return stamp == engine.Stamp{} || slices.ContainsFunc(stored.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Manager == stamp.Manager && entry.Time != nil && entry.Time.UTC().Format(time.RFC3339) == stamp.Time
+	})
 }
 
 func includes(all, some map[string]string) bool {

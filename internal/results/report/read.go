@@ -53,7 +53,10 @@ func (c *Collector) readByListing(ctx context.Context, place engine.Ref, objects
 // freed.
 func trimmedMeta(object *metav1.PartialObjectMetadata) *metav1.ObjectMeta {
 	stored := object.ObjectMeta
-	stored.ManagedFields, stored.Annotations = nil, nil
+	stored.Annotations = nil
+	for i := range stored.ManagedFields {
+		stored.ManagedFields[i].FieldsV1 = nil
+	}
 	return &stored
 }
 

@@ -71,6 +71,8 @@ type Trigger struct {
 	AdmittedAt metav1.MicroTime      `json:"admittedAt"`
 	// OldResourceVersion is the version that an UPDATE or DELETE would replace.
 	OldResourceVersion string `json:"oldResourceVersion,omitempty"`
+	// Change names fields that an UPDATE changes, with a digest of their old values.
+	Change string `json:"change,omitempty"`
 	// Unstored marks a request that leaves nothing to confirm it by, such as an exec.
 	Unstored bool `json:"unstored,omitempty"`
 	// OwnWrite is the resource that was written, if Sluice itself made the request.
