@@ -291,6 +291,7 @@ func (c *components) buildCatchUp() error {
 		Coverage: c.triggerCoverage,
 		Replicas: c.replica,
 		Events:   c.events,
+		Resync:   func() { c.background.Resync() }, // it is built next
 	})
 	return nil
 }

@@ -109,6 +109,8 @@ type Controller struct {
 	client  *records.Client
 	// policyChanges serves every Run, since a subscription cannot be ended.
 	policyChanges <-chan struct{}
+	// resyncs holds a call of Resync until the leader gets to it.
+	resyncs chan struct{}
 }
 
 // New returns a controller, which does nothing until it is run.
@@ -120,11 +122,20 @@ func New(config *rest.Config, deps Dependencies, options Options) (*Controller, 
 	if err != nil {
 		return nil, err
 	}
-	return &Controller{deps: deps, options: options, client: client, policyChanges: deps.Policies.Subscribe()}, nil
+	return &Controller{deps: deps, options: options, client: client, policyChanges: deps.Policies.Subscribe(), resyncs: make(chan struct{}, 1)}, nil
 }
 
 // Run works until ctx ends, and waits for its goroutines. It may then be called again.
 func (c *Controller) Run(ctx context.Context) error {
-	newLeadership(c.client, c.deps, c.options).run(ctx, c.policyChanges)
+	newLeadership(c.client, c.deps, c.options).run(ctx, c.policyChanges, c.resyncs)
 	return nil
+}
+
+// Resync has every synchronized object checked against its trigger, as is needed
+// when requests may have been missed. It does not block.
+func (c *Controller) Resync() {
+	select {
+	case c.resyncs <- struct{}{}:
+	default:
+	}
 }

@@ -98,8 +98,8 @@ func newLeadership(client *records.Client, deps Dependencies, o Options) *leader
 	return l
 }
 
-// run works until ctx ends. PolicyChanges is a subscription to the policies.
-func (l *leadership) run(ctx context.Context, policyChanges <-chan struct{}) {
+// run works until ctx ends. PolicyChanges is a subscription to the policies, and resyncs has the calls of Resync.
+func (l *leadership) run(ctx context.Context, policyChanges, resyncs <-chan struct{}) {
 	// The tracker outlasts the passes, to write what they record last.
 	tracking, stopTracking := context.WithCancel(context.WithoutCancel(ctx))
 	var tracker, parts sync.WaitGroup
@@ -108,7 +108,7 @@ func (l *leadership) run(ctx context.Context, policyChanges <-chan struct{}) {
 	parts.Go(func() { l.history.Run(ctx) })
 	if l.awaitStoredState(ctx) {
 		parts.Go(func() { l.queue.Run(ctx, func(key inventory.Key) { l.work(ctx, key) }) })
-		parts.Go(func() { l.finder.Run(ctx, policyChanges) })
+		parts.Go(func() { l.finder.Run(ctx, policyChanges, resyncs) })
 		parts.Go(func() { l.drift.Run(ctx) })
 		parts.Go(func() { newMonitor(l.deps, l.options, l.tracker).run(ctx) })
 	}

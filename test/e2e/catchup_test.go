@@ -117,10 +117,9 @@ spec:
 	e.awaitOutputs("journal=start patched patched")
 }
 
-func TestWhatAKilledFollowerMissedIsCaughtUpOrListed(t *testing.T) {
-	e := newEnv(t)
+// startFollowerThatGetsAllReviews also starts a leader, which registers the follower's address.
+func (e *env) startFollowerThatGetsAllReviews() *localcluster.Webhook {
 	flags := []string{"--replica-heartbeat=300ms", "--replica-timeout=3s"}
-	// The leader sends all reviews to the follower.
 	binary, err := webhookBinary()
 	e.must(err)
 	follower, err := e.NewWebhook(binary)
@@ -128,6 +127,12 @@ func TestWhatAKilledFollowerMissedIsCaughtUpOrListed(t *testing.T) {
 	e.webhooks = append(e.webhooks, follower)
 	e.awaitLeaders(1, e.startWebhook(append(flags, "--webhook-url="+follower.URL)...))
 	e.must(follower.Start(e.ctx, flags...))
+	return follower
+}
+
+func TestWhatAKilledFollowerMissedIsCaughtUpOrListed(t *testing.T) {
+	e := newEnv(t)
+	follower := e.startFollowerThatGetsAllReviews()
 	e.applyPolicy(backgroundPolicy("failurePolicy: Ignore", "", onceRule))
 	signed := strings.Replace(onceRule, "request.object.data.v", "request.userInfo.username", 1)
 	e.applyPolicy(strings.Replace(backgroundPolicy("failurePolicy: Ignore\n  background: false", "", signed), "{name: $NS}", "{name: $NS-signed}", 1))
@@ -138,6 +143,20 @@ func TestWhatAKilledFollowerMissedIsCaughtUpOrListed(t *testing.T) {
 	e.awaitProgress(func(p *catchup.Progress) bool {
 		return len(p.Missed) == 1 && p.Missed[0].Policy.Name == e.ns+"-signed" && p.Missed[0].Trigger.Name == "in-a"
 	})
+}
+
+func TestADeletionThatAFollowerMissedRemovesSynchronizedObjects(t *testing.T) {
+	e := newEnv(t)
+	follower := e.startFollowerThatGetsAllReviews()
+	e.applyPolicy(backgroundPolicy("failurePolicy: Ignore", "",
+		`generate: {synchronize: true, apiVersion: v1, kind: ConfigMap, namespace: $NS, name: "out-{{ request.object.metadata.name }}", data: {data: {v: made}}}`))
+	e.putValue("in-a", "1")
+	e.putValue("in-b", "1")
+	e.awaitInventory("in-a=Applied", "in-b=Applied")
+
+	follower.Kill()
+	e.dropValue("in-a")
+	e.awaitOutputs("in-b=made")
 }
 
 func TestFinishedRequestsStayUntilTheCheckpointHasPassedThem(t *testing.T) {

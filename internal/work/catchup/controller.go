@@ -64,6 +64,8 @@ type Dependencies struct {
 	Events interface {
 		PolicyError(program *engine.Program, trigger engine.Ref, note string)
 	}
+	// Resync has all synchronized objects checked against their triggers. It must not block.
+	Resync func()
 }
 
 // Controller notices gaps in admission, and has them scanned. Only the leader runs it.
@@ -221,6 +223,11 @@ func (l *leadership) advance(ctx context.Context, now time.Time) {
 	if l.gaps.closeBefore(now.Add(-checkpointLag)) {
 		l.due = later(now.Add(checkpointLag), l.earliestScan) // by then one more scan can close what is open
 	}
+	// A scan does not find the triggers that were deleted, or that left a rule.
+	if l.gaps.resync {
+		l.gaps.resync = false
+		l.deps.Resync()
+	}
 }
 
 // scan catches up from the checkpoint, and reports whether that may now move on.
@@ -237,7 +244,7 @@ func (l *leadership) scan(ctx context.Context, rules Rules, mayRetry bool) bool 
 	if outcome.Stored > 0 {
 		log.Info("Caught up on triggers that were admitted without their work", "triggers", outcome.Stored)
 	}
-	l.report(ctx, outcome.Missed)
+	l.report(ctx, append(l.gaps.untraceable(rules), outcome.Missed...))
 	if err == nil {
 		return true
 	}

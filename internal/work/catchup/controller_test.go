@@ -38,6 +38,7 @@ type world struct {
 	missed      []Missed
 	scans       []recordedScan
 	events      int
+	resyncs     int
 }
 
 type recordedScan struct {
@@ -82,6 +83,8 @@ func (w *world) Intakes() (all replica.Intakes, known bool) {
 
 func (w *world) PolicyError(*engine.Program, engine.Ref, string) { w.with(func() { w.events++ }) }
 
+func (w *world) resync() { w.with(func() { w.resyncs++ }) }
+
 func (w *world) CatchUp(_ context.Context, _ *engine.Set, rules Rules, since time.Time) (Outcome, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -125,7 +128,7 @@ func newWorld(policies ...policycache.Entry) *world {
 
 // lead runs a leader until stop is called or the test ends.
 func (w *world) lead(t *testing.T) (c *Controller, stop func()) {
-	c = NewController(Dependencies{Scanner: w, Leases: w, Policies: w, Coverage: w.Coverage, Replicas: w, Events: w})
+	c = NewController(Dependencies{Scanner: w, Leases: w, Policies: w, Coverage: w.Coverage, Replicas: w, Events: w, Resync: w.resync})
 	ctx, cancel := context.WithCancel(t.Context())
 	var group sync.WaitGroup
 	group.Go(func() { _ = c.Run(ctx) })
@@ -210,6 +213,11 @@ func TestAGapIsScannedOnceItHasEnded(t *testing.T) {
 				if scans := w.after(10 * time.Minute); len(scans) > 1 {
 					t.Errorf("went on scanning: %v", scans)
 				}
+				w.with(func() {
+					if w.resyncs != 1 {
+						t.Errorf("asked for %d resyncs, want one", w.resyncs)
+					}
+				})
 			})
 		})
 	}
@@ -322,4 +330,34 @@ func TestADamagedRecordIsReplaced(t *testing.T) {
 			t.Errorf("got the scans %v and %+v, want a start from %s", scans, w.progress(t), start)
 		}
 	})
+}
+
+func TestRequestsThatLeaveNoTraceAreListedAfterAGap(t *testing.T) {
+	for resources, want := range map[string][]string{
+		`"kinds": ["Pod"]`:                           nil,
+		`"kinds": ["Pod"], "operations": ["DELETE"]`: {"a deletion leaves nothing to find"},
+		`"kinds": ["Pod/exec"]`:                      {"a request on the subresource exec leaves nothing to find"},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			program := mustCompile(`{"apiVersion": "kyverno.io/v1", "kind": "ClusterPolicy", "metadata": {"name": "p", "uid": "p"}, "spec": {"rules": [{"name": "r",
+				"match": {"any": [{"resources": {` + resources + `}}]},
+				"generate": {"synchronize": true, "apiVersion": "v1", "kind": "ConfigMap", "namespace": "a", "name": "b", "data": {"data": {"c": "d"}}}}]}}`)
+			w := newWorld(policycache.Entry{Key: program.Key, UID: program.UID, Edited: time.Now(), Program: program})
+			w.lead(t)
+			for range 2 { // the second gap renews the entry
+				w.after(5 * time.Minute)
+				w.with(func() { w.coverage.Restorations++ })
+				w.after(time.Minute)
+				var got []string
+				for _, m := range w.progress(t).Missed {
+					if time.Since(m.Time) < 2*time.Minute {
+						got = append(got, m.Reason)
+					}
+				}
+				if !slices.Equal(got, want) {
+					t.Errorf("%s: listed %q, want %q", resources, got, want)
+				}
+			}
+		})
+	}
 }

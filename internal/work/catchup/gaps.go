@@ -1,9 +1,13 @@
 package catchup
 
 import (
+	"cmp"
 	"maps"
 	"time"
 
+	admissionv1 "k8s.io/api/admission/v1"
+
+	"sluice.dev/sluice/internal/work/records"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -30,6 +34,9 @@ type gaps struct {
 	// policies holds the last gap of each policy that had no webhook.
 	policies map[engine.Key]time.Time
 
+	// resync says that a gap has ended, and synchronized objects have yet to be checked.
+	resync bool
+
 	// afterEarlierLeader says that an earlier leader left a checkpoint, so the time since then is a gap.
 	afterEarlierLeader bool
 	// epoch and restorations are as they were at the last reconcile.
@@ -52,6 +59,8 @@ func (g *gaps) observe(now time.Time, coverage Coverage, epoch string, rules Rul
 		}
 	}
 	found := epoch != g.epoch || coverage.Restorations != g.restorations
+	// A new leader checks all synchronized objects anyway.
+	g.resync = g.resync || found && !first || coverage.Restorations != g.restorations
 	if first {
 		found = g.afterEarlierLeader || coverage.Restorations > 0
 	}
@@ -76,11 +85,35 @@ func (g *gaps) affected(rules Rules) Rules {
 	return affected
 }
 
+// untraceable lists the sorts of request that may have fired rules in a gap, and that no scan can find.
+func (g *gaps) untraceable(rules Rules) []Missed {
+	var missed []Missed
+	for rule, origin := range rules {
+		last := later(g.all, g.policies[rule.Program.Key]).UTC().Truncate(time.Second)
+		if !origin.Time.Before(last) {
+			continue
+		}
+		for _, s := range rule.Untraceable() {
+			m := Missed{Policy: records.Policy(rule.Program), Rule: rule.Name, Time: last, Reason: "a deletion leaves nothing to find"}
+			m.Trigger.Kind, m.Trigger.Subresource = cmp.Or(s.Resource, s.Kind), s.Subresource
+			if s.Subresource == "" {
+				m.Operation = admissionv1.Delete
+			} else {
+				m.Reason = "a request on the subresource " + s.Subresource + " leaves nothing to find"
+			}
+			missed = append(missed, m)
+		}
+	}
+	return missed
+}
+
 // closeBefore forgets the gaps that ended by a time, and reports whether any is left.
 func (g *gaps) closeBefore(checkpoint time.Time) (open bool) {
 	if !g.all.After(checkpoint) {
 		g.all = time.Time{}
 	}
+	before := len(g.policies)
 	maps.DeleteFunc(g.policies, func(_ engine.Key, last time.Time) bool { return !last.After(checkpoint) })
+	g.resync = g.resync || len(g.policies) < before
 	return !g.all.IsZero() || len(g.policies) > 0
 }

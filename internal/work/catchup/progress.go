@@ -44,7 +44,7 @@ type Missed struct {
 	Policy sluicev1.PolicyReference `json:"policy"`
 	Rule   string                   `json:"rule"`
 	// Trigger has no name if the entry stands for all objects of a kind, and is empty
-	// if it stands for all kinds. In both cases there is no Operation.
+	// if it stands for all kinds. Such an entry has an Operation only if it stands for deletions.
 	Trigger   sluicev1.ObjectReference `json:"trigger"`
 	Operation admissionv1.Operation    `json:"operation,omitempty"`
 	Time      time.Time                `json:"time"`
@@ -53,15 +53,17 @@ type Missed struct {
 
 // addMissed adds what a scan has found, and returns the entries that are new.
 func (p *Progress) addMissed(found []Missed) (added []Missed) {
+	all := slices.Clone(p.Missed)
 	for _, m := range found {
-		known := slices.ContainsFunc(p.Missed, func(other Missed) bool {
+		i := slices.IndexFunc(all, func(other Missed) bool {
 			return other.Policy.UID == m.Policy.UID && other.Rule == m.Rule && other.Trigger == m.Trigger && other.Operation == m.Operation
 		})
-		if !known {
-			added = append(added, m)
+		if i < 0 {
+			added, all = append(added, m), append(all, m)
+		} else {
+			all[i].Time = later(m.Time, all[i].Time)
 		}
 	}
-	all := slices.Concat(p.Missed, added)
 	slices.SortStableFunc(all, func(a, b Missed) int { return b.Time.Compare(a.Time) })
 	p.Truncated = p.Truncated || len(all) > maxMissed
 	p.Missed = slices.Clone(all[:min(len(all), maxMissed)])

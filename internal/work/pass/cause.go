@@ -11,7 +11,7 @@ type Cause uint8
 
 // The causes.
 const (
-	// Repair follows a change of a synchronized object or its source.
+	// Repair follows a change of a synchronized object or its source, or a gap in admission.
 	Repair Cause = 1 << iota
 	// PolicyChanged follows the creation, an edit or the removal of the policy.
 	PolicyChanged

@@ -310,6 +310,9 @@ func (s Situation) generateStep(rule *engine.Rule) (step Step, needed bool, err 
 		step.Request, err = engine.NewRequest(engine.Input{Object: s.Stored.Object})
 	}
 	switch {
+	case recorded && rule.DecidedByTrigger:
+		// An unseen update may have moved the trigger to a filter that lists only UPDATE.
+		resync.operations = []admissionv1.Operation{admissionv1.Update}
 	case recorded || rule.NeedsRequester:
 	case resync.namesake:
 		resync.operations = []admissionv1.Operation{admissionv1.Create}

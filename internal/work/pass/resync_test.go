@@ -1,11 +1,13 @@
 package pass
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
 
 	"sluice.dev/sluice/internal/work/apply"
 	"sluice.dev/sluice/internal/work/fate"
@@ -114,5 +116,43 @@ func TestOnlyTheFirstBackfillAppends(t *testing.T) {
 	rule.Program.Generation++
 	if !appends(Backfill | FirstBackfill) {
 		t.Error("the backfill of an edited policy does not append")
+	}
+}
+
+func TestAResyncFollowsAnUnseenUpdate(t *testing.T) {
+	const (
+		active = `{resources: {kinds: [ConfigMap], operations: [%s], selector: {matchLabels: {active: "yes"}}}}`
+		later  = `, {resources: {kinds: [ConfigMap], operations: [UPDATE]}}`
+	)
+	for name, c := range map[string]struct {
+		filters string
+		kept    bool
+	}{
+		"it leaves a rule for both writes": {fmt.Sprintf(active, "CREATE, UPDATE"), false},
+		"the rule is not sent updates":     {fmt.Sprintf(active, "CREATE"), true},
+		"it moves to a filter for updates": {fmt.Sprintf(active, "CREATE, UPDATE") + later, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.cluster.deleting = func(*unstructured.Unstructured) {}
+			policy := &unstructured.Unstructured{}
+			w.must(yaml.Unmarshal([]byte(`{apiVersion: kyverno.io/v1, kind: ClusterPolicy, metadata: {name: p, uid: p}, spec: {rules: [{name: r,
+				match: {any: [`+c.filters+`]}, generate: {synchronize: true, apiVersion: v1, kind: ConfigMap, namespace: out, name: made,
+				data: {data: {for: "{{ request.object.metadata.name }}"}}}}]}}`), policy))
+			program, err := w.runner.Engine.Compile(policy)
+			w.must(err)
+			w.programs[program.Key] = program
+			w.putTrigger("a", "b", true)
+			w.must(w.work(keyOf(program.Key, "a"), false))
+			if w.cluster.objects["made"] == nil {
+				w.fail("nothing was made")
+			}
+
+			w.triggers["a"].SetLabels(nil)
+			w.must(w.work(keyOf(program.Key, "a"), true))
+			if kept := w.cluster.objects["made"] != nil; kept != c.kept {
+				w.fail("the object is kept: %t, want %t", kept, c.kept)
+			}
+		})
 	}
 }

@@ -102,8 +102,9 @@ func New(config Config) *Finder {
 }
 
 // Run asks for each policy to be gone through: at the start, when it changes, and
-// periodically. Changes is a subscription to the policies. The inventories must be cached by now.
-func (f *Finder) Run(ctx context.Context, changes <-chan struct{}) {
+// periodically. Changes is a subscription to the policies. Each value on resyncs has
+// the synchronized objects checked. The inventories must be cached by now.
+func (f *Finder) Run(ctx context.Context, changes, resyncs <-chan struct{}) {
 	select {
 	case <-ctx.Done():
 		return
@@ -121,6 +122,8 @@ func (f *Finder) Run(ctx context.Context, changes <-chan struct{}) {
 		case <-ctx.Done():
 			return
 		case <-changes:
+		case <-resyncs:
+			f.askForAll(pass.Repair)
 		case <-ticker.C:
 			f.askForAll(pass.Periodic)
 		}

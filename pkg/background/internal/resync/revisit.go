@@ -17,7 +17,7 @@ import (
 
 // revisit asks for a resync of each of the policy's inventories that needs one.
 func (s *sweep) revisit(ctx context.Context, cause pass.Cause) error {
-	cause &= pass.PolicyChanged | pass.Periodic | pass.Removal
+	cause &= pass.PolicyChanged | pass.Periodic | pass.Removal | pass.Repair
 	if cause == 0 {
 		return nil
 	}
@@ -39,7 +39,8 @@ func (s *sweep) revisit(ctx context.Context, cause pass.Cause) error {
 			kept.withoutPolicy += int(spec.Count)
 		case program == nil && pending:
 		default:
-			needed = removal || cause.Has(pass.Periodic) && !part || cause.Has(pass.PolicyChanged) && pass.Outdated(program, spec)
+			checked := cause.Has(pass.Periodic) || cause.Has(pass.Repair) && synchronizes(spec)
+			needed = removal || checked && !part || cause.Has(pass.PolicyChanged) && pass.Outdated(program, spec)
 			if removal && !part {
 				kept.policy = spec.Policy
 				kept.removedUnseen += s.removedUnseen(spec)
@@ -57,6 +58,10 @@ func (s *sweep) revisit(ctx context.Context, cause pass.Cause) error {
 		s.History.Forget(s.key)
 	}
 	return nil
+}
+
+func synchronizes(spec *sluicev1.InventorySpec) bool {
+	return slices.ContainsFunc(spec.Rules, func(rule sluicev1.InventoryRule) bool { return rule.Synchronize })
 }
 
 // keptObjects counts the objects that are neither repaired nor removed.
