@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/distribution/reference"
 )
 
 // Reference is a parsed image name. It has a tag, a digest or both.
@@ -28,24 +26,18 @@ func Parse(ref, defaultRegistry string) (Reference, error) {
 	if !hasRegistry(ref) && defaultRegistry != "" {
 		full = defaultRegistry + "/" + ref
 	}
-	parsed, err := reference.Parse(full)
-	if err != nil {
-		return Reference{}, fmt.Errorf("bad image %.300q: %w", ref, err)
-	}
-	var r Reference
-	if named, ok := parsed.(reference.Named); ok {
-		r.Path = named.Name()
-		if hasRegistry(r.Path) || defaultRegistry != "" {
-			r.Registry, r.Path, _ = strings.Cut(r.Path, "/")
+	written, plain := splitPlain(full)
+	if !plain {
+		var err error
+		if written, err = split(full); err != nil {
+			return Reference{}, fmt.Errorf("bad image %.300q: %w", ref, err)
 		}
-		r.Name = r.Path[strings.LastIndexByte(r.Path, '/')+1:]
 	}
-	if tagged, ok := parsed.(reference.Tagged); ok {
-		r.Tag = tagged.Tag()
+	r := Reference{Path: written.name, Tag: written.tag, Digest: written.digest}
+	if hasRegistry(r.Path) || defaultRegistry != "" {
+		r.Registry, r.Path, _ = strings.Cut(r.Path, "/")
 	}
-	if digested, ok := parsed.(reference.Digested); ok {
-		r.Digest = digested.Digest().String()
-	}
+	r.Name = r.Path[strings.LastIndexByte(r.Path, '/')+1:]
 	if r.Tag == "" && r.Digest == "" {
 		r.Tag = "latest"
 	}
