@@ -91,7 +91,7 @@ metadata: {name: exempt, namespace: $NS}
 spec: {policyRefs: [{kind: ImageValidatingPolicy, name: $NS}], images: [%q]}
 `, r.exempt)
 	}
-	// The expression forgets the other lists of containers, as many real ones do.
+	// The expression forgets init containers, as many real ones do.
 	return fmt.Sprintf(`
 apiVersion: policies.kyverno.io/v1
 kind: %s
@@ -106,7 +106,7 @@ spec:
   credentials: {secrets: [%s]}
   attestors: [{name: builder, cosign: %s}]
   attestations: [{name: scan, intoto: {type: %q}}]
-  validations: [{expression: "images.containers.all(i, %s)", message: not vouched for}]
+  validations: [{expression: "(images.containers + images.ephemeralContainers).all(i, %s)", message: not vouched for}]
 `, either(r.tenant, "NamespacedImageValidatingPolicy", "ImageValidatingPolicy"), either(r.tenant, "$NS", ""), either(r.failOpen, "Ignore", "Fail"),
 		either(r.audit, "Audit", "Deny"), r.pullSecret, attestor, scanType, demand), exception
 }

@@ -420,9 +420,14 @@ func (e *imageEnv) testTenant() {
 	unlisted, _ := e.push(e.unlisted, "signed", e.key)
 	e.storePullSecret(e.operatorNamespace, "operators")
 
-	policy, _ := e.write(imageRule{tenant: true, key: e.key.PublicKey, pullSecret: e.operatorNamespace + "/operators"})
-	_, err := e.tryApply(policy)
-	e.mustDeny(err, "only the Secrets of that namespace")
+	for _, rule := range []imageRule{
+		{tenant: true, key: e.key.PublicKey, pullSecret: e.operatorNamespace + "/operators"},
+		{tenant: true, key: "k8s://" + e.operatorNamespace + "/key"},
+	} {
+		policy, _ := e.write(rule)
+		_, err := e.tryApply(policy)
+		e.mustDeny(err, "only the Secrets of that namespace")
+	}
 
 	// The Secret in --registry-secrets serves a cluster-wide policy. Neither it nor what
 	// it has fetched serves a tenant's.
@@ -442,8 +447,8 @@ func (e *imageEnv) testTenant() {
 
 func (e *imageEnv) testScan() {
 	for name, signers := range map[string][]signing.Signer{"signed": {e.key}, "unsigned": nil} {
-		image, _ := e.push(e.public, name, signers...)
-		pod := podOf(image)
+		_, image := e.push(e.public, name, signers...)
+		pod := podOf(image.Reference())
 		pod.Name = name
 		_, err := e.Client.CoreV1().Pods(e.ns).Create(e.ctx, pod, metav1.CreateOptions{})
 		e.must(err)
