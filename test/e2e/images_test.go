@@ -400,6 +400,13 @@ func (e *imageEnv) testOutage() {
 	e.mustDeny(e.admit(damaged))
 	e.mustDeny(e.admit(e.tag(e.public, "missing")))
 
+	// An image that cannot be judged does not let an unsigned one in beside it.
+	e.private.SetDown(true)
+	before, after := e.admit(e.tag(e.private, "any"), unsigned), e.admit(unsigned, e.tag(e.private, "any"))
+	e.private.SetDown(false)
+	e.mustDeny(before)
+	e.mustDeny(after)
+
 	// A registry that hangs delays only the reviews that need it.
 	resume, asked, done := e.private.Hang(), e.private.Requests(), make(chan error, 1)
 	go func() { done <- e.admit(e.tag(e.private, "any")) }()
