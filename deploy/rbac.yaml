@@ -41,10 +41,10 @@ metadata:
   name: sluice:core
 rules:
   - apiGroups: [kyverno.io]
-    resources: [clusterpolicies, policies, policyexceptions]
+    resources: [clusterpolicies, policies, clustercleanuppolicies, cleanuppolicies, policyexceptions]
     verbs: [get, list, watch]
   - apiGroups: [kyverno.io]
-    resources: [clusterpolicies/status, policies/status]
+    resources: [clusterpolicies/status, policies/status, clustercleanuppolicies/status, cleanuppolicies/status]
     verbs: [get, update, patch]
   - apiGroups: [policies.kyverno.io]
     resources:
@@ -56,6 +56,8 @@ rules:
       - namespacedimagevalidatingpolicies
       - namespacedmutatingpolicies
       - namespacedgeneratingpolicies
+      - deletingpolicies
+      - namespaceddeletingpolicies
       - policyexceptions
     verbs: [get, list, watch]
   - apiGroups: [policies.kyverno.io]
@@ -68,6 +70,8 @@ rules:
       - namespacedimagevalidatingpolicies/status
       - namespacedmutatingpolicies/status
       - namespacedgeneratingpolicies/status
+      - deletingpolicies/status
+      - namespaceddeletingpolicies/status
     verbs: [get, update, patch]
   - apiGroups: [kyverno.io]
     resources: [globalcontextentries]

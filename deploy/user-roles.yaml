@@ -9,7 +9,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [kyverno.io]
-    resources: [clusterpolicies, policies, policyexceptions]
+    resources: [clusterpolicies, policies, clustercleanuppolicies, cleanuppolicies, policyexceptions]
     verbs: [get, list, watch]
   - apiGroups: [wgpolicyk8s.io]
     resources: [clusterpolicyreports, policyreports]
@@ -24,6 +24,8 @@ rules:
       - namespacedimagevalidatingpolicies
       - namespacedmutatingpolicies
       - namespacedgeneratingpolicies
+      - deletingpolicies
+      - namespaceddeletingpolicies
       - policyexceptions
     verbs: [get, list, watch]
   - apiGroups: [sluice.dev]

@@ -77,15 +77,5 @@ supported    ValidatingPolicy keep-databases (json/keep-databases.yaml:2)
 supported: 3, unsupported: 0, unreadable: 0, warnings: 1, other documents: 0
 `},
 	}
-	for kind, api := range map[string]string{
-		"NamespacedDeletingPolicy": "policies.kyverno.io/v1",
-		"DeletingPolicy":           "policies.kyverno.io/v1alpha1", "ClusterCleanupPolicy": "kyverno.io/v2",
-	} {
-		cases[kind] = commandCase{
-			args: []string{"check", "-"}, stdin: "{apiVersion: " + api + ", kind: " + kind + ", metadata: {name: a}}", code: 1,
-			stdout: "unsupported  " + kind + " a (<stdin>:1)\n  error: <stdin>:1: kind: Invalid value: \"" + kind + "\": Sluice does not support this kind of " + api +
-				"\n\nsupported: 0, unsupported: 1, unreadable: 0, warnings: 0, other documents: 0\n",
-		}
-	}
 	runCommandCases(t, cases)
 }

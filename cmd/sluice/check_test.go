@@ -44,9 +44,9 @@ supported: 2, unsupported: 0, unreadable: 0, warnings: 0, other documents: 2
 supported: 1, unsupported: 0, unreadable: 0, warnings: 1, other documents: 0
 `},
 		"another kind, with a name that a terminal would obey": {
-			args: stdin, stdin: "apiVersion: kyverno.io/v2\nkind: CleanupPolicy\nmetadata: {name: \"a\\e[2J\\n\"}", code: 1,
-			stdout: `unsupported  CleanupPolicy a\x1b[2J\n (<stdin>:1)
-  error: <stdin>:2: kind: Invalid value: "CleanupPolicy": Sluice does not support this kind of kyverno.io/v2
+			args: stdin, stdin: "apiVersion: kyverno.io/v2\nkind: ArchivePolicy\nmetadata: {name: \"a\\e[2J\\n\"}", code: 1,
+			stdout: `unsupported  ArchivePolicy a\x1b[2J\n (<stdin>:1)
+  error: <stdin>:2: kind: Invalid value: "ArchivePolicy": Sluice does not support this kind of kyverno.io/v2
 
 supported: 0, unsupported: 1, unreadable: 0, warnings: 0, other documents: 0
 `},

@@ -69,7 +69,11 @@ func needsOf(policy *unstructured.Unstructured, program *Program) []rights.Need 
 	for i, rule := range program.Rules {
 		rules[i] = submission.CompiledRule{WrittenName: rule.WrittenName, Subscriptions: rule.Subscriptions, Lookups: rule.Lookups, Mutates: rule.Mutates()}
 	}
-	return frontEndOf(policy).Needs(policy, rules)
+	needs := frontEndOf(policy).Needs(policy, rules)
+	if program.Deletion != nil {
+		needs = append(needs, submission.DeletionNeeds(program.Deletion.code)...)
+	}
+	return needs
 }
 
 // Resolver is a [Cluster] that can list what it serves. Without it, CheckAuthor

@@ -335,7 +335,7 @@ func TestValidatingPolicyFaults(t *testing.T) {
 		vpol(vpolOnPods + `webhookConfiguration: {timeoutSeconds: 31}`):                                                        "spec.webhookConfiguration.timeoutSeconds: Invalid value: 31",
 		vpol(strings.Replace(vpolOnPods, "UPDATE", "PATCH", 1) + vpolNever):                                                    `spec.matchConstraints.resourceRules[0].operations[1]: Unsupported value: "PATCH"`,
 		strings.Replace(shopVpol(vpolOnPods+vpolNever), "v1beta1", "v1alpha1", 1):                                              `apiVersion: Unsupported value: "policies.kyverno.io/v1alpha1"`,
-		strings.Replace(vpol(vpolOnPods+vpolNever), "ValidatingPolicy", "DeletingPolicy", 1):                                   "Sluice does not support this kind",
+		strings.Replace(vpol(vpolOnPods+vpolNever), "ValidatingPolicy", "ArchivePolicy", 1):                                    "Sluice does not support this kind",
 		vpol(vpolOnPods + `variables: [{name: a, expression: variables.b}, {name: b, expression: "1"}]`):                       "spec.variables[0].expression",
 		vpol(vpolOnPods + `variables: [{name: a, expression: "true"}], matchConditions: [{name: a, expression: variables.a}]`): "spec.matchConditions[0].expression",
 	} {

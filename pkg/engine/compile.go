@@ -31,7 +31,8 @@ func (e *Engine) Compile(policy *unstructured.Unstructured) (*Program, error) {
 // that is stored all the same. Its sound rules work as written. A rule that does
 // not compile is an error for the requests that it matches, and a policy of a
 // CEL kind counts as one rule. Check [Program.AdmissionOnly] before you run any
-// background work. The result is nil if not even the policy's kind is known.
+// background work. The result is nil if not even the policy's kind is known, and for
+// a faulty policy that deletes.
 func (e *Engine) Salvage(policy *unstructured.Unstructured) *Program {
 	front := frontEndOf(policy)
 	if front == nil {
@@ -78,6 +79,7 @@ func newProgram(policy *unstructured.Unstructured, in *compiled.Program) *Progra
 	for i, rule := range in.Rules {
 		program.Rules = append(program.Rules, newRule(program, i, rule))
 	}
+	program.Deletion = newDeletion(program, in.Deletion)
 	return program
 }
 

@@ -32,7 +32,7 @@ func TestInvalidErrorTellsUnsupportedFromFaulty(t *testing.T) {
 		return clusterPolicy(`rules: [{name: r, ` + onConfigMaps + `, ` + rule + `}]`)
 	}
 	for policy, want := range map[string]bool{
-		`{apiVersion: kyverno.io/v2, kind: CleanupPolicy, metadata: {name: p}}`:                                 true,
+		`{apiVersion: kyverno.io/v2, kind: ArchivePolicy, metadata: {name: p}}`:                                 true,
 		withRule(`validate: {manifests: {repository: r, attestors: [{entries: [{certificates: {cert: c}}]}]}}`): true,
 		withRule(`validate: {patern: {a: b}}`):                                                                  false,
 		withRule(`validate: {pattern: {a: "{{ Sluice does not support }}"}}`):                                   false,

@@ -38,6 +38,9 @@ type Options struct {
 	// Username is who carries out background work. Its requests fire no rule
 	// that has skipBackgroundRequests.
 	Username string
+	// CleanupUsername is who lists and deletes for cleanup and deleting policies. If it
+	// is empty, CheckSubmission does not check that account's rights.
+	CleanupUsername string
 	// Registry completes image references that name none.
 	Registry string
 	// Images reaches image registries. Without it, a rule that verifies an image is

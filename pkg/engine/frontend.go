@@ -48,6 +48,10 @@ func frontEndOf(policy *unstructured.Unstructured) frontEnd {
 		return celpolicy.Mutating
 	case kinds.Generating:
 		return celpolicy.Generating
+	case kinds.Cleanup:
+		return classic.CleanupFrontEnd{}
+	case kinds.Deleting:
+		return celpolicy.Deleting
 	}
 	return nil
 }

@@ -44,6 +44,8 @@ type Program struct {
 
 	// Rules are in the order of evaluation.
 	Rules []*Rule
+	// Deletion is set for a cleanup or deleting policy. Such a policy has no Rules, and judges no request.
+	Deletion *Deletion
 	// Warnings are for the policy's author. WarningDetails are the same, with their fields.
 	Warnings       []string
 	WarningDetails []Warning

@@ -52,6 +52,7 @@ func NewSet(programs ...*Program) *Set {
 		for _, rule := range program.Rules {
 			s.add(rule)
 		}
+		s.byResource = s.byResource || program.Deletion != nil && program.Deletion.Rule.Traits.SelectsResources
 	}
 	return s
 }
@@ -87,7 +88,11 @@ func (s *Set) WithExceptions(exceptions ...*Exception) *Set {
 
 // addException records an exception for each rule of a program that it names.
 func (s *Set) addException(program *Program, exception *eval.Exception) {
-	for _, rule := range program.Rules {
+	rules := program.Rules
+	if program.Deletion != nil {
+		rules = []*Rule{program.Deletion.Rule}
+	}
+	for _, rule := range rules {
 		if exception.Code.Names(program.Key, rule.Name) {
 			s.excepting[rule] = append(s.excepting[rule], exception)
 		}

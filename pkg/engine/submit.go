@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"sluice.dev/sluice/internal/policy/kinds"
 	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/classic/submission"
 )
@@ -25,6 +26,8 @@ func (e *Engine) CheckSubmission(ctx context.Context, policy, oldPolicy *unstruc
 	sameSpec := oldPolicy != nil && equality.Semantic.DeepEqual(policy.Object["spec"], oldPolicy.Object["spec"])
 	program, err := e.Compile(policy)
 	switch {
+	case err != nil && kinds.Of(policy.GetKind()).Deletes && sameSpec:
+		return []string{fmt.Sprintf("This policy is invalid and not Ready, and deletes nothing: %q", err)}, nil
 	case err != nil && sameSpec:
 		return []string{fmt.Sprintf("This policy is invalid and not Ready, and a rule with a fault is an error for the requests that it matches: %q", err)}, nil
 	case err != nil:
@@ -37,6 +40,12 @@ func (e *Engine) CheckSubmission(ctx context.Context, policy, oldPolicy *unstruc
 	reviewer := submission.Reviewer{Builder: b, Cluster: e.cluster, Username: e.options.Username, Namespace: program.Key.Namespace}
 	if err := frontEndOf(policy).Review(ctx, &reviewer, policy, oldPolicy); err != nil {
 		return nil, err
+	}
+	if program.Deletion != nil {
+		reviewer.Username = e.options.CleanupUsername
+		if err := reviewer.CheckDeletion(ctx, resolving{e.cluster}, program.Deletion.code); err != nil {
+			return nil, err
+		}
 	}
 	if len(b.Errors) == 0 {
 		return warningTexts(b.Warnings), nil

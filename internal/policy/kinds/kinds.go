@@ -30,10 +30,12 @@ type Kind struct {
 	ShortName string
 	// Mutates and Generates say which rules a policy of the kind can have.
 	Mutates, Generates bool
-	Status             StatusLayout
-	Readiness          Readiness
-	Labels             Labels
-	Offline            Offline
+	// Deletes says that a policy of the kind deletes on a schedule. It has no rules and no webhook.
+	Deletes   bool
+	Status    StatusLayout
+	Readiness Readiness
+	Labels    Labels
+	Offline   Offline
 }
 
 // Offline is how `sluice apply` and `sluice test` treat a kind. It follows Kyverno's
@@ -64,6 +66,8 @@ const (
 	Mutating
 	Generating
 	ImageValidating
+	Cleanup
+	Deleting
 )
 
 // Readiness is how a kind's status says that a policy is in force.
@@ -114,6 +118,10 @@ var policies = []Kind{
 	cel("namespacedmutatingpolicies", Kind{Name: policiesv1.NamespacedMutatingPolicyKind, ShortName: "nmpol", FrontEnd: Mutating, Mutates: true, Namespaced: true}),
 	cel("namespacedgeneratingpolicies", Kind{Name: policiesv1.NamespacedGeneratingPolicyKind, ShortName: "ngpol", FrontEnd: Generating, Generates: true, Namespaced: true}),
 	cel("namespacedimagevalidatingpolicies", Kind{Name: policiesv1.NamespacedImageValidatingPolicyKind, ShortName: "nivpol", FrontEnd: ImageValidating, Mutates: true, Namespaced: true}),
+	cleanup("clustercleanuppolicies", Kind{Name: kyvernov2.ClusterCleanupPolicyKind}),
+	cleanup("cleanuppolicies", Kind{Name: kyvernov2.CleanupPolicyKind, Namespaced: true}),
+	deleting("deletingpolicies", Kind{Name: policiesv1.DeletingPolicyKind}),
+	deleting("namespaceddeletingpolicies", Kind{Name: policiesv1.NamespacedDeletingPolicyKind, Namespaced: true}),
 }
 
 // exceptions have the same Name, in two groups.
@@ -153,6 +161,28 @@ func cel(resource string, k Kind) Kind {
 		Ready:      []string{"conditionStatus", "ready"},
 		Derived:    []string{"autogen", "generated"},
 	}
+	return k
+}
+
+// cleanup adds what ClusterCleanupPolicy and CleanupPolicy have in common.
+func cleanup(resource string, k Kind) Kind {
+	k.Resource = kyvernov2.SchemeGroupVersion.WithResource(resource)
+	k.Family = kyvernov2.CleanupPolicyKind
+	k.FrontEnd, k.Deletes = Cleanup, true
+	k.Readiness = ReadyCondition
+	k.Offline = Offline{InvalidFailsTest: true}
+	k.Status = StatusLayout{Conditions: []string{"conditions"}}
+	return k
+}
+
+// deleting adds what DeletingPolicy and its namespaced variant have in common.
+func deleting(resource string, k Kind) Kind {
+	k.Resource = celVersion.WithResource(resource)
+	k.Family = policiesv1.DeletingPolicyKind
+	k.FrontEnd, k.Deletes = Deleting, true
+	k.Readiness = ReadyCondition
+	k.Offline = Offline{InvalidFailsTest: true}
+	k.Status = StatusLayout{Conditions: []string{"conditionStatus", "conditions"}, Ready: []string{"conditionStatus", "ready"}}
 	return k
 }
 

@@ -45,7 +45,7 @@ var builtInAPIs = []struct{ apiVersion, namespaced, clusterWide string }{
 	{"resource.k8s.io/v1", "ResourceClaim ResourceClaimTemplate", "DeviceClass ResourceSlice"},
 	{"scheduling.k8s.io/v1", "", "PriorityClass"},
 	{"storage.k8s.io/v1", "CSIStorageCapacity", "CSIDriver CSINode StorageClass VolumeAttachment VolumeAttributesClass"},
-	{"kyverno.io/v2", "CleanupPolicy", "ClusterCleanupPolicy GlobalContextEntry"},
+	{"kyverno.io/v2", "", "GlobalContextEntry"},
 	{"wgpolicyk8s.io/v1alpha2", "PolicyReport", "ClusterPolicyReport"},
 }
 

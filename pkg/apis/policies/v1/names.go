@@ -12,6 +12,8 @@ const (
 	NamespacedMutatingPolicyKind        = "NamespacedMutatingPolicy"
 	GeneratingPolicyKind                = "GeneratingPolicy"
 	NamespacedGeneratingPolicyKind      = "NamespacedGeneratingPolicy"
+	DeletingPolicyKind                  = "DeletingPolicy"
+	NamespacedDeletingPolicyKind        = "NamespacedDeletingPolicy"
 	PolicyExceptionKind                 = "PolicyException"
 )
 

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -96,7 +95,7 @@ func (ExceptionFrontEnd) Compile(b *build.Builder, object *unstructured.Unstruct
 		if ref.Kind == "" {
 			b.Add(field.Required(at.Child("kind"), "must specify policy kind"))
 		}
-		namespaced, conditions := strings.HasPrefix(ref.Kind, "Namespaced"), &e.cluster
+		namespaced, conditions := kinds.Of(ref.Kind).Namespaced, &e.cluster
 		if namespaced {
 			conditions = &e.namespaced
 		}
@@ -155,7 +154,7 @@ func (rule *policyRule) covering(s *eval.State, partial bool) (applied []*eval.E
 		if codeOf(exception).partial() != partial {
 			continue
 		}
-		why, err := rule.exceptionMismatch(s, exception)
+		why, err := codeOf(exception).mismatch(s, exception, rule.View)
 		if why == "" {
 			applied = append(applied, exception)
 		}
@@ -169,8 +168,8 @@ func (rule *policyRule) covering(s *eval.State, partial bool) (applied []*eval.E
 	return applied, first
 }
 
-func (rule *policyRule) exceptionMismatch(s *eval.State, exception *eval.Exception) (match.Mismatch, error) {
-	e := codeOf(exception)
+// mismatch says why the exception does not cover the request, if it does not. view is that of the current rule.
+func (e *exceptionCode) mismatch(s *eval.State, exception *eval.Exception, view eval.View) (match.Mismatch, error) {
 	switch {
 	case !e.expires.IsZero() && !time.Now().Before(e.expires):
 		return "it has expired", nil
@@ -178,12 +177,12 @@ func (rule *policyRule) exceptionMismatch(s *eval.State, exception *eval.Excepti
 		return "it was decided at admission", nil
 	}
 	conditions := e.cluster
-	if rule.program.Key.Namespace != "" {
+	if s.PolicyNamespace != "" {
 		conditions = e.namespaced
 	}
 	defer s.Restore(s.Save())
 	if e.forPods {
-		s.SetView(rule.View)
+		s.SetView(view)
 	} else {
 		s.SetView(nil)
 	}

@@ -29,6 +29,7 @@ var (
 	ImageValidating = FrontEnd{compileImageValidating, needsOf(submission.ImageValidatingNeeds)}
 	Mutating        = FrontEnd{compileMutating, needsOf(submission.MutatingNeeds)}
 	Generating      = FrontEnd{compileGenerating, needsOf(submission.GeneratingNeeds)}
+	Deleting        = FrontEnd{compileDeleting, needsOf(submission.DeletingNeeds)}
 )
 
 // needsOf adapts a function of a decoded spec to a whole policy.

@@ -26,6 +26,9 @@ func (f FrontEnd) Salvage(b *build.Builder, policy *unstructured.Unstructured) *
 	if len(faults) == 0 {
 		return whole
 	}
+	if whole.Deletion != nil {
+		return nil // a part of it could delete what the whole would keep
+	}
 	reduced := policy.DeepCopy()
 	spec, ok := reduced.Object["spec"].(map[string]any)
 	if !ok {

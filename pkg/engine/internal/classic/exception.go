@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"sluice.dev/sluice/internal/glob"
+	"sluice.dev/sluice/internal/policy/kinds"
 	"sluice.dev/sluice/pkg/engine/internal/classic/podsecurity"
 	"sluice.dev/sluice/pkg/engine/internal/compiled"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
@@ -33,9 +34,14 @@ func (e *exceptionCode) PolicyNames() (names []string) {
 	return names
 }
 
-// Names implements eval.ExceptionCode.
+// Names implements eval.ExceptionCode. A cleanup policy is named as a ClusterPolicy or
+// Policy would be. It has no rules, so their names play no part.
 func (e *exceptionCode) Names(policy model.Key, rule string) bool {
+	cleanup := kinds.Of(policy.Kind).FrontEnd == kinds.Cleanup
 	return slices.ContainsFunc(e.targets, func(target exceptedRules) bool {
+		if cleanup {
+			return target.policy.Namespace == policy.Namespace && target.policy.Name == policy.Name
+		}
 		return target.policy == policy && glob.MatchAny(target.names, rule)
 	})
 }

@@ -28,6 +28,7 @@ type Program struct {
 	JSON                  bool
 	AdmissionOnly         bool
 	Rules                 []*Rule
+	Deletion              *Deletion
 	Warnings              []model.Warning
 	Status                map[string]any
 

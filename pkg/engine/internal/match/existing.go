@@ -12,9 +12,19 @@ func isExisting(s *eval.State) bool { return s.Operation == "" && s.Phase == eva
 
 // checkExisting matches a stored object if check would match its creation or an
 // update of it, since it was last written by one of the two.
-func checkExisting(s *eval.State, check func(*eval.State) (Mismatch, error)) (why Mismatch, err error) {
+func checkExisting(s *eval.State, check func(*eval.State) (Mismatch, error)) (Mismatch, error) {
+	return checkAs(s, check, admissionv1.Create, admissionv1.Update)
+}
+
+// CheckAnyOperation matches a stored object if a write or a deletion of it would match.
+func (r *Rule) CheckAnyOperation(s *eval.State) (Mismatch, error) {
+	return checkAs(s, r.Check, admissionv1.Create, admissionv1.Update, admissionv1.Delete)
+}
+
+// checkAs matches a request if check would match it with one of the operations.
+func checkAs(s *eval.State, check func(*eval.State) (Mismatch, error), operations ...admissionv1.Operation) (why Mismatch, err error) {
 	defer s.Restore(s.Save())
-	for _, operation := range []admissionv1.Operation{admissionv1.Create, admissionv1.Update} {
+	for _, operation := range operations {
 		write := *s.Request
 		write.Operation = operation
 		s.SetRequest(&write)

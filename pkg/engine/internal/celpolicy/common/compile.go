@@ -45,8 +45,20 @@ type Compiler struct {
 
 // Compile compiles the fields that all kinds have, and returns the compiler for the others.
 func (e *Envs) Compile(b *build.Builder, spec *policiesv1.CommonSpec, o Options) *Compiler {
+	return e.compile(b, spec, o, "matchConditions")
+}
+
+// CompileDeleting is Compile for a deleting policy, whose conditions stand in for matchConditions.
+func CompileDeleting(b *build.Builder, spec *policiesv1.CommonSpec, o Options) *Compiler {
+	o.VariablesInConditions = true
+	c := plainEnvs.compile(b, spec, o, "conditions")
+	c.Policy.namespaceHoldsItself = true
+	return c
+}
+
+func (e *Envs) compile(b *build.Builder, spec *policiesv1.CommonSpec, o Options, conditionsField string) *Compiler {
 	c := &Compiler{Builder: b, Options: o, cel: e.env(o.Namespaced).NewCompilerWithVariables()}
-	p := &Policy{unit: c.cel.Unit, json: o.JSON, Conditions: spec.MatchConditions}
+	p := &Policy{unit: c.cel.Unit, json: o.JSON, Conditions: spec.MatchConditions, conditionsField: conditionsField}
 	c.Policy = p
 
 	constraints := specPath.Child("matchConstraints")
@@ -61,7 +73,7 @@ func (e *Envs) Compile(b *build.Builder, spec *policiesv1.CommonSpec, o Options)
 	if o.VariablesInConditions {
 		c.declare(spec.Variables)
 	}
-	p.conditions = c.Conditions(spec.MatchConditions, specPath.Child("matchConditions"))
+	p.conditions = c.Conditions(spec.MatchConditions, specPath.Child(conditionsField))
 	if o.View != nil {
 		p.Conditions = c.controllerConditions(spec.MatchConditions)
 	}

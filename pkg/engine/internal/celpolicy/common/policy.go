@@ -26,6 +26,10 @@ type Policy struct {
 	json        bool
 	conditions  []*cel.Expr
 	annotations []annotation
+	// conditionsField is the name of the list of conditions in the spec.
+	conditionsField string
+	// namespaceHoldsItself makes namespaceObject the object itself, for a Namespace.
+	namespaceHoldsItself bool
 }
 
 type annotation struct {
@@ -40,6 +44,9 @@ func (p *Policy) Activate(s *eval.State) *cel.Activation {
 		for _, name := range [...]string{cel.Request.Name, cel.OldObject.Name, cel.NamespaceObject.Name} {
 			a.Rebind(name, types.NullValue)
 		}
+	}
+	if p.namespaceHoldsItself && s.IsNamespace() {
+		a.Rebind(cel.NamespaceObject.Name, cel.View(&s.Object))
 	}
 	return a
 }
@@ -58,7 +65,7 @@ func (p *Policy) Holds(s *eval.State) (bool, error) {
 	if s.Explain != nil && culprit != nil {
 		for i, e := range p.conditions {
 			if e == culprit {
-				s.Explain(describe("matchConditions", i, e, err))
+				s.Explain(describe(p.conditionsField, i, e, err))
 			}
 		}
 	}

@@ -34,16 +34,20 @@ type Reviewer struct {
 	Username string
 	// Namespace is the policy's.
 	Namespace string
+	// RefuseIdleDeletion makes faults of what CheckDeletion finds. Otherwise they are warnings.
+	RefuseIdleDeletion bool
 
-	answers map[authorizationv1.ResourceAttributes]bool
-	missing []rbacv1.PolicyRule
+	// grantLabel is the label of the ClusterRole that Grant suggests.
+	grantLabel string
+	answers    map[authorizationv1.ResourceAttributes]bool
+	missing    []rbacv1.PolicyRule
 	// failure is why the cluster could not be asked for a right.
 	failure error
 }
 
 // Check records faults and warnings. An error means that the cluster did not answer.
 func (r *Reviewer) Check(ctx context.Context, spec *kyvernov1.Spec) error {
-	r.answers = map[authorizationv1.ResourceAttributes]bool{}
+	r.answers, r.grantLabel = map[authorizationv1.ResourceAttributes]bool{}, aggregateLabel
 	for i := range spec.Rules {
 		rule, path := &spec.Rules[i], rulePath(i)
 		for _, f := range filtersOf(&rule.Match, path.Child("match")) {

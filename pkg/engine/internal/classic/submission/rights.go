@@ -114,7 +114,7 @@ func (r *Reviewer) Grant(policy string) string {
 		"kind":       "ClusterRole",
 		"metadata": map[string]any{
 			"name":   "sluice:" + cmp.Or(r.Namespace, "cluster") + ":" + policy,
-			"labels": map[string]string{aggregateLabel: "true"},
+			"labels": map[string]string{r.grantLabel: "true"},
 		},
 		"rules": r.missing,
 	})

@@ -9,6 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
+	kyvernov2 "sluice.dev/sluice/pkg/apis/kyverno/v2"
 	"sluice.dev/sluice/pkg/engine/internal/build"
 )
 
@@ -20,7 +21,8 @@ func SameEffect(policy, old *unstructured.Unstructured) bool {
 	}
 	controllers, set := policy.GetAnnotations()[autogenAnnotation]
 	oldControllers, wasSet := old.GetAnnotations()[autogenAnnotation]
-	return controllers == oldControllers && set == wasSet && same(policy.Object["spec"], old.Object["spec"])
+	sameDryRun := policy.GetAnnotations()[kyvernov2.DryRunAnnotation] == old.GetAnnotations()[kyvernov2.DryRunAnnotation]
+	return controllers == oldControllers && set == wasSet && sameDryRun && same(policy.Object["spec"], old.Object["spec"])
 }
 
 // CheckUpdate checks an edit of generate rules. The fields that select a rule's

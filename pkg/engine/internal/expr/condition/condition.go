@@ -89,6 +89,19 @@ func (b *Block) EvalMessage(s *scope.Scope) (holds bool, message Message, err er
 	return false, Message{b.anyOf[:firstTrue], b.allOf[firstFalse:min(firstFalse+1, len(b.allOf))], b.separator}, nil
 }
 
+// EvalAllFirst reports whether the block holds, in the way of a cleanup policy: `all`
+// is evaluated before `any`, and an empty `any` is true.
+func (b *Block) EvalAllFirst(s *scope.Scope) (bool, error) {
+	if b == nil {
+		return true, nil
+	}
+	if firstFalse, err := first(s, b.allOf, false); err != nil || firstFalse < len(b.allOf) {
+		return false, err
+	}
+	firstTrue, err := first(s, b.anyOf, true)
+	return err == nil && (len(b.anyOf) == 0 || firstTrue < len(b.anyOf)), err
+}
+
 // Causes returns the index of every condition under `any` that is true, if the
 // block holds. For a block that holds and has no `any`, it returns the single
 // index 0. For a block that does not hold it returns none.

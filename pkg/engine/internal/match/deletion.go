@@ -1,0 +1,128 @@
+package match
+
+import (
+	"slices"
+	"strings"
+
+	registrationv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"sluice.dev/sluice/internal/glob"
+	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
+	"sluice.dev/sluice/pkg/engine/internal/build"
+)
+
+// Source is a place where a policy that deletes finds objects to judge. The sources of
+// a policy cover all that it matches, and may cover more.
+type Source struct {
+	// Field is where the policy names it, and Text is how.
+	Field *field.Path
+	Text  string
+	Kind  KindSelector
+	// Scope is empty, unless only cluster-wide or only namespaced objects match.
+	Scope registrationv1.ScopeType
+	// Namespaces and Names have no wildcards. None stands for all.
+	Namespaces, Names []string
+	// Selector is a label selector for the API server.
+	Selector string
+}
+
+// CompileCleanup compiles the blocks of a cleanup policy, at path. They differ from a
+// rule's in three ways. Operations play no part. A Namespace is selected by its own
+// labels. And an exclusion protects an object in whichever version it is listed.
+func CompileCleanup(b *build.Builder, match, exclude *kyvernov1.MatchResources, path *field.Path) (*Rule, []Source) {
+	r := &Rule{match: compileBlock(b, match, path.Child("match")), exclude: compileBlock(b, exclude, path.Child("exclude"))}
+	for _, filters := range [][]filter{r.match.filters, r.exclude.filters} {
+		for i := range filters {
+			f := &filters[i]
+			if len(f.operations) > 0 && len(f.kinds) == 0 {
+				f.kinds = []KindSelector{ParseKind("*")} // the filter must not become an empty one, which never holds
+			}
+			f.operations, f.matchesNamespaces = nil, true
+		}
+	}
+	for _, f := range r.exclude.filters {
+		for i := range f.kinds {
+			f.kinds[i].Version = "*"
+		}
+	}
+
+	var sources []Source
+	written, list := match.Any, path.Child("match", "any")
+	if r.match.all {
+		written, list = match.All, path.Child("match", "all")
+	}
+	for i := range written {
+		required := r.match.filters[i : i+1]
+		if r.match.all {
+			required = r.match.filters
+		}
+		for j, text := range written[i].Resources.Kinds {
+			source := Source{Field: list.Index(i).Child("resources", "kinds").Index(j), Text: text, Kind: ParseKind(text)}
+			source.narrow(required)
+			sources = append(sources, source)
+		}
+	}
+	return r, sources
+}
+
+// narrow takes over what the API server can test of filters that must all hold.
+func (s *Source) narrow(required []filter) {
+	for _, f := range required {
+		if len(f.namespaces) > 0 && !slices.ContainsFunc(f.namespaces, glob.HasWildcard) {
+			s.Namespaces = f.namespaces
+		}
+		if len(f.names) > 0 && !slices.ContainsFunc(f.names, glob.HasWildcard) {
+			s.Names = f.names
+		}
+		if literal := f.selector.literal(); literal != "" {
+			s.Selector = literal
+		}
+	}
+}
+
+// literal returns the requirements that have no wildcard, as the API server takes them.
+func (s *Selector) literal() string {
+	if s == nil || s.expressions == nil {
+		return ""
+	}
+	return s.expressions.String()
+}
+
+// ForDeletion returns the constraints for a deleting policy whose own are at path.
+// Operations play no part, and an exclusion protects an object in whichever version
+// it is listed.
+func (c *Constraints) ForDeletion(path *field.Path) (*Constraints, []Source) {
+	d := c.Widen(everyOperation...)
+	d.exclude = slices.Clone(c.exclude)
+	for i := range d.exclude {
+		r := &d.exclude[i]
+		r.operations, r.versions = everyOperation, []string{"*"}
+		if len(r.groups) == 0 {
+			r.groups = []string{"*"}
+		}
+	}
+	var sources []Source
+	for i := range d.rules {
+		r := &d.rules[i]
+		// Kubernetes lets every cluster-wide object through a namespaceSelector. Whoever
+		// writes one beside a wildcard means what is in those namespaces, and no more.
+		anyResource := slices.ContainsFunc(r.resources, func(n resourceName) bool { return n.resource == "*" })
+		if anyResource && d.namespaces != nil && r.scope == "" {
+			r.scope = registrationv1.NamespacedScope
+		}
+		for _, group := range r.groups {
+			for _, version := range r.versions {
+				for j, name := range r.resources {
+					sources = append(sources, Source{
+						Field: path.Child("resourceRules").Index(i).Child("resources").Index(j),
+						Text:  strings.TrimPrefix(group+"/"+version+"/"+name.resource, "/"),
+						Kind:  KindSelector{Group: group, Version: version, Resource: name.resource},
+						Scope: r.scope, Names: r.names, Selector: d.objects.literal(),
+					})
+				}
+			}
+		}
+	}
+	return d, sources
+}
