@@ -16,6 +16,10 @@ import (
 // maxConcurrentImages bounds the images that one rule asks for at a time. Few Pods have more.
 const maxConcurrentImages = 16
 
+// fanOutDelay is how long a rule works on its images alone. Cached answers come sooner,
+// and cost less than it does to start goroutines for them.
+const fanOutDelay = time.Millisecond
+
 // undecided is an error that says nothing about an image.
 type undecided struct{ error }
 
@@ -76,17 +80,26 @@ func (s Session) Each(n int, do func(i int)) {
 		next     atomic.Int64
 		panicked atomic.Pointer[any]
 	)
-	for range min(n, maxConcurrentImages) {
-		workers.Go(func() {
-			defer func() {
-				if p := recover(); p != nil {
-					panicked.Store(&p)
-				}
-			}()
-			for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
-				do(i)
+	work := func() {
+		defer func() {
+			if p := recover(); p != nil {
+				panicked.Store(&p)
 			}
-		})
+		}()
+		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
+			do(i)
+		}
+	}
+	workers.Add(1)
+	fanOut := time.AfterFunc(fanOutDelay, func() {
+		defer workers.Done()
+		for range min(n, maxConcurrentImages) - 1 {
+			workers.Go(work)
+		}
+	})
+	work()
+	if fanOut.Stop() {
+		workers.Done()
 	}
 	workers.Wait()
 	if p := panicked.Load(); p != nil {
