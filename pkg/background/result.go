@@ -178,7 +178,7 @@ func (r *reconciler) markAttempted(ctx context.Context, result *itemResult) {
 	item, status := result.item, &result.item.Status
 	fresh := sets.New(result.generated...)
 	earlier := slices.DeleteFunc(slices.Clone(status.GeneratedResources), fresh.Has)
-	status.GeneratedResources = append(earlier, result.generated...)
+	status.GeneratedResources = slices.Concat(earlier, result.generated)
 	status.Progress = result.progress()
 	failures := result.failures()
 	item.Unrecorded = result.inventoryErr != nil || item.Unrecorded && len(failures) > 0

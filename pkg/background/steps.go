@@ -66,14 +66,14 @@ func (r *reconciler) requestStep(j job) (step pass.Step, needed bool) {
 
 // requestType returns the type of a background rule's requests, and "" for any other rule.
 func requestType(rule *engine.Rule) sluicev1.RequestType {
-	switch {
-	case rule.Type == engine.Generate:
+	switch rule.Type {
+	case engine.Generate:
 		return sluicev1.Generate
-	case rule.Type == engine.MutateExisting:
+	case engine.MutateExisting:
 		return sluicev1.Mutate
-	default:
-		return ""
+	case engine.Validate, engine.Mutate, engine.VerifyImages:
 	}
+	return ""
 }
 
 // patchID identifies the write that a request was for, however often it was admitted.

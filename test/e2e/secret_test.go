@@ -169,7 +169,7 @@ func TestARenameMutatesEveryRequestOnce(t *testing.T) {
 				object := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}, Data: map[string]string{"v": "0"}}
 				stored, err := e.Client.CoreV1().ConfigMaps(e.ns).Create(e.ctx, object, metav1.CreateOptions{})
 				e.must(err)
-				if stored.Data["v"] != "0+" || stored.SelfLink != "" {
+				if stored.Data["v"] != "0+" || stored.SelfLink != "" { //nolint:staticcheck // A renaming leaves its mark in this unused field.
 					t.Fatalf("with %d configurations on the way to %s, this was stored: %v", len(list.Items), to, stored)
 				}
 			}

@@ -16,7 +16,7 @@ func lastEdit(policy metav1.Object) time.Time {
 		return edited
 	}
 	for _, entry := range policy.GetManagedFields() {
-		ownsSpec := entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.Raw, []byte(`"f:spec"`))
+		ownsSpec := entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:spec"`))
 		if ownsSpec && entry.Subresource == "" && entry.Time != nil && entry.Time.After(edited) {
 			edited = entry.Time.Time
 		}

@@ -215,14 +215,14 @@ func (s Situation) storedTrigger() engine.Ref {
 }
 
 func (s Situation) stepFor(rule *engine.Rule) (step Step, needed bool, err error) {
-	switch {
-	case rule.Type == engine.MutateExisting:
+	switch rule.Type {
+	case engine.MutateExisting:
 		return s.mutateStep(rule)
-	case rule.Type == engine.Generate:
+	case engine.Generate:
 		return s.generateStep(rule)
-	default:
-		return Step{}, false, nil
+	case engine.Validate, engine.Mutate, engine.VerifyImages:
 	}
+	return Step{}, false, nil
 }
 
 func (s Situation) mutateStep(rule *engine.Rule) (step Step, needed bool, err error) {

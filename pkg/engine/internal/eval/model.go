@@ -7,6 +7,8 @@ import (
 )
 
 // The public types that nearly every rule works with. Package model documents them.
+//
+//nolint:revive // An alias needs no comment of its own.
 type (
 	APIResource = model.APIResource
 	Attributes  = model.Attributes

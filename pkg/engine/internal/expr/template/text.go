@@ -72,7 +72,7 @@ func (t text) eval(s *scope.Scope, rescans int) (value.Value, error) {
 			}
 		}
 		pieces = append(pieces, piece)
-		size = size + len(piece)
+		size += len(piece)
 	}
 	if err := s.Spend(size); err != nil {
 		return value.Value{}, err
