@@ -101,11 +101,21 @@ func (c *cache) replace(q question, a *answer) {
 	if size > c.maxBytes/2 {
 		return // One answer must not push out all the others.
 	}
-	c.entries.Add(q, entry{answer: a, bytes: size, expires: time.Now().Add(c.ttl)})
+	c.entries.Add(q, entry{answer: a, bytes: size, expires: a.keptUntil(time.Now().Add(c.ttl))})
 	c.bytes += size
 	for c.bytes > c.maxBytes {
 		c.entries.RemoveOldest()
 	}
+}
+
+// keptUntil returns latest, or the time at which a signature expires if that comes first.
+func (a *answer) keptUntil(latest time.Time) time.Time {
+	for _, signature := range a.signatures {
+		if !signature.Expires.IsZero() && signature.Expires.Before(latest) {
+			latest = signature.Expires
+		}
+	}
+	return latest
 }
 
 func (q *question) bytes() int {

@@ -43,6 +43,20 @@ func TestAnswersExpire(t *testing.T) {
 	})
 }
 
+func TestAnAnswerExpiresWithItsFirstSignature(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newCache(time.Hour, 1<<20)
+		c.replace(question{}, &answer{signatures: []engine.Signature{{Expires: time.Now().Add(time.Minute)}, {}}})
+		if c.get(question{}) == nil {
+			t.Error("the answer expired early")
+		}
+		time.Sleep(time.Minute)
+		if c.get(question{}) != nil {
+			t.Error("the answer outlived its signature")
+		}
+	})
+}
+
 func TestEachAccessHasItsOwnKey(t *testing.T) {
 	seen := map[string]engine.RegistryAccess{}
 	for _, access := range []engine.RegistryAccess{

@@ -8,6 +8,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sigstore/sigstore/pkg/signature"
@@ -32,47 +33,54 @@ type signed struct {
 }
 
 // check verifies a candidate against every field of the attestor, and returns its signer.
+// If no log or timestamp says when it was signed, it expires with its certificates.
 //
 // What needs no network comes first. A stranger's signature thus cannot turn a failure
 // into an error by making Sluice ask a log that is down.
-func (c *checker) check(ctx context.Context, candidate *candidate) (engine.Signer, error) {
+func (c *checker) check(ctx context.Context, candidate *candidate) (_ engine.Signer, expires time.Time, _ error) {
 	s, err := c.checkSignature(candidate)
 	if err != nil {
-		return engine.Signer{}, err
+		return engine.Signer{}, time.Time{}, err
 	}
 	trust, err := c.trust()
 	if err != nil {
-		return engine.Signer{}, err
+		return engine.Signer{}, time.Time{}, err
 	}
 	if c.checksChain() {
 		if err := c.checkIssuance(s, trust); err != nil {
-			return engine.Signer{}, err
+			return engine.Signer{}, time.Time{}, err
 		}
 	}
 	times, err := c.checkTimestamps(s, trust)
 	if err != nil {
-		return engine.Signer{}, err
+		return engine.Signer{}, time.Time{}, err
 	}
 	if !c.attestor.IgnoreLog {
 		logged, err := c.checkLog(ctx, s, trust)
 		if err != nil {
-			return engine.Signer{}, err
+			return engine.Signer{}, time.Time{}, err
 		}
 		times = append(times, logged...)
 	}
 	if !c.checksChain() {
-		return engine.Signer{}, nil
+		return engine.Signer{}, time.Time{}, nil
 	}
 
 	if len(times) == 0 {
-		times = append(times, time.Now())
+		chains, err := chainsAt(time.Now(), s, trust)
+		if err != nil {
+			return engine.Signer{}, time.Time{}, err
+		}
+		endsFirst := func(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) }
+		expires = slices.MinFunc(slices.Concat(chains...), endsFirst).NotAfter
 	}
 	for _, at := range times {
 		if _, err := chainsAt(at, s, trust); err != nil {
-			return engine.Signer{}, err
+			return engine.Signer{}, time.Time{}, err
 		}
 	}
-	return signerOf(s.certificate)
+	signer, err := signerOf(s.certificate)
+	return signer, expires, err
 }
 
 // checkSignature verifies a signature with the attestor's key, or else with that of its certificate.

@@ -97,12 +97,13 @@ func (v *Verifier) VerifyBlob(ctx context.Context, attestor engine.Attestor, blo
 	if err != nil {
 		return engine.Signer{}, err
 	}
-	return checker.check(ctx, &candidate{
+	signer, _, err := checker.check(ctx, &candidate{
 		payload:      blob,
 		signatures:   [][]byte{signature.Signature},
 		certificates: signature.Certificate,
 		receipt:      signature.Receipt,
 	})
+	return signer, err
 }
 
 // noMatch words the failure of a query as Kyverno does, and adds the reasons.

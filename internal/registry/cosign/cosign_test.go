@@ -233,6 +233,9 @@ func TestEachSignatureComesWithItsOwnSignerAndAnnotations(t *testing.T) {
 			if format != engine.CosignTags && len(got) == 2 && got[0].Annotations != nil {
 				got[0], got[1] = got[1], got[0]
 			}
+			for i := range got {
+				got[i].Expires = time.Time{}
+			}
 			if !reflect.DeepEqual(got, want) {
 				t.Errorf("got %+v, want %+v", got, want)
 			}
@@ -325,4 +328,18 @@ func TestVerifyBlob(t *testing.T) {
 	signature.Receipt = nil
 	_, err = verifier.VerifyBlob(t.Context(), attestor, blob, signature)
 	expect(t, err, "no receipt")
+}
+
+func TestOnlyASignatureWithoutATimeExpires(t *testing.T) {
+	sigstore, image := signing.NewSigstore(t), newImage(t)
+	signer := sigstore.CA.Issue(t, signing.Identity{Subject: subject, Issued: time.Now(), Lifetime: 10 * time.Minute})
+	signer.Log = sigstore.Log
+	signer.Sign(t, image, nil)
+	for _, ignoreLog := range []bool{false, true} {
+		verified, err := verify(t, image, engine.Attestor{Keyless: true, TrustedRoot: sigstore.TrustedRoot, IgnoreLog: ignoreLog}, "")
+		expect(t, err, "")
+		if expires := verified[0].Expires; expires.IsZero() == ignoreLog || time.Until(expires) > 10*time.Minute {
+			t.Errorf("the log is ignored: %t; the signature expires at %v", ignoreLog, expires)
+		}
+	}
 }

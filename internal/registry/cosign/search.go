@@ -28,6 +28,10 @@ const (
 	// counts for maxWastePerLayer at most, since it may have waited for a trusted root or a log.
 	maxWastedTime    = 4 * time.Second
 	maxWastePerLayer = 250 * time.Millisecond
+	// maxOrdinaryBytes is several times the size of a signature. A layer up to this size that
+	// takes little work wastes no time, however long a busy machine takes over it. So the
+	// signatures of other keys, and the attestations of other types, cannot fail a good image.
+	maxOrdinaryBytes = 32 << 10
 	// maxParallelReads bounds the calls, and so the layers in memory, of one query.
 	maxParallelReads = 4
 )
@@ -193,11 +197,7 @@ func (s *search) checkLayers(ctx context.Context, layers []v1.Descriptor, read r
 				outcomes[i] = outcome{err: err, unchecked: s.isLabelled(layers[i]) && !errors.Is(err, fetch.ErrNotFound)}
 				continue
 			}
-			start := time.Now()
 			outcomes[i].signature, outcomes[i].err = s.checkLayer(ctx, layers[i], content, read)
-			if outcomes[i].err != nil {
-				s.wasted.Add(int64(min(time.Since(start), maxWastePerLayer)))
-			}
 			if errors.Is(outcomes[i].err, errTooManySearches) {
 				outcomes[i].unchecked = s.query.PredicateType != ""
 			}
@@ -220,6 +220,12 @@ func (s *search) rank(layer v1.Descriptor) int {
 
 // checkLayer returns a layer's signature, if it answers the query.
 func (s *search) checkLayer(ctx context.Context, layer v1.Descriptor, content []byte, read reader) (_ engine.Signature, err error) {
+	start, ordinary := time.Now(), false
+	defer func() {
+		if err != nil && !ordinary {
+			s.wasted.Add(int64(min(time.Since(start), maxWastePerLayer)))
+		}
+	}()
 	defer recoverTo(&err)
 	if err := ctx.Err(); err != nil {
 		return engine.Signature{}, fmt.Errorf("%w: %w", engine.ErrUnreachable, err)
@@ -229,14 +235,24 @@ func (s *search) checkLayer(ctx context.Context, layer v1.Descriptor, content []
 		return engine.Signature{}, err
 	}
 	signature, err := candidate.claim(s.query)
+	ordinary = len(content) <= maxOrdinaryBytes && (err != nil || s.needsOneCheck(candidate))
 	if err != nil {
 		return engine.Signature{}, err
 	}
-	signature.Signer, err = s.checker.check(ctx, candidate)
+	signature.Signer, signature.Expires, err = s.checker.check(ctx, candidate)
 	if err != nil {
 		return engine.Signature{}, err
 	}
 	return signature, nil
+}
+
+// needsOneCheck reports whether a stranger's candidate is dismissed after one check at most,
+// and without the use of a key or a chain that the stranger chose.
+func (s *search) needsOneCheck(c *candidate) bool {
+	if s.checker.key == nil {
+		return len(c.certificates) == 0
+	}
+	return len(c.signatures) == 1
 }
 
 // inParallel calls work with each number below count, and waits for all the calls.

@@ -74,10 +74,11 @@ func (s *search) image(ctx context.Context, digest string) ([]model.Signature, e
 	if err != nil {
 		return nil, err
 	}
-	if err := s.checkSigned(ctx, image); err != nil {
+	signature, err := s.checkSigned(ctx, image)
+	if err != nil {
 		return nil, err
 	}
-	return []model.Signature{{}}, nil
+	return []model.Signature{signature}, nil
 }
 
 func (s *search) artifacts(ctx context.Context, digest, artifactType string) ([]model.Signature, error) {
@@ -89,8 +90,9 @@ func (s *search) artifacts(ctx context.Context, digest, artifactType string) ([]
 	var failure error
 	for _, entry := range listed {
 		artifact, err := s.referrer(ctx, entry, digest, artifactType)
+		var signature model.Signature
 		if err == nil {
-			err = s.checkSigned(ctx, artifact.descriptor)
+			signature, err = s.checkSigned(ctx, artifact.descriptor)
 		}
 		switch {
 		case errors.Is(err, errOtherType):
@@ -109,7 +111,8 @@ func (s *search) artifacts(ctx context.Context, digest, artifactType string) ([]
 		if !json.Valid(content) {
 			return nil, fmt.Errorf("artifact %s is signed, but is not JSON", entry.Digest)
 		}
-		verified = append(verified, model.Signature{Statement: content})
+		signature.Statement = content
+		verified = append(verified, signature)
 	}
 	if len(verified) == 0 {
 		return nil, cmp.Or(failure, fmt.Errorf("no artifact of type %s found", artifactType))
@@ -117,18 +120,18 @@ func (s *search) artifacts(ctx context.Context, digest, artifactType string) ([]
 	return verified, nil
 }
 
-// checkSigned returns nil if any one signature of a manifest is good. Otherwise it gives
+// checkSigned returns the first good signature of a manifest. If there is none, it gives
 // the first reason, though an outage comes before the others, since it may hide a good one.
-func (s *search) checkSigned(ctx context.Context, target v1.Descriptor) error {
+func (s *search) checkSigned(ctx context.Context, target v1.Descriptor) (model.Signature, error) {
 	listed, err := s.repository.Referrers(ctx, target.Digest.String())
 	if err != nil {
-		return err
+		return model.Signature{}, err
 	}
 	var outage, failure error
 	for _, entry := range listed {
-		switch err := s.checkSignature(ctx, entry, target); {
+		switch signature, err := s.checkSignature(ctx, entry, target); {
 		case err == nil, errors.Is(err, errTooManySignatures):
-			return err
+			return signature, err
 		case errors.Is(err, errOtherType):
 		case errors.Is(err, model.ErrUnreachable):
 			outage = cmp.Or(outage, err)
@@ -136,26 +139,26 @@ func (s *search) checkSigned(ctx context.Context, target v1.Descriptor) error {
 			failure = cmp.Or(failure, err)
 		}
 	}
-	return cmp.Or(outage, failure, errNoSignatures)
+	return model.Signature{}, cmp.Or(outage, failure, errNoSignatures)
 }
 
-func (s *search) checkSignature(ctx context.Context, entry, target v1.Descriptor) error {
+func (s *search) checkSignature(ctx context.Context, entry, target v1.Descriptor) (model.Signature, error) {
 	if !mayHaveType(entry, signatureType) {
-		return errOtherType
+		return model.Signature{}, errOtherType
 	}
 	if s.tried++; s.tried > maxSignatures {
-		return errTooManySignatures
+		return model.Signature{}, errTooManySignatures
 	}
 	signature, err := s.referrer(ctx, entry, target.Digest.String(), signatureType)
 	if err != nil {
-		return err
+		return model.Signature{}, err
 	}
 	envelope, err := s.repository.Blob(ctx, signature.layer)
 	if err != nil {
-		return err
+		return model.Signature{}, err
 	}
 	if len(envelope) > maxEnvelopeBytes {
-		return fmt.Errorf("a signature is larger than the limit of %d KiB", maxEnvelopeBytes>>10)
+		return model.Signature{}, fmt.Errorf("a signature is larger than the limit of %d KiB", maxEnvelopeBytes>>10)
 	}
 	return s.trust.verify(ctx, target, string(signature.layer.MediaType), envelope)
 }

@@ -236,3 +236,19 @@ func TestArtifacts(t *testing.T) {
 		})
 	}
 }
+
+func TestASignatureSaysWhenItExpires(t *testing.T) {
+	soon := time.Now().Add(10 * time.Minute).Truncate(time.Second)
+	for name, sign := range map[string]func(*repository){
+		"its certificate": func(r *repository) { r.sign(ca.issue(func(c *x509.Certificate) { c.NotAfter = soon }), r.image) },
+		"its own end":     func(r *repository) { r.sign(builder, r.image, func(s *signature.SignRequest) { s.Expiry = soon }) },
+	} {
+		r := newRepository(t, fakeregistry.Options{})
+		sign(r)
+		verified, err := r.verify(refusing{}, trusted, "")
+		expect(t, err, "")
+		if !verified[0].Expires.Equal(soon) {
+			t.Errorf("%s: got %v, want %v", name, verified[0].Expires, soon)
+		}
+	}
+}

@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/notaryproject/notation-core-go/revocation/purpose"
+	"github.com/notaryproject/notation-core-go/signature"
 	_ "github.com/notaryproject/notation-core-go/signature/cose" // registers the envelope
 	_ "github.com/notaryproject/notation-core-go/signature/jws"  // registers the envelope
 	"github.com/notaryproject/notation-go"
@@ -86,22 +88,34 @@ func newTrust(attestor model.Attestor, client *http.Client) (*trust, error) {
 	return &trust{verifier: strict, revocation: revocation}, nil
 }
 
-// verify returns nil if an envelope holds a good signature of the target.
-func (t *trust) verify(ctx context.Context, target v1.Descriptor, mediaType string, envelope []byte) error {
+// verify returns no error if an envelope holds a good signature of the target.
+func (t *trust) verify(ctx context.Context, target v1.Descriptor, mediaType string, envelope []byte) (model.Signature, error) {
 	descriptor := ocispec.Descriptor{MediaType: string(target.MediaType), Digest: digest.Digest(target.Digest.String()), Size: target.Size}
 	options := notation.VerifierVerifyOptions{
 		// The reference only selects a trust policy, and the one there is covers every repository.
 		ArtifactReference:  "any/repository@" + target.Digest.String(),
 		SignatureMediaType: mediaType,
 	}
-	_, err := t.verifier.Verify(ctx, descriptor, envelope, options)
+	outcome, err := t.verifier.Verify(ctx, descriptor, envelope, options)
 	unanswered := t.revocation.takeFailure()
 	switch {
 	case err == nil:
-		return nil
+		return model.Signature{Expires: nextExpiry(&outcome.EnvelopeContent.SignerInfo)}, nil
 	case unanswered != nil && strings.HasSuffix(err.Error(), statusUnknown):
-		return fmt.Errorf("%.500s: %w", err, unanswered)
+		return model.Signature{}, fmt.Errorf("%.500s: %w", err, unanswered)
 	}
 	// The library's errors quote the envelope, at any length.
-	return fmt.Errorf("%.500s", err)
+	return model.Signature{}, fmt.Errorf("%.500s", err)
+}
+
+// nextExpiry returns when a good signature or one of its certificates next expires, or zero.
+// A certificate that has expired already is covered by a timestamp.
+func nextExpiry(signer *signature.SignerInfo) time.Time {
+	next := signer.SignedAttributes.Expiry
+	for _, certificate := range signer.CertificateChain {
+		if end := certificate.NotAfter; end.After(time.Now()) && (next.IsZero() || end.Before(next)) {
+			next = end
+		}
+	}
+	return next
 }

@@ -3,6 +3,7 @@ package model
 import (
 	"context"
 	"errors"
+	"time"
 )
 
 // Images is all that rules can ask of image registries. The engine calls it from
@@ -146,6 +147,9 @@ type Signature struct {
 	// Statement is set for an attestation. It is an in-toto statement or, for Notary,
 	// the artifact. Both are JSON.
 	Statement []byte
+	// Expires is when it may stop verifying, because its certificate is judged at the present
+	// time or it states an end of its own. It is zero if time makes no difference.
+	Expires time.Time
 }
 
 // Signer is what a signature's certificate says. It is zero for a plain key.
