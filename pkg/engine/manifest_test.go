@@ -16,10 +16,13 @@ import (
 )
 
 // blobChecker takes a signature for good if it is the key followed by the blob. It has no log.
+// In a keyless signature, the subject stands in place of the key.
 type blobChecker struct{ engine.Images }
 
 func (blobChecker) VerifyBlob(_ context.Context, attestor engine.Attestor, blob []byte, signature engine.BlobSignature) (engine.Signer, error) {
 	switch {
+	case attestor.Keyless:
+		return engine.Signer{Subjects: []string{strings.TrimSuffix(string(signature.Signature), string(blob))}, Issuer: "https://id"}, nil
 	case string(signature.Signature) != attestor.PublicKey+attestor.Certificate+string(blob):
 		return engine.Signer{}, errors.New("invalid signature")
 	case !attestor.IgnoreLog:
@@ -83,12 +86,15 @@ func TestManifestSignatures(t *testing.T) {
 	a, b := manifestKey("a"), manifestKey("b")
 	written := `{apiVersion: v1, kind: ConfigMap, metadata: {name: cart}, data: {mode: safe}}`
 	other := strings.Replace(written, "cart", "till", 1)
+	const keyless = `entries: [{keyless: {subject: ci, issuer: "https://id", rekor: {url: "https://log.test"}}}]`
 	one, both := "entries: ["+manifestEntry("a")+"]", "entries: ["+manifestEntry("a")+", "+manifestEntry("b")+"]"
 	for name, test := range map[string]struct{ set, annotations, want string }{
 		"YAML":                  {one, signedBy(written, a), "pass: manifest verification succeeded"},
 		"among other documents": {one, signedBy(other+"\r\n---\r\n# none\r\n---\r\n"+written, a), "pass"},
 		"in an archive":         {one, signedBy(tarball(other, written), a), "pass"},
 		"by a certificate":      {"entries: [{certificates: {cert: -c-}}]", signedBy(written, "-c-"), "pass"},
+		"keyless":               {keyless, signedBy(written, "eve", "ci"), "pass"},
+		"by another identity":   {keyless, signedBy(written, "eve"), "fail: subject mismatch: expected ci, received eve"},
 		"by both":               {both, signedBy(written, b, a), "pass: verifiedCount 2"},
 		"by one of two":         {both, signedBy(written, a, a), "fail: verifiedCount 1; requiredCount 2; message .attestors[0].entries[1].keys"},
 		"one will do":           {"count: 1, " + both, signedBy(written, b), "pass"},

@@ -32,13 +32,13 @@ func (e *Engine) Mutate(ctx context.Context, set *Set, request *Request) (Respon
 		if rule := set.rules[positions[0]]; own && rule.code.SkipOwn {
 			continue
 		}
-		if slices.ContainsFunc(positions, set.pins) {
+		if slices.ContainsFunc(positions, set.verifiesImages) {
 			for _, position := range positions {
-				if set.pins(position) {
+				if set.verifiesImages(position) {
 					pinning = append(pinning, position)
 				}
 			}
-			if positions = slices.DeleteFunc(slices.Clone(positions), set.pins); len(positions) == 0 {
+			if positions = slices.DeleteFunc(slices.Clone(positions), set.verifiesImages); len(positions) == 0 {
 				continue
 			}
 		}
@@ -56,7 +56,7 @@ func (e *Engine) Mutate(ctx context.Context, set *Set, request *Request) (Respon
 		response.Denial = policyMutationDenial(unchanged, response.Results)
 	}
 	if !response.Denied() {
-		response.Results = r.pin(pinning, response.Results)
+		response.Results = append(response.Results, e.pin(r, pinning)...)
 	}
 	if r.Request != unchanged {
 		r.keepRunningContainers()

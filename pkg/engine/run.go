@@ -51,6 +51,11 @@ func (e *Engine) start(ctx context.Context, phase eval.Phase, set *Set, request 
 		resolved := *request
 		resolved.Resource, request = request.Parent.GroupVersion().WithResource(served.Resource.Resource), &resolved
 	}
+	return e.newRun(ctx, phase, set, request, explain), nil
+}
+
+// newRun returns a run on a request whose kind and resource are known. The caller must finish it.
+func (e *Engine) newRun(ctx context.Context, phase eval.Phase, set *Set, request *eval.Request, explain func(Step)) *run {
 	r := runs.Get().(*run)
 	r.Reset(ctx, e.options.MaxRuleBytes)
 	r.DefaultRegistry = e.options.Registry
@@ -60,7 +65,7 @@ func (e *Engine) start(ctx context.Context, phase eval.Phase, set *Set, request 
 	r.checkConditions = e.options.CheckMatchConditions
 	r.ExpressionLimits, r.MaxCost = e.options.expressionLimits(), e.options.MaxCELCost
 	r.set, r.Arrived, r.explain, r.lastResult = set, request.Object, explain, time.Since(epoch)
-	return r, nil
+	return r
 }
 
 func (r *run) finish() {

@@ -108,6 +108,16 @@ func (s *Set) ForConverted() *Set {
 	return &with
 }
 
+// Filter returns a set of the same programs and exceptions, in which only the rules that keep accepts are evaluated.
+func (s *Set) Filter(keep func(*Rule) bool) *Set {
+	filtered := *s
+	filtered.index = make(map[indexKey][]int32, len(s.index))
+	for key, positions := range s.index {
+		filtered.index[key] = slices.DeleteFunc(slices.Clone(positions), func(position int32) bool { return !keep(s.rules[position]) })
+	}
+	return &filtered
+}
+
 // Exceptions returns the set's exceptions by namespace and name, those that name
 // none of its rules included. The slice is read-only.
 func (s *Set) Exceptions() []*Exception { return s.exceptions }

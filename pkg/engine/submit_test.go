@@ -154,6 +154,7 @@ func TestSubmissionOfBodies(t *testing.T) {
 		{body(`context: [{name: limits, variable: {value: {}}}], ` + uses("limits.cpu")), ""},
 		{body(`validate: {failureAction: enforce, deny: {}}`), at + `validate.failureAction: Unsupported value: "enforce"`},
 		{body(`validate: {assert: {a: b}, deny: {}}`), "warning: " + at + "validate.assert has no effect."},
+		{body(`validate: {manifests: {attestors: [{entries: [` + manifestEntry("a") + `]}], ignoreFields: [{objects: [{kind: Deployment}], fields: [spec.replicas]}]}}`), ""},
 		{body(`validate: {pattern: {spec: {replicas: 1}}}`), "warning: You are matching on replicas but not including the scale subresource in the policy."},
 		{body(`validate: {pattern: {status: a}}`), "warning: You are matching on status but not including the status subresource in the policy."},
 		{body(`celPreconditions: [{name: a, expression: "true"}], validate: {deny: {}}`), at + "celPreconditions: Forbidden"},

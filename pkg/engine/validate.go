@@ -14,13 +14,22 @@ func (e *Engine) Validate(ctx context.Context, set *Set, request *Request) (Resp
 		return Response{}, err
 	}
 	defer r.finish()
-	candidates := r.candidates()
+	results := e.validateAll(r, r.candidates())
+	response := Response{Results: results, Asked: set, Denial: validationDenial(r.Request, results)}
+	if !response.Denied() {
+		response.Warnings = warnings(results)
+	}
+	return e.validateEffect(r, response)
+}
+
+// validateInOrder evaluates the rules at some positions, one after another.
+func (r *run) validateInOrder(candidates []int32) []Result {
 	results := make([]Result, 0, len(candidates))
 	// Under applyRules: One, a policy gets one audited and one enforced result. These are the last
 	// policies to have had each.
 	var audited, enforcedOne *Program
 	for _, position := range candidates {
-		rule := set.rules[position]
+		rule := r.set.rules[position]
 		program := rule.Program
 		enforced := rule.code.Action.Enforce
 		outcome := r.withRule(rule, func() eval.Outcome { return r.validate(rule, &enforced, audited, enforcedOne) })
@@ -43,11 +52,7 @@ func (e *Engine) Validate(ctx context.Context, set *Set, request *Request) (Resp
 		}
 		results = append(results, result)
 	}
-	response := Response{Results: results, Asked: set, Denial: validationDenial(r.Request, results)}
-	if !response.Denied() {
-		response.Warnings = warnings(results)
-	}
-	return e.validateEffect(r, response)
+	return results
 }
 
 func (r *run) validate(rule *Rule, enforced *bool, audited, enforcedOne *Program) eval.Outcome {

@@ -214,7 +214,7 @@ func (p *printer) printRule(explanation Explanation, phase offline.Phase) {
 	}
 	switch {
 	case len(explanation.Results) > 0:
-	case phase == offline.Mutate && explanation.Rule.Validates():
+	case phase == offline.Pin:
 		p.printf(indent + "the verdict follows, in the validating phase\n")
 	default:
 		p.printf(indent + "no result\n")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"strings"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
@@ -15,6 +16,8 @@ import (
 
 // secrets are the Secrets that were seen in the work for one object.
 type secrets struct {
+	// mu is held while a read is recorded, since rules that verify images run side by side.
+	mu      sync.Mutex
 	objects []*unstructured.Unstructured
 	// computed says that a rule had Secret values in its variables, so that
 	// whatever it renders may be derived from them.
@@ -23,8 +26,8 @@ type secrets struct {
 
 type secretsKey struct{}
 
-// trackSecrets returns a context whose reads of Secrets are recorded. It belongs to
-// one goroutine. Subject is the trigger or the validated object, and may be nil.
+// trackSecrets returns a context whose reads of Secrets are recorded.
+// Subject is the trigger or the validated object, and may be nil.
 func trackSecrets(ctx context.Context, subject *unstructured.Unstructured) (context.Context, *secrets) {
 	s := new(secrets)
 	s.add(subject)
@@ -40,6 +43,8 @@ func secretsOf(ctx context.Context) *secrets {
 }
 
 func (s *secrets) add(objects ...*unstructured.Unstructured) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	for _, object := range objects {
 		if object != nil && output.IsSecret(object) {
 			s.objects = append(s.objects, object.DeepCopy())
@@ -58,7 +63,9 @@ func (s *secrets) addReply(body []byte) {
 	if json.Unmarshal(body, &reply) != nil || strings.TrimSuffix(reply.Kind, "List") != "Secret" {
 		return
 	}
+	s.mu.Lock()
 	s.computed = true
+	s.mu.Unlock()
 	for _, item := range append(reply.Items, reply.content) {
 		s.add(&unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "Secret", "data": item.Data}})
 	}

@@ -15,9 +15,11 @@ import (
 // Phase is a stage that every policy goes through before any enters the next.
 type Phase uint8
 
-// The phases, in order. Mutate includes mutate-existing rules.
+// The phases, in order. Mutate includes mutate-existing rules. As in a cluster,
+// images are pinned after all the mutations that may replace them.
 const (
 	Mutate Phase = iota
+	Pin
 	Validate
 	Generate
 )
@@ -26,7 +28,9 @@ const (
 func (p Phase) Includes(rule *engine.Rule) bool {
 	switch p {
 	case Mutate:
-		return rule.Mutates() || rule.Type == engine.MutateExisting
+		return rule.Mutates() && !Pin.Includes(rule) || rule.Type == engine.MutateExisting
+	case Pin:
+		return rule.Type == engine.VerifyImages
 	case Validate:
 		return rule.Validates()
 	default:
@@ -102,7 +106,10 @@ func (e *Evaluator) Evaluate(ctx context.Context, resource *unstructured.Unstruc
 
 	var evaluations []Evaluation
 	for phase := Mutate; phase <= Generate; phase++ {
-		for _, policy := range e.policiesIn(phase) {
+		for _, policy := range e.Library.Policies {
+			if policy.Program == nil || !slices.ContainsFunc(policy.Program.Rules, phase.Includes) {
+				continue
+			}
 			p.current = Evaluation{Policy: policy, Phase: phase}
 			if err := p.evaluate(ctx); err != nil {
 				return evaluations, fmt.Errorf("policy %s: %w", policy.Key, err)
@@ -112,22 +119,6 @@ func (e *Evaluator) Evaluate(ctx context.Context, resource *unstructured.Unstruc
 		}
 	}
 	return evaluations, ctx.Err()
-}
-
-// policiesIn returns the valid policies that have rules in a phase. As in a
-// cluster, images are pinned after the mutations that may replace them.
-func (e *Evaluator) policiesIn(phase Phase) []*Policy {
-	var first, last []*Policy
-	for _, policy := range e.Library.Policies {
-		switch {
-		case policy.Program == nil || !slices.ContainsFunc(policy.Program.Rules, phase.Includes):
-		case phase == Mutate && policy.Has(engine.VerifyImages) && !policy.Has(engine.Mutate):
-			last = append(last, policy)
-		default:
-			first = append(first, policy)
-		}
-	}
-	return append(first, last...)
 }
 
 // evaluationRun is one resource on its way through the policies.
@@ -168,7 +159,10 @@ func (p *evaluationRun) evaluate(ctx context.Context) error {
 	}
 	set := p.current.Policy.set
 	switch p.current.Phase {
-	case Mutate:
+	case Mutate, Pin:
+		if p.current.Policy.Has(engine.VerifyImages) {
+			set = set.Filter(p.current.Phase.Includes) // the engine would go through both phases at once
+		}
 		response, err := p.engine.Mutate(ctx, set, request)
 		if err != nil {
 			return err
@@ -177,6 +171,9 @@ func (p *evaluationRun) evaluate(ctx context.Context) error {
 		if response.Mutated != request {
 			p.object = cmp.Or(response.Mutated.Object(), p.object)
 			p.shared, p.current.Changed = nil, true
+		}
+		if p.current.Phase == Pin {
+			return nil
 		}
 		return p.background(ctx, response.Mutated, engine.MutateExisting)
 	case Validate:

@@ -1,6 +1,7 @@
 package offline
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 
 	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sluice.dev/sluice/pkg/engine"
 )
 
 // policyFor wraps the fields of a rule for ConfigMaps.
@@ -87,18 +89,34 @@ func TestEvaluate(t *testing.T) {
 	}
 }
 
+// anyTag is a registry in which every tag has the same digest.
+type anyTag struct{ engine.Images }
+
+var anyDigest = "sha256:" + strings.Repeat("1", 64)
+
+func (anyTag) Resolve(context.Context, engine.RegistryAccess, string) (string, error) {
+	return anyDigest, nil
+}
+
 func TestImagesArePinnedAfterMutations(t *testing.T) {
-	pins := policyFor("pins", "verifyImages: [{imageReferences: ['*'], failureAction: Enforce}]")
-	library, err := Load(t.Context(), parse(t, pins+policyFor("edits", "mutate: {patchStrategicMerge: {data: {a: b}}}")), nil)
+	const onPods = `match: {any: [{resources: {kinds: [Pod]}}]}`
+	library, err := Load(t.Context(), parse(t, `
+{apiVersion: kyverno.io/v1, kind: ClusterPolicy, metadata: {name: labels-and-pins}, spec: {rules: [
+  {name: label, `+onPods+`, mutate: {patchStrategicMerge: {metadata: {labels: {a: b}}}}},
+  {name: pin, `+onPods+`, verifyImages: [{imageReferences: ['*'], required: false, failureAction: Enforce}]}]}}
+---
+{apiVersion: kyverno.io/v1, kind: ClusterPolicy, metadata: {name: mirrors}, spec: {rules: [
+  {name: mirror, `+onPods+`, mutate: {patchStrategicMerge: {spec: {containers: [{name: c, image: 'mirror.io/a:1'}]}}}}]}}`), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	var names []string
-	for _, policy := range (&Evaluator{Library: library}).policiesIn(Mutate) {
-		names = append(names, policy.Key.Name)
+	pod := parse(t, `{apiVersion: v1, kind: Pod, metadata: {name: p, namespace: shop}, spec: {containers: [{name: c, image: 'r.io/a:1'}]}}`)[0].Object
+	evaluations, err := (&Evaluator{Library: library, Images: anyTag{}}).Evaluate(t.Context(), pod, "")
+	if got, want := summarize(evaluations), "labels-and-pins pass; mirrors pass; labels-and-pins pass image verified"; err != nil || got != want {
+		t.Fatalf("got %q, %v, want %q", got, err, want)
 	}
-	if got := strings.Join(names, " "); got != "edits pins" {
-		t.Errorf("got the order %s", got)
+	if got := fmt.Sprint(evaluations[len(evaluations)-1].Object); !strings.Contains(got, "mirror.io/a:1@"+anyDigest) {
+		t.Errorf("the mirror's image is not pinned in %s", got)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/classic/verifyimages"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/value"
+	"sluice.dev/sluice/pkg/engine/internal/verify"
 )
 
 // imageRule is both phases of a verifyImages rule. It decides which images
@@ -93,6 +94,11 @@ func (r *imageRule) images(s *eval.State, object value.Value) ([]verifyimages.Im
 	if s.Operation == admissionv1.Update && !s.Offline {
 		r.markKept(s, images)
 	}
+	if verify.CopiesDeployment(object) {
+		for i := range images {
+			images[i].Frozen = true
+		}
+	}
 	return images, eval.Outcome{}
 }
 
@@ -134,15 +140,11 @@ func (r *imageRule) markKept(s *eval.State, images []verifyimages.Image) {
 	harmless := fixed || windsDown(s.OldObject, s.Object)
 	for i := range images {
 		if image := &images[i]; kept[place{image.List, image.Key, image.Text}] {
-			image.Frozen = harmless || slices.Contains(frozenKinds, s.Kind.Kind)
+			image.Frozen = harmless || verify.KeepsTags(s.Kind.Kind)
 			image.Excused = (harmless || image.Digest != "") && r.rule.Action.MayEnforce()
 		}
 	}
 }
-
-// frozenKinds are those in which pinning a stored tag does harm. A Pod would restart, a Job's
-// template is immutable, and a ReplicaSet would no longer be its Deployment's.
-var frozenKinds = []string{"Pod", "Job", "ReplicaSet"}
 
 // windsDown reports whether an update is a step towards the end of a workload.
 func windsDown(before, after value.Value) bool {

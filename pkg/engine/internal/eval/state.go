@@ -135,6 +135,9 @@ func (s *State) Digests() *sync.Map {
 	return s.digests
 }
 
+// ShareDigests makes the state part of the evaluation that digests came from.
+func (s *State) ShareDigests(digests *sync.Map) { s.digests = digests }
+
 // Texts returns the strings of an array.
 func Texts(array value.Value) []string {
 	items := array.Items()

@@ -92,8 +92,12 @@ func (r Reference) Pinned(digest string) string {
 // starting with Repository. Those of redis include index.docker.io/library/redis.
 func (r Reference) Repositories() []string {
 	all := []string{r.Repository()}
-	// Host names ignore case, and 443 is the port that they have anyway.
-	host := strings.TrimSuffix(strings.ToLower(r.Registry), ":443")
+	// Host names ignore case, ports ignore leading zeros, and 443 is the port that a host has anyway.
+	host := strings.ToLower(r.Registry)
+	if colon := strings.LastIndex(host, ":"); colon > strings.LastIndex(host, "]") {
+		host = host[:colon+1] + strings.TrimLeft(host[colon+1:], "0")
+	}
+	host = strings.TrimSuffix(host, ":443")
 	if !slices.Contains(hubHosts, host) {
 		if host != r.Registry {
 			all = append(all, host+"/"+r.Path)

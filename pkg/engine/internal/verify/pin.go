@@ -36,3 +36,15 @@ func replace(v value.Value, path []string, with value.Value) value.Value {
 	items[i] = replace(items[i], path[1:], with)
 	return value.Array(items...)
 }
+
+// KeepsTags reports whether it does harm to pin a tag that an object of a kind has already. A Pod
+// would restart, a Job's template is immutable, and a ReplicaSet would no longer be its Deployment's.
+func KeepsTags(kind string) bool { return kind == "Pod" || kind == "Job" || kind == "ReplicaSet" }
+
+// CopiesDeployment reports whether an object is a Deployment's ReplicaSet, whose tags must never be
+// pinned. The Deployment would not recognize its template, and would create one ReplicaSet after
+// another. The tags are still verified, and are pinned in the Pods.
+func CopiesDeployment(object value.Value) bool {
+	isDeployment := func(owner value.Value) bool { return owner.At("kind").Str() == "Deployment" }
+	return object.At("kind").Str() == "ReplicaSet" && slices.ContainsFunc(object.At("metadata", "ownerReferences").Items(), isDeployment)
+}

@@ -13,7 +13,8 @@ import (
 	"sluice.dev/sluice/pkg/engine/model"
 )
 
-// maxConcurrentImages bounds the images that one rule asks for at a time. Few Pods have more.
+// maxConcurrentImages bounds the images that one rule asks for at a time, and the rules
+// of one review that do so. Few Pods have more of either.
 const maxConcurrentImages = 16
 
 // fanOutDelay is how long a rule works on its images alone. Cached answers come sooner,
@@ -64,6 +65,12 @@ func Open(s *eval.State) Session {
 func (s Session) Within(timeout time.Duration) (_ Session, cancel func()) {
 	s.ctx, cancel = context.WithTimeout(s.ctx, timeout)
 	return s, cancel
+}
+
+// InOrder returns a session whose Each makes one call at a time.
+func (s Session) InOrder() Session {
+	s.inOrder = true
+	return s
 }
 
 // Each calls do with every number below n, side by side, and waits for the calls.

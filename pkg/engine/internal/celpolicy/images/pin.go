@@ -21,7 +21,7 @@ func (p *Policy) Mutate(s *eval.State, object value.Value) (value.Value, eval.Ou
 	}
 	tags, _ := image.InWorkload(object, s.DefaultRegistry)
 	tags = slices.DeleteFunc(tags, func(found image.Found) bool {
-		if found.Digest != "" || isRunning(s, &found) {
+		if found.Digest != "" || isFrozen(s, &found) {
 			return true
 		}
 		standing, _ := sel.standingOf(found.Text)
@@ -47,10 +47,12 @@ func (p *Policy) Mutate(s *eval.State, object value.Value) (value.Value, eval.Ou
 	return object, eval.Outcome{}
 }
 
-// isRunning reports whether a Pod or a Job had the image before this update. Such an image is
-// not pinned: that would restart a Pod's container, and a Job's template is immutable.
-func isRunning(s *eval.State, found *image.Found) bool {
-	if kind := s.OldObject.At("kind").Str(); kind != "Pod" && kind != "Job" {
+// isFrozen reports whether a tag must stay as it is, because pinning it would harm the workload.
+func isFrozen(s *eval.State, found *image.Found) bool {
+	if verify.CopiesDeployment(s.Object) {
+		return true
+	}
+	if !verify.KeepsTags(s.OldObject.At("kind").Str()) {
 		return false
 	}
 	before, _ := image.InWorkload(s.OldObject, s.DefaultRegistry) // on an error, all are new

@@ -116,8 +116,8 @@ func (r *review) subjectOf(found *image.Found) subject {
 	sub := subject{text: found.Text, ref: found.Reference, needsDigest: r.policy.verifyDigest}
 	if r.policy.mutateDigest && found.Digest == "" {
 		// A tag that could not be pinned may move once it has been verified, so it is
-		// refused even without verifyDigest. A scan pins nothing.
-		sub.pinnable = !isRunning(r.state, found)
+		// refused even without verifyDigest. A scan judges a tag by what admission would pin it to.
+		sub.pinnable = !r.state.Scanned && !isFrozen(r.state, found)
 		sub.needsDigest = sub.pinnable && (sub.needsDigest || !r.state.Offline)
 	}
 	return sub

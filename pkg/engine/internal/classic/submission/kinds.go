@@ -63,6 +63,9 @@ func checkWildcardKind(b *build.Builder, spec *kyvernov1.Spec, rule *kyvernov1.R
 // the scale or status subresource, through which they can be changed without the
 // rule seeing it.
 func warnOfSubresources(b *build.Builder, rule *kyvernov1.Rule) {
+	if rule.Validate != nil && rule.Validate.Manifests != nil {
+		return // the fields that it names are those that it does not check
+	}
 	var kinds []string
 	for _, f := range append(filtersOf(&rule.Match, nil), filtersOf(rule.Exclude, nil)...) {
 		kinds = append(kinds, f.Resources.Kinds...)

@@ -26,7 +26,7 @@ type Rule struct {
 // Image is an image that a rule is about, and how the request treats it.
 type Image struct {
 	image.Found
-	// Frozen says that an update keeps a tag which it is too late to pin.
+	// Frozen says that a tag must stay as it is, because pinning it would harm the workload.
 	Frozen bool
 	// Excused says that a failure of the image is an existing violation, and does not count.
 	Excused bool
