@@ -29,7 +29,8 @@ type Deletion struct {
 	Propagation *metav1.DeletionPropagation
 	// DryRun says that the policy only reports what it would delete.
 	DryRun bool
-	// Rule is the one that the policy's results name. It is not among Program.Rules.
+	// Rule is the one that the policy's results name. It is not among Program.Rules,
+	// and its Subscriptions only say which kinds it judges.
 	Rule *Rule
 
 	code *compiled.Deletion
@@ -39,7 +40,11 @@ func newDeletion(program *Program, in *compiled.Deletion) *Deletion {
 	if in == nil {
 		return nil
 	}
-	return &Deletion{Propagation: in.Propagation, DryRun: in.DryRun, Rule: newRule(program, 0, in.Rule), code: in}
+	d := &Deletion{Propagation: in.Propagation, DryRun: in.DryRun, Rule: newRule(program, 0, in.Rule), code: in}
+	for _, source := range in.Sources {
+		d.Rule.Subscriptions = append(d.Rule.Subscriptions, Subscription{KindSelector: source.Kind, Scope: source.Scope, Operations: compiled.AllOperations})
+	}
+	return d
 }
 
 // Next returns the first scheduled time after a moment, in UTC. It returns false if no time fits.

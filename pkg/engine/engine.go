@@ -3,6 +3,8 @@ package engine
 import (
 	"cmp"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"sluice.dev/sluice/pkg/engine/internal/cel"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/expr/jmespath"
@@ -41,6 +43,9 @@ type Options struct {
 	// CleanupUsername is who lists and deletes for cleanup and deleting policies. If it
 	// is empty, CheckSubmission does not check that account's rights.
 	CleanupUsername string
+	// Exempt, if set, reports whether a resource filter covers an object. "*" stands for every
+	// namespace or name. CheckSubmission warns if a filter hides what a policy is to delete.
+	Exempt func(kind schema.GroupVersionKind, namespace, name string) bool
 	// Registry completes image references that name none.
 	Registry string
 	// Images reaches image registries. Without it, a rule that verifies an image is

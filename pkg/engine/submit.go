@@ -42,7 +42,7 @@ func (e *Engine) CheckSubmission(ctx context.Context, policy, oldPolicy *unstruc
 		return nil, err
 	}
 	if program.Deletion != nil {
-		reviewer.Username = e.options.CleanupUsername
+		reviewer.Username, reviewer.Exempt = e.options.CleanupUsername, e.options.Exempt
 		if err := reviewer.CheckDeletion(ctx, resolving{e.cluster}, program.Deletion.code); err != nil {
 			return nil, err
 		}

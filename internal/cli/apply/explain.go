@@ -23,7 +23,7 @@ type Explanation struct {
 // the steps. Of a rule and its copies for Pod controllers, it keeps those that
 // matched, or else the one that came nearest.
 func (j *Job) Explanations(e offline.Evaluation) (explanations []Explanation) {
-	for _, rule := range e.Policy.Program.Rules {
+	for _, rule := range e.Policy.Rules() {
 		if !e.Phase.Includes(rule) {
 			continue
 		}

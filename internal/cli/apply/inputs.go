@@ -109,7 +109,7 @@ func Load(ctx context.Context, in Inputs) (*Job, error) {
 	if len(job.Library.Policies) == 0 {
 		return nil, job.Library.NoPolicies(in.Policies, job.Warnings)
 	}
-	if len(job.Payloads) > 0 && !slices.ContainsFunc(job.Library.Policies, func(p *offline.Policy) bool { return p.Program == nil || p.Program.JSON }) {
+	if len(job.Payloads) > 0 && !slices.ContainsFunc(job.Library.Policies, func(p *offline.Policy) bool { return p.Program == nil || p.JudgesPayloads() }) {
 		return nil, errors.New("no policy judges payloads: none has evaluation.mode: JSON")
 	}
 	job.Warnings = append(job.Warnings, job.Library.Warnings...)

@@ -31,10 +31,7 @@ func Path(object *unstructured.Unstructured) string {
 func rulesOf(library *offline.Library) iter.Seq[*engine.Rule] {
 	return func(yield func(*engine.Rule) bool) {
 		for _, policy := range library.Policies {
-			if policy.Program == nil {
-				continue
-			}
-			for _, rule := range policy.Program.Rules {
+			for _, rule := range policy.Rules() {
 				if !yield(rule) {
 					return
 				}

@@ -8,7 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"sluice.dev/sluice/internal/policy/kinds"
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
+	kyvernov2 "sluice.dev/sluice/pkg/apis/kyverno/v2"
 )
 
 const conditionFailing = "BackgroundFailing"
@@ -34,6 +36,8 @@ type Policy struct {
 	// BackgroundFailure is the message of its BackgroundFailing condition.
 	BackgroundFailure string `json:"backgroundFailure,omitempty"`
 	kyvernov1.Counts
+	// Cleanup is set for a policy that deletes on a schedule.
+	Cleanup *Cleanup `json:"cleanup,omitempty"`
 
 	failingSince metav1.Time
 }
@@ -49,10 +53,14 @@ type Rule struct {
 // storedPolicy is what is read of a policy of any kind.
 type storedPolicy struct {
 	metav1.ObjectMeta `json:"metadata"`
-	Status            struct {
-		kyvernov1.Counts `json:",inline"`
-		RuleStatus       []kyvernov1.RuleStatus `json:"ruleStatus"`
-		Conditions       []metav1.Condition     `json:"conditions"`
+	Spec              struct {
+		Schedule string `json:"schedule"`
+	} `json:"spec"`
+	Status struct {
+		kyvernov2.ScheduleStatus `json:",inline"`
+		kyvernov1.Counts         `json:",inline"`
+		RuleStatus               []kyvernov1.RuleStatus `json:"ruleStatus"`
+		Conditions               []metav1.Condition     `json:"conditions"`
 		// ConditionStatus is where the kinds of policies.kyverno.io keep conditions.
 		ConditionStatus struct {
 			Conditions []metav1.Condition `json:"conditions"`
@@ -69,6 +77,9 @@ func (o *Overview) addPolicy(kind string, stored *storedPolicy) {
 	}
 	meta.RemoveStatusCondition(&conditions, conditionFailing)
 	policy.Ready, policy.Message = readiness(conditions, stored.Generation)
+	if kinds.Of(kind).Deletes {
+		policy.Cleanup = &Cleanup{Schedule: stored.Spec.Schedule, ScheduleStatus: status.ScheduleStatus}
+	}
 	o.Policies = append(o.Policies, policy)
 
 	// A policy of policies.kyverno.io has no named rules, so the policy stands for its one rule.

@@ -35,6 +35,7 @@ func Write(out *bytes.Buffer, state *Overview, top int, colour output.Palette) {
 		fmt.Fprintf(out, "%s no replica leads in the namespace %s, so readiness may be out of date, and background work waits.\n\n", colour.Red("Warning:"), s.Namespace)
 	}
 	s.writePolicies()
+	s.writeCleanup()
 	s.writeRules()
 	s.writeWork()
 	s.writeMissed()
@@ -80,6 +81,9 @@ func (s printer) writePolicies() {
 		if p.Ready != metav1.ConditionTrue {
 			unready = append(unready, s.colour.Red(output.Printable(s.name(p.Key)))+": "+output.Printable(p.Message))
 		}
+		if p.Cleanup != nil {
+			continue // it has a table of its own
+		}
 		rows = append(rows, []string{
 			s.name(p.Key), string(p.Ready), output.Count(p.RulesAppliedCount), output.Count(p.ViolationCount), output.Count(p.ResourcesBlockedCount),
 			output.Count(p.ResourcesMutatedCount), output.Count(p.ResourcesGeneratedCount), output.Count(p.RulesFailedCount),
@@ -87,7 +91,9 @@ func (s printer) writePolicies() {
 		})
 	}
 	fmt.Fprintf(s.out, "Policies: %d of %d ready\n", len(s.Policies)-len(unready), len(s.Policies))
-	s.out.WriteString(output.Table(rows))
+	if len(rows) > 1 {
+		s.out.WriteString(output.Table(rows))
+	}
 	if len(unready) > 0 {
 		fmt.Fprintf(s.out, "\nNot ready:\n  %s\n", strings.Join(unready, "\n  "))
 	}

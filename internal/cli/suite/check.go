@@ -123,7 +123,7 @@ func (r *run) checkExcluded(e *expectation, s *subject, policies []*offline.Poli
 	var known []string
 	exists := false
 	for _, policy := range policies {
-		for _, rule := range policy.Program.Rules {
+		for _, rule := range policy.Rules() {
 			known = append(known, rule.Name)
 			exists = exists || e.coversRule(rule)
 		}

@@ -54,6 +54,8 @@ type Offline struct {
 	ComparesFinalObject bool
 	// InvalidFailsTest says that a test of an invalid policy fails even with --strict=false.
 	InvalidFailsTest bool
+	// JudgesPayloads says that a policy judges payloads without being in JSON mode.
+	JudgesPayloads bool
 }
 
 // FrontEnd is the part of the engine that compiles a kind.
@@ -181,7 +183,7 @@ func deleting(resource string, k Kind) Kind {
 	k.Family = policiesv1.DeletingPolicyKind
 	k.FrontEnd, k.Deletes = Deleting, true
 	k.Readiness = ReadyCondition
-	k.Offline = Offline{InvalidFailsTest: true}
+	k.Offline = Offline{InvalidFailsTest: true, JudgesPayloads: true}
 	k.Status = StatusLayout{Conditions: []string{"conditionStatus", "conditions"}, Ready: []string{"conditionStatus", "ready"}}
 	return k
 }

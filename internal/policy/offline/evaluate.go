@@ -107,7 +107,7 @@ func (e *Evaluator) Evaluate(ctx context.Context, resource *unstructured.Unstruc
 	var evaluations []Evaluation
 	for phase := Mutate; phase <= Generate; phase++ {
 		for _, policy := range e.Library.Policies {
-			if policy.Program == nil || !slices.ContainsFunc(policy.Program.Rules, phase.Includes) {
+			if !slices.ContainsFunc(policy.Rules(), phase.Includes) {
 				continue
 			}
 			p.current = Evaluation{Policy: policy, Phase: phase}
@@ -152,6 +152,9 @@ func (p *evaluationRun) evaluate(ctx context.Context) error {
 			return nil // nothing is pinned in a payload
 		}
 		return p.validateJSON(ctx, p.object.Object)
+	}
+	if p.current.Policy.Program.Deletion != nil {
+		return p.judgeResource(ctx)
 	}
 	request, err := p.request()
 	if err != nil {

@@ -57,6 +57,23 @@ func (p *Policy) Has(t engine.RuleType) bool {
 	return p.Program != nil && slices.ContainsFunc(p.Program.Rules, func(r *engine.Rule) bool { return r.Type == t })
 }
 
+// Rules returns the rules that give the policy's results. An invalid policy has none.
+func (p *Policy) Rules() []*engine.Rule {
+	switch {
+	case p.Program == nil:
+		return nil
+	case p.Program.Deletion != nil:
+		return []*engine.Rule{p.Program.Deletion.Rule}
+	default:
+		return p.Program.Rules
+	}
+}
+
+// JudgesPayloads reports whether the policy is valid, and judges any JSON as well as, or in place of, resources.
+func (p *Policy) JudgesPayloads() bool {
+	return p.Program != nil && (p.Program.JSON || p.Conventions().JudgesPayloads)
+}
+
 // Problems says why the policy is invalid, each as "file:line: field: cause".
 func (p *Policy) Problems() []string { return load.Problems(p.Source, p.Err) }
 

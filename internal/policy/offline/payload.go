@@ -37,11 +37,11 @@ func ReadPayload(path string, stdin io.Reader) (Payload, error) {
 	}
 }
 
-// EvaluatePayload returns an evaluation for each valid policy in JSON mode.
+// EvaluatePayload returns an evaluation for each policy that judges payloads.
 func (e *Evaluator) EvaluatePayload(ctx context.Context, payload Payload) (evaluations []Evaluation, _ error) {
 	p := e.newRun()
 	for _, policy := range e.Library.Policies {
-		if policy.Program == nil || !policy.Program.JSON {
+		if !policy.JudgesPayloads() {
 			continue
 		}
 		p.current = Evaluation{Policy: policy, Phase: Validate}
@@ -60,6 +60,9 @@ func (p *evaluationRun) validateJSON(ctx context.Context, document any) error {
 	}
 	if p.Explain {
 		request.OnStep(p.explain)
+	}
+	if p.current.Policy.Program.Deletion != nil {
+		return p.judgeDeletion(ctx, request)
 	}
 	response, err := p.engine.Validate(ctx, p.current.Policy.set, request)
 	p.add(response.Results...)

@@ -39,13 +39,17 @@ func (r rule) Validate(s *eval.State, _ value.Value) eval.Outcome {
 	if outcome := excepted(s); outcome.Status != eval.None {
 		return outcome
 	}
+	subject := "resource"
+	if s.Payload {
+		subject = "json"
+	}
 	switch holds, err := r.conditions.Hold(s); {
 	case err != nil:
 		return eval.Errorf("failed to evaluate conditions: %w", err)
 	case holds:
-		return eval.Outcome{Status: eval.Pass, Message: "resource matched"}
+		return eval.Outcome{Status: eval.Pass, Message: subject + " matched"}
 	default:
-		return eval.Outcome{Status: eval.Fail, Message: "resource did not match"}
+		return eval.Outcome{Status: eval.Fail, Message: subject + " did not match"}
 	}
 }
 

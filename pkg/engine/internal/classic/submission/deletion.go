@@ -1,6 +1,7 @@
 package submission
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -16,7 +17,7 @@ import (
 )
 
 // cleanupAggregateLabel is the label that aggregates a ClusterRole into that of the cleanup account.
-const cleanupAggregateLabel = "rbac.kyverno.io/aggregate-to-cleanup-controller"
+const cleanupAggregateLabel = "rbac.sluice.dev/aggregate-to-cleanup"
 
 // DeletingNeeds returns all that the expressions of a NamespacedDeletingPolicy may read.
 func DeletingNeeds(spec *policiesv1.DeletingPolicySpec, _ []CompiledRule) []rights.Need {
@@ -69,10 +70,30 @@ func (r *Reviewer) CheckDeletion(ctx context.Context, resolver deletion.Resolver
 		for _, listing := range deletion.ListingsOf(source, resources, r.Namespace) {
 			if !listing.Wildcard {
 				r.checkCleanupRights(ctx, source, listing, d.DryRun)
+				r.warnIfFiltered(source, listing)
 			}
 		}
 	}
 	return r.failure
+}
+
+// warnIfFiltered warns if a resource filter hides a kind, a namespace or an object that the policy names.
+func (r *Reviewer) warnIfFiltered(source match.Source, listing model.Listing) {
+	if r.Exempt == nil {
+		return
+	}
+	for _, namespace := range orAll(listing.Namespaces) {
+		for _, name := range orAll(listing.Names) {
+			shown := namespace
+			if listing.Namespaced {
+				shown = cmp.Or(namespace, "*")
+			}
+			if r.Exempt(listing.Kind, shown, cmp.Or(name, "*")) {
+				hidden := model.Ref{Kind: listing.Kind.Kind, Namespace: shown, Name: cmp.Or(name, "*")}
+				r.WarnAt(source.Field, "a resource filter hides %s from all policies, so it is never deleted; see --resource-filters", hidden)
+			}
+		}
+	}
 }
 
 // checkCleanupRights asks for no more than the run will use.

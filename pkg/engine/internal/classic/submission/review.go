@@ -10,6 +10,7 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"sluice.dev/sluice/internal/glob"
@@ -36,6 +37,8 @@ type Reviewer struct {
 	Namespace string
 	// RefuseIdleDeletion makes faults of what CheckDeletion finds. Otherwise they are warnings.
 	RefuseIdleDeletion bool
+	// Exempt is engine.Options.Exempt.
+	Exempt func(kind schema.GroupVersionKind, namespace, name string) bool
 
 	// grantLabel is the label of the ClusterRole that Grant suggests.
 	grantLabel string
