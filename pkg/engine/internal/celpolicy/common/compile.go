@@ -30,6 +30,9 @@ type Options struct {
 	View *autogen.PodView
 	// Check, if set, is given each expression that compiles, to look for more faults.
 	Check func(e *cel.Expr, path *field.Path)
+
+	// deleting is set by CompileDeleting.
+	deleting bool
 }
 
 // Compiler compiles the expressions of one rule. It is large, so keep only its Policy.
@@ -45,25 +48,13 @@ type Compiler struct {
 
 // Compile compiles the fields that all kinds have, and returns the compiler for the others.
 func (e *Envs) Compile(b *build.Builder, spec *policiesv1.CommonSpec, o Options) *Compiler {
-	return e.compile(b, spec, o, "matchConditions")
-}
-
-// CompileDeleting is Compile for a deleting policy, whose conditions stand in for matchConditions.
-func CompileDeleting(b *build.Builder, spec *policiesv1.CommonSpec, o Options) *Compiler {
-	o.VariablesInConditions = true
-	c := plainEnvs.compile(b, spec, o, "conditions")
-	c.Policy.namespaceHoldsItself = true
-	return c
-}
-
-func (e *Envs) compile(b *build.Builder, spec *policiesv1.CommonSpec, o Options, conditionsField string) *Compiler {
 	c := &Compiler{Builder: b, Options: o, cel: e.env(o.Namespaced).NewCompilerWithVariables()}
-	p := &Policy{unit: c.cel.Unit, json: o.JSON, Conditions: spec.MatchConditions, conditionsField: conditionsField}
+	p := &Policy{unit: c.cel.Unit, json: o.JSON, Conditions: spec.MatchConditions, deleting: o.deleting}
 	c.Policy = p
 
 	constraints := specPath.Child("matchConstraints")
-	// Only a policy in JSON mode that runs in a test may lack resource rules.
-	if (spec.MatchConstraints == nil || len(spec.MatchConstraints.ResourceRules) == 0) && (!o.JSON || !b.Mocked) {
+	// Only a policy that judges payloads, and runs in a test, may lack resource rules.
+	if (spec.MatchConstraints == nil || len(spec.MatchConstraints.ResourceRules) == 0) && (!o.JSON && !o.deleting || !b.Mocked) {
 		b.Add(field.Required(constraints, "a matchConstraints with at least one resource rule is required"))
 	}
 	if p.Match = match.CompileConstraints(b, spec.MatchConstraints, constraints); o.JSON {
@@ -73,7 +64,7 @@ func (e *Envs) compile(b *build.Builder, spec *policiesv1.CommonSpec, o Options,
 	if o.VariablesInConditions {
 		c.declare(spec.Variables)
 	}
-	p.conditions = c.Conditions(spec.MatchConditions, specPath.Child(conditionsField))
+	p.conditions = c.Conditions(spec.MatchConditions, specPath.Child(p.conditionsField()))
 	if o.View != nil {
 		p.Conditions = c.controllerConditions(spec.MatchConditions)
 	}
@@ -90,6 +81,12 @@ func (e *Envs) compile(b *build.Builder, spec *policiesv1.CommonSpec, o Options,
 		}
 	}
 	return c
+}
+
+// CompileDeleting is Compile for a deleting policy, whose conditions stand in for matchConditions.
+func CompileDeleting(b *build.Builder, spec *policiesv1.CommonSpec, o Options) *Compiler {
+	o.deleting, o.VariablesInConditions = true, true
+	return plainEnvs.Compile(b, spec, o)
 }
 
 func (c *Compiler) declare(variables []registrationv1.Variable) {

@@ -26,10 +26,7 @@ type Policy struct {
 	json        bool
 	conditions  []*cel.Expr
 	annotations []annotation
-	// conditionsField is the name of the list of conditions in the spec.
-	conditionsField string
-	// namespaceHoldsItself makes namespaceObject the object itself, for a Namespace.
-	namespaceHoldsItself bool
+	deleting    bool
 }
 
 type annotation struct {
@@ -45,10 +42,19 @@ func (p *Policy) Activate(s *eval.State) *cel.Activation {
 			a.Rebind(name, types.NullValue)
 		}
 	}
-	if p.namespaceHoldsItself && s.IsNamespace() {
+	// To a deleting policy, a Namespace is its own namespaceObject.
+	if p.deleting && s.IsNamespace() {
 		a.Rebind(cel.NamespaceObject.Name, cel.View(&s.Object))
 	}
 	return a
+}
+
+// conditionsField is the name of the list of conditions in the spec.
+func (p *Policy) conditionsField() string {
+	if p.deleting {
+		return "conditions"
+	}
+	return "matchConditions"
 }
 
 // CompiledConditions returns the matchConditions, which are read-only.
@@ -65,7 +71,7 @@ func (p *Policy) Holds(s *eval.State) (bool, error) {
 	if s.Explain != nil && culprit != nil {
 		for i, e := range p.conditions {
 			if e == culprit {
-				s.Explain(describe(p.conditionsField, i, e, err))
+				s.Explain(describe(p.conditionsField(), i, e, err))
 			}
 		}
 	}
