@@ -24,6 +24,10 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    resourceNames: [sluice-cleanup]
+    verbs: [impersonate]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -117,6 +121,10 @@ rules:
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterroles, roles]
     verbs: [get]
+  # To notice what is granted to the cleanup account.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles]
+    verbs: [list, watch]
   # To refuse a policy that needs a right which Sluice or its author lacks.
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews, selfsubjectaccessreviews]
@@ -202,3 +210,48 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "view"}
 subjects:
   - {kind: ServiceAccount, name: sluice, namespace: sluice}
+---
+# Cleanup policies and the TTL label act as this account. No Pod runs as it:
+# Sluice impersonates it, so that no right of Sluice's own serves cleanup.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: sluice-cleanup
+  namespace: sluice
+automountServiceAccountToken: false
+---
+# What the conditions of cleanup policies may look up without a further grant.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: sluice:cleanup-lookups
+  labels:
+    rbac.sluice.dev/aggregate-to-cleanup: "true"
+rules:
+  - apiGroups: [""]
+    resources: [configmaps, namespaces]
+    verbs: [get, list, watch]
+---
+# Cleanup can delete nothing until you label a ClusterRole
+# rbac.sluice.dev/aggregate-to-cleanup: "true". Roles that were written for
+# Kyverno's cleanup controller count too.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: sluice:cleanup
+aggregationRule:
+  clusterRoleSelectors:
+    - matchLabels: {rbac.sluice.dev/aggregate-to-cleanup: "true"}
+    - matchLabels: {rbac.kyverno.io/aggregate-to-cleanup-controller: "true"}
+    - matchLabels:
+        app.kubernetes.io/component: cleanup-controller
+        app.kubernetes.io/instance: kyverno
+        app.kubernetes.io/part-of: kyverno
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: sluice:cleanup
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "sluice:cleanup"}
+subjects:
+  - {kind: ServiceAccount, name: sluice-cleanup, namespace: sluice}

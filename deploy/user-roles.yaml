@@ -40,8 +40,13 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
   - apiGroups: [kyverno.io]
-    resources: [clusterpolicies, policies]
+    resources: [clusterpolicies, policies, cleanuppolicies]
     verbs: [get, list, watch, create, update, patch, delete]
   - apiGroups: [policies.kyverno.io]
-    resources: [namespacedvalidatingpolicies, namespacedimagevalidatingpolicies, namespacedmutatingpolicies, namespacedgeneratingpolicies]
+    resources:
+      - namespacedvalidatingpolicies
+      - namespacedimagevalidatingpolicies
+      - namespacedmutatingpolicies
+      - namespacedgeneratingpolicies
+      - namespaceddeletingpolicies
     verbs: [get, list, watch, create, update, patch, delete]

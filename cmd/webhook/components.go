@@ -79,6 +79,8 @@ type components struct {
 	sweeper    *report.Sweeper
 	catchUp    *catchup.Controller
 	background *background.Controller
+
+	cleanup cleanupParts
 }
 
 // newComponents builds every part, and starts none.
@@ -95,6 +97,7 @@ func newComponents(ctx context.Context, o *options) (*components, error) {
 		c.buildScanner,
 		c.buildCatchUp,
 		c.buildBackground,
+		c.buildCleanup,
 	}
 	for _, step := range steps {
 		if err := step(); err != nil {

@@ -10,6 +10,7 @@ import (
 
 // runEnforcing serves a cluster and enforces its policies, until ctx ends or a part fails.
 func runEnforcing(ctx context.Context, o *options) error {
+	o.webhooks.TTL = true
 	c, err := newComponents(ctx, o)
 	if err != nil {
 		return err
@@ -20,12 +21,13 @@ func runEnforcing(ctx context.Context, o *options) error {
 		Filter:     c.filter,
 		Dispatcher: c.dispatcher,
 		Hints:      c.hints,
+		TTL:        c.cleanup.labels,
 		Meter:      c.intake,
 		Observers:  []admission.Observer{c.sink(), c.scanner, c.collector},
 	}, o.admission)
 	srv := c.newServer()
 	// The stages stop in this order, after the last review has been answered.
-	return srv.Run(ctx, c.guard.Protect(handler), server.NewRegistry(c.metrics),
+	return srv.Run(ctx, c.guard.Protect(handler), server.NewRegistry(c.metrics, c.cleanup.metrics),
 		server.Stage{
 			"dispatch": c.dispatcher.Run,
 			"hints":    c.hints.Run,
@@ -73,6 +75,7 @@ func (c *components) controllerParts() server.Stage {
 		"globalcontext": c.globals.WriteStatus,
 		"background":    c.background.Run,
 		"catchup":       c.catchUp.Run,
+		"ttl":           c.cleanup.expirer.Run,
 		"scan":          c.scanner.Run,
 		"reports":       c.sweeper.Run,
 	}

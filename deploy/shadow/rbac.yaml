@@ -34,7 +34,7 @@ metadata:
   name: sluice-shadow
 rules:
   - apiGroups: [kyverno.io]
-    resources: [clusterpolicies, policies, policyexceptions, globalcontextentries]
+    resources: [clusterpolicies, policies, clustercleanuppolicies, cleanuppolicies, policyexceptions, globalcontextentries]
     verbs: [get, list, watch]
   - apiGroups: [policies.kyverno.io]
     resources: ["*"]

@@ -113,10 +113,7 @@ func (c *Client) Run(ctx context.Context) error {
 	var group sync.WaitGroup
 	// An APIService changes when its API becomes available, or ceases to be.
 	for _, resource := range []schema.GroupVersionResource{Definitions, apiServices} {
-		informer := NewInformer(c.metadata.Resource(resource), &metav1.PartialObjectMetadata{}, nil)
-		// Neither fails before the informer has started.
-		_ = informer.SetTransform(nameOnly)
-		_, _ = informer.AddEventHandler(OnChange(func() { c.invalidate(); c.schemas.invalidate() }))
+		informer := c.NameInformer(resource, func() { c.invalidate(); c.schemas.invalidate() })
 		group.Go(func() { informer.RunWithContext(ctx) })
 	}
 	group.Go(func() { c.namespaces.RunWithContext(ctx) })
@@ -124,6 +121,16 @@ func (c *Client) Run(ctx context.Context) error {
 	c.follow(ctx)
 	group.Wait()
 	return nil
+}
+
+// NameInformer returns an informer that calls changed whenever an object of a resource
+// changes, and keeps only the objects' names.
+func (c *Client) NameInformer(resource schema.GroupVersionResource, changed func()) cache.SharedIndexInformer {
+	informer := NewInformer(c.metadata.Resource(resource), &metav1.PartialObjectMetadata{}, nil)
+	// Neither fails before the informer has started.
+	_ = informer.SetTransform(nameOnly)
+	_, _ = informer.AddEventHandler(OnChange(changed))
+	return informer
 }
 
 // nameOnly drops all metadata that is not needed to notice a change, since

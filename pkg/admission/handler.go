@@ -64,7 +64,7 @@ type Hints interface {
 	Hint(request *engine.Request)
 }
 
-// Backend is what the handler relies on. All but Observers, Hints and Meter are
+// Backend is what the handler relies on. All but Observers, Hints, TTL and Meter are
 // required. Each part is called from many goroutines.
 type Backend struct {
 	Engine     Engine
@@ -73,6 +73,7 @@ type Backend struct {
 	Dispatcher Dispatcher
 	Observers  []Observer
 	Hints      Hints
+	TTL        TTL
 	Meter      Meter
 }
 
@@ -125,8 +126,8 @@ type handler struct {
 type judge func(ctx context.Context, path string, request *engine.Request) (verdict, error)
 
 // NewHandler serves /{validate,mutate}/{fail,ignore}[/GROUP] for resources,
-// /policyvalidate for policies and exceptions, /repair for hints, and /mark/TEXT for
-// renaming a configuration. It logs to the logger in each request's context.
+// /policyvalidate for policies and exceptions, /repair for hints, /ttl for the TTL label,
+// and /mark/TEXT for renaming a configuration. It logs to the logger in each request's context.
 func NewHandler(backend Backend, options Options) http.Handler {
 	options.MaxBodyBytes = cmp.Or(options.MaxBodyBytes, DefaultMaxBodyBytes)
 	options.MaxConcurrent = cmp.Or(options.MaxConcurrent, DefaultMaxConcurrent)
@@ -142,6 +143,7 @@ func NewHandler(backend Backend, options Options) http.Handler {
 		router.Post("/mutate"+suffix, h.serve(WebhookMutate, h.mutate))
 	}
 	router.Post("/policyvalidate", h.serve(WebhookPolicy, h.reviewPolicy))
+	router.Post("/ttl", h.serve(WebhookTTL, h.reviewTTL))
 	router.Post("/repair", h.serve(WebhookRepair, h.hint))
 	router.Post("/mark/{text}", h.serve(WebhookMutate, mark))
 	router.NotFound(func(w http.ResponseWriter, r *http.Request) {

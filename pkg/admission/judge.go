@@ -55,6 +55,9 @@ func (h *handler) validate(ctx context.Context, path string, request *engine.Req
 	if response.Denied() {
 		return h.observe(ctx, request, response), nil
 	}
+	if h.TTL != nil {
+		response.Warnings = append(response.Warnings, h.TTL.Misplaced(request)...)
+	}
 
 	// A dry run evaluates the background rules too, so that it gets the verdict that the real request would.
 	work, results, err := h.Engine.Triggered(ctx, set, request)

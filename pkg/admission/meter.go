@@ -14,12 +14,13 @@ type Meter interface {
 // Webhook says what a review was sent for.
 type Webhook uint8
 
-// The webhooks: two for resources, one for policies and exceptions, and one for hints.
+// The webhooks: two for resources, one for policies and exceptions, one for hints, and one for the TTL label.
 const (
 	WebhookValidate Webhook = iota
 	WebhookMutate
 	WebhookPolicy
 	WebhookRepair
+	WebhookTTL
 )
 
 // Answer is what became of one review.

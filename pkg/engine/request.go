@@ -57,6 +57,11 @@ func (r *Request) ControlledBy(kind schema.GroupKind) bool {
 	return false
 }
 
+// HasAnnotation reports whether the new object has an annotation that is not empty.
+func (r *Request) HasAnnotation(key string) bool {
+	return r.data.Object.At("metadata", "annotations", key).Str() != ""
+}
+
 // OldResourceVersion is the version that an UPDATE or DELETE would replace.
 func (r *Request) OldResourceVersion() string {
 	return strings.Clone(r.data.OldObject.At("metadata", "resourceVersion").Str())

@@ -16,7 +16,7 @@ func newReviewFamily() family {
 		"outcome")
 }
 
-var webhooks = [...]string{admission.WebhookValidate: "validate", admission.WebhookMutate: "mutate", admission.WebhookPolicy: "policy", admission.WebhookRepair: "repair"}
+var webhooks = [...]string{admission.WebhookValidate: "validate", admission.WebhookMutate: "mutate", admission.WebhookPolicy: "policy", admission.WebhookRepair: "repair", admission.WebhookTTL: "ttl"}
 
 type outcome uint8
 

@@ -31,6 +31,8 @@ type Options struct {
 	KyvernoNames bool
 	// ExemptHeartbeats leaves the nodes' Leases out of every webhook.
 	ExemptHeartbeats bool
+	// TTL adds the webhooks that check the TTL label.
+	TTL bool
 
 	// URL is where the API server reaches Sluice. Without one it uses the Service.
 	URL         string

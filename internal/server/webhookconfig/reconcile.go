@@ -146,7 +146,8 @@ func (r *Registrar) registeredFirst(c content) content {
 
 func (r *Registrar) registerSubmission(ctx context.Context, shared sharedFields) error {
 	found, err := r.write(ctx, r.submission, shared, func(stored []webhook) []webhook {
-		return withBundle([]plannedWebhook{r.settings.policyWebhook()}, r.authority.Bundle(), stored)
+		webhooks := append([]plannedWebhook{r.settings.policyWebhook()}, r.settings.ttlWebhooks()...)
+		return withBundle(webhooks, r.authority.Bundle(), stored)
 	})
 	return r.submission.recordSync(ctx, found, err)
 }
