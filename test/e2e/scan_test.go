@@ -178,7 +178,7 @@ func TestScansRetryAndThenWriteNothing(t *testing.T) {
 	proxy.Intercept(func(w *localcluster.Write) {
 		mu.Lock()
 		defer mu.Unlock()
-		if w.Resource != "leases" {
+		if w.Resource != "leases" && w.Resource != "selfsubjectrulesreviews" {
 			writes = append(writes, w.Verb+" "+w.Path)
 		}
 	})

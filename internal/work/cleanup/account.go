@@ -60,6 +60,10 @@ func (l lookups) Call(ctx context.Context, call engine.Call) (engine.Reply, erro
 	return l.account.Call(ctx, call)
 }
 
+func (l lookups) ConfigMap(ctx context.Context, namespace, name string) (*unstructured.Unstructured, error) {
+	return l.account.ConfigMap(ctx, namespace, name)
+}
+
 // grants are the rules that are bound to the account in all namespaces.
 type grants []authorizationv1.ResourceRule
 
