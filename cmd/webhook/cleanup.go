@@ -1,6 +1,8 @@
 package main
 
 import (
+	"k8s.io/utils/clock"
+
 	"sluice.dev/sluice/internal/results/metrics"
 	"sluice.dev/sluice/internal/work/cleanup"
 	"sluice.dev/sluice/pkg/engine"
@@ -8,9 +10,10 @@ import (
 
 // cleanupParts delete objects on a schedule, or by their TTL label.
 type cleanupParts struct {
-	labels  *cleanup.LabelReviewer
-	expirer *cleanup.Expirer
-	metrics *metrics.Cleanup
+	labels    *cleanup.LabelReviewer
+	expirer   *cleanup.Expirer
+	scheduler *cleanup.Scheduler
+	metrics   *metrics.Cleanup
 }
 
 // buildCleanup builds the parts that act as the cleanup account.
@@ -25,5 +28,15 @@ func (c *components) buildCleanup() error {
 	// The expirer is built next, before any scrape.
 	parts.metrics = metrics.NewCleanup(c.policies, func() []engine.APIResource { return parts.expirer.Watched() }, o.metrics)
 	parts.expirer = cleanup.NewExpirer(c.cluster, account, exemptions, parts.metrics)
+	parts.scheduler = cleanup.NewScheduler(cleanup.Dependencies{
+		Engine:   engine.New(account.Lookups(c.cluster), o.engine),
+		Account:  account,
+		Client:   c.cluster.Dynamic(),
+		Policies: c.policies,
+		Filter:   c.filter,
+		Events:   c.events,
+		Meter:    parts.metrics,
+		Clock:    clock.RealClock{},
+	})
 	return nil
 }

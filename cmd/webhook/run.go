@@ -75,6 +75,7 @@ func (c *components) controllerParts() server.Stage {
 		"globalcontext": c.globals.WriteStatus,
 		"background":    c.background.Run,
 		"catchup":       c.catchUp.Run,
+		"cleanup":       c.cleanup.scheduler.Run,
 		"ttl":           c.cleanup.expirer.Run,
 		"scan":          c.scanner.Run,
 		"reports":       c.sweeper.Run,

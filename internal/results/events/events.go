@@ -41,9 +41,10 @@ const (
 	fromScan
 	fromGenerate
 	fromMutate
+	fromCleanup
 )
 
-var components = [...]string{fromAdmission: "admission", fromScan: "scan", fromGenerate: "generate", fromMutate: "mutate"}
+var components = [...]string{fromAdmission: "admission", fromScan: "scan", fromGenerate: "generate", fromMutate: "mutate", fromCleanup: "cleanup"}
 
 // Options configure a Recorder.
 type Options struct {

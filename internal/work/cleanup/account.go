@@ -20,6 +20,9 @@ import (
 // AccountName is the ServiceAccount, in Sluice's namespace, that cleanup acts as.
 const AccountName = "sluice-cleanup"
 
+// Username returns the account's username, for a Sluice that is installed in namespace.
+func Username(namespace string) string { return serviceaccount.MakeUsername(namespace, AccountName) }
+
 // Account is a client that impersonates the cleanup account. It needs no token of its
 // own, so it works the same inside and outside a cluster.
 type Account struct{ client *cluster.Client }
@@ -27,7 +30,7 @@ type Account struct{ client *cluster.Client }
 // NewAccount returns the account of a Sluice that is installed in namespace.
 func NewAccount(config *rest.Config, namespace string, options cluster.Options) (*Account, error) {
 	config = rest.CopyConfig(config)
-	config.Impersonate = rest.ImpersonationConfig{UserName: serviceaccount.MakeUsername(namespace, AccountName)}
+	config.Impersonate = rest.ImpersonationConfig{UserName: Username(namespace)}
 	// With a wildcard grant, the API server would warn of every deprecated resource.
 	config.WarningHandler = rest.NoWarnings{}
 	client, err := cluster.New(config, options)
@@ -39,12 +42,12 @@ func NewAccount(config *rest.Config, namespace string, options cluster.Options) 
 
 // Lookups returns the cluster as cleanup policies see it. They read objects with the
 // account's rights. Kinds, namespaces, images and global context come from shared.
-func (a *Account) Lookups(shared engine.Cluster) engine.Cluster {
+func (a *Account) Lookups(shared *cluster.Client) engine.Cluster {
 	return lookups{shared, a.client}
 }
 
 type lookups struct {
-	engine.Cluster
+	*cluster.Client
 	account *cluster.Client
 }
 

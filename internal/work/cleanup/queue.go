@@ -24,7 +24,7 @@ func newQueue[Key comparable](clock clock.WithTicker) workqueue.TypedRateLimitin
 }
 
 // work handles keys until the queue is shut down or ctx ends. A key comes back after the
-// wait that handle returns, if that is positive, and with backoff after an error.
+// wait that handle returns, if that is positive, or after a backoff if it fails and that is sooner.
 func work[Key comparable](ctx context.Context, queue workqueue.TypedRateLimitingInterface[Key], handle func(context.Context, Key) (time.Duration, error)) {
 	for ctx.Err() == nil {
 		key, shutDown := queue.Get()
@@ -32,16 +32,14 @@ func work[Key comparable](ctx context.Context, queue workqueue.TypedRateLimiting
 			return
 		}
 		wait, err := handle(ctx, key)
-		switch {
-		case ctx.Err() != nil:
-		case err != nil:
+		if wait > 0 {
+			queue.AddAfter(key, min(wait, longestWait))
+		}
+		if err == nil {
+			queue.Forget(key)
+		} else if ctx.Err() == nil {
 			logr.FromContextOrDiscard(ctx).Error(err, "Cleanup failed, and will be tried again", "subject", fmt.Sprint(key))
 			queue.AddRateLimited(key)
-		default:
-			queue.Forget(key)
-			if wait > 0 {
-				queue.AddAfter(key, min(wait, longestWait))
-			}
 		}
 		queue.Done(key)
 	}
