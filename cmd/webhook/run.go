@@ -5,12 +5,14 @@ import (
 
 	"sluice.dev/sluice/internal/results"
 	"sluice.dev/sluice/internal/server"
+	"sluice.dev/sluice/internal/work/cleanup"
 	"sluice.dev/sluice/pkg/admission"
 )
 
 // runEnforcing serves a cluster and enforces its policies, until ctx ends or a part fails.
 func runEnforcing(ctx context.Context, o *options) error {
 	o.webhooks.TTL = true
+	o.engine.CleanupUsername = cleanup.Username(o.namespace)
 	c, err := newComponents(ctx, o)
 	if err != nil {
 		return err

@@ -91,7 +91,7 @@ func TestTTLLabel(t *testing.T) {
 	webhook := e.startWebhook(kubeconfig, "--kyverno-names", "--resource-filters=[ConfigMap,*,filtered]")
 
 	t.Log("Sluice's own right to delete ConfigMaps does not serve the label.")
-	e.expectWarned(withTTL("expired", "0"), "sluice-cleanup may not list, watch, delete configmaps in all namespaces")
+	e.expectWarned(withTTL("expired", "0"), "sluice-cleanup may not delete configmaps in all namespaces")
 	e.expectWarned(withTTL("months", "1M"), "label value cannot be parsed as any recognizable format")
 	e.expectWarned(withTTL("filtered", "0"), "exempt by --resource-filters")
 	misspelled := withTTL("misspelled", "0")
@@ -102,7 +102,7 @@ func TestTTLLabel(t *testing.T) {
 	e.awaitLeft("v1", "ConfigMap", "annotated expired filtered misspelled months")
 
 	t.Log("A grant takes effect, and an object whose label is removed during its delete stays.")
-	e.expectWarned(withTTL("rescued", "0"), "may not list")
+	e.expectWarned(withTTL("rescued", "0"), "may not delete")
 	label := func(client kubernetes.Interface, name, value string) error {
 		patch := fmt.Appendf(nil, `{"metadata":{"labels":{%q:%s}}}`, cleanup.TTLLabel, value)
 		_, err := client.CoreV1().ConfigMaps(e.ns).Patch(e.ctx, name, types.MergePatchType, patch, metav1.PatchOptions{})
