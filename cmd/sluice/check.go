@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/types"
 
-	"sluice.dev/sluice/internal/cli/migrate"
+	"sluice.dev/sluice/internal/cli/check"
 	"sluice.dev/sluice/internal/cli/output"
 	"sluice.dev/sluice/internal/policy/manifest"
 )
@@ -56,7 +56,7 @@ func (o *checkOptions) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	if err := o.print(cmd, report, func(out *bytes.Buffer) { migrate.Write(out, report, output.PaletteFor(cmd.OutOrStdout())) }); err != nil {
+	if err := o.print(cmd, report, func(out *bytes.Buffer) { check.Write(out, report, output.PaletteFor(cmd.OutOrStdout())) }); err != nil {
 		return err
 	}
 	if !report.CanMove() {
@@ -65,11 +65,11 @@ func (o *checkOptions) run(cmd *cobra.Command, paths []string) error {
 	return nil
 }
 
-func (o *checkOptions) check(cmd *cobra.Command, paths []string) (*migrate.Report, error) {
+func (o *checkOptions) check(cmd *cobra.Command, paths []string) (*check.Report, error) {
 	if !o.inCluster {
 		documents, warnings, err := manifest.Read(paths, cmd.InOrStdin())
 		printWarnings(cmd, warnings)
-		report := migrate.CheckDocuments(documents, err)
+		report := check.CheckDocuments(documents, err)
 		if len(report.Objects)+len(report.Unreadable) == 0 {
 			return nil, fmt.Errorf("found no policies in %s", strings.Join(paths, ", "))
 		}
@@ -83,5 +83,5 @@ func (o *checkOptions) check(cmd *cobra.Command, paths []string) (*migrate.Repor
 	if err != nil {
 		return nil, err
 	}
-	return migrate.CheckCluster(cmd.Context(), client, types.NamespacedName{Namespace: namespace, Name: name})
+	return check.CheckCluster(cmd.Context(), client, types.NamespacedName{Namespace: namespace, Name: name})
 }

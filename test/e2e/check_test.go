@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"sluice.dev/sluice/internal/cli/migrate"
+	"sluice.dev/sluice/internal/cli/check"
 )
 
 func TestCheckClusterGivesVerdictsAndWorkingFlags(t *testing.T) {
@@ -55,10 +55,10 @@ spec:
       validate: {failureAction: Enforce, message: No ConfigMaps here., deny: {}}
 `)
 
-	check := exec.Command(binary, "check", "--cluster", "--kubeconfig", e.Kubeconfig, "--kyverno-configmap", e.ns+"/kyverno", "-o", "json")
-	out, err := check.CombinedOutput()
-	var report migrate.Report
-	if check.ProcessState.ExitCode() != 1 || json.Unmarshal(out, &report) != nil {
+	command := exec.Command(binary, "check", "--cluster", "--kubeconfig", e.Kubeconfig, "--kyverno-configmap", e.ns+"/kyverno", "-o", "json")
+	out, err := command.CombinedOutput()
+	var report check.Report
+	if command.ProcessState.ExitCode() != 1 || json.Unmarshal(out, &report) != nil {
 		t.Fatalf("want a report and exit code 1, got %v:\n%s", err, out)
 	}
 	var got []string

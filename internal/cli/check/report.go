@@ -1,6 +1,6 @@
-// Package migrate says whether a Kyverno installation can move to Sluice: which
+// Package check says whether a Kyverno installation can move to Sluice: which
 // of its policies are supported, and which flags equal its configuration.
-package migrate
+package check
 
 import (
 	"errors"

@@ -1,4 +1,4 @@
-package migrate
+package check
 
 import (
 	"encoding/csv"
