@@ -19,6 +19,16 @@ import (
 	"sluice.dev/sluice/pkg/engine"
 )
 
+// Blockers returns what stands in the way of moving a cluster to the Sluice in a
+// namespace, each as a sentence for the user. It only reads.
+func Blockers(ctx context.Context, client *cluster.Client, namespace string) ([]string, error) {
+	report, err := CheckCluster(ctx, client, types.NamespacedName{Namespace: "kyverno", Name: "kyverno"})
+	if err != nil {
+		return nil, err
+	}
+	return report.blockers(), nil
+}
+
 // CheckCluster checks the stored objects of every Kyverno kind that a cluster
 // serves, and translates Kyverno's ConfigMap. It only reads. The error is for a
 // cluster that does not say what it serves; other faults are in the report.

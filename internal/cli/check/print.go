@@ -18,7 +18,7 @@ func Write(out *bytes.Buffer, report *Report, colour output.Palette) {
 		if !o.Supported {
 			verdict = colour.Red("unsupported")
 		}
-		title := o.Kind + " " + strings.TrimPrefix(o.Namespace+"/"+o.Name, "/")
+		title := o.title()
 		if o.File != "" {
 			title += fmt.Sprintf(" (%s:%d)", o.File, o.Line)
 		}

@@ -5,6 +5,7 @@ package check
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -69,6 +70,22 @@ func newReport() *Report { return &Report{Objects: []Object{}, Unreadable: []Fin
 
 // CanMove reports whether everything was read, and is supported.
 func (r *Report) CanMove() bool { return r.Summary.Unsupported+r.Summary.Unreadable == 0 }
+
+// blockers says in sentences why CanMove is false.
+func (r *Report) blockers() (blockers []string) {
+	for _, o := range r.Objects {
+		if !o.Supported {
+			blockers = append(blockers, o.title()+" is not supported: "+findingText(o.Errors[0]))
+		}
+	}
+	for _, finding := range r.Unreadable {
+		blockers = append(blockers, "could not "+findingText(finding))
+	}
+	return blockers
+}
+
+// title is the object's kind and name.
+func (o Object) title() string { return o.Kind + " " + strings.TrimPrefix(o.Namespace+"/"+o.Name, "/") }
 
 func (r *Report) addUnreadable(err error) {
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
