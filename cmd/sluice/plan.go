@@ -79,8 +79,9 @@ func newPlanCommand() *cobra.Command {
 		Short: "Show what applying policies would do to a cluster",
 		Long: `Plan lists what policies would create, update, patch, prune and abandon in a live
 cluster, and which stored objects would violate them. It tells what applying does
-at once from what waits for a trigger's next write. A POLICY is a file, a
-directory, or - for standard input.
+at once from what waits for a trigger's next write. For a cleanup or deleting
+policy, it lists what the next run would delete. A POLICY is a file, a directory,
+or - for standard input.
 
 It stores nothing: each write is sent as a dry run, with your own rights.
 

@@ -191,6 +191,7 @@ func (c *components) buildEngine() error {
 	if o.shadow.enabled {
 		o.engine.Username = o.shadow.backgroundUser
 	}
+	o.engine.Exempt = c.filter.ExemptsObject
 	c.engine = engine.New(c.clusterForPolicies(), o.engine)
 	c.policies = policycache.New(c.cluster, c.engine, o.exceptionNamespace)
 	return nil

@@ -19,6 +19,8 @@ const (
 	// ActionPatch is a mutate-existing rule's change of a target.
 	ActionPatch Action = "patch"
 	ActionPrune Action = "prune"
+	// ActionDelete is a deletion by a cleanup or deleting policy.
+	ActionDelete Action = "delete"
 	// ActionAbandon leaves the object in place, without its policy's labels.
 	ActionAbandon Action = "abandon"
 	// ActionKeep leaves the object in place, and drops it from the inventory.

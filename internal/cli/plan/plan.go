@@ -13,9 +13,11 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"sluice.dev/sluice/internal/policy/kinds"
 	"sluice.dev/sluice/internal/policy/load"
 	"sluice.dev/sluice/internal/policy/manifest"
 	"sluice.dev/sluice/internal/policy/offline"
+	kyvernov2 "sluice.dev/sluice/pkg/apis/kyverno/v2"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -108,7 +110,9 @@ func (p *policyPlanner) run(ctx context.Context, policy *offline.Policy, excepti
 			return errors.New("the cluster has no such policy; sluice inventory prune removes what an earlier one left")
 		}
 		p.Operation = Delete
-		p.planChanges(ctx, proposal)
+		if !kinds.Of(p.key.Kind).Deletes {
+			p.planChanges(ctx, proposal)
+		}
 		return nil
 	}
 	crd, err := p.definition(ctx, p.key)
@@ -120,6 +124,10 @@ func (p *policyPlanner) run(ctx context.Context, policy *offline.Policy, excepti
 		return err
 	}
 	proposal.Set = engine.NewSet(program).WithExceptions(exceptions...)
+	if program.Deletion != nil {
+		p.planRun(ctx, proposal.Set, program)
+		return nil
+	}
 	proposal.Unchanged = p.Operation == None
 	p.planChanges(ctx, proposal)
 	p.findViolations(ctx, proposal.Set, program)
@@ -133,7 +141,8 @@ func (p *policyPlanner) review(ctx context.Context, source manifest.Document, po
 		policy.SetUID("")
 	} else {
 		policy.SetUID(stored.GetUID())
-		if !equality.Semantic.DeepEqual(policy.Object["spec"], stored.Object["spec"]) {
+		sameDryRun := policy.GetAnnotations()[kyvernov2.DryRunAnnotation] == stored.GetAnnotations()[kyvernov2.DryRunAnnotation]
+		if !sameDryRun || !equality.Semantic.DeepEqual(policy.Object["spec"], stored.Object["spec"]) {
 			p.Operation = Update
 		}
 	}

@@ -20,9 +20,10 @@ var (
 		{Now, "At once"},
 		{NextPass, "At the next periodic pass"},
 		{NextWrite, "Only when the trigger is next written"},
+		{NextRun, "At the next run"},
 	}
 	actions = []Action{
-		ActionCreate, ActionUpdate, ActionPatch, ActionPrune,
+		ActionCreate, ActionUpdate, ActionPatch, ActionPrune, ActionDelete,
 		ActionAbandon, ActionKeep, ActionSkip, ActionFail,
 	}
 )
@@ -98,13 +99,15 @@ func writeChange(out *bytes.Buffer, change Change, colour output.Palette) {
 	switch change.Action {
 	case ActionCreate:
 		action = colour.Green(action)
-	case ActionPrune, ActionFail:
+	case ActionPrune, ActionDelete, ActionFail:
 		action = colour.Red(action)
 	case ActionUpdate, ActionPatch, ActionAbandon:
 		action = colour.Yellow(action)
 	}
 	text := fmt.Sprintf("rule %s, for %s", change.Rule, Name(change.Trigger))
-	if change.Object.Kind != "" {
+	if change.When == NextRun {
+		text = Name(change.Object)
+	} else if change.Object.Kind != "" {
 		text = Name(change.Object) + " (" + text + ")"
 	}
 	if change.Message != "" {

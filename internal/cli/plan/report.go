@@ -56,6 +56,8 @@ const (
 	// NextPass is for a policy whose spec stays as it is: applying it starts nothing.
 	NextPass  When = "nextPass"
 	NextWrite When = "nextWrite"
+	// NextRun is for a policy that deletes on a schedule.
+	NextRun When = "nextRun"
 )
 
 // Change is what would happen to one object.
@@ -63,9 +65,10 @@ type Change struct {
 	When   When   `json:"when"`
 	Action Action `json:"action"`
 	// Object is zero if the rule failed before it named one.
-	Object  sluicev1.ObjectReference `json:"object,omitzero"`
+	Object sluicev1.ObjectReference `json:"object,omitzero"`
+	// Rule and Trigger are zero for a policy that deletes on a schedule.
 	Rule    string                   `json:"rule"`
-	Trigger sluicev1.ObjectReference `json:"trigger"`
+	Trigger sluicev1.ObjectReference `json:"trigger,omitzero"`
 	Message string                   `json:"message,omitempty"`
 	Diff    string                   `json:"diff,omitempty"`
 }

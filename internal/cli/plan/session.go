@@ -20,6 +20,7 @@ import (
 	"sluice.dev/sluice/internal/policy/kinds"
 	"sluice.dev/sluice/internal/policy/load"
 	"sluice.dev/sluice/internal/registry"
+	"sluice.dev/sluice/internal/work/cleanup"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -133,7 +134,10 @@ func Connect(ctx context.Context, config *rest.Config, options *Options) (*Sessi
 		return nil, err
 	}
 	reads := secretTrackingCluster{client}
-	s.engine = engine.New(reads, engine.Options{Username: options.username, Registry: options.registry, Images: s.images})
+	s.engine = engine.New(reads, engine.Options{
+		Username: options.username, CleanupUsername: cleanup.Username(options.namespace),
+		Exempt: s.filter.ExemptsObject, Registry: options.registry, Images: s.images,
+	})
 	s.loader = load.Loader{Compiler: s.engine, ExceptionNamespace: load.ExceptionNamespace(options.exceptionNamespace)}
 	if s.inspector, err = NewInspector(config, options.namespace, s.engine, reads); err != nil {
 		return nil, err
