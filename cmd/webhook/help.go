@@ -58,7 +58,7 @@ var flagGroups = []flagGroup{
 		},
 		advanced: []string{
 			"webhook-owner", "webhook-configuration-max-bytes", "webhook-debounce", "webhook-settle", "ready-timeout",
-			"rights-interval",
+			"rights-interval", "webhook-label", "webhook-annotation",
 		},
 	},
 	{
@@ -67,6 +67,7 @@ var flagGroups = []flagGroup{
 			"exception-namespace", "resource-filters", "exclude-usernames", "exclude-groups", "exclude-roles",
 			"exclude-cluster-roles", "exclude-deployment-replicasets",
 		},
+		advanced: []string{"extra-resource-filters"},
 	},
 	{
 		title:  "Policy evaluation",

@@ -1,41 +1,63 @@
+{{- $ports := include "sluice.ports" . | fromYaml }}
 {{- $volumes := list }}
 {{- $mounts := list }}
-{{- $args := list "--listen=:9443" "--health-listen=:8000" }}
+{{- $env := fromYamlArray "[{name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}]" }}
+{{- $annotations := merge (dict) (.Values.podAnnotations | default dict) (.Values.commonAnnotations | default dict) }}
 {{- with .Values.tls.secretName }}
 {{- $volumes = append $volumes (dict "name" "tls" "secret" (dict "secretName" .)) }}
 {{- $mounts = append $mounts (dict "name" "tls" "mountPath" "/tls" "readOnly" true) }}
-{{- $args = concat $args (list "--tls-cert-file=/tls/tls.crt" "--tls-key-file=/tls/tls.key" "--tls-ca-file=/tls/ca.crt") }}
 {{- end }}
 {{- with .Values.tls.clientCAConfigMap }}
 {{- $volumes = append $volumes (dict "name" "client-ca" "configMap" (dict "name" .)) }}
 {{- $mounts = append $mounts (dict "name" "client-ca" "mountPath" "/client-ca" "readOnly" true) }}
-{{- $args = append $args "--client-ca-file=/client-ca/ca.crt" }}
 {{- end }}
+{{- $caVolume := (.Values.caCertificates).volume }}
+{{- with (.Values.caCertificates).data }}
+{{- $caVolume = dict "configMap" (dict "name" "sluice-ca-certificates") }}
+{{- /* The server reads its CAs once, so a change must replace the Pods. */}}
+{{- $_ := set $annotations "checksum/ca-certificates" (sha256sum .) }}
+{{- end }}
+{{- with $caVolume }}
+{{- $volumes = append $volumes (merge (dict "name" "ca-certificates") .) }}
+{{- $mounts = append $mounts (dict "name" "ca-certificates" "mountPath" "/ca-certificates" "readOnly" true) }}
+{{- $env = append $env (dict "name" "SSL_CERT_DIR" "value" "/etc/ssl/certs:/ca-certificates") }}
+{{- end -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
-  {{- include "sluice.metadata" . | nindent 2 }}
+  {{- include "sluice.metadata" (list . (dict "annotations" .Values.deploymentAnnotations)) | nindent 2 }}
 spec:
   replicas: {{ .Values.replicas }}
   strategy:
+    {{- if .Values.updateStrategy }}
+    {{- toYaml .Values.updateStrategy | nindent 4 }}
+    {{- else if .Values.hostNetwork }}
+    {{- /* An extra Pod would wait for ever if every node's ports were taken. */}}
+    rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
+    {{- else }}
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+    {{- end }}
   selector:
     matchLabels:
       app.kubernetes.io/name: sluice
   template:
     metadata:
-      labels:
-        app.kubernetes.io/name: sluice
-      {{- with .Values.podAnnotations }}
+      labels: {{- include "sluice.labels" (list . .Values.podLabels) | nindent 8 }}
+      {{- with $annotations }}
       annotations: {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
-      serviceAccountName: sluice
+      serviceAccountName: {{ include "sluice.serviceAccountName" . | quote }}
       terminationGracePeriodSeconds: 60
-      securityContext:
-        runAsNonRoot: true
-        seccompProfile: {type: RuntimeDefault}
-      {{- range $field, $value := pick .Values "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
+      {{- $podSecurity := fromYaml "{runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}}" }}
+      securityContext: {{- mergeOverwrite $podSecurity (.Values.podSecurityContext | default dict) | toYaml | nindent 8 }}
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      dnsPolicy: {{ .Values.dnsPolicy | default "ClusterFirstWithHostNet" }}
+      {{- else if .Values.dnsPolicy }}
+      dnsPolicy: {{ .Values.dnsPolicy }}
+      {{- end }}
+      {{- range $field, $value := pick .Values "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" "dnsConfig" }}
       {{- with $value }}
       {{ $field }}: {{- toYaml . | nindent 8 }}
       {{- end }}
@@ -50,14 +72,17 @@ spec:
       containers:
         - name: webhook
           image: {{ include "sluice.image" . | quote }}
-          args: {{- concat $args (.Values.extraArgs | default list) | toYaml | nindent 12 }}
-          env:
-            - name: POD_NAMESPACE
-              valueFrom:
-                fieldRef: {fieldPath: metadata.namespace}
+          {{- with .Values.image.pullPolicy }}
+          imagePullPolicy: {{ . }}
+          {{- end }}
+          args: {{- include "sluice.args" . | trim | nindent 12 }}
+          env: {{- concat $env (.Values.extraEnv | default list) | toYaml | nindent 12 }}
+          {{- with .Values.extraEnvFrom }}
+          envFrom: {{- toYaml . | nindent 12 }}
+          {{- end }}
           ports:
-            - {name: https, containerPort: 9443}
-            - {name: metrics, containerPort: 8000}
+            - {name: https, containerPort: {{ $ports.https }}}
+            - {name: metrics, containerPort: {{ $ports.metrics }}}
           livenessProbe:
             httpGet: {path: /healthz, port: metrics}
             timeoutSeconds: 5
@@ -69,25 +94,11 @@ spec:
           {{- with .Values.resources }}
           resources: {{- toYaml . | nindent 12 }}
           {{- end }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities:
-              drop: [ALL]
+          {{- $security := fromYaml "{allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}" }}
+          securityContext: {{- mergeOverwrite $security (.Values.securityContext | default dict) | toYaml | nindent 12 }}
           {{- with concat $mounts (.Values.extraVolumeMounts | default list) }}
           volumeMounts: {{- toYaml . | nindent 12 }}
           {{- end }}
       {{- with concat $volumes (.Values.extraVolumes | default list) }}
       volumes: {{- toYaml . | nindent 8 }}
       {{- end }}
----
-apiVersion: policy/v1
-kind: PodDisruptionBudget
-metadata:
-  {{- include "sluice.metadata" . | nindent 2 }}
-spec:
-  maxUnavailable: 1
-  unhealthyPodEvictionPolicy: AlwaysAllow
-  selector:
-    matchLabels:
-      app.kubernetes.io/name: sluice

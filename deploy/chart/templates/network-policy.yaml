@@ -1,8 +1,9 @@
 {{- if .Values.networkPolicy.enabled }}
+{{- $ports := include "sluice.ports" . | fromYaml }}
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
-  {{- include "sluice.metadata" . | nindent 2 }}
+  {{- include "sluice.metadata" (list . dict) | nindent 2 }}
 spec:
   podSelector:
     matchLabels:
@@ -10,13 +11,13 @@ spec:
   policyTypes: [Ingress]
   ingress:
     - ports:
-        - {protocol: TCP, port: 9443}
+        - {protocol: TCP, port: {{ $ports.https }}}
       {{- with .Values.networkPolicy.webhookFrom }}
       from: {{- toYaml . | nindent 8 }}
       {{- end }}
     {{- with .Values.networkPolicy.metricsFrom }}
     - ports:
-        - {protocol: TCP, port: 8000}
+        - {protocol: TCP, port: {{ $ports.metrics }}}
       from: {{- toYaml . | nindent 8 }}
     {{- end }}
 {{- end }}

@@ -1,7 +1,7 @@
 apiVersion: v1
 kind: Service
 metadata:
-  {{- include "sluice.metadata" . | nindent 2 }}
+  {{- include "sluice.metadata" (list . (.Values.service | default dict)) | nindent 2 }}
 spec:
   selector:
     app.kubernetes.io/name: sluice

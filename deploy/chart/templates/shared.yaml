@@ -1,7 +1,8 @@
 {{- /*
-shared/ links to the kustomization's own files. They are labelled as it labels
-them, and moved to the release's namespace.
+shared/ holds the kustomization's own files. Their objects are moved to the release's
+namespace, and their rights go to its ServiceAccount.
 */}}
+{{- $account := include "sluice.serviceAccountName" . }}
 {{- $files := list "rbac.yaml" "user-roles.yaml" }}
 {{- if .Values.flowControl.enabled }}
 {{- $files = append $files "flow-control.yaml" }}
@@ -9,8 +10,13 @@ them, and moved to the release's namespace.
 {{- range $file := $files }}
 {{- $text := $.Files.Get (print "shared/" $file) | required (print "shared/" $file " is missing") }}
 {{- $text = regexReplaceAll `(namespace: |namespaces: \[)sluice\b` $text (print "${1}" (quote $.Release.Namespace)) }}
-{{- range splitList "\n---\n" $text }}
+{{- $text = regexReplaceAll `(kind: ServiceAccount, name: |serviceAccount: \{name: )sluice,` $text (print "${1}" (quote $account) ",") }}
+{{- range regexSplit `(?m)^---\s*$` $text -1 }}
+{{- $object := fromYaml . }}
+{{- /* service-account.yaml makes the server's own account. */}}
+{{- if ne (print $object.kind "/" $object.metadata.name) "ServiceAccount/sluice" }}
 ---
-{{ merge (fromYaml .) (fromYaml "metadata: {labels: {app.kubernetes.io/name: sluice}}") | toYaml }}
+{{ include "sluice.object" (list $ $object) }}
+{{- end }}
 {{- end }}
 {{- end }}

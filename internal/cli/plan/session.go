@@ -54,6 +54,7 @@ func (o *Options) AddSettings(flags *pflag.FlagSet) {
 	o.settings = pflag.NewFlagSet("settings", pflag.ContinueOnError)
 	o.settings.StringVar(&o.filter.Resources, "resource-filters", o.filter.Resources, "Resources exempt from all policies."+fromDeployment)
 	o.settings.Lookup("resource-filters").DefValue = "" // too long for the help
+	o.settings.StringVar(&o.filter.ExtraResources, "extra-resource-filters", "", "Filters that add to --resource-filters."+fromDeployment)
 	o.settings.StringVar(&o.exceptionNamespace, "exception-namespace", "", "Namespace whose PolicyExceptions are honoured: * for all, empty for none."+fromDeployment)
 	o.settings.StringVar(&o.registry, "default-registry", engine.DefaultRegistry, "Registry of the image references that name none."+fromDeployment)
 	o.settings.StringVar(&o.username, "sluice-username", "", "User whose rights policies are checked against."+fromDeployment)

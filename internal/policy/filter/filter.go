@@ -33,6 +33,8 @@ const defaultResources = "[*/*,kube-system,*] [*/*,kube-public,*] [*/*,kube-node
 type Options struct {
 	// Resources is a list of filters, each written as [kind,namespace,name].
 	Resources string
+	// ExtraResources adds to Resources, so that its default need not be repeated.
+	ExtraResources string
 	// DeploymentReplicaSets exempts what the control plane does to the ReplicaSets of Deployments.
 	DeploymentReplicaSets bool
 	// These hold globs. A requester that matches one with a leading ! is never
@@ -44,6 +46,8 @@ type Options struct {
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Resources, "resource-filters", defaultResources,
 		"Resources exempt from all policies, each as [kind,namespace,name] with * and ? wildcards.")
+	flags.StringVar(&o.ExtraResources, "extra-resource-filters", "",
+		"Filters that add to --resource-filters, and so keep its default.")
 	flags.BoolVar(&o.DeploymentReplicaSets, "exclude-deployment-replicasets", true,
 		"Exempt what the control plane does to the ReplicaSets of Deployments, which were judged as Deployments.")
 	flags.StringSliceVar(&o.Usernames, "exclude-usernames", nil,
@@ -75,6 +79,13 @@ func New(cluster Cluster, namespace string, options Options) (*Filter, error) {
 	resources, err := parseResources("[" + ownGroup + "/*/*/*,*,*] [*/*," + namespace + ",*] " + options.Resources)
 	if err != nil {
 		return nil, fmt.Errorf("--resource-filters: %w", err)
+	}
+	extra, err := parseResources(options.ExtraResources)
+	if err != nil {
+		return nil, fmt.Errorf("--extra-resource-filters: %w", err)
+	}
+	for kind, filters := range extra {
+		resources[kind] = append(resources[kind], filters...)
 	}
 	f := &Filter{cluster: cluster, resources: resources, deploymentReplicaSets: options.DeploymentReplicaSets}
 	f.excluded.usernames, f.included.usernames = splitInclusions(options.Usernames)

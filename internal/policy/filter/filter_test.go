@@ -59,6 +59,9 @@ func TestExempts(t *testing.T) {
 		{"", "/Namespace/ kube-system/kube-system ana/dev", "true"},
 		{"", "/Namespace/ shop/shop ana/dev", "false"},
 		{"", "/ConfigMap/ shop/kube-system ana/dev", "false"},
+		{"--extra-resource-filters=[*/*,shop,*]", "/Pod/ shop/web ana/dev", "true"},
+		{"--extra-resource-filters=[*/*,shop,*]", "/Pod/ kube-system/web ana/dev", "true"},
+		{"--extra-resource-filters=[*/*,shop,*]", "/Pod/ bank/web ana/dev", "false"},
 		{"", "/Pod/ shop/web n1/system:nodes", "true"},
 		{"", "/Unknown/status shop/web ana/dev", "finding the kind of Unknown: discovery failed"},
 
@@ -135,8 +138,10 @@ func TestMalformedFilters(t *testing.T) {
 		"[,a,b]":          "[,a,b] does not start with a kind",
 		"[a/b/c/d/e,a,b]": "[a/b/c/d/e,a,b] does not start with a kind",
 	} {
-		if _, err := newFilter("--resource-filters=" + text); err == nil || err.Error() != "--resource-filters: "+want {
-			t.Errorf("%s: got %v, want %s", text, err, want)
+		for _, flag := range []string{"--resource-filters", "--extra-resource-filters"} {
+			if _, err := newFilter(flag + "=" + text); err == nil || err.Error() != flag+": "+want {
+				t.Errorf("%s=%s: got %v, want %s", flag, text, err, want)
+			}
 		}
 	}
 }

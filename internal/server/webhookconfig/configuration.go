@@ -8,7 +8,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	registrationclient "k8s.io/client-go/kubernetes/typed/admissionregistration/v1"
@@ -170,9 +169,7 @@ func (c typedConfiguration[T, List]) write(ctx context.Context, shared sharedFie
 	shared.addSecret(wanted, c.webhooks(stored), webhooks)
 	c.setWebhooks(wanted, webhooks)
 	shared.owner.setOwner(wanted)
-	wanted.SetLabels(labels.Merge(wanted.GetLabels(), labels.Set{"app.kubernetes.io/managed-by": "sluice"}))
-	// Without this AKS edits the selectors, and each side undoes the other for ever.
-	wanted.SetAnnotations(labels.Merge(wanted.GetAnnotations(), labels.Set{"admissions.enforcer/disabled": "true"}))
+	shared.metadata.set(wanted)
 	switch {
 	case missing && shared.owner.missing != nil:
 		err = shared.owner.missing

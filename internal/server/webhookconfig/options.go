@@ -45,6 +45,8 @@ type Options struct {
 	Owner string
 	// MaxBytes bounds the webhooks of one configuration.
 	MaxBytes int
+	// Labels and Annotations go on every configuration. Each is KEY=VALUE.
+	Labels, Annotations []string
 
 	Timeout           time.Duration
 	ForceFailOpen     bool
@@ -62,6 +64,8 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.Int32Var(&o.ServicePort, "service-port", 443, "Port of the Service that --service-name names.")
 	flags.StringVar(&o.Prefix, "webhook-configuration-prefix", defaultPrefix, "Prefix of the names of the webhook configurations. Each installation in a cluster needs its own. With the default, the mutating configuration is named so that it is called where Kyverno's would be.")
 	flags.StringVar(&o.Owner, "webhook-owner", "sluice:core", "ClusterRole that owns the webhook configurations, so that they are deleted with it. None is created while it is missing. Empty for no owner.")
+	flags.StringArrayVar(&o.Labels, "webhook-label", nil, "Label for the webhook configurations, as KEY=VALUE. Repeat the flag for more.")
+	flags.StringArrayVar(&o.Annotations, "webhook-annotation", nil, "Annotation for the webhook configurations, as KEY=VALUE. Repeat the flag for more.")
 	flags.IntVar(&o.MaxBytes, "webhook-configuration-max-bytes", defaultMaxBytes, "Maximum size of the webhooks in one configuration, as JSON. Above it, the largest policies are left out and are not Ready.")
 	flags.DurationVar(&o.Timeout, "webhook-timeout", 10*time.Second, "How long the API server waits for a review: whole seconds, up to 30s. A policy can ask for longer.")
 	flags.BoolVar(&o.ForceFailOpen, "force-failure-policy-ignore", false, "Have the API server admit requests when Sluice does not answer, whatever the policies say.")
@@ -99,6 +103,7 @@ type settings struct {
 	// exempt leaves out the exempt namespaces, and namespaces adds the user's selector.
 	exempt, namespaces, objects *metav1.LabelSelector
 	conditions                  []registrationv1.MatchCondition
+	metadata                    extraMetadata
 }
 
 func (o Options) check() (*settings, error) {
@@ -135,6 +140,9 @@ func (o Options) check() (*settings, error) {
 	s.namespaces.MatchExpressions = append(s.namespaces.MatchExpressions, s.exempt.MatchExpressions...)
 	if s.objects, err = parseSelector(o.ObjectSelector); err != nil {
 		return nil, fmt.Errorf("--webhook-object-selector: %w", err)
+	}
+	if s.metadata, err = parseMetadata(o.Labels, o.Annotations); err != nil {
+		return nil, err
 	}
 	if o.MatchConditions != "" {
 		decoder := json.NewDecoder(strings.NewReader(o.MatchConditions))

@@ -32,7 +32,7 @@ func (r *Registrar) reconcile(ctx context.Context, rotation pathsecret.Rotation)
 		}
 	}
 
-	shared := sharedFields{owner: r.installation.getOwner(ctx), rotation: rotation, baseURL: r.settings.baseURL()}
+	shared := sharedFields{owner: r.installation.getOwner(ctx), metadata: r.settings.metadata, rotation: rotation, baseURL: r.settings.baseURL()}
 	named, renameErr := r.nameMutating(ctx, rotation)
 	catalog, err := r.catalogFor(ctx, added)
 	if !named {

@@ -22,6 +22,7 @@ type Rotations interface {
 // sharedFields are what one reconcile gives every configuration, whatever its webhooks.
 type sharedFields struct {
 	owner    ownership
+	metadata extraMetadata
 	rotation pathsecret.Rotation
 	// baseURL is what the webhooks' URLs start with, if they name no Service.
 	baseURL string
