@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"sluice.dev/sluice/internal/policy/kinds"
+	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -32,7 +33,7 @@ func (r *Recorder) CleanupFailed(policy *engine.Program, object engine.Ref, caus
 
 // cleanupVerb returns the verb that Kyverno's Events use for a policy's kind, in two forms.
 func cleanupVerb(policy *engine.Program) (do, done string) {
-	if kinds.Of(policy.Key.Kind).FrontEnd == kinds.Deleting {
+	if kinds.Of(policy.Key.Kind).Family == policiesv1.DeletingPolicyKind {
 		return "delete", "deleted"
 	}
 	return "clean up", "cleaned up"

@@ -8,6 +8,7 @@ import (
 
 	"sluice.dev/sluice/internal/policy/kinds"
 	"sluice.dev/sluice/internal/work/cleanup"
+	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -122,7 +123,7 @@ func kyvernoAttemptSeries(a cleanup.Attempt) attemptSeries {
 	switch {
 	case policy == engine.Key{}:
 		return kyvernoTTLAttempts.series(a, resource.Group, resource.Version, resource.Resource, a.Namespace)
-	case kinds.Of(policy.Kind).FrontEnd == kinds.Deleting:
+	case kinds.Of(policy.Kind).Family == policiesv1.DeletingPolicyKind:
 		return kyvernoDeletingAttempts.series(a, policy.Kind, policy.Namespace, policy.Name, resource.Resource, a.Namespace, propagation)
 	default:
 		return kyvernoCleanupAttempts.series(a, policy.Kind, policy.Namespace, policy.Name, a.Resource.Kind.Kind, a.Namespace, propagation)
