@@ -17,10 +17,11 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get, list, watch, create, update, patch, delete]
-  # For the history of policies, which says what a deleted one last said.
+  # For the history of policies, which says what a deleted one last said, and the
+  # state of a move from Kyverno.
   - apiGroups: [""]
     resources: [configmaps]
-    verbs: [get, create, update]
+    verbs: [get, list, watch, create, update]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, list, watch, create, update, patch, delete]
@@ -85,7 +86,14 @@ rules:
     verbs: [update]
   - apiGroups: [wgpolicyk8s.io]
     resources: [clusterpolicyreports, policyreports]
-    verbs: [get, list, watch, create, update, delete]
+    verbs: [get, list, watch, create, update, delete, deletecollection]
+  # To notice a running Kyverno, and to take over the work that it has stored.
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [list]
+  - apiGroups: [kyverno.io]
+    resources: [updaterequests]
+    verbs: [list, delete]
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
     verbs: [get, list, watch, create]

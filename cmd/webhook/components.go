@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"sync/atomic"
+	"time"
 
 	"github.com/go-logr/logr"
 	"k8s.io/client-go/kubernetes"
@@ -24,6 +25,7 @@ import (
 	"sluice.dev/sluice/internal/server/readiness"
 	"sluice.dev/sluice/internal/server/registered"
 	"sluice.dev/sluice/internal/server/shadow"
+	"sluice.dev/sluice/internal/server/standby"
 	"sluice.dev/sluice/internal/server/webhookconfig"
 	"sluice.dev/sluice/internal/version"
 	"sluice.dev/sluice/internal/work/catchup"
@@ -61,7 +63,7 @@ type components struct {
 	metrics    *metrics.Metrics
 	dispatcher *updaterequest.Dispatcher
 	hints      *hint.Relay
-	// shadowLog is nil outside shadow mode.
+	// shadowLog takes them instead in shadow mode, and while Sluice stands by.
 	shadowLog *shadow.Log
 
 	// These connect the replica to its peers and to the webhook configurations.
@@ -71,12 +73,17 @@ type components struct {
 	failedCalls replica.FailedCalls
 	leading     atomic.Bool
 
+	// These follow a move from Kyverno, or back. They are nil in shadow mode.
+	follower *standby.Follower
+	arbiter  *standby.Arbiter
+
 	// Only the leader runs these.
 	rotator    *pathsecret.Rotator
 	webhooks   *webhookconfig.Registrar
 	readiness  *readiness.Controller
 	scanner    *scan.Scanner
 	sweeper    *report.Sweeper
+	triggers   *catchup.Scanner
 	catchUp    *catchup.Controller
 	background *background.Controller
 
@@ -90,6 +97,7 @@ func newComponents(ctx context.Context, o *options) (*components, error) {
 	steps := []func() error{
 		c.buildClients,
 		func() error { return c.identify(ctx) },
+		c.buildFollower,
 		c.buildEngine,
 		c.buildOutputs,
 		c.buildReplica,
@@ -121,9 +129,7 @@ func (c *components) buildClients() (err error) {
 	if c.cluster, err = cluster.New(c.config, o.cluster); err != nil {
 		return err
 	}
-	if o.shadow.enabled {
-		c.shadowLog = shadow.NewLog()
-	}
+	c.shadowLog = shadow.NewLog()
 	c.globals = globalcontext.New(c.clusterForPolicies(), o.globals)
 	c.cluster.SetGlobals(c.globals)
 	if c.filter, err = filter.New(c.cluster, o.namespace, o.filter); err != nil {
@@ -226,8 +232,12 @@ func (c *components) buildOutputs() (err error) {
 	return err
 }
 
-// storedPolicy looks a policy up for the status aggregator.
+// storedPolicy looks a policy up for the status aggregator. While the status is Kyverno's
+// it finds none, so the aggregator writes nothing, and forgets what it has written.
 func (c *components) storedPolicy(key engine.Key) (status.Policy, bool) {
+	if !c.follower.Phase().WritesStatus() {
+		return status.Policy{}, false
+	}
 	entry, found := c.policies.Snapshot().Entry(key)
 	return status.Policy{Resource: entry.Resource, UID: entry.UID, Generation: entry.Generation, Program: entry.Enforced()}, found
 }
@@ -241,6 +251,9 @@ func (c *components) buildReplica() (err error) {
 	}
 	c.intake = server.NewIntake(c.metrics, c.dispatcher)
 	c.replica.ReportIntake(c.intake.Report)
+	if c.follower != nil {
+		c.replica.ReportPhase(func() string { return string(c.follower.Phase()) }, c.follower.Subscribe())
+	}
 	return nil
 }
 
@@ -256,6 +269,9 @@ func (c *components) buildRegistration() (err error) {
 	c.webhooks, err = webhookconfig.New(c.cluster, c.policies, c.certs, c.hints, c.rotator, o.webhooks)
 	if err != nil {
 		return err
+	}
+	if c.follower != nil {
+		c.webhooks.FailOpenWhile(func() bool { return !c.follower.Phase().Enforces() }, c.follower.Subscribe())
 	}
 	c.readiness = readiness.New(c.cluster, c.policies, c.webhooks, c.replica.Peers(), c.status, o.readiness)
 	return nil
@@ -280,16 +296,17 @@ func (c *components) buildCatchUp() error {
 	if err != nil {
 		return err
 	}
+	c.triggers = &catchup.Scanner{
+		Engine:     c.engine,
+		Cluster:    c.cluster,
+		Filter:     c.filter,
+		Webhooks:   c.webhooks,
+		Conditions: engine.CompileSharedConditions(c.webhooks.SharedConditions()),
+		Records:    client,
+		Dispatcher: c.dispatcher,
+	}
 	c.catchUp = catchup.NewController(catchup.Dependencies{
-		Scanner: &catchup.Scanner{
-			Engine:     c.engine,
-			Cluster:    c.cluster,
-			Filter:     c.filter,
-			Webhooks:   c.webhooks,
-			Conditions: engine.CompileSharedConditions(c.webhooks.SharedConditions()),
-			Records:    client,
-			Dispatcher: c.dispatcher,
-		},
+		Scanner:  c.triggers,
 		Leases:   c.cluster.Typed().CoordinationV1().Leases(c.options.namespace),
 		Policies: c.policies,
 		Coverage: c.triggerCoverage,
@@ -324,6 +341,7 @@ func (c *components) buildBackground() (err error) {
 		Conditions: c.status,
 		Reports:    c.collector,
 		Checkpoint: c.catchUp.Checkpoint,
+		TakenOver:  func() time.Time { return c.follower.State().Began },
 	}, c.options.background)
 	return err
 }

@@ -3,13 +3,16 @@ package main
 import (
 	"context"
 
+	"sluice.dev/sluice/internal/cluster/handover"
 	"sluice.dev/sluice/internal/results"
 	"sluice.dev/sluice/internal/server"
+	"sluice.dev/sluice/internal/server/standby"
 	"sluice.dev/sluice/internal/work/cleanup"
 	"sluice.dev/sluice/pkg/admission"
 )
 
-// runEnforcing serves a cluster and enforces its policies, until ctx ends or a part fails.
+// runEnforcing serves a cluster until ctx ends or a part fails. It enforces the
+// policies, except while it stands by beside Kyverno.
 func runEnforcing(ctx context.Context, o *options) error {
 	o.webhooks.TTL = true
 	o.engine.CleanupUsername = cleanup.Username(o.namespace)
@@ -17,7 +20,7 @@ func runEnforcing(ctx context.Context, o *options) error {
 	if err != nil {
 		return err
 	}
-	handler := admission.NewHandler(admission.Backend{
+	handler := c.handlerByPhase(admission.Backend{
 		Engine:     c.engine,
 		Policies:   server.NewRoutes(c.policies.Snapshot, c.cluster.Metadata()),
 		Filter:     c.filter,
@@ -26,13 +29,15 @@ func runEnforcing(ctx context.Context, o *options) error {
 		TTL:        c.cleanup.labels,
 		Meter:      c.intake,
 		Observers:  []admission.Observer{c.sink(), c.scanner, c.collector},
-	}, o.admission)
+	})
 	srv := c.newServer()
+	srv.PhaseKnown = c.follower.Known()
 	// The stages stop in this order, after the last review has been answered.
-	return srv.Run(ctx, c.guard.Protect(handler), server.NewRegistry(c.metrics, c.cleanup.metrics),
+	return srv.Run(ctx, c.guard.Protect(handler), server.NewRegistry(c.metrics, c.cleanup.metrics, c.shadowLog),
 		server.Stage{
 			"dispatch": c.dispatcher.Run,
 			"hints":    c.hints.Run,
+			"arbiter":  standby.NewDuty(c.follower, handover.Phase.SharesMutation, c.arbiter.Run).Run,
 			"replica":  c.replica.Run,
 			"leader":   c.whileLeading(srv, server.Together(c.registrationParts(), c.controllerParts())),
 		},
@@ -41,8 +46,9 @@ func runEnforcing(ctx context.Context, o *options) error {
 			"reports": c.collector.Run,
 		},
 		server.Together(c.baseParts(), server.Stage{
-			"events":  c.events.Run,
-			"reports": c.reports.Run,
+			"handover": c.follower.Run,
+			"events":   c.events.Run,
+			"reports":  c.reports.Run,
 		}),
 	)
 }
@@ -66,21 +72,6 @@ func (c *components) registrationParts() server.Stage {
 		"webhooks": c.webhooks.Run,
 		"peers":    c.replica.Peers().Run,
 		"secrets":  c.rotator.Run,
-	}
-}
-
-// controllerParts are what the leader runs only when Sluice enforces policies,
-// because they write status, reports or users' objects.
-func (c *components) controllerParts() server.Stage {
-	return server.Stage{
-		"readiness":     c.readiness.Run,
-		"globalcontext": c.globals.WriteStatus,
-		"background":    c.background.Run,
-		"catchup":       c.catchUp.Run,
-		"cleanup":       c.cleanup.scheduler.Run,
-		"ttl":           c.cleanup.expirer.Run,
-		"scan":          c.scanner.Run,
-		"reports":       c.sweeper.Run,
 	}
 }
 

@@ -33,7 +33,9 @@ type Server struct {
 	Globals *globalcontext.Store
 	Certs   *certs.Manager
 	Replica *replica.Replica
-	Options Options
+	// PhaseKnown, unless it is nil, is closed once the replica knows whether it stands by.
+	PhaseKnown <-chan struct{}
+	Options    Options
 
 	serving, stopping atomic.Bool
 }
@@ -75,7 +77,7 @@ func (s *Server) unready() string {
 	case !s.Policies.Synced():
 		return "policies are not compiled yet"
 	case !s.serving.Load():
-		return "the certificate or the GlobalContextEntries are not loaded yet"
+		return "the certificate, the GlobalContextEntries or the state of the handover are not loaded yet"
 	case !s.Certs.Trusted():
 		return "the webhook configurations do not trust the certificate yet"
 	case s.Replica != nil && !s.Replica.Announced():
@@ -85,7 +87,7 @@ func (s *Server) unready() string {
 	}
 }
 
-// AwaitLoaded waits for the policies, the GlobalContextEntries and the
+// AwaitLoaded waits for the policies, the GlobalContextEntries, the phase and the
 // certificate, and returns false if ctx ends first.
 func (s *Server) AwaitLoaded(ctx context.Context) bool {
 	for changed := s.Policies.Subscribe(); !s.Policies.Synced(); {
@@ -98,6 +100,13 @@ func (s *Server) AwaitLoaded(ctx context.Context) bool {
 	if s.Globals != nil {
 		select {
 		case <-s.Globals.Loaded():
+		case <-ctx.Done():
+			return false
+		}
+	}
+	if s.PhaseKnown != nil {
+		select {
+		case <-s.PhaseKnown:
 		case <-ctx.Done():
 			return false
 		}

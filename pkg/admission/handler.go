@@ -64,8 +64,8 @@ type Hints interface {
 	Hint(request *engine.Request)
 }
 
-// Backend is what the handler relies on. All but Observers, Hints, TTL and Meter are
-// required. Each part is called from many goroutines.
+// Backend is what the handler relies on. All but Observers, Hints, TTL, Meter and
+// Arbiter are required. Each part is called from many goroutines.
 type Backend struct {
 	Engine     Engine
 	Policies   Policies
@@ -75,6 +75,7 @@ type Backend struct {
 	Hints      Hints
 	TTL        TTL
 	Meter      Meter
+	Arbiter    Arbiter
 }
 
 // The defaults of Options.

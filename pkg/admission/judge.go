@@ -36,6 +36,9 @@ func (h *handler) mutate(ctx context.Context, path string, request *engine.Reque
 	if set == nil {
 		return verdict{}, err
 	}
+	if h.Arbiter != nil {
+		return h.mutateOnce(ctx, set, request)
+	}
 	response, err := h.Engine.Mutate(ctx, set, request)
 	if err != nil {
 		return verdict{}, err

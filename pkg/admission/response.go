@@ -21,6 +21,8 @@ type verdict struct {
 	denial string
 	// retryable says that the same request may be allowed later.
 	retryable bool
+	// throttled asks the client to send the request again in a second, which client-go does by itself.
+	throttled bool
 	// dispatched says that the Dispatcher may have kept the request.
 	dispatched bool
 	warnings   []string
@@ -35,6 +37,11 @@ func (v verdict) write(w http.ResponseWriter, uid string) {
 		if v.retryable {
 			response.Result.Reason = metav1.StatusReasonServiceUnavailable
 			response.Result.Code = http.StatusServiceUnavailable
+		}
+		if v.throttled {
+			response.Result.Reason = metav1.StatusReasonTooManyRequests
+			response.Result.Code = http.StatusTooManyRequests
+			response.Result.Details = &metav1.StatusDetails{RetryAfterSeconds: 1}
 		}
 	}
 	if len(v.patch) > 0 {

@@ -100,6 +100,8 @@ type Dependencies struct {
 	// Checkpoint returns the time from which finished UpdateRequests are still
 	// needed, to show that their triggers need no catching up.
 	Checkpoint func() time.Time
+	// TakenOver returns when Sluice began to take over from Kyverno, or zero if it did not.
+	TakenOver func() time.Time
 }
 
 // Controller carries out background work. Only one may run in a cluster.

@@ -67,6 +67,7 @@ func newLeadership(client *records.Client, deps Dependencies, o Options) *leader
 		Cluster:    deps.Cluster.Dynamic(),
 		ConfigMaps: client.ConfigMaps,
 		Grace:      o.RemovalGrace,
+		TakenOver:  deps.TakenOver(),
 		Backoff:    o.backoff(),
 		Changed:    func(policy engine.Key) { l.finder.HistoryChanged(policy) },
 	})

@@ -11,7 +11,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/retry"
+
+	"sluice.dev/sluice/internal/cluster"
 )
 
 const (
@@ -41,6 +44,13 @@ func (s *Store) Get(ctx context.Context) (State, error) {
 		return State{}, err
 	}
 	return decode(stored)
+}
+
+// Informer returns an informer that watches only the state's ConfigMap.
+func (s *Store) Informer() cache.SharedIndexInformer {
+	return cluster.NewInformer(s.configMaps, &corev1.ConfigMap{}, func(options *metav1.ListOptions) {
+		options.FieldSelector = "metadata.name=" + ConfigMapName
+	})
 }
 
 // Create stores the first state. If there is one already, that stays.

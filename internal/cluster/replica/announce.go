@@ -46,6 +46,7 @@ func (r *Replica) Run(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 		case <-r.policiesChanged:
+		case <-r.phaseChanged:
 		case <-time.After(r.options.Heartbeat):
 		}
 	}
@@ -67,6 +68,9 @@ func (r *Replica) announce(ctx context.Context) error {
 		annotations[loadedPrefix+kind] = version
 	}
 	annotations[intakeAnnotation] = r.intake().encode()
+	if r.phaseSource != nil {
+		annotations[phaseAnnotation] = r.phaseSource()
+	}
 	lease := coordinationapply.Lease(r.leaseName(), r.options.Namespace).
 		WithLabels(map[string]string{replicaLabel: "true"}).
 		WithAnnotations(annotations).

@@ -66,6 +66,9 @@ type Replica struct {
 
 	// intakeSource is nil until ReportIntake is called.
 	intakeSource func() Intake
+	// phaseSource and phaseChanged are nil until ReportPhase is called.
+	phaseSource  func() string
+	phaseChanged <-chan struct{}
 }
 
 // New returns the replica of this process. Its identity is the host's name and

@@ -14,6 +14,9 @@ import (
 
 // Options say what is reported, and how fast. AddFlags describes them.
 type Options struct {
+	// Paused, if it is set, says that the reports are Kyverno's for now. Results are then dropped.
+	Paused func() bool
+
 	Enabled, Admission bool
 	KyvernoNames       bool
 	Results, RuleTypes []string

@@ -134,7 +134,7 @@ func (w *Writer) changes(subject engine.Ref, edits ...edit) bool {
 }
 
 func (w *Writer) write(ctx context.Context, subject engine.Ref, edits ...edit) error {
-	if !w.changes(subject, edits...) {
+	if w.options.Paused != nil && w.options.Paused() || !w.changes(subject, edits...) {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, w.options.Timeout)

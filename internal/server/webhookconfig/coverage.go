@@ -22,6 +22,8 @@ type Coverage struct {
 	// Restorations counts the times that the validating configuration was restored
 	// after somebody else had changed or deleted it.
 	Restorations int
+	// StandingBy says that the webhooks were planned to fail open, for a Sluice that stands by.
+	StandingBy bool
 	// Err is why the last attempt failed. Since is then from an earlier one.
 	Err error
 }

@@ -104,6 +104,8 @@ type settings struct {
 	exempt, namespaces, objects *metav1.LabelSelector
 	conditions                  []registrationv1.MatchCondition
 	metadata                    extraMetadata
+	// standingBy makes every webhook fail open. Only Run uses it.
+	standingBy bool
 }
 
 func (o Options) check() (*settings, error) {

@@ -201,7 +201,7 @@ func (s *settings) newWebhook(path string) webhook {
 		TimeoutSeconds:          new(int32(s.Timeout / time.Second)),
 		AdmissionReviewVersions: []string{"v1"},
 	}
-	if s.ForceFailOpen {
+	if s.ForceFailOpen || s.standingBy {
 		w.FailurePolicy = new(registrationv1.Ignore)
 	}
 	if s.URL != "" {

@@ -23,6 +23,8 @@ func (r *Registrar) reconcile(ctx context.Context, rotation pathsecret.Rotation)
 	previous := r.Coverage()
 	programs := r.policies.Snapshot().Enforced()
 	next := &Coverage{Since: make(map[*engine.Program]time.Time, len(programs)), Refused: map[*engine.Program]error{}}
+	r.settings.standingBy = r.standingBy != nil && r.standingBy()
+	next.StandingBy = r.settings.standingBy
 	var added []*engine.Program
 	for _, program := range programs {
 		if since, ok := previous.Since[program]; ok {

@@ -51,6 +51,10 @@ type Registrar struct {
 
 	kindsChanged, policiesChanged, bundleChanged, hintsChanged, rotated <-chan struct{}
 
+	// standingBy and phaseChanged are nil unless FailOpenWhile is called.
+	standingBy   func() bool
+	phaseChanged <-chan struct{}
+
 	coverage atomic.Pointer[Coverage]
 	changes  notify.Hub
 
@@ -85,6 +89,12 @@ func New(client *cluster.Client, policies *policycache.Cache, authority Authorit
 	}
 	r.coverage.Store(&Coverage{})
 	return r, nil
+}
+
+// FailOpenWhile makes every webhook fail open for as long as standingBy returns true.
+// Changed signals when that may have changed. Call it before Run.
+func (r *Registrar) FailOpenWhile(standingBy func() bool, changed <-chan struct{}) {
+	r.standingBy, r.phaseChanged = standingBy, changed
 }
 
 // Coverage returns what is registered. It is empty outside Run.
@@ -155,6 +165,7 @@ func (r *Registrar) Run(ctx context.Context) error {
 		case <-r.bundleChanged:
 		case <-r.hintsChanged:
 		case <-r.rotated:
+		case <-r.phaseChanged:
 		}
 	}
 	return nil

@@ -53,6 +53,9 @@ type Config struct {
 	// Grace is how long a deleted policy has to come back, before its removal takes effect.
 	Grace   time.Duration
 	Backoff backoff.Exponential
+	// TakenOver is when Sluice began to take over from Kyverno, or zero. Kyverno has
+	// backfilled the policies that were last edited by then.
+	TakenOver time.Time
 	// Changed is called when there is news of a policy. It must not block.
 	Changed func(engine.Key)
 }
@@ -239,7 +242,15 @@ func (h *History) WithRemovals() []engine.Key {
 func (h *History) Backfilling(program *engine.Program) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return backfillPatches(program) && h.backfilled[program.UID] != program.Generation
+	return backfillPatches(program) && h.backfilled[program.UID] != program.Generation && !h.backfilledByKyverno(program)
+}
+
+func (h *History) backfilledByKyverno(program *engine.Program) bool {
+	if h.config.TakenOver.IsZero() {
+		return false
+	}
+	entry, _ := h.config.Policies.Snapshot().Entry(program.Key)
+	return entry.Program == program && !entry.Edited.After(h.config.TakenOver)
 }
 
 // MarkBackfilled notes that a generation of a policy has been through all existing triggers.

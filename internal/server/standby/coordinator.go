@@ -1,0 +1,256 @@
+package standby
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"sluice.dev/sluice/internal/cluster/handover"
+	"sluice.dev/sluice/internal/cluster/replica"
+	"sluice.dev/sluice/internal/policy/policycache"
+	"sluice.dev/sluice/internal/server/webhookconfig"
+)
+
+const (
+	// followInterval is how often the leader looks whether all follow a new phase. That makes no API call.
+	followInterval = 100 * time.Millisecond
+	// workInterval is the wait before unfinished work of a phase is taken up again.
+	workInterval = 2 * time.Second
+	// watchInterval is how often a Sluice that stands by checks that Kyverno still runs.
+	watchInterval = time.Minute
+	// maxDrain bounds the wait for the queue. It is longer than the 65 s for which a write
+	// that was refused stays pending. Kyverno's own requests for what is left are kept.
+	maxDrain = 2 * time.Minute
+)
+
+// Work is the background work that changes hands. Each method can be repeated.
+// The namespaces are Kyverno's.
+type Work interface {
+	// TakeOver stores the work that Kyverno has left undone, in a move that began at a time.
+	TakeOver(ctx context.Context, namespaces []string, began time.Time) error
+	// Release deletes those of Kyverno's requests whose work Sluice has done.
+	Release(ctx context.Context, namespaces []string) error
+	// Pending counts the triggers that Sluice has stored, and has not tried yet.
+	Pending(ctx context.Context) (int, error)
+	// Forget keeps Sluice from catching up on the time in which Kyverno does the work.
+	Forget(ctx context.Context) error
+}
+
+// Dependencies are the parts that a Coordinator works with. All are required.
+type Dependencies struct {
+	Follower *Follower
+	Arbiter  *Arbiter
+	// Duties are the leader's.
+	Duties []*Duty
+	Peers  interface {
+		// Follow returns nil if every other replica follows a phase.
+		Follow(phase string) error
+	}
+	Replicas interface {
+		Intakes() (all replica.Intakes, known bool)
+	}
+	Policies interface{ Snapshot() *policycache.Snapshot }
+	Webhooks interface {
+		Coverage() *webhookconfig.Coverage
+	}
+	Work    Work
+	Reports interface {
+		DeleteAll(ctx context.Context) error
+	}
+}
+
+// Coordinator acknowledges each phase, and ends TakingOver and Draining. Only the leader runs it.
+type Coordinator struct {
+	deps    Dependencies
+	changed <-chan struct{}
+}
+
+// NewCoordinator returns a coordinator, which does nothing until it is run.
+func NewCoordinator(deps Dependencies) *Coordinator {
+	return &Coordinator{deps: deps, changed: deps.Follower.Subscribe()}
+}
+
+// Run works until ctx ends. It may then be called again.
+func (c *Coordinator) Run(ctx context.Context) error {
+	for ctx.Err() == nil {
+		state := c.deps.Follower.State()
+		phaseCtx, stop := context.WithCancel(ctx)
+		done := make(chan struct{})
+		go func() {
+			defer close(done)
+			c.conduct(phaseCtx, state)
+		}()
+		for ctx.Err() == nil && samePhase(c.deps.Follower.State(), state) {
+			select {
+			case <-ctx.Done():
+			case <-c.changed:
+			}
+		}
+		stop()
+		<-done
+	}
+	return nil
+}
+
+func samePhase(a, b handover.State) bool { return a.Phase == b.Phase && a.Since.Equal(b.Since) }
+
+// conduct takes the steps of one phase in order. Each is repeated until it succeeds or ctx ends.
+func (c *Coordinator) conduct(ctx context.Context, state handover.State) {
+	p := &phaseRun{Dependencies: c.deps, state: state, waiting: state.Waiting}
+	switch state.Phase {
+	case handover.StandingBy:
+		p.acknowledge(ctx, p.Work.Forget)
+		p.repeat(ctx, watchInterval, p.checkKyvernoRuns)
+	case handover.HandingOver:
+		p.acknowledge(ctx, p.proveInForce)
+	case handover.TakingOver:
+		p.acknowledge(ctx)
+		p.until(ctx, workInterval, p.checkKyvernoLeft)
+		p.until(ctx, workInterval, p.takeOver)
+		p.until(ctx, followInterval, p.checkMutationSettled)
+		p.enter(ctx, handover.Active)
+	case handover.Active:
+		p.acknowledge(ctx)
+	case handover.HandingBack:
+		p.acknowledge(ctx)
+		// Kyverno drops new work once it has a thousand requests, so they may not pile up.
+		p.repeat(ctx, workInterval, p.release)
+	case handover.Draining:
+		p.acknowledge(ctx)
+		p.drain(ctx)
+		p.until(ctx, workInterval, p.release)
+		p.until(ctx, workInterval, p.Reports.DeleteAll)
+		p.enter(ctx, handover.StandingBy)
+	}
+}
+
+// checkFollowed returns nil if the replicas, the leader's duties and the webhooks follow the phase.
+func (p *phaseRun) checkFollowed(context.Context) error {
+	phase := p.state.Phase
+	if err := p.Peers.Follow(string(phase)); err != nil {
+		return err
+	}
+	for _, duty := range p.Duties {
+		if !duty.follows(phase) {
+			return errors.New("the leader is starting or stopping its controllers")
+		}
+	}
+	if coverage := p.Webhooks.Coverage(); coverage.Since == nil || coverage.StandingBy == phase.Enforces() {
+		return errors.New("the webhooks are not registered for this phase yet")
+	}
+	return nil
+}
+
+// proveInForce returns nil if every policy has its webhook now, and still has after the
+// API servers have had time to see that. Kyverno is stopped on the strength of it.
+func (p *phaseRun) proveInForce(ctx context.Context) error {
+	if err := p.checkCovered(); err != nil {
+		return err
+	}
+	if err := pause(ctx, handover.Margin); err != nil {
+		return err
+	}
+	return errors.Join(p.checkFollowed(ctx), p.checkCovered())
+}
+
+func (p *phaseRun) checkCovered() error {
+	coverage := p.Webhooks.Coverage()
+	if coverage.Err != nil {
+		return coverage.Err
+	}
+	for _, program := range p.Policies.Snapshot().Enforced() {
+		if err := coverage.Refused[program]; err != nil {
+			return fmt.Errorf("the %s %s has no webhook: %w", program.Key.Kind, program.Key, err)
+		}
+		if _, covered := coverage.Since[program]; !covered {
+			return fmt.Errorf("the %s %s has no webhook yet", program.Key.Kind, program.Key)
+		}
+	}
+	return nil
+}
+
+func (p *phaseRun) checkKyvernoRuns(ctx context.Context) error {
+	kyverno, err := handover.Find(ctx, p.Follower.client)
+	if err == nil && !kyverno.Running() {
+		return errors.New("no policy is enforced, because Sluice stands by and Kyverno is not running; run `sluice migrate`")
+	}
+	return err
+}
+
+// checkKyvernoLeft returns nil if no request is sent to Kyverno any more, so that it stores no more work.
+func (p *phaseRun) checkKyvernoLeft(ctx context.Context) error {
+	kyverno, err := handover.Find(ctx, p.Follower.client)
+	if err == nil && kyverno.HasWebhooks() {
+		return fmt.Errorf("these webhook configurations of Kyverno's are still there: %s", strings.Join(append(kyverno.Validating, kyverno.Mutating...), ", "))
+	}
+	return err
+}
+
+// checkMutationSettled returns nil if no request that Kyverno has patched can still be on its way.
+func (p *phaseRun) checkMutationSettled(ctx context.Context) error {
+	elsewhere, err := p.Arbiter.PatchedElsewhere(ctx, time.Now())
+	if elsewhere {
+		return errors.New("the webhook configuration " + handover.MutatingConfiguration + " still has webhooks")
+	}
+	return err
+}
+
+func (p *phaseRun) takeOver(ctx context.Context) error {
+	namespaces, err := p.kyvernoNamespaces(ctx)
+	if err != nil {
+		return err
+	}
+	return p.Work.TakeOver(ctx, namespaces, p.state.Began)
+}
+
+func (p *phaseRun) release(ctx context.Context) error {
+	namespaces, err := p.kyvernoNamespaces(ctx)
+	if err != nil {
+		return err
+	}
+	return p.Work.Release(ctx, namespaces)
+}
+
+// kyvernoNamespaces returns where Kyverno keeps its UpdateRequests. Those in any other
+// namespace are not Kyverno's: a tenant may have written them, with any requester.
+func (p *phaseRun) kyvernoNamespaces(ctx context.Context) ([]string, error) {
+	controllers := p.state.Controllers
+	if len(controllers) == 0 {
+		kyverno, err := handover.Find(ctx, p.Follower.client)
+		if err != nil {
+			return nil, err
+		}
+		controllers = kyverno.Controllers
+	}
+	var namespaces []string
+	for _, c := range controllers {
+		if c.Role == handover.Admission {
+			namespaces = append(namespaces, c.Namespace)
+		}
+	}
+	return namespaces, nil
+}
+
+// drain waits until the work that Sluice has stored is done.
+func (p *phaseRun) drain(ctx context.Context) {
+	// Reviews that began in the last phase may still store some.
+	if pause(ctx, handover.Margin) != nil {
+		return
+	}
+	deadline := time.Now().Add(maxDrain)
+	p.until(ctx, workInterval/4, func(ctx context.Context) error {
+		pending, err := p.Work.Pending(ctx)
+		intakes, _ := p.Replicas.Intakes()
+		switch {
+		case err != nil, time.Now().After(deadline):
+			return err
+		case intakes.Behind:
+			return errors.New("a replica has work that it has not stored yet")
+		case pending > 0:
+			return fmt.Errorf("the work of %d triggers is pending", pending)
+		}
+		return nil
+	})
+}

@@ -1,0 +1,219 @@
+// Package standby is the server's side of a move from Kyverno and back. Package
+// handover has the protocol.
+//
+// On every replica, a [Follower] knows the phase, and an [Arbiter] says which engine
+// patches a request. A [Duty] is a part of the server that runs only in some phases.
+// On the leader, the [Coordinator] acknowledges each phase, and does the work that ends one.
+package standby
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+	registrationv1 "k8s.io/api/admissionregistration/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"sluice.dev/sluice/internal/cluster"
+	"sluice.dev/sluice/internal/cluster/handover"
+	"sluice.dev/sluice/internal/notify"
+)
+
+const (
+	// retryDelay is the wait after a failure to establish the state. The replica is not ready meanwhile.
+	retryDelay = time.Second
+	// callTimeout ends calls that hang on a dead connection.
+	callTimeout = 30 * time.Second
+)
+
+// Follower follows the stored state.
+type Follower struct {
+	client kubernetes.Interface
+	store  *handover.Store
+	// own are the names of Sluice's validating webhook configurations.
+	own []string
+
+	// state is nil until known is closed.
+	state   atomic.Pointer[handover.State]
+	known   chan struct{}
+	changes notify.Hub
+	// atStart is what the replica found of Kyverno when it started, if it looked.
+	atStart atomic.Pointer[handover.Installation]
+}
+
+// NewFollower returns a follower, which knows no phase until it is run. The
+// configurations are the names of Sluice's validating ones.
+func NewFollower(client kubernetes.Interface, namespace string, configurations []string) *Follower {
+	return &Follower{client: client, store: handover.NewStore(client, namespace), own: configurations, known: make(chan struct{})}
+}
+
+// Known is closed once the phase is known.
+func (f *Follower) Known() <-chan struct{} { return f.known }
+
+// Phase returns the current phase, or "" if it is not known yet.
+func (f *Follower) Phase() handover.Phase {
+	if state := f.state.Load(); state != nil {
+		return state.Phase
+	}
+	return ""
+}
+
+// State returns the current state, which is zero if it is not known yet.
+func (f *Follower) State() handover.State {
+	if state := f.state.Load(); state != nil {
+		return *state
+	}
+	return handover.State{}
+}
+
+// Subscribe returns a channel that signals each change of the state.
+func (f *Follower) Subscribe() <-chan struct{} { return f.changes.Subscribe() }
+
+// WorkerUsername returns the user that Kyverno's background controller acts as, or "" if that is not known.
+func (f *Follower) WorkerUsername() string {
+	controllers := f.State().Controllers
+	if found := f.atStart.Load(); found != nil {
+		controllers = slices.Concat(controllers, found.Controllers)
+	}
+	for _, c := range controllers {
+		if c.Role == handover.Background {
+			return "system:serviceaccount:" + c.Namespace + ":" + c.Name
+		}
+	}
+	return ""
+}
+
+// Run follows the state until ctx ends. It is called once.
+func (f *Follower) Run(ctx context.Context) error {
+	var group sync.WaitGroup
+	defer group.Wait()
+	changed := make(chan struct{}, 1)
+	informer := f.store.Informer()
+	if _, err := informer.AddEventHandler(cluster.OnChange(func() { notify.Send(changed) })); err != nil {
+		return err
+	}
+	group.Go(func() { informer.RunWithContext(ctx) })
+	for ctx.Err() == nil {
+		var again <-chan time.Time
+		if err := f.sync(ctx); err != nil && ctx.Err() == nil {
+			logr.FromContextOrDiscard(ctx).Error(err, "Cannot tell whether to enforce policies or to stand by", "phase", f.Phase())
+			again = time.After(retryDelay)
+		}
+		select {
+		case <-ctx.Done():
+		case <-changed:
+		case <-again:
+		}
+	}
+	return nil
+}
+
+// sync reads the state live, so that it never goes back behind a write of its own.
+func (f *Follower) sync(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	last := f.state.Load()
+	state, err := f.store.Get(ctx)
+	switch {
+	case errors.Is(err, handover.ErrNoState):
+		state, err = f.create(ctx, last)
+	case err == nil && last == nil && state.Phase == handover.StandingBy:
+		state, err = f.confirmStandingBy(ctx, state)
+	}
+	if err != nil {
+		return err
+	}
+	f.state.Store(&state)
+	if last == nil {
+		close(f.known)
+	}
+	if last == nil || last.Phase != state.Phase {
+		logPhase(ctx, state.Phase)
+	}
+	f.changes.Notify()
+	return nil
+}
+
+func logPhase(ctx context.Context, phase handover.Phase) {
+	log := logr.FromContextOrDiscard(ctx).WithValues("phase", phase)
+	if phase.Enforces() {
+		log.Info("Enforcing policies")
+	} else {
+		log.Info("Standing by beside Kyverno: Sluice enforces no policy until `sluice migrate` is run")
+	}
+}
+
+// create stores the first state, or the last one again if somebody has deleted it.
+// It returns what is stored then, which may be another replica's.
+func (f *Follower) create(ctx context.Context, last *handover.State) (handover.State, error) {
+	if last == nil {
+		phase, err := f.firstPhase(ctx)
+		if err != nil {
+			return handover.State{}, err
+		}
+		last = &handover.State{}
+		last.Set(phase)
+	}
+	if err := f.store.Create(ctx, *last); err != nil {
+		return handover.State{}, err
+	}
+	return f.store.Get(ctx)
+}
+
+func (f *Follower) firstPhase(ctx context.Context) (handover.Phase, error) {
+	if enforced, err := f.hasEnforced(ctx); enforced || err != nil {
+		return handover.Active, err
+	}
+	kyverno, err := handover.Find(ctx, f.client)
+	if err != nil || !kyverno.Running() {
+		return handover.Active, err
+	}
+	f.atStart.Store(kyverno)
+	return handover.StandingBy, nil
+}
+
+// hasEnforced reports whether a webhook of Sluice's fails closed, as none does in shadow mode.
+func (f *Follower) hasEnforced(ctx context.Context) (bool, error) {
+	for _, name := range f.own {
+		configuration, err := f.client.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(ctx, name, metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
+			continue
+		}
+		if err != nil {
+			return false, fmt.Errorf("read the webhook configuration %s: %w", name, err)
+		}
+		for i := range configuration.Webhooks {
+			if policy := configuration.Webhooks[i].FailurePolicy; policy != nil && *policy == registrationv1.Fail {
+				return true, nil
+			}
+		}
+	}
+	return false, nil
+}
+
+// confirmStandingBy makes Sluice active if Kyverno has been uninstalled. The state may
+// be left from an earlier installation, and nothing else would enforce the policies.
+func (f *Follower) confirmStandingBy(ctx context.Context, state handover.State) (handover.State, error) {
+	kyverno, err := handover.Find(ctx, f.client)
+	if err != nil {
+		return state, err
+	}
+	if kyverno.Exists() {
+		f.atStart.Store(kyverno)
+		return state, nil
+	}
+	return f.store.Update(ctx, func(s *handover.State) error {
+		if s.Phase == handover.StandingBy {
+			s.Begin(kyverno)
+			s.Set(handover.Active)
+		}
+		return nil
+	})
+}
