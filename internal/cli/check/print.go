@@ -36,6 +36,7 @@ func Write(out *bytes.Buffer, report *Report, colour output.Palette) {
 	if report.Settings != nil {
 		writeSettings(out, report.Settings)
 	}
+	writeChanges(out, report, colour)
 	s := report.Summary
 	fmt.Fprintf(out, "\nsupported: %d, unsupported: %d, unreadable: %d, warnings: %d, other documents: %d\n",
 		s.Supported, s.Unsupported, s.Unreadable, s.Warnings, s.PassedOver)
@@ -53,8 +54,8 @@ func findingText(f Finding) string {
 }
 
 func writeSettings(out *bytes.Buffer, settings *Settings) {
-	if settings.ConfigMap != "" {
-		fmt.Fprintf(out, "\nFlags for sluice-webhook that equal ConfigMap %s:\n", output.Printable(settings.ConfigMap))
+	if len(settings.Flags) > 0 {
+		out.WriteString("\nFlags for sluice-webhook that equal this installation; --values prints them for Helm:\n")
 	}
 	for _, flag := range settings.Flags {
 		name, value, _ := strings.Cut(flag, "=")
@@ -65,6 +66,28 @@ func writeSettings(out *bytes.Buffer, settings *Settings) {
 	}
 	for _, note := range settings.Notes {
 		fmt.Fprintf(out, "  %s\n", output.Printable(note.Subject+": "+note.Message))
+	}
+}
+
+// writeChanges ends with what blocks, so that it is what the user sees last.
+func writeChanges(out *bytes.Buffer, report *Report, colour output.Palette) {
+	if len(report.NativePolicies) > 0 {
+		out.WriteString("\nNative policies that Kyverno generated. sluice migrate deletes them, and Sluice's webhook enforces their sources:\n")
+	}
+	for _, name := range report.NativePolicies {
+		fmt.Fprintf(out, "  %s\n", output.Printable(name))
+	}
+	if report.Roles != "" {
+		out.WriteString("\nRights that Sluice would lack once Kyverno's release is gone. To grant them, apply:\n\n")
+		for line := range strings.Lines(report.Roles) {
+			fmt.Fprintln(out, output.Printable(strings.TrimSuffix(line, "\n")))
+		}
+	}
+	if len(report.Blockers) > 0 {
+		out.WriteString("\n")
+	}
+	for _, blocker := range report.Blockers {
+		fmt.Fprintf(out, "%s %s\n", colour.Red("blocks:"), output.Printable(blocker.Message))
 	}
 }
 

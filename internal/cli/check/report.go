@@ -1,14 +1,18 @@
 // Package check says whether a Kyverno installation can move to Sluice: which
-// of its policies are supported, and which flags equal its configuration.
+// of its policies are supported, which rights Sluice would lack, and which flags
+// and chart values equal its configuration.
 package check
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"sluice.dev/sluice/internal/cli/output"
+	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/policy/globalcontext"
 	"sluice.dev/sluice/internal/policy/load"
 	"sluice.dev/sluice/internal/policy/manifest"
@@ -21,8 +25,25 @@ type Report struct {
 	// Unreadable lists what could not be checked, and so may hide a policy.
 	Unreadable []Finding `json:"unreadable"`
 	Summary    Summary   `json:"summary"`
+
+	// Rights and the fields up to Settings are set for a cluster. Roles is a manifest that grants Rights.
+	Rights []Right `json:"rights,omitempty"`
+	Roles  string  `json:"roles,omitempty"`
+	// NativePolicies are those that Kyverno generated. The move deletes them, so they do not block.
+	NativePolicies []string  `json:"nativePolicies,omitempty"`
+	Blockers       []Blocker `json:"blockers,omitempty"`
+	// kyverno is the installation, and allowed holds the services that Sluice may call.
+	kyverno *release
+	allowed cluster.Allowlist
 	// Settings is set for a cluster.
 	Settings *Settings `json:"settings,omitempty"`
+}
+
+// Blocker stands in the way of a move, as an unsupported or unreadable object does.
+type Blocker struct {
+	Message string `json:"message"`
+	// InValues says that installing Sluice with the report's Values resolves it.
+	InValues bool `json:"inValues"`
 }
 
 // Summary counts what a Report holds.
@@ -68,20 +89,30 @@ func CheckDocuments(documents []manifest.Document, readErr error) *Report {
 
 func newReport() *Report { return &Report{Objects: []Object{}, Unreadable: []Finding{}} }
 
-// CanMove reports whether everything was read, and is supported.
-func (r *Report) CanMove() bool { return r.Summary.Unsupported+r.Summary.Unreadable == 0 }
+// CanMove reports whether everything was read and is supported, and nothing else blocks.
+func (r *Report) CanMove() bool { return len(r.Blocking(false)) == 0 }
 
-// blockers says in sentences why CanMove is false.
-func (r *Report) blockers() (blockers []string) {
+// Blocking says in sentences why CanMove is false. With withValues, it leaves out
+// what installing Sluice with the report's Values resolves.
+func (r *Report) Blocking(withValues bool) (sentences []string) {
 	for _, o := range r.Objects {
 		if !o.Supported {
-			blockers = append(blockers, o.title()+" is not supported: "+findingText(o.Errors[0]))
+			sentences = append(sentences, o.title()+" is not supported: "+findingText(o.Errors[0]))
 		}
 	}
 	for _, finding := range r.Unreadable {
-		blockers = append(blockers, "could not "+findingText(finding))
+		sentences = append(sentences, "not everything could be checked: "+findingText(finding))
 	}
-	return blockers
+	for _, blocker := range r.Blockers {
+		if !withValues || !blocker.InValues {
+			sentences = append(sentences, output.Printable(blocker.Message))
+		}
+	}
+	return sentences
+}
+
+func (r *Report) block(inValues bool, format string, args ...any) {
+	r.Blockers = append(r.Blockers, Blocker{fmt.Sprintf(format, args...), inValues})
 }
 
 // title is the object's kind and name.
@@ -126,7 +157,7 @@ func (r *Report) add(d manifest.Document) {
 	for _, warning := range d.Warnings {
 		o.Warnings = append(o.Warnings, findingOf(warning))
 	}
-	for _, warning := range warnings {
+	for _, warning := range slices.Concat(warnings, callWarnings(d.Object, r.allowed)) {
 		o.Warnings = append(o.Warnings, locate(d, warning))
 	}
 

@@ -30,7 +30,7 @@ type Settings struct {
 	Notes []Note `json:"notes"`
 }
 
-// Note is a remark on one key of the ConfigMap, or another subject.
+// Note is a remark on one key of the ConfigMap, one of Kyverno's flags, or another subject.
 type Note struct {
 	Subject string `json:"subject"`
 	Message string `json:"message"`
@@ -43,6 +43,17 @@ func (s *Settings) listFlag(name string, values []string) {
 	var line strings.Builder
 	_ = csv.NewWriter(&line).WriteAll([][]string{values}) // a Builder takes every write
 	s.flag(name, strings.TrimSuffix(line.String(), "\n"))
+}
+
+// take removes a flag, and returns its value.
+func (s *Settings) take(name string) (value string, found bool) {
+	for i, flag := range s.Flags {
+		if value, found := strings.CutPrefix(flag, "--"+name+"="); found {
+			s.Flags = slices.Delete(s.Flags, i, i+1)
+			return value, true
+		}
+	}
+	return "", false
 }
 
 func (s *Settings) note(subject, format string, args ...any) {

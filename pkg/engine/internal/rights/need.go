@@ -52,6 +52,9 @@ type Need struct {
 	// of resources. Many such combinations do not exist, such as "apps" with
 	// "pods".
 	Listed bool
+	// AuthorOnly is set if Sluice itself does without the right, because admission
+	// or a GlobalContextEntry gives it the objects.
+	AuthorOnly bool
 }
 
 // Anything selects every resource.
@@ -131,7 +134,7 @@ func OfMatch(at *field.Path, s match.Subscription, mutates bool) []Need {
 	parent.Subresource = ""
 	needs := []Need{{Field: at, Purpose: "to read what it matches", Verbs: []string{"get", "list"}, Kind: parent, Matches: true, Listed: listed}}
 	if s.Selects(pods, "exec") {
-		needs = append(needs, Need{Field: at, Purpose: "to read the commands that it matches", Verbs: []string{"create"}, Kind: resourceOf("v1", "pods/exec")})
+		needs = append(needs, Need{Field: at, Purpose: "to read the commands that it matches", Verbs: []string{"create"}, Kind: resourceOf("v1", "pods/exec"), AuthorOnly: true})
 	}
 	if !mutates {
 		return needs
@@ -143,7 +146,7 @@ func OfMatch(at *field.Path, s match.Subscription, mutates bool) []Need {
 	if slices.Contains(s.Operations, admissionv1.Update) {
 		verbs = append(verbs, "update")
 	}
-	return append(needs, Need{Field: at, Purpose: "to mutate what it matches", Verbs: verbs, Kind: s.KindSelector, Writes: true, Listed: listed})
+	return append(needs, Need{Field: at, Purpose: "to mutate what it matches", Verbs: verbs, Kind: s.KindSelector, Writes: true, Listed: listed, AuthorOnly: true})
 }
 
 // OfTarget returns what a mutate-existing rule needs for its targets.
@@ -193,7 +196,7 @@ func OfRead(at *field.Path, kind match.KindSelector, name string) Need {
 
 // OfEntry returns what a lookup needs for the data of a GlobalContextEntry.
 func OfEntry(at *field.Path, name string) Need {
-	return Need{Field: at, Purpose: "to read the GlobalContextEntry", Verbs: []string{"list"}, Kind: Anything, Entry: NameOf(name)}
+	return Need{Field: at, Purpose: "to read the GlobalContextEntry", Verbs: []string{"list"}, Kind: Anything, Entry: NameOf(name), AuthorOnly: true}
 }
 
 // Generation says how a rule writes what it generates.
