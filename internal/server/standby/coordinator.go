@@ -20,6 +20,9 @@ const (
 	workInterval = 2 * time.Second
 	// watchInterval is how often a Sluice that stands by checks that Kyverno still runs.
 	watchInterval = time.Minute
+	// lateWork is how long after a phase has ended either engine may still store the work
+	// of a request from it. Kyverno does so after its answer, and gives up after 3 s.
+	lateWork = 4 * time.Second
 	// maxDrain bounds the wait for the queue. It is longer than the 65 s for which a write
 	// that was refused stays pending. Kyverno's own requests for what is left are kept.
 	maxDrain = 2 * time.Minute
@@ -235,8 +238,7 @@ func (p *phaseRun) kyvernoNamespaces(ctx context.Context) ([]string, error) {
 
 // drain waits until the work that Sluice has stored is done.
 func (p *phaseRun) drain(ctx context.Context) {
-	// Reviews that began in the last phase may still store some.
-	if pause(ctx, handover.Margin) != nil {
+	if pause(ctx, lateWork) != nil {
 		return
 	}
 	deadline := time.Now().Add(maxDrain)

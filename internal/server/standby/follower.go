@@ -27,7 +27,7 @@ import (
 )
 
 const (
-	// retryDelay is the wait after a failure to establish the state. The replica is not ready meanwhile.
+	// retryDelay is the wait after a call that failed.
 	retryDelay = time.Second
 	// callTimeout ends calls that hang on a dead connection.
 	callTimeout = 30 * time.Second
@@ -103,7 +103,7 @@ func (f *Follower) Run(ctx context.Context) error {
 	for ctx.Err() == nil {
 		var again <-chan time.Time
 		if err := f.sync(ctx); err != nil && ctx.Err() == nil {
-			logr.FromContextOrDiscard(ctx).Error(err, "Cannot tell whether to enforce policies or to stand by", "phase", f.Phase())
+			logr.FromContextOrDiscard(ctx).Error(err, "Cannot follow the state of the handover", "phase", f.Phase())
 			again = time.After(retryDelay)
 		}
 		select {
@@ -127,10 +127,14 @@ func (f *Follower) sync(ctx context.Context) error {
 	case err == nil && last == nil && state.Phase == handover.StandingBy:
 		state, err = f.confirmStandingBy(ctx, state)
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		f.publish(ctx, state)
 	}
-	f.state.Store(&state)
+	return err
+}
+
+func (f *Follower) publish(ctx context.Context, state handover.State) {
+	last := f.state.Swap(&state)
 	if last == nil {
 		close(f.known)
 	}
@@ -138,7 +142,6 @@ func (f *Follower) sync(ctx context.Context) error {
 		logPhase(ctx, state.Phase)
 	}
 	f.changes.Notify()
-	return nil
 }
 
 func logPhase(ctx context.Context, phase handover.Phase) {
@@ -162,6 +165,8 @@ func (f *Follower) create(ctx context.Context, last *handover.State) (handover.S
 		last.Set(phase)
 	}
 	if err := f.store.Create(ctx, *last); err != nil {
+		// A quota or a policy that refuses the ConfigMap must not keep the replica from serving.
+		f.publish(ctx, *last)
 		return handover.State{}, err
 	}
 	return f.store.Get(ctx)

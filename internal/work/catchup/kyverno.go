@@ -131,7 +131,8 @@ func (r *kyvernoRequest) asksFor(rule *engine.Rule, tasks ...kyvernoTask) bool {
 	return !kind.namesRules || slices.ContainsFunc(tasks, func(task kyvernoTask) bool { return task.Rule == rule.Name || task.Rule == "" })
 }
 
-// admitted returns the admission request that caused the work, or nil if none did.
+// admitted returns the admission request that caused the work, or nil if none did. It
+// is also nil for a request that came before its object had a UID, which nothing could confirm.
 func (r *kyvernoRequest) admitted(e *engine.Engine) (*engine.Request, error) {
 	fields := r.Spec.Context.AdmissionRequestInfo.AdmissionRequest
 	if operation, _ := fields["operation"].(string); operation == "" {
@@ -141,5 +142,9 @@ func (r *kyvernoRequest) admitted(e *engine.Engine) (*engine.Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	return e.DecodeReview(string(review))
+	request, err := e.DecodeReview(string(review))
+	if err != nil || request.Stored() && request.Ref().UID == "" {
+		return nil, err
+	}
+	return request, nil
 }
