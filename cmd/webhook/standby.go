@@ -28,7 +28,7 @@ func (c *components) buildFollower() error {
 	c.arbiter = standby.NewArbiter(func(ctx context.Context) (bool, error) {
 		return handover.KyvernoMutates(ctx, c.cluster.Typed())
 	}, clock.RealClock{})
-	o.reports.Paused = func() bool { return !c.follower.Phase().Enforces() }
+	o.reports.Paused = func() bool { return !c.follower.Phase().WritesStatus() }
 	return nil
 }
 
@@ -75,12 +75,12 @@ func (c *components) controllerParts() server.Stage {
 	add(handover.Phase.WritesStatus, server.Stage{
 		"readiness":     c.readiness.Run,
 		"globalcontext": c.globals.WriteStatus,
+		"scan":          c.scanner.Run,
+		"reports":       c.sweeper.Run,
 	})
 	add(handover.Phase.Works, server.Stage{
 		"cleanup": c.cleanup.scheduler.Run,
 		"ttl":     c.cleanup.expirer.Run,
-		"scan":    c.scanner.Run,
-		"reports": c.sweeper.Run,
 	})
 	add(func(p handover.Phase) bool { return p.Works() || p == handover.Draining }, server.Stage{"background": c.background.Run})
 	// In TakingOver, a scan would store the work of Kyverno's UpdateRequests a second time.

@@ -15,8 +15,8 @@
 //
 // This is what Sluice does in each phase:
 //
-//	             judges  patches  stores  does work,      writes
-//	                              work    scans, cleanup  status
+//	             judges  patches  stores  does work       scans, and writes
+//	                              work    and cleanup     status and reports
 //	StandingBy   shadow  no       no      no              no
 //	HandingOver  yes     shared   yes     no              no
 //	TakingOver   yes     shared   yes     yes             yes
@@ -57,14 +57,14 @@
 //
 // # From Sluice to Kyverno
 //
-//  1. The command sets HandingBack, and waits for the acknowledgement.
+//  1. The command sets HandingBack, and waits for the acknowledgement. The leader
+//     deletes its reports before it gives that.
 //  2. It scales the admission controller up, and waits until its webhooks are in
 //     force, and have been for Margin. Both engines now store each request's work, and
 //     Sluice carries it out.
 //  3. It sets Draining. Sluice stores no more work, and its webhooks fail open.
-//  4. The leader finishes its queue, deletes those of Kyverno's UpdateRequests whose
-//     work Sluice has had, and deletes its own reports. It sets StandingBy, and
-//     acknowledges that.
+//  4. The leader finishes its queue, and deletes those of Kyverno's UpdateRequests whose
+//     work Sluice has done. It sets StandingBy, and acknowledges that.
 //  5. The command waits for that, scales the workers up, and calls [State.End].
 //
 // # Interruptions

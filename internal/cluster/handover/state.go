@@ -36,12 +36,12 @@ func (p Phase) SharesMutation() bool {
 	return p.Enforces() && p != Active
 }
 
-// Works reports whether Sluice does the background work, the scans and the cleanup.
+// Works reports whether Sluice does the background work and the cleanup.
 func (p Phase) Works() bool {
 	return p == HandingBack || p.WritesStatus()
 }
 
-// WritesStatus reports whether the status of policies is Sluice's to write.
+// WritesStatus reports whether the status of policies, and the reports, are Sluice's to write.
 func (p Phase) WritesStatus() bool {
 	return p == TakingOver || p == Active
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"time"
 
@@ -23,9 +24,11 @@ const (
 	// lateWork is how long after a phase has ended either engine may still store the work
 	// of a request from it. Kyverno does so after its answer, and gives up after 3 s.
 	lateWork = 4 * time.Second
-	// maxDrain bounds the wait for the queue. It is longer than the 65 s for which a write
-	// that was refused stays pending. Kyverno's own requests for what is left are kept.
+	// maxDrain bounds the wait for the queue, and maxStall the wait for one that does not
+	// shrink: the work of a write that was refused stays pending for over a minute. Kyverno's
+	// queue fills meanwhile, and its own requests for what is left are kept.
 	maxDrain = 2 * time.Minute
+	maxStall = 15 * time.Second
 )
 
 // Work is the background work that changes hands. Each method can be repeated.
@@ -117,14 +120,15 @@ func (c *Coordinator) conduct(ctx context.Context, state handover.State) {
 	case handover.Active:
 		p.acknowledge(ctx)
 	case handover.HandingBack:
-		p.acknowledge(ctx)
-		// Kyverno drops new work once it has a thousand requests, so they may not pile up.
+		// Kyverno drops new work once it has a thousand requests, so they may not pile up. For
+		// the same reason the reports, which can take minutes, go before Kyverno starts.
+		p.acknowledge(ctx, p.Reports.DeleteAll)
 		p.repeat(ctx, workInterval, p.release)
 	case handover.Draining:
 		p.acknowledge(ctx)
 		p.drain(ctx)
 		p.until(ctx, workInterval, p.release)
-		p.until(ctx, workInterval, p.Reports.DeleteAll)
+		p.until(ctx, workInterval, p.Reports.DeleteAll) // any that were being written then
 		p.enter(ctx, handover.StandingBy)
 	}
 }
@@ -241,13 +245,20 @@ func (p *phaseRun) drain(ctx context.Context) {
 	if pause(ctx, lateWork) != nil {
 		return
 	}
-	deadline := time.Now().Add(maxDrain)
+	began := time.Now()
+	shrank, fewest := began, math.MaxInt
 	p.until(ctx, workInterval/4, func(ctx context.Context) error {
 		pending, err := p.Work.Pending(ctx)
+		if err != nil {
+			return err
+		}
+		if pending < fewest {
+			shrank, fewest = time.Now(), pending
+		}
 		intakes, _ := p.Replicas.Intakes()
 		switch {
-		case err != nil, time.Now().After(deadline):
-			return err
+		case time.Since(began) > maxDrain, time.Since(shrank) > maxStall:
+			return nil
 		case intakes.Behind:
 			return errors.New("a replica has work that it has not stored yet")
 		case pending > 0:
