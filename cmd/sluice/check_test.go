@@ -99,6 +99,15 @@ supported: 1, unsupported: 0, unreadable: 1, warnings: 0, other documents: 0
   }
 }
 `},
+		"a service call": {args: stdin, stdin: checkedPolicy + `      context:
+        - name: owners
+          apiCall: {service: {url: "https://user:token@owners.test:8443/teams"}}
+`, stdout: `supported    ClusterPolicy need-team (<stdin>:1)
+  warning: <stdin>:12: spec.rules[0].context[0].apiCall.service.url: calls owners.test:8443, which must be in --http-allowed-hosts
+
+supported: 1, unsupported: 0, unreadable: 0, warnings: 1, other documents: 0
+`},
+		"values of files":   {args: []string{"check", "-", "--values"}, code: 1, stderr: "Error: --values needs --cluster, and takes no --output\n"},
 		"no policies":       {args: stdin, stdin: "kind: Pod", code: 1, stderr: "Error: found no policies in -\n"},
 		"no arguments":      {args: []string{"check"}, code: 1, stderr: "Error: give either paths to check or --cluster\n"},
 		"an unknown format": {args: []string{"check", "-", "-o", "xml"}, code: 1, stderr: "Error: --output must be text or json, not \"xml\"\n"},

@@ -28,7 +28,11 @@ func newStatusCommand() *cobra.Command {
 the background work that is pending or has failed, with its cause, and the triggers
 that Sluice missed and could not catch up. It never writes.
 
-The exit code is 1 only if something could not be read.`,
+While Sluice stands by beside Kyverno, status says whether the two agree. After the
+move, it also shows anything of Kyverno's that nothing enforces.
+
+The exit code is 1 if there is any such thing, if a policy is not Ready, or if
+something could not be read.`,
 		Example: `  sluice status
   sluice status --context production -o json`,
 		Args: cobra.NoArgs,
@@ -56,11 +60,15 @@ func (o *statusOptions) run(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
+	state.ReadHandover(cmd.Context(), client)
 	if err := o.print(cmd, state, func(out *bytes.Buffer) { status.Write(out, state, o.top, output.PaletteFor(cmd.OutOrStdout())) }); err != nil {
 		return err
 	}
 	if len(state.Errors) > 0 {
 		return errors.New("the status is incomplete:\n  " + strings.Join(state.Errors, "\n  "))
+	}
+	if !state.Enforced() {
+		return &exitError{code: 1}
 	}
 	return nil
 }

@@ -25,6 +25,7 @@ import (
 	"sluice.dev/sluice/internal/server/readiness"
 	"sluice.dev/sluice/internal/server/registered"
 	"sluice.dev/sluice/internal/server/shadow"
+	"sluice.dev/sluice/internal/server/shadow/compare"
 	"sluice.dev/sluice/internal/server/standby"
 	"sluice.dev/sluice/internal/server/webhookconfig"
 	"sluice.dev/sluice/internal/version"
@@ -75,6 +76,7 @@ type components struct {
 
 	// These follow a move from Kyverno, or back. They are nil in shadow mode.
 	follower *standby.Follower
+	comparer *compare.Comparer
 	arbiter  *standby.Arbiter
 
 	// Only the leader runs these.
@@ -98,6 +100,7 @@ func newComponents(ctx context.Context, o *options) (*components, error) {
 		c.buildClients,
 		func() error { return c.identify(ctx) },
 		c.buildFollower,
+		c.buildComparer,
 		c.buildEngine,
 		c.buildOutputs,
 		c.buildReplica,

@@ -38,6 +38,7 @@ func runEnforcing(ctx context.Context, o *options) error {
 			"dispatch": c.dispatcher.Run,
 			"hints":    c.hints.Run,
 			"arbiter":  standby.NewDuty(c.follower, handover.Phase.SharesMutation, c.arbiter.Run).Run,
+			"compare":  c.compareWhileStandingBy(srv),
 			"replica":  c.replica.Run,
 			"leader":   c.whileLeading(srv, server.Together(c.registrationParts(), c.controllerParts())),
 		},

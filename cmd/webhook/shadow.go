@@ -57,6 +57,6 @@ func (c *components) shadowHandler(e *engine.Engine) http.Handler {
 		Filter:     c.filter,
 		Dispatcher: c.shadowLog,
 		Meter:      c.metrics,
-		Observers:  []admission.Observer{c.metrics, c.shadowLog},
+		Observers:  []admission.Observer{c.metrics, c.shadowLog, c.comparer},
 	}, options)
 }

@@ -3,7 +3,9 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -29,6 +31,7 @@ data:
   generateSuccessEvents: "true"
   maxContextSize: 32Mi
   webhookAnnotations: '{"a": "b"}'
+  successEventActions: None
   matchConditions: '[{"name": "n", "expression": "request.name != \"unsent\""}]'
   webhooks: >-
     {"namespaceSelector": {"matchExpressions": [
@@ -69,7 +72,7 @@ spec:
 		}
 	}
 	got = append(got, fmt.Sprint(report.Unreadable, report.Settings.Notes))
-	want := []string{"ClusterPolicy " + e.ns + " true", "Policy signed false", "spec.rules[0].verifyImages[0].key", "[] [{webhookAnnotations no equivalent}]"}
+	want := []string{"ClusterPolicy " + e.ns + " true", "Policy signed false", "spec.rules[0].verifyImages[0].key", "[] [{successEventActions no equivalent} {Kyverno's flags not read, since it has no Deployment in this cluster}]"}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
 	}
@@ -88,5 +91,169 @@ spec:
 		if err := create(exempt); err != nil {
 			t.Errorf("%s: %v", exempt, err)
 		}
+	}
+}
+
+const generatedNativePolicy = `
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: vpol-old, labels: {app.kubernetes.io/managed-by: kyverno}}
+spec:
+  matchConstraints: {resourceRules: [{operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [services]}]}
+  validations: [{expression: "true"}]`
+
+// defaultRelease is shaped like Kyverno's chart with its default values, under another release name.
+const defaultRelease = `
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: eu-kyverno-admission-controller
+  namespace: $NS
+  labels: {app.kubernetes.io/part-of: eu-kyverno}
+  annotations: {meta.helm.sh/release-name: eu}
+spec:
+  replicas: 3
+  selector: {matchLabels: {app: kyverno}}
+  template:
+    metadata: {labels: {app: kyverno}}
+    spec:
+      serviceAccountName: engine
+      containers:
+        - name: kyverno
+          image: kyverno
+          args: [--enablePolicyException=false, "--omitEvents=PolicyApplied,PolicySkipped"]
+          env: [{name: INIT_CONFIG, value: eu-kyverno}, {name: NO_PROXY, value: .svc}]
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: eu-kyverno, namespace: $NS}, data: {resourceFilters: "[Event,*,*]"}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: "eu-kyverno:admission-controller", annotations: {meta.helm.sh/release-name: eu}}
+aggregationRule: {clusterRoleSelectors: [{matchLabels: {rbac.kyverno.io/aggregate-to-admission-controller: "true"}}]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: eu-kyverno:admission-controller:core
+  labels: {rbac.kyverno.io/aggregate-to-admission-controller: "true"}
+  annotations: {meta.helm.sh/release-name: eu}
+rules:
+  - {apiGroups: [kyverno.io, admissionregistration.k8s.io], resources: ["*"], verbs: ["*"]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: ["*"]}
+  - {apiGroups: [""], resources: [configmaps], verbs: ["*"]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: "eu-kyverno:admission-controller", annotations: {meta.helm.sh/release-name: eu}}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "eu-kyverno:admission-controller"}
+subjects: [{kind: ServiceAccount, name: engine, namespace: $NS}]
+---
+apiVersion: kyverno.io/v1
+kind: ClusterPolicy
+metadata: {name: ordinary}
+spec:
+  rules:
+    - name: labelled
+      match: {any: [{resources: {kinds: [Pod, Lease, Secret]}}]}
+      validate: {pattern: {metadata: {labels: {team: "?*"}}}}
+    - name: defaults
+      match: {any: [{resources: {kinds: [Namespace]}}]}
+      generate: {apiVersion: v1, kind: ConfigMap, namespace: "{{ request.name }}", name: defaults, synchronize: true, data: {data: {a: b}}}
+---` + generatedNativePolicy
+
+// extendedRelease adds rights in each way that users do, and the policies that need them.
+const extendedRelease = `
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: eu-kyverno:admission-controller:additional
+  labels: {rbac.kyverno.io/aggregate-to-admission-controller: "true"}
+  annotations: {meta.helm.sh/release-name: eu}
+rules: [{apiGroups: [""], resources: [secrets], verbs: [get, create]}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: stays, labels: {rbac.kyverno.io/aggregate-to-admission-controller: "true"}}
+rules: [{apiGroups: [""], resources: [nodes], verbs: [list]}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: delete-jobs}
+rules: [{apiGroups: [batch], resources: [jobs], verbs: [list, watch, delete]}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: delete-jobs}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: delete-jobs}
+subjects: [{kind: ServiceAccount, name: kyverno-cleanup-controller, namespace: $NS}]
+---
+apiVersion: kyverno.io/v2
+kind: ClusterCleanupPolicy
+metadata: {name: old-jobs}
+spec: {schedule: "0 0 1 1 *", match: {any: [{resources: {kinds: [Job]}}]}}
+---
+apiVersion: kyverno.io/v1
+kind: ClusterPolicy
+metadata: {name: pull-secret}
+spec:
+  rules:
+    - name: copy
+      match: {any: [{resources: {kinds: [Namespace], names: [never]}}]}
+      context:
+        - {name: nodes, apiCall: {urlPath: /api/v1/nodes}}
+        - {name: owner, apiCall: {service: {url: "https://owners.test/teams"}}}
+      generate: {apiVersion: v1, kind: Secret, namespace: "{{ request.name }}", name: pull, clone: {namespace: $NS, name: pull}}
+---
+apiVersion: kyverno.io/v2
+kind: PolicyException
+metadata: {name: legacy, namespace: $NS}
+spec:
+  exceptions: [{policyName: ordinary, ruleNames: [labelled]}]
+  match: {any: [{resources: {kinds: [Pod], names: [legacy]}}]}`
+
+func TestCheckClusterSaysWhatBlocksAMove(t *testing.T) {
+	e := newEnv(t)
+	report := func(code int, args ...string) (r check.Report) {
+		t.Helper()
+		e.must(json.Unmarshal([]byte(e.runSluice(code, "", append([]string{"check", "--cluster", "-o", "json"}, args...)...)), &r))
+		return r
+	}
+	e.apply(defaultRelease)
+	// Sluice is installed in the first namespace, and not in the second.
+	for _, namespace := range []string{"sluice", "elsewhere"} {
+		if r := report(0, "--sluice-namespace", namespace); len(r.Rights) > 0 || fmt.Sprint(r.NativePolicies) != "[ValidatingAdmissionPolicy vpol-old]" {
+			t.Errorf("%s: a default release gave the rights %v and the native policies %v", namespace, r.Rights, r.NativePolicies)
+		}
+	}
+
+	e.apply(strings.Replace(defaultRelease, "--enablePolicyException=false", "--enablePolicyException, --webhookTimeout=15", 1) + "\n---" + extendedRelease)
+	text := e.runSluice(1, "", "check", "--cluster")
+	t.Log(text)
+	e.expectText(text, "--webhook-timeout=15s", "kind: ClusterRole",
+		"blocks: Sluice would refuse the calls to owners.test, by ClusterPolicy pull-secret",
+		"blocks: Sluice would ignore the PolicyExceptions in $NS",
+		"blocks: sluice would lack the right to create, get secrets, for ClusterPolicy ordinary, ClusterPolicy pull-secret",
+		"blocks: sluice-cleanup would lack the right to delete, list jobs.batch, for ClusterCleanupPolicy old-jobs")
+	if strings.Contains(text, "nodes") {
+		t.Error("a right that outlives the release is listed")
+	}
+
+	// The roles that it prints resolve the rights.
+	roles := e.apply(report(1).Roles)
+	if r := report(1); len(r.Rights) > 0 || len(r.Blockers) != 2 {
+		t.Errorf("with the roles applied, got the rights %v and the blockers %v", r.Rights, r.Blockers)
+	}
+	e.deleteAll(roles)
+
+	// A release with the values that it prints resolves everything, and gives the same values again.
+	values := e.runSluice(0, "", "check", "--cluster", "--values")
+	e.expectText(values, "replicas: 3", "name: NO_PROXY", "--resource-filters=[Event,*,*]")
+	file := filepath.Join(t.TempDir(), "values.yaml")
+	e.must(os.WriteFile(file, []byte(values), 0o600))
+	e.apply(e.helm("template", "sluice", chart, "--namespace", "sluice", "--values", file,
+		"--show-only", "templates/deployment.yaml", "--show-only", "templates/extra-roles.yaml"))
+	report(0)
+	if diff := cmp.Diff(values, e.runSluice(0, "", "check", "--cluster", "--values")); diff != "" {
+		t.Errorf("the values have changed:\n%s", diff)
 	}
 }

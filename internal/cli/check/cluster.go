@@ -20,6 +20,8 @@ import (
 	"sluice.dev/sluice/pkg/engine"
 )
 
+var kyvernoKinds = engine.KindSelector{Group: "*kyverno.io", Version: "*", Kind: "*"}
+
 // Options say where the two engines are.
 type Options struct {
 	// Namespace is where Sluice is installed, or will be.
@@ -72,7 +74,7 @@ func CheckCluster(ctx context.Context, client *cluster.Client, options Options) 
 
 // addStored checks the stored objects of every Kyverno kind that the cluster serves, and returns them.
 func (r *Report) addStored(ctx context.Context, client *cluster.Client, catalog *cluster.Catalog) (all []*unstructured.Unstructured) {
-	for _, served := range preferred(catalog, engine.KindSelector{Group: "*kyverno.io", Version: "*", Kind: "*"}) {
+	for _, served := range preferred(catalog, kyvernoKinds) {
 		apiVersion, kind := served.Kind.ToAPIVersionAndKind()
 		if !enforced(load.Classify(apiVersion, kind)) {
 			continue

@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"sluice.dev/sluice/internal/cluster"
+	"sluice.dev/sluice/internal/policy/kinds"
+	"sluice.dev/sluice/internal/policy/load"
 	"sluice.dev/sluice/internal/work/cleanup"
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -73,6 +75,30 @@ func Expiring(ctx context.Context, client *cluster.Client, wanted func(schema.Gr
 		// Some resources, such as componentstatuses, ignore the selector.
 		case slices.ContainsFunc(list.Items, func(o metav1.PartialObjectMetadata) bool { return metav1.HasLabel(o.ObjectMeta, cleanup.TTLLabel) }):
 			found = append(found, resource)
+		}
+	}
+	return found, nil
+}
+
+// Unenforced describes the stored objects of Kyverno's kinds that Sluice does not support. It
+// leaves out the policies of kinds that Sluice knows, since their status says that they are not Ready.
+func Unenforced(ctx context.Context, client *cluster.Client) (found []string, _ error) {
+	catalog, err := client.Catalog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, served := range preferred(catalog, kyvernoKinds) {
+		apiVersion, kind := served.Kind.ToAPIVersionAndKind()
+		if _, known := kinds.Policy(served.Kind.GroupKind()); known || !enforced(load.Classify(apiVersion, kind)) {
+			continue
+		}
+		for object, err := range cluster.Objects(ctx, client.Dynamic().Resource(served.Resource), cluster.PageSize) {
+			if err != nil {
+				return found, fmt.Errorf("list %s: %w", served.Resource.GroupResource(), err)
+			}
+			if _, err := compile(object); err != nil {
+				found = append(found, titleOf(object)+": "+err.Error())
+			}
 		}
 	}
 	return found, nil

@@ -26,17 +26,19 @@ type Report struct {
 	Unreadable []Finding `json:"unreadable"`
 	Summary    Summary   `json:"summary"`
 
-	// Rights and the fields up to Settings are set for a cluster. Roles is a manifest that grants Rights.
+	// The rest is set for a cluster. Roles is a manifest that grants Rights.
 	Rights []Right `json:"rights,omitempty"`
 	Roles  string  `json:"roles,omitempty"`
 	// NativePolicies are those that Kyverno generated. The move deletes them, so they do not block.
 	NativePolicies []string  `json:"nativePolicies,omitempty"`
 	Blockers       []Blocker `json:"blockers,omitempty"`
+	Settings       *Settings `json:"settings,omitempty"`
+
 	// kyverno is the installation, and allowed holds the services that Sluice may call.
 	kyverno *release
 	allowed cluster.Allowlist
-	// Settings is set for a cluster.
-	Settings *Settings `json:"settings,omitempty"`
+	// chartRights are the rights for the Helm values to grant.
+	chartRights []Right
 }
 
 // Blocker stands in the way of a move, as an unsupported or unreadable object does.

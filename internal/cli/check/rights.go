@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -59,26 +60,23 @@ func (r *Report) checkRights(ctx context.Context, client *cluster.Client, kyvern
 		}
 	}
 
-	main := gap{kyverno: kyverno, sluice: sluice.account, kept: later.grantsTo(sluice.account)}
-	main.add(now, handover.Admission, handover.Background, handover.Reports)
-	deleting := gap{kyverno: kyverno, sluice: sluice.cleanupAccount(), kept: later.grantsTo(sluice.cleanupAccount()), cleanup: true}
-	deleting.add(now, handover.Cleanup)
-
-	expiring, err := Expiring(ctx, client, func(resource schema.GroupResource) bool {
-		p := permission{group: resource.Group, resource: resource.Resource, verb: "delete"}
-		return covered(deleting.had, p)
-	})
+	expiring, err := ttlNeeds(ctx, client, now.grantsTo(kyverno.account(handover.Cleanup)))
 	if err != nil {
 		return err
 	}
-	for _, resource := range expiring {
-		for _, verb := range []string{"list", "watch", "delete"} {
-			p := permission{group: resource.Group, resource: resource.Resource, verb: verb}
-			needs = append(needs, need{permission: p, by: "objects labelled " + cleanup.TTLLabel, cleanup: true})
-		}
+	needs = append(needs, expiring...)
+	lost := func(later *rbac) []Right {
+		main := gap{kyverno: kyverno, sluice: sluice.account, kept: later.grantsTo(sluice.account)}
+		main.add(now, handover.Admission, handover.Background, handover.Reports)
+		deleting := gap{kyverno: kyverno, sluice: sluice.cleanupAccount(), kept: later.grantsTo(sluice.cleanupAccount()), cleanup: true}
+		deleting.add(now, handover.Cleanup)
+		return append(main.lost(needs), deleting.lost(needs)...)
 	}
-
-	r.Rights = append(main.lost(needs), deleting.lost(needs)...)
+	r.Rights = lost(later)
+	// New values replace the roles that earlier ones made, so they must not count on those.
+	r.chartRights = lost(later.without(func(role *metav1.ObjectMeta) bool {
+		return role.Name == "sluice:extra-rules" || role.Name == "sluice:cleanup-rules"
+	}))
 	r.Roles, err = rolesFor(r.Rights, sluice)
 	for _, right := range r.Rights {
 		if len(right.NeededBy) > 0 {
@@ -87,6 +85,20 @@ func (r *Report) checkRights(ctx context.Context, client *cluster.Client, kyvern
 		}
 	}
 	return err
+}
+
+// ttlNeeds returns what it takes to expire the labelled objects that an account with some grants may delete.
+func ttlNeeds(ctx context.Context, client *cluster.Client, grants []grant) (needs []need, _ error) {
+	expiring, err := Expiring(ctx, client, func(resource schema.GroupResource) bool {
+		return covered(grants, permission{group: resource.Group, resource: resource.Resource, verb: "delete"})
+	})
+	for _, resource := range expiring {
+		for _, verb := range []string{"list", "watch", "delete"} {
+			p := permission{group: resource.Group, resource: resource.Resource, verb: verb}
+			needs = append(needs, need{permission: p, by: "objects labelled " + cleanup.TTLLabel, cleanup: true})
+		}
+	}
+	return needs, err
 }
 
 // gap compares one of Sluice's accounts with those of Kyverno's that it replaces.

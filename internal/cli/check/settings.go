@@ -98,6 +98,10 @@ func (s *Settings) optional(key, value string) error {
 		s.flag("default-registry", value)
 	case "matchConditions":
 		return s.matchConditions(value)
+	case "webhookAnnotations":
+		return s.pairs("webhook-annotation", value)
+	case "webhookLabels":
+		return s.pairs("webhook-label", value)
 	case "enableDefaultRegistryMutation":
 		enabled, err := strconv.ParseBool(value)
 		if err == nil && !enabled {
@@ -123,6 +127,21 @@ func (s *Settings) optional(key, value string) error {
 		s.note(key, "no equivalent; --max-pending-triggers bounds the work of each policy and namespace")
 	default:
 		s.note(key, "no equivalent")
+	}
+	return nil
+}
+
+// pairs gives a flag for each entry of a JSON map.
+func (s *Settings) pairs(flag, text string) error {
+	var pairs map[string]string
+	if err := json.Unmarshal([]byte(text), &pairs); err != nil {
+		return err
+	}
+	for _, key := range slices.Sorted(maps.Keys(pairs)) {
+		// Sluice sets the first itself, and refuses the keys that say who manages a configuration.
+		if key != "admissions.enforcer/disabled" && !strings.HasSuffix(key, "/managed-by") {
+			s.flag(flag, key+"="+pairs[key])
+		}
 	}
 	return nil
 }

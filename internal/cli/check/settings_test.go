@@ -34,7 +34,7 @@ func TestTranslate(t *testing.T) {
 		"what is not carried over is named": {
 			data: map[string]string{
 				"resourceFilters": "[Pod, ci, *] [Node,*,*] []", "webhooks": `{"objectSelector": {"matchExpressions": [{"key": "a", "operator": "Near"}]}}`,
-				"enableDefaultRegistryMutation": "false", "matchConditions": "[", "webhookAnnotations": `{"a": "b"}`,
+				"enableDefaultRegistryMutation": "false", "matchConditions": "[", "successEventActions": "None",
 			},
 			want: Settings{Flags: []string{"--resource-filters=[Node,*,*]", "--exclude-groups="}, Notes: []Note{
 				{"resourceFilters", "left out [Pod, ci, *], which is not [kind,namespace,name] without spaces"},
@@ -42,7 +42,7 @@ func TestTranslate(t *testing.T) {
 				{"webhooks", `left out: objectSelector: "Near" is not a valid label selector operator`},
 				{"enableDefaultRegistryMutation", "no equivalent; an image that names no registry always gets --default-registry"},
 				{"matchConditions", "left out: unexpected end of JSON input"},
-				{"webhookAnnotations", "no equivalent"},
+				{"successEventActions", "no equivalent"},
 			}},
 		},
 		"the list form of webhooks": {

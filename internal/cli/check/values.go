@@ -46,7 +46,7 @@ func (r *Report) Values() ([]byte, error) {
 		v.ExtraArgs = append(v.ExtraArgs, strings.ReplaceAll(flag, "$", "$$"))
 	}
 
-	for _, right := range r.Rights {
+	for _, right := range r.chartRights {
 		switch {
 		case right.Namespace != "": // The chart grants only cluster-wide.
 		case right.Cleanup:

@@ -37,6 +37,8 @@ type Overview struct {
 	Work []Work `json:"work"`
 	// CatchUp is nil if the user may not know, or no leader has recorded it yet.
 	CatchUp *catchup.Progress `json:"catchUp,omitempty"`
+	// Handover is nil until ReadHandover has found one.
+	Handover *Handover `json:"handover,omitempty"`
 	// Errors name what is missing from the above.
 	Errors []string `json:"errors"`
 }

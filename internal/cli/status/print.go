@@ -34,11 +34,16 @@ func Write(out *bytes.Buffer, state *Overview, top int, colour output.Palette) {
 	if s.leaderless() {
 		fmt.Fprintf(out, "%s no replica leads in the namespace %s, so readiness may be out of date, and background work waits.\n\n", colour.Red("Warning:"), s.Namespace)
 	}
+	if s.standsBy() {
+		s.writeComparison()
+		return
+	}
 	s.writePolicies()
 	s.writeCleanup()
 	s.writeRules()
 	s.writeWork()
 	s.writeMissed()
+	s.writeHandover()
 }
 
 func (s printer) leaderless() bool { return s.Leader != nil && *s.Leader == "" }

@@ -22,6 +22,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 
+	"sluice.dev/sluice/internal/cluster/handover"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -55,9 +56,10 @@ type Mutator interface {
 // Dependencies are what a Comparer relies on.
 type Dependencies struct {
 	Cluster Cluster
-	Engine  Mutator
 	// Program returns a policy as it is now, or nil.
 	Program func(engine.Key) *engine.Program
+	// Registered reports whether Sluice's webhooks are registered.
+	Registered func() bool
 	// Namespace is Sluice's, and Flags are stored there as they are.
 	Namespace string
 	Flags     map[string]string
@@ -116,18 +118,22 @@ func offer[T any](queue chan<- T, item T) bool {
 // session is the state of one Run, and belongs to its goroutine.
 type session struct {
 	*Comparer
-	since time.Time
+	engine Mutator
+	since  time.Time
 	// pending are the reviews that are not fully compared yet.
 	pending map[requestKey]*review
 	// denials are the recent ones, oldest first.
 	denials []*denial
 	unsaved unsaved
+	// called is from when Sluice can count on being sent the same requests as Kyverno. It is zero until that is known.
+	called time.Time
 	// announced says that this replica has written once.
 	announced bool
 }
 
-// Run compares until ctx ends. A stored record from before since is replaced.
-func (c *Comparer) Run(ctx context.Context, since time.Time) error {
+// Run compares until ctx ends. The engine must be like the one that judges the requests.
+// A stored record from before since is replaced.
+func (c *Comparer) Run(ctx context.Context, e Mutator, since time.Time) error {
 	c.running.Store(true)
 	defer c.running.Store(false)
 	denials := make(chan *denial, maxDenials)
@@ -135,7 +141,7 @@ func (c *Comparer) Run(ctx context.Context, since time.Time) error {
 	defer watching.Wait()
 	watching.Go(func() { c.watchDenials(ctx, denials) })
 
-	s := &session{Comparer: c, since: since, pending: map[requestKey]*review{}}
+	s := &session{Comparer: c, engine: e, since: since, pending: map[requestKey]*review{}}
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	for {
@@ -152,6 +158,7 @@ func (c *Comparer) Run(ctx context.Context, since time.Time) error {
 			s.round(ctx)
 			s.flush(ctx)
 		case <-ctx.Done():
+			s.matchDenials(time.Now())
 			s.flush(context.WithoutCancel(ctx))
 			return nil
 		}
@@ -179,6 +186,9 @@ func (s *session) addReview(r *review) {
 // so that a slow API server cannot keep this replica from claiming its denials.
 func (s *session) round(ctx context.Context) {
 	now := time.Now()
+	if s.called.IsZero() && s.Registered() {
+		s.called = now.Add(handover.Margin)
+	}
 	s.matchDenials(now)
 	for key, r := range s.pending {
 		if ctx.Err() != nil || time.Since(now) > interval {
@@ -207,7 +217,7 @@ func (s *session) matchDenials(now time.Time) {
 	}
 	s.denials = slices.DeleteFunc(s.denials, func(d *denial) bool {
 		expired := now.Sub(d.at) > denialLifetime
-		if expired && !d.claimed {
+		if expired && !d.claimed && !s.called.IsZero() && d.at.After(s.called) {
 			s.unsaved.unclaimed = appendBounded(s.unsaved.unclaimed, d)
 		}
 		return expired

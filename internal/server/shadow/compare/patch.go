@@ -69,7 +69,7 @@ func (s *session) repeating(ctx context.Context, p *patch) (rules []*engine.Rule
 	}
 	ctx, cancel := context.WithTimeout(ctx, interval)
 	defer cancel()
-	response, err := s.Engine.Mutate(ctx, p.set, request)
+	response, err := s.engine.Mutate(ctx, p.set, request)
 	for i := range response.Results {
 		if result := &response.Results[i]; changes(result) || result.Status == engine.Error {
 			rules = append(rules, result.Rule)
