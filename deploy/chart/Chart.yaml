@@ -7,3 +7,5 @@ appVersion: dev
 # FlowSchema v1 came with 1.29.
 kubeVersion: ">=1.29.0-0"
 keywords: [admission, kyverno, policy]
+dependencies:
+  - {name: crds, version: 0.0.0}

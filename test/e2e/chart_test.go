@@ -3,7 +3,7 @@ package e2e
 import (
 	"bytes"
 	"fmt"
-	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,13 +11,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	authenticationv1 "k8s.io/api/authentication/v1"
-	authorizationv1 "k8s.io/api/authorization/v1"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"sluice.dev/sluice/test/localcluster"
 )
@@ -64,8 +58,34 @@ func (e *env) kustomize(dir string) map[string]*unstructured.Unstructured {
 	return e.byName(manifest)
 }
 
+// copyChart copies the chart away from the rest of deploy/. It fails on a
+// symbolic link, since Flux would drop that.
+func (e *env) copyChart() string {
+	e.t.Helper()
+	e.must(filepath.WalkDir(chart, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type() == fs.ModeSymlink {
+			return fmt.Errorf("%s is a symbolic link", path)
+		}
+		return err
+	}))
+	dir := e.t.TempDir()
+	e.must(os.CopyFS(dir, os.DirFS(chart)))
+	return dir
+}
+
 func TestChartEqualsTheKustomization(t *testing.T) {
 	e := newEnv(t)
+	alone := e.copyChart()
+	render := func(values string) map[string]*unstructured.Unstructured {
+		return e.byName(e.helm("template", "sluice", alone, "--namespace=sluice", "--set="+values))
+	}
+	expectEqual := func(what string, want, got any) {
+		t.Helper()
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("%s (is make generate due?), -kustomization +chart:\n%s", what, diff)
+		}
+	}
+
 	want := e.kustomize("deploy")
 	delete(want, "Namespace/sluice") // Helm keeps its release there, so it cannot be part of it
 	for _, obj := range want {
@@ -73,160 +93,53 @@ func TestChartEqualsTheKustomization(t *testing.T) {
 			e.must(unstructured.SetNestedField(obj.Object, "keep", "metadata", "annotations", "helm.sh/resource-policy"))
 		}
 	}
-	if diff := cmp.Diff(want, e.byName(e.helm("template", "sluice", chart, "--namespace=sluice"))); diff != "" {
-		t.Errorf("-kustomization +chart:\n%s", diff)
+	expectDefaults := func(what string) {
+		t.Helper()
+		got := render("")
+		unstructured.RemoveNestedField(got["CustomResourceDefinition/inventories.sluice.dev"].Object, "metadata", "annotations", "sluice.dev/release-crds")
+		expectEqual(what, want, got)
+	}
+	expectDefaults("by default")
+
+	got := render("crds.install=false,certManager.enabled=true,tls.secretName=sluice-cert-manager-tls,prometheusRule.enabled=true,grafanaDashboard.enabled=true")
+	overlay := e.kustomize("certs/cert-manager")
+	expectEqual("with cert-manager", overlay["Deployment/sluice"], got["Deployment/sluice"])
+	for _, name := range []string{"Issuer/sluice-self-signed", "Issuer/sluice-ca", "Certificate/sluice-ca", "Certificate/sluice"} {
+		expectEqual(name, overlay[name].Object["spec"], got[name].Object["spec"])
+	}
+	monitoring := e.kustomize("deploy/monitoring")
+	for _, name := range []string{"PrometheusRule/sluice", "ConfigMap/sluice-dashboard"} {
+		expectEqual(name, monitoring[name], got[name])
 	}
 
-	got := e.byName(e.helm("template", "sluice", chart, "--namespace=sluice", "--set=crds.install=false,tls.secretName=sluice-cert-manager-tls"))
-	if diff := cmp.Diff(e.kustomize("certs/cert-manager")["Deployment/sluice"], got["Deployment/sluice"]); diff != "" {
-		t.Errorf("with cert-manager, -kustomization +chart:\n%s", diff)
-	}
+	// helm upgrade --reuse-values puts the previous chart's defaults in place of the new ones.
+	first, err := os.ReadFile("testdata/chart/first-defaults.yaml")
+	e.must(err)
+	e.must(os.WriteFile(filepath.Join(alone, "values.yaml"), first, 0o600))
+	expectDefaults("with the defaults of the first chart")
 }
 
-func TestChartValues(t *testing.T) {
+func TestChartRefusesBadValues(t *testing.T) {
 	e := newEnv(t)
 	e.helm("lint", "--strict", chart)
-	for setting, want := range map[string]string{"replicaCount=3": "replicaCount", "replicas=two": "replicas", "image.digest=latest": "digest"} {
-		if _, err := e.tryHelm("template", chart, "--set", setting); err == nil || !strings.Contains(strings.SplitN(err.Error(), "\n", 2)[1], want) {
-			t.Errorf("--set %s gave %v, want an error that names %s", setting, err, want)
+	for setting, want := range map[string]string{
+		"replicaCount=3":                         "replicaCount",
+		"replicas=two":                           "replicas",
+		"image.digest=latest":                    "digest",
+		"config.extraResourceFilters={Pod}":      "extraResourceFilters",
+		"config.extraExemptNamespaces={ci-*}":    "extraExemptNamespaces",
+		"config.httpAllowedHosts={https://a.b/}": "httpAllowedHosts",
+		"rbac.cleanupRules[0].verb=delete":       "cleanupRules",
+		"caCertificates.data=ca.crt":             "caCertificates",
+		"containerPorts.https=8000":              "must differ",
+		"serviceAccount.name=sluice-cleanup":     "choose another",
+		"podDisruptionBudget.minAvailable=1,podDisruptionBudget.maxUnavailable=0":                 "not both",
+		"caCertificates.data=-----BEGIN CERTIFICATE-----,caCertificates.volume.configMap.name=ca": "not both",
+		"prometheusRule.enabled=true,prometheusRule.disabledAlerts={SluiceAbsnt}":                 "no alert named SluiceAbsnt",
+	} {
+		_, err := e.tryHelm("template", chart, "--set=crds.install=false", "--set", setting)
+		if err == nil || !strings.Contains(strings.SplitN(err.Error(), "\n", 2)[1], want) {
+			t.Errorf("--set %s gave %v, want an error with %q", setting, err, want)
 		}
 	}
-
-	got := e.byName(e.helm("template", chart, "--namespace=policy", "--values=testdata/chart-values.yaml"))
-	wanted, err := os.ReadFile("testdata/chart-fields.yaml")
-	e.must(err)
-	for name, want := range e.byName(string(wanted)) {
-		if diff := cmp.Diff(want.Object, fieldsOf(want.Object, got[name].Object)); diff != "" {
-			t.Errorf("%s, -want +got:\n%s", name, diff)
-		}
-	}
-	for name := range got {
-		if strings.HasPrefix(name, "CustomResourceDefinition/") || strings.HasPrefix(name, "FlowSchema/") {
-			t.Errorf("%s is turned off, but was rendered", name)
-		}
-	}
-
-	// The server reads all its flags before it looks at --version.
-	containers, _, err := unstructured.NestedSlice(got["Deployment/sluice"].Object, "spec", "template", "spec", "containers")
-	e.must(err)
-	args, _, err := unstructured.NestedStringSlice(containers[0].(map[string]any), "args")
-	e.must(err)
-	binary, err := webhookBinary()
-	e.must(err)
-	if out, err := exec.CommandContext(e.ctx, binary, append(args, "--version")...).CombinedOutput(); err != nil {
-		t.Errorf("the server refuses the chart's flags: %s", out)
-	}
-}
-
-// fieldsOf returns the JSON value got without the fields that want lacks.
-func fieldsOf(want, got any) any {
-	switch got := got.(type) {
-	case map[string]any:
-		want, _ := want.(map[string]any)
-		kept := map[string]any{}
-		for key := range want {
-			kept[key] = fieldsOf(want[key], got[key])
-		}
-		return kept
-	case []any:
-		want, _ := want.([]any)
-		kept := append([]any{}, got...)
-		for i := range min(len(want), len(got)) {
-			kept[i] = fieldsOf(want[i], got[i])
-		}
-		return kept
-	default:
-		return got
-	}
-}
-
-func TestChartInstallsUpgradesAndUninstalls(t *testing.T) {
-	const namespace = "policy"
-	t.Parallel()
-	// The pool's clusters already have objects of the chart's names.
-	own, err := localcluster.Start(t.Context(), io.Discard)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() {
-		if err := own.Stop(); err != nil {
-			t.Error(err)
-		}
-	}()
-	e := &env{Cluster: own, t: t, ctx: t.Context()}
-	e.must(listSources())
-	e.ns = e.namespace(nil)
-
-	// An older chart, in which one CRD differs.
-	older := t.TempDir()
-	if out, err := exec.CommandContext(e.ctx, "cp", "-RL", chart+"/.", older).CombinedOutput(); err != nil {
-		t.Fatalf("copy the chart: %s", out)
-	}
-	crd := filepath.Join(older, "shared", "crds", "sluice.dev_inventories.yaml")
-	text, err := os.ReadFile(crd)
-	e.must(err)
-	e.must(os.WriteFile(crd, bytes.Replace(text, []byte("categories:\n    - sluice"), []byte("categories:\n    - older"), 1), 0o600))
-	expectCategory := func(want string) {
-		t.Helper()
-		got, err := e.Kubectl(e.ctx, "get", "crd", "inventories.sluice.dev", "-o", "jsonpath={.spec.names.categories[*]}")
-		if e.must(err); got != want {
-			t.Errorf("the CRD's category is %q, want %q", got, want)
-		}
-	}
-	e.helm("install", "guard", older, "--namespace", namespace, "--create-namespace")
-	expectCategory("older")
-	e.helm("upgrade", "guard", chart, "--namespace", namespace)
-	expectCategory("sluice")
-
-	release, err := e.Client.CoreV1().Secrets(namespace).Get(e.ctx, "sh.helm.release.v1.guard.v2", metav1.GetOptions{})
-	e.must(err)
-	if size := len(release.Data["release"]); size > corev1.MaxSecretSize*3/4 {
-		t.Errorf("the release takes %d bytes, which is close to all that a Secret holds", size)
-	}
-
-	w := e.startRelease(namespace)
-	defer w.Kill()
-	e.applyPolicy(`
-apiVersion: kyverno.io/v1
-kind: ClusterPolicy
-metadata: {name: kept}
-spec:
-  rules:
-    - name: no-maps
-      match: {any: [{resources: {kinds: [ConfigMap], namespaces: [$NS]}}]}
-      validate: {failureAction: Enforce, message: refused by the release, deny: {}}`)
-	e.eventually(func() error {
-		_, err := e.Client.CoreV1().ConfigMaps(e.ns).Create(e.ctx,
-			&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "a"}}, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-		if err == nil || !strings.Contains(err.Error(), "refused by the release") {
-			return fmt.Errorf("the policy is not enforced: %w", err)
-		}
-		return nil
-	})
-	w.Kill()
-
-	e.helm("uninstall", "guard", "--namespace", namespace)
-	left, err := e.Kubectl(e.ctx, "get", "-A", "-o", "name", "--selector=app.kubernetes.io/name=sluice",
-		"deployments,services,serviceaccounts,roles,clusterroles,clusterrolebindings,flowschemas")
-	if e.must(err); left != "" {
-		t.Errorf("uninstalling left:\n%s", left)
-	}
-	expectCategory("sluice")
-	_, err = e.Policy(e.ctx, "", "kept")
-	e.must(err)
-}
-
-// startRelease runs a webhook with the rights of the release in a namespace.
-// The caller must end it.
-func (e *env) startRelease(namespace string) *localcluster.Webhook {
-	e.t.Helper()
-	token, err := e.Client.CoreV1().ServiceAccounts(namespace).CreateToken(e.ctx, "sluice", &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
-	e.must(err)
-	config, err := clientcmd.LoadFromFile(e.Kubeconfig)
-	e.must(err)
-	config.AuthInfos[config.Contexts[config.CurrentContext].AuthInfo] = &clientcmdapi.AuthInfo{Token: token.Status.Token}
-	kubeconfig := filepath.Join(e.t.TempDir(), "kubeconfig")
-	e.must(clientcmd.WriteToFile(*config, kubeconfig))
-	e.awaitRight("system:serviceaccount:"+namespace+":sluice", authorizationv1.ResourceAttributes{Verb: "list", Resource: "pods"})
-	return e.startWebhook("--kubeconfig="+kubeconfig, "--namespace="+namespace)
 }

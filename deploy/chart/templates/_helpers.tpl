@@ -68,7 +68,7 @@ cluster has from outside this release. Helm would refuse to install over them.
 */}}
 {{- define "sluice.foreignCRDs" -}}
 {{- if and .Values.crds.install (not .Values.crds.takeOwnership) }}
-{{- range $path, $_ := .Files.Glob "shared/crds/*_*.yaml" }}
+{{- range $path, $_ := .Subcharts.crds.Files.Glob "files/*.yaml" }}
 {{- $file := base $path | trimSuffix ".yaml" | splitList "_" }}
 {{- $name := print (last $file) "." (first $file) }}
 {{- with lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" $name }}

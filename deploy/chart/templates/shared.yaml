@@ -1,6 +1,6 @@
 {{- /*
-shared/ holds the kustomization's own files. Their objects are moved to the release's
-namespace, and their rights go to its ServiceAccount.
+shared/ holds copies of the kustomization's files, which make generate writes. Their
+objects are moved to the release's namespace, and their rights go to its ServiceAccount.
 */}}
 {{- $account := include "sluice.serviceAccountName" . }}
 {{- $files := list "rbac.yaml" "user-roles.yaml" }}

@@ -1,4 +1,4 @@
-# Values that differ from the chart's defaults. chart-fields.yaml has their effect.
+# Values that differ from the chart's defaults. scheduling-fields.yaml has their effect.
 image:
   repository: example.com/sluice
   digest: sha256:0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef
@@ -24,3 +24,4 @@ affinity:
 topologySpreadConstraints:
   - {topologyKey: rack, maxSkew: 2, whenUnsatisfiable: DoNotSchedule}
   - {topologyKey: row, maxSkew: 1, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {a: b}}}
+podDisruptionBudget: {enabled: false}

@@ -1,4 +1,4 @@
-# What chart-values.yaml must set. A null field must be absent.
+# What scheduling-values.yaml must set. A null field must be absent.
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: sluice, namespace: policy}
