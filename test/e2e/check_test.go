@@ -232,8 +232,8 @@ func TestCheckClusterSaysWhatBlocksAMove(t *testing.T) {
 	e.expectText(text, "--webhook-timeout=15s", "kind: ClusterRole",
 		"blocks: Sluice would refuse the calls to owners.test, by ClusterPolicy pull-secret",
 		"blocks: Sluice would ignore the PolicyExceptions in $NS",
-		"blocks: sluice would lack the right to create, get secrets, for ClusterPolicy ordinary, ClusterPolicy pull-secret",
-		"blocks: sluice-cleanup would lack the right to delete, list jobs.batch, for ClusterCleanupPolicy old-jobs")
+		"blocks: the account sluice would lack the right to create, get secrets, for ClusterPolicy ordinary, ClusterPolicy pull-secret",
+		"blocks: the account sluice-cleanup would lack the right to delete, list jobs.batch, for ClusterCleanupPolicy old-jobs")
 	if strings.Contains(text, "nodes") {
 		t.Error("a right that outlives the release is listed")
 	}

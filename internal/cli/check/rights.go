@@ -80,7 +80,7 @@ func (r *Report) checkRights(ctx context.Context, client *cluster.Client, kyvern
 	r.Roles, err = rolesFor(r.Rights, sluice)
 	for _, right := range r.Rights {
 		if len(right.NeededBy) > 0 {
-			r.block(right.Namespace == "", "%s would lack the right to %s, for %s; apply the roles that sluice check --cluster prints",
+			r.block(right.Namespace == "", "the account %s would lack the right to %s, for %s; apply the roles that sluice check --cluster prints",
 				sluice.accountFor(right).Name, right, some(right.NeededBy))
 		}
 	}

@@ -77,14 +77,15 @@ func TestADenialWithoutAReviewCountsOnce(t *testing.T) {
 
 func TestTheRecordFitsInAConfigMap(t *testing.T) {
 	const rules = 5000
-	var s Stored
+	var u unsaved
 	long := strings.Repeat("x", 240)
 	for i := range rules {
-		u := unsaved{claimed: []string{fmt.Sprintf("%012d", i)}}
+		u.claimed = append(u.claimed, fmt.Sprintf("%012d", i))
 		policy := engine.Key{Kind: "Policy", Namespace: long[:63], Name: fmt.Sprint(long, i)}
 		u.disagree(ruleKey{policy, long + long}, SluiceDenies, engine.Ref{Kind: long, Name: long}, time.Now())
-		s.add(&u)
 	}
+	var s Stored
+	s.add(&u)
 	text, err := json.Marshal(s)
 	if counted := s.Record.Omitted + int64(len(s.Record.Disagreements)); err != nil || len(text) > 1<<19 || counted != rules {
 		t.Errorf("got %d bytes that count %d disagreements, and %v", len(text), counted, err)
