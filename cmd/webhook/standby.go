@@ -12,6 +12,7 @@ import (
 	"sluice.dev/sluice/internal/server/shadow"
 	"sluice.dev/sluice/internal/server/standby"
 	"sluice.dev/sluice/internal/work/catchup"
+	"sluice.dev/sluice/internal/work/cleanup"
 	"sluice.dev/sluice/pkg/admission"
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -79,8 +80,8 @@ func (c *components) controllerParts() server.Stage {
 		"reports":       c.sweeper.Run,
 	})
 	add(handover.Phase.Works, server.Stage{
-		"cleanup": c.cleanup.scheduler.Run,
-		"ttl":     c.cleanup.expirer.Run,
+		"cleanup": cleanup.WhileChecked(c.webhooks, c.cleanup.scheduler.Run),
+		"ttl":     cleanup.WhileChecked(c.webhooks, c.cleanup.expirer.Run),
 	})
 	add(func(p handover.Phase) bool { return p.Works() || p == handover.Draining }, server.Stage{"background": c.background.Run})
 	// In TakingOver, a scan would store the work of Kyverno's UpdateRequests a second time.

@@ -19,6 +19,11 @@ func deletingPolicy(spec string) string {
 	return `{apiVersion: policies.kyverno.io/v1, kind: DeletingPolicy, metadata: {name: p}, spec: {schedule: "@daily", ` + spec + `}}`
 }
 
+// expandingPolicy is a deletingPolicy whose author has asked for wildcards.
+func expandingPolicy(spec string) string {
+	return strings.Replace(deletingPolicy(spec), "name: p}", `name: p, annotations: {sluice.dev/expand-wildcards: "true"}}`, 1)
+}
+
 // deletingInShop turns either kind into its namespaced variant.
 func deletingInShop(policy string) string {
 	return strings.NewReplacer("ClusterCleanupPolicy", "CleanupPolicy", "DeletingPolicy", "NamespacedDeletingPolicy",
@@ -95,10 +100,10 @@ func TestWhatAPolicyDeletes(t *testing.T) {
 			conditions: {all: [{key: "{{ pods }}", operator: NotEquals, value: a}]}`)), "cart?"},
 
 		"CEL: no conditions":      {deletingPolicy(celPods), "cart post lost"},
-		"CEL: a wildcard":         {deletingPolicy(deletingOf(`"*"`, "")), "cart post lost shop blog"},
+		"CEL: a wildcard":         {expandingPolicy(deletingOf(`"*"`, "")), "cart post lost shop blog"},
 		"CEL: a selector":         {deletingPolicy(deletingOf("pods, namespaces", gold)), "cart lost? shop"},
-		"CEL: wildcard, selector": {deletingPolicy(deletingOf(`"*"`, gold)), "cart lost?"},
-		"CEL: confined":           {deletingInShop(deletingPolicy(deletingOf(`"*"`, ""))), "cart"},
+		"CEL: wildcard, selector": {expandingPolicy(deletingOf(`"*"`, gold)), "cart lost?"},
+		"CEL: confined":           {deletingInShop(expandingPolicy(deletingOf(`"*"`, ""))), "cart"},
 		"CEL: an exclusion":       {deletingPolicy(deletingOf("pods", `excludeResourceRules: [{apiGroups: [""], apiVersions: [v2], operations: [DELETE], resources: [pods], resourceNames: [cart]}]`)), "post lost"},
 		"CEL: a bare exclusion":   {deletingPolicy(deletingOf("pods", `excludeResourceRules: [{resources: [pods], resourceNames: [cart]}]`)), "post lost"},
 		"CEL: variables":          {deletingPolicy(celPods + `variables: [{name: old, expression: object.metadata.labels.old}], conditions: [{name: a, expression: "variables.old == 'yes'"}]`), "cart post?"},
@@ -159,12 +164,12 @@ func TestListings(t *testing.T) {
 		cleanupPolicy(cleaning(`kinds: [Pod, Namespace], namespaces: [b, a], names: ["x*"], selector: {matchLabels: {k: v, "w*": v}}`)):    "pods [a b] [] k=v; namespaces [] [] k=v",
 		cleanupPolicy(`match: {any: [{resources: {kinds: [Pod], names: [a], namespaces: [a]}}, {resources: {kinds: [Pod], names: [b]}}]}`): "pods [] [a b] ",
 		cleanupPolicy(`match: {all: [{resources: {kinds: [Pod]}}, {resources: {names: [b]}}]}`):                                            "pods [] [b] ",
-		cleanupPolicy(cleaning(`kinds: [Service]`)):                                                                                     "services [] [] ",
-		cleanupPolicy(cleaning(`kinds: [Widget, example.com/v1/Service]`)):                                                              "services.example.com [] [] ; not served",
-		deletingPolicy(deletingOf("pods, widgets", `objectSelector: {matchLabels: {k: v}}`)):                                            "pods [] [] k=v; not served",
-		deletingInShop(deletingPolicy(deletingOf("pods, namespaces", ""))):                                                              "pods [shop] [] ",
-		deletingPolicy(`matchConstraints: {resourceRules: [{apiGroups: ["", apps], apiVersions: ["*"], resources: [deployments]}]}`):    "deployments.apps [] [] ",
-		deletingPolicy(`matchConstraints: {resourceRules: [{apiGroups: ["*"], apiVersions: ["*"], resources: ["*"], scope: Cluster}]}`): "namespaces [] [] ",
+		cleanupPolicy(cleaning(`kinds: [Service]`)):                                                                                      "services [] [] ",
+		cleanupPolicy(cleaning(`kinds: [Widget, example.com/v1/Service]`)):                                                               "services.example.com [] [] ; not served",
+		deletingPolicy(deletingOf("pods, widgets", `objectSelector: {matchLabels: {k: v}}`)):                                             "pods [] [] k=v; not served",
+		deletingInShop(deletingPolicy(deletingOf("pods, namespaces", ""))):                                                               "pods [shop] [] ",
+		expandingPolicy(`matchConstraints: {resourceRules: [{apiGroups: ["", apps], apiVersions: ["*"], resources: [deployments]}]}`):    "deployments.apps [] [] ",
+		expandingPolicy(`matchConstraints: {resourceRules: [{apiGroups: ["*"], apiVersions: ["*"], resources: ["*"], scope: Cluster}]}`): "namespaces [] [] ",
 	} {
 		listings, err := e.Listings(t.Context(), compile(t, e, policy).Programs()[0])
 		var got []string
@@ -224,6 +229,10 @@ func TestSubmissionOfPoliciesThatDelete(t *testing.T) {
 		withKey("{{ time_since(target.a) }}"):                                                     "variable substitution failed for policy p",
 		withKey("{{ request.object.a || 'a' }}"):                                                  "a cleanup policy has no request.object",
 		deletingPolicy(""):                                                                        "at least one resource rule is required",
+		celInShop(`"*"`, ""):                                                                      "resourceRules[0]: Invalid value: a rule with * deletes nothing",
+		strings.Replace(celPods, "[v1]", `["*"]`, 1):                                              "sluice.dev/expand-wildcards",
+		inShop(`kinds: [Pod]`, `exclude: {}`):                                                     "an empty exclude turns the policy off",
+		inShop(`kinds: [Pod]`, `exclude: {any: []}`):                                              "an empty exclude turns the policy off",
 		celInShop("pods/log", ""):                                                                 "is a subresource",
 		celInShop("pods", `conditions: [{name: a, expression: "1 +"}]`):                           "spec.conditions[0].expression",
 		celInShop("pods", `conditions: [{name: a, expression: "request.operation != 'UPDATE'"}]`): "a deleting policy has no request",
@@ -262,7 +271,7 @@ func TestAuthorOfAPolicyThatDeletes(t *testing.T) {
 		deletingPolicy(deletingOf("pods", "")):           "",
 		quotas:                                           "delete resourcequotas in namespace shop",
 		deletingPolicy(deletingOf("resourcequotas", "")): "delete resourcequotas in namespace shop",
-		deletingPolicy(deletingOf(`"*"`, "")):            `list, delete all resources of the API group ""`,
+		expandingPolicy(deletingOf(`"*"`, "")):           `list, delete all resources of the API group ""`,
 		cleanupPolicy(cleaning(`kinds: [Pod]`) + `, context: [{name: a, apiCall: {urlPath: /api/v1/namespaces/shop/secrets/a}}]`):        `get secrets "a"`,
 		deletingPolicy(deletingOf("pods", "") + `, conditions: [{name: a, expression: "has(resource.Get('v1', 'secrets', 'a').data)"}]`): `get secrets "a"`,
 	} {

@@ -125,6 +125,11 @@ func (r *run) mutate(positions []int32, results []Result) []Result {
 		outcome := r.withRule(rule, func() (outcome eval.Outcome) {
 			if reachedBody, outcome = r.admits(rule); reachedBody {
 				object, outcome = rule.code.Mutator.Mutate(&r.State, object)
+				if outcome.Status == Pass {
+					if err := rule.Program.checkTTL(r.Object, object); err != nil {
+						outcome = eval.Errorf("%w", err)
+					}
+				}
 				rule.code.Annotate(&r.State, &outcome)
 			}
 			return outcome

@@ -9,6 +9,7 @@ import (
 
 	"sluice.dev/sluice/pkg/engine/internal/classic/generate"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
+	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
 // Generation is what a generate rule wants for one trigger.
@@ -122,7 +123,13 @@ func (t *Task) Applies() (applicability Applicability, err error) {
 // Generate renders the objects of a generate rule.
 func (t *Task) Generate() Generation {
 	g := generate.NewGeneration(t.limits)
-	err := t.do(func(s *eval.State) error { return t.rule.code.Generator.Generate(s, &g) })
+	err := t.do(func(s *eval.State) (refused error) {
+		err := t.rule.code.Generator.Generate(s, &g)
+		if g.Objects, refused = t.rule.Program.withoutTTL(g.Objects); refused != nil {
+			return errors.Join(err, refused)
+		}
+		return err
+	})
 	if len(g.Properties) > 0 {
 		result := Result{Rule: t.rule, Status: Pass, Properties: g.Properties}
 		t.run.redact(&result, nil)
@@ -147,15 +154,19 @@ func (t *Task) Patch(target Target) (patched *unstructured.Unstructured, result 
 	start := time.Now()
 	var outcome eval.Outcome
 	err := t.do(func(s *eval.State) error {
-		object, err := fromUnstructured(target.Object)
+		stored, err := fromUnstructured(target.Object)
 		if err != nil {
 			return err
 		}
-		s.Exposure.Active = s.Exposure.Active || isSecret(object)
+		s.Exposure.Active = s.Exposure.Active || isSecret(stored)
 		s.Exposure.Noted = nil // or it would grow with the targets
-		object, outcome = t.rule.code.Existing.Patch(s, target.Entry, object)
+		var object value.Value
+		object, outcome = t.rule.code.Existing.Patch(s, target.Entry, stored)
 		if outcome.Status != Pass {
 			return nil
+		}
+		if err := t.rule.Program.checkTTL(stored, object); err != nil {
+			return err
 		}
 		t.rule.code.Annotate(s, &outcome)
 		if patched = toUnstructured(object); patched == nil || !sameObject(patched, target.Object) {

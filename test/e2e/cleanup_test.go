@@ -175,6 +175,14 @@ func TestScheduledRuns(t *testing.T) {
 	s.expectRun(s.skipYears(1), "would:a")
 	e.awaitLeft("v1", "ConfigMap", "a filtered young")
 
+	t.Log("An exception that is not in force stops the policy, and the status names it.")
+	exception := e.apply(`{apiVersion: policies.kyverno.io/v1, kind: PolicyException, metadata: {name: keep, namespace: $NS},
+  spec: {policyRefs: [{kind: NamespacedDeletingPolicy, name: doomed}]}}`)[0]
+	e.apply(doomedPolicy("@yearly", ""))
+	s.expectRun(s.skipYears(1), "failed:")
+	e.expectText(e.scheduleStatus(s.policy).LastRun.Failed[0].Message, "/keep names this policy and is not in force")
+	e.must(e.Delete(e.ctx, exception))
+
 	t.Log("An object that changes before its delete is judged again, and one that cannot be judged stays.")
 	stop()
 	e.apply(doomedPolicy("0 0 1 1 *", ""))

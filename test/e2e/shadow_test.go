@@ -120,6 +120,11 @@ func TestShadowWritesOnlyItsRegistration(t *testing.T) {
 		writes[w.Namespace+" "+filepath.Join(w.Resource, w.Subresource)]++
 	})
 	e.apply(shadowedPolicies)
+	// An active Sluice would delete both of these as soon as it leads.
+	e.grantCleanup(cleanupLabel, "", "configmaps")
+	e.putOld("overdue")
+	e.apply(doomedPolicy("* * * * * * *", ""))
+	e.apply("{apiVersion: v1, kind: ConfigMap, metadata: {name: expired, namespace: $NS, labels: {cleanup.kyverno.io/ttl: '0'}}}")
 	w := e.startWebhook(throughProxy, "--shadow", "--status-interval=100ms")
 
 	invalid := e.decode(`{apiVersion: kyverno.io/v1, kind: ClusterPolicy, metadata: {name: invalid}, spec: {rules: [{name: r, match: {resources: {kinds: [Pod]}}}]}}`)[0]
@@ -141,6 +146,7 @@ func TestShadowWritesOnlyItsRegistration(t *testing.T) {
 		}
 	}
 	e.apply(`{apiVersion: v1, kind: Secret, metadata: {name: while-down, namespace: $NS}}`)
+	e.awaitLeft("v1", "ConfigMap", "expired overdue target")
 
 	mu.Lock()
 	defer mu.Unlock()

@@ -88,7 +88,7 @@ func withTTL(name, ttl string) metav1.ObjectMeta {
 func TestTTLLabel(t *testing.T) {
 	e := newEnv(t)
 	proxy, kubeconfig := e.startProxy()
-	webhook := e.startWebhook(kubeconfig, "--kyverno-names", "--resource-filters=[ConfigMap,*,filtered]")
+	webhook := e.startWebhook(kubeconfig, "--kyverno-names", "--force-failure-policy-ignore", "--resource-filters=[ConfigMap,*,filtered]")
 
 	t.Log("Sluice's own right to delete ConfigMaps does not serve the label.")
 	e.expectWarned(withTTL("expired", "0"), "sluice-cleanup may not delete configmaps in all namespaces")
@@ -147,7 +147,7 @@ spec:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {name: editor, namespace: $NS}
-rules: [{apiGroups: [""], resources: [configmaps, services/status], verbs: [patch]}]
+rules: [{apiGroups: [""], resources: [configmaps, services/status], verbs: [patch]}, {apiGroups: [""], resources: [pods/binding], verbs: [create]}]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -169,8 +169,15 @@ spec: {type: ExternalName, externalName: web.example.com}
 		[]byte(`{"metadata":{"labels":{"cleanup.kyverno.io/ttl":"0"}}}`), metav1.PatchOptions{}, "status")
 	e.must(expectError(err, "editor may not delete Service"))
 	e.must(label(editor, "later", `"2w"`))
+	_, err = editor.CoreV1().ConfigMaps(e.ns).Patch(e.ctx, "misspelled", types.MergePatchType,
+		[]byte(`{"metadata":{"annotations":null}}`), metav1.PatchOptions{})
+	e.must(expectError(err, "editor may not delete ConfigMap"))
+	binding := &corev1.Binding{ObjectMeta: withTTL("pending", "0"), Target: corev1.ObjectReference{Name: "node"}}
+	e.apply("{apiVersion: v1, kind: ServiceAccount, metadata: {name: default, namespace: $NS}}")
+	e.apply("{apiVersion: v1, kind: Pod, metadata: {name: pending, namespace: $NS}, spec: {containers: [{name: a, image: a}]}}")
+	e.must(expectError(editor.CoreV1().Pods(e.ns).Bind(e.ctx, binding, metav1.CreateOptions{}), "editor may not delete"))
 
-	t.Log("While Sluice is down, only adding or changing the label of a stored object is refused.")
+	t.Log("While Sluice is down, only adding or changing the label of a stored object is refused, even with forced fail-open.")
 	webhook.Kill()
 	services := e.Client.CoreV1().Services(e.ns)
 	patch := func(name, labels string) error {

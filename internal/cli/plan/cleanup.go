@@ -19,7 +19,7 @@ func (p *policyPlanner) planRun(ctx context.Context, set *engine.Set, program *e
 	if _, runs := program.Deletion.Next(time.Now()); !runs {
 		return
 	}
-	selector := cleanup.Selector{Engine: p.engine, Client: p.client.Dynamic(), Filter: p.filter, Policies: func() *engine.Set { return set }}
+	selector := cleanup.Selector{Engine: p.engine, Client: p.client.Dynamic(), Exceptions: p.client.Dynamic(), Filter: p.filter, Policies: func() *engine.Set { return set }}
 	rights := cleanupRights{Session: p.Session, answers: map[authorizationv1.ResourceAttributes]bool{}}
 	for candidate := range selector.Candidates(ctx, program) {
 		if candidate.Object == nil {

@@ -19,6 +19,8 @@ type Coverage struct {
 	// ValidationOff says that the validating configuration is suspended. Background
 	// rules then hear of no triggers.
 	ValidationOff bool
+	// ChecksSubmissions says that the webhooks for policies and TTL labels are in force.
+	ChecksSubmissions bool
 	// Restorations counts the times that the validating configuration was restored
 	// after somebody else had changed or deleted it.
 	Restorations int

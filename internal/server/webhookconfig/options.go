@@ -68,7 +68,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&o.Annotations, "webhook-annotation", nil, "Annotation for the webhook configurations, as KEY=VALUE. Repeat the flag for more.")
 	flags.IntVar(&o.MaxBytes, "webhook-configuration-max-bytes", defaultMaxBytes, "Maximum size of the webhooks in one configuration, as JSON. Above it, the largest policies are left out and are not Ready.")
 	flags.DurationVar(&o.Timeout, "webhook-timeout", 10*time.Second, "How long the API server waits for a review: whole seconds, up to 30s. A policy can ask for longer.")
-	flags.BoolVar(&o.ForceFailOpen, "force-failure-policy-ignore", false, "Have the API server admit requests when Sluice does not answer, whatever the policies say.")
+	flags.BoolVar(&o.ForceFailOpen, "force-failure-policy-ignore", false, "Have the API server admit requests when Sluice does not answer, whatever the policies say. Setting a TTL label on a stored object is still refused.")
 	flags.StringSliceVar(&o.ExemptNamespaces, "webhook-exempt-namespaces", []string{metav1.NamespaceSystem}, "Namespaces whose requests are never sent to Sluice. Its own is always one of them.")
 	flags.StringVar(&o.NamespaceSelector, "webhook-namespace-selector", "", "Send only requests in namespaces with these labels, written as for kubectl --selector.")
 	flags.StringVar(&o.ObjectSelector, "webhook-object-selector", "", "Send only requests for objects with these labels, written as for kubectl --selector.")

@@ -68,6 +68,7 @@ func (r *Registrar) reconcile(ctx context.Context, rotation pathsecret.Rotation)
 		}
 	}
 	next.ValidationOff, next.Restorations = r.validating.suspended, r.validating.restorations
+	next.ChecksSubmissions = r.submission.notInForce == nil && r.submission.lastGood != revision{}
 	r.coverage.Store(next)
 	r.changes.Notify()
 	return err

@@ -100,6 +100,9 @@ func (r *Registrar) FailOpenWhile(standingBy func() bool, changed <-chan struct{
 // Coverage returns what is registered. It is empty outside Run.
 func (r *Registrar) Coverage() *Coverage { return r.coverage.Load() }
 
+// ChecksSubmissions returns that field of the current Coverage.
+func (r *Registrar) ChecksSubmissions() bool { return r.Coverage().ChecksSubmissions }
+
 // Subscribe returns a channel that signals each new Coverage.
 func (r *Registrar) Subscribe() <-chan struct{} { return r.changes.Subscribe() }
 

@@ -6,18 +6,19 @@ import (
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"sluice.dev/sluice/internal/work/cleanup"
+	"sluice.dev/sluice/pkg/engine"
 )
 
 // TTLPath is where writes of the TTL label are checked.
 const TTLPath = "/ttl"
 
-// ttlChanged holds for an update that adds the label or changes its value. A labelled
-// object can thus be updated, unlabelled and deleted while Sluice is down.
+// ttlChanged holds for a write that adds the label, or changes it or its annotation. A
+// labelled object can thus be updated, unlabelled and deleted while Sluice is down.
 var ttlChanged = registrationv1.MatchCondition{
 	Name: "sluice.dev/ttl-changed",
 	Expression: fmt.Sprintf("object.?metadata.?labels[?%[1]q].hasValue() && "+
-		"object.?metadata.?labels[?%[1]q] != oldObject.?metadata.?labels[?%[1]q]", cleanup.TTLLabel),
+		"(request.operation == 'CREATE' || object.?metadata.?labels[?%[1]q] != oldObject.?metadata.?labels[?%[1]q] || "+
+		"object.?metadata.?annotations[?%[2]q] != oldObject.?metadata.?annotations[?%[2]q])", engine.TTLLabel, engine.PropagationAnnotation),
 }
 
 // ttlWebhooks returns the webhooks that check the TTL label. They see labelled objects only.
@@ -33,7 +34,7 @@ func (s *settings) ttlWebhooks() []plannedWebhook {
 			Rule:       registrationv1.Rule{APIGroups: []string{"*"}, APIVersions: []string{"*"}, Resources: []string{resources}, Scope: new(registrationv1.AllScopes)},
 		}}
 		w.ObjectSelector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
-			{Key: cleanup.TTLLabel, Operator: metav1.LabelSelectorOpExists},
+			{Key: engine.TTLLabel, Operator: metav1.LabelSelectorOpExists},
 		}}
 		return w
 	}
@@ -44,5 +45,14 @@ func (s *settings) ttlWebhooks() []plannedWebhook {
 	// Labels can be changed through some subresources too, such as a Pod's status.
 	update := labelled("ttl-update", registrationv1.Update, "*/*")
 	update.MatchConditions = []registrationv1.MatchCondition{ttlChanged}
+	// Creating a Binding copies its labels to a Pod.
+	update.Rules = append(update.Rules, registrationv1.RuleWithOperations{
+		Operations: []registrationv1.OperationType{registrationv1.Create},
+		Rule:       registrationv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"bindings", "pods/binding"}, Scope: new(registrationv1.AllScopes)},
+	})
+	// ForceFailOpen does not apply, since a label that got past would delete its object later.
+	if !s.standingBy {
+		update.FailurePolicy = new(registrationv1.Fail)
+	}
 	return []plannedWebhook{{webhook: create}, {webhook: update}}
 }

@@ -12,13 +12,14 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"sluice.dev/sluice/pkg/engine"
 )
 
+// These are short names for the label and its annotation.
 const (
-	// TTLLabel says when an object is to be deleted.
-	TTLLabel = "cleanup.kyverno.io/ttl"
-	// propagationAnnotation says what becomes of that object's dependents.
-	propagationAnnotation = "cleanup.kyverno.io/propagation-policy"
+	TTLLabel              = engine.TTLLabel
+	propagationAnnotation = engine.PropagationAnnotation
 )
 
 const (

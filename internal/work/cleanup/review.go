@@ -9,8 +9,10 @@ import (
 
 	"github.com/go-logr/logr"
 	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -37,8 +39,8 @@ type datedGrants struct {
 	read time.Time
 }
 
-// Review denies an update that brings an object's deletion forward, unless the requester
-// may delete the object. It warns of a label that will have no effect.
+// Review denies an update that brings an object's deletion forward or changes its propagation,
+// unless the requester may delete the object. It warns of a label that will have no effect.
 func (r *LabelReviewer) Review(ctx context.Context, request *engine.Request) (denial string, warnings []string, err error) {
 	object := request.Object()
 	if object == nil {
@@ -53,8 +55,13 @@ func (r *LabelReviewer) Review(ctx context.Context, request *engine.Request) (de
 		warning := fmt.Sprintf("%s label value cannot be parsed as any recognizable format, so %q deletes nothing: %v", TTLLabel, value, err)
 		return "", []string{warning}, nil
 	}
-	if old := request.OldObject(); old != nil && !expiresBy(old, expires) {
-		if denial, err := r.checkRequester(ctx, request); denial != "" || err != nil {
+	// The API server copies the labels of a Binding to its Pod.
+	if request.Attributes().Kind.GroupKind() == (schema.GroupKind{Kind: "Binding"}) {
+		denial, err := r.checkRequester(ctx, request, corev1.SchemeGroupVersion.WithResource("pods"))
+		return denial, nil, err
+	}
+	if old := request.OldObject(); old != nil && (!expiresBy(old, expires) || !samePropagation(old, object)) {
+		if denial, err := r.checkRequester(ctx, request, request.Attributes().Resource); denial != "" || err != nil {
 			return denial, nil, err
 		}
 	}
@@ -82,9 +89,13 @@ func expiresBy(object metav1.Object, moment time.Time) bool {
 	return err == nil && !expires.After(moment)
 }
 
+func samePropagation(a, b metav1.Object) bool {
+	return a.GetAnnotations()[propagationAnnotation] == b.GetAnnotations()[propagationAnnotation]
+}
+
 // checkRequester returns a denial unless the requester may delete the object. It does not
 // matter whether the account may, since that right can be granted later.
-func (r *LabelReviewer) checkRequester(ctx context.Context, request *engine.Request) (denial string, err error) {
+func (r *LabelReviewer) checkRequester(ctx context.Context, request *engine.Request, resource schema.GroupVersionResource) (denial string, err error) {
 	a, user := request.Attributes(), request.Requester()
 	extra := make(map[string]authorizationv1.ExtraValue, len(user.Extra))
 	for key, values := range user.Extra {
@@ -93,7 +104,7 @@ func (r *LabelReviewer) checkRequester(ctx context.Context, request *engine.Requ
 	status, err := r.Authorizer.Allowed(ctx, authorizationv1.SubjectAccessReviewSpec{
 		User: user.Username, UID: user.UID, Groups: user.Groups, Extra: extra,
 		ResourceAttributes: &authorizationv1.ResourceAttributes{
-			Verb: "delete", Group: a.Resource.Group, Version: a.Resource.Version, Resource: a.Resource.Resource,
+			Verb: "delete", Group: resource.Group, Version: resource.Version, Resource: resource.Resource,
 			Namespace: a.Namespace, Name: a.Name,
 		},
 	})
@@ -103,7 +114,8 @@ func (r *LabelReviewer) checkRequester(ctx context.Context, request *engine.Requ
 	if status.Allowed {
 		return "", nil
 	}
-	return fmt.Sprintf("%s may not delete %s, and so may not add or shorten its label %s", user.Username, request.Ref(), TTLLabel), nil
+	return fmt.Sprintf("%s may not delete %s, and so may not add or shorten its label %s, or change %s",
+		user.Username, request.Ref(), TTLLabel, propagationAnnotation), nil
 }
 
 // obstacle returns why a valid label will not delete an object, or "" if none is known.

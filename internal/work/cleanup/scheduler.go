@@ -43,7 +43,7 @@ type Dependencies struct {
 	// Engine reads the cluster through [Account.Lookups].
 	Engine  *engine.Engine
 	Account *Account
-	// Client is Sluice's own. It reads policies and writes their status.
+	// Client is Sluice's own. It reads policies and exceptions, and writes status.
 	Client   dynamic.Interface
 	Policies Policies
 	Filter   Filter
@@ -69,7 +69,7 @@ func NewScheduler(d Dependencies) *Scheduler {
 	current := func() *engine.Set { return d.Policies.Snapshot().All() }
 	return &Scheduler{
 		Dependencies:    d,
-		selector:        Selector{Engine: d.Engine, Client: d.Account.client.Dynamic(), Filter: d.Filter, Policies: current},
+		selector:        Selector{Engine: d.Engine, Client: d.Account.client.Dynamic(), Exceptions: d.Client, Filter: d.Filter, Policies: current},
 		pace:            newPace(),
 		policiesChanged: d.Policies.Subscribe(),
 	}

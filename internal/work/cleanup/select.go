@@ -19,14 +19,16 @@ import (
 type Selector struct {
 	Engine *engine.Engine
 	Client dynamic.Interface
-	Filter Filter
+	// Exceptions reads the stored exceptions, which Client may have no right to.
+	Exceptions dynamic.Interface
+	Filter     Filter
 	// Policies returns a set that holds the policy, with its exceptions. It is called for each object.
 	Policies func() *engine.Set
 }
 
 // Candidate is an object that a policy deletes or, with Err, a failure to tell.
 type Candidate struct {
-	// Listing is zero if the policy's kinds could not be resolved.
+	// Listing is zero if the failure came before any list.
 	Listing engine.Listing
 	// Object is nil if the failure came before any object was read.
 	Object *unstructured.Unstructured
@@ -42,10 +44,14 @@ func (c Candidate) Ref() engine.Ref {
 	return ref
 }
 
-// Candidates yields what a run of a policy would delete now, and goes on after any failure
-// until ctx ends. It holds one page of objects at a time.
+// Candidates yields what a run of a policy would delete now, and goes on after a failed list
+// or object until ctx ends. It holds one page of objects at a time.
 func (s Selector) Candidates(ctx context.Context, policy *engine.Program) iter.Seq[Candidate] {
 	return func(yield func(Candidate) bool) {
+		if err := s.checkExceptions(ctx, policy.Key); err != nil {
+			yield(Candidate{Err: err})
+			return
+		}
 		listings, err := s.Engine.Listings(ctx, policy)
 		if err != nil && !yield(Candidate{Err: err}) {
 			return

@@ -18,6 +18,10 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/match"
 )
 
+// wildcardsAnnotation is how an author asks for wildcards in resourceRules. Kyverno lists
+// nothing for them, so a stored policy that has one must not begin to delete unasked.
+const wildcardsAnnotation = "sluice.dev/expand-wildcards"
+
 // compileDeleting is the front end for DeletingPolicy and its namespaced variant.
 func compileDeleting(b *build.Builder, policy *unstructured.Unstructured, program *compiled.Program) {
 	spec := decodeSpec[policiesv1.DeletingPolicySpec](b, policy)
@@ -38,6 +42,9 @@ func compileDeleting(b *build.Builder, policy *unstructured.Unstructured, progra
 	path := field.NewPath("spec", "matchConstraints")
 	if spec.MatchConstraints != nil {
 		checkDeletable(b, spec.MatchConstraints.ResourceRules, path.Child("resourceRules"))
+		if policy.GetAnnotations()[wildcardsAnnotation] != "true" {
+			refuseWildcards(b, spec.MatchConstraints.ResourceRules, path.Child("resourceRules"))
+		}
 	}
 	constraints, sources := c.Policy.Match.ForDeletion(path)
 	d.Sources, d.Rule = sources, deletion.NewRule(constraints, deletingConditions{c.Policy}, c.Lookups)
@@ -54,6 +61,16 @@ func checkDeletable(b *build.Builder, rules []registrationv1.NamedRuleWithOperat
 		j := slices.IndexFunc(rule.Resources, func(name string) bool { return strings.Contains(name, "/") && !strings.HasSuffix(name, "/*") })
 		if j >= 0 {
 			b.Invalid(path.Index(i).Child("resources").Index(j), "%q is a subresource, which cannot be deleted", rule.Resources[j])
+		}
+	}
+}
+
+func refuseWildcards(b *build.Builder, rules []registrationv1.NamedRuleWithOperations, path *field.Path) {
+	for i, rule := range rules {
+		names := slices.Concat(rule.APIGroups, rule.APIVersions, rule.Resources)
+		if slices.ContainsFunc(names, func(name string) bool { return strings.Contains(name, "*") }) {
+			b.Invalid(path.Index(i), `a rule with * deletes nothing in Kyverno: write out its groups, versions and resources, `+
+				`or annotate the policy %s: "true" to delete all that it covers`, wildcardsAnnotation)
 		}
 	}
 }

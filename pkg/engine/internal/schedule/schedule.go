@@ -28,11 +28,11 @@ var (
 		`sunday|monday|tuesday|wednesday|thursday|friday|saturday)\b`)
 )
 
-// fields are in the order of the longest form, with how many values each has.
+// fields are in the order of the longest form, with the longest step that each takes.
 var fields = [...]struct {
-	name   string
-	values int
-}{{"second", 60}, {"minute", 60}, {"hour", 24}, {"day of the month", 31}, {"month", 12}, {"weekday", 7}, {"year", lastYear - firstYear + 1}}
+	name    string
+	maxStep int
+}{{"second", 59}, {"minute", 59}, {"hour", 23}, {"day of the month", 31}, {"month", 12}, {"weekday", 6}, {"year", lastYear - firstYear + 1}}
 
 const weekdayField, yearField = 5, 6
 
@@ -54,6 +54,8 @@ func Parse(text string, extended bool) (*Schedule, error) {
 		return nil, errors.New("a time zone is not supported: schedules are in UTC")
 	case written[0] == "@every":
 		return nil, errors.New("@every is not supported: write a step, such as */5 * * * *")
+	case written[0] == "@midnight":
+		return nil, errors.New("@midnight never runs in Kyverno: write @daily to have it run")
 	case len(written) == 1 && strings.HasPrefix(written[0], "@"):
 		times, err := parser.Parse(written[0])
 		return &Schedule{times: times}, err
@@ -96,9 +98,10 @@ func normalize(text string, index int) (string, error) {
 		if parts == nil {
 			return "", fmt.Errorf("%q is not a value, a range or a step", entry)
 		}
-		// The library would read */90 as every 60 minutes.
-		if step, err := strconv.Atoi(parts[3]); parts[3] != "" && (err != nil || step < 1 || step > fields[index].values) {
-			return "", fmt.Errorf("the step of %q must be from 1 to %d", entry, fields[index].values)
+		// The library would read */90 as every 60 minutes. Kyverno never runs
+		// */60, so a stored policy that has it must not begin to delete.
+		if step, err := strconv.Atoi(parts[3]); parts[3] != "" && (err != nil || step < 1 || step > fields[index].maxStep) {
+			return "", fmt.Errorf("the step of %q must be from 1 to %d", entry, fields[index].maxStep)
 		}
 		if index == weekdayField && entry == "7" {
 			items[i] = "0"

@@ -79,6 +79,9 @@ func checkCleanupFilters(b *build.Builder, namespaced bool, matched, excluded *k
 			b.Add(field.Required(matchPath.Child("any").Index(i).Child("resources", "kinds"), "a filter under any needs at least one kind"))
 		}
 	}
+	if excluded != nil && len(excluded.Any)+len(excluded.All) == 0 {
+		b.Invalid(excludePath, "an empty exclude turns the policy off in Kyverno: remove it to delete all that matches")
+	}
 	if excludesAll(matched, excluded) {
 		b.Invalid(excludePath, "CleanupPolicy is matching an empty set")
 	}
