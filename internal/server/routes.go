@@ -46,6 +46,22 @@ func (r *Routes) Route(ctx context.Context, path string) (*engine.Set, error) {
 	return engine.NewSet(), nil
 }
 
+// CheckException implements admission.ExceptionChecker. A policy is often applied
+// a moment before its exception, so a replica that is behind gives no warning.
+func (r *Routes) CheckException(ctx context.Context, exception *engine.Exception) []engine.Warning {
+	check := func() []engine.Warning {
+		policies := map[engine.Key]*engine.Program{}
+		for _, entry := range r.snapshot().Entries() {
+			policies[entry.Key] = entry.Enforced()
+		}
+		return exception.Check(policies)
+	}
+	if len(check()) == 0 || r.checks.Read(ctx) != nil {
+		return nil
+	}
+	return check()
+}
+
 // checkCurrent returns nil if every stored policy is loaded as it is now.
 func (r *Routes) checkCurrent(ctx context.Context) error {
 	for _, kind := range kinds.Policies() {

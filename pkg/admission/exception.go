@@ -6,9 +6,16 @@ import (
 	"sluice.dev/sluice/pkg/engine"
 )
 
+// ExceptionChecker is a [Policies] that knows every stored policy. The author of an
+// exception is then warned of the policies and rules in it that do not exist.
+type ExceptionChecker interface {
+	CheckException(ctx context.Context, exception *engine.Exception) []engine.Warning
+}
+
 // reviewException checks a submitted exception, and warns if it will not count.
 func (h *handler) reviewException(ctx context.Context, request *engine.Request) verdict {
-	if _, err := h.Engine.CompileException(request.Object()); err != nil {
+	exception, err := h.Engine.CompileException(request.Object())
+	if err != nil {
 		return verdict{denial: err.Error()}
 	}
 	switch h.options.ExceptionNamespace {
@@ -19,10 +26,15 @@ func (h *handler) reviewException(ctx context.Context, request *engine.Request) 
 		if err := h.Engine.CheckExceptionAuthor(ctx, request.Requester(), request.Object(), request.OldObject()); err != nil {
 			return verdict{denial: err.Error()}
 		}
-		return verdict{}
 	case request.Attributes().Namespace:
-		return verdict{}
 	default:
 		return verdict{warnings: []string{"PolicyException resource namespace must match the defined namespace."}}
 	}
+	var result verdict
+	if checker, ok := h.Policies.(ExceptionChecker); ok {
+		for _, warning := range checker.CheckException(ctx, exception) {
+			result.warnings = append(result.warnings, warning.Field+": "+warning.Message)
+		}
+	}
+	return result
 }

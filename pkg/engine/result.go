@@ -22,6 +22,9 @@ type Result struct {
 	// policy's exception asks for that, by namespace and name.
 	Exceptions []*Exception
 	Duration   time.Duration
+	// Violations say where the object fails, as far as that is known. They quote no
+	// Secret, and are set only after [Request.Diagnose].
+	Violations []Violation
 	// Cause is the error of a [Task.Patch] whose Status is Error, and is otherwise
 	// nil. Its text is Message, and it wraps what a failed lookup returned.
 	Cause error

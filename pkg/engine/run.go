@@ -86,6 +86,7 @@ func (r *run) withRule(rule *Rule, evaluate func() eval.Outcome) (outcome eval.O
 	}()
 	r.rule, r.PolicyNamespace = rule, rule.Program.Key.Namespace
 	r.Exceptions, r.PartialExceptions = r.set.excepting[rule], nil
+	r.Violations = nil
 	r.Refund()
 	r.resetExposure(rule)
 	if r.explain != nil {
@@ -164,6 +165,9 @@ func (r *run) result(rule *Rule, outcome eval.Outcome) Result {
 	r.lastResult = time.Since(epoch)
 	result := Result{Rule: rule, Status: outcome.Status, Message: outcome.Message, Properties: outcome.Properties, Exceptions: r.exceptionsOf(outcome), Duration: r.lastResult - since}
 	_, result.inConditions = errors.AsType[*eval.ConditionError](outcome.Err)
+	if r.Diagnosed && outcome.Status == Fail {
+		result.Violations = r.violations(rule)
+	}
 	r.redact(&result, outcome.Err)
 	return result
 }

@@ -88,6 +88,7 @@ func (r *Report) addStored(ctx context.Context, client *cluster.Client, catalog 
 			all = append(all, &objects[i])
 		}
 	}
+	r.checkExceptions("")
 	slices.SortStableFunc(r.Objects, func(a, b Object) int { return cmp.Compare(a.Kind, b.Kind) })
 	return all
 }

@@ -39,6 +39,8 @@ type Report struct {
 	allowed cluster.Allowlist
 	// chartRights are the rights for the Helm values to grant.
 	chartRights []Right
+	// documents are those of Objects, as they were read.
+	documents []manifest.Document
 }
 
 // Blocker stands in the way of a move, as an unsupported or unreadable object does.
@@ -86,6 +88,7 @@ func CheckDocuments(documents []manifest.Document, readErr error) *Report {
 	for _, document := range documents {
 		r.add(document)
 	}
+	r.checkExceptions("among the files, ")
 	return r
 }
 
@@ -164,6 +167,7 @@ func (r *Report) add(d manifest.Document) {
 	}
 
 	r.Objects = append(r.Objects, o)
+	r.documents = append(r.documents, d)
 	r.Summary.Warnings += len(o.Warnings)
 	if o.Supported {
 		r.Summary.Supported++

@@ -61,6 +61,20 @@ func (e *exceptionCode) Names(policy model.Key, _ string) bool {
 	return kinds.Of(policy.Kind).FrontEnd != kinds.Classic && slices.Contains(e.refs, policiesv1.PolicyRef{Kind: policy.Kind, Name: policy.Name})
 }
 
+// References implements eval.ExceptionCode.
+func (e *exceptionCode) References() (references []eval.Reference) {
+	for i, ref := range e.refs {
+		references = append(references, eval.Reference{
+			Path:   field.NewPath("spec", "policyRefs").Index(i),
+			Policy: model.Key{Kind: ref.Kind, Name: ref.Name},
+			Names: func(policy model.Key) bool {
+				return policy.Kind == ref.Kind && policy.Name == ref.Name && e.Names(policy, "")
+			},
+		})
+	}
+	return references
+}
+
 // ExceptionFrontEnd compiles the exceptions of the CEL kinds.
 type ExceptionFrontEnd struct{}
 

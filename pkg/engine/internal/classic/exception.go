@@ -3,6 +3,8 @@ package classic
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
 	"sluice.dev/sluice/internal/glob"
 	"sluice.dev/sluice/internal/policy/kinds"
 	"sluice.dev/sluice/pkg/engine/internal/classic/podsecurity"
@@ -39,17 +41,30 @@ func (e *exceptionCode) PolicyNames() (names []string) {
 func (e *exceptionCode) Names(policy model.Key, rule string) bool {
 	cleanup := kinds.Of(policy.Kind).FrontEnd == kinds.Cleanup
 	return slices.ContainsFunc(e.targets, func(target exceptedRules) bool {
-		if cleanup {
-			return target.policy.Namespace == policy.Namespace && target.policy.Name == policy.Name
-		}
-		return target.policy == policy && glob.MatchAny(target.names, rule)
+		return target.isFor(policy) && (cleanup || glob.MatchAny(target.names, rule))
 	})
+}
+
+// References implements eval.ExceptionCode.
+func (e *exceptionCode) References() (references []eval.Reference) {
+	for i, target := range e.targets {
+		path := field.NewPath("spec", "exceptions").Index(i)
+		references = append(references, eval.Reference{Path: path, Policy: target.policy, Names: target.isFor, ByRule: true, Rules: target.names})
+	}
+	return references
 }
 
 // exceptedRules are the rules of a policy whose names match one of the globs.
 type exceptedRules struct {
 	policy model.Key
 	names  []string
+}
+
+func (r exceptedRules) isFor(policy model.Key) bool {
+	if kinds.Of(policy.Kind).FrontEnd == kinds.Cleanup {
+		return r.policy.Namespace == policy.Namespace && r.policy.Name == policy.Name
+	}
+	return r.policy == policy
 }
 
 // excepted returns the outcome of a rule that exceptions cover, or none.

@@ -3,6 +3,8 @@ package eval
 import (
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
 	"sluice.dev/sluice/pkg/engine/model"
 )
 
@@ -23,6 +25,19 @@ type ExceptionCode interface {
 	PolicyNames() []string
 	// Names reports whether the exception is for a rule of a policy.
 	Names(policy model.Key, rule string) bool
+	// References lists the exception's entries.
+	References() []Reference
+}
+
+// Reference is one entry of an exception, which names a policy.
+type Reference struct {
+	Path *field.Path
+	// Policy is as written. Names reports whether the entry is for a policy.
+	Policy model.Key
+	Names  func(policy model.Key) bool
+	// ByRule says that the entry is only for the rules that match one of the globs in Rules.
+	ByRule bool
+	Rules  []string
 }
 
 // Explain says whether the exception applies. An empty mismatch means that it does.

@@ -24,6 +24,8 @@ type Request struct {
 	Payload bool
 	// Unscreened says that the API server may have left the match conditions to Sluice.
 	Unscreened bool
+	// Diagnosed says that a rule which fails is to say where.
+	Diagnosed bool
 	// Sent is the scale or eviction whose effect this request stands for, or nil.
 	Sent *Request
 	// Mocks is nil unless a test stands in for the cluster.

@@ -40,6 +40,8 @@ type State struct {
 	// PartialExceptions are those that apply to the request, but excuse only some of
 	// the current rule's findings. Its Gate leaves them here for its body.
 	PartialExceptions []*Exception
+	// Violations say where a diagnosed request fails the current rule.
+	Violations []model.Violation
 	// Arrived is the object before any mutation.
 	Arrived value.Value
 	// Replayed says that the request was rebuilt from the fields that were retained of it.

@@ -75,6 +75,9 @@ func (v *Validations) Outcome(s *eval.State, a *cel.Activation, i int, err error
 		outcome.Message = cmp.Or(message(a, v.list[i].Message), outcome.Message)
 	}
 	v.policy.Annotate(a, &outcome)
+	if i >= 0 && s.WantsViolations() {
+		s.SetViolations(a.Violations(v.list[i].Condition)...)
+	}
 	return outcome
 }
 

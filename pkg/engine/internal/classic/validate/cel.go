@@ -154,6 +154,9 @@ func (r *celRule) evaluate(s *eval.State, a *cel.Activation) eval.Outcome {
 			s.Explain("its messageExpression failed: " + err.Error())
 		}
 	}
+	if s.WantsViolations() {
+		s.SetViolations(a.Violations(r.validations[i].Condition)...)
+	}
 	return eval.Outcome{Status: eval.Fail, Message: cmp.Or(message, r.messages[i])}
 }
 

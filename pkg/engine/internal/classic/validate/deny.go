@@ -45,5 +45,8 @@ func (d *deny) Validate(s *eval.State, _ value.Value) eval.Outcome {
 	default:
 		failed.Message = message.Str()
 	}
+	if s.WantsViolations() {
+		locateDenial(s, d.conditions)
+	}
 	return failed
 }

@@ -80,6 +80,9 @@ func (p *onePattern) Validate(s *eval.State, subject value.Value) eval.Outcome {
 	case pattern.NotApplicable:
 		return eval.Outcome{Status: eval.Skip, Message: result.Detail()}
 	case pattern.Fails:
+		if s.WantsViolations() {
+			locateMismatches(s, subject, compiled)
+		}
 		return p.violation(s, eval.Fail, "rule "+p.rule+" failed at path "+result.Path(), result.Detail)
 	default:
 		return p.violation(s, eval.Error, "rule "+p.rule+" execution error: "+result.Detail(), result.Detail)
@@ -154,6 +157,9 @@ func (p *anyPattern) Validate(s *eval.State, subject value.Value) eval.Outcome {
 	}
 	switch {
 	case len(failed) > 0:
+		if s.WantsViolations() {
+			locateMismatches(s, subject, patterns...)
+		}
 		text := strings.Join(failed, " ")
 		return p.violation(s, eval.Fail, text, func() string { return text })
 	case len(skipped) > 0:

@@ -54,6 +54,9 @@ func (p *podSecurity) ValidateExcept(s *eval.State, subject value.Value, extra p
 	if len(violations) == 0 {
 		return eval.Outcome{Status: eval.Pass, Message: p.passed}, violated
 	}
+	if s.WantsViolations() {
+		s.SetViolations(violations.Locate(pod)...)
+	}
 	ids, details := violations.Controls()
 	return eval.Outcome{
 		Status:     eval.Fail,

@@ -27,6 +27,10 @@ func (n *node) match(v value.Value, t *trace, at int) verdict {
 	case !n.kind.IsContainer():
 		return n.matchScalars(v, t, at)
 	case n.kind != v.Kind():
+		// What a missing map should hold says more than that it is missing.
+		if t.locates() && v.IsNull() && n.kind == value.KindObject && n.matchMap(value.Object(), t, at).fails() {
+			return failed
+		}
 		t.wrongKind(at, n.kind, v)
 		return failed
 	case n.kind == value.KindObject:
@@ -216,6 +220,7 @@ func (k *key) matchMember(name string, v value.Value, t *trace, parent int) verd
 	switch k.anchor {
 	case anchor.Negation:
 		t.fail(at, "the key is not allowed")
+		t.advise(v, "remove it")
 		return forbidden
 	case anchor.Existence:
 		return k.value.matchSome(v, t, at)
@@ -256,6 +261,7 @@ func (n *node) matchSome(list value.Value, t *trace, at int) verdict {
 		}
 		if !found {
 			t.fail(at, "no element satisfies the existence anchor")
+			t.advise(list, "add an element that matches the rule's pattern")
 			return failed
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"sluice.dev/sluice/internal/glob"
 	"sluice.dev/sluice/pkg/engine/internal/expr/anchor"
 	"sluice.dev/sluice/pkg/engine/internal/value"
+	"sluice.dev/sluice/pkg/engine/model"
 )
 
 const (
@@ -24,6 +25,10 @@ type trace struct {
 	failedAt string // the path of the latest mismatch
 	detail   string // and its description
 	found    map[expectedKey]bool
+
+	// fields is nil unless a violation is being located. It holds each path as users write it.
+	fields    map[int]string
+	violation model.Violation // of the latest mismatch
 }
 
 // expectedKey is a () or ^() key, wherever in the pattern it is written.
@@ -39,6 +44,9 @@ func (t *trace) key(parent int, name string) int {
 	}
 	t.path = append(t.path[:parent], name...)
 	t.path = append(t.path, '/')
+	if t.locates() {
+		t.fields[len(t.path)] = value.FieldPath(t.fields[parent], name)
+	}
 	return len(t.path)
 }
 
@@ -47,13 +55,18 @@ func (t *trace) index(parent, i int) int {
 	if t == nil {
 		return 0
 	}
-	return t.key(parent, strconv.Itoa(i))
+	at := t.key(parent, strconv.Itoa(i))
+	if t.locates() {
+		t.fields[at] = t.fields[parent] + "[" + strconv.Itoa(i) + "]"
+	}
+	return at
 }
 
 func (t *trace) fail(at int, reason string) {
 	if t != nil {
 		t.failedAt = string(t.path[:at])
 		t.detail = reason + " at path " + t.failedAt
+		t.violation = model.Violation{Field: t.fields[at]}
 	}
 }
 
@@ -61,17 +74,26 @@ func (t *trace) mismatch(at int, v, pattern value.Value) {
 	if t != nil {
 		t.fail(at, "resource value '"+display(v)+"' does not match '"+display(pattern)+"'")
 	}
+	if t.locates() {
+		t.advise(v, fixFor(pattern))
+	}
 }
 
 func (t *trace) wrongKind(at int, want value.Kind, v value.Value) {
 	if t != nil {
 		t.fail(at, "expected an "+want.String()+", found "+v.Kind().String())
 	}
+	if t.locates() {
+		t.advise(v, "set it to an "+want.String())
+	}
 }
 
 func (t *trace) missing(at int, name string) {
 	if t != nil {
 		t.fail(at, "key '"+name+"' not found")
+	}
+	if t.locates() {
+		t.violation = model.Violation{Field: value.FieldPath(t.fields[at], name), Fix: "give it a value"}
 	}
 }
 
