@@ -63,6 +63,7 @@ func newRootCommand() *cobra.Command {
   sluice apply policies/ -r pod.yaml         # what would they make of this Pod?
   sluice plan policies/                      # what would they do to the cluster?
   sluice status                              # what are the installed ones doing?
+  sluice why pod.yaml                        # why is this Pod denied?
   sluice jp query -i pod.yaml metadata.name  # try an expression`,
 		Version:       version.String(),
 		SilenceErrors: true,
@@ -81,6 +82,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newStatusCommand())
 	root.AddCommand(newTestCommand())
 	root.AddCommand(newVersionCommand())
+	root.AddCommand(newWhyCommand())
 	return root
 }
 

@@ -83,7 +83,8 @@ at once from what waits for a trigger's next write. For a cleanup or deleting
 policy, it lists what the next run would delete. A POLICY is a file, a directory,
 or - for standard input.
 
-It stores nothing: each write is sent as a dry run, with your own rights.
+It stores nothing: each write is sent as a dry run, with Sluice's rights. For a
+PolicyException, it lists the stored objects that it would except.
 
 Exit codes: 0 planned; 1 the plan is incomplete, or a change would fail; 3 a
 policy would be refused; and with --detailed-exit-code, 2 for changes or violations.`,
@@ -95,6 +96,7 @@ policy would be refused; and with --detailed-exit-code, 2 for changes or violati
 	o.addFlags(cmd)
 	flags := cmd.Flags()
 	o.options.AddSettings(flags)
+	o.options.UseSluicesRights()
 	flags.BoolVar(&o.remove, "delete", false, "Plan the removal of the policies instead.")
 	flags.BoolVar(&o.diffs, "diff", true, "Show how each object would change. --diff=false only lists the objects.")
 	flags.BoolVar(&o.detailedExit, "detailed-exit-code", false, "Exit with 2 if an object would change, or violates a policy.")
@@ -138,7 +140,7 @@ func planExitCode(s plan.Summary, detailed bool) int {
 		return exitRefused
 	case s.Errors > 0:
 		return 1
-	case detailed && (s.Changed() || s.Violations > 0):
+	case detailed && (s.Changed() || s.Violations > 0 || s.Excepted > 0):
 		return exitChanges
 	}
 	return 0

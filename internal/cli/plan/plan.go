@@ -33,7 +33,7 @@ func Load(ctx context.Context, paths []string, stdin io.Reader) (*offline.Librar
 	if err != nil {
 		return nil, err
 	}
-	if len(library.Policies) == 0 {
+	if len(library.Policies)+len(library.Exceptions) == 0 {
 		return nil, library.NoPolicies(paths, warnings)
 	}
 	library.Warnings = append(warnings, library.Warnings...)
@@ -57,7 +57,10 @@ func Load(ctx context.Context, paths []string, stdin io.Reader) (*offline.Librar
 // Plan says what applying a library's policies, or removing them, would do. Each
 // policy is planned against the cluster as it is now.
 func (s *Session) Plan(ctx context.Context, library *offline.Library, remove bool) *Report {
-	report := &Report{Warnings: slices.Concat(library.Warnings, s.Warnings), Summary: Summary{Changes: map[When]map[Action]int{}}}
+	report := &Report{Policies: []*Policy{}, Warnings: slices.Concat(library.Warnings, s.Warnings), Summary: Summary{Changes: map[When]map[Action]int{}}}
+	if s.usersRights {
+		report.Warnings = append(report.Warnings, "you may neither impersonate "+s.options.username+" nor create SubjectAccessReviews, so the plan has your rights and not Sluice's")
+	}
 	exceptions := slices.Clone(s.exceptions)
 	for _, exception := range library.Exceptions {
 		allowed := s.loader.ExceptionNamespace
@@ -80,6 +83,7 @@ func (s *Session) Plan(ctx context.Context, library *offline.Library, remove boo
 		}
 		report.add(p.Policy)
 	}
+	s.planExceptions(ctx, report, library, remove)
 	return report
 }
 
@@ -119,7 +123,7 @@ func (p *policyPlanner) run(ctx context.Context, policy *offline.Policy, excepti
 	if err != nil {
 		return err
 	}
-	program, err := p.review(ctx, policy.Source, withDefaults(policy.Source.Object, crd), stored)
+	program, err := p.review(ctx, policy.Source, WithDefaults(policy.Source.Object, crd), stored)
 	if program == nil {
 		return err
 	}

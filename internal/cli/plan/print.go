@@ -34,6 +34,9 @@ func Write(out *bytes.Buffer, report *Report, colour output.Palette) {
 		writePolicyPlan(out, policy, colour)
 		out.WriteString("\n")
 	}
+	for _, exception := range report.Exceptions {
+		writeExceptionPlan(out, exception, colour)
+	}
 	s := report.Summary
 	for _, timing := range timings {
 		if counts := s.Changes[timing.when]; len(counts) > 0 || timing.when == Now {

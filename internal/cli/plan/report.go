@@ -12,7 +12,8 @@ import (
 
 // Report is a plan. It holds no Secret values.
 type Report struct {
-	Policies []*Policy `json:"policies"`
+	Policies   []*Policy    `json:"policies"`
+	Exceptions []*Exception `json:"exceptions,omitempty"`
 	// Warnings are about the inputs and the installation.
 	Warnings []string `json:"warnings,omitempty"`
 	Summary  Summary  `json:"summary"`
@@ -87,6 +88,8 @@ type Summary struct {
 	Changes    map[When]map[Action]int `json:"changes"`
 	Violations int                     `json:"violations"`
 	Refused    int                     `json:"refused"`
+	// Excepted counts the violations that exceptions would end.
+	Excepted int `json:"excepted,omitempty"`
 	// Errors include the changes that would fail.
 	Errors int `json:"errors"`
 }

@@ -20,6 +20,7 @@ import (
 	"sluice.dev/sluice/internal/policy/kinds"
 	"sluice.dev/sluice/internal/policy/load"
 	"sluice.dev/sluice/internal/registry"
+	"sluice.dev/sluice/internal/server/webhookconfig"
 	"sluice.dev/sluice/internal/work/cleanup"
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -37,6 +38,8 @@ type Options struct {
 	exceptionNamespace, registry, username string
 	filter                                 filter.Options
 	images                                 registry.Options
+	webhooks                               webhookconfig.Options
+	asSluice                               bool
 }
 
 // AddFlags declares the flags that reading inventories needs.
@@ -105,6 +108,11 @@ type Session struct {
 	filter     *filter.Filter
 	inspector  *Inspector
 	exceptions []*engine.Exception
+
+	// rules is the client that rules read and write with. usersRights says that it
+	// was to have Sluice's rights, and has only the user's.
+	rules       *cluster.Client
+	usersRights bool
 }
 
 // Connect reads the settings and exceptions in force, if AddSettings was called.
@@ -134,7 +142,10 @@ func Connect(ctx context.Context, config *rest.Config, options *Options) (*Sessi
 	if s.images, err = registry.New(s.options.images); err != nil {
 		return nil, err
 	}
-	reads := secretTrackingCluster{client}
+	if s.rules, err = s.rulesClient(ctx, config); err != nil {
+		return nil, err
+	}
+	reads := secretTrackingCluster{s.rules}
 	s.engine = engine.New(reads, engine.Options{
 		Username: options.username, CleanupUsername: cleanup.Username(options.namespace),
 		Exempt: s.filter.ExemptsObject, Registry: options.registry, Images: s.images,

@@ -51,9 +51,9 @@ func (s *Session) definition(ctx context.Context, key engine.Key) (*unstructured
 	return crd, nil
 }
 
-// withDefaults returns a policy as the API server would show it to the webhook.
-// Only so can it be compared with a stored one.
-func withDefaults(policy, crd *unstructured.Unstructured) *unstructured.Unstructured {
+// WithDefaults returns a custom resource as the API server would show it to the webhook.
+// Only so can a policy be compared with a stored one.
+func WithDefaults(policy, crd *unstructured.Unstructured) *unstructured.Unstructured {
 	policy = policy.DeepCopy()
 	field, _, _ := unstructured.NestedFieldNoCopy(crd.Object, "spec", "versions")
 	versions, _ := field.([]any)

@@ -33,6 +33,8 @@ type Overview struct {
 	Policies []Policy `json:"policies"`
 	// ViolatedRules has the most violated first.
 	ViolatedRules []Rule `json:"violatedRules"`
+	// Exceptions are sorted by namespace and name.
+	Exceptions []*Exception `json:"exceptions"`
 	// Work has the failed first, and then the oldest.
 	Work []Work `json:"work"`
 	// CatchUp is nil if the user may not know, or no leader has recorded it yet.
@@ -68,6 +70,10 @@ func Read(ctx context.Context, cluster Cluster, namespace string, now time.Time)
 	slices.SortFunc(o.ViolatedRules, func(a, b Rule) int {
 		return cmp.Or(cmp.Compare(b.ViolationCount, a.ViolationCount), a.Policy.compare(b.Policy), cmp.Compare(a.Name, b.Name))
 	})
+
+	if err := o.readExceptions(ctx, cluster.Dynamic()); err != nil {
+		return nil, err
+	}
 
 	work := backlog{}
 	served, err := list(ctx, o, cluster.Dynamic(), sluicev1.UpdateRequestResource, namespace, work.add)

@@ -41,6 +41,7 @@ func Write(out *bytes.Buffer, state *Overview, top int, colour output.Palette) {
 	s.writePolicies()
 	s.writeCleanup()
 	s.writeRules()
+	s.writeExceptions()
 	s.writeWork()
 	s.writeMissed()
 	s.writeHandover()
@@ -80,11 +81,11 @@ func (s printer) writePolicies() {
 		s.writeNone("Policies")
 		return
 	}
-	var unready []string
+	ready := 0
 	rows := [][]string{{"POLICY", "READY", "APPLIED", "VIOLATIONS", "BLOCKED", "MUTATED", "GENERATED", "ERRORS", "AVERAGE", "TOTAL"}}
 	for _, p := range s.Policies {
-		if p.Ready != metav1.ConditionTrue {
-			unready = append(unready, s.colour.Red(output.Printable(s.name(p.Key)))+": "+output.Printable(p.Message))
+		if p.Ready == metav1.ConditionTrue {
+			ready++
 		}
 		if p.Cleanup != nil {
 			continue // it has a table of its own
@@ -95,11 +96,11 @@ func (s printer) writePolicies() {
 			output.Duration(p.ExecutionNanoseconds / max(p.EvaluationCount, 1)), output.Duration(p.ExecutionNanoseconds),
 		})
 	}
-	fmt.Fprintf(s.out, "Policies: %d of %d ready\n", len(s.Policies)-len(unready), len(s.Policies))
+	fmt.Fprintf(s.out, "Policies: %d of %d ready\n", ready, len(s.Policies))
 	if len(rows) > 1 {
 		s.out.WriteString(output.Table(rows))
 	}
-	if len(unready) > 0 {
+	if unready := s.unreadyLines(); len(unready) > 0 {
 		fmt.Fprintf(s.out, "\nNot ready:\n  %s\n", strings.Join(unready, "\n  "))
 	}
 }

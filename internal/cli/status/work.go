@@ -21,7 +21,7 @@ type Work struct {
 	Causes []Cause `json:"causes"`
 }
 
-// Cause is the triggers that have the same message. The oldest stands for them.
+// Cause is the triggers that fail or wait for the same reason. The oldest stands for them.
 type Cause struct {
 	// Message is empty for work that only waits for its turn.
 	Message       string                   `json:"message"`
@@ -37,7 +37,7 @@ type group struct {
 	state  sluicev1.State
 }
 
-// backlog holds the causes of each group, by message.
+// backlog holds the causes of each group, by what causeOf returns.
 type backlog map[group]map[string]Cause
 
 func (b backlog) add(request *sluicev1.UpdateRequest) {
@@ -57,7 +57,8 @@ func (b backlog) add(request *sluicev1.UpdateRequest) {
 		if b[g] == nil {
 			b[g] = map[string]Cause{}
 		}
-		cause := b[g][status.Message]
+		key := causeOf(status.Message, trigger.ObjectReference)
+		cause := b[g][key]
 		if since := trigger.AdmittedAt.UTC(); cause.Triggers == 0 || since.Before(cause.Since) {
 			cause = Cause{
 				Message: status.Message, Triggers: cause.Triggers, Since: since,
@@ -65,7 +66,7 @@ func (b backlog) add(request *sluicev1.UpdateRequest) {
 			}
 		}
 		cause.Triggers++
-		b[g][status.Message] = cause
+		b[g][key] = cause
 	}
 }
 
