@@ -20,10 +20,11 @@ func (r *Request) Diagnose() { r.data.Diagnosed = true }
 func (r *run) violations(rule *Rule) []Violation {
 	for i := range r.Violations {
 		v := &r.Violations[i]
-		if v.Value != "" && (r.Exposure.Loaded || r.Exposure.Active && !strings.HasPrefix(v.Field, "metadata.labels")) {
+		secret := r.Exposure.Loaded || r.Exposure.Active && !strings.HasPrefix(v.Field, "metadata.labels")
+		if secret && v.Value != "" {
 			v.Value = hiddenValue
 		}
-		if r.exposed(rule) {
+		if secret || r.exposed(rule) {
 			v.Fix = ""
 		}
 	}

@@ -166,19 +166,22 @@ func (l *locator) locateCall(e ast.Expr, want bool) []model.Violation {
 		return l.violation(operands[1], "")
 	}
 	if other := l.eval(operands[1]); !other.IsNull() {
-		return l.violation(operands[0], fix.toHold+other.String())
+		return l.violation(operands[0], fix.toHold+other.Readable())
 	}
 	return l.violation(operands[0], "")
 }
 
-// plainField matches an expression that is only a field, perhaps with a default.
-var plainField = regexp.MustCompile(`^(\w+)((?:\.\??\w+|\[\??(?:\d+|"[^"]*")\])*)(?:\.orValue\([^()]*\))?$`)
+// plainField matches an expression that is only a field.
+var plainField = regexp.MustCompile(`^(\w+)((?:\.\??\w+|\[\??(?:\d+|"[^"]*")\])*)$`)
 
 // violation names a part by its field in the object, or else by its text.
 func (l *locator) violation(e ast.Expr, fix string) []model.Violation {
+	if e.Kind() == ast.CallKind && e.AsCall().FunctionName() == "orValue" {
+		e = e.AsCall().Target() // the default is not the object's value
+	}
 	violation := model.Violation{Field: l.text(e), Fix: fix}
 	if found := l.eval(e); !found.IsNull() {
-		violation.Value = found.String()
+		violation.Value = found.Readable()
 	}
 	parts := plainField.FindStringSubmatch(violation.Field)
 	if parts == nil {

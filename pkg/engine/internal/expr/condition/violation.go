@@ -32,10 +32,10 @@ func (b *Block) Violations(s *scope.Scope) (violations []model.Violation) {
 		// Neither fails, since the condition was evaluated.
 		key, _ := c.key.eval(s)
 		val, _ := c.value.eval(s)
-		violation := model.Violation{Field: strings.TrimSpace(variables[0].Text), Value: key.String()}
+		violation := model.Violation{Field: strings.TrimSpace(variables[0].Text), Value: key.Readable()}
 		// The requester can change the object, but not who asks or what a lookup finds.
 		if slices.ContainsFunc(variables[0].Reads, readsObject) {
-			violation.Fix = fixes[strings.TrimPrefix(c.name, "Duration")] + val.String()
+			violation.Fix = fixes[strings.TrimPrefix(c.name, "Duration")] + val.Readable()
 		}
 		violations = append(violations, violation)
 	}

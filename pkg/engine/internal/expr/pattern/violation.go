@@ -26,7 +26,7 @@ func (t *trace) advise(found value.Value, fix string) {
 	}
 	t.violation.Fix = fix
 	if !found.IsNull() {
-		t.violation.Value = found.String()
+		t.violation.Value = found.Readable()
 	}
 }
 
@@ -39,11 +39,11 @@ func fixFor(pattern value.Value) string {
 	case text == "*", text == "?*":
 		return "give it a value"
 	case strings.HasPrefix(text, "!") && !strings.ContainsAny(text, "|&"):
-		return "use a value that does not match " + value.String(text[1:]).String()
+		return "use a value that does not match " + value.String(text[1:]).Readable()
 	case strings.ContainsAny(text, "*?|&!<>") || isRange.MatchString(text):
-		return "use a value that matches " + pattern.String()
+		return "use a value that matches " + pattern.Readable()
 	default:
-		return "set it to " + pattern.String()
+		return "set it to " + pattern.Readable()
 	}
 }
 

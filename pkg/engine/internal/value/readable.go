@@ -12,3 +12,9 @@ func FieldPath(path, key string) string {
 	}
 	return strings.TrimPrefix(path+"."+key, ".")
 }
+
+// unescapeHTML undoes the escapes that only a web page needs.
+var unescapeHTML = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&")
+
+// Readable returns a value as JSON for people.
+func (v Value) Readable() string { return unescapeHTML.Replace(v.String()) }
