@@ -59,7 +59,11 @@ func (r Reason) title() string {
 }
 
 // boilerplate matches the parts of a message that the title and the fields say better.
-var boilerplate = regexp.MustCompile(`^(validation failure: )*(validation error: )?| ?rule \S+ failed at path \S+|: \(Forbidden reason: .*|Validation rule '[^']*' failed\. `)
+var boilerplate = regexp.MustCompile(strings.Join([]string{
+	`^(validation failure: )*(validation error: )?(Validation rule '[^']*' failed\. |CEL expression validation failed at index \d+$)?`,
+	` ?rule \S+ failed at path \S+`,
+	`: \(Forbidden reason: .*`,
+}, "|"))
 
 func (p printer) writeReason(r Reason) {
 	paint := p.colour.Yellow
