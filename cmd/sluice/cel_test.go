@@ -71,10 +71,11 @@ func TestCheckCELPolicies(t *testing.T) {
 		"supported": {args: []string{"check", "cel/default-quota.yaml", "cel/except-batch.yaml", "json/keep-databases.yaml"},
 			stdout: `supported    GeneratingPolicy default-quota (cel/default-quota.yaml:2)
 supported    PolicyException shop/batch-workers (cel/except-batch.yaml:2)
+  warning: cel/except-batch.yaml:9: spec.policyRefs[0]: among the files, there is no NamespacedValidatingPolicy limit-replicas
 supported    ValidatingPolicy keep-databases (json/keep-databases.yaml:2)
   warning: json/keep-databases.yaml:2: only for the command line, since a cluster would refuse it: spec.matchConstraints: Required value: a matchConstraints with at least one resource rule is required
 
-supported: 3, unsupported: 0, unreadable: 0, warnings: 1, other documents: 0
+supported: 3, unsupported: 0, unreadable: 0, warnings: 2, other documents: 0
 `},
 	}
 	runCommandCases(t, cases)
