@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"os/exec"
 	"strings"
 	"testing"
 )
@@ -26,5 +27,6 @@ func TestPlanPredictsTheNextRun(t *testing.T) {
 
 	e.apply(strings.Replace(policy, "@yearly", `* * * * * * *`, 1))
 	e.awaitLeft("v1", "ConfigMap", "young")
+	e.eventually(func() error { return exec.Command(commandLine(t), "status", "--kubeconfig", e.Kubeconfig).Run() })
 	e.expectText(e.runSluice(0, "", "status"), "Cleanup: POLICY READY SCHEDULE", "$NS/doomed")
 }
