@@ -89,7 +89,7 @@ type proposal struct {
 // widen adds what is still denied, and reports whether that changed anything.
 func (p *proposal) widen(denials []Reason) (widened bool) {
 	for _, denial := range denials {
-		if kinds.Of(denial.Kind).FrontEnd != kinds.Classic {
+		if kinds.Of(denial.Kind).Resource.Group == policiesv1.GroupName {
 			widened = addNew(&p.policies, policiesv1.PolicyRef{Kind: denial.Kind, Name: denial.Policy}) || widened
 			continue
 		}
