@@ -30,7 +30,7 @@ endif
 TOUR_FLAGS += $(if $(WEBHOOK_URL),--webhook-url="$(WEBHOOK_URL)")
 TOUR_FLAGS += $(if $(filter-out 0,$(TOUR_ONLY)),--tour-only)
 
-.PHONY: help build install dist run test test-unit bench lint generate chart-files certs deploy controller-gen
+.PHONY: help build install dist push run test test-unit bench lint generate chart-files certs deploy controller-gen
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-9s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -51,21 +51,40 @@ install: build ## Install the programs and the kubectl plugin into GOBIN
 TAR_OWNER = $(if $(findstring GNU,$(shell tar --version)),--owner=0 --group=0,--uid 0 --gid 0) --numeric-owner
 SHA256SUM = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
-dist: ## Build static archives and their checksums into dist/ (PLATFORMS="os/arch ..." chooses)
+# static builds ./cmd/$(2) for the platform $(1), as bin/$(1)/$(3). The flags are those of deploy/Dockerfile.
+define static
+CGO_ENABLED=0 GOOS=$(patsubst %/,%,$(dir $(1))) GOARCH=$(notdir $(1)) go build -trimpath -buildvcs=false -tags $(TAGS) -ldflags '$(LDFLAGS)' -o bin/$(1)/$(3) ./cmd/$(2)
+
+endef
+
+IMAGE_PLATFORMS = $(filter linux/%,$(PLATFORMS))
+# Without cgo, this shares its compiled packages with the static programs.
+RELEASE = CGO_ENABLED=0 go run ./tools/release --version='$(or $(VERSION),dev)' $(if $(REGISTRY),--registry='$(REGISTRY)') \
+	$(foreach platform,$(IMAGE_PLATFORMS),--server=$(notdir $(platform))=bin/$(platform)/sluice-webhook)
+CHECKSUMS = cd dist && rm -f checksums.txt && $(SHA256SUM) * >checksums.txt
+
+dist: ## Build the archives, the image, the chart and install.yaml into dist/ (PLATFORMS="os/arch ..." chooses)
+	$(foreach platform,$(PLATFORMS),$(call static,$(platform),webhook,sluice-webhook)$(call static,$(platform),sluice,sluice))
 	rm -rf dist
 	@set -e; umask 022; for platform in $(PLATFORMS); do \
-		export CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/}; \
-		name=sluice_$(or $(VERSION),dev)_$${GOOS}_$$GOARCH; \
-		echo "building dist/$$name.tar.gz"; \
+		name=sluice_$(or $(VERSION),dev)_$${platform%/*}_$${platform#*/}; \
+		echo "packing dist/$$name.tar.gz"; \
 		mkdir -p dist/$$name; \
-		go build -tags $(TAGS) -ldflags '$(LDFLAGS)' -o dist/$$name/sluice ./cmd/sluice; \
-		go build -tags $(TAGS) -ldflags '$(LDFLAGS)' -o dist/$$name/sluice-webhook ./cmd/webhook; \
+		install -m 755 bin/$$platform/sluice bin/$$platform/sluice-webhook dist/$$name; \
 		for link in $(PLUGIN_LINKS); do ln -s sluice dist/$$name/$$link; done; \
 		cp LICENSE README.md dist/$$name; \
 		COPYFILE_DISABLE=1 tar $(TAR_OWNER) -czf dist/$$name.tar.gz -C dist $$name; \
 		rm -r dist/$$name; \
 	done
-	cd dist && $(SHA256SUM) *.tar.gz >checksums.txt
+	$(RELEASE)
+	$(CHECKSUMS)
+
+push: ## Push the image and the chart to REGISTRY, and write the chart and install.yaml that name that image into dist/
+	$(if $(REGISTRY),,$(error name the registry, as in: make push REGISTRY=registry.example.com/platform))
+	$(foreach platform,$(IMAGE_PLATFORMS),$(call static,$(platform),webhook,sluice-webhook))
+	rm -f dist/install.yaml dist/sluice-*.tgz dist/sluice_*_image.tar
+	$(RELEASE) --push
+	@$(CHECKSUMS)
 
 run: build ## Tour Sluice on a local control plane (TOUR_ONLY=1 exits after it; KUBECONFIG=file uses that cluster)
 	@go build -o bin/tour ./test/tour

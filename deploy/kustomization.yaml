@@ -12,7 +12,7 @@ resources:
 labels:
   - pairs:
       app.kubernetes.io/name: sluice
-# Build deploy/Dockerfile, push it, and name the image here.
+# Name the image that make push printed here.
 images:
   - name: sluice
     newName: localhost/sluice

@@ -1,7 +1,7 @@
 # With these defaults the chart installs what deploy/kustomization.yaml does.
 
 image:
-  # Build deploy/Dockerfile, push it, and name the image here.
+  # A packaged chart names its release's image here.
   repository: localhost/sluice
   # Empty means the chart's appVersion.
   tag: ""

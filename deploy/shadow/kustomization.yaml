@@ -9,7 +9,7 @@ resources:
 labels:
   - pairs:
       app.kubernetes.io/name: sluice-shadow
-# Build deploy/Dockerfile, push it, and name the image here.
+# Name the image that make push printed here.
 images:
   - name: sluice
     newName: localhost/sluice

@@ -37,17 +37,14 @@ type release struct {
 	*env
 	// source is the chart's location, and any flags that Helm needs to fetch it.
 	source []string
+	// server is the entry point of the pulled image.
+	server string
 }
 
+// This takes the chart that make push gives from installation over Kyverno's CRDs, through
+// each group of values, to its removal. The server is that of the image which the chart names.
 func TestChartInstallsUpgradesAndUninstalls(t *testing.T) {
 	t.Parallel()
-	testRelease(t, chart)
-}
-
-// testRelease takes a chart from installation over Kyverno's CRDs, through each group
-// of values, to its removal. source is what names the chart to Helm: a directory, an
-// archive, or a reference with flags such as --version and --plain-http.
-func testRelease(t *testing.T, source ...string) {
 	// The pool's clusters already have objects of the chart's names.
 	own, err := localcluster.Start(t.Context(), io.Discard)
 	if err != nil {
@@ -58,8 +55,12 @@ func testRelease(t *testing.T, source ...string) {
 			t.Error(err)
 		}
 	}()
-	r := release{env: &env{Cluster: own, t: t, ctx: t.Context()}, source: source}
+	r := release{env: &env{Cluster: own, t: t, ctx: t.Context()}}
 	r.must(listSources())
+	built, err := webhookBinary()
+	r.must(err)
+	pushed, _ := r.pushRelease(built)
+	r.source = []string{pushed.Chart, "--version=" + pushed.ChartVersion, "--plain-http"}
 	r.ns = r.namespace(nil)
 	r.defineOperatorKinds()
 	kyverno := r.installKyvernoChart()
@@ -80,6 +81,8 @@ spec:
 	if after := r.resourceVersions(sharedDefinition); !maps.Equal(before, after) {
 		t.Error("the installation changed a CRD of Kyverno's release")
 	}
+
+	r.server = r.pullServer(r.pod().Containers[0].Image)
 
 	r.upgradeTo("platform", "--set=crds.takeOwnership=true", "--take-ownership", "--force-conflicts")
 	r.expectReleaseFitsASecret()
@@ -169,9 +172,7 @@ func (r release) upgradeTo(name string, flags ...string) {
 	}
 
 	// The server reads all its flags before it looks at --version.
-	binary, err := webhookBinary()
-	r.must(err)
-	if out, err := exec.CommandContext(r.ctx, binary, append(r.pod().Containers[0].Args, "--version")...).CombinedOutput(); err != nil {
+	if out, err := exec.CommandContext(r.ctx, r.server, append(r.pod().Containers[0].Args, "--version")...).CombinedOutput(); err != nil {
 		r.t.Errorf("the server refuses the flags of the %s values: %s", name, out)
 	}
 }
@@ -281,7 +282,10 @@ func (r release) startServer() *localcluster.Webhook {
 
 	// The harness chooses the addresses, which are on loopback.
 	flags := slices.DeleteFunc(pod.Containers[0].Args, func(flag string) bool { return strings.Contains(flag, "listen=") })
-	return r.startWebhook(append(flags, "--kubeconfig="+kubeconfig, "--namespace="+releaseNamespace)...)
+	w, err := r.NewWebhook(r.server)
+	r.must(err)
+	r.must(w.Start(r.ctx, append(flags, "--kubeconfig="+kubeconfig, "--namespace="+releaseNamespace)...))
+	return w
 }
 
 // expectSecondApplyChangesNothing repeats the upgrade, which Helm 4 does by server-side apply.

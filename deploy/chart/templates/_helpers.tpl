@@ -40,9 +40,20 @@ files, and prints it with the release's labels and annotations.
 {{- set $object "metadata" (include "sluice.metadata" (list (first .) $own) | fromYaml) | toYaml }}
 {{- end }}
 
+{{/*
+sluice.image gives the image of the values. If that is the one that the chart was pushed
+with, its digest is added, so that a tag that has moved cannot change what runs.
+*/}}
 {{- define "sluice.image" -}}
-{{- with .Values.image -}}
-{{ .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ .tag | default $.Chart.AppVersion }}{{ end }}
+{{- $image := .Values.image }}
+{{- $tagged := print $image.repository ":" ($image.tag | default .Chart.AppVersion) }}
+{{- $pushed := index .Chart.Annotations "sluice.dev/image" }}
+{{- if $image.digest }}
+{{- $image.repository }}@{{ $image.digest }}
+{{- else if hasPrefix (print $tagged "@") $pushed }}
+{{- $pushed }}
+{{- else }}
+{{- $tagged }}
 {{- end }}
 {{- end }}
 
