@@ -3,6 +3,7 @@ package admission
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/go-logr/logr"
 	admissionv1 "k8s.io/api/admission/v1"
 
+	"sluice.dev/sluice/internal/policy/kinds"
 	kyvernov2 "sluice.dev/sluice/pkg/apis/kyverno/v2"
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -147,6 +149,13 @@ func (h *handler) reviewPolicy(ctx context.Context, _ string, request *engine.Re
 	result := verdict{warnings: warnings}
 	if err != nil {
 		result.denial = err.Error()
+	}
+	if invalid, ok := errors.AsType[*engine.InvalidError](err); ok && kinds.Of(policy.GetKind()).WarnsOfFaults {
+		for _, fault := range invalid.Errors {
+			if text := fault.Error(); !strings.Contains(text, "\n") { // A warning is one line.
+				result.warnings = append(result.warnings, text)
+			}
+		}
 	}
 	return result, nil
 }

@@ -37,6 +37,10 @@ func (*grudgingCluster) Allowed(_ context.Context, review authorizationv1.Subjec
 	return status, nil
 }
 
+func (*grudgingCluster) Schema(context.Context, schema.GroupVersionKind) (*engine.Schema, error) {
+	return nil, errors.New("no schema is published")
+}
+
 // submitted wants the start of a refusal, or after "warning: " of the warnings. Empty wants neither.
 type submitted struct{ policy, want string }
 
@@ -117,7 +121,7 @@ func TestSubmissionOfFilters(t *testing.T) {
 		{live(`match: {` + secrets + `}, exclude: {resources: {kinds: [Pod, Secret]}}`), at + "exclude: Invalid value: Rule is matching an empty set"},
 		{live(`match: {` + secrets + `}, exclude: {resources: {kinds: [Secret], operations: [DELETE]}}`), ""},
 		{live(`match: {` + secrets + `}, exclude: {clusterRoles: [admin]}`), ""},
-		{scanned(`match: {` + secrets + `}, exclude: {clusterRoles: [admin]}`), at + "exclude.clusterRoles: Forbidden: only select variables are allowed in background mode"},
+		{scanned(`match: {` + secrets + `}, exclude: {clusterRoles: [admin]}`), at + "exclude.clusterRoles: Forbidden: invalid variable used: only select variables are allowed in background mode"},
 		{live(`match: {resources: {kinds: [Deployment/scale]}}`), ""},
 		{scanned(`match: {resources: {kinds: [Deployment/scale]}}`), at + "match.resources.kinds[0]: Invalid value: background scan enabled with subresource Deployment/scale"},
 		{scanned(`match: {resources: {kinds: [Scale]}}`), at + "match.resources.kinds[0]: Invalid value: background scan enabled with subresource Scale"},
@@ -147,7 +151,7 @@ func TestSubmissionOfBodies(t *testing.T) {
 	}
 	const cel = `validate: {cel: {expressions: [{expression: "true"}], `
 	for _, s := range []submitted{
-		{body(uses("request.userInfo.username")), at + "validate.pattern: Invalid value: variable request.userInfo is not allowed: only select variables are allowed in background mode"},
+		{body(uses("request.userInfo.username")), at + "validate.pattern: Invalid value: variable {{request.userInfo}} is not allowed: only select variables are allowed in background mode"},
 		{body(uses("request.object.spec.serviceAccountName")), ""},
 		{body(uses("element.name")), at + "validate.pattern: Invalid value: variable 'element.name' present outside of foreach"},
 		{body(uses("limits.cpu")), at + "validate.pattern: Invalid value: variable 'limits.cpu' must start with"},
@@ -239,5 +243,24 @@ func TestSubmissionOfflineSkipsTheCluster(t *testing.T) {
 	policy := clusterPolicy(oneRule(`match: {resources: {kinds: [Pod/exec, Widget]}}, validate: {deny: {}}`))
 	if warnings, err := e.CheckSubmission(t.Context(), object(t, policy), nil); err != nil || len(warnings) > 0 {
 		t.Errorf("got %v, %v; want neither warnings nor an error", warnings, err)
+	}
+}
+
+func TestSubmissionWarnsOfFieldsThatNoMatchedKindHas(t *testing.T) {
+	const at = "spec.rules[0].validate.cel.expressions[0].expression: "
+	for _, test := range []struct{ kinds, expression, want string }{
+		{"Deployment", "object.spec.replicas > 1 && object.metadata.labels.anything == 'a'", ""},
+		{"Deployment", "object.replicas > 1", at + "undefined field 'replicas'; no kind that the rule matches has replicas"},
+		{"Pod", "!has(oldObject.spec.hostPid)", at + "undefined field 'hostPid'; no kind that the rule matches has spec.hostPid"},
+		{"Pod, Deployment", "!has(object.spec.replicas)", ""},
+		{"Pod, Widget", "!has(object.spec.replicas)", ""},
+	} {
+		policy := clusterPolicy(oneRule(`match: {any: [{resources: {kinds: [` + test.kinds + `]}}]},
+			validate: {cel: {expressions: [{expression: "` + test.expression + `"}]}}`))
+		warnings, err := engineWithSchemas(t).CheckSubmission(t.Context(), object(t, policy), nil)
+		warnings = slices.DeleteFunc(warnings, func(w string) bool { return !strings.Contains(w, "undefined field") })
+		if got := strings.Join(warnings, "\n"); err != nil || got != test.want {
+			t.Errorf("%s of %s gives %q and the error %v, want %q", test.expression, test.kinds, got, err, test.want)
+		}
 	}
 }

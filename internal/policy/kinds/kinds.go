@@ -31,7 +31,10 @@ type Kind struct {
 	// Mutates and Generates say which rules a policy of the kind can have.
 	Mutates, Generates bool
 	// Deletes says that a policy of the kind deletes on a schedule. It has no rules and no webhook.
-	Deletes   bool
+	Deletes bool
+	// WarnsOfFaults says that the refusal of a policy also gives each fault as a warning, as Kyverno's does.
+	WarnsOfFaults bool
+
 	Status    StatusLayout
 	Readiness Readiness
 	Labels    Labels
@@ -148,6 +151,7 @@ func classic(k Kind) Kind {
 func cel(resource string, k Kind) Kind {
 	k.Resource = celVersion.WithResource(resource)
 	k.Family = strings.TrimPrefix(k.Name, "Namespaced")
+	k.WarnsOfFaults = true
 	k.Readiness = WebhookAndRightsConditions
 	k.Labels = TriggerLabels
 	k.Offline = Offline{

@@ -81,7 +81,7 @@ func (s *settings) webhooksFor(mutating bool, rules []*engine.Rule, catalog *clu
 			m.ruleSet.keepUnavailable(storedRules[name], catalog)
 		}
 		if p := s.routeWebhook(name, m); len(p.Rules) > 0 {
-			webhooks = append(webhooks, s.splitUnlabelled(p, m)...)
+			webhooks = append(webhooks, s.splitSubresources(p, m)...)
 		}
 	}
 	slices.SortFunc(webhooks, func(a, b plannedWebhook) int { return cmp.Compare(a.Name, b.Name) })
@@ -112,7 +112,6 @@ func (s *settings) routeWebhook(name string, m *routePolicies) plannedWebhook {
 	p.MatchConditions = s.conditions
 	if m.route.Group != "" {
 		s.applyPolicySettings(&p, m.first)
-		deferConditions(p.MatchConditions[:len(m.first.MatchConditions)], m.ruleSet)
 	}
 	if m.route.Converted {
 		p.MatchConditions = append(slices.Clip(p.MatchConditions), needsConversion(m.api))

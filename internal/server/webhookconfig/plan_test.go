@@ -258,3 +258,17 @@ func TestBadFlagsAreNamed(t *testing.T) {
 		}
 	}
 }
+
+// The API server quotes a condition that fails to the requester.
+func TestConditionsAreRewrittenOnlyForTheSubresourcesThatNeedIt(t *testing.T) {
+	program := policy("own", engine.Validate, "Deployment UPDATE", "Deployment/scale UPDATE")
+	program.MatchConditions = []registrationv1.MatchCondition{{Name: "mine", Expression: "object.a"}}
+	var got []string
+	for _, w := range mustParse(t).resourceWebhooks(false, []*engine.Program{program}, catalog, nil) {
+		got = append(got, fmt.Sprint(w.Rules[0].Resources, " ", w.MatchConditions[0].Expression))
+	}
+	want := []string{"[deployments/scale] has(request.subResource) && request.subResource == 'scale' || (object.a\n)", "[deployments] object.a"}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}

@@ -12,25 +12,42 @@ import (
 // and all. A wildcard counts as one, since it covers the object too.
 var labelledSubresources = []string{"", "*", "status", "ephemeralcontainers", "resize", "approval", "finalize"}
 
-// splitUnlabelled returns p, or two webhooks in its place if it selects objects by
-// their labels. The API server would test that selector on a Scale or an Eviction,
-// and never send one. The second webhook gets such requests without the selector,
-// on the same path, and Sluice tests the labels of the stored object.
-func (s *settings) splitUnlabelled(p plannedWebhook, m *routePolicies) []plannedWebhook {
-	if len(m.objects) == 0 {
-		return []plannedWebhook{p}
+// standIns are the subresources for whose requests the engine evaluates a policy's
+// match conditions, since it judges the stored object in place of the Scale or Eviction.
+var standIns = []string{"eviction", "scale"}
+
+// splitSubresources returns p, or two webhooks in its place, on the same path.
+//
+// The API server would test an object selector on a Scale or an Eviction, and never
+// send one. The second webhook gets such requests without the selector, and Sluice
+// tests the labels of the stored object. It also gets those for which a policy's match
+// conditions are deferred, so that other requesters see the conditions quoted as written.
+func (s *settings) splitSubresources(p plannedWebhook, m *routePolicies) []plannedWebhook {
+	selects, conditions := len(m.objects) > 0, 0
+	if m.route.Group != "" {
+		conditions = len(m.first.MatchConditions)
 	}
-	labelled, unlabelled := ruleSet{}, ruleSet{}
+	kept, moved := ruleSet{}, ruleSet{}
 	for t, wanted := range m.ruleSet {
-		if slices.Contains(labelledSubresources, t.subresource) {
-			labelled[t] = wanted
-		} else {
-			unlabelled[t] = wanted
+		switch {
+		case selects && !slices.Contains(labelledSubresources, t.subresource):
+			moved[t] = wanted
+		case conditions > 0 && slices.Contains(standIns, t.subresource):
+			moved[t] = wanted
+		default:
+			kept[t] = wanted
 		}
+	}
+	if len(moved) == 0 || len(kept) == 0 && !selects {
+		deferConditions(p.MatchConditions[:conditions], m.ruleSet)
+		return []plannedWebhook{p}
 	}
 	second := p
 	second.Name, second.ObjectSelector = "subresources."+s.routeName(m), s.objects
-	p.Rules, second.Rules = labelled.rules(), unlabelled.rules()
+	second.MatchConditions = slices.Clone(p.MatchConditions)
+	p.Rules, second.Rules = kept.rules(), moved.rules()
+	deferConditions(p.MatchConditions[:conditions], kept)
+	deferConditions(second.MatchConditions[:conditions], moved)
 	return slices.DeleteFunc([]plannedWebhook{p, second}, func(w plannedWebhook) bool { return len(w.Rules) == 0 })
 }
 
@@ -50,7 +67,7 @@ func deferConditions(conditions []registrationv1.MatchCondition, d ruleSet) {
 	deletes := slices.Contains(wanted.names(), registrationv1.Delete)
 	for i, condition := range conditions {
 		var terms []string
-		for _, subresource := range []string{"eviction", "scale"} {
+		for _, subresource := range standIns {
 			if slices.Contains(subresources, subresource) {
 				terms = append(terms, "has(request.subResource) && request.subResource == '"+subresource+"'")
 			}

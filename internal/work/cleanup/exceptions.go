@@ -12,6 +12,7 @@ import (
 
 	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/policy/kinds"
+	kyvernov2 "sluice.dev/sluice/pkg/apis/kyverno/v2"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -49,7 +50,7 @@ func namesPolicy(exception *unstructured.Unstructured, policy engine.Key) bool {
 		return true
 	}
 	name := cache.NewObjectName(policy.Namespace, policy.Name).String()
-	return kinds.Of(policy.Kind).FrontEnd == kinds.Cleanup &&
+	return kinds.Of(policy.Kind).Family == kyvernov2.CleanupPolicyKind &&
 		anyEntry("exceptions", func(entry map[string]any) bool { return entry["policyName"] == name })
 }
 

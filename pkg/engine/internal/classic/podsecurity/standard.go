@@ -68,7 +68,7 @@ func (s Standard) Check(pod *Pod) (violations Violations) {
 		if c.find != nil {
 			c.find(&search)
 		}
-		violations = append(violations, violation{c, result.ForbiddenReason, search.findings})
+		violations = append(violations, newViolation(c, result.ForbiddenReason, search.findings))
 	}
 	return violations
 }

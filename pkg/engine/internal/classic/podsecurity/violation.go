@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"sluice.dev/sluice/pkg/engine/internal/image"
 )
 
 // Violations are the checks that a Pod fails.
@@ -14,6 +16,18 @@ type violation struct {
 	*check
 	reason   string
 	findings []finding
+	// images are those of the containers that fail the check, excluded or not.
+	images []string
+}
+
+func newViolation(c *check, reason string, findings []finding) violation {
+	v := violation{check: c, reason: reason, findings: findings}
+	for _, f := range v.shown() {
+		if f.container != nil {
+			v.images = append(v.images, f.container.Image)
+		}
+	}
+	return v
 }
 
 // shown returns the findings that messages and reports list.
@@ -64,8 +78,8 @@ func (vs Violations) Keys() (keys []string) {
 var indexes = regexp.MustCompile(`\[[0-9]+\]`)
 
 // Controls returns the IDs of the checks, joined with commas, and a JSON list
-// that adds the name of each control and the images at fault.
-func (vs Violations) Controls() (ids, details string) {
+// that adds the name of each control and the full names of the images that fail it.
+func (vs Violations) Controls(defaultRegistry string) (ids, details string) {
 	type detail struct {
 		ID, Name string
 		Images   []string
@@ -73,10 +87,11 @@ func (vs Violations) Controls() (ids, details string) {
 	names, list := make([]string, len(vs)), make([]detail, len(vs))
 	for i, v := range vs {
 		var images []string
-		for _, f := range v.shown() {
-			if f.container != nil {
-				images = append(images, f.container.Image)
+		for _, name := range v.images {
+			if reference, err := image.Parse(name, defaultRegistry); err == nil {
+				name = reference.String()
 			}
+			images = append(images, name)
 		}
 		slices.Sort(images)
 		names[i] = string(v.id)

@@ -12,7 +12,7 @@ import (
 func checkCEL(b *build.Builder, rule *kyvernov1.Rule, rulePath *field.Path) {
 	if rule.Validate == nil || rule.Validate.CEL == nil {
 		if len(rule.CELPreconditions) > 0 {
-			b.Add(field.Forbidden(rulePath.Child("celPreconditions"), "celPreconditions can only be used with validate.cel"))
+			b.Add(field.Forbidden(rulePath.Child("celPreconditions"), "a celPrecondition can only be used with validate.cel"))
 		}
 		return
 	}

@@ -74,7 +74,7 @@ func checkFilters(b *build.Builder, namespace string, spec *kyvernov1.Spec, rule
 			b.Add(field.Forbidden(f.path.Child("resources", "namespaces"), "Filtering namespaces not allowed in namespaced policies"))
 		}
 		if at := f.requesterField(); at != nil && inBackground(spec) {
-			b.Add(field.Forbidden(at, onlySelectVariables))
+			b.Add(field.Forbidden(at, "invalid variable used: "+onlySelectVariables))
 		}
 	}
 	if excludesAll(&rule.Match, rule.Exclude) {

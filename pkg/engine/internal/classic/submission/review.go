@@ -24,6 +24,7 @@ import (
 // Cluster is what a Reviewer asks.
 type Cluster interface {
 	ResourceFor(ctx context.Context, apiVersion, kind string) (eval.APIResource, error)
+	Schema(ctx context.Context, kind schema.GroupVersionKind) (*eval.Schema, error)
 	Allowed(ctx context.Context, review authorizationv1.SubjectAccessReviewSpec) (authorizationv1.SubjectAccessReviewStatus, error)
 }
 
@@ -59,6 +60,7 @@ func (r *Reviewer) Check(ctx context.Context, spec *kyvernov1.Spec) error {
 			}
 		}
 		r.checkSecrets(ctx, rule, path)
+		r.warnOfUndefinedFields(ctx, rule, path)
 		if rule.Generate != nil {
 			for _, d := range downstreamsOf(rule.Generate, path.Child("generate")) {
 				r.checkDownstream(ctx, d, rule.Generate.Synchronize, spec.UseServerSideApply)

@@ -45,7 +45,7 @@ func checkVariables(b *build.Builder, spec *kyvernov1.Spec, rule *kyvernov1.Rule
 		}
 		text := strings.TrimSpace(use.Text)
 		if found := requester.FindStringSubmatch(text); found != nil && inBackground(spec) && !hasTargets {
-			b.Invalid(use.Field, "variable %s is not allowed: %s", found[1], onlySelectVariables)
+			b.Invalid(use.Field, "variable {{%s}} is not allowed: %s", found[1], onlySelectVariables)
 		}
 		switch {
 		case onStatement.MatchString(strings.TrimPrefix(use.Field.String(), path.String())):

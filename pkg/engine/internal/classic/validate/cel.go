@@ -105,6 +105,20 @@ func (r *celRule) noteRequester(e *cel.Expr) {
 	}
 }
 
+// ObjectFields returns the paths that a validate.cel expression selects in the object and the old object.
+func ObjectFields(in *kyvernov1.CEL, expression string) (paths [][]string) {
+	c := paramsEnv().NewCompilerWithVariables()
+	for _, v := range in.Variables {
+		c.Declare(v.Name, v.Expression)
+	}
+	for _, path := range c.Declare("result", expression).Reads {
+		if path[0] == cel.Object.Name || path[0] == cel.OldObject.Name {
+			paths = append(paths, path[1:])
+		}
+	}
+	return paths
+}
+
 // ReadsRequester reports whether body is a CEL rule that asks who the requester is, or what they may do.
 func ReadsRequester(body Body) bool {
 	r, ok := body.(*celRule)

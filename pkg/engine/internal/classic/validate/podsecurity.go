@@ -57,7 +57,7 @@ func (p *podSecurity) ValidateExcept(s *eval.State, subject value.Value, extra p
 	if s.WantsViolations() {
 		s.SetViolations(violations.Locate(pod)...)
 	}
-	ids, details := violations.Controls()
+	ids, details := violations.Controls(s.DefaultRegistry)
 	return eval.Outcome{
 		Status:     eval.Fail,
 		Message:    p.failed + violations.Describe(pod),

@@ -110,7 +110,7 @@ func TestPodSecurityOutcomes(t *testing.T) {
 			`field error list: [spec.containers[0].securityContext.privileged is forbidden, forbidden values found: true])`,
 		Properties: map[string]string{
 			"standard": "baseline", "version": "v1.30", "controls": "privileged",
-			"controlsJSON": `[{"ID":"privileged","Name":"Privileged Containers","Images":["app"]}]`,
+			"controlsJSON": `[{"ID":"privileged","Name":"Privileged Containers","Images":["app:latest"]}]`,
 		},
 	}
 	if diff := cmp.Diff(want, got); diff != "" || excepted {

@@ -103,7 +103,8 @@ func (c *compiler) operator(name value.Value, path *field.Path) operator {
 	if name.IsNull() {
 		c.fault(field.Required(path, ""))
 	} else if !known {
-		c.fault(field.NotSupported(path, name.Any(), slices.Sorted(maps.Keys(operators))))
+		supported := strings.Join(slices.Sorted(maps.Keys(operators)), ", ")
+		c.fault(field.Invalid(path, name.Any(), "entered value of `operator` is invalid; use one of "+supported))
 	}
 	return op
 }

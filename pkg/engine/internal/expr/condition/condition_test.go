@@ -104,7 +104,7 @@ func TestFaults(t *testing.T) {
 		`[{operator: In, value: 1}]`: `c[0].key: Required value`,
 		`[{key: 1, value: 1}]`:       `c[0].operator: Required value`,
 		`{all: [{key: 1, operator: In, value: null}]}`: `c.all[0].value: Required value`,
-		`[{key: 1, operator: equals, value: 1}]`:       `c[0].operator: Unsupported value: "equals": supported values: "AllIn", `,
+		`[{key: 1, operator: equals, value: 1}]`:       "c[0].operator: Invalid value: \"equals\": entered value of `operator` is invalid; use one of AllIn, ",
 		`[{key: "{{ a b }}", operator: In, value: 1}]`: `c[0].key: Invalid value: "{{ a b }}": failed to resolve a b`,
 
 		`[{key: "{{request.operation}}", operator: AnyIn, value: [CREATE, "{{ a }}", PATCH]}]`: `c[0].value[2]: Unsupported value: "PATCH"`,
