@@ -15,6 +15,7 @@ import (
 
 type applyOptions struct {
 	apply.RunOptions
+	ci        ciFlags
 	inputs    apply.Inputs
 	inCluster bool
 	cluster   clusterFlags
@@ -32,21 +33,22 @@ const registryUsage = "Ask registries for the image metadata that policies look 
 var applyAliases = map[string]string{
 	"resources":                 "resource",
 	"exceptions":                "exception",
+	"parameter-resources":       "parameter-resource",
+	"crd-path":                  "crd-paths",
 	"target-resources":          "target-resource",
 	"exceptions-with-resources": "exceptions-within-resources",
 }
 
 // applyRefusals are Kyverno's flags that Sluice lacks, with what to do instead.
-var applyRefusals = []struct{ name, shorthand, advice string }{
-	{"generate-exceptions", "", "write exceptions from the results of --policy-report"},
-	{"generated-exception-ttl", "", "write exceptions from the results of --policy-report"},
-	{"git-branch", "b", "clone the repository first"},
-	{"username", "", "clone the repository first"},
-	{"password", "", "clone the repository first"},
-	{"concurrent", "", "kinds are listed one at a time"},
-	{"batch-size", "", "lists are always read in pages"},
-	{"continue-on-error", "", "a kind that cannot be listed is an error"},
-	{"show-performance", "", "time the command instead"},
+var applyRefusals = []refusal{
+	{"generate-exceptions", "write exceptions from the results of --policy-report"},
+	{"generated-exception-ttl", "write exceptions from the results of --policy-report"},
+	{"concurrent", "kinds are listed one at a time"},
+	{"batch-size", "lists are always read in pages"},
+	{"continue-on-error", "a kind that cannot be listed is an error"},
+	{"show-performance", "time the command instead"},
+	{"http-payload", "Sluice runs no policies that authorize HTTP requests"},
+	{"envoy-payload", "Sluice runs no policies that authorize Envoy's requests"},
 }
 
 func newApplyCommand() *cobra.Command {
@@ -56,8 +58,8 @@ func newApplyCommand() *cobra.Command {
 		Short: "Show what policies would make of resources",
 		Long: `Apply evaluates policies on resources, and prints the violations, the mutated
 resources and the generated ones. A path is a file, a directory, or - for standard
-input. It uses the network only with --cluster or --registry, and to verify images.
-It never writes to a cluster.
+input, and policies may come from a Git URL. Otherwise it uses the network only with
+--cluster or --registry, and to verify images. It never writes to a cluster.
 
 The exit code is 1 if a rule fails or errs, or if an input is invalid.`,
 		Example: `  sluice apply policies/ -r pod.yaml
@@ -65,7 +67,7 @@ The exit code is 1 if a rule fails or errs, or if an input is invalid.`,
   helm template ./chart | sluice apply policies/ -r - --audit-warn --table
   sluice apply terraform-policy.yaml --json plan.json
   sluice apply policies/ --cluster -n shop --policy-report`,
-		RunE: o.run,
+		RunE: o.ci.around(o.run),
 	}
 	o.addFlags(cmd.Flags())
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output-format", cobra.FixedCompletions([]string{"yaml", "json"}, cobra.ShellCompDirectiveNoFileComp)))
@@ -80,6 +82,7 @@ func (o *applyOptions) addFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&in.ExceptionsInPolicies, "exceptions-within-policies", false, "Honour the PolicyExceptions among the policies.")
 	flags.BoolVar(&in.ExceptionsInResources, "exceptions-within-resources", false, "Honour the PolicyExceptions among the resources.")
 	flags.StringSliceVar(&in.Targets, "target-resource", nil, "Paths of objects that rules can patch, clone or look up, and that are not judged.")
+	flags.StringSliceVar(&in.Params, "parameter-resource", nil, "Paths of the params that the bindings of Kubernetes' own admission policies refer to.")
 	flags.StringSliceVar(&in.Definitions, "crd-paths", nil, "Paths of CustomResourceDefinitions, which give kinds their scope and plural.")
 	flags.StringVarP(&in.ValuesFile, "values-file", "f", "", "Values file, with variables and namespace labels.")
 	flags.StringSliceVarP(&in.Variables, "set", "s", nil, "Variables as key=value, in place of --values-file.")
@@ -109,10 +112,7 @@ func (o *applyOptions) addFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.warnNoPass, "warn-no-pass", false, "Exit with --warn-exit-code if no rule passed.")
 	flags.BoolVar(&o.KeepGoing, "continue-on-fail", false, "Go on after a resource that cannot be evaluated, and count it as an error.")
 
-	for _, refusal := range applyRefusals {
-		flag := flags.VarPF(new(anyValue), refusal.name, refusal.shorthand, "")
-		flag.Hidden, flag.NoOptDefVal = true, "true"
-	}
+	o.ci.addFlags(flags, applyRefusals...)
 	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		if usual, found := applyAliases[name]; found {
 			name = usual
@@ -121,19 +121,7 @@ func (o *applyOptions) addFlags(flags *pflag.FlagSet) {
 	})
 }
 
-// anyValue takes the value of a flag that is refused, and keeps nothing: it may be a password.
-type anyValue struct{}
-
-func (*anyValue) Set(string) error { return nil }
-func (*anyValue) String() string   { return "" }
-func (*anyValue) Type() string     { return "" }
-
-func (o *applyOptions) checkFlags(flags *pflag.FlagSet) error {
-	for _, refusal := range applyRefusals {
-		if flags.Changed(refusal.name) {
-			return fmt.Errorf("--%s is not supported; %s", refusal.name, refusal.advice)
-		}
-	}
+func (o *applyOptions) checkFlags() error {
 	switch in := &o.inputs; {
 	case len(in.Policies) == 0:
 		return errors.New("give the path of at least one policy")
@@ -153,7 +141,10 @@ func (o *applyOptions) checkFlags(flags *pflag.FlagSet) error {
 
 func (o *applyOptions) run(cmd *cobra.Command, policies []string) (err error) {
 	o.inputs.Policies, o.inputs.Stdin = policies, cmd.InOrStdin()
-	if err := o.checkFlags(cmd.Flags()); err != nil {
+	if err := o.checkFlags(); err != nil {
+		return err
+	}
+	if o.inputs.Policies, err = o.ci.clones.Resolve(cmd.Context(), policies); err != nil {
 		return err
 	}
 	if o.inCluster {
@@ -171,6 +162,7 @@ func (o *applyOptions) run(cmd *cobra.Command, policies []string) (err error) {
 	defer images.Close()
 	o.inputs.Images = images
 	job, err := apply.Load(cmd.Context(), o.inputs)
+	o.ci.removeClones(cmd)
 	if err != nil {
 		return err
 	}

@@ -114,7 +114,7 @@ func TestApplyRefuses(t *testing.T) {
 		"owner.yaml -r -":                           "<stdin>:1: the resource has no kind",
 		"owner.yaml -r cart.yaml -s a":              `the variable "a" is not key=value`,
 		"owner.yaml -r cart.yaml -s a=b -f v.yaml":  "give either --values-file or --set, not both",
-		"owner.yaml -r cart.yaml -b main":           "--git-branch is not supported; clone the repository first",
+		"owner.yaml -r cart.yaml --log_file x":      "--log_file is not supported; logs go to standard error, and -v sets their level",
 		"owner.yaml -r cart.yaml --output-format x": `--output-format must be yaml or json, not "x"`,
 	} {
 		cases[line] = commandCase{args: applyArgs(line), stdin: "metadata: {name: a}", stderr: "Error: " + message + "\n", code: 1}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -21,13 +22,13 @@ type testCommand struct {
 	fileName, selector        string
 	requireTests, removeColor bool
 	registry                  registry.Options
-	gitBranch                 string
+	ci                        ciFlags
 }
 
 func newTestCommand() *cobra.Command {
 	c := testCommand{registry: registry.CommandLineOptions()}
 	cmd := &cobra.Command{
-		Use:   "test DIR...",
+		Use:   "test {DIR | GIT-URL}...",
 		Short: "Run kyverno-test.yaml suites, without a cluster",
 		Long: `Test finds the kyverno-test.yaml files below each directory, evaluates their
 policies on their resources, and compares the outcome with their results.
@@ -38,7 +39,7 @@ An expectation that checked nothing, such as one for a misspelt rule, fails. Wit
   sluice test policies/ --fail-only
   sluice test policies/ -t 'policy=require-*, resource=web'
   sluice test policies/ -o junit > report.xml`,
-		RunE: c.run,
+		RunE: c.ci.around(c.run),
 	}
 	flags := cmd.Flags()
 	flags.StringVarP(&c.fileName, "file-name", "f", suite.DefaultFileName, "the name of the test files")
@@ -52,7 +53,7 @@ An expectation that checked nothing, such as one for a misspelt rule, fails. Wit
 	flags.DurationVar(&c.options.FetchTimeout, "fetch-timeout", 30*time.Second, "how long to wait for a file that a test names by URL")
 	flags.BoolVar(&c.options.Registry, "registry", false, registryUsage)
 	c.registry.AddTUFFlags(flags)
-	flags.StringVarP(&c.gitBranch, "git-branch", "b", "", "not supported: clone the repository, and name its directory")
+	c.ci.addFlags(flags, refusal{"kubeconfig", "tests use no cluster"})
 	_ = cmd.RegisterFlagCompletionFunc("output-format", cobra.FixedCompletions(suite.Formats, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
@@ -61,8 +62,6 @@ func (c *testCommand) checkFlags(args []string) (err error) {
 	switch {
 	case len(args) == 0:
 		return errors.New("name a directory to search for tests, as in: sluice test policies/")
-	case c.gitBranch != "":
-		return errors.New("--git-branch is not supported: clone the repository, and name its directory")
 	case !slices.Contains(suite.Formats, c.output.Format):
 		return fmt.Errorf("--output-format: %q is not one of %s", c.output.Format, strings.Join(suite.Formats, ", "))
 	}
@@ -76,7 +75,11 @@ func (c *testCommand) run(cmd *cobra.Command, args []string) error {
 	if err := c.checkFlags(args); err != nil {
 		return err
 	}
-	tests, err := suite.Find(args, c.fileName)
+	paths, err := c.ci.clones.Resolve(cmd.Context(), args)
+	if err != nil {
+		return err
+	}
+	tests, err := suite.Find(paths, c.fileName)
 	if err != nil {
 		return err
 	}
@@ -94,7 +97,11 @@ func (c *testCommand) run(cmd *cobra.Command, args []string) error {
 		if !test.Selected(c.options.Selector) {
 			continue
 		}
+		test.Confine(c.ci.clones.Roots())
 		report, err := test.Run(cmd.Context(), c.options)
+		if interrupted := context.Cause(cmd.Context()); interrupted != nil {
+			return interrupted
+		}
 		for _, warning := range report.Warnings {
 			warn(warning)
 		}
@@ -103,6 +110,7 @@ func (c *testCommand) run(cmd *cobra.Command, args []string) error {
 		}
 		reports = append(reports, report)
 	}
+	c.ci.removeClones(cmd)
 	if err := c.output.Write(cmd.OutOrStdout(), reports); err != nil {
 		return err
 	}
@@ -113,7 +121,7 @@ func (c *testCommand) run(cmd *cobra.Command, args []string) error {
 
 	var empty error
 	if len(tests) == 0 {
-		empty = fmt.Errorf("no test was found: no file below %s is named %s and holds one", strings.Join(args, ", "), c.fileName)
+		empty = fmt.Errorf("no test was found: no file below %s is named %s and holds one", strings.Join(paths, ", "), c.fileName)
 	} else if len(reports) == 0 {
 		empty = fmt.Errorf("no expectation matches the selector %q", c.selector)
 	}

@@ -29,7 +29,7 @@ func TestTestCommand(t *testing.T) {
 		"a selector that picks none":  {[]string{examples, "-t", "policy=none", "--require-tests", "--strict=false"}, 0, "", "Warning: no expectation matches"},
 		"a selector that is misspelt": {[]string{examples, "-t", "polcy=a"}, 1, "", `"polcy=a" is not`},
 		"a missing directory":         {[]string{filepath.Join(empty, "none")}, 1, "", "no such file"},
-		"a git URL":                   {[]string{"https://git.invalid/policies"}, 1, "", "a git URL is not supported"},
+		"a missing repository":        {[]string{"file://" + empty}, 1, "", "clone branch main of file://"},
 		"an unknown format":           {[]string{examples, "-o", "csv"}, 1, "", `"csv" is not one of`},
 	} {
 		var stdout, stderr strings.Builder

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"sluice.dev/sluice/internal/cli/native"
 	"sluice.dev/sluice/internal/cli/output"
 	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/policy/load"
@@ -26,6 +27,8 @@ import (
 // Inputs say what to evaluate. A path is a file, a directory, or "-" for Stdin.
 type Inputs struct {
 	Policies, Exceptions, Targets, Definitions []string
+	// Params are for the bindings of Kubernetes' own admission policies.
+	Params []string
 	// Payloads are files for the policies in JSON mode.
 	Payloads []string
 	// Resources are paths, or with a Cluster the names of the objects to read.
@@ -80,6 +83,7 @@ func Load(ctx context.Context, in Inputs) (*Job, error) {
 	policies := read(in.Policies)
 	exceptions := read(in.Exceptions)
 	definitions := read(in.Definitions)
+	params := read(in.Params)
 	targets, err := job.readResources(in.Targets, in.Stdin)
 	errs = append(errs, err)
 	var resources []manifest.Document
@@ -103,7 +107,7 @@ func Load(ctx context.Context, in Inputs) (*Job, error) {
 	if in.ExceptionsInResources {
 		resources, exceptions = moveExceptions(resources, exceptions)
 	}
-	if job.Library, err = offline.Load(ctx, policies, exceptions); err != nil {
+	if job.Library, err = native.Load(ctx, native.Inputs{Policies: policies, Exceptions: exceptions, Params: params}); err != nil {
 		return nil, err
 	}
 	if len(job.Library.Policies) == 0 {
@@ -142,10 +146,10 @@ func (j *Job) readResources(paths []string, stdin io.Reader) (resources []manife
 
 func (in *Inputs) checkPaths() error {
 	fromStdin := false
-	for _, path := range slices.Concat(in.Policies, in.Exceptions, in.Targets, in.Definitions, in.Resources, in.Payloads) {
+	for _, path := range slices.Concat(in.Policies, in.Exceptions, in.Targets, in.Definitions, in.Params, in.Resources, in.Payloads) {
 		switch {
 		case strings.HasPrefix(path, "https://"), strings.HasPrefix(path, "http://"):
-			return fmt.Errorf("%s: URLs are not supported; download it, or pipe it to -", path)
+			return fmt.Errorf("%s: only policies can come from a URL; download it, or pipe it to -", path)
 		case path == "-" && fromStdin:
 			return errors.New("only one input can come from standard input")
 		case path == "-":

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 
+	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"sluice.dev/sluice/internal/policy/offline"
@@ -59,6 +60,7 @@ func (j *Job) Outcomes(ctx context.Context) iter.Seq2[Outcome, error] {
 			return yield(Outcome{subject, evaluations}, nil)
 		}
 		for _, resource := range j.Resources {
+			logr.FromContextOrDiscard(ctx).V(1).Info("Evaluating", "resource", Path(resource))
 			if evaluations, err := j.evaluator.Evaluate(ctx, resource, ""); !give(resource, evaluations, err) {
 				return
 			}
@@ -91,6 +93,11 @@ func (j *Job) Status(result offline.Result) wgpolicy.Status {
 		return wgpolicy.Warn
 	}
 	return finding.Status(result.Result)
+}
+
+// counts reports whether a result is in the summary. As in Kyverno's CLI, the skip of a ValidatingAdmissionPolicy is not.
+func counts(e offline.Evaluation, result offline.Result) bool {
+	return e.Policy.Native == nil || e.Phase != offline.Validate || result.Status != engine.Skip
 }
 
 // Mutates reports whether an evaluation is of rules that change the resource itself.

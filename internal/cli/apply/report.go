@@ -52,6 +52,9 @@ func (r *Reports) Add(job *Job, outcome Outcome, source string) {
 		for _, result := range e.Results {
 			found := finding.New(result.Result, source, now)
 			found.Result, found.Resources = job.Status(result), subject
+			if e.Policy.Native != nil {
+				found.Source = e.Policy.Key.Kind
+			}
 			if len(result.Generated) > 0 {
 				found.Properties[finding.GeneratedResources] = finding.Objects(result.Generated...)
 			}

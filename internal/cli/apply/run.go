@@ -82,7 +82,9 @@ func (p *printer) evaluate(ctx context.Context, reports *Reports) (summary wgpol
 		}
 		for _, e := range outcome.Evaluations {
 			for _, result := range e.Results {
-				summary.Add(p.job.Status(result))
+				if counts(e, result) {
+					summary.Add(p.job.Status(result))
+				}
 			}
 		}
 		if err := p.outcome(outcome); err != nil {

@@ -1,7 +1,6 @@
 package suite
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -21,9 +20,6 @@ func Find(paths []string, fileName string) ([]*Test, error) {
 	var tests []*Test
 	seen := map[string]bool{}
 	for _, path := range paths {
-		if isURL(path) || strings.HasPrefix(path, "git@") {
-			return nil, fmt.Errorf("%s: a git URL is not supported: clone the repository, and name its directory", path)
-		}
 		info, err := os.Stat(path)
 		if err != nil {
 			return nil, err

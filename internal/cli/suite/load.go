@@ -12,6 +12,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"sluice.dev/sluice/internal/cli/native"
 	"sluice.dev/sluice/internal/policy/manifest"
 	"sluice.dev/sluice/internal/policy/offline"
 	"sluice.dev/sluice/pkg/engine"
@@ -32,7 +33,12 @@ func (r *run) load(ctx context.Context) (err error) {
 	if err != nil {
 		return fmt.Errorf("exceptions: %w", err)
 	}
-	if e.Library, err = offline.Load(ctx, policies, exceptions); err != nil {
+	params, err := r.documents(spec.ParamResources...)
+	if err != nil {
+		return fmt.Errorf("paramResources: %w", err)
+	}
+	inputs := native.Inputs{Policies: policies, Exceptions: exceptions, Params: params, ListParams: !r.Strict}
+	if e.Library, err = native.Load(ctx, inputs); err != nil {
 		return err
 	}
 	if err := r.checkPolicies(); err != nil {

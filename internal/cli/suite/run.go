@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-logr/logr"
 	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -76,6 +77,7 @@ func (t *Test) Selected(selector Selector) bool {
 // Run checks the selected expectations.
 // If the test cannot be run, the report ends with a failed row that holds the error.
 func (t *Test) Run(ctx context.Context, options Options) (Report, error) {
+	logr.FromContextOrDiscard(ctx).V(1).Info("Running test", "name", t.name(), "file", t.source.Path)
 	r := &run{
 		Options:  options,
 		test:     t,

@@ -9,11 +9,13 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"sluice.dev/sluice/internal/cli/gitclone"
 	"sluice.dev/sluice/internal/policy/manifest"
 	"sluice.dev/sluice/internal/policy/offline"
 )
@@ -25,6 +27,8 @@ type Test struct {
 	warnings []string
 	// fault is why the test did not load, if it did not.
 	fault error
+	// root is the top of the clone that holds the test, if one does.
+	root string
 }
 
 type testSpec struct {
@@ -35,6 +39,7 @@ type testSpec struct {
 	Exceptions       []string        `json:"exceptions"`
 	Resources        []string        `json:"resources"`
 	TargetResources  []string        `json:"targetResources"`
+	ParamResources   []string        `json:"paramResources"`
 	ClusterResources []string        `json:"clusterResources"`
 	Variables        string          `json:"variables"`
 	Values           *offline.Values `json:"values"`
@@ -50,10 +55,9 @@ type testSpec struct {
 	Name string `json:"name"`
 
 	// These are known so that they can be refused by name.
-	Checks         []any    `json:"checks"`
-	ParamResources []string `json:"paramResources"`
-	HTTPPayloads   []string `json:"httpPayloads"`
-	EnvoyPayloads  []string `json:"envoyPayloads"`
+	Checks        []any    `json:"checks"`
+	HTTPPayloads  []string `json:"httpPayloads"`
+	EnvoyPayloads []string `json:"envoyPayloads"`
 }
 
 // expectation is one entry of results.
@@ -164,7 +168,6 @@ func (s *testSpec) check() (problems field.ErrorList) {
 		set  bool
 	}{
 		{"checks", len(s.Checks) > 0},
-		{"paramResources", len(s.ParamResources) > 0},
 		{"httpPayloads", len(s.HTTPPayloads) > 0},
 		{"envoyPayloads", len(s.EnvoyPayloads) > 0},
 	} {
@@ -195,15 +198,30 @@ func (t *Test) name() string {
 	return filepath.Base(filepath.Dir(t.source.Path))
 }
 
-// resolve returns where a path in the test points.
+// Confine keeps the paths of a test inside the clone that holds it, if one of roots does.
+func (t *Test) Confine(roots []string) {
+	for _, root := range roots {
+		if gitclone.Contains(root, t.source.Path) {
+			t.root = root
+		}
+	}
+}
+
+// resolve returns where a path in the test points. In a clone, / is the top of the clone, and so is its parent.
 func (t *Test) resolve(path string) string {
-	if filepath.IsAbs(path) || isURL(path) {
+	switch {
+	case isURL(path), filepath.IsAbs(path) && t.root == "":
 		return path
+	case filepath.IsAbs(path):
+		return filepath.Join(t.root, filepath.Clean(path))
 	}
 	dir := filepath.Dir(t.source.Path)
 	// If the test was reached through a link, ".." is the parent of the link's target.
 	if target, err := filepath.EvalSymlinks(dir); err == nil && !filepath.IsLocal(path) {
 		dir = target
+	}
+	if t.root != "" {
+		return filepath.Join(t.root, filepath.Join("/", strings.TrimPrefix(dir, t.root), path))
 	}
 	return filepath.Join(dir, path)
 }

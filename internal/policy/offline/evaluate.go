@@ -106,6 +106,13 @@ func (e *Evaluator) Evaluate(ctx context.Context, resource *unstructured.Unstruc
 
 	var evaluations []Evaluation
 	for phase := Mutate; phase <= Generate; phase++ {
+		if phase == Validate {
+			again, err := p.reinvoke(ctx, evaluations)
+			if err != nil {
+				return evaluations, fmt.Errorf("policy %s: %w", p.current.Policy.Key, err)
+			}
+			evaluations = append(evaluations, again...)
+		}
 		for _, policy := range e.Library.Policies {
 			if !slices.ContainsFunc(policy.Rules(), phase.Includes) {
 				continue
@@ -127,6 +134,8 @@ type evaluationRun struct {
 	engine    *engine.Engine
 	operation admissionv1.Operation
 	object    *unstructured.Unstructured
+	// selected is the object that the selectors of native policies see.
+	selected *unstructured.Unstructured
 	// shared is the request for object, for policies without values of their own.
 	shared  *engine.Request
 	current Evaluation
@@ -159,6 +168,9 @@ func (p *evaluationRun) evaluate(ctx context.Context) error {
 	request, err := p.request()
 	if err != nil {
 		return err
+	}
+	if p.current.Policy.Native != nil {
+		return p.admit(ctx, request)
 	}
 	set := p.current.Policy.set
 	switch p.current.Phase {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	registrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"sluice.dev/sluice/internal/policy/kinds"
@@ -23,13 +24,20 @@ type Policy struct {
 	// Program is nil if the policy is invalid, and Err then says why.
 	Program *engine.Program
 	Err     error
+	// Native is set for a valid policy of Kubernetes' own. Its Program then only describes it.
+	Native Native
 
 	// set holds this policy alone, since policies go in the order of loading.
 	set *engine.Set
 }
 
 // Conventions returns how the command line treats the policy's kind.
-func (p *Policy) Conventions() kinds.Offline { return kinds.Of(p.Key.Kind).Offline }
+func (p *Policy) Conventions() kinds.Offline {
+	if p.Source.Object.GroupVersionKind().Group == registrationv1.GroupName {
+		return kinds.Offline{ComparesFinalObject: true, InvalidFailsTest: true}
+	}
+	return kinds.Of(p.Key.Kind).Offline
+}
 
 // PatchesAtAdmission reports whether the mutations that the policy applies to its
 // targets are also applied to the resource that is admitted.
