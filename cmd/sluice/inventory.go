@@ -1,13 +1,10 @@
 package main
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -130,7 +127,9 @@ func (o *inventoryOptions) prune(cmd *cobra.Command, _ []string) error {
 
 	result.Objects = listed
 	if len(listed) > 0 && !o.dryRun {
-		err = o.confirm(cmd, output.IsTerminal(cmd.InOrStdin()))
+		if !o.yes {
+			err = confirm(cmd, output.IsTerminal(cmd.InOrStdin()), "nothing was removed")
+		}
 		if err == nil {
 			result.Done = true
 			result.Objects, err = session.Prune(cmd.Context(), listed)
@@ -145,23 +144,4 @@ func (o *inventoryOptions) prune(cmd *cobra.Command, _ []string) error {
 			plan.WritePruned(out, result.Objects)
 		}
 	}))
-}
-
-func (o *inventoryOptions) confirm(cmd *cobra.Command, interactive bool) error {
-	if o.yes {
-		return nil
-	}
-	if !interactive {
-		return errors.New("nothing was removed; give --yes to go on, or --dry-run to only list")
-	}
-	cmd.PrintErr("Go on? [y/N] ")
-	answer, err := bufio.NewReader(cmd.InOrStdin()).ReadString('\n')
-	if err != nil && !errors.Is(err, io.EOF) {
-		return err
-	}
-	answer = strings.ToLower(strings.TrimSpace(answer))
-	if answer != "y" && answer != "yes" {
-		return errors.New("nothing was removed")
-	}
-	return nil
 }

@@ -77,6 +77,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newCheckCommand())
 	root.AddCommand(newInventoryCommand())
 	root.AddCommand(newJPCommand())
+	root.AddCommand(newMigrateCommand())
 	root.AddCommand(newPlanCommand())
 	root.AddCommand(newReportCommand())
 	root.AddCommand(newStatusCommand())

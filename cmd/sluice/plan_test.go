@@ -62,7 +62,7 @@ func TestPruneNeedsAYes(t *testing.T) {
 			cmd := new(cobra.Command)
 			cmd.SetIn(strings.NewReader(answer))
 			cmd.SetErr(new(bytes.Buffer))
-			if err := new(inventoryOptions).confirm(cmd, interactive); (err == nil) != (want && interactive) {
+			if err := confirm(cmd, interactive, "nothing was removed"); (err == nil) != (want && interactive) {
 				t.Errorf("answer %q, interactive %t: got %v", answer, interactive, err)
 			}
 		}

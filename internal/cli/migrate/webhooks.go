@@ -1,0 +1,105 @@
+package migrate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+
+	"sluice.dev/sluice/internal/cluster/handover"
+	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
+)
+
+const (
+	// policyConfiguration holds the webhook through which Kyverno checks policies. It fails closed.
+	policyConfiguration = "kyverno-policy-validating-webhook-cfg"
+	// probeTimeout, handover.Margin and a client's retry together stay under five seconds.
+	probeTimeout = time.Second
+)
+
+// cleanupConfigurations belong to the cleanup controller, which leaves them behind when it stops.
+var cleanupConfigurations = []string{"kyverno-cleanup-validating-webhook-cfg", "kyverno-ttl-validating-webhook-cfg"}
+
+// probePolicy is only ever sent in a dry run.
+const probePolicy = `
+apiVersion: kyverno.io/v1
+kind: ClusterPolicy
+metadata: {generateName: sluice-migrate-probe-}
+spec:
+  background: false
+  rules:
+    - name: probe
+      match: {any: [{resources: {kinds: [ConfigMap]}}]}
+      validate: {failureAction: Audit, pattern: {metadata: {name: "?*"}}}
+`
+
+// kyvernoAnswers returns nil if the API server can call Kyverno's admission controller.
+func (m *mover) kyvernoAnswers(ctx context.Context) error {
+	configurations := m.client.Typed().AdmissionregistrationV1().ValidatingWebhookConfigurations()
+	if _, err := configurations.Get(ctx, policyConfiguration, metav1.GetOptions{}); err != nil {
+		return fmt.Errorf("the admission controller has not registered its webhooks: %w", err)
+	}
+	probe := &unstructured.Unstructured{}
+	if err := yaml.Unmarshal([]byte(probePolicy), probe); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	_, err := m.client.Dynamic().Resource(kyvernov1.ClusterPolicyResource).Create(ctx, probe, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	// A denial by a webhook or a native policy is an answer too.
+	if err == nil || strings.Contains(err.Error(), "denied the request") || strings.Contains(err.Error(), "denied request") {
+		return nil
+	}
+	return fmt.Errorf("the admission controller does not answer: %w", err)
+}
+
+// webhooksRemoved holds when Kyverno has no webhook configurations. It deletes those
+// of a Kyverno that has stopped answering. One that still answers would put them back,
+// and each such change has requests refused for a moment.
+func (m *mover) webhooksRemoved(ctx context.Context) error {
+	kyverno, err := handover.Find(ctx, m.client.Typed())
+	if err != nil || !kyverno.HasWebhooks() {
+		return err
+	}
+	if m.kyvernoAnswers(ctx) == nil {
+		return errors.New("the admission controller is still answering requests")
+	}
+	client := m.client.Typed().AdmissionregistrationV1()
+	err = errors.Join(
+		deleteNamed(ctx, client.MutatingWebhookConfigurations(), kyverno.Mutating),
+		deleteNamed(ctx, client.ValidatingWebhookConfigurations(), kyverno.Validating),
+	)
+	if err != nil {
+		return err
+	}
+	return errors.New("webhook configurations were left behind, and have just been deleted")
+}
+
+func (m *mover) removeCleanupWebhooks(ctx context.Context) error {
+	kyverno, err := handover.Find(ctx, m.client.Typed())
+	if err != nil {
+		return err
+	}
+	names := slices.DeleteFunc(kyverno.Validating, func(name string) bool { return !slices.Contains(cleanupConfigurations, name) })
+	return deleteNamed(ctx, m.client.Typed().AdmissionregistrationV1().ValidatingWebhookConfigurations(), names)
+}
+
+type deleter interface {
+	Delete(ctx context.Context, name string, options metav1.DeleteOptions) error
+}
+
+func deleteNamed(ctx context.Context, client deleter, names []string) error {
+	for _, name := range names {
+		if err := client.Delete(ctx, name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
+			return fmt.Errorf("delete the webhook configuration %s: %w", name, err)
+		}
+	}
+	return nil
+}
