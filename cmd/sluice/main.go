@@ -64,6 +64,7 @@ func newRootCommand() *cobra.Command {
   sluice plan policies/                      # what would they do to the cluster?
   sluice status                              # what are the installed ones doing?
   sluice why pod.yaml                        # why is this Pod denied?
+  sluice migrate                             # take over from Kyverno
   sluice jp query -i pod.yaml metadata.name  # try an expression`,
 		Version:       version.String(),
 		SilenceErrors: true,

@@ -45,17 +45,18 @@ spec:
 type move struct {
 	*env
 	kyverno *fakekyverno.Kyverno
-	// dir is where the command runs, and so where its backups go.
-	dir string
+	// program is built before any traffic starts. It runs in dir, where its backups go.
+	program, dir string
 }
 
 func newMove(t *testing.T) *move {
 	t.Helper()
 	e := newEnv(t)
+	program := commandLine(t)
 	kyverno, err := fakekyverno.Install(e.ctx, e.Cluster)
 	e.must(err)
 	t.Cleanup(func() { e.must(kyverno.Stop()) })
-	m := &move{env: e, kyverno: kyverno, dir: t.TempDir()}
+	m := &move{env: e, kyverno: kyverno, program: program, dir: t.TempDir()}
 	// Helm has just replaced these two. The rest of deploy/ is installed.
 	crds := filepath.Join(repoRoot, "deploy", "crds")
 	m.kubectl("apply", "--server-side", "--force-conflicts",
@@ -73,7 +74,7 @@ func (m *move) kubectl(args ...string) string {
 }
 
 func (m *move) command(kubeconfig string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(m.ctx, commandLine(m.t), append([]string{"migrate", "--timeout=1m", "--kubeconfig", kubeconfig}, args...)...)
+	cmd := exec.CommandContext(m.ctx, m.program, append([]string{"migrate", "--timeout=1m", "--kubeconfig", kubeconfig}, args...)...)
 	cmd.Dir = m.dir
 	return cmd
 }

@@ -13,7 +13,7 @@ import (
 var ErrNotInstalled = errors.New("there is no Kyverno to return to. Sluice stays in charge, and is ready to share requests with one. " +
 	"Install it without its CRDs (crds.install=false), and run this again straight away")
 
-// ToKyverno plans the way back. It only reads.
+// ToKyverno plans the way back. It stores nothing.
 func ToKyverno(ctx context.Context, client *cluster.Client, options Options) (*Plan, error) {
 	m, err := newMover(ctx, client, options)
 	if err != nil {

@@ -54,10 +54,11 @@ func (m *mover) kyvernoEnforces() condition {
 	}
 }
 
-// kyvernoWroteStatus reports whether Kyverno has replaced the Ready conditions. Its own
-// name no generation. A policy that is not Ready is an error, since Kyverno enforces none such.
+// kyvernoWroteStatus reports whether Kyverno has replaced the Ready conditions of
+// ClusterPolicies and Policies. Its own name no generation. The status of other kinds does not
+// show who wrote it. A policy that is not Ready is an error, since Kyverno does not enforce it.
 func (m *mover) kyvernoWroteStatus(ctx context.Context) (bool, error) {
-	written, found := true, false
+	written := true
 	for _, resource := range []schema.GroupVersionResource{kyvernov1.ClusterPolicyResource, kyvernov1.PolicyResource} {
 		for stored, err := range cluster.Objects(ctx, m.client.Dynamic().Resource(resource), cluster.PageSize) {
 			if err != nil {
@@ -75,11 +76,8 @@ func (m *mover) kyvernoWroteStatus(ctx context.Context) (bool, error) {
 			if ready == nil || ready.Status != metav1.ConditionTrue {
 				return false, fmt.Errorf("the %s %s is not Ready, so Kyverno does not enforce it", stored.GetKind(), stored.GetName())
 			}
-			written, found = written && ready.ObservedGeneration == 0, true
+			written = written && ready.ObservedGeneration == 0
 		}
-	}
-	if !found { // the other kinds' status does not show who wrote it
-		return m.kyvernoRegistered(ctx)
 	}
 	return written, nil
 }

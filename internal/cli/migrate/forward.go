@@ -17,7 +17,7 @@ import (
 	"sluice.dev/sluice/internal/cluster/handover"
 )
 
-// ToSluice plans the move from Kyverno to Sluice. It only reads.
+// ToSluice plans the move from Kyverno to Sluice. It stores nothing.
 func ToSluice(ctx context.Context, client *cluster.Client, options Options) (*Plan, error) {
 	m, err := newMover(ctx, client, options)
 	if err != nil {
@@ -38,6 +38,10 @@ func ToSluice(ctx context.Context, client *cluster.Client, options Options) (*Pl
 		if plan.Blockers, err = m.blockers(ctx); err != nil {
 			return nil, err
 		}
+	}
+	if admission, _ := split(m.kyverno.Controllers); len(admission) == 0 && m.kyvernoAnswers(ctx) == nil {
+		plan.Blockers = append(plan.Blockers, "Kyverno answers requests, but cannot be stopped: "+
+			"no Deployment with the label app.kubernetes.io/part-of has a name like kyverno-admission-controller")
 	}
 
 	if m.in(handover.StandingBy) && m.state.Began.IsZero() || m.in(handover.Active) && running {
