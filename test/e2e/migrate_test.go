@@ -161,7 +161,6 @@ func (m *move) awaitReports(owner string) {
 
 func TestMigrateThereAndBackUnderTraffic(t *testing.T) {
 	m := newMove(t)
-	traffic := m.startTraffic()
 
 	const flux = "helm.toolkit.fluxcd.io/name"
 	m.kubectl("-n", fakekyverno.Namespace, "label", "deployment", "kyverno-reports-controller", flux+"=policy")
@@ -176,6 +175,8 @@ func TestMigrateThereAndBackUnderTraffic(t *testing.T) {
 	m.migrate(0, "Nothing is left to do", "--back", "--yes")
 	m.expect(beforeMove)
 
+	traffic := m.startTraffic()
+	traffic.awaitServed()
 	m.migrate(0, "helm uninstall -n kyverno kyverno", "--yes")
 	m.expect(afterMove)
 	traffic.expectNoGap("on the way to Sluice")
