@@ -194,7 +194,13 @@ func TestMigrateThereAndBackUnderTraffic(t *testing.T) {
 		t.Fatalf("got %v and %v, want one backup", backups, err)
 	}
 	m.kubectl("delete", "clusterpolicy", "need-team")
-	m.kubectl("apply", "--server-side", "--force-conflicts", "-f", backups[0])
+	restore := func(file string, flags ...string) {
+		t.Helper()
+		m.kubectl(append([]string{"apply", "--server-side", "--force-conflicts", "-f", filepath.Join(backups[0], file)}, flags...)...)
+	}
+	restore("crds.yaml", "--selector=app.kubernetes.io/part-of=kyverno-crds") // all of them would take long
+	restore("policies.yaml")
+	restore("native-policies.yaml")
 	m.eventually(func() error { return m.kyverno.Enforcing(m.ctx) })
 	m.expect(beforeMove)
 }
