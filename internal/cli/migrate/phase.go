@@ -11,6 +11,14 @@ import (
 	"sluice.dev/sluice/internal/cluster/replica"
 )
 
+// leaderWork is what takes the leader a while in a phase, when nothing is wrong.
+var leaderWork = map[handover.Phase]string{
+	handover.HandingOver: "the leader is registering the webhooks",
+	handover.TakingOver:  "the leader is going through Kyverno's work",
+	handover.HandingBack: "the leader is deleting its reports",
+	handover.Draining:    "the leader is finishing its work",
+}
+
 // enter sets a phase, provided that the state is in it already or in one of from.
 func (m *mover) enter(ctx context.Context, phase handover.Phase, from ...handover.Phase) error {
 	_, err := m.store.Update(ctx, func(state *handover.State) error {
@@ -41,7 +49,7 @@ func (m *mover) awaitPhase(ctx context.Context, phase handover.Phase, via ...han
 		case leader == "":
 			return fmt.Errorf("no replica of Sluice leads; see why with: kubectl -n %s get pods", m.Namespace)
 		case !state.Reached(phase):
-			return fmt.Errorf("in the phase %s: %s", state.Phase, cmp.Or(state.Waiting, "the leader has not answered yet"))
+			return fmt.Errorf("in the phase %s: %s", state.Phase, cmp.Or(state.Waiting, leaderWork[state.Phase], "the leader has not answered yet"))
 		}
 		return nil
 	})
