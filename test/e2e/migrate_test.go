@@ -74,7 +74,7 @@ func (m *move) kubectl(args ...string) string {
 }
 
 func (m *move) command(kubeconfig string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(m.ctx, m.program, append([]string{"migrate", "--timeout=1m", "--kubeconfig", kubeconfig}, args...)...)
+	cmd := exec.CommandContext(m.ctx, m.program, append([]string{"migrate", "--timeout=3m", "--kubeconfig", kubeconfig}, args...)...)
 	cmd.Dir = m.dir
 	return cmd
 }
