@@ -64,7 +64,7 @@ func TestJudgeCELPolicies(t *testing.T) {
 		},
 		"an invalid policy fails": {policies: validating("object."), result: "resources: [one], result: pass", rows: "one Fail Invalid Policy", message: "spec.validations[0].expression"},
 		"a kind that Sluice lacks fails": {
-			policies: celPolicy("Deleting", "CREATE", "", "schedule: '@daily'"), result: "resources: [one], result: pass", rows: "one Fail Unsupported Policy",
+			policies: celPolicy("Authorizing", "CREATE", "", "schedule: '@daily'"), result: "resources: [one], result: pass", rows: "one Fail Unsupported Policy",
 		},
 		"a Context answers lookups": {
 			policies: validating(copyShared + ".data == object.data && image.GetMetadata('app:1').config.os == 'linux'"),
