@@ -39,7 +39,7 @@ func (c *ciFlags) addFlags(flags *pflag.FlagSet, refusals ...refusal) {
 	flags.StringVarP(&c.clones.Branch, "git-branch", "b", "", "Branch or tag to read from a Git URL. What follows the repository in the URL is then a directory.")
 	flags.StringVar(&c.clones.Username, "username", "", "User name for a Git URL over HTTP.")
 	flags.StringVar(&c.clones.Password, "password", "", "Password or token for a Git URL over HTTP.")
-	flags.UintVarP(&c.verbosity, "v", "v", 0, "Log to standard error: progress from level 1, and requests to a cluster from 6.")
+	flags.UintVarP(&c.verbosity, "v", "v", 0, "Log level. From 1, progress is logged to standard error.")
 	c.refusals = slices.Clone(refusals)
 	for _, name := range klogFlags {
 		c.refusals = append(c.refusals, refusal{name, "logs go to standard error, and -v sets their level"})
