@@ -24,8 +24,8 @@ func newReportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "report --html FILE",
 		Short: "Write a cluster's findings as one HTML page",
-		Long: `Report writes the results of a cluster's PolicyReports and ClusterPolicyReports as
-one HTML page, with charts and a table to filter. The page needs no network.`,
+		Long: `Report writes the results of a cluster's reports, of wgpolicyk8s.io and openreports.io,
+as one HTML page, with charts and a table to filter. The page needs no network.`,
 		Example: `  sluice report --html findings.html
   sluice report --html shop.html --namespace shop`,
 		Args: cobra.NoArgs,
@@ -60,11 +60,14 @@ func (o *reportOptions) run(cmd *cobra.Command, _ []string) error {
 	}
 	page := htmlreport.Page{Cluster: o.cluster.contextName(), Namespace: o.namespace, Time: time.Now()}
 	progress := progressTo(cmd.ErrOrStderr(), time.Now)
-	err = page.Read(cmd.Context(), client.Dynamic(), func(results int) { progress("results read", results) })
+	unread, err := page.Read(cmd.Context(), client, func(results int) { progress("results read", results) })
 	if apierrors.IsForbidden(err) && o.namespace == "" {
 		return fmt.Errorf("%w; --namespace needs rights in one namespace only", err)
 	} else if err != nil {
 		return err
+	}
+	for _, err := range unread {
+		printWarnings(cmd, []string{"the page leaves out some reports: " + err.Error()})
 	}
 	// The API server lists nothing for a mistyped namespace, which would pass for a clean one.
 	if o.namespace != "" && page.Results() == 0 {

@@ -164,6 +164,7 @@ func (o *options) copyShared() {
 
 	o.events.KyvernoNames = o.kyvernoNames
 	o.metrics.KyvernoNames = o.kyvernoNames
+	o.metrics.Namespace = o.namespace
 	o.reports.KyvernoNames = o.kyvernoNames
 	o.webhooks.KyvernoNames = o.kyvernoNames
 

@@ -108,7 +108,7 @@ var flagGroups = []flagGroup{
 		title:  "Reports and scans",
 		common: []string{"reports", "admission-reports", "report-results", "report-rule-types", "scan", "scan-interval"},
 		advanced: []string{
-			"report-max-text-bytes", "report-queue-size", "report-workers", "report-read-qps", "report-delay",
+			"report-api", "report-max-text-bytes", "report-queue-size", "report-workers", "report-read-qps", "report-delay",
 			"report-confirm-timeout", "report-timeout", "scan-filtered", "scan-workers", "scan-page-size", "scan-share",
 			"scan-delay", "scan-timeout", "scan-backoff-max",
 		},

@@ -78,6 +78,7 @@ func (c *components) controllerParts() server.Stage {
 		"globalcontext": c.globals.WriteStatus,
 		"scan":          c.scanner.Run,
 		"reports":       c.sweeper.Run,
+		"report-api":    c.reports.RetireOtherAPIs,
 	})
 	add(handover.Phase.Works, server.Stage{
 		"cleanup": cleanup.WhileChecked(c.webhooks, c.cleanup.scheduler.Run),

@@ -29,6 +29,9 @@ config:
   extraExemptNamespaces: []
   # Services that policies may call, each as host, host:port or *.domain.
   httpAllowedHosts: []
+  # The API group of reports. Empty means wgpolicyk8s.io. With openreports.io, the
+  # release also installs that group's CRDs, unless something else has.
+  reportAPI: ""
 
 rbac:
   # Rules of a ClusterRole, for what policies look up, generate or mutate.

@@ -112,6 +112,14 @@ func TestChartEqualsTheKustomization(t *testing.T) {
 		expectEqual(name, monitoring[name], got[name])
 	}
 
+	got = render("config.reportAPI=openreports.io")
+	for name, crd := range e.kustomize("deploy/openreports") {
+		if got[name] == nil {
+			t.Fatalf("with openreports.io, the chart lacks %s", name)
+		}
+		expectEqual(name, crd.Object["spec"], got[name].Object["spec"])
+	}
+
 	// helm upgrade --reuse-values puts the previous chart's defaults in place of the new ones.
 	first, err := os.ReadFile("testdata/chart/first-defaults.yaml")
 	e.must(err)

@@ -87,6 +87,9 @@ rules:
   - apiGroups: [wgpolicyk8s.io]
     resources: [clusterpolicyreports, policyreports]
     verbs: [get, list, watch, create, update, delete, deletecollection]
+  - apiGroups: [openreports.io]
+    resources: [clusterreports, reports]
+    verbs: [get, list, watch, create, update, delete, deletecollection]
   # To notice a running Kyverno, and to take over the work that it has stored.
   - apiGroups: [apps]
     resources: [deployments]

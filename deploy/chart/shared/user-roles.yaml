@@ -14,6 +14,9 @@ rules:
   - apiGroups: [wgpolicyk8s.io]
     resources: [clusterpolicyreports, policyreports]
     verbs: [get, list, watch]
+  - apiGroups: [openreports.io]
+    resources: [clusterreports, reports]
+    verbs: [get, list, watch]
   - apiGroups: [policies.kyverno.io]
     resources:
       - validatingpolicies

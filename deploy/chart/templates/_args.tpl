@@ -28,6 +28,9 @@
 {{- with (.Values.config).httpAllowedHosts }}
 - {{ print "--http-allowed-hosts=" (join "," .) | quote }}
 {{- end }}
+{{- with (.Values.config).reportAPI }}
+- --report-api={{ . }}
+{{- end }}
 {{- range $key, $value := (.Values.webhookConfigurations).labels }}
 - {{ print "--webhook-label=" $key "=" $value | quote }}
 {{- end }}

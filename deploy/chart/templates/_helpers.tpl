@@ -74,12 +74,25 @@ with, its digest is added, so that a tag that has moved cannot change what runs.
 {{- end }}
 
 {{/*
+sluice.crdFiles lists the files of the CRDs that the values call for. Those of
+openreports.io are left for other tools to install, unless Sluice writes them.
+*/}}
+{{- define "sluice.crdFiles" -}}
+{{- $openReports := eq ((.Values.config).reportAPI | default "") "openreports.io" }}
+{{- range $path, $_ := .Subcharts.crds.Files.Glob "files/*.yaml" }}
+{{- if or $openReports (not (hasPrefix "files/openreports.io_" $path)) }}
+- {{ $path }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{/*
 sluice.foreignCRDs lists the CRDs that Sluice shares with other programs, and that the
 cluster has from outside this release. Helm would refuse to install over them.
 */}}
 {{- define "sluice.foreignCRDs" -}}
 {{- if and .Values.crds.install (not .Values.crds.takeOwnership) }}
-{{- range $path, $_ := .Subcharts.crds.Files.Glob "files/*.yaml" }}
+{{- range $path := include "sluice.crdFiles" . | fromYamlArray }}
 {{- $file := base $path | trimSuffix ".yaml" | splitList "_" }}
 {{- $name := print (last $file) "." (first $file) }}
 {{- with lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" $name }}

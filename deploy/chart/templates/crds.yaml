@@ -5,8 +5,8 @@ are kept on uninstall because deleting a CRD deletes every policy of its kind.
 {{- $held := dict }}
 {{- if .Values.crds.install }}
 {{- $foreign := include "sluice.foreignCRDs" . | fromYamlArray }}
-{{- range $_, $text := .Subcharts.crds.Files.Glob "files/*.yaml" }}
-{{- $crd := toString $text | fromYaml }}
+{{- range $path := include "sluice.crdFiles" . | fromYamlArray }}
+{{- $crd := $.Subcharts.crds.Files.Get $path | fromYaml }}
 {{- if not (has $crd.metadata.name $foreign) }}
 {{- $_ := set $held $crd.metadata.name $crd }}
 {{- end }}

@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"sluice.dev/sluice/internal/cluster/handover"
+	openreports "sluice.dev/sluice/pkg/apis/openreports/v1alpha1"
+	wgpolicy "sluice.dev/sluice/pkg/apis/wgpolicy/v1alpha2"
 )
 
 // equivalent is the flag of Sluice's that equals one of Kyverno's.
@@ -35,6 +37,7 @@ var equivalents = map[string]equivalent{
 	"forceFailurePolicyIgnore":    {"force-failure-policy-ignore", "false", asBool},
 	"imagePullSecrets":            {"registry-secrets", "", asSecretNames},
 	"imageVerifyCacheTTLDuration": {"image-cache-ttl", "1h0m0s", asDuration},
+	"openreportsEnabled":          {"report-api", wgpolicy.GroupName, asReportAPI},
 	"policyReports":               {"reports", "true", asBool},
 	"registryCredentialHelpers":   {"registry-logins", "default", asList},
 	"skipResourceFilters":         {"scan-filtered", "true", asBool},
@@ -44,7 +47,7 @@ var equivalents = map[string]equivalent{
 // lacking holds the switches that change what users see and have no equivalent, with the value that needs none.
 var lacking = map[string]bool{
 	"allowHTTPInNamespacedPolicies": false, "autoUpdateWebhooks": true, "dumpPatches": false, "dumpPayload": false, "enableTracing": false,
-	"excludeBootstrapResources": false, "mutatingAdmissionPolicyReports": false, "openreportsEnabled": false, "protectManagedResources": false,
+	"excludeBootstrapResources": false, "mutatingAdmissionPolicyReports": false, "protectManagedResources": false,
 }
 
 // accounted are the flags that are read with others, or that only concern how Kyverno itself runs.
@@ -145,6 +148,14 @@ func asBool(text string) (string, error) {
 		return "", fmt.Errorf("%q is neither true nor false", text)
 	}
 	return strconv.FormatBool(value), nil
+}
+
+func asReportAPI(text string) (string, error) {
+	enabled, err := asBool(text)
+	if enabled == "true" {
+		return openreports.GroupName, nil
+	}
+	return wgpolicy.GroupName, err
 }
 
 func asCount(text string) (string, error) {

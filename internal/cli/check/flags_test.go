@@ -14,12 +14,16 @@ func TestTranslateFlags(t *testing.T) {
 		want Settings
 	}{
 		"what equals Sluice's defaults needs no flag": {
-			args: "--omitEvents=PolicyApplied,PolicySkipped --enablePolicyException=false --exceptionNamespace=x --webhookTimeout=10 --v=2 " +
+			args: "--omitEvents=PolicyApplied,PolicySkipped --enablePolicyException=false --exceptionNamespace=x --webhookTimeout=10 --v=2 --openreportsEnabled=false " +
 				"--backgroundScanInterval=1h --enableReporting=validate,mutate,mutateExisting,imageVerify,generate --protectManagedResources=false",
 		},
 		"each way to write a flag": {
 			args: "--enablePolicyException -webhookTimeout 15 --backgroundScan=true --backgroundScan=false",
 			want: Settings{Flags: []string{"--scan=false", "--webhook-timeout=15s", "--exception-namespace=*", "--omit-events=PolicyApplied"}},
+		},
+		"reports of openreports.io": {
+			args: "--omitEvents=PolicySkipped --openreportsEnabled",
+			want: Settings{Flags: []string{"--report-api=openreports.io"}},
 		},
 		"registries": {
 			args: "--omitEvents=PolicySkipped --imagePullSecrets=a,ci/b --registryCredentialHelpers=default,amazon " +

@@ -17,6 +17,7 @@ type values struct {
 	Config struct {
 		ExceptionNamespace string   `json:"exceptionNamespace,omitempty"`
 		HTTPAllowedHosts   []string `json:"httpAllowedHosts,omitempty"`
+		ReportAPI          string   `json:"reportAPI,omitempty"`
 	} `json:"config,omitzero"`
 	RBAC struct {
 		ExtraRules   []rbacv1.PolicyRule `json:"extraRules,omitempty"`
@@ -39,6 +40,7 @@ func (r *Report) Values() ([]byte, error) {
 	var v values
 	rest := Settings{Flags: slices.Clone(r.Settings.Flags)}
 	v.Config.ExceptionNamespace, _ = rest.take("exception-namespace")
+	v.Config.ReportAPI, _ = rest.take("report-api")
 	hosts, _ := rest.take("http-allowed-hosts")
 	v.Config.HTTPAllowedHosts = commaList(hosts)
 	for _, flag := range rest.Flags {

@@ -46,6 +46,7 @@ var builtInAPIs = []struct{ apiVersion, namespaced, clusterWide string }{
 	{"scheduling.k8s.io/v1", "", "PriorityClass"},
 	{"storage.k8s.io/v1", "CSIStorageCapacity", "CSIDriver CSINode StorageClass VolumeAttachment VolumeAttributesClass"},
 	{"kyverno.io/v2", "", "GlobalContextEntry"},
+	{"openreports.io/v1alpha1", "Report", "ClusterReport"},
 	{"wgpolicyk8s.io/v1alpha2", "PolicyReport", "ClusterPolicyReport"},
 }
 

@@ -8,6 +8,7 @@ package metrics
 import (
 	"context"
 	"errors"
+	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/spf13/pflag"
 
+	"sluice.dev/sluice/internal/policy/kinds"
 	"sluice.dev/sluice/internal/policy/policycache"
 	"sluice.dev/sluice/pkg/updaterequest"
 )
@@ -23,6 +25,8 @@ import (
 type Options struct {
 	// KyvernoNames adds Kyverno's families to Sluice's. It has no flag here.
 	KyvernoNames bool
+	// Namespace is Sluice's own, which holds the UpdateRequests. It has no flag here.
+	Namespace string
 	// MaxSubjects and MaxSeries bound the labels that describe resources, which
 	// only Kyverno's families have.
 	MaxSubjects, MaxSeries int
@@ -62,9 +66,13 @@ type Metrics struct {
 	options Options
 	changes <-chan struct{}
 
-	rules, reviews               family
-	kyvernoRules, kyvernoReviews family
-	reviewSeries                 [len(webhooks)][len(outcomes)]*series
+	rules, reviews family
+	reviewSeries   [len(webhooks)][len(outcomes)]*series
+
+	// These are used only with KyvernoNames.
+	kyvernoRules, kyvernoReviews, kyvernoCalls family
+	kyvernoCELKinds                            map[kinds.FrontEnd]family
+	callSeries                                 [len(webhooks)]*series
 
 	// subjects maps a subjectKey to its *subject.
 	subjects sync.Map
@@ -77,7 +85,8 @@ type Metrics struct {
 	// namedResults counts the keys of results that name a kind or a namespace.
 	namedResults int
 	// pruned is the snapshot that prune last went by.
-	pruned *policycache.Snapshot
+	pruned        *policycache.Snapshot
+	policyChanges policyChanges
 }
 
 // New returns Metrics with nothing counted.
@@ -86,16 +95,22 @@ func New(sources Sources, options Options) (*Metrics, error) {
 		return nil, errors.New("--metrics-max-subjects and --metrics-max-series must be positive")
 	}
 	m := &Metrics{
-		sources:        sources,
-		options:        options,
-		changes:        sources.Policies.Subscribe(),
-		rules:          newRuleFamily(),
-		reviews:        newReviewFamily(),
-		kyvernoRules:   newKyvernoRuleFamily(),
-		kyvernoReviews: newKyvernoReviewFamily(),
-		results:        map[resultKey]*resultSeries{},
+		sources:         sources,
+		options:         options,
+		changes:         sources.Policies.Subscribe(),
+		rules:           newRuleFamily(),
+		reviews:         newReviewFamily(),
+		kyvernoRules:    newKyvernoRuleFamily(),
+		kyvernoReviews:  newKyvernoReviewFamily(),
+		kyvernoCalls:    newKyvernoCallFamily(),
+		kyvernoCELKinds: newKyvernoCELFamilies(),
+		policyChanges:   newPolicyChanges(),
+		pruned:          policycache.NewSnapshot(),
+		results:         map[resultKey]*resultSeries{},
 	}
 	for w, webhook := range webhooks {
+		// The real paths hold a secret, and the names of policies.
+		m.callSeries[w] = m.kyvernoCalls.series([]string{http.MethodPost, "/" + webhook})
 		for o, outcome := range outcomes {
 			m.reviewSeries[w][o] = m.reviews.series([]string{webhook}, outcome)
 		}
@@ -121,8 +136,10 @@ func (*Metrics) Describe(chan<- *prometheus.Desc) {}
 // Collect sends every series.
 func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 	m.prune()
-	for _, f := range []family{m.rules, m.reviews, m.kyvernoRules, m.kyvernoReviews} {
-		f.collect(out)
-	}
+	m.rules.collect(out)
+	m.reviews.collect(out)
 	m.collectState(out)
+	if m.options.KyvernoNames {
+		m.collectKyverno(out)
+	}
 }

@@ -161,6 +161,9 @@ func (m *Metrics) pruneLocked() {
 	// Taken under the lock, the snapshot is at least as new as every series.
 	snapshot := m.sources.Policies.Snapshot()
 	if snapshot != m.pruned {
+		if m.options.KyvernoNames {
+			m.policyChanges.record(m.pruned, snapshot)
+		}
 		m.pruned = snapshot
 		m.pruneSeries(snapshot)
 	}

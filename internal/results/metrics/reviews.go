@@ -48,8 +48,12 @@ func outcomeOf(answer *admission.Answer) outcome {
 // Answered counts a review, and the time that it took.
 func (m *Metrics) Answered(answer admission.Answer) {
 	m.reviewSeries[answer.Webhook][outcomeOf(&answer)].observe(answer.Duration)
-	// Kyverno's metrics cover only the webhooks for resources.
-	if m.options.KyvernoNames && answer.Status == http.StatusOK && int(answer.Webhook) < len(kyvernoWebhooks) {
+	if !m.options.KyvernoNames {
+		return
+	}
+	m.callSeries[answer.Webhook].observe(answer.Duration)
+	// Kyverno's metrics of reviews cover only the webhooks for resources.
+	if answer.Status == http.StatusOK && int(answer.Webhook) < len(kyvernoWebhooks) {
 		m.kyvernoReviewSeries(&answer).observe(answer.Duration)
 	}
 }

@@ -12,8 +12,8 @@ import (
 	"sluice.dev/sluice/internal/policy/policycache"
 	"sluice.dev/sluice/internal/results/events"
 	"sluice.dev/sluice/internal/results/finding"
+	"sluice.dev/sluice/internal/results/reportapi"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
-	wgpolicy "sluice.dev/sluice/pkg/apis/wgpolicy/v1alpha2"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -24,7 +24,8 @@ const disabledLabel = "reports.kyverno.io/disabled"
 // and reports do not: a rule for every kind would otherwise have each report cause
 // another.
 func Reportable(kind schema.GroupVersionKind) bool {
-	return kind.Group != wgpolicy.GroupName && kind.Group != sluicev1.GroupName && !events.IsEvent(kind)
+	_, isReport := reportapi.Of(kind.Group)
+	return !isReport && kind.Group != sluicev1.GroupName && !events.IsEvent(kind)
 }
 
 // Reports says whether reports hold the results of a rule.

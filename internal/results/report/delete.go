@@ -36,5 +36,6 @@ func (w *Writer) DeleteAll(ctx context.Context) error {
 			}
 		}
 	}
-	return nil
+	_, err := w.deleteInOtherAPIs(ctx)
+	return err
 }

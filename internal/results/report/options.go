@@ -9,6 +9,8 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"sluice.dev/sluice/internal/results/reportapi"
+	wgpolicy "sluice.dev/sluice/pkg/apis/wgpolicy/v1alpha2"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -19,6 +21,7 @@ type Options struct {
 
 	Enabled, Admission bool
 	KyvernoNames       bool
+	API                string
 	Results, RuleTypes []string
 	MaxTextBytes       int
 
@@ -34,7 +37,8 @@ var (
 
 // AddFlags binds the options to flags, and sets their defaults.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
-	flags.BoolVar(&o.Enabled, "reports", true, "Write PolicyReports and ClusterPolicyReports. If it is false, existing reports are left as they are.")
+	flags.BoolVar(&o.Enabled, "reports", true, "Write reports. If it is false, existing reports are left as they are.")
+	flags.StringVar(&o.API, "report-api", wgpolicy.GroupName, "API group of reports: "+strings.Join(reportapi.Groups(), " or ")+". Sluice's reports of the other are deleted.")
 	flags.BoolVar(&o.Admission, "admission-reports", true, "Report the results of admission requests, besides those of scans and background work.")
 	flags.StringSliceVar(&o.Results, "report-results", slices.Clone(statuses), "Results that reports hold. Without pass, most objects need no report.")
 	flags.StringSliceVar(&o.RuleTypes, "report-rule-types", slices.Clone(ruleTypes), "Types of rule whose results reports hold.")
@@ -52,6 +56,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 
 func (o *Options) validate() error {
 	return errors.Join(
+		among("--report-api", []string{o.API}, reportapi.Groups()),
 		among("--report-results", o.Results, statuses),
 		among("--report-rule-types", o.RuleTypes, ruleTypes),
 		atLeast("--report-max-text-bytes", o.MaxTextBytes, 1),

@@ -51,7 +51,7 @@ var (
 )
 
 func TestBadOptionsAreNamed(t *testing.T) {
-	for _, arg := range []string{"--report-results=passed", "--report-rule-types=verify", "--report-workers=0", "--report-delay=0", "--report-read-qps=NaN"} {
+	for _, arg := range []string{"--report-api=openreports", "--report-results=passed", "--report-rule-types=verify", "--report-workers=0", "--report-delay=0", "--report-read-qps=NaN"} {
 		flag, _, _ := strings.Cut(arg, "=")
 		if _, err := testWriter(t, arg); err == nil || !strings.HasPrefix(err.Error(), flag) {
 			t.Errorf("%s: got %v", arg, err)

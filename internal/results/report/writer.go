@@ -1,5 +1,5 @@
-// Package report keeps one PolicyReport or ClusterPolicyReport for each resource
-// that has results.
+// Package report keeps one report for each resource that has results, in the API
+// that its options choose.
 //
 // A [Writer] changes reports, and only when their results change. On every
 // replica, a [Collector] brings it the results of requests once their objects are
@@ -28,15 +28,17 @@ import (
 
 	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/policy/policycache"
+	"sluice.dev/sluice/internal/results/reportapi"
 	wgpolicy "sluice.dev/sluice/pkg/apis/wgpolicy/v1alpha2"
 	"sluice.dev/sluice/pkg/engine"
 )
 
-// Reports that are labelled with either name are Sluice's, so that it takes over Kyverno's.
 const (
-	managedByLabel = "app.kubernetes.io/managed-by"
-	ownName        = "sluice"
-	kyvernoName    = "kyverno"
+	managedByLabel = reportapi.ManagedByLabel
+	ownName        = reportapi.Sluice
+	kyvernoName    = reportapi.Kyverno
+	// managedSelector selects the reports that Sluice may update.
+	managedSelector = managedByLabel + " in (" + ownName + "," + kyvernoName + ")"
 )
 
 // Cluster holds the reports and their subjects.
@@ -65,6 +67,7 @@ type Writer struct {
 	policies Policies
 	options  Options
 	name     string
+	api      reportapi.API
 	// reads paces the reads of subjects.
 	reads *rate.Limiter
 
@@ -77,11 +80,12 @@ func NewWriter(cluster Cluster, policies Policies, options Options) (*Writer, er
 	if err := options.validate(); err != nil {
 		return nil, err
 	}
+	api, _ := reportapi.Of(options.API)
 	w := &Writer{
-		cluster: cluster, policies: policies, options: options, name: ownName,
+		cluster: cluster, policies: policies, options: options, name: ownName, api: api,
 		reads:       rate.NewLimiter(rate.Limit(options.ReadQPS), int(options.ReadQPS)),
-		namespaced:  reportKind{newIndex(), wgpolicy.PolicyReportKind, wgpolicy.PolicyReportResource},
-		clusterWide: reportKind{newIndex(), wgpolicy.ClusterPolicyReportKind, wgpolicy.ClusterPolicyReportResource},
+		namespaced:  reportKind{newIndex(), api.Namespaced.Name, api.Namespaced.Resource},
+		clusterWide: reportKind{newIndex(), api.ClusterWide.Name, api.ClusterWide.Resource},
 	}
 	if options.KyvernoNames {
 		w.name = kyvernoName
@@ -94,10 +98,11 @@ func (w *Writer) Run(ctx context.Context) error {
 	if !w.options.Enabled {
 		return nil
 	}
+	w.awaitCRDs(ctx)
 	var group sync.WaitGroup
 	for _, s := range []reportKind{w.namespaced, w.clusterWide} {
 		source := cluster.ListWatch(w.cluster.Metadata().Resource(s.resource), func(o *metav1.ListOptions) {
-			o.LabelSelector = managedByLabel + " in (" + ownName + "," + kyvernoName + ")"
+			o.LabelSelector = managedSelector
 		})
 		reflector := cache.NewNamedReflector(s.resource.Resource, source, &metav1.PartialObjectMetadata{}, s.index, 0)
 		group.Go(func() { reflector.RunWithContext(ctx) })
@@ -159,7 +164,7 @@ func (w *Writer) write(ctx context.Context, subject engine.Ref, edits ...edit) e
 func (w *Writer) writeOnce(ctx context.Context, subject engine.Ref, absent bool, edits []edit) error {
 	s, name := w.kindOf(subject), string(subject.UID)
 	client := w.cluster.Dynamic().Resource(s.resource).Namespace(subject.Namespace)
-	var report wgpolicy.PolicyReport // the two kinds have the same fields
+	var report wgpolicy.PolicyReport // all kinds of report have the same fields
 	if !absent {
 		stored, err := client.Get(ctx, name, metav1.GetOptions{})
 		if err == nil {
@@ -204,13 +209,16 @@ func (w *Writer) writeOnce(ctx context.Context, subject engine.Ref, absent bool,
 		s.observe(object)
 	} else if namespaceGone(err) {
 		return nil // and the subject goes with it
+	} else if absent && apierrors.IsNotFound(err) {
+		return w.missingCRDs()
 	}
 	return err
 }
 
 // describe sets the fields of a report that say what it is about, and whose it is.
 func (w *Writer) describe(report *wgpolicy.PolicyReport, subject engine.Ref, digest string) {
-	report.SetGroupVersionKind(wgpolicy.SchemeGroupVersion.WithKind(w.kindOf(subject).kind))
+	s := w.kindOf(subject)
+	report.SetGroupVersionKind(s.resource.GroupVersion().WithKind(s.kind))
 	report.Namespace, report.Name, report.ManagedFields = subject.Namespace, string(subject.UID), nil
 	metav1.SetMetaDataLabel(&report.ObjectMeta, managedByLabel, w.name)
 	metav1.SetMetaDataAnnotation(&report.ObjectMeta, digestAnnotation, digest)

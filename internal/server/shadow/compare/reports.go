@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"sluice.dev/sluice/internal/policy/kinds"
+	"sluice.dev/sluice/internal/results/reportapi"
 	wgpolicy "sluice.dev/sluice/pkg/apis/wgpolicy/v1alpha2"
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -63,16 +64,8 @@ func (s *session) unchanged(ctx context.Context, r *review) bool {
 // readReport says for each validate rule in Kyverno's report whether it is violated.
 // A report that cannot be read counts as one that is not written yet.
 func (s *session) readReport(ctx context.Context, r *review) map[ruleKey]bool {
-	resource := wgpolicy.PolicyReportResource
-	if r.object.Namespace == "" {
-		resource = wgpolicy.ClusterPolicyReportResource
-	}
-	object, err := s.Cluster.Dynamic().Resource(resource).Namespace(r.object.Namespace).Get(ctx, string(r.object.UID), metav1.GetOptions{})
-	if err != nil {
-		return nil
-	}
-	var report wgpolicy.PolicyReport
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &report); err != nil {
+	report := s.findReport(ctx, r.object)
+	if report == nil {
 		return nil
 	}
 	violated := map[ruleKey]bool{}
@@ -89,6 +82,20 @@ func (s *session) readReport(ctx context.Context, r *review) map[ruleKey]bool {
 		}
 	}
 	return violated
+}
+
+// findReport returns an object's report, or nil. The object is new, so it has one
+// only in the API that Kyverno now writes.
+func (s *session) findReport(ctx context.Context, subject engine.Ref) *wgpolicy.PolicyReport {
+	for _, api := range reportapi.All() {
+		client := s.Cluster.Dynamic().Resource(api.KindIn(subject.Namespace).Resource).Namespace(subject.Namespace)
+		object, err := client.Get(ctx, string(subject.UID), metav1.GetOptions{})
+		var report wgpolicy.PolicyReport
+		if err == nil && runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &report) == nil {
+			return &report
+		}
+	}
+	return nil
 }
 
 // policyOf returns the policy of a result. Its source is "kyverno", followed by
