@@ -113,7 +113,7 @@ func TestSeriesFollowTheirRule(t *testing.T) {
 func TestPoliciesOfTwoKindsCanShareKyvernosSeries(t *testing.T) {
 	f := newFixture(t, true)
 	stays, goes := f.compile("p", auditing, "a"), f.compile("p", auditing, "a")
-	goes.Key.Kind, goes.UID = "ValidatingPolicy", "another"
+	goes.Key.Kind, goes.UID = "ImageValidatingPolicy", "another"
 	f.store(stays, goes)
 	f.Scanned(pod("shop"), results(engine.Pass, stays, goes))
 	f.store(stays)
