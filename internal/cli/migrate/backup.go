@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"sluice.dev/sluice/internal/cluster"
+	"sluice.dev/sluice/internal/results/reportapi"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -27,7 +28,8 @@ func holdsPolicies(resource schema.GroupResource) bool {
 // isNeeded reports whether Sluice needs the CRD of a name.
 func isNeeded(definition string) bool {
 	resource := schema.ParseGroupResource(definition)
-	return holdsPolicies(resource) || resource.Group == "wgpolicyk8s.io"
+	_, holdsReports := reportapi.Of(resource.Group)
+	return holdsPolicies(resource) || holdsReports
 }
 
 // neededDefinitions returns the metadata of the CRDs that Sluice needs.

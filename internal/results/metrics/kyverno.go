@@ -10,6 +10,7 @@ import (
 	"sluice.dev/sluice/internal/policy/kinds"
 	"sluice.dev/sluice/internal/version"
 	"sluice.dev/sluice/pkg/admission"
+	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
 )
 
 // newKyvernoRuleFamily returns Kyverno's metrics of rules. Its histograms lack the
@@ -24,11 +25,15 @@ func newKyvernoRuleFamily() family {
 
 // newKyvernoCELFamilies returns the families that Kyverno has for some of the CEL kinds.
 // The histograms name no namespace, since each would multiply their many series.
-func newKyvernoCELFamilies() map[kinds.FrontEnd]family {
-	families := map[kinds.FrontEnd]family{}
-	for frontEnd, name := range map[kinds.FrontEnd]string{kinds.Validating: "validating", kinds.Mutating: "mutating", kinds.Generating: "generating"} {
+func newKyvernoCELFamilies() map[string]family {
+	families := map[string]family{}
+	for kind, name := range map[string]string{
+		policiesv1.ValidatingPolicyKind: "validating",
+		policiesv1.MutatingPolicyKind:   "mutating",
+		policiesv1.GeneratingPolicyKind: "generating",
+	} {
 		prefix := "kyverno_" + name + "_policy_"
-		families[frontEnd] = newFamily(
+		families[kind] = newFamily(
 			prometheus.CounterOpts{Name: prefix + "results_total", Help: "Evaluations of policies, by result."},
 			prometheus.HistogramOpts{Name: prefix + "execution_duration_seconds", Help: "Time that an evaluation of a policy took.", Buckets: kyvernoBuckets},
 			[]string{
@@ -63,7 +68,7 @@ func (m *Metrics) kyvernoRuleSeries(key resultKey) *series {
 		cause = "background_scan"
 	}
 	operation := strings.ToLower(string(subject.operation))
-	if own, found := m.kyvernoCELKinds[kinds.Of(key.policy.Kind).FrontEnd]; found {
+	if own, found := m.kyvernoCELKinds[kinds.Of(key.policy.Kind).Family]; found {
 		labels := []string{
 			key.policy.Name, namespaceValue(key.policy), modeValue(key.enforces), strconv.FormatBool(key.background),
 			subject.kind, operation, cause, key.status.String(),

@@ -48,7 +48,7 @@ func entryValues(entry policycache.Entry, more ...string) []string {
 
 // isClassic reports whether a policy is a ClusterPolicy or a Policy. Kyverno's labels
 // do not name the kind, so they could not tell any other from those.
-func isClassic(policy engine.Key) bool { return kinds.Of(policy.Kind).FrontEnd == kinds.Classic }
+func isClassic(policy engine.Key) bool { return kinds.Of(policy.Kind).Family == "" }
 
 func collectRuleInfo(snapshot *policycache.Snapshot, out chan<- prometheus.Metric) {
 	for _, entry := range snapshot.Entries() {

@@ -16,7 +16,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/spf13/pflag"
 
-	"sluice.dev/sluice/internal/policy/kinds"
 	"sluice.dev/sluice/internal/policy/policycache"
 	"sluice.dev/sluice/pkg/updaterequest"
 )
@@ -71,8 +70,9 @@ type Metrics struct {
 
 	// These are used only with KyvernoNames.
 	kyvernoRules, kyvernoReviews, kyvernoCalls family
-	kyvernoCELKinds                            map[kinds.FrontEnd]family
-	callSeries                                 [len(webhooks)]*series
+	// kyvernoCELKinds is keyed by kinds.Kind.Family.
+	kyvernoCELKinds map[string]family
+	callSeries      [len(webhooks)]*series
 
 	// subjects maps a subjectKey to its *subject.
 	subjects sync.Map
