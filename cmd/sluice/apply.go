@@ -171,6 +171,7 @@ func (o *applyOptions) run(cmd *cobra.Command, policies []string) (err error) {
 			cmd.PrintErrf("Warning: --%s has no effect without --cluster\n", name)
 		}
 	}
+	o.Rename = o.ci.clones.Rename
 	summary, err := job.Run(cmd.Context(), o.RunOptions, cmd.OutOrStdout(), cmd.ErrOrStderr())
 	if err != nil {
 		return err

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -85,8 +86,19 @@ func (c *ciFlags) around(run func(*cobra.Command, []string) error) func(*cobra.C
 		}
 		cmd.SetContext(ctx)
 		defer c.removeClones(cmd)
-		return run(cmd, paths)
+		return c.renameClones(run(cmd, paths))
 	}
+}
+
+// renameClones returns err as it is, unless it names the temporary directory of a clone.
+func (c *ciFlags) renameClones(err error) error {
+	if err == nil {
+		return nil
+	}
+	if renamed := c.clones.Rename(err.Error()); renamed != err.Error() {
+		return errors.New(renamed)
+	}
+	return err
 }
 
 // removeClones is also called before results are printed, since a closed pipe ends the program at once.

@@ -34,7 +34,10 @@ func TestGitURLs(t *testing.T) {
 	inRepository("init -b main", "add .", "commit -m policies", "tag v1", "checkout -b try/paths")
 	writeFile(t, filepath.Join(repository, "limits", "kyverno-test.yaml"), `{apiVersion: cli.kyverno.io/v1alpha1, kind: Test, metadata: {name: confined},
   policies: [/limits/policy.yaml], paramResources: [../../../limits/limits.yaml], resources: [cart.yaml], results: [{policy: replica-limit, result: fail}]}`)
-	inRepository("commit -am paths", "checkout -b link")
+	inRepository("commit -am paths", "checkout -b broken")
+	writeFile(t, filepath.Join(repository, "kyverno-test.yaml"), "{policies: [missing.yaml], resources: [limits/cart.yaml], results: [{policy: none, result: pass}]}")
+	writeFile(t, filepath.Join(repository, "limits", "broken.yaml"), "{")
+	inRepository("add .", "commit -m broken", "checkout -b link")
 	if err := os.Symlink(served, filepath.Join(repository, "outside")); err != nil {
 		t.Fatal(err)
 	}
@@ -61,6 +64,11 @@ func TestGitURLs(t *testing.T) {
 		{"test " + local, 0, "1 tests passed"},
 		{"test " + local + "/try/paths -o json", 0, `"confined"`},
 		{"apply " + local + "/limits -b v1" + inputs, 1, "At most 3 replicas."},
+		{"test " + local + " -o junit", 0, `file="` + local + `/limits/kyverno-test.yaml"`},
+		{"test " + local + "/broken", 1, "Test policies (" + local + "/kyverno-test.yaml)"},
+		{"test " + local + " -f none.yaml", 1, "no file below " + local + " is named"},
+		{"apply " + local + "/limits -b v1 --explain" + inputs, 1, local + "/limits/policy.yaml:"},
+		{"apply " + local + "/limits -b broken" + inputs, 1, local + "/limits/broken.yaml"},
 		{"test " + local + "/none -b main", 1, "it has no none"},
 		{"test " + local + "/../.. -b main", 1, "is outside the repository"},
 		{"test " + local + "/link", 1, "the link outside leads out of the repository"},
@@ -71,8 +79,12 @@ func TestGitURLs(t *testing.T) {
 		{"test " + remote + "/policy.yaml", 1, "a URL must name a Git repository"},
 		{"test other://repository", 1, "a Git URL starts with"},
 	} {
-		if out := expectOutput(t, strings.Fields(test.line), test.code, test.want); strings.Contains(out, "s3cret") {
+		out := expectOutput(t, strings.Fields(test.line), test.code, test.want)
+		if strings.Contains(out, "s3cret") {
 			t.Errorf("%s: the password is shown:\n%s", test.line, out)
+		}
+		if strings.Contains(out, "sluice-git-") && !strings.Contains(test.line, " -v ") {
+			t.Errorf("%s: the clone's temporary directory is shown:\n%s", test.line, out)
 		}
 		if left, err := os.ReadDir(temporary); err != nil || len(left) > 0 {
 			t.Fatalf("%s: left %v behind (%v)", test.line, left, err)

@@ -90,7 +90,9 @@ func (c *testCommand) run(cmd *cobra.Command, args []string) error {
 	defer images.Close()
 	c.options.Images = images
 	colors := output.PaletteFor(cmd.ErrOrStderr()) && output.Palette(!c.removeColor)
-	warn := func(text string) { cmd.PrintErrln(colors.Yellow("Warning:"), output.Printable(text)) }
+	warn := func(text string) {
+		cmd.PrintErrln(colors.Yellow("Warning:"), output.Printable(c.ci.clones.Rename(text)))
+	}
 
 	var reports []suite.Report
 	for _, test := range tests {
@@ -106,8 +108,9 @@ func (c *testCommand) run(cmd *cobra.Command, args []string) error {
 			warn(warning)
 		}
 		if err != nil {
-			cmd.PrintErrln(colors.Red("Error:"), output.PrintableLines(err.Error()))
+			cmd.PrintErrln(colors.Red("Error:"), output.PrintableLines(c.ci.clones.Rename(err.Error())))
 		}
+		report.Rename(c.ci.clones.Rename)
 		reports = append(reports, report)
 	}
 	c.ci.removeClones(cmd)

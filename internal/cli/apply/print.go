@@ -29,10 +29,19 @@ type printer struct {
 	rows   [][]string
 }
 
-func (p *printer) printf(format string, args ...any) { _, _ = fmt.Fprintf(p.out, format, args...) }
+func (p *printer) renamed(text string) string {
+	if p.Rename == nil {
+		return text
+	}
+	return p.Rename(text)
+}
+
+func (p *printer) printf(format string, args ...any) {
+	_, _ = p.out.WriteString(p.renamed(fmt.Sprintf(format, args...)))
+}
 
 func (p *printer) warn(text string) {
-	_, _ = fmt.Fprintln(p.stderr, "Warning:", output.Printable(text)) // there is nowhere else to say that this failed
+	_, _ = fmt.Fprintln(p.stderr, "Warning:", output.Printable(p.renamed(text))) // there is nowhere else to say that this failed
 }
 
 func (p *printer) paint(status wgpolicy.Status, text string) string {

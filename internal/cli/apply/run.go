@@ -27,6 +27,8 @@ type RunOptions struct {
 	NoColour bool
 	// KeepGoing counts a resource that cannot be evaluated as an error, instead of stopping.
 	KeepGoing bool
+	// Rename, if it is set, replaces the names of files in the text that is printed.
+	Rename func(string) string
 }
 
 // Run evaluates the job's resources, prints the results, and counts them.

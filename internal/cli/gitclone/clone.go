@@ -37,7 +37,12 @@ type Clones struct {
 	Username, Password string
 
 	roots []string
+	// names outlives the clones, since results are printed after their removal.
+	names []renaming
 }
+
+// renaming is a name that only exists during a run, and the one that users know.
+type renaming struct{ temporary, shown string }
 
 // Resolve returns paths with each URL replaced by a path in a new clone.
 func (c *Clones) Resolve(ctx context.Context, paths []string) ([]string, error) {
@@ -59,6 +64,14 @@ func (c *Clones) Resolve(ctx context.Context, paths []string) ([]string, error) 
 
 // Roots returns the top directory of each clone.
 func (c *Clones) Roots() []string { return c.roots }
+
+// Rename returns text with the URL of each repository in place of its clone's temporary directory.
+func (c *Clones) Rename(text string) string {
+	for _, name := range c.names {
+		text = strings.ReplaceAll(text, name.temporary, name.shown)
+	}
+	return text
+}
 
 // Remove deletes the clones. It may be called again.
 func (c *Clones) Remove() (err error) {
@@ -82,6 +95,11 @@ func (c *Clones) clone(ctx context.Context, s source) (string, error) {
 		return "", err
 	}
 	c.roots = append(c.roots, root)
+	c.names = append(c.names,
+		renaming{root, s.repository},
+		// A test without a name takes that of its directory, which may be the root.
+		renaming{filepath.Base(root), strings.TrimSuffix(filepath.Base(s.repository), ".git")},
+	)
 	logr.FromContextOrDiscard(ctx).V(1).Info("Cloning", "repository", s.repository, "branch", s.branch, "into", root)
 	if err := c.runGit(ctx, s, root); err != nil {
 		return "", err

@@ -53,6 +53,15 @@ type Report struct {
 	Unchecked int
 }
 
+// Rename passes each text of the results that may name a file through rename.
+func (r *Report) Rename(rename func(string) string) {
+	r.Name, r.File = rename(r.Name), rename(r.File)
+	for i := range r.Rows {
+		row := &r.Rows[i]
+		row.Test, row.File, row.Message = rename(row.Test), rename(row.File), rename(row.Message)
+	}
+}
+
 // Summary counts the rows of a run.
 type Summary struct {
 	Passed, Failed, Unchecked int
