@@ -37,6 +37,7 @@ func (c *components) buildFollower() error {
 func (c *components) handlerByPhase(backend admission.Backend) http.Handler {
 	active := admission.NewHandler(backend, c.options.admission)
 	backend.Arbiter = c.arbiter
+	backend.Filter = standby.Filter{Follower: c.follower, Next: backend.Filter}
 	sharing := admission.NewHandler(backend, c.options.admission)
 	standingBy := sync.OnceValue(func() http.Handler { return c.shadowHandler(c.standbyEngine()) })
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -87,8 +87,8 @@ func (m *mover) shareAgain(ctx context.Context, controllers []handover.Controlle
 	if err := m.enter(ctx, handover.HandingBack, handover.HandingOver, handover.TakingOver, handover.Active); err != nil {
 		return err
 	}
-	_, workers := split(m.kyverno.Controllers)
-	if slices.ContainsFunc(workers, isScaledUp) {
+	// The record also tells the replicas which namespace to exempt, so that Kyverno's Pods can start.
+	if len(controllers) > 0 {
 		_, err := m.store.Update(ctx, func(state *handover.State) error {
 			state.Controllers = controllers
 			return nil
@@ -96,6 +96,8 @@ func (m *mover) shareAgain(ctx context.Context, controllers []handover.Controlle
 		if err != nil {
 			return err
 		}
+	}
+	if _, workers := split(m.kyverno.Controllers); slices.ContainsFunc(workers, isScaledUp) {
 		if err := m.stopWorkers(ctx, workers); err != nil {
 			return err
 		}

@@ -29,6 +29,8 @@
 // no webhooks. For [Margin] after that changes, it is not known whether Kyverno saw a
 // request, so one with such a patch is refused with a 429, which clients retry.
 //
+// In HandingOver and HandingBack, Kyverno's own namespace is exempt. See [State.Exempts].
+//
 // # The first state
 //
 // A replica that finds no state writes one before it is ready: StandingBy if Kyverno

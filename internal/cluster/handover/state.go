@@ -84,6 +84,16 @@ func (s *State) Reached(phase Phase) bool {
 	return s.Phase == phase && s.Acknowledged
 }
 
+// Exempts reports whether Sluice leaves the requests of a namespace alone, as Kyverno does
+// with its own. A policy that denied or patched Kyverno's Pods or their ReplicaSets would
+// keep it from being stopped or started.
+func (s *State) Exempts(namespace string) bool {
+	if s.Phase != HandingOver && s.Phase != HandingBack {
+		return false
+	}
+	return slices.ContainsFunc(s.Controllers, func(c Controller) bool { return c.Namespace == namespace })
+}
+
 // Begin records the start of a move to Sluice. It changes nothing if one has begun,
 // because some of Kyverno's controllers may have been scaled down since.
 func (s *State) Begin(kyverno *Installation) {
