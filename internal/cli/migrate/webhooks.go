@@ -20,8 +20,12 @@ import (
 const (
 	// policyConfiguration holds the webhook through which Kyverno checks policies. It fails closed.
 	policyConfiguration = "kyverno-policy-validating-webhook-cfg"
-	// probeTimeout, handover.Margin and a client's retry together stay under five seconds.
-	probeTimeout = time.Second
+	// probeTimeout lets Kyverno's two webhooks for policies take their 10 seconds each. It
+	// asks the API server about kinds and rights before it answers, which can be slow.
+	probeTimeout = 20 * time.Second
+	// stoppingTimeout is how long a Kyverno that has been told to stop gets to answer. With
+	// handover.Margin and a client's retry, it stays under five seconds.
+	stoppingTimeout = time.Second
 )
 
 // cleanupConfigurations belong to the cleanup controller, which leaves them behind when it stops.
@@ -68,7 +72,9 @@ func (m *mover) webhooksRemoved(ctx context.Context) error {
 	if err != nil || !kyverno.HasWebhooks() {
 		return err
 	}
-	if m.kyvernoAnswers(ctx) == nil {
+	probeCtx, cancel := context.WithTimeout(ctx, stoppingTimeout)
+	defer cancel()
+	if m.kyvernoAnswers(probeCtx) == nil {
 		return errors.New("the admission controller is still answering requests")
 	}
 	client := m.client.Typed().AdmissionregistrationV1()
