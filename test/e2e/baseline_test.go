@@ -66,12 +66,21 @@ func (b *baseline) restore(ctx context.Context) error {
 	return localcluster.Await(ctx, func(ctx context.Context) error {
 		var failure error
 		dirty := map[schema.GroupVersionResource]bool{}
+		held := map[string]bool{}
+		for _, obj := range objects {
+			held[obj.Namespace] = true
+		}
 		for uid, obj := range objects {
-			if _, ok := b.objects[uid]; !ok {
-				dirty[obj.resource] = true
-				if err := b.remove(ctx, obj); err != nil && !apierrors.IsNotFound(err) {
-					failure = err
-				}
+			if _, ok := b.objects[uid]; ok {
+				continue
+			}
+			dirty[obj.resource] = true
+			// An object's finalizers cannot be removed once its namespace is gone.
+			if obj.resource.Resource == "namespaces" && obj.DeletionTimestamp != nil && held[obj.Name] {
+				continue
+			}
+			if err := b.remove(ctx, obj); err != nil && !apierrors.IsNotFound(err) {
+				failure = err
 			}
 		}
 		if len(dirty) == 0 {

@@ -60,7 +60,13 @@ func (e *env) eventually(check func() error) {
 // Kill and Start it again.
 func (e *env) startWebhook(flags ...string) *localcluster.Webhook {
 	e.t.Helper()
-	binary, err := webhookBinary()
+	return e.startProgram(webhookBinary, flags...)
+}
+
+// startProgram is startWebhook for one of the server's builds.
+func (e *env) startProgram(build func() (string, error), flags ...string) *localcluster.Webhook {
+	e.t.Helper()
+	binary, err := build()
 	e.must(err)
 	w, err := e.NewWebhook(binary)
 	e.must(err)

@@ -80,7 +80,7 @@ func TestWhatIsStoredCanBeUpdatedAndDeleted(t *testing.T) {
 	group := e.ns + ".large.example"
 	e.grant(group, "bales")
 	e.grant("", "secrets")
-	e.startWebhook()
+	e.startProgram(releaseBinary)
 	e.applyPolicy(largePolicies)
 
 	random := rand.NewChaCha8([32]byte{})

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -33,6 +34,10 @@ func TestMain(m *testing.M) {
 
 func run(m *testing.M) (err error) {
 	ctrllog.SetLogger(logr.Discard()) // or envtest warns that it has no logger
+	// A program with the race detector would otherwise sleep for a second before it exits.
+	if err := os.Setenv("GORACE", strings.TrimSpace(os.Getenv("GORACE")+" atexit_sleep_ms=0")); err != nil {
+		return err
+	}
 	if binDir, err = os.MkdirTemp("", "sluice-e2e-"); err != nil {
 		return err
 	}
@@ -45,6 +50,8 @@ func run(m *testing.M) (err error) {
 // Each program is built once, when a test first needs it.
 var (
 	webhookBinary = sync.OnceValues(func() (string, error) { return buildProgram("sluice-webhook", "./cmd/webhook") })
+	// releaseBinary is the server as it ships, for tests that the race detector's memory or slowness would decide.
+	releaseBinary = sync.OnceValues(func() (string, error) { return buildProgram("sluice-webhook-release", "./cmd/webhook", "-race=false") })
 	sluiceBinary  = sync.OnceValues(func() (string, error) { return buildProgram("sluice", "./cmd/sluice") })
 )
 

@@ -128,13 +128,8 @@ func TestOverloadIsShedInBoundedMemory(t *testing.T) {
 
 	// The race detector's shadow memory is several times the heap, and no limit
 	// covers it. So the program under test is the one that ships.
-	binary, err := buildProgram("sluice-webhook-release", "./cmd/webhook", "-race=false")
-	e.must(err)
-	w, err := e.NewWebhook(binary)
-	e.must(err)
-	e.webhooks = append(e.webhooks, w)
-	e.must(w.Start(e.ctx, fmt.Sprint("--memory-limit=", memoryLimit), fmt.Sprint("--max-concurrent-reviews=", concurrency),
-		"--http-allowed-hosts="+service.Listener.Addr().String(), "--call-timeout=30s", "--log-burst=1"))
+	w := e.startProgram(releaseBinary, fmt.Sprint("--memory-limit=", memoryLimit), fmt.Sprint("--max-concurrent-reviews=", concurrency),
+		"--http-allowed-hosts="+service.Listener.Addr().String(), "--call-timeout=30s", "--log-burst=1")
 	e.applyPolicy(strings.Replace(overloadPolicy, "$SERVICE", service.URL, 1))
 	o := overload{e, w.URL + e.secretPrefix(), webhookTLS(e)}
 	o.tls.CurvePreferences = []tls.CurveID{tls.CurveP256} // the quickest under the race detector
@@ -196,7 +191,7 @@ func TestOverloadIsShedInBoundedMemory(t *testing.T) {
 	stalled.expect(http.StatusRequestTimeout, "the body is too slow")
 
 	const configMap = `{apiVersion: v1, kind: ConfigMap, metadata: {name: after, namespace: $NS, labels: {%s: ana}}}`
-	_, err = e.tryApply(fmt.Sprintf(configMap, "reader"))
+	_, err := e.tryApply(fmt.Sprintf(configMap, "reader"))
 	expect(fmt.Sprint(err), overloadDenial)
 	e.apply(fmt.Sprintf(configMap, "owner"))
 

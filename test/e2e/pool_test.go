@@ -12,7 +12,7 @@ import (
 )
 
 // maxClusters bounds the control planes on a machine with many cores, where
-// -parallel does not. Each takes about 500 MiB.
+// -parallel does not. Each takes up to 1 GiB.
 const maxClusters = 4
 
 var clusters = &pool{loans: make(chan struct{}, maxClusters)}

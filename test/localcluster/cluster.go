@@ -127,7 +127,8 @@ func (c *Cluster) start(ctx context.Context, bin string) error {
 	if err != nil {
 		return err
 	}
-	apiServer, err := tether(c.dir, filepath.Join(bin, "kube-apiserver"))
+	// The API server does most of the work of a test, and less of it if it collects garbage less often.
+	apiServer, err := tether(c.dir, filepath.Join(bin, "kube-apiserver"), "GOGC=400", "GOMEMLIMIT=1GiB")
 	if err != nil {
 		return err
 	}

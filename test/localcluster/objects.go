@@ -145,11 +145,12 @@ func Await(ctx context.Context, check func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	last := check(ctx)
-	for last != nil {
+	// The pauses grow, so that a long wait leaves the CPU to what it waits for.
+	for pause := 20 * time.Millisecond; last != nil; pause = min(pause*3/2, 250*time.Millisecond) {
 		select {
 		case <-ctx.Done():
 			return fmt.Errorf("gave up waiting: %w", last)
-		case <-time.After(50 * time.Millisecond):
+		case <-time.After(pause):
 		}
 		// A check cut short by the deadline says less than the one before it.
 		if err := check(ctx); err == nil || ctx.Err() == nil {

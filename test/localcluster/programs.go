@@ -192,16 +192,16 @@ func lock(ctx context.Context, path string, progress io.Writer) (unlock func(), 
 }
 
 // tetherScript becomes the program "$0.real", and has it killed if its parent
-// dies first.
+// dies first. Its environment gains the variables at %s.
 const tetherScript = `#!/bin/sh
 (while kill -0 $$; do kill -0 $PPID || kill -KILL $$; sleep 1; done) </dev/null >/dev/null 2>&1 &
-exec "$0.real" "$@"
+exec env %s "$0.real" "$@"
 `
 
 // tether returns a stand-in for program, in a new directory under dir, that
 // cannot outlive this process. A test that panics or times out runs no
 // clean-up, and would otherwise leave its servers running.
-func tether(dir, program string) (string, error) {
+func tether(dir, program string, environment ...string) (string, error) {
 	program, err := filepath.Abs(program)
 	if err != nil {
 		return "", err
@@ -216,7 +216,8 @@ func tether(dir, program string) (string, error) {
 	// A child forked while the script is open for writing would make it "busy".
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
-	return path, errors.Join(os.Symlink(program, path+".real"), os.WriteFile(path, []byte(tetherScript), 0o700))
+	script := fmt.Appendf(nil, tetherScript, strings.Join(environment, " "))
+	return path, errors.Join(os.Symlink(program, path+".real"), os.WriteFile(path, script, 0o700))
 }
 
 func say(w io.Writer, format string, args ...any) {
