@@ -70,9 +70,12 @@ func describeConditions(status *policiesv1.AutogenPolicyStatus) string {
 func TestValidatingPoliciesJudgeOnceReady(t *testing.T) {
 	e := newEnv(t)
 	broken := validatingPolicy("v1", "ValidatingPolicy", "broken", "configmaps", `validations: [{expression: "1 +"}]`)
-	e.apply(broken)
+	stored := e.apply(broken)
 	webhook := e.startWebhook("--status-interval=100ms", "--exception-namespace", e.ns)
 	e.awaitCELStatus(broken, "false | Policy is not configured in the webhook", describeConditions)
+	e.eventually(func() error { return expectError(e.tryForbidden(e.ns), "Policy broken error: the rule does not compile") })
+	e.deleteAll(stored)
+	e.eventually(func() error { return e.tryForbidden(e.ns) })
 
 	var policy string
 	for _, version := range []string{"v1alpha1", "v1beta1", "v1"} {
