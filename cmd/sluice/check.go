@@ -101,7 +101,7 @@ func (o *checkOptions) check(cmd *cobra.Command, paths []string) (*check.Report,
 	if !o.inCluster {
 		documents, warnings, err := manifest.Read(paths, cmd.InOrStdin())
 		printWarnings(cmd, warnings)
-		report := check.CheckDocuments(documents, err)
+		report := check.Documents(documents, err)
 		if len(report.Objects)+len(report.Unreadable) == 0 {
 			return nil, fmt.Errorf("found no policies in %s", strings.Join(paths, ", "))
 		}
@@ -115,5 +115,5 @@ func (o *checkOptions) check(cmd *cobra.Command, paths []string) (*check.Report,
 	if err != nil {
 		return nil, err
 	}
-	return check.CheckCluster(cmd.Context(), client, check.Options{Namespace: o.namespace, ConfigMap: types.NamespacedName{Namespace: namespace, Name: name}})
+	return check.Cluster(cmd.Context(), client, check.Options{Namespace: o.namespace, ConfigMap: types.NamespacedName{Namespace: namespace, Name: name}})
 }

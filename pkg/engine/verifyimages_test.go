@@ -278,8 +278,9 @@ func TestWhatVerifyImagesAsksOfRegistries(t *testing.T) {
 			t.Fatalf("two reviews made %d fetches, want %d", len(images.fetched), want)
 		}
 		q := images.fetched[0]
-		got := fmt.Sprint(q.Digest, q.Formats, q.SignatureRepository, q.Access.Secrets, q.Access.Tenant)
-		want := fmt.Sprint(digestOfTag("r.io/a:v1"), []engine.SignatureFormat{engine.CosignReferrers, engine.CosignTags}, "r.io/sigs",
+		const fields = "%s %d %s %v %t"
+		got := fmt.Sprintf(fields, q.Digest, q.Formats, q.SignatureRepository, q.Access.Secrets, q.Access.Tenant)
+		want := fmt.Sprintf(fields, digestOfTag("r.io/a:v1"), []engine.SignatureFormat{engine.CosignReferrers, engine.CosignTags}, "r.io/sigs",
 			[]engine.SecretName{{Namespace: "shop", Name: "pull"}, {Namespace: "shop", Name: "own"}}, true)
 		if got != want {
 			t.Errorf("got the query %s, want %s", got, want)

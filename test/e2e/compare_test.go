@@ -78,7 +78,7 @@ func TestStatusFindsDisagreementsInBothDirections(t *testing.T) {
 		e.eventually(func() error {
 			state, err := handover.NewStore(e.Client, "sluice").Get(e.ctx)
 			if err != nil || !state.Reached(handover.StandingBy) {
-				return fmt.Errorf("the state is %+v (%v)", state, err)
+				return fmt.Errorf("the state is %+v (%s)", state, fmt.Sprint(err))
 			}
 			return nil
 		})

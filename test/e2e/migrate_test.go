@@ -277,7 +277,8 @@ func TestMigrateKilledAfterEachWrite(t *testing.T) {
 		}
 	}
 	m.expect(afterMove)
-	traffic.expectNoHarm("on the interrupted way to Sluice")
+	// A killed Kyverno refuses requests until the command is run again, so their time has no limit here.
+	_, _ = traffic.expectNoHarm("on the interrupted way to Sluice")
 
 	m.migrateKilled(proxy, "--back", "--yes")
 	m.expect(afterBack)

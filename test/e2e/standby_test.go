@@ -119,7 +119,7 @@ func TestStandingByAndFollowingTheHandover(t *testing.T) {
 		t.Helper()
 		e.eventually(func() error {
 			if state, err := store.Get(e.ctx); err != nil || !state.Reached(phase) {
-				return fmt.Errorf("the state is %+v (%v), want %s", state, err, phase)
+				return fmt.Errorf("the state is %+v (%s), want %s", state, fmt.Sprint(err), phase)
 			}
 			return nil
 		})

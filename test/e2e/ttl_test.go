@@ -73,7 +73,7 @@ func (e *env) expectWarned(metadata metav1.ObjectMeta, want string) {
 		warnings.Reset()
 		_, err := configMaps.Create(e.ctx, object, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 		if got := warnings.String(); err != nil || !strings.Contains(got, want) || want == "" && got != "" {
-			return fmt.Errorf("%s: got %v and the warnings %q, want %q", metadata.Name, err, got, want)
+			return fmt.Errorf("%s: got %s and the warnings %q, want %q", metadata.Name, fmt.Sprint(err), got, want)
 		}
 		return nil
 	})

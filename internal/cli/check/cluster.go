@@ -33,16 +33,16 @@ type Options struct {
 // Blockers returns what stands in the way of moving a cluster to the Sluice in a
 // namespace, each as a sentence for the user. It only reads.
 func Blockers(ctx context.Context, client *cluster.Client, namespace string) ([]string, error) {
-	report, err := CheckCluster(ctx, client, Options{Namespace: namespace})
+	report, err := Cluster(ctx, client, Options{Namespace: namespace})
 	if err != nil {
 		return nil, err
 	}
 	return report.Blocking(false), nil
 }
 
-// CheckCluster says what would change if Sluice took Kyverno's place. It only reads. The error
+// Cluster says what would change if Sluice took Kyverno's place. It only reads. The error
 // is for a cluster that does not say what it serves; other faults are in the report.
-func CheckCluster(ctx context.Context, client *cluster.Client, options Options) (*Report, error) {
+func Cluster(ctx context.Context, client *cluster.Client, options Options) (*Report, error) {
 	catalog, err := client.Catalog(ctx)
 	if err != nil {
 		return nil, err

@@ -81,8 +81,8 @@ type Finding struct {
 	Message string `json:"message"`
 }
 
-// CheckDocuments checks what manifest.Read returned.
-func CheckDocuments(documents []manifest.Document, readErr error) *Report {
+// Documents checks what manifest.Read returned.
+func Documents(documents []manifest.Document, readErr error) *Report {
 	r := newReport()
 	r.addUnreadable(readErr)
 	for _, document := range documents {

@@ -43,7 +43,7 @@ func (s *search) referrer(ctx context.Context, entry v1.Descriptor, subject, art
 	}
 	var manifest v1.Manifest
 	if err := json.Unmarshal(body, &manifest); err != nil {
-		return referrer{}, fmt.Errorf("a referrer is not a manifest: %.200s", err)
+		return referrer{}, fmt.Errorf("a referrer is not a manifest: %.200s", err.Error())
 	}
 	switch {
 	case cmp.Or(manifest.ArtifactType, string(manifest.Config.MediaType)) != artifactType:

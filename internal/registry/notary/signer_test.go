@@ -132,8 +132,8 @@ func (r *repository) attach(subject v1.Descriptor, artifactType, layerType strin
 	return *descriptor
 }
 
-func (r *repository) sign(by signer, target v1.Descriptor, changes ...func(*signature.SignRequest)) v1.Descriptor {
-	return r.attach(target, signatureType, jws.MediaTypeEnvelope, by.envelope(jws.MediaTypeEnvelope, target, changes...))
+func (r *repository) sign(by signer, target v1.Descriptor, changes ...func(*signature.SignRequest)) {
+	r.attach(target, signatureType, jws.MediaTypeEnvelope, by.envelope(jws.MediaTypeEnvelope, target, changes...))
 }
 
 // list replaces the list of the image's referrers, in a registry without the referrers API.

@@ -102,10 +102,10 @@ func (t *trust) verify(ctx context.Context, target v1.Descriptor, mediaType stri
 	case err == nil:
 		return model.Signature{Expires: nextExpiry(&outcome.EnvelopeContent.SignerInfo)}, nil
 	case unanswered != nil && strings.HasSuffix(err.Error(), statusUnknown):
-		return model.Signature{}, fmt.Errorf("%.500s: %w", err, unanswered)
+		return model.Signature{}, fmt.Errorf("%.500s: %w", err.Error(), unanswered)
 	}
 	// The library's errors quote the envelope, at any length.
-	return model.Signature{}, fmt.Errorf("%.500s", err)
+	return model.Signature{}, fmt.Errorf("%.500s", err.Error())
 }
 
 // nextExpiry returns when a good signature or one of its certificates next expires, or zero.

@@ -205,11 +205,12 @@ func (w *Writer) writeOnce(ctx context.Context, subject engine.Ref, absent bool,
 	} else {
 		object, err = client.Update(ctx, object, metav1.UpdateOptions{})
 	}
-	if err == nil {
+	switch {
+	case err == nil:
 		s.observe(object)
-	} else if namespaceGone(err) {
+	case namespaceGone(err):
 		return nil // and the subject goes with it
-	} else if absent && apierrors.IsNotFound(err) {
+	case absent && apierrors.IsNotFound(err):
 		return w.missingCRDs()
 	}
 	return err

@@ -13,7 +13,7 @@ const (
 	CleanupPolicyKind        = "CleanupPolicy"
 )
 
-// DryRunAnnotation, set to "true" on a cleanup or deleting policy, makes it only report what it would delete.
+// DryRunAnnotation makes a cleanup or deleting policy only report what it would delete, if it is "true".
 const DryRunAnnotation = "sluice.dev/dry-run"
 
 // ClusterCleanupPolicy deletes objects on a schedule, anywhere in the cluster.

@@ -93,7 +93,7 @@ func normalize(text string, index int) (string, error) {
 	for i, entry := range items {
 		parts := item.FindStringSubmatch(entry)
 		if relativeDay.MatchString(entry) {
-			return "", fmt.Errorf("L, W and # are not supported, as in %q", strings.ToUpper(entry))
+			return "", fmt.Errorf("the marks L, W and # are not supported, as in %q", strings.ToUpper(entry))
 		}
 		if parts == nil {
 			return "", fmt.Errorf("%q is not a value, a range or a step", entry)

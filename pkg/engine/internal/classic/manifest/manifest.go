@@ -98,7 +98,7 @@ func (c *Check) Validate(s *eval.State, object value.Value) eval.Outcome {
 func (c *Check) compare(blob []byte, object value.Value) error {
 	copies, err := copiesOf(object, blob)
 	if err != nil {
-		return fmt.Errorf("the signed manifest cannot be read: %.300s", err)
+		return fmt.Errorf("the signed manifest cannot be read: %.300s", err.Error())
 	}
 	if len(copies) == 0 {
 		return errors.New("YAML manifest not found for this resource: what was signed holds no object of this kind and name")

@@ -79,7 +79,7 @@ func definedSteps(s *eval.Schema, path []string) int {
 		if !known || atom.Map == nil {
 			break
 		}
-		if member, found := atom.Map.FindField(name); found {
+		if member, found := atom.FindField(name); found {
 			current = member.Type
 		} else if current = atom.Map.ElementType; current == (mergeschema.TypeRef{}) {
 			return i
