@@ -19,9 +19,11 @@ import (
 
 // kyvernoTraces are what Sluice reads of a running Kyverno. No process stands behind them.
 const kyvernoTraces = `
+{apiVersion: v1, kind: Namespace, metadata: {name: $NS-kyverno}}
+---
 apiVersion: apps/v1
 kind: Deployment
-metadata: {name: kyverno-admission-controller, namespace: $NS, labels: {app.kubernetes.io/part-of: kyverno}}
+metadata: {name: kyverno-admission-controller, namespace: $NS-kyverno, labels: {app.kubernetes.io/part-of: kyverno}}
 spec:
   selector: {matchLabels: {app: kyverno}}
   template: {metadata: {labels: {app: kyverno}}, spec: {containers: [{name: kyverno, image: kyverno}]}}
@@ -110,6 +112,7 @@ func TestStandingByAndFollowingTheHandover(t *testing.T) {
 	e := newEnv(t)
 	e.grant("", "secrets")
 	e.apply(kyvernoTraces)
+	kyvernoNamespace := e.ns + "-kyverno"
 	kyvernoWebhook := e.apply(kyvernoMutatingWebhook)
 	e.apply(handedOverPolicies)
 	e.startWebhook("--scan-delay=50ms")
@@ -182,15 +185,15 @@ func TestStandingByAndFollowingTheHandover(t *testing.T) {
 	kyverno, err := handover.Find(e.ctx, e.Client)
 	e.must(err)
 	update(func(s *handover.State) { s.Begin(kyverno) })
-	e.leaveToKyverno(e.ns, trigger("work-undone"), "Pending")
-	e.leaveToKyverno(e.ns, trigger("work-done"), "Completed")
+	e.leaveToKyverno(kyvernoNamespace, trigger("work-undone"), "Pending")
+	e.leaveToKyverno(kyvernoNamespace, trigger("work-done"), "Completed")
 	tenant := e.namespace(nil)
 	e.leaveToKyverno(tenant, trigger("work-forged"), "Pending")
 
 	t.Log("While it hands over, it denies and stores work, and leaves the rest to Kyverno.")
 	set(handover.HandingOver, handover.HandingOver)
 	expectAdmission(true, "")
-	e.leaveToKyverno(e.ns, trigger("work-of-both"), "Pending")
+	e.leaveToKyverno(kyvernoNamespace, trigger("work-of-both"), "Pending")
 	policy, err := e.Policy(e.ctx, "", e.ns)
 	if e.must(err); len(policy.Status.Conditions) > 0 || strings.Contains(names("configmaps", e.ns), "work") {
 		t.Errorf("too early, the policy has the conditions %v, and there are the ConfigMaps %s", policy.Status.Conditions, names("configmaps", e.ns))
@@ -220,7 +223,7 @@ func TestStandingByAndFollowingTheHandover(t *testing.T) {
 		}
 		return nil
 	})
-	if left := names("updaterequests.kyverno.io", e.ns); left != "" {
+	if left := names("updaterequests.kyverno.io", kyvernoNamespace); left != "" {
 		t.Errorf("Kyverno's requests %s are left", left)
 	}
 
@@ -228,17 +231,17 @@ func TestStandingByAndFollowingTheHandover(t *testing.T) {
 	set(handover.HandingBack, handover.HandingBack)
 	e.apply(kyvernoMutatingWebhook)
 	expectAdmission(true, "")
-	e.leaveToKyverno(e.ns, trigger("work-shared"), "Pending")
+	e.leaveToKyverno(kyvernoNamespace, trigger("work-shared"), "Pending")
 	update(func(s *handover.State) { s.Set(handover.Draining) })
 	e.eventually(func() error {
 		_, err := create("deny", metav1.DryRunAll)
 		return err
 	})
-	e.leaveToKyverno(e.ns, trigger("work-of-kyverno"), "Pending")
+	e.leaveToKyverno(kyvernoNamespace, trigger("work-of-kyverno"), "Pending")
 	await(handover.StandingBy)
 	expectAdmission(false, "")
 	awaitLog("work-of-both", "work-shared", "work-undone")
-	if left, reports := names("updaterequests.kyverno.io", e.ns), names("policyreports", e.ns); left != "work-of-kyverno" || reports != "" {
+	if left, reports := names("updaterequests.kyverno.io", kyvernoNamespace), names("policyreports", e.ns); left != "work-of-kyverno" || reports != "" {
 		t.Errorf("Kyverno has the requests %q, and the reports %q are left", left, reports)
 	}
 
