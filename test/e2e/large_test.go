@@ -80,7 +80,7 @@ func TestWhatIsStoredCanBeUpdatedAndDeleted(t *testing.T) {
 	group := e.ns + ".large.example"
 	e.grant(group, "bales")
 	e.grant("", "secrets")
-	e.startProgram(releaseBinary)
+	e.startProgram(releaseBinary, "--webhook-timeout=30s") // The other tests share the CPU.
 	e.applyPolicy(largePolicies)
 
 	random := rand.NewChaCha8([32]byte{})
