@@ -73,7 +73,9 @@ func TestValidatingPoliciesJudgeOnceReady(t *testing.T) {
 	stored := e.apply(broken)
 	webhook := e.startWebhook("--status-interval=100ms", "--exception-namespace", e.ns)
 	e.awaitCELStatus(broken, "false | Policy is not configured in the webhook", describeConditions)
-	e.eventually(func() error { return expectError(e.tryForbidden(e.ns), "Policy broken error: the rule does not compile") })
+	e.eventually(func() error {
+		return expectError(e.tryForbidden(e.ns), "Policy broken error: the rule does not compile")
+	})
 	e.deleteAll(stored)
 	e.eventually(func() error { return e.tryForbidden(e.ns) })
 
