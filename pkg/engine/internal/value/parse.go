@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -164,7 +165,11 @@ func (p *parser) object(depth int) Value {
 		return Value{tag: tag{kind: KindObject}}
 	}
 	base := len(p.members)
+	var runs [][]Member
 	for more := true; more; more = p.accept(',') {
+		if len(p.members)-base == longestRun {
+			runs = append(runs, popRun(&p.members, base))
+		}
 		if p.peek() != '"' {
 			p.unexpected("a key")
 			break
@@ -190,7 +195,7 @@ func (p *parser) object(depth int) Value {
 	const bytesPerMember = 48
 	expected := (len(p.text) - p.pos) / bytesPerMember
 	members := moveToSlab(&p.memberSlab, &p.members, base, expected)
-	return Object(members...)
+	return Object(join(runs, members)...)
 }
 
 func (p *parser) array(depth int) Value {
@@ -198,7 +203,11 @@ func (p *parser) array(depth int) Value {
 		return Value{tag: tag{kind: KindArray}}
 	}
 	base := len(p.items)
+	var runs [][]Value
 	for more := true; more; more = p.accept(',') {
+		if len(p.items)-base == longestRun {
+			runs = append(runs, popRun(&p.items, base))
+		}
 		v := p.value(depth)
 		if !p.validateOnly {
 			p.items = append(p.items, v)
@@ -210,7 +219,7 @@ func (p *parser) array(depth int) Value {
 	const bytesPerItem = 192
 	expected := (len(p.text) - p.pos) / bytesPerItem
 	items := moveToSlab(&p.itemSlab, &p.items, base, expected)
-	return Array(items...)
+	return Array(join(runs, items)...)
 }
 
 func (p *parser) deferredArray(depth int) Value {
@@ -220,6 +229,24 @@ func (p *parser) deferredArray(depth int) Value {
 	p.validateOnly = false
 	text := p.text[start:p.pos]
 	return Value{tag: tag{kind: KindArray, deferred: true}, data: unsafe.Pointer(unsafe.StringData(text)), word: uint64(len(text))}
+}
+
+// longestRun is the most children that one container keeps on a stack. A longer
+// container is set aside in runs of this length, and joined when it closes. That
+// allocates twice its size, where a growing stack would allocate six times as much.
+const longestRun = 1024
+
+func popRun[T Member | Value](stack *[]T, base int) []T {
+	run := slices.Clone((*stack)[base:])
+	*stack = slices.Delete(*stack, base, len(*stack))
+	return run
+}
+
+func join[T Member | Value](runs [][]T, last []T) []T {
+	if runs == nil {
+		return last
+	}
+	return slices.Concat(append(runs, last)...)
 }
 
 // moveToSlab pops the stack's elements above base, copies them into the slab and

@@ -2,6 +2,7 @@ package value
 
 import (
 	"encoding/json"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -38,6 +39,20 @@ func TestParseRefuses(t *testing.T) {
 	} {
 		if _, err := Parse(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("Parse(%.40q) = %v, want an error with %q", text, err, want)
+		}
+	}
+}
+
+func TestLongContainersKeepEveryChildInOrder(t *testing.T) {
+	for _, length := range []int{longestRun - 1, longestRun, longestRun + 1, 3 * longestRun} {
+		items, members := make([]string, length), make([]string, length)
+		for i := range length {
+			items[i] = fmt.Sprintf(`[%d]`, i)
+			members[i] = fmt.Sprintf(`"%05d":{"n":%[1]d}`, i)
+		}
+		text := `[0,[` + strings.Join(items, ",") + `],{"a":0,"b":{` + strings.Join(members, ",") + `}}]`
+		if got := MustParse(text).String(); got != text {
+			t.Errorf("containers of %d children changed in parsing", length)
 		}
 	}
 }
