@@ -2,6 +2,7 @@ package admission
 
 import (
 	"net/http"
+	"runtime"
 	"sync/atomic"
 )
 
@@ -31,12 +32,18 @@ func (l *load) reserve() (reservation, error) {
 // judged one at a time, and ordinary ones still fit beside them.
 func (s *reservation) resize(bytes int64) error {
 	l := s.load
-	more := min(bytes, l.maxBytes-l.maxBytes/4) - s.bytes
+	largest := l.maxBytes - l.maxBytes/4
+	more := min(bytes, largest) - s.bytes
 	if l.bytes.Add(more) > l.maxBytes && more > 0 {
 		l.bytes.Add(-more)
 		return httpErrorf(http.StatusTooManyRequests, "overloaded: the limit of %d bytes of reviews in progress is reached", l.maxBytes)
 	}
 	s.bytes += more
+	if bytes > largest {
+		// The collector starts only after an allocation, which here is so large
+		// that it could take the process past its limit on top of old garbage.
+		runtime.GC()
+	}
 	return nil
 }
 
