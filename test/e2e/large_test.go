@@ -80,7 +80,7 @@ func TestWhatIsStoredCanBeUpdatedAndDeleted(t *testing.T) {
 	group := e.ns + ".large.example"
 	e.grant(group, "bales")
 	e.grant("", "secrets")
-	e.startProgram(releaseBinary, "--webhook-timeout=30s") // The other tests share the CPU.
+	e.startProgram(releaseBinary) // Under the race detector, a review of this size can outlast the default timeout.
 	e.applyPolicy(largePolicies)
 
 	random := rand.NewChaCha8([32]byte{})

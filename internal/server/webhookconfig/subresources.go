@@ -12,9 +12,10 @@ import (
 // and all. A wildcard counts as one, since it covers the object too.
 var labelledSubresources = []string{"", "*", "status", "ephemeralcontainers", "resize", "approval", "finalize"}
 
-// standIns are the subresources for whose requests the engine evaluates a policy's
-// match conditions, since it judges the stored object in place of the Scale or Eviction.
-var standIns = []string{"eviction", "scale"}
+// A request to one of the indirectSubresources holds an Eviction or a Scale, and not the
+// object that it changes. The engine fetches that object and judges it. The API server
+// cannot do so, and must therefore leave a policy's match conditions to the engine.
+var indirectSubresources = []string{"eviction", "scale"}
 
 // splitSubresources returns p, or two webhooks in its place, on the same path.
 //
@@ -32,7 +33,7 @@ func (s *settings) splitSubresources(p plannedWebhook, m *routePolicies) []plann
 		switch {
 		case selects && !slices.Contains(labelledSubresources, t.subresource):
 			moved[t] = wanted
-		case conditions > 0 && slices.Contains(standIns, t.subresource):
+		case conditions > 0 && slices.Contains(indirectSubresources, t.subresource):
 			moved[t] = wanted
 		default:
 			kept[t] = wanted
@@ -67,7 +68,7 @@ func deferConditions(conditions []registrationv1.MatchCondition, d ruleSet) {
 	deletes := slices.Contains(wanted.names(), registrationv1.Delete)
 	for i, condition := range conditions {
 		var terms []string
-		for _, subresource := range standIns {
+		for _, subresource := range indirectSubresources {
 			if slices.Contains(subresources, subresource) {
 				terms = append(terms, "has(request.subResource) && request.subResource == '"+subresource+"'")
 			}
