@@ -142,7 +142,7 @@ func TestPolicyThatGoesWithItsCRDPrunesNothing(t *testing.T) {
 	})
 	// To a new process, the policy is merely absent from a kind that is served.
 	e.unseen(w, func() {
-		e.must(e.Install(e.ctx, "../../deploy"))
+		e.must(e.Install(e.ctx, "../../deploy", "--server-side"))
 		e.dropPolicy("-doomed")
 	})
 	e.awaitInventory("kept-in-a=Applied")

@@ -61,7 +61,8 @@ func startInstalled(ctx context.Context) (*baseline, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := c.Install(ctx, filepath.Join(repoRoot, "deploy")); err != nil {
+	// A client-side apply, which the tour makes, would double each CRD with an annotation that every test then reads.
+	if err := c.Install(ctx, filepath.Join(repoRoot, "deploy"), "--server-side"); err != nil {
 		return nil, errors.Join(err, c.Stop())
 	}
 	b, err := recordBaseline(ctx, c)

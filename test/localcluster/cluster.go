@@ -200,10 +200,10 @@ func (c *Cluster) Stop() error {
 	return errors.Join(err, os.RemoveAll(c.dir))
 }
 
-// Install applies the kustomization in deployDir as a user would, waits for
-// its CRDs, and writes SluiceKubeconfig.
-func (c *Cluster) Install(ctx context.Context, deployDir string) error {
-	if _, err := c.Kubectl(ctx, "apply", "-k", deployDir); err != nil {
+// Install applies the kustomization in deployDir as a user would, with any flags for
+// kubectl apply. It waits for the CRDs, and writes SluiceKubeconfig.
+func (c *Cluster) Install(ctx context.Context, deployDir string, flags ...string) error {
+	if _, err := c.Kubectl(ctx, append([]string{"apply", "-k", deployDir}, flags...)...); err != nil {
 		return err
 	}
 	if err := c.AwaitDefinitions(ctx, "app.kubernetes.io/name=sluice"); err != nil {
