@@ -100,6 +100,25 @@ rules:
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
     verbs: [get, list, watch, create]
+  # To leave a policy to the native one that Kyverno generated from it, until the move deletes that.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingadmissionpolicies, mutatingadmissionpolicybindings]
+    verbs: [list]
+  # A Kyverno that is killed during a move leaves these behind, and they refuse requests.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
+    resourceNames:
+      - kyverno-cel-exception-validating-webhook-cfg
+      - kyverno-cleanup-validating-webhook-cfg
+      - kyverno-exception-validating-webhook-cfg
+      - kyverno-global-context-validating-webhook-cfg
+      - kyverno-policy-mutating-webhook-cfg
+      - kyverno-policy-validating-webhook-cfg
+      - kyverno-resource-mutating-webhook-cfg
+      - kyverno-resource-validating-webhook-cfg
+      - kyverno-ttl-validating-webhook-cfg
+      - kyverno-verify-mutating-webhook-cfg
+    verbs: [delete]
   # It can change no one else's. The right to create cannot be limited to names.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]

@@ -230,7 +230,8 @@ func (c *components) buildOutputs() (err error) {
 		DroppedEvents:     c.events.Dropped,
 		DroppedReports:    c.collector.Dropped,
 		// The registrar is built later, but before any scrape.
-		Suspended: func() int { return c.webhooks.Coverage().Suspended },
+		Suspended:  func() int { return c.webhooks.Coverage().Suspended },
+		Unenforced: c.unenforced,
 	}, o.metrics)
 	return err
 }
@@ -275,6 +276,7 @@ func (c *components) buildRegistration() (err error) {
 	}
 	if c.follower != nil {
 		c.webhooks.FailOpenWhile(func() bool { return !c.follower.Phase().Enforces() }, c.follower.Subscribe())
+		c.webhooks.StampMutating(c.mutationStamp, c.arbiter.Subscribe())
 	}
 	c.readiness = readiness.New(c.cluster, c.policies, c.webhooks, c.replica.Peers(), c.status, o.readiness)
 	return nil

@@ -76,6 +76,7 @@ func runStandalone(ctx context.Context, o *options) error {
 		DroppedEvents:     none,
 		DroppedReports:    none,
 		Suspended:         func() int { return 0 },
+		Unenforced:        func() bool { return false },
 	}, o.metrics)
 	if err != nil {
 		return err

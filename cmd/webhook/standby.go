@@ -11,6 +11,7 @@ import (
 	"sluice.dev/sluice/internal/server"
 	"sluice.dev/sluice/internal/server/shadow"
 	"sluice.dev/sluice/internal/server/standby"
+	"sluice.dev/sluice/internal/server/webhookconfig"
 	"sluice.dev/sluice/internal/work/catchup"
 	"sluice.dev/sluice/internal/work/cleanup"
 	"sluice.dev/sluice/pkg/admission"
@@ -26,11 +27,28 @@ func (c *components) buildFollower() error {
 	}
 	validating, _ := o.webhooks.Names()
 	c.follower = standby.NewFollower(c.cluster.Typed(), o.namespace, validating)
-	c.arbiter = standby.NewArbiter(func(ctx context.Context) (bool, error) {
-		return handover.KyvernoMutates(ctx, c.cluster.Typed())
+	c.arbiter = standby.NewArbiter(func(ctx context.Context) (handover.Patchers, error) {
+		return handover.FindPatchers(ctx, c.cluster)
 	}, clock.RealClock{})
 	o.reports.Paused = func() bool { return !c.follower.Phase().WritesStatus() }
 	return nil
+}
+
+// mutationStamp returns the stamp for the paths of the mutating webhooks.
+func (c *components) mutationStamp() string {
+	if !c.follower.Phase().SharesMutation() {
+		return ""
+	}
+	return c.arbiter.Stamp()
+}
+
+// unenforced reports whether Sluice stands by beside a Kyverno that has stopped.
+func (c *components) unenforced() bool {
+	if c.follower == nil {
+		return false
+	}
+	state := c.follower.State()
+	return state.Unenforced()
 }
 
 // handlerByPhase answers each review as the current phase demands. Backend is that of an active Sluice.
@@ -41,11 +59,14 @@ func (c *components) handlerByPhase(backend admission.Backend) http.Handler {
 	sharing := admission.NewHandler(backend, c.options.admission)
 	standingBy := sync.OnceValue(func() http.Handler { return c.shadowHandler(c.standbyEngine()) })
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		stamp, path := webhookconfig.CutStamp(r.URL.Path)
+		r.URL.Path = path
 		switch phase := c.follower.Phase(); {
-		case phase == handover.Active:
+		// A request with a stamp set out while Kyverno still patched, however long ago that was.
+		case phase == handover.Active && stamp == "":
 			active.ServeHTTP(w, r)
 		case phase.Enforces():
-			sharing.ServeHTTP(w, r)
+			sharing.ServeHTTP(w, r.WithContext(standby.WithStamp(r.Context(), stamp)))
 		default:
 			standingBy().ServeHTTP(w, r)
 		}

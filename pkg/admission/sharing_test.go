@@ -5,21 +5,25 @@ import (
 	"errors"
 	"net/http"
 	"testing"
-	"time"
+
+	"sluice.dev/sluice/pkg/engine"
 )
 
 type fixedArbiter struct {
-	elsewhere bool
+	elsewhere Patched
 	err       error
 }
 
-func (a fixedArbiter) PatchedElsewhere(context.Context, time.Time) (bool, error) {
+func (a fixedArbiter) PatchedElsewhere(context.Context) (Patched, error) {
 	return a.elsewhere, a.err
 }
 
 func TestAPatchThatCannotBeRepeatedIsLeftToOneEngine(t *testing.T) {
 	sets := policy("sets", "", `mutate: {patchStrategicMerge: {metadata: {labels: {a: b}}}}`)
 	appends := policy("appends", "", `mutate: {patchStrategicMerge: {metadata: {labels: {app: "{{ request.object.metadata.labels.app }}x"}}}}`)
+	only := func(name string) fixedArbiter {
+		return fixedArbiter{elsewhere: Patched{Policies: []engine.Key{{Kind: "ClusterPolicy", Name: name}}}}
+	}
 	unsure := fixedArbiter{err: errors.New("it is not known")}
 	for name, test := range map[string]struct {
 		policy           string
@@ -27,12 +31,14 @@ func TestAPatchThatCannotBeRepeatedIsLeftToOneEngine(t *testing.T) {
 		patched, refused bool
 		observed         string
 	}{
-		"an append that the other engine has made": {appends, fixedArbiter{elsewhere: true}, false, false, ""},
-		"an append that it has not":                {appends, fixedArbiter{}, true, false, "allowed 1"},
-		"an append in doubt":                       {appends, unsure, false, true, ""},
-		"a repeatable patch that it missed":        {sets, fixedArbiter{elsewhere: true}, true, false, "allowed 1"},
-		"a repeatable patch in doubt":              {sets, unsure, true, false, "allowed 1"},
-		"no patch in doubt":                        {enforce, unsure, false, false, "allowed 0"},
+		"an append that the other engine has made":        {appends, fixedArbiter{elsewhere: Patched{All: true}}, false, false, ""},
+		"an append that it has not":                       {appends, fixedArbiter{}, true, false, "allowed 1"},
+		"an append of the one policy that it has applied": {appends, only("appends"), false, false, "allowed 0"},
+		"an append of another policy":                     {appends, only("other"), true, false, "allowed 1"},
+		"an append in doubt":                              {appends, unsure, false, true, ""},
+		"a repeatable patch that it missed":               {sets, fixedArbiter{elsewhere: Patched{All: true}}, true, false, "allowed 1"},
+		"a repeatable patch in doubt":                     {sets, unsure, true, false, "allowed 1"},
+		"no patch in doubt":                               {enforce, unsure, false, false, "allowed 0"},
 	} {
 		f := newFixture(t, test.policy)
 		handler := NewHandler(Backend{Engine: f.engine, Policies: f, Filter: f, Dispatcher: f, Observers: []Observer{f}, Arbiter: test.arbiter}, Options{})

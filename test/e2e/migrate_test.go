@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -41,6 +42,9 @@ spec:
   validations: [{expression: "true"}]
 `
 
+// releaseCommand is the command as it ships. A test runs it dozens of times under traffic, which the race detector makes too slow.
+var releaseCommand = sync.OnceValues(func() (string, error) { return buildProgram("sluice-release", "./cmd/sluice", "-race=false") })
+
 // move is a cluster in which Sluice stands by beside the stand-in for Kyverno.
 type move struct {
 	*env
@@ -52,7 +56,8 @@ type move struct {
 func newMove(t *testing.T) *move {
 	t.Helper()
 	e := newEnv(t)
-	program := commandLine(t)
+	program, err := releaseCommand()
+	e.must(err)
 	kyverno, err := fakekyverno.Install(e.ctx, e.Cluster)
 	e.must(err)
 	t.Cleanup(func() { e.must(kyverno.Stop()) })
@@ -62,7 +67,7 @@ func newMove(t *testing.T) *move {
 	m.kubectl("apply", "--server-side", "--force-conflicts",
 		"-f", filepath.Join(crds, "kyverno.io_clusterpolicies.yaml"), "-f", filepath.Join(crds, "wgpolicyk8s.io_policyreports.yaml"))
 	e.apply(nativePolicies)
-	e.startWebhook()
+	e.startProgram(releaseBinary)
 	return m
 }
 
@@ -267,18 +272,17 @@ func TestMigrateKilledAfterEachWrite(t *testing.T) {
 	m := newMove(t)
 	proxy := m.adminProxy()
 	traffic := m.startTraffic()
-	// The webhooks that this leaves behind are the command's to delete, so it has the most to write.
+	// Kyverno is killed too, and leaves its webhooks behind.
 	m.kyverno.Crash(true)
 
 	writes := strings.Join(m.migrateKilled(proxy, "--yes"), "\n")
-	for _, want := range []string{"update secrets sh.helm.release.v1.kyverno.v1", "delete mutatingwebhookconfigurations " + handover.MutatingConfiguration} {
+	for _, want := range []string{"update secrets sh.helm.release.v1.kyverno.v1", "patch deployments kyverno-admission-controller", "delete validatingadmissionpolicies cpol-old"} {
 		if !strings.Contains(writes, want) {
 			t.Errorf("the command was not killed after: %s", want)
 		}
 	}
 	m.expect(afterMove)
-	// A killed Kyverno refuses requests until the command is run again, so their time has no limit here.
-	_, _ = traffic.expectNoHarm("on the interrupted way to Sluice")
+	traffic.expectNoGap("on the interrupted way to Sluice")
 
 	m.migrateKilled(proxy, "--back", "--yes")
 	m.expect(afterBack)

@@ -1,20 +1,31 @@
 package e2e
 
 import (
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"encoding/pem"
 	"errors"
 	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
 
+	admissionv1 "k8s.io/api/admission/v1"
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/types"
 
 	"sluice.dev/sluice/internal/cluster/handover"
 	"sluice.dev/sluice/internal/server/webhookconfig"
+	"sluice.dev/sluice/test/fakekyverno"
 )
 
 // kyvernoTraces are what Sluice reads of a running Kyverno. No process stands behind them.
@@ -43,6 +54,43 @@ kind: MutatingWebhookConfiguration
 metadata: {name: kyverno-resource-mutating-webhook-cfg, labels: {webhook.kyverno.io/managed-by: kyverno}}
 webhooks:
   - {name: mutate.kyverno.svc-fail, admissionReviewVersions: [v1], sideEffects: None, clientConfig: {url: "https://127.0.0.1:1"}}`
+
+// startSlowKyverno registers Kyverno's mutating webhook for the Secrets that are labelled slow. It
+// signals each on arrived, and admits it when release is called. Closing the listener stands for a kill.
+func (e *env) startSlowKyverno() (listener net.Listener, arrived <-chan struct{}, release func()) {
+	e.t.Helper()
+	held := make(chan struct{}, 1)
+	released, release := context.WithCancel(e.ctx)
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var review admissionv1.AdmissionReview
+		if err := json.NewDecoder(r.Body).Decode(&review); err != nil {
+			e.t.Error(err)
+			return
+		}
+		held <- struct{}{}
+		<-released.Done()
+		review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: true}
+		_ = json.NewEncoder(w).Encode(review) // the API server reports a broken reply
+	}))
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.StartTLS()
+	e.t.Cleanup(server.Close)
+	e.t.Cleanup(release)
+	bundle := base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
+	e.apply(fmt.Sprintf(`
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata: {name: kyverno-resource-mutating-webhook-cfg, labels: {webhook.kyverno.io/managed-by: kyverno}}
+webhooks:
+  - name: mutate.kyverno.svc-fail
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    timeoutSeconds: 30
+    clientConfig: {url: %q, caBundle: %s}
+    objectSelector: {matchLabels: {slow: "true"}}
+    rules: [{operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [secrets]}]`, server.URL, bundle))
+	return server.Listener, held, release
+}
 
 // handedOverPolicies deny, append to a request, generate, and append to the ConfigMap "log".
 const handedOverPolicies = `
@@ -113,9 +161,9 @@ func TestStandingByAndFollowingTheHandover(t *testing.T) {
 	e.grant("", "secrets")
 	e.apply(kyvernoTraces)
 	kyvernoNamespace := e.ns + "-kyverno"
-	kyvernoWebhook := e.apply(kyvernoMutatingWebhook)
+	listener, arrived, release := e.startSlowKyverno()
 	e.apply(handedOverPolicies)
-	e.startWebhook("--scan-delay=50ms")
+	w := e.startWebhook("--scan-delay=50ms")
 
 	store := handover.NewStore(e.Client, "sluice")
 	await := func(phase handover.Phase) {
@@ -160,6 +208,12 @@ func TestStandingByAndFollowingTheHandover(t *testing.T) {
 			t.Errorf("the failure policy is %s, want it to fail closed: %t", *configuration.Webhooks[0].FailurePolicy, enforced)
 		}
 	}
+	scaleKyverno := func(replicas int) {
+		t.Helper()
+		patch := fmt.Appendf(nil, `{"spec": {"replicas": %d}}`, replicas)
+		_, err := e.Client.AppsV1().Deployments(kyvernoNamespace).Patch(e.ctx, "kyverno-admission-controller", types.MergePatchType, patch, metav1.PatchOptions{})
+		e.must(err)
+	}
 	names := func(resource, namespace string) string {
 		t.Helper()
 		out, err := e.Kubectl(e.ctx, "get", resource, "-n", namespace, "-o", "jsonpath={.items[*].metadata.name}")
@@ -169,9 +223,9 @@ func TestStandingByAndFollowingTheHandover(t *testing.T) {
 	awaitLog := func(want ...string) {
 		t.Helper()
 		e.eventually(func() error {
-			log, err := e.Client.CoreV1().ConfigMaps(e.ns).Get(e.ctx, "log", metav1.GetOptions{})
+			target, err := e.Client.CoreV1().ConfigMaps(e.ns).Get(e.ctx, "log", metav1.GetOptions{})
 			e.must(err)
-			seen := strings.FieldsFunc(log.Data["seen"], func(r rune) bool { return r == '|' })
+			seen := strings.FieldsFunc(target.Data["seen"], func(r rune) bool { return r == '|' })
 			if slices.Sort(seen); !slices.Equal(seen, want) {
 				return fmt.Errorf("the log has %v, want %v", seen, want)
 			}
@@ -185,6 +239,9 @@ func TestStandingByAndFollowingTheHandover(t *testing.T) {
 	kyverno, err := handover.Find(e.ctx, e.Client)
 	e.must(err)
 	update(func(s *handover.State) { s.Begin(kyverno) })
+	e.leaveToKyverno(kyvernoNamespace, trigger("work-applied"), "Pending")
+	_, err = e.Client.CoreV1().ConfigMaps(e.ns).Patch(e.ctx, "log", types.MergePatchType, []byte(`{"data": {"seen": "|work-applied|"}}`), metav1.PatchOptions{})
+	e.must(err)
 	e.leaveToKyverno(kyvernoNamespace, trigger("work-undone"), "Pending")
 	e.leaveToKyverno(kyvernoNamespace, trigger("work-done"), "Completed")
 	tenant := e.namespace(nil)
@@ -198,22 +255,37 @@ func TestStandingByAndFollowingTheHandover(t *testing.T) {
 	if e.must(err); len(policy.Status.Conditions) > 0 || strings.Contains(names("configmaps", e.ns), "work") {
 		t.Errorf("too early, the policy has the conditions %v, and there are the ConfigMaps %s", policy.Status.Conditions, names("configmaps", e.ns))
 	}
-	e.deleteAll(kyvernoWebhook)
-	var retryAfter int32
-	err = e.Client.CoreV1().RESTClient().Post().Namespace(e.ns).Resource("secrets").Param("dryRun", metav1.DryRunAll).MaxRetries(0).
-		Body(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "append"}}).Do(e.ctx).Error()
-	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && status.ErrStatus.Details != nil {
-		retryAfter = status.ErrStatus.Details.RetryAfterSeconds
+
+	t.Log("It removes the webhooks of a Kyverno that is killed, and refuses a request that Kyverno still had.")
+	slow := make(chan error, 1)
+	go func() {
+		slow <- e.Client.CoreV1().RESTClient().Post().Namespace(e.ns).Resource("secrets").Param("dryRun", metav1.DryRunAll).MaxRetries(0).
+			Body(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "append", Labels: map[string]string{"slow": "true"}}}).Do(e.ctx).Error()
+	}()
+	select {
+	case <-arrived:
+	case err := <-slow:
+		t.Fatalf("the request did not reach Kyverno: %v", err)
 	}
-	if err != nil && (!apierrors.IsTooManyRequests(err) || retryAfter != 1) {
-		t.Errorf("just after Kyverno's webhook went, a request gave %v, want a 429 that asks for a retry", err)
-	}
+	scaleKyverno(0)
+	e.must(listener.Close())
+	e.eventually(func() error {
+		if left, err := handover.Find(e.ctx, e.Client); err != nil || left.HasWebhooks() {
+			return errors.Join(errors.New("the webhooks are still there"), err)
+		}
+		return nil
+	})
 	expectAdmission(true, "x")
+	release()
+	err = <-slow
+	if seconds, _ := apierrors.SuggestsClientDelay(err); !apierrors.IsTooManyRequests(err) || seconds != 1 {
+		t.Errorf("the slow request gave %v, want a 429 that asks for a retry", err)
+	}
 
 	t.Log("It does each piece of work that is left once.")
 	set(handover.TakingOver, handover.Active)
 	e.must(e.AwaitReady(e.ctx, "", e.ns))
-	awaitLog("work-of-both", "work-undone")
+	awaitLog("work-applied", "work-of-both", "work-undone")
 	e.eventually(func() error {
 		if _, err := e.Client.CoreV1().ConfigMaps(e.ns).Get(e.ctx, "work-undone", metav1.GetOptions{}); err != nil {
 			return err
@@ -223,13 +295,16 @@ func TestStandingByAndFollowingTheHandover(t *testing.T) {
 		}
 		return nil
 	})
-	if left := names("updaterequests.kyverno.io", kyvernoNamespace); left != "" {
-		t.Errorf("Kyverno's requests %s are left", left)
+	if left := names("updaterequests.kyverno.io", kyvernoNamespace); left != "work-applied" {
+		t.Errorf("Kyverno's requests %q are left, want the one that it may have applied", left)
 	}
+	e.expectText(e.runSluice(1, "", "status"), "$NS-kyverno/work-applied: Kyverno may have applied its patch already")
+	e.must(e.Dynamic.Resource(fakekyverno.UpdateRequests).Namespace(kyvernoNamespace).Delete(e.ctx, "work-applied", metav1.DeleteOptions{}))
 
 	t.Log("On the way back, Kyverno keeps only the work that Sluice has not had.")
 	set(handover.HandingBack, handover.HandingBack)
-	e.apply(kyvernoMutatingWebhook)
+	scaleKyverno(1)
+	kyvernoWebhook := e.apply(kyvernoMutatingWebhook)
 	expectAdmission(true, "")
 	e.leaveToKyverno(kyvernoNamespace, trigger("work-shared"), "Pending")
 	update(func(s *handover.State) { s.Set(handover.Draining) })
@@ -240,19 +315,25 @@ func TestStandingByAndFollowingTheHandover(t *testing.T) {
 	e.leaveToKyverno(kyvernoNamespace, trigger("work-of-kyverno"), "Pending")
 	await(handover.StandingBy)
 	expectAdmission(false, "")
-	awaitLog("work-of-both", "work-shared", "work-undone")
+	awaitLog("work-applied", "work-of-both", "work-shared", "work-undone")
 	if left, reports := names("updaterequests.kyverno.io", kyvernoNamespace), names("policyreports", e.ns); left != "work-of-kyverno" || reports != "" {
 		t.Errorf("Kyverno has the requests %q, and the reports %q are left", left, reports)
 	}
+
+	t.Log("If Kyverno stops while Sluice stands by, Sluice says so.")
+	e.runSluice(0, "", "status")
+	e.deleteAll(kyvernoWebhook)
+	e.expectText(e.runSluice(1, "", "status"), "No policy is enforced")
+	e.awaitSamples(w, map[string]string{"sluice_standby_unenforced": "1"})
+	e.expectText(w.LogTail(), "No policy is enforced")
 
 	t.Log("A second move makes the policy Ready again, after Kyverno has overwritten its status.")
 	_, err = e.Kubectl(e.ctx, "patch", "clusterpolicy", e.ns, "--subresource=status", "--type=merge", "-p", `{"status":{"conditions":null}}`)
 	e.must(err)
 	set(handover.HandingOver, handover.HandingOver)
-	e.deleteAll(kyvernoWebhook)
 	set(handover.TakingOver, handover.Active)
 	e.must(e.AwaitReady(e.ctx, "", e.ns))
-	awaitLog("work-of-both", "work-of-kyverno", "work-shared", "work-undone")
+	awaitLog("work-applied", "work-of-both", "work-of-kyverno", "work-shared", "work-undone")
 }
 
 func TestAKyvernoThatAppearsDoesNotSwitchSluiceOff(t *testing.T) {

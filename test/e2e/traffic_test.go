@@ -180,8 +180,8 @@ func (tr *traffic) awaitServed() {
 	})
 }
 
-// expectNoHarm checks the traffic since the last call, and returns its longest refusal.
-func (tr *traffic) expectNoHarm(during string) (longestRefusal time.Duration, refusal error) {
+// expectNoGap checks the traffic since the last call.
+func (tr *traffic) expectNoGap(during string) {
 	tr.e.t.Helper()
 	tr.awaitServed()
 	tr.mu.Lock()
@@ -189,16 +189,9 @@ func (tr *traffic) expectNoHarm(during string) (longestRefusal time.Duration, re
 	if len(tr.harms) > 0 {
 		tr.e.t.Errorf("%s:\n%s", during, strings.Join(tr.harms, "\n"))
 	}
-	longestRefusal, refusal = tr.longestRefusal, tr.lastRefusal
-	tr.e.t.Logf("%s: %d denied, %d patched and %d tenants so far; refused for %s", during, tr.denied, tr.patched, len(tr.tenants), longestRefusal)
-	tr.harms, tr.longestRefusal, tr.lastRefusal = nil, 0, nil
-	return longestRefusal, refusal
-}
-
-// expectNoGap is expectNoHarm, and also holds refusals to their limit.
-func (tr *traffic) expectNoGap(during string) {
-	tr.e.t.Helper()
-	if lasted, refusal := tr.expectNoHarm(during); lasted > maxRefusal {
-		tr.e.t.Errorf("%s: requests were refused for %s: %v", during, lasted, refusal)
+	if tr.longestRefusal > maxRefusal {
+		tr.e.t.Errorf("%s: requests were refused for %s: %v", during, tr.longestRefusal, tr.lastRefusal)
 	}
+	tr.e.t.Logf("%s: %d denied, %d patched and %d tenants so far; refused for %s", during, tr.denied, tr.patched, len(tr.tenants), tr.longestRefusal)
+	tr.harms, tr.longestRefusal, tr.lastRefusal = nil, 0, nil
 }

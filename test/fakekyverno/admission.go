@@ -20,7 +20,7 @@ import (
 
 // emptyRounds is for how many periods after its start the admission controller
 // registers its resource configurations with no webhooks.
-const emptyRounds = 2
+const emptyRounds = 1
 
 // runAdmission serves reviews, and keeps rewriting the webhook configurations and the policies' conditions.
 func (k *Kyverno) runAdmission(ctx context.Context) {
@@ -37,7 +37,7 @@ func (k *Kyverno) runAdmission(ctx context.Context) {
 	})
 	if !k.crashes.Load() {
 		k.unregister(context.WithoutCancel(ctx))
-		time.Sleep(period) // it answers the reviews that are on their way
+		time.Sleep(reaction) // it answers the reviews that are on their way
 	}
 }
 

@@ -54,9 +54,12 @@ const (
 
 	managedByLabel = "app.kubernetes.io/managed-by"
 
-	// period is how often a controller does its work, and how long after a change of its
-	// Deployment it may start or stop. Kyverno's own periods are longer.
-	period = 300 * time.Millisecond
+	// period is how often a controller does its work. Kyverno's own periods are longer.
+	period = time.Second
+	// reaction is how long after a change of its Deployment a controller may start or stop.
+	reaction = 300 * time.Millisecond
+	// renewal is how often a controller renews its Lease, which lasts 12 seconds.
+	renewal = 4 * time.Second
 )
 
 //go:embed chart
@@ -162,7 +165,9 @@ func (k *Kyverno) supervise(ctx context.Context, name string, run func(context.C
 		running, stop := context.WithCancel(ctx)
 		var controller sync.WaitGroup
 		controller.Go(func() { run(running) })
-		controller.Go(func() { repeat(running, func(ctx context.Context) error { return k.renew(ctx, name, name) }) })
+		controller.Go(func() {
+			wait.UntilWithContext(running, func(ctx context.Context) { _ = k.renew(ctx, name, name) }, renewal) // a Lease outlasts one failure
+		})
 		_ = k.awaitWanted(ctx, name, false) // the end of the test stops it too
 		stop()
 		controller.Wait()
@@ -171,7 +176,7 @@ func (k *Kyverno) supervise(ctx context.Context, name string, run func(context.C
 }
 
 func (k *Kyverno) awaitWanted(ctx context.Context, name string, want bool) error {
-	return wait.PollUntilContextCancel(ctx, period, false, func(ctx context.Context) (bool, error) {
+	return wait.PollUntilContextCancel(ctx, reaction, false, func(ctx context.Context) (bool, error) {
 		deployment, err := k.cluster.Client.AppsV1().Deployments(Namespace).Get(ctx, name, metav1.GetOptions{})
 		if apierrors.IsNotFound(err) {
 			return !want, nil

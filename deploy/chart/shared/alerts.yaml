@@ -27,6 +27,12 @@ spec:
           annotations:
             summary: Sluice's webhooks are switched off, so policies are not enforced.
             description: Remove the annotation sluice.dev/break-glass from its webhook configurations.
+        - alert: SluiceStandingByAlone
+          expr: max(sluice_standby_unenforced) > 0
+          labels: {severity: critical}
+          annotations:
+            summary: Sluice stands by and Kyverno has stopped, so policies are not enforced.
+            description: Start Kyverno again, or run sluice migrate.
         - alert: SluiceReviewsUnanswered
           expr: |
             sum by (webhook) (rate(sluice_admission_reviews_total{outcome=~"error|overloaded|invalid"}[5m]))

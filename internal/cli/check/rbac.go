@@ -104,7 +104,7 @@ func (p permission) covers(other permission) bool {
 // grant is a permission, and the role that gives it.
 type grant struct {
 	permission
-	role *metav1.ObjectMeta
+	role *rbacv1.ClusterRole
 }
 
 // grantsTo returns what the bindings of a ServiceAccount give it.
@@ -124,7 +124,7 @@ func (r *rbac) grantsTo(account types.NamespacedName) (grants []grant) {
 		for _, role := range r.leaves(isBound, sets.New[*rbacv1.ClusterRole]()) {
 			for _, rule := range role.Rules {
 				for _, p := range permissionsOf(rule, binding.Namespace) {
-					grants = append(grants, grant{p, &role.ObjectMeta})
+					grants = append(grants, grant{p, role})
 				}
 			}
 		}

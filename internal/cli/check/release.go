@@ -10,6 +10,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -88,9 +89,21 @@ func (r *release) owns(object *metav1.ObjectMeta) bool {
 	return chartRole.MatchString(object.Name)
 }
 
-// isBasic reports whether a role is one that the chart always has.
-func (r *release) isBasic(role *metav1.ObjectMeta) bool {
-	return r.owns(role) && (strings.HasSuffix(role.Name, ":core") || strings.Contains(role.Name, ":rbac:"))
+// isAdded reports whether somebody has added to the chart's rights to give a controller a grant.
+//
+// The names of roles do not tell, since values can change them, and can put rules in any role. The
+// chart's own roles are those that let a controller use Kyverno's kinds. Even in those, the chart
+// lets the background controller write only Events and the kinds that Sluice may write by default.
+func (r *release) isAdded(controller handover.Role, granted grant) bool {
+	if isMachinery(granted.group) {
+		return false
+	}
+	writes := slices.Contains([]string{"create", "update", "patch", "delete"}, granted.verb) &&
+		granted.resource != "events" && !strings.HasSuffix(granted.resource, "reviews")
+	forKyverno := slices.ContainsFunc(granted.role.Rules, func(rule rbacv1.PolicyRule) bool {
+		return slices.ContainsFunc(rule.APIGroups, func(group string) bool { return strings.HasSuffix(group, "kyverno.io") })
+	})
+	return !r.owns(&granted.role.ObjectMeta) || !forKyverno || controller == handover.Background && writes
 }
 
 // flags are a program's arguments. Each name has its values in their order.

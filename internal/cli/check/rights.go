@@ -107,7 +107,14 @@ type gap struct {
 	sluice  types.NamespacedName
 	cleanup bool
 	// had are Kyverno's grants, and kept are those that Sluice will be left with.
-	had, kept []grant
+	had  []kyvernoGrant
+	kept []grant
+}
+
+// kyvernoGrant is a permission of Kyverno's, and whether it was added to the chart's own.
+type kyvernoGrant struct {
+	permission
+	added bool
 }
 
 func (g *gap) add(now *rbac, controllers ...handover.Role) {
@@ -115,7 +122,7 @@ func (g *gap) add(now *rbac, controllers ...handover.Role) {
 		for _, granted := range now.grantsTo(g.kyverno.account(controller)) {
 			// What it has in its own namespace is for its certificates and Leases.
 			if granted.namespace != g.kyverno.namespace && !covered(g.kept, granted.permission) {
-				g.had = append(g.had, granted)
+				g.had = append(g.had, kyvernoGrant{granted.permission, g.kyverno.isAdded(controller, granted)})
 			}
 		}
 	}
@@ -131,13 +138,12 @@ func covered(grants []grant, p permission) bool {
 func (g *gap) lost(needs []need) []Right {
 	users := map[permission]sets.Set[string]{}
 	for _, granted := range g.had {
-		added := !g.kyverno.isBasic(granted.role) && !isMachinery(granted.group)
-		if added && granted.resource != "*" && users[granted.permission] == nil {
+		if granted.added && granted.resource != "*" && users[granted.permission] == nil {
 			users[granted.permission] = sets.New[string]()
 		}
 		for _, n := range needs {
 			used, ok := n.within(granted.permission)
-			if !ok || n.cleanup != g.cleanup || n.vague && !added || covered(g.kept, used) {
+			if !ok || n.cleanup != g.cleanup || n.vague && !granted.added || covered(g.kept, used) {
 				continue
 			}
 			if users[used] == nil {

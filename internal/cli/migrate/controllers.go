@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
@@ -83,6 +81,9 @@ func (m *mover) scale(ctx context.Context, c handover.Controller, replicas int32
 }
 
 func (m *mover) stopWorkers(ctx context.Context, workers []handover.Controller) error {
+	if err := m.awaitPatches(ctx, workers); err != nil {
+		return err
+	}
 	if err := m.scaleDown(ctx, workers); err != nil {
 		return err
 	}
@@ -98,8 +99,7 @@ func (m *mover) admissionGone(admission []handover.Controller) condition {
 	return func(ctx context.Context) error { return cmp.Or(m.webhooksRemoved(ctx), stopped(ctx)) }
 }
 
-// stopped returns the condition that controllers run no more. Their Deployments' status
-// would not tell: it does not count Pods that are terminating.
+// stopped returns the condition that controllers run no more.
 func (m *mover) stopped(controllers []handover.Controller) condition {
 	start := time.Now()
 	return func(ctx context.Context) error {
@@ -119,15 +119,11 @@ func (m *mover) stopped(controllers []handover.Controller) condition {
 }
 
 func (m *mover) podsGone(ctx context.Context, c handover.Controller) error {
-	selector := metav1.FormatLabelSelector(c.Deployment.Spec.Selector)
-	pods, err := m.client.Typed().CoreV1().Pods(c.Namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
-	if err != nil {
-		return err
+	pod, err := c.RunningPod(ctx, m.client.Typed())
+	if pod != "" {
+		return fmt.Errorf("the Pod %s/%s is still running", c.Namespace, pod)
 	}
-	if i := slices.IndexFunc(pods.Items, func(pod corev1.Pod) bool { return pod.Status.Phase == corev1.PodRunning }); i >= 0 {
-		return fmt.Errorf("the Pod %s/%s is still running", c.Namespace, pods.Items[i].Name)
-	}
-	return nil
+	return err
 }
 
 func (m *mover) leasesReleased(ctx context.Context, c handover.Controller) error {

@@ -106,7 +106,8 @@ func (m *mover) kyvernoRegistered(ctx context.Context) (bool, error) {
 	}) {
 		return true, nil
 	}
-	return handover.KyvernoMutates(ctx, m.client.Typed())
+	webhooks, err := handover.MutatingWebhooks(ctx, m.client.Typed())
+	return webhooks != "", err
 }
 
 func isSluices(configuration metav1.ObjectMeta) bool {

@@ -57,7 +57,10 @@ func ToSluice(ctx context.Context, client *cluster.Client, options Options) (*Pl
 		plan.add(nativeTitle(native), m.removeNative)
 	}
 	plan.add("Wait until Sluice has caught up on the work that Kyverno left undone", func(ctx context.Context) error {
-		return m.awaitPhase(ctx, handover.Active, handover.TakingOver)
+		if err := m.awaitPhase(ctx, handover.Active, handover.TakingOver); err != nil {
+			return err
+		}
+		return m.reportDoubtful(ctx)
 	})
 	plan.add("Wait until every policy is Ready", func(ctx context.Context) error { return m.await(ctx, m.policiesReady) })
 	return plan, nil
@@ -71,12 +74,15 @@ func (m *mover) planHandover(plan *Plan, native []nativeObject) {
 			return m.awaitPhase(ctx, handover.StandingBy, handover.Draining)
 		})
 	}
-	plan.add("Stop Kyverno's background work"+listed(workers), func(ctx context.Context) error {
-		if err := m.begin(ctx); err != nil {
-			return err
-		}
-		return m.stopWorkers(ctx, workers)
-	})
+	// HandingOver is entered only once the workers have stopped.
+	if !m.in(handover.HandingOver) || slices.ContainsFunc(workers, isScaledUp) {
+		plan.add("Stop Kyverno's background work"+listed(workers), func(ctx context.Context) error {
+			if err := m.begin(ctx); err != nil {
+				return err
+			}
+			return m.stopWorkers(ctx, workers)
+		})
+	}
 	plan.add("Put Sluice's webhooks in force beside Kyverno's", func(ctx context.Context) error {
 		if err := m.enter(ctx, handover.HandingOver, handover.StandingBy, m.state.Phase); err != nil {
 			return err

@@ -12,12 +12,10 @@ import (
 
 	"sluice.dev/sluice/internal/cli/output"
 	"sluice.dev/sluice/internal/cluster"
+	"sluice.dev/sluice/internal/cluster/handover"
 	"sluice.dev/sluice/internal/policy/kinds"
 	"sluice.dev/sluice/pkg/engine"
 )
-
-// nativeSelector leaves out what a generate rule made, which is labelled as Kyverno's too.
-const nativeSelector = "app.kubernetes.io/managed-by=kyverno,!generate.kyverno.io/policy-name"
 
 // nativeKinds are in the order of their deletion. A policy does nothing without its
 // binding, and a mutating one must stop before Sluice patches in its place.
@@ -52,7 +50,7 @@ func (m *mover) findNative(ctx context.Context) ([]nativeObject, error) {
 			continue
 		}
 		resource := served[0].Resource
-		list, err := m.client.Dynamic().Resource(resource).List(ctx, metav1.ListOptions{LabelSelector: nativeSelector})
+		list, err := m.client.Dynamic().Resource(resource).List(ctx, metav1.ListOptions{LabelSelector: handover.NativeSelector})
 		if err != nil {
 			return nil, fmt.Errorf("list %s: %w", resource.Resource, err)
 		}

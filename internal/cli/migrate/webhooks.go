@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
@@ -24,12 +22,9 @@ const (
 	// asks the API server about kinds and rights before it answers, which can be slow.
 	probeTimeout = 20 * time.Second
 	// stoppingTimeout is how long a Kyverno that has been told to stop gets to answer. With
-	// handover.Margin and a client's retry, it stays under five seconds.
+	// the refusals that follow and a client's retry, it stays under five seconds.
 	stoppingTimeout = time.Second
 )
-
-// cleanupConfigurations belong to the cleanup controller, which leaves them behind when it stops.
-var cleanupConfigurations = []string{"kyverno-cleanup-validating-webhook-cfg", "kyverno-ttl-validating-webhook-cfg"}
 
 // probePolicy is only ever sent in a dry run.
 const probePolicy = `
@@ -77,12 +72,7 @@ func (m *mover) webhooksRemoved(ctx context.Context) error {
 	if m.kyvernoAnswers(probeCtx) == nil {
 		return errors.New("the admission controller is still answering requests")
 	}
-	client := m.client.Typed().AdmissionregistrationV1()
-	err = errors.Join(
-		deleteNamed(ctx, client.MutatingWebhookConfigurations(), kyverno.Mutating),
-		deleteNamed(ctx, client.ValidatingWebhookConfigurations(), kyverno.Validating),
-	)
-	if err != nil {
+	if err := kyverno.DeleteWebhooks(ctx, m.client.Typed()); err != nil {
 		return err
 	}
 	return errors.New("webhook configurations were left behind, and have just been deleted")
@@ -93,19 +83,5 @@ func (m *mover) removeCleanupWebhooks(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	names := slices.DeleteFunc(kyverno.Validating, func(name string) bool { return !slices.Contains(cleanupConfigurations, name) })
-	return deleteNamed(ctx, m.client.Typed().AdmissionregistrationV1().ValidatingWebhookConfigurations(), names)
-}
-
-type deleter interface {
-	Delete(ctx context.Context, name string, options metav1.DeleteOptions) error
-}
-
-func deleteNamed(ctx context.Context, client deleter, names []string) error {
-	for _, name := range names {
-		if err := client.Delete(ctx, name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
-			return fmt.Errorf("delete the webhook configuration %s: %w", name, err)
-		}
-	}
-	return nil
+	return kyverno.Only(handover.Cleanup).DeleteWebhooks(ctx, m.client.Typed())
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"sluice.dev/sluice/internal/cli/output"
+	"sluice.dev/sluice/internal/cluster/handover"
 	"sluice.dev/sluice/internal/server/shadow/compare"
 )
 
@@ -35,7 +36,11 @@ var reasonTexts = map[compare.Reason]string{
 
 // writeComparison takes the place of all else while Sluice stands by, since the status of policies is Kyverno's then.
 func (s printer) writeComparison() {
-	s.out.WriteString("Sluice is standing by. Kyverno enforces the policies until you run sluice migrate.\n\n")
+	if s.Handover.Unenforced {
+		fmt.Fprintf(s.out, "%s %s.\n\n", s.colour.Red("No policy is enforced:"), handover.NothingEnforces)
+	} else {
+		s.out.WriteString("Sluice is standing by. Kyverno enforces the policies until you run sluice migrate.\n\n")
+	}
 	record := cmp.Or(s.Handover.Comparison, &compare.Record{Since: s.Time})
 	disagreements := record.Omitted
 	for _, d := range record.Disagreements {

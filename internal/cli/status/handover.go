@@ -20,6 +20,8 @@ type Handover struct {
 	Phase handover.Phase `json:"phase"`
 	// Waiting is what keeps the leader from finishing the phase.
 	Waiting string `json:"waiting,omitempty"`
+	// Unenforced says that Sluice stands by, and Kyverno judges no requests.
+	Unenforced bool `json:"unenforced,omitempty"`
 	// Comparison is set while Sluice stands by, once a replica has stored one.
 	Comparison *compare.Record `json:"comparison,omitempty"`
 	// Leftovers describe what nothing enforces or maintains after a move.
@@ -47,13 +49,20 @@ func (o *Overview) ReadHandover(ctx context.Context, client *cluster.Client) {
 func (h *Handover) read(ctx context.Context, client *cluster.Client, namespace string, state *handover.State) error {
 	switch state.Phase {
 	case handover.StandingBy:
+		// The leader looks only now and then, but the user may not be allowed to.
+		h.Unenforced = state.Unenforced()
+		if kyverno, err := handover.Find(ctx, client.Typed()); err == nil {
+			h.Unenforced = !kyverno.Judges()
+		} else if !apierrors.IsForbidden(err) {
+			return err
+		}
 		stored, err := compare.Read(ctx, client.Typed().CoreV1().ConfigMaps(namespace))
 		if stored != nil && !stored.Record.Since.Before(state.Since) {
 			h.Comparison = &stored.Record
 		}
 		return err
 	case handover.Active:
-		return h.findLeftovers(ctx, client, namespace, !state.Began.IsZero())
+		return h.findLeftovers(ctx, client, namespace, state)
 	default:
 		return nil
 	}
@@ -64,10 +73,10 @@ func (o *Overview) standsBy() bool {
 }
 
 // Enforced reports whether every policy is Ready, and nothing of Kyverno's is left
-// over. While Sluice stands by, enforcing is Kyverno's job, and it is true.
+// over. While Sluice stands by, it reports whether Kyverno judges requests.
 func (o *Overview) Enforced() bool {
 	if o.standsBy() {
-		return true
+		return !o.Handover.Unenforced
 	}
 	unready := slices.ContainsFunc(o.Policies, func(p Policy) bool { return p.Ready != metav1.ConditionTrue })
 	return !unready && (o.Handover == nil || len(o.Handover.Leftovers) == 0)

@@ -23,19 +23,19 @@ import (
 
 // findLeftovers looks only in a cluster that has had Kyverno. One that was moved by
 // hand shows that by the definition of Kyverno's UpdateRequests.
-func (h *Handover) findLeftovers(ctx context.Context, client *cluster.Client, namespace string, moved bool) error {
+func (h *Handover) findLeftovers(ctx context.Context, client *cluster.Client, namespace string, state *handover.State) error {
 	catalog, err := client.Catalog(ctx)
 	if err != nil {
 		return err
 	}
 	requests := catalog.Resolve(engine.KindSelector{Group: "kyverno.io", Version: "*", Kind: "UpdateRequest"})
-	if !moved && len(requests) == 0 {
+	if state.Began.IsZero() && len(requests) == 0 {
 		return nil
 	}
 	var errs []error
 	for _, find := range []func() ([]string, error){
 		func() ([]string, error) { return check.Unenforced(ctx, client) },
-		func() ([]string, error) { return undoneRequests(ctx, client, requests) },
+		func() ([]string, error) { return undoneRequests(ctx, client, requests, state.Doubtful) },
 		func() ([]string, error) { return staleNativePolicies(ctx, client) },
 		func() ([]string, error) { return remainingWebhooks(ctx, client) },
 		func() ([]string, error) { return unexpiring(ctx, client, namespace) },
@@ -51,23 +51,31 @@ func (h *Handover) findLeftovers(ctx context.Context, client *cluster.Client, na
 	return errors.Join(errs...)
 }
 
-func undoneRequests(ctx context.Context, client *cluster.Client, served []cluster.Resource) ([]string, error) {
+func undoneRequests(ctx context.Context, client *cluster.Client, served []cluster.Resource, doubtful []string) ([]string, error) {
 	if len(served) == 0 {
 		return nil, nil
 	}
+	var found []string
 	undone := 0
 	for request, err := range cluster.Objects(ctx, client.Dynamic().Resource(served[0].Resource), cluster.PageSize) {
 		if err != nil {
 			return nil, fmt.Errorf("list updaterequests.kyverno.io: %w", err)
 		}
-		if state, _, _ := unstructured.NestedString(request.Object, "status", "state"); state != "Completed" && state != "Skip" {
+		name := request.GetNamespace() + "/" + request.GetName()
+		state, _, _ := unstructured.NestedString(request.Object, "status", "state")
+		switch {
+		case slices.Contains(doubtful, name):
+			policy, _, _ := unstructured.NestedString(request.Object, "spec", "policy")
+			found = append(found, fmt.Sprintf("updaterequests.kyverno.io %s: Kyverno may have applied its patch already; "+
+				"check the targets of the policy %s, patch any that lack it, and delete the request", name, policy))
+		case state != "Completed" && state != "Skip":
 			undone++
 		}
 	}
-	if undone == 0 {
-		return nil, nil
+	if undone > 0 {
+		found = append(found, output.Plural(undone, "UpdateRequest")+" of Kyverno's: nothing carries out the work; see kubectl get updaterequests.kyverno.io -A")
 	}
-	return []string{output.Plural(undone, "UpdateRequest") + " of Kyverno's: nothing carries out the work; see kubectl get updaterequests.kyverno.io -A"}, nil
+	return found, nil
 }
 
 func staleNativePolicies(ctx context.Context, client *cluster.Client) ([]string, error) {

@@ -25,9 +25,10 @@
 //	Draining     shadow  no       no      only its queue  no
 //
 // While patching is shared, a patch that can be repeated without harm is always applied.
-// Any other, such as one that appends, is applied only if [MutatingConfiguration] has
-// no webhooks. For [Margin] after that changes, it is not known whether Kyverno saw a
-// request, so one with such a patch is refused with a 429, which clients retry.
+// Any other, such as one that appends, is left to Kyverno if the request has met one of
+// its [Patchers] for that policy. The paths of Sluice's mutating webhooks hold their
+// digest, so a request shows which it has met, however long it took to arrive. If
+// those are no longer the current ones, it is refused with a 429, which clients retry.
 //
 // In HandingOver and HandingBack, Kyverno's own namespace is exempt. See [State.Exempts].
 //
@@ -36,6 +37,7 @@
 // A replica that finds no state writes one before it is ready: StandingBy if Kyverno
 // is running, and otherwise Active. A Sluice that has enforced policies before is
 // Active. One that starts in StandingBy and finds no trace of Kyverno becomes Active.
+// If Kyverno stops later, Sluice goes on standing by, and reports [NothingEnforces].
 // With --shadow, a replica neither reads nor writes the state.
 //
 // # From Kyverno to Sluice
@@ -43,17 +45,18 @@
 //  1. The command waits until StandingBy is acknowledged, which shows that Sluice
 //     has a leader. It calls [State.Begin], which records the time and Kyverno's
 //     replicas, and leaves the phase as it is.
-//  2. It scales the workers to 0, and waits until they have stopped. Kyverno's
-//     admission controller goes on storing UpdateRequests, which nobody carries out.
-//  3. It sets HandingOver, and waits for the acknowledgement. Sluice's webhooks
-//     then fail closed where policies ask for that.
+//  2. It waits a while for Kyverno to finish patching existing objects, scales the
+//     workers to 0, and waits until they have stopped. Kyverno's admission
+//     controller goes on storing UpdateRequests, which nobody carries out.
+//  3. It sets HandingOver, and waits for the acknowledgement. Sluice's webhooks then
+//     fail closed where policies ask for that, and the leader has recorded [State.Doubtful].
 //  4. It scales the admission controller to 0. That deletes its webhook
-//     configurations as it stops, and the command deletes any that are left. The
-//     command then deletes the native policies that Kyverno generated.
+//     configurations as it stops. If it is killed, the command or the leader does, whichever
+//     notices first. The command then deletes the native policies that Kyverno generated.
 //  5. Once the admission controller has stopped, the command sets TakingOver.
 //  6. The leader stores the work of Kyverno's UpdateRequests as its own, unless it has
-//     that already, and deletes them. It looks for the triggers since [State.Began]
-//     that have no objects, adopts what Kyverno generated, and takes the reports over.
+//     that already or it is doubtful, and deletes them. It looks for the triggers since
+//     [State.Began] that have no objects, adopts what Kyverno generated, and takes the reports over.
 //     When it has stored all work, it sets Active, and acknowledges that.
 //  7. The command waits for that, and until every policy is Ready.
 //

@@ -2,6 +2,7 @@ package handover
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,9 +23,15 @@ const (
 	// MutatingConfiguration holds the webhooks through which Kyverno patches requests.
 	MutatingConfiguration = "kyverno-resource-mutating-webhook-cfg"
 
+	validatingConfiguration = "kyverno-resource-validating-webhook-cfg"
+
 	managedByLabel = "app.kubernetes.io/managed-by"
 	partOfLabel    = "app.kubernetes.io/part-of"
 )
+
+// cleanupConfigurations belong to the cleanup controller, which leaves them behind when
+// it stops. All others are the admission controller's.
+var cleanupConfigurations = []string{"kyverno-cleanup-validating-webhook-cfg", "kyverno-ttl-validating-webhook-cfg"}
 
 // Role is one of Kyverno's four controllers.
 type Role string
@@ -54,11 +61,13 @@ type Installation struct {
 	Controllers []Controller
 	// Validating and Mutating are the names of its webhook configurations.
 	Validating, Mutating []string
+	// URLs has the address of each configuration's first webhook, unless that names a Service.
+	URLs map[string]string
 }
 
 // Find returns what the cluster has of Kyverno, which may be nothing.
 func Find(ctx context.Context, client kubernetes.Interface) (*Installation, error) {
-	found := &Installation{}
+	found := &Installation{URLs: map[string]string{}}
 	options := metav1.ListOptions{LabelSelector: partOfLabel, Limit: cluster.PageSize}
 	for page, err := range cluster.Pages(ctx, client.AppsV1().Deployments("").List, options) {
 		if err != nil {
@@ -80,14 +89,22 @@ func Find(ctx context.Context, client kubernetes.Interface) (*Installation, erro
 		return nil, fmt.Errorf("look for Kyverno's validating webhooks: %w", err)
 	}
 	for i := range validating.Items {
-		found.Validating = append(found.Validating, validating.Items[i].Name)
+		configuration := &validating.Items[i]
+		found.Validating = append(found.Validating, configuration.Name)
+		if len(configuration.Webhooks) > 0 {
+			found.URLs[configuration.Name] = ptr.Deref(configuration.Webhooks[0].ClientConfig.URL, "")
+		}
 	}
 	mutating, err := client.AdmissionregistrationV1().MutatingWebhookConfigurations().List(ctx, options)
 	if err != nil {
 		return nil, fmt.Errorf("look for Kyverno's mutating webhooks: %w", err)
 	}
 	for i := range mutating.Items {
-		found.Mutating = append(found.Mutating, mutating.Items[i].Name)
+		configuration := &mutating.Items[i]
+		found.Mutating = append(found.Mutating, configuration.Name)
+		if len(configuration.Webhooks) > 0 {
+			found.URLs[configuration.Name] = ptr.Deref(configuration.Webhooks[0].ClientConfig.URL, "")
+		}
 	}
 	return found, nil
 }
@@ -122,14 +139,56 @@ func (i *Installation) Running() bool {
 	return i.HasWebhooks() || slices.ContainsFunc(i.Controllers, func(c Controller) bool { return c.Replicas > 0 })
 }
 
-// KyvernoMutates reports whether the API server is now told to send requests to Kyverno for patching.
-func KyvernoMutates(ctx context.Context, client kubernetes.Interface) (bool, error) {
-	configuration, err := client.AdmissionregistrationV1().MutatingWebhookConfigurations().Get(ctx, MutatingConfiguration, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return false, nil
+// Judges reports whether the API server sends requests to an admission controller that is meant to run.
+func (i *Installation) Judges() bool {
+	admission := i.Only(Admission)
+	registered := slices.Contains(admission.Validating, validatingConfiguration) || slices.Contains(admission.Mutating, MutatingConfiguration)
+	return registered && (len(admission.Controllers) == 0 || slices.ContainsFunc(admission.Controllers, func(c Controller) bool { return c.Replicas > 0 }))
+}
+
+// Only returns the part of the installation that has a role.
+func (i *Installation) Only(role Role) *Installation {
+	ofOthers := func(name string) bool {
+		if slices.Contains(cleanupConfigurations, name) {
+			return role != Cleanup
+		}
+		return role != Admission
 	}
+	return &Installation{
+		Controllers: slices.DeleteFunc(slices.Clone(i.Controllers), func(c Controller) bool { return c.Role != role }),
+		Validating:  slices.DeleteFunc(slices.Clone(i.Validating), ofOthers),
+		Mutating:    slices.DeleteFunc(slices.Clone(i.Mutating), ofOthers),
+		URLs:        i.URLs,
+	}
+}
+
+// DeleteWebhooks deletes the webhook configurations. It goes on after one that cannot be deleted.
+func (i *Installation) DeleteWebhooks(ctx context.Context, client kubernetes.Interface) error {
+	var failures []error
+	remove := func(names []string, del func(context.Context, string, metav1.DeleteOptions) error) {
+		for _, name := range names {
+			if err := del(ctx, name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
+				failures = append(failures, fmt.Errorf("delete the webhook configuration %s: %w", name, err))
+			}
+		}
+	}
+	remove(i.Mutating, client.AdmissionregistrationV1().MutatingWebhookConfigurations().Delete)
+	remove(i.Validating, client.AdmissionregistrationV1().ValidatingWebhookConfigurations().Delete)
+	return errors.Join(failures...)
+}
+
+// RunningPod returns the name of a Pod of the controller that is running, or "". The Deployment's
+// status would not tell: it does not count Pods that are terminating.
+func (c Controller) RunningPod(ctx context.Context, client kubernetes.Interface) (string, error) {
+	options := metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(c.Deployment.Spec.Selector)}
+	pods, err := client.CoreV1().Pods(c.Namespace).List(ctx, options)
 	if err != nil {
-		return false, fmt.Errorf("read the webhook configuration %s: %w", MutatingConfiguration, err)
+		return "", fmt.Errorf("list the Pods of %s/%s: %w", c.Namespace, c.Name, err)
 	}
-	return len(configuration.Webhooks) > 0, nil
+	for i := range pods.Items {
+		if pods.Items[i].Status.Phase == corev1.PodRunning {
+			return pods.Items[i].Name, nil
+		}
+	}
+	return "", nil
 }

@@ -21,9 +21,10 @@ const (
 
 var phases = []Phase{StandingBy, HandingOver, TakingOver, Active, HandingBack, Draining}
 
-// Margin is how long after a change of a webhook configuration every request is taken
-// to have met the new one. It covers the API servers' watches, and the webhooks that are
-// called before Sluice's. With a client's wait for a retry, it stays under five seconds.
+// NothingEnforces is what the leader waits for if Kyverno is stopped or removed while Sluice stands by.
+const NothingEnforces = "Kyverno judges no requests, and Sluice is standing by; start Kyverno again, or run sluice migrate"
+
+// Margin is how long after a change of a webhook configuration every API server is taken to have seen it.
 const Margin = 2 * time.Second
 
 // Enforces reports whether Sluice's verdicts count, and it stores the work of requests.
@@ -63,6 +64,9 @@ type State struct {
 	Began time.Time `json:"began,omitzero"`
 	// Controllers are Kyverno's as they were then, with the replicas that the way back restores.
 	Controllers []Controller `json:"controllers,omitempty"`
+	// Doubtful are those of Kyverno's UpdateRequests, as NAMESPACE/NAME, that are left to the user.
+	// Each has a patch that cannot be repeated, and that Kyverno may have applied before it stopped.
+	Doubtful []string `json:"doubtful,omitempty"`
 
 	// ResourceVersion is that of the ConfigMap which the state was read from.
 	ResourceVersion string `json:"-"`
@@ -82,6 +86,11 @@ func (s *State) Set(phase Phase) {
 // Reached reports whether the state is in a phase, and the leader has acknowledged it.
 func (s *State) Reached(phase Phase) bool {
 	return s.Phase == phase && s.Acknowledged
+}
+
+// Unenforced reports whether the leader has found that neither engine enforces the policies.
+func (s *State) Unenforced() bool {
+	return s.Phase == StandingBy && s.Waiting == NothingEnforces
 }
 
 // Exempts reports whether Sluice leaves the requests of a namespace alone, as Kyverno does
@@ -108,6 +117,7 @@ func (s *State) Begin(kyverno *Installation) {
 func (s *State) End() {
 	s.Began = time.Time{}
 	s.Controllers = nil
+	s.Doubtful = nil
 }
 
 func (s *State) check() error {

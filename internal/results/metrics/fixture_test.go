@@ -44,6 +44,7 @@ func newFixture(t testing.TB, kyvernoNames bool, args ...string) *fixture {
 		CertificateExpiry: time.Now,
 		Leading:           func() bool { return true },
 		Suspended:         func() int { return 0 },
+		Unenforced:        func() bool { return false },
 		DroppedEvents:     func() uint64 { return 0 },
 		DroppedReports:    func() uint64 { return 0 },
 	}, options)

@@ -53,6 +53,8 @@ type Sources struct {
 	// CertificateExpiry is zero until there is a certificate.
 	CertificateExpiry func() time.Time
 	Leading           func() bool
+	// Unenforced says that Sluice stands by, and Kyverno has stopped.
+	Unenforced func() bool
 	// Suspended is how many webhook configurations the break-glass switch keeps empty.
 	Suspended      func() int
 	DroppedEvents  func() uint64

@@ -9,11 +9,12 @@ import (
 )
 
 var (
-	buildInfo = describe("sluice_build_info", "Always 1, with the version as a label.", "version")
-	leader    = describe("sluice_leader", "1 on the replica that leads, else 0.")
-	suspended = describe("sluice_webhook_configurations_suspended", "Webhook configurations that the break-glass switch keeps empty, on the leader.")
-	policies  = describe("sluice_policies", "Stored policies, by whether they compiled.", "state")
-	expiry    = describe("sluice_certificate_expiry_timestamp_seconds", "When the serving certificate expires.")
+	buildInfo  = describe("sluice_build_info", "Always 1, with the version as a label.", "version")
+	leader     = describe("sluice_leader", "1 on the replica that leads, else 0.")
+	suspended  = describe("sluice_webhook_configurations_suspended", "Webhook configurations that the break-glass switch keeps empty, on the leader.")
+	unenforced = describe("sluice_standby_unenforced", "1 while Sluice stands by and Kyverno judges no requests, else 0.")
+	policies   = describe("sluice_policies", "Stored policies, by whether they compiled.", "state")
+	expiry     = describe("sluice_certificate_expiry_timestamp_seconds", "When the serving certificate expires.")
 
 	queueDepth       = describe("sluice_dispatch_queue_depth", "Triggers that wait to be stored in UpdateRequests.")
 	queueFill        = describe("sluice_dispatch_queue_fill_ratio", "Share of the dispatch queue in use, by count or by bytes, whichever is more.")
@@ -40,7 +41,10 @@ func (m *Metrics) collectState(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.CounterValue, float64(value), labels...)
 	}
 
-	var leading, compiled, broken, age float64
+	var leading, open, compiled, broken, age float64
+	if m.sources.Unenforced() {
+		open = 1
+	}
 	if m.sources.Leading() {
 		leading = 1
 	}
@@ -54,6 +58,7 @@ func (m *Metrics) collectState(out chan<- prometheus.Metric) {
 	gauge(buildInfo, 1, version.String())
 	gauge(leader, leading)
 	gauge(suspended, float64(m.sources.Suspended()))
+	gauge(unenforced, open)
 	gauge(policies, compiled, "compiled")
 	gauge(policies, broken, "failed")
 	if at := m.sources.CertificateExpiry(); !at.IsZero() {

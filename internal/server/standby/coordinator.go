@@ -8,6 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"sluice.dev/sluice/internal/cluster/handover"
 	"sluice.dev/sluice/internal/cluster/replica"
 	"sluice.dev/sluice/internal/policy/policycache"
@@ -20,7 +23,10 @@ const (
 	// workInterval is the wait before unfinished work of a phase is taken up again.
 	workInterval = 2 * time.Second
 	// watchInterval is how often a Sluice that stands by checks that Kyverno still runs.
-	watchInterval = time.Minute
+	watchInterval = 15 * time.Second
+	// stopInterval takes its place while Kyverno is being stopped. Requests are refused for
+	// as long as the webhooks of a controller that was killed go unnoticed.
+	stopInterval = 500 * time.Millisecond
 	// lateWork is how long after a phase has ended either engine may still store the work
 	// of a request from it. Kyverno does so after its answer, and gives up after 3 s.
 	lateWork = 4 * time.Second
@@ -34,8 +40,10 @@ const (
 // Work is the background work that changes hands. Each method can be repeated.
 // The namespaces are Kyverno's.
 type Work interface {
-	// TakeOver stores the work that Kyverno has left undone, in a move that began at a time.
-	TakeOver(ctx context.Context, namespaces []string, began time.Time) error
+	// Doubtful returns those of Kyverno's requests that could apply a patch a second time.
+	Doubtful(ctx context.Context, namespaces []string) ([]string, error)
+	// TakeOver stores the work that Kyverno has left undone, other than the doubtful, in a move that began at a time.
+	TakeOver(ctx context.Context, namespaces, doubtful []string, began time.Time) error
 	// Release deletes those of Kyverno's requests whose work Sluice has done.
 	Release(ctx context.Context, namespaces []string) error
 	// Pending counts the triggers that Sluice has stored, and has not tried yet.
@@ -108,9 +116,10 @@ func (c *Coordinator) conduct(ctx context.Context, state handover.State) {
 	switch state.Phase {
 	case handover.StandingBy:
 		p.acknowledge(ctx, p.Work.Forget)
-		p.repeat(ctx, watchInterval, p.checkKyvernoRuns)
+		p.repeat(ctx, stopInterval, p.watchKyverno())
 	case handover.HandingOver:
-		p.acknowledge(ctx, p.proveInForce)
+		p.acknowledge(ctx, p.recordDoubtful, p.proveInForce)
+		p.repeat(ctx, stopInterval, p.watchAdmissionStop)
 	case handover.TakingOver:
 		p.acknowledge(ctx)
 		p.until(ctx, workInterval, p.checkKyvernoLeft)
@@ -178,12 +187,39 @@ func (p *phaseRun) checkCovered() error {
 	return nil
 }
 
-func (p *phaseRun) checkKyvernoRuns(ctx context.Context) error {
-	kyverno, err := handover.Find(ctx, p.Follower.client)
-	if err == nil && !kyverno.Running() {
-		return errors.New("no policy is enforced, because Sluice stands by and Kyverno is not running; run `sluice migrate`")
+// watchKyverno returns the step that checks that Kyverno judges requests. Until a move
+// has begun, it looks only once in each watchInterval.
+func (p *phaseRun) watchKyverno() step {
+	var looked time.Time
+	judges := true
+	return func(ctx context.Context) error {
+		moving := !p.Follower.State().Began.IsZero()
+		if moving || time.Since(looked) >= watchInterval {
+			kyverno, err := handover.Find(ctx, p.Follower.client)
+			if err == nil && moving {
+				err = p.removeAbandoned(ctx, kyverno, handover.Cleanup)
+			}
+			if err != nil {
+				return err
+			}
+			if judges && !kyverno.Judges() {
+				logr.FromContextOrDiscard(ctx).Error(errors.New(handover.NothingEnforces), "No policy is enforced")
+			}
+			looked, judges = time.Now(), kyverno.Judges()
+		}
+		if !judges {
+			return errors.New(handover.NothingEnforces)
+		}
+		return nil
 	}
-	return err
+}
+
+func (p *phaseRun) watchAdmissionStop(ctx context.Context) error {
+	kyverno, err := handover.Find(ctx, p.Follower.client)
+	if err != nil {
+		return err
+	}
+	return p.removeAbandoned(ctx, kyverno, handover.Admission)
 }
 
 // checkKyvernoLeft returns nil if no request is sent to Kyverno any more, so that it stores no more work.
@@ -195,13 +231,26 @@ func (p *phaseRun) checkKyvernoLeft(ctx context.Context) error {
 	return err
 }
 
-// checkMutationSettled returns nil if no request that Kyverno has patched can still be on its way.
+// checkMutationSettled returns nil if nothing of Kyverno's patches new requests.
 func (p *phaseRun) checkMutationSettled(ctx context.Context) error {
-	elsewhere, err := p.Arbiter.PatchedElsewhere(ctx, time.Now())
-	if elsewhere {
-		return errors.New("the webhook configuration " + handover.MutatingConfiguration + " still has webhooks")
+	_, err := p.Arbiter.PatchedElsewhere(WithStamp(ctx, ""))
+	if errors.Is(err, errUnsettled) {
+		return errors.New("requests are still patched by Kyverno's webhooks, or by a MutatingAdmissionPolicy that it generated")
 	}
 	return err
+}
+
+// recordDoubtful keeps the findings of an earlier attempt, since Sluice may have written to their targets by now.
+func (p *phaseRun) recordDoubtful(ctx context.Context) error {
+	namespaces, err := p.kyvernoNamespaces(ctx)
+	if err != nil {
+		return err
+	}
+	doubtful, err := p.Work.Doubtful(ctx, namespaces)
+	if err != nil || len(doubtful) == 0 {
+		return err
+	}
+	return p.update(ctx, func(s *handover.State) { s.Doubtful = sets.List(sets.New(s.Doubtful...).Insert(doubtful...)) })
 }
 
 func (p *phaseRun) takeOver(ctx context.Context) error {
@@ -209,7 +258,7 @@ func (p *phaseRun) takeOver(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return p.Work.TakeOver(ctx, namespaces, p.state.Began)
+	return p.Work.TakeOver(ctx, namespaces, p.state.Doubtful, p.state.Began)
 }
 
 func (p *phaseRun) release(ctx context.Context) error {

@@ -106,6 +106,8 @@ type settings struct {
 	metadata                    extraMetadata
 	// standingBy makes every webhook fail open. Only Run uses it.
 	standingBy bool
+	// stamp is for the paths of the mutating webhooks. Only Run uses it.
+	stamp string
 }
 
 func (o Options) check() (*settings, error) {

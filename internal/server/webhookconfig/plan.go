@@ -90,7 +90,7 @@ func (s *settings) webhooksFor(mutating bool, rules []*engine.Rule, catalog *clu
 
 // routeWebhook returns the webhook that serves the policies of one route.
 func (s *settings) routeWebhook(name string, m *routePolicies) plannedWebhook {
-	p := plannedWebhook{webhook: s.newWebhook(m.route.Path())}
+	p := plannedWebhook{webhook: s.newWebhook(s.pathOf(m))}
 	p.Name = name
 	p.Rules = m.ruleSet.rules()
 	p.SideEffects = new(registrationv1.SideEffectClassNoneOnDryRun)

@@ -25,6 +25,9 @@ func (r *Registrar) reconcile(ctx context.Context, rotation pathsecret.Rotation)
 	next := &Coverage{Since: make(map[*engine.Program]time.Time, len(programs)), Refused: map[*engine.Program]error{}}
 	r.settings.standingBy = r.standingBy != nil && r.standingBy()
 	next.StandingBy = r.settings.standingBy
+	if r.stamp != nil {
+		r.settings.stamp = r.stamp()
+	}
 	var added []*engine.Program
 	for _, program := range programs {
 		if since, ok := previous.Since[program]; ok {

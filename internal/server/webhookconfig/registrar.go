@@ -54,6 +54,9 @@ type Registrar struct {
 	// standingBy and phaseChanged are nil unless FailOpenWhile is called.
 	standingBy   func() bool
 	phaseChanged <-chan struct{}
+	// stamp and stampChanged are nil unless StampMutating is called.
+	stamp        func() string
+	stampChanged <-chan struct{}
 
 	coverage atomic.Pointer[Coverage]
 	changes  notify.Hub
@@ -169,6 +172,7 @@ func (r *Registrar) Run(ctx context.Context) error {
 		case <-r.hintsChanged:
 		case <-r.rotated:
 		case <-r.phaseChanged:
+		case <-r.stampChanged:
 		}
 	}
 	return nil

@@ -43,7 +43,8 @@ type kyvernoRequest struct {
 		} `json:"context"`
 	} `json:"spec"`
 	Status struct {
-		State string `json:"state"`
+		State      string `json:"state"`
+		RetryCount int    `json:"retryCount"`
 	} `json:"status"`
 
 	// unreadable is why the fields could not be read, if they could not.
@@ -93,6 +94,8 @@ func listKyvernoRequests(ctx context.Context, client dynamic.Interface, namespac
 	slices.SortStableFunc(all, func(a, b *kyvernoRequest) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
 	return all, nil
 }
+
+func (r *kyvernoRequest) key() string { return r.Namespace + "/" + r.Name }
 
 func (r *kyvernoRequest) delete(ctx context.Context, client dynamic.Interface) error {
 	err := client.Resource(kyvernoRequests).Namespace(r.Namespace).Delete(ctx, r.Name, metav1.DeleteOptions{})

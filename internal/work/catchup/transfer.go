@@ -45,9 +45,10 @@ type Transfer struct {
 }
 
 // TakeOver stores the work of Kyverno's UpdateRequests in some namespaces, and deletes
-// them. Kyverno drops work when it has too much, so TakeOver then looks for the
-// triggers of generate rules since a time, unless that is zero.
-func (t *Transfer) TakeOver(ctx context.Context, namespaces []string, since time.Time) error {
+// them. It leaves the doubtful ones as they are. Kyverno drops work when it has too
+// much, so TakeOver then looks for the triggers of generate rules since a time,
+// unless that is zero.
+func (t *Transfer) TakeOver(ctx context.Context, namespaces, doubtful []string, since time.Time) error {
 	requests, err := listKyvernoRequests(ctx, t.Scanner.Cluster.Dynamic(), namespaces)
 	if err != nil {
 		return err
@@ -62,6 +63,9 @@ func (t *Transfer) TakeOver(ctx context.Context, namespaces []string, since time
 	var failures []error
 	for _, request := range requests {
 		work, err := t.workOf(ctx, policies.All(), request)
+		if slices.Contains(doubtful, request.key()) {
+			err = fmt.Errorf("%w: Kyverno may have applied its patch already", errUnusable)
+		}
 		switch {
 		case errors.Is(err, errUnusable):
 			log.Error(err, "Left one of Kyverno's UpdateRequests as it is", "namespace", request.Namespace, "name", request.Name)
