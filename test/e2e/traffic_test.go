@@ -52,7 +52,7 @@ func (e *env) startTraffic() *traffic {
 	ctx, cancel := context.WithCancel(e.ctx)
 	sending.Go(func() { tr.repeat(ctx, 50*time.Millisecond, tr.sendViolation) })
 	sending.Go(func() { tr.repeat(ctx, 50*time.Millisecond, tr.sendPod) })
-	sending.Go(func() { tr.repeat(ctx, 200*time.Millisecond, tr.sendTenant) })
+	sending.Go(func() { tr.repeat(ctx, 400*time.Millisecond, tr.sendTenant) })
 	tr.stop = func() {
 		cancel()
 		sending.Wait()
