@@ -80,8 +80,7 @@ type Aggregator struct {
 	// stopping is closed when Run begins its last writes.
 	stopping chan struct{}
 
-	// tallies maps *engine.Program to *tally.
-	tallies sync.Map
+	tallies tallies
 
 	// mu guards what follows. Recording never takes it, and no I/O holds it.
 	mu       sync.Mutex

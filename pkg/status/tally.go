@@ -8,16 +8,19 @@ import (
 	"sluice.dev/sluice/pkg/engine"
 )
 
-// tally holds what one program has done since it was last collected.
+// tallies holds what each rule has done since the last collection. A review takes its
+// one lock once, which costs far less than a lock for each of many policies.
+type tallies struct {
+	mu     sync.Mutex
+	byRule map[*engine.Rule]*tally
+}
+
+// tally holds the counts of one rule.
 type tally struct {
-	mu sync.Mutex
-	// rules is indexed by Rule.Index.
-	rules []kyvernov1.Counts
-	// blocked and mutated are the policy's, which are not sums over its rules.
-	blocked, mutated int64
-	dirty            bool
-	// retired is set when the tally leaves the Aggregator's map.
-	retired bool
+	kyvernov1.Counts
+	// policyBlocked and policyMutated are what the rule adds to its policy's counts. A
+	// review that several rules of a policy block or mutate counts for only the first.
+	policyBlocked, policyMutated int64
 }
 
 // Observe counts the results of an admission review, unless it is a dry run.
@@ -33,105 +36,84 @@ func (*Aggregator) Scanned(engine.Ref, []engine.Result) {}
 // record counts the results of one review, in which those of a policy must be
 // adjacent. denied says that the request was refused, for whatever reason.
 //
-// It allocates only the first time that it sees a program.
+// It allocates only for a rule that it has not seen since the last collection.
 func (a *Aggregator) record(results []engine.Result, denied bool) {
-	for i := 0; i < len(results); {
-		program := results[i].Rule.Program
-		t := a.lockTally(program)
-		var blocked, mutated int64
-		for ; i < len(results) && results[i].Rule.Program == program; i++ {
-			result := &results[i]
-			counts := t.count(result)
-			switch {
-			case denied && result.Blocks:
-				counts.ResourcesBlockedCount++
-				blocked = 1
-			case !denied && result.Status == engine.Pass && result.Rule.Mutates() && !result.Unchanged:
-				counts.ResourcesMutatedCount++
-				mutated = 1
+	a.tallies.mu.Lock()
+	defer a.tallies.mu.Unlock()
+	var lastBlocking, lastMutating *engine.Program
+	for i := range results {
+		result := &results[i]
+		t := a.tallies.count(result)
+		switch rule := result.Rule; {
+		case denied && result.Blocks:
+			t.ResourcesBlockedCount++
+			if rule.Program != lastBlocking {
+				lastBlocking = rule.Program
+				t.policyBlocked++
+			}
+		case !denied && result.Status == engine.Pass && rule.Mutates() && !result.Unchanged:
+			t.ResourcesMutatedCount++
+			if rule.Program != lastMutating {
+				lastMutating = rule.Program
+				t.policyMutated++
 			}
 		}
-		t.blocked += blocked
-		t.mutated += mutated
-		t.mu.Unlock()
 	}
 }
 
 // Worked counts one evaluation of a background rule, and the objects
 // that it made for the first time or patched.
 func (a *Aggregator) Worked(_ engine.Ref, result engine.Result, generated, mutated int) {
-	t := a.lockTally(result.Rule.Program)
-	defer t.mu.Unlock()
-	counts := t.count(&result)
-	counts.ResourcesGeneratedCount += int64(generated)
-	counts.ResourcesMutatedCount += int64(mutated)
-	t.mutated += int64(mutated)
+	a.tallies.mu.Lock()
+	defer a.tallies.mu.Unlock()
+	t := a.tallies.count(&result)
+	t.ResourcesGeneratedCount += int64(generated)
+	t.ResourcesMutatedCount += int64(mutated)
+	t.policyMutated += int64(mutated)
 }
 
-func (a *Aggregator) lockTally(program *engine.Program) *tally {
-	for {
-		found, ok := a.tallies.Load(program)
-		if !ok {
-			found, _ = a.tallies.LoadOrStore(program, &tally{rules: make([]kyvernov1.Counts, len(program.Rules))})
+// count adds one evaluation, and returns its rule's tally. The caller holds ts.mu.
+func (ts *tallies) count(result *engine.Result) *tally {
+	t := ts.byRule[result.Rule]
+	if t == nil {
+		if ts.byRule == nil {
+			ts.byRule = map[*engine.Rule]*tally{}
 		}
-		t := found.(*tally)
-		t.mu.Lock()
-		if !t.retired {
-			return t
-		}
-		t.mu.Unlock()
+		t = new(tally)
+		ts.byRule[result.Rule] = t
 	}
-}
-
-// count adds one evaluation, and returns its rule's counts.
-func (t *tally) count(result *engine.Result) *kyvernov1.Counts {
-	t.dirty = true
-	counts := &t.rules[result.Rule.Index]
-	counts.EvaluationCount++
-	counts.ExecutionNanoseconds += int64(result.Duration)
+	t.EvaluationCount++
+	t.ExecutionNanoseconds += int64(result.Duration)
 	switch result.Status {
 	case engine.Pass:
-		counts.RulesAppliedCount++
+		t.RulesAppliedCount++
 	case engine.Fail:
-		counts.ViolationCount++
+		t.ViolationCount++
 	case engine.Error:
-		counts.RulesFailedCount++
+		t.RulesFailedCount++
 	}
-	return counts
+	return t
 }
 
-// collect moves every tally into its policy's pending delta, and lets go of
-// programs that have been replaced. The caller holds a.mu.
+// take returns the tallies, and leaves none behind.
+func (ts *tallies) take() map[*engine.Rule]*tally {
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
+	taken := ts.byRule
+	ts.byRule = nil
+	return taken
+}
+
+// collect moves every tally into its policy's pending delta. The caller holds a.mu.
 func (a *Aggregator) collect() {
-	for key, value := range a.tallies.Range {
-		program, t := key.(*engine.Program), value.(*tally)
-		entry, ok := a.lookup(program.Key)
-		t.mu.Lock()
-		if t.dirty {
-			t.drain(program, &a.policy(program.Key, program.UID).pending)
+	for rule, t := range a.tallies.take() {
+		pending := &a.policy(rule.Program.Key, rule.Program.UID).pending
+		if pending.rules == nil {
+			pending.rules = map[string]kyvernov1.Counts{}
 		}
-		if !ok || entry.Program != program {
-			t.retired = true
-			a.tallies.Delete(program)
-		}
-		t.mu.Unlock()
+		pending.rules[rule.Name] = sum(pending.rules[rule.Name], t.Counts)
+		ofPolicy := t.Counts
+		ofPolicy.ResourcesBlockedCount, ofPolicy.ResourcesMutatedCount = t.policyBlocked, t.policyMutated
+		pending.total = sum(pending.total, ofPolicy)
 	}
-}
-
-func (t *tally) drain(program *engine.Program, into *delta) {
-	if into.rules == nil {
-		into.rules = map[string]kyvernov1.Counts{}
-	}
-	var total kyvernov1.Counts
-	for i, counts := range t.rules {
-		if counts.EvaluationCount > 0 {
-			name := program.Rules[i].Name
-			into.rules[name] = sum(into.rules[name], counts)
-			total = sum(total, counts)
-		}
-	}
-	total.ResourcesBlockedCount, total.ResourcesMutatedCount = t.blocked, t.mutated
-	into.total = sum(into.total, total)
-	clear(t.rules)
-	t.blocked, t.mutated, t.dirty = 0, 0, false
 }

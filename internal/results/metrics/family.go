@@ -45,16 +45,20 @@ func (f family) collect(out chan<- prometheus.Metric) {
 
 // series is a family's counter and histogram for one set of label values.
 type series struct {
-	count    prometheus.Counter
-	duration prometheus.Observer
-
+	meter
 	family                      family
 	countLabels, durationLabels []string
 }
 
-func (s *series) observe(duration time.Duration) {
-	s.count.Inc()
-	s.duration.Observe(duration.Seconds())
+// meter is the part of a series that recording needs. It is small enough to be copied.
+type meter struct {
+	count    prometheus.Counter
+	duration prometheus.Observer
+}
+
+func (m *meter) observe(duration time.Duration) {
+	m.count.Inc()
+	m.duration.Observe(duration.Seconds())
 }
 
 // deleteSeries deletes series from their families. It leaves the counters and

@@ -2,7 +2,7 @@
 //
 // Finding a series by its labels would cost more than many a rule does. So each
 // compiled rule keeps the series that it has used, and recording a review neither
-// locks nor allocates.
+// allocates nor waits for another.
 package metrics
 
 import (
@@ -81,7 +81,7 @@ type Metrics struct {
 	// namedSubjects counts the subjects that name a kind or a namespace.
 	namedSubjects atomic.Int64
 
-	// mu guards what follows. Recording takes it only for labels that are new to a program.
+	// mu guards what follows. Recording takes it only for labels that are new to a rule.
 	mu      sync.Mutex
 	results map[resultKey]*resultSeries
 	// namedResults counts the keys of results that name a kind or a namespace.

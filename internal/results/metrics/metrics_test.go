@@ -105,7 +105,7 @@ func TestSeriesFollowTheirRule(t *testing.T) {
 	f.changed <- struct{}{}
 	stop()
 	group.Wait()
-	if _, kept := f.subject(subjectKey{fromScan, "Pod", "shop", "CREATE"}).programs.Load(recreated); kept || len(f.results)+f.namedResults > 0 {
+	if _, kept := f.subject(subjectKey{fromScan, "Pod", "shop", "CREATE"}).rules[recreated.Rules[0]]; kept || len(f.results)+f.namedResults > 0 {
 		t.Errorf("the program is kept: %t; %d series are left, %d named", kept, len(f.results), f.namedResults)
 	}
 }

@@ -2,8 +2,8 @@ package metrics
 
 import (
 	"context"
-	"slices"
-	"sync/atomic"
+	"maps"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	admissionv1 "k8s.io/api/admission/v1"
@@ -46,15 +46,26 @@ func (k *resultKey) inForce(snapshot *policycache.Snapshot) bool {
 
 // resultSeries are the series of one resultKey.
 type resultSeries struct {
-	// counted are those that a result is added to, one in each family.
-	counted []*series
-	// all also has the rule's series for failures and errors. Prometheus sees the
+	counted resultMeters
+	// all has the counted series, and also the rule's series for failures and errors. Prometheus sees the
 	// first of those as an increase only if it saw a zero before.
 	all []*series
 }
 
-// ruleCache holds one compiled rule's series for one subject, by status.
-type ruleCache [engine.Error + 1]atomic.Pointer[resultSeries]
+// resultMeters are the series that a result is added to. The one of Kyverno's family is
+// zero without KyvernoNames.
+type resultMeters struct{ own, kyverno meter }
+
+func (r *resultMeters) observe(duration time.Duration) {
+	r.own.observe(duration)
+	if r.kyverno.count != nil {
+		r.kyverno.observe(duration)
+	}
+}
+
+// ruleCache holds one compiled rule's series for one subject, by status. Those that
+// have not been needed yet are zero.
+type ruleCache [engine.Error + 1]resultMeters
 
 // Observe counts the results of a review.
 func (m *Metrics) Observe(_ context.Context, request *engine.Request, response engine.Response) {
@@ -71,42 +82,55 @@ func (m *Metrics) Worked(trigger engine.Ref, result engine.Result, _, _ int) {
 	m.record(subjectKey{source: fromBackground, kind: trigger.Kind, namespace: trigger.Namespace}, []engine.Result{result})
 }
 
-// record makes one lookup for the subject and one for each policy, whose results
-// should be adjacent. It locks and allocates only for a label set that is new to a program.
+// record counts the results of one evaluation. It allocates, and waits for other
+// reviews, only for a label set that is new to a rule.
 func (m *Metrics) record(key subjectKey, results []engine.Result) {
 	if len(results) == 0 {
 		return
 	}
 	s := m.subject(key)
-	var program *engine.Program
-	var caches []ruleCache
-	for i := range results {
+	for _, i := range s.observeCached(results) {
 		result := &results[i]
-		if result.Rule.Program != program {
-			program = result.Rule.Program
-			caches = s.cachesOf(program)
-		}
-		cached := &caches[result.Rule.Index][result.Status]
-		found := cached.Load()
-		if found == nil {
-			found = m.seriesOf(s.key, result.Rule, result.Status)
-			if found == nil {
-				continue
-			}
-			cached.Store(found)
-		}
-		for _, one := range found.counted {
-			one.observe(result.Duration)
+		if found := m.seriesOf(s.key, result.Rule, result.Status); found != nil {
+			found.counted.observe(result.Duration)
+			s.cache(result.Rule, result.Status, found.counted)
 		}
 	}
 }
 
-func (s *subject) cachesOf(program *engine.Program) []ruleCache {
-	found, ok := s.programs.Load(program)
-	if !ok {
-		found, _ = s.programs.LoadOrStore(program, make([]ruleCache, len(program.Rules)))
+// observeCached counts the results whose series the subject has cached, and returns
+// the positions of the others.
+func (s *subject) observeCached(results []engine.Result) (missed []int) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for i := range results {
+		result := &results[i]
+		if cached := s.rules[result.Rule]; cached != nil && cached[result.Status].own.count != nil {
+			cached[result.Status].observe(result.Duration)
+		} else {
+			missed = append(missed, i)
+		}
 	}
-	return found.([]ruleCache)
+	return missed
+}
+
+func (s *subject) cache(rule *engine.Rule, status engine.Status, meters resultMeters) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.rules[rule] == nil {
+		s.rules[rule] = new(ruleCache)
+	}
+	s.rules[rule][status] = meters
+}
+
+// forgetReplaced drops the caches of the rules whose program is not a snapshot's.
+func (s *subject) forgetReplaced(snapshot *policycache.Snapshot) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	maps.DeleteFunc(s.rules, func(rule *engine.Rule, _ *ruleCache) bool {
+		entry, _ := snapshot.Entry(rule.Program.Key)
+		return entry.Enforced() != rule.Program
+	})
 }
 
 // seriesOf finds or adds the series of a result. It returns nil if the rule was
@@ -141,12 +165,17 @@ func (m *Metrics) seriesOf(subject subjectKey, rule *engine.Rule, status engine.
 
 func (m *Metrics) newResultSeries(key resultKey) *resultSeries {
 	labels := []string{key.policy.Kind, key.policy.Namespace, key.policy.Name, key.rule, key.ruleType.String(), key.subject.source.String()}
-	counted := []*series{m.rules.series(labels, key.status.String())}
-	if m.options.KyvernoNames {
-		counted = append(counted, m.kyvernoRuleSeries(key))
+	own := m.rules.series(labels, key.status.String())
+	found := &resultSeries{
+		counted: resultMeters{own: own.meter},
+		all:     []*series{own, m.rules.series(labels, engine.Fail.String()), m.rules.series(labels, engine.Error.String())},
 	}
-	zeros := []*series{m.rules.series(labels, engine.Fail.String()), m.rules.series(labels, engine.Error.String())}
-	return &resultSeries{counted: counted, all: slices.Concat(counted, zeros)}
+	if m.options.KyvernoNames {
+		kyverno := m.kyvernoRuleSeries(key)
+		found.counted.kyverno = kyverno.meter
+		found.all = append(found.all, kyverno)
+	}
+	return found
 }
 
 // prune deletes the series of rules that are gone, and the caches of programs that
@@ -168,13 +197,7 @@ func (m *Metrics) pruneLocked() {
 		m.pruneSeries(snapshot)
 	}
 	for _, value := range m.subjects.Range {
-		programs := &value.(*subject).programs
-		for key := range programs.Range {
-			program := key.(*engine.Program)
-			if entry, _ := snapshot.Entry(program.Key); entry.Enforced() != program {
-				programs.Delete(program)
-			}
-		}
+		value.(*subject).forgetReplaced(snapshot)
 	}
 }
 

@@ -53,8 +53,9 @@ func (k subjectKey) anonymous() subjectKey { return subjectKey{k.source, other, 
 // subject caches the series that have been used with one subjectKey.
 type subject struct {
 	key subjectKey
-	// programs maps an *engine.Program to its []ruleCache, by Rule.Index.
-	programs sync.Map
+	// mu guards rules.
+	mu    sync.RWMutex
+	rules map[*engine.Rule]*ruleCache
 	// allowed and denied hold Kyverno's series of reviews, by webhook.
 	allowed, denied [len(kyvernoWebhooks)]atomic.Pointer[series]
 }
@@ -90,7 +91,7 @@ func (m *Metrics) addSubject(key subjectKey) *subject {
 		key = key.anonymous()
 	}
 	key = subjectKey{key.source, strings.Clone(key.kind), strings.Clone(key.namespace), admissionv1.Operation(strings.Clone(string(key.operation)))}
-	found, known := m.subjects.LoadOrStore(key, &subject{key: key})
+	found, known := m.subjects.LoadOrStore(key, &subject{key: key, rules: map[*engine.Rule]*ruleCache{}})
 	if !known && key.named() {
 		m.namedSubjects.Add(1)
 	}

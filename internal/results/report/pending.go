@@ -113,7 +113,7 @@ type resultCache struct {
 func (rc *resultCache) share(results []engine.Result) []engine.Result {
 	var sum uint64
 	for i := range results {
-		sum = sum*31 + maphash.String(rc.seed, results[i].Message)
+		sum = sum*31 + rc.hash(&results[i])
 	}
 	slot := &rc.recent[sum%uint64(len(rc.recent))]
 	if known := slot.Load(); known != nil && sameResults(*known, results) {
@@ -122,7 +122,12 @@ func (rc *resultCache) share(results []engine.Result) []engine.Result {
 	kept := make([]engine.Result, len(results))
 	for i, r := range results {
 		// A copy of the whole would keep the verbatim message, which may quote a Secret.
-		kept[i] = engine.Result{Rule: r.Rule, Status: r.Status, Message: rc.copyOf(r.Message), Exceptions: r.Exceptions}
+		kept[i] = engine.Result{Rule: r.Rule, Status: r.Status, Message: r.Message, Exceptions: r.Exceptions}
+		// The message of a pass is no part of a request, and is mostly its rule's one
+		// constant. A string is compared with itself without being read.
+		if r.Status != engine.Pass || len(r.Message) > rc.limit {
+			kept[i].Message = rc.copyOf(r.Message)
+		}
 		if len(r.Properties) > 0 {
 			kept[i].Properties = make(map[string]string, len(r.Properties))
 			for key, text := range r.Properties {
@@ -132,6 +137,14 @@ func (rc *resultCache) share(results []engine.Result) []engine.Result {
 	}
 	slot.Store(&kept)
 	return kept
+}
+
+// hash tells results apart well enough to choose a slot. It reads only the messages that vary.
+func (rc *resultCache) hash(result *engine.Result) uint64 {
+	if result.Status == engine.Pass {
+		return uint64(len(result.Message))
+	}
+	return maphash.String(rc.seed, result.Message)
 }
 
 // copyOf keeps one byte beyond the limit, so that a report clips the copy as it would the text.
