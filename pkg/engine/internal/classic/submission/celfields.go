@@ -26,8 +26,9 @@ func (r *Reviewer) warnOfUndefinedFields(ctx context.Context, rule *kyvernov1.Ru
 		return
 	}
 	in, path := rule.Validate.CEL, rulePath.Child("validate", "cel")
+	fieldsOf := validate.ObjectFields(in)
 	check := func(expression string, at *field.Path) {
-		for _, selected := range validate.ObjectFields(in, expression) {
+		for _, selected := range fieldsOf(expression) {
 			defined := 0
 			for _, s := range schemas {
 				defined = max(defined, definedSteps(s, selected))

@@ -105,18 +105,27 @@ func (r *celRule) noteRequester(e *cel.Expr) {
 	}
 }
 
-// ObjectFields returns the paths that a validate.cel expression selects in the object and the old object.
-func ObjectFields(in *kyvernov1.CEL, expression string) (paths [][]string) {
+// ObjectFields returns a function that gives the paths which an expression of a
+// validate.cel rule selects in the object and the old object. It compiles the rule's
+// variables once, and each other expression when it is asked about it.
+func ObjectFields(in *kyvernov1.CEL) func(expression string) [][]string {
 	c := paramsEnv().NewCompilerWithVariables()
+	variables := map[string]*cel.Expr{}
 	for _, v := range in.Variables {
-		c.Declare(v.Name, v.Expression)
+		variables[v.Expression] = c.Declare(v.Name, v.Expression)
 	}
-	for _, path := range c.Declare("result", expression).Reads {
-		if path[0] == cel.Object.Name || path[0] == cel.OldObject.Name {
-			paths = append(paths, path[1:])
+	return func(expression string) (paths [][]string) {
+		compiled := variables[expression]
+		if compiled == nil {
+			compiled = c.Compile(expression)
 		}
+		for _, path := range compiled.Reads {
+			if path[0] == cel.Object.Name || path[0] == cel.OldObject.Name {
+				paths = append(paths, path[1:])
+			}
+		}
+		return paths
 	}
-	return paths
 }
 
 // ReadsRequester reports whether body is a CEL rule that asks who the requester is, or what they may do.
