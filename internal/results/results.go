@@ -9,8 +9,8 @@ import (
 )
 
 // Sink is told of every evaluation of a rule. Its methods must not block, and must
-// be safe for concurrent use. Their arguments are read-only, and the results of one
-// policy are adjacent.
+// be safe for concurrent use. Their arguments are read-only, and a slice of results must
+// not be kept. The results of one policy are adjacent.
 type Sink interface {
 	// Observe is given the verdict on an admission request, dry runs included.
 	Observe(ctx context.Context, request *engine.Request, response engine.Response)

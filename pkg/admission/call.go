@@ -18,14 +18,17 @@ type call struct {
 	w     http.ResponseWriter
 	r     *http.Request
 	start time.Time
-	// log names the review, once that is decoded.
-	log logr.Logger
+	// ctx is the review's context once that is decoded, and the HTTP request's until then.
+	ctx context.Context
 	// answer is filled in along the way, for the Meter.
 	answer Answer
 	// reusable says that nothing refers to the request any more, so that the
 	// engine may reuse its memory.
 	reusable bool
 }
+
+// log returns a logger that names the review, once that is decoded.
+func (c *call) log() logr.Logger { return logr.FromContextOrDiscard(c.ctx) }
 
 // serve returns the handler of a webhook whose reviews are decided by judge.
 func (h *handler) serve(webhook Webhook, judge judge) http.HandlerFunc {
@@ -34,7 +37,7 @@ func (h *handler) serve(webhook Webhook, judge judge) http.HandlerFunc {
 			w:      w,
 			r:      r,
 			start:  time.Now(),
-			log:    logr.FromContextOrDiscard(r.Context()),
+			ctx:    r.Context(),
 			answer: Answer{Webhook: webhook, Status: http.StatusOK},
 		}
 		if err := h.answer(&c, judge); err != nil {
@@ -44,7 +47,7 @@ func (h *handler) serve(webhook Webhook, judge judge) http.HandlerFunc {
 				// The API server then asks again, for as long as its timeout allows.
 				w.Header().Set("Retry-After", "1")
 			}
-			reject(c.log, w, err)
+			reject(c.log(), w, err)
 		}
 		if h.Meter != nil {
 			c.answer.Duration = time.Since(c.start)
@@ -61,7 +64,7 @@ func (h *handler) answer(c *call, judge judge) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("internal error: %v", cause)
-			c.log.Error(err, "Recovered from a panic", "stack", string(debug.Stack()))
+			c.log().Error(err, "Recovered from a panic", "stack", string(debug.Stack()))
 		}
 	}()
 	limit, err := h.evaluationTime(c.r)
@@ -85,10 +88,9 @@ func (h *handler) answer(c *call, judge judge) (err error) {
 
 	// The uid is cloned, so that a logger that is kept does not keep the whole body.
 	uid := strings.Clone(request.Attributes().UID)
-	c.log = c.log.WithValues("uid", uid)
-	ctx := logr.NewContext(c.r.Context(), c.log)
-	ctx, cancel := context.WithDeadlineCause(ctx, c.start.Add(limit), timeLimitError(limit))
-	defer cancel()
+	ctx := &reviewContext{parent: c.r.Context(), uid: uid, start: c.start, limit: limit}
+	defer ctx.end()
+	c.ctx = ctx
 
 	verdict, err := judge(ctx, c.r.URL.Path, request)
 	c.answer.Denied = verdict.denial != ""
@@ -98,8 +100,8 @@ func (h *handler) answer(c *call, judge judge) (err error) {
 	case err != nil:
 		return err
 	default:
-		if log := c.log.V(1); log.Enabled() {
-			log.Info("Judged a review", "path", c.r.URL.Path,
+		if logr.FromContextOrDiscard(c.r.Context()).V(1).Enabled() {
+			c.log().V(1).Info("Judged a review", "path", c.r.URL.Path,
 				"operation", request.Attributes().Operation, "object", request.Ref().String(), "allowed", !c.answer.Denied)
 		}
 		verdict.write(c.w, uid)
@@ -138,12 +140,3 @@ func (h *handler) decode(r *http.Request, size int64, reserved *reservation) (*e
 	}
 	return request, nil
 }
-
-// timeLimitError is the cause of a review's context ending when it runs out of time.
-type timeLimitError time.Duration
-
-func (e timeLimitError) Error() string {
-	return fmt.Sprintf("%v: the review's time limit of %v ran out", e.Unwrap(), time.Duration(e))
-}
-
-func (timeLimitError) Unwrap() error { return context.DeadlineExceeded }

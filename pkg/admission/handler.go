@@ -53,7 +53,8 @@ type Dispatcher interface {
 }
 
 // Observer is told of each verdict that policies gave, dry runs included. The
-// requester waits for it, so it must not block, and the response is read-only.
+// requester waits for it, so it must not block. The response is read-only, and its
+// slice of results must not be kept, because that memory is reused.
 type Observer interface {
 	Observe(ctx context.Context, request *engine.Request, response engine.Response)
 }

@@ -57,6 +57,7 @@ func (h *handler) validate(ctx context.Context, path string, request *engine.Req
 	if err != nil {
 		return verdict{}, err
 	}
+	defer response.Release()
 	if response.Denied() {
 		return h.observe(ctx, request, response), nil
 	}

@@ -31,6 +31,20 @@ type verdict struct {
 
 // write sends the verdict as an admission.k8s.io/v1 AdmissionReview.
 func (v verdict) write(w http.ResponseWriter, uid string) {
+	w.Header().Set("Content-Type", jsonType)
+	_, _ = w.Write(v.encode(uid)) // This fails only if the API server has gone.
+}
+
+func (v verdict) encode(uid string) []byte {
+	// Nearly every answer allows and says nothing more, and differs only in its uid.
+	if v.denial == "" && len(v.patch) == 0 && len(v.warnings) == 0 {
+		const (
+			before = `{"kind":"AdmissionReview","apiVersion":"admission.k8s.io/v1","response":{"uid":`
+			after  = `,"allowed":true}}`
+		)
+		quoted, _ := json.Marshal(uid) // A string always encodes.
+		return []byte(before + string(quoted) + after)
+	}
 	response := &admissionv1.AdmissionResponse{UID: types.UID(uid), Allowed: v.denial == ""}
 	if !response.Allowed {
 		response.Result = &metav1.Status{Status: metav1.StatusFailure, Message: v.denial}
@@ -55,8 +69,7 @@ func (v verdict) write(w http.ResponseWriter, uid string) {
 		TypeMeta: metav1.TypeMeta{APIVersion: "admission.k8s.io/v1", Kind: "AdmissionReview"},
 		Response: response,
 	})
-	w.Header().Set("Content-Type", jsonType)
-	_, _ = w.Write(body) // This fails only if the API server has gone.
+	return body
 }
 
 // oneLine turns each run of control characters into a space, because the API

@@ -6,9 +6,9 @@ func (c *call) allowInShadow(uid string, judged verdict, err error) {
 	switch {
 	case err != nil:
 		c.answer.Status = statusOf(err)
-		c.log.Error(err, "Would have left a request to the webhook's failurePolicy", "object", c.answer.Request.Ref().String())
+		c.log().Error(err, "Would have left a request to the webhook's failurePolicy", "object", c.answer.Request.Ref().String())
 	case c.answer.Denied && c.answer.Webhook == WebhookPolicy:
-		c.log.Info("Would have refused a policy or exception", "object", c.answer.Request.Ref().String(), "reason", judged.denial)
+		c.log().Info("Would have refused a policy or exception", "object", c.answer.Request.Ref().String(), "reason", judged.denial)
 	}
 	verdict{}.write(c.w, uid)
 }

@@ -36,7 +36,7 @@ func (e *Engine) sideBySide(r *run, n int, do func(own *run, i int)) {
 // validateAll returns the results of the rules at some positions, in the order of those.
 func (e *Engine) validateAll(r *run, positions []int32) []Result {
 	// The steps of an explanation are told in the order of the rules.
-	if len(positions) == 1 || r.explain != nil || !slices.ContainsFunc(positions, r.set.verifiesImages) {
+	if !r.set.hasImageRules || len(positions) == 1 || r.explain != nil || !slices.ContainsFunc(positions, r.set.verifiesImages) {
 		return r.validateInOrder(positions)
 	}
 	others, waiting := r.set.splitImageRules(positions)

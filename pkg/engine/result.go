@@ -58,6 +58,8 @@ type Response struct {
 	Mutated *Request
 	// Asked holds the policies that were asked, whether or not they had a result.
 	Asked *Set
+
+	room *resultRoom
 }
 
 // Denied reports whether the request must be refused.

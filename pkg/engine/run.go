@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
+	"sluice.dev/sluice/pkg/engine/internal/compiled"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/match"
 )
@@ -26,6 +27,24 @@ type run struct {
 	checkConditions bool
 	// exposedRule is the rule that Exposure is about.
 	exposedRule *Rule
+	lastMatch   checkedMatch
+	// room holds the first results that the run made, if there are any.
+	room *resultRoom
+}
+
+// checkedMatch is the answer that a match and exclude block gave.
+type checkedMatch struct {
+	matchQuestion
+	why match.Mismatch
+}
+
+// matchQuestion holds all that the answer of a match and exclude block depends on, apart
+// from the cluster.
+type matchQuestion struct {
+	blocks          *match.Rule
+	request         *eval.Request
+	phase           eval.Phase
+	policyNamespace string
 }
 
 var (
@@ -139,11 +158,29 @@ func (r *run) mismatch(rule *Rule) (match.Mismatch, error) {
 	case r.set.converted && rule.code.ListsAsSent(r.Request):
 		return "the policy judges the request in the version that was sent", nil
 	}
-	why, err := rule.code.Match.Check(&r.State)
+	why, err := r.check(rule.code.Match)
 	if why == "" && err == nil && rule.Program.conditions != nil {
 		if holds, err := r.conditionsHold(rule.Program); !holds {
 			return "a match condition does not hold", err
 		}
+	}
+	return why, err
+}
+
+// check asks a matcher about the request. Rules with the same match and exclude blocks
+// share one matcher and mostly follow each other, so it is not asked twice in a row.
+func (r *run) check(matcher compiled.Matcher) (match.Mismatch, error) {
+	blocks, shared := matcher.(*match.Rule)
+	if !shared {
+		return matcher.Check(&r.State)
+	}
+	question := matchQuestion{blocks, r.Request, r.Phase, r.PolicyNamespace}
+	if r.lastMatch.matchQuestion == question {
+		return r.lastMatch.why, nil
+	}
+	why, err := blocks.Check(&r.State)
+	if err == nil {
+		r.lastMatch = checkedMatch{question, why}
 	}
 	return why, err
 }

@@ -19,7 +19,7 @@ type Set struct {
 	// index holds positions in rules, in ascending order.
 	index map[indexKey][]int32
 
-	hasBackground bool
+	hasBackground, hasImageRules bool
 	// byResource says that some rules are indexed by resource rather than by kind.
 	byResource bool
 	// converted leaves out the rules that list a request as it was sent.
@@ -126,6 +126,7 @@ func (s *Set) add(rule *Rule) {
 	position := int32(len(s.rules))
 	s.rules = append(s.rules, rule)
 	s.hasBackground = s.hasBackground || rule.IsBackground()
+	s.hasImageRules = s.hasImageRules || rule.Type == VerifyImages
 	s.byResource = s.byResource || rule.Traits.SelectsResources
 	for _, phase := range []eval.Phase{eval.Mutating, eval.Validating, eval.Background} {
 		if rule.runsIn(phase) {

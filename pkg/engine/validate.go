@@ -15,7 +15,7 @@ func (e *Engine) Validate(ctx context.Context, set *Set, request *Request) (Resp
 	}
 	defer r.finish()
 	results := e.validateAll(r, r.candidates())
-	response := Response{Results: results, Asked: set, Denial: validationDenial(r.Request, results)}
+	response := Response{Results: results, room: r.room, Asked: set, Denial: validationDenial(r.Request, results)}
 	if !response.Denied() {
 		response.Warnings = warnings(results)
 	}
@@ -24,7 +24,7 @@ func (e *Engine) Validate(ctx context.Context, set *Set, request *Request) (Resp
 
 // validateInOrder evaluates the rules at some positions, one after another.
 func (r *run) validateInOrder(candidates []int32) []Result {
-	results := make([]Result, 0, len(candidates))
+	results := r.roomForResults(len(candidates))
 	// Under applyRules: One, a policy gets one audited and one enforced result. These are the last
 	// policies to have had each.
 	var audited, enforcedOne *Program
@@ -36,7 +36,8 @@ func (r *run) validateInOrder(candidates []int32) []Result {
 		if outcome.Status == eval.None {
 			continue
 		}
-		result := r.result(rule, outcome)
+		results = append(results, r.result(rule, outcome))
+		result := &results[len(results)-1]
 		result.Unchanged = result.Status == Pass && rule.Mutates() // its validating phase changes nothing
 		if result.Status == Fail || result.Status == Error {
 			violated := result.Status == Fail || rule.code.ErrorIsViolation && !outcome.Transient
@@ -50,7 +51,6 @@ func (r *run) validateInOrder(candidates []int32) []Result {
 				audited = program
 			}
 		}
-		results = append(results, result)
 	}
 	return results
 }

@@ -111,9 +111,11 @@ func measure(b *testing.B, all []work) {
 			b.SetBytes(int64(len(r.body)))
 			ctx := b.Context()
 			for b.Loop() {
-				if _, err := r.run(ctx); err != nil {
+				response, err := r.run(ctx)
+				if err != nil {
 					b.Fatal(err)
 				}
+				response.Release()
 			}
 		})
 	}

@@ -121,7 +121,7 @@ func newEnv(d Dialect) (*Env, error) {
 	}
 	container, provider, adapter := e.checker.Container, e.checker.CELTypeProvider(), quickAdapter{e.checker.CELTypeAdapter()}
 	e.planner = interpreter.NewInterpreter(e.functions, container, provider, adapter,
-		interpreter.NewAttributeFactory(container, adapter, provider))
+		attributeFactory{interpreter.NewAttributeFactory(container, adapter, provider)})
 	return e, nil
 }
 

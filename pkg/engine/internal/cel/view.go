@@ -66,20 +66,28 @@ func (o *objectView) Find(key ref.Val) (ref.Val, bool) {
 	if !ok {
 		return nil, false
 	}
+	if member := o.member(string(name)); member != nil {
+		return View(member), true
+	}
+	return nil, false
+}
+
+// member returns the value of a key, or nil if there is none.
+func (o *objectView) member(name string) *value.Value {
 	members := o.json().Members()
 	// A linear search mostly compares the lengths of keys, so it is faster than a
 	// binary search on all but large objects.
 	const scanLimit = 32
 	if len(members) > scanLimit {
-		i, _ := slices.BinarySearchFunc(members, string(name), func(m value.Member, key string) int { return strings.Compare(m.Key, key) })
+		i, _ := slices.BinarySearchFunc(members, name, func(m value.Member, key string) int { return strings.Compare(m.Key, key) })
 		members = members[i:min(i+1, len(members))]
 	}
 	for i := range members {
-		if members[i].Key == string(name) {
-			return View(&members[i].Value), true
+		if members[i].Key == name {
+			return &members[i].Value
 		}
 	}
-	return nil, false
+	return nil
 }
 
 func (o *objectView) Get(key ref.Val) ref.Val {

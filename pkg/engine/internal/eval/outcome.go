@@ -50,15 +50,15 @@ func Undecided(err error) bool {
 
 // Preconditions returns the outcome of a rule that they stop, or none if they hold.
 func (s *State) Preconditions(block *condition.Block) Outcome {
-	holds, message, err := block.Eval(&s.Scope)
+	holds, reasons, err := block.EvalMessage(&s.Scope)
 	switch {
 	case err != nil:
 		return Outcome{Status: Error, Message: "failed to evaluate preconditions: " + err.Error(), Err: err, Transient: Undecided(err)}
 	case holds:
 		return Outcome{}
-	case message == "":
-		return Outcome{Status: Skip, Message: "preconditions not met"}
-	default:
+	}
+	if message := reasons.String(); message != "" {
 		return Outcome{Status: Skip, Message: "preconditions not met; " + message}
 	}
+	return Outcome{Status: Skip, Message: "preconditions not met"}
 }

@@ -113,21 +113,21 @@ func (p *parser) unexpected(wanted string) {
 // peek skips white space and returns the next byte, or 0 at the end.
 func (p *parser) peek() byte {
 	for ; p.pos < len(p.text); p.pos++ {
-		if c := p.text[p.pos]; c > ' ' || c != ' ' && c != '\n' && c != '\t' && c != '\r' {
+		if c := p.text[p.pos]; !isSpace[c] {
 			return c
 		}
 	}
 	return 0
 }
 
+var isSpace = [256]bool{' ': true, '\n': true, '\t': true, '\r': true}
+
 func (p *parser) accept(c byte) bool {
-	// The next byte is tried before peek, because the API server sends no white
-	// space.
-	if (p.pos == len(p.text) || p.text[p.pos] != c) && p.peek() != c {
-		return false
+	found := p.peek() == c
+	if found {
+		p.pos++
 	}
-	p.pos++
-	return true
+	return found
 }
 
 func (p *parser) value(depth int) Value {
@@ -145,10 +145,17 @@ func (p *parser) value(depth int) Value {
 			return Value{}
 		}
 		p.pos++
-		if c == '{' {
+		switch {
+		case c == '[':
+			return p.array(depth + 1)
+		case p.accept('}'):
+			return Value{tag: tag{kind: KindObject}}
+		case p.validateOnly:
+			p.skipMembers(depth + 1)
+			return Value{}
+		default:
 			return p.object(depth + 1)
 		}
-		return p.array(depth + 1)
 	case 't':
 		return p.literal("true", Bool(true))
 	case 'f':
@@ -160,34 +167,53 @@ func (p *parser) value(depth int) Value {
 	}
 }
 
-func (p *parser) object(depth int) Value {
-	if p.accept('}') {
-		return Value{tag: tag{kind: KindObject}}
+// key reads a key and its colon.
+func (p *parser) key() string {
+	p.values++ // A key counts as a value, since it takes about as much memory.
+	if p.peek() != '"' {
+		p.unexpected("a key")
+		return ""
 	}
+	text, start := p.text, p.pos+1
+	end := plainEnd(text, start)
+	if strings.HasPrefix(text[end:], `":`) {
+		p.pos = end + len(`":`)
+		return text[start:end]
+	}
+	key := p.string()
+	if !p.accept(':') {
+		p.unexpected("':'")
+	}
+	return key
+}
+
+// skipMembers checks the rest of an object that is not empty, and builds nothing.
+func (p *parser) skipMembers(depth int) {
+	for more := true; more; more = p.accept(',') {
+		p.key()
+		p.value(depth)
+	}
+	if !p.accept('}') {
+		p.unexpected("',' or '}'")
+	}
+}
+
+// object reads the rest of an object that is not empty.
+func (p *parser) object(depth int) Value {
 	base := len(p.members)
 	var runs [][]Member
 	for more := true; more; more = p.accept(',') {
 		if len(p.members)-base == longestRun {
 			runs = append(runs, popRun(&p.members, base))
 		}
-		if p.peek() != '"' {
-			p.unexpected("a key")
-			break
+		var v Value
+		key := p.key()
+		if key == deferredKey && p.peek() == '[' {
+			v = p.deferredArray(depth)
+		} else {
+			v = p.value(depth)
 		}
-		key := p.string()
-		p.values++ // A key counts as a value, since it takes about as much memory.
-		if !p.accept(':') {
-			p.unexpected("':'")
-		}
-		switch {
-		case p.validateOnly:
-			p.value(depth)
-		case key == deferredKey && p.peek() == '[':
-			p.members = append(p.members, Member{key, p.deferredArray(depth)})
-		default:
-			v := p.value(depth)
-			p.members = append(p.members, Member{key, v})
-		}
+		p.members = append(p.members, Member{key, v})
 	}
 	if !p.accept('}') {
 		p.unexpected("',' or '}'")
@@ -297,15 +323,17 @@ func (p *parser) string() string {
 	return p.escapedString(end)
 }
 
+var isCommonEscape = [256]bool{'"': true, '\\': true, 'b': true, 'f': true, 'n': true, 'r': true, 't': true}
+
 // escapedString finishes a string whose first unusual byte is at end.
 func (p *parser) escapedString(end int) string {
 	text := p.text
 	common := true // it has only the escapes that JSON and Go share
-	for ; end < len(text) && text[end] != '"'; end++ {
+	for ; end < len(text) && text[end] != '"'; end = plainEnd(text, min(end+1, len(text))) {
 		switch c := text[end]; {
 		case c == '\\':
 			end++
-			common = common && end < len(text) && strings.IndexByte(`"\bfnrt`, text[end]) >= 0
+			common = common && end < len(text) && isCommonEscape[text[end]]
 		case c < ' ':
 			common = false
 		}
@@ -348,16 +376,18 @@ func (p *parser) literal(word string, v Value) Value {
 
 func (p *parser) number() Value {
 	start := p.pos
-	p.skipOneOf("-")
-	if !p.skipOneOf("0") {
+	p.skip('-')
+	if !p.skip('0') {
 		p.digits("a value")
 	}
 	whole := p.pos
-	if p.skipOneOf(".") {
+	if p.skip('.') {
 		p.digits("a digit")
 	}
-	if p.skipOneOf("eE") {
-		p.skipOneOf("+-")
+	if p.skip('e') || p.skip('E') {
+		if !p.skip('+') {
+			p.skip('-')
+		}
 		p.digits("a digit")
 	}
 	if p.err != nil {
@@ -376,8 +406,9 @@ func (p *parser) number() Value {
 	return Float(f)
 }
 
-func (p *parser) skipOneOf(set string) bool {
-	if p.pos == len(p.text) || strings.IndexByte(set, p.text[p.pos]) < 0 {
+// skip is accept for a place where no white space may stand.
+func (p *parser) skip(c byte) bool {
+	if p.pos == len(p.text) || p.text[p.pos] != c {
 		return false
 	}
 	p.pos++

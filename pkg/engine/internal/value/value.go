@@ -99,11 +99,19 @@ func Strings(texts []string) Value {
 // Of several members with one key, the last wins.
 func Object(members ...Member) Value {
 	for i := 1; i < len(members); i++ {
-		if members[i-1].Key >= members[i].Key {
+		if !before(members[i-1].Key, members[i].Key) {
 			return sortedObject(sortAndDeduplicate(members))
 		}
 	}
 	return sortedObject(members)
+}
+
+// before is a < b. Most keys differ in their first byte, which takes no call to compare.
+func before(a, b string) bool {
+	if a != "" && b != "" && a[0] != b[0] {
+		return a[0] < b[0]
+	}
+	return a < b
 }
 
 func sortedObject(members []Member) Value {
@@ -114,13 +122,17 @@ func sortedObject(members []Member) Value {
 // share a key.
 func sortAndDeduplicate(members []Member) []Member {
 	sortMembers(members)
-	unique := members[:0]
-	for i, m := range members {
-		if i+1 == len(members) || members[i+1].Key != m.Key {
-			unique = append(unique, m)
+	kept := 0
+	for i := range members {
+		if i+1 < len(members) && members[i+1].Key == members[i].Key {
+			continue
 		}
+		if kept < i {
+			members[kept] = members[i]
+		}
+		kept++
 	}
-	return unique
+	return members[:kept]
 }
 
 // sortMembers sorts members by key, and keeps the order of equal keys. Nearly
@@ -133,7 +145,7 @@ func sortMembers(members []Member) {
 	}
 	for i := 1; i < len(members); i++ {
 		m, at := members[i], i
-		for at > 0 && members[at-1].Key > m.Key {
+		for at > 0 && before(m.Key, members[at-1].Key) {
 			at--
 		}
 		if at < i {

@@ -2,6 +2,7 @@ package condition
 
 import (
 	"sluice.dev/sluice/internal/glob"
+	"sluice.dev/sluice/pkg/engine/internal/expr/numeric"
 	"sluice.dev/sluice/pkg/engine/internal/scope"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
@@ -17,11 +18,13 @@ func equal(key, val operand) bool {
 		sign, ok := compareNumbers(key, val)
 		return ok && sign == 0
 	case value.KindString:
-		if sign, ok := compareExplicitDurations(key, val); ok {
-			return sign == 0
-		}
-		if sign, ok := compareQuantities(key, val); ok {
-			return sign == 0
+		if numeric.Plausible(key.Str()) {
+			if sign, ok := compareExplicitDurations(key, val); ok {
+				return sign == 0
+			}
+			if sign, ok := compareQuantities(key, val); ok {
+				return sign == 0
+			}
 		}
 		return val.Kind() == value.KindString && glob.Match(val.Str(), key.Str())
 	default:

@@ -23,8 +23,15 @@ const (
 // Plausible reports whether text starts like a number, and is short enough for
 // one. That also keeps out a bare unit, which ParseQuantity reads as 0.
 func Plausible(text string) bool {
-	digits := strings.TrimLeft(text, "+-.")
-	return digits != "" && '0' <= digits[0] && digits[0] <= '9' && len(text) <= maxLength
+	if len(text) > maxLength {
+		return false
+	}
+	for i := range len(text) {
+		if c := text[i]; c != '+' && c != '-' && c != '.' {
+			return '0' <= c && c <= '9'
+		}
+	}
+	return false
 }
 
 // Duration reads a Go duration.

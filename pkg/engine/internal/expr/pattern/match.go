@@ -103,7 +103,9 @@ func (n *node) matchList(list value.Value, t *trace, at int) verdict {
 }
 
 func (n *node) matchMap(object value.Value, t *trace, at int) verdict {
-	t.noteKeys(n.keys, object)
+	if t != nil {
+		t.noteKeys(n.keys, object)
+	}
 
 	var tally tally
 	i := 0

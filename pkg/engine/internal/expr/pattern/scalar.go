@@ -9,8 +9,10 @@ import (
 
 // scalar is a pattern that is not a map or a list.
 type scalar struct {
-	source       value.Value
-	alternatives []alternative // of a string
+	source value.Value
+	// matchesTrue and matchesFalse are worked out once, since a pattern such as "false" is text.
+	matchesTrue, matchesFalse bool
+	alternatives              []alternative // of a string
 }
 
 func compileScalar(v value.Value) scalar {
@@ -18,10 +20,22 @@ func compileScalar(v value.Value) scalar {
 	if v.Kind() == value.KindString {
 		s.alternatives = parseAlternatives(v.Str())
 	}
+	s.matchesTrue, s.matchesFalse = s.compare(value.Bool(true)), s.compare(value.Bool(false))
 	return s
 }
 
 func (s *scalar) match(v value.Value) bool {
+	switch {
+	case v.Kind() != value.KindBool:
+		return s.compare(v)
+	case v.Bool():
+		return s.matchesTrue
+	default:
+		return s.matchesFalse
+	}
+}
+
+func (s *scalar) compare(v value.Value) bool {
 	if v.Kind().IsContainer() {
 		return false
 	}
