@@ -66,6 +66,26 @@ func TestPoliciesPinSideBySide(t *testing.T) {
 	}
 }
 
+func TestPinningHidesNoImageFromARuleForItsTag(t *testing.T) {
+	pinning := clusterPolicy(imageRule(``, `required: false`))
+	for _, name := range []string{"a", "b"} { // only the first is signed
+		tag := "r.io/" + name + ":v1"
+		for language, forTag := range map[string]string{
+			"classic": clusterPolicy(imageRule(`preconditions: [{key: "{{ request.object.spec.containers[0].image }}", operator: Equals, value: "`+tag+`"}], `, keyA)),
+			"CEL":     ivpol(`matchConditions: [{name: tag, expression: "object.spec.containers[0].image == '` + tag + `'"}], matchImageReferences: [{glob: "r.io/*"}], ` + signedByA),
+		} {
+			for _, policies := range [][]string{{forTag}, {renamedTo("a", pinning), forTag}} {
+				e, _ := withNamedImages(t)
+				response, images := admitImages(t, e, compile(t, e, policies...), review{object: podRunning(tag)})
+				signed, pinned := name == "a", strings.Contains(images[0], "@")
+				if response.Denied() == signed || pinned != signed {
+					t.Errorf("%s, %d policies: %s became %s, with %s", language, len(policies), tag, images[0], describe(response.Results))
+				}
+			}
+		}
+	}
+}
+
 func TestAReplicaSetStaysItsDeployments(t *testing.T) {
 	const owned = `ownerReferences: [{apiVersion: apps/v1, kind: Deployment, name: d, controller: true}]`
 	replicaSet := func(metadata, image string) string {

@@ -5,6 +5,7 @@ import (
 
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/value"
+	"sluice.dev/sluice/pkg/engine/internal/verify"
 )
 
 // pin runs the mutating phase of the rules that verify images, and returns their results.
@@ -18,9 +19,18 @@ func (e *Engine) pin(r *run, positions []int32) []Result {
 	e.sideBySide(r, len(positions), func(own *run, i int) {
 		objects[i], results[i] = own.pinBy(own.set.rules[positions[i]])
 	})
-	pinned := objects[0]
-	for _, object := range objects[1:] {
-		pinned = mergePins(r.Object, pinned, object)
+	pinned := mergeAllPins(r.Object, objects)
+	if !value.Equal(pinned, r.Object) {
+		enforced, audited := e.hiddenByPins(r, positions, pinned)
+		if enforced {
+			return nil // the validating phase now meets the tags, and refuses them
+		}
+		for _, i := range audited {
+			objects[i], results[i] = r.Object, nil
+		}
+		if len(audited) > 0 {
+			pinned = mergeAllPins(r.Object, objects)
+		}
 	}
 	if !value.Equal(pinned, r.Object) {
 		r.SetRequest(r.WithObject(pinned))
@@ -46,6 +56,62 @@ func (r *run) pinBy(rule *Rule) (value.Value, []Result) {
 	result := r.result(rule, outcome)
 	result.Unchanged = value.Equal(object, r.Object)
 	return object, []Result{result}
+}
+
+// hiddenByPins finds the violations that pinning would hide. A rule whose conditions look
+// for a tag no longer applies once any rule has pinned that tag, so it is judged here. It
+// reports whether such a rule is enforced, and which of the positions are only audited.
+func (e *Engine) hiddenByPins(r *run, positions []int32, pinned value.Value) (enforced bool, audited []int) {
+	hidden, blocks := make([]bool, len(positions)), make([]bool, len(positions))
+	digests, after := r.Digests(), r.WithObject(pinned)
+	verify.Open(&r.State).Each(len(positions), func(i int) {
+		own := e.newRun(r.Context(), eval.Validating, r.set, after, nil)
+		defer own.finish()
+		own.ShareDigests(digests)
+		hidden[i], blocks[i] = own.violatesUnnoticed(r.set.rules[positions[i]], r.Request)
+	})
+	for i := range positions {
+		if hidden[i] && !blocks[i] {
+			audited = append(audited, i)
+		}
+	}
+	return slices.Contains(blocks, true), audited
+}
+
+// violatesUnnoticed reports whether the run's pinned object fails a rule that skips it, but
+// that applied to the request before pinning. blocks says that the rule is enforced too.
+func (r *run) violatesUnnoticed(rule *Rule, unpinned *eval.Request) (violates, blocks bool) {
+	gate := r.withRule(rule, func() eval.Outcome {
+		_, outcome := r.admits(rule)
+		return outcome
+	})
+	if gate.Status != eval.Skip || gate.Exceptions != 0 {
+		return false, false
+	}
+	pinned, enforced := r.Request, rule.code.Action.MayEnforce()
+	verdict := r.withRule(rule, func() eval.Outcome {
+		r.SetRequest(unpinned)
+		r.Arrived = unpinned.Object
+		if admitted, _ := r.admits(rule); !admitted {
+			return eval.Outcome{}
+		}
+		if here, err := rule.code.Action.Enforced(&r.State); err == nil {
+			enforced = here
+		}
+		r.SetRequest(pinned)
+		return rule.code.Validator.Validate(&r.State, pinned.Object)
+	})
+	violates = verdict.Status == eval.Fail || verdict.Status == eval.Error
+	return violates, violates && enforced
+}
+
+// mergeAllPins joins the copies of an object that several rules have pinned.
+func mergeAllPins(original value.Value, copies []value.Value) value.Value {
+	pinned := copies[0]
+	for _, object := range copies[1:] {
+		pinned = mergePins(original, pinned, object)
+	}
+	return pinned
 }
 
 // mergePins joins two copies of an object, in which rules have replaced strings.

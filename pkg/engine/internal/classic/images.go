@@ -52,18 +52,7 @@ func (r *imageRule) isIdle(s *eval.State) bool {
 // Mutate implements eval.Mutator. It has no outcome, so that a request gets one result for the rule.
 func (r *imageRule) Mutate(s *eval.State, object value.Value) (value.Value, eval.Outcome) {
 	images, _ := r.images(s, object)
-	pinned := r.body.Pin(s, object, images)
-	if r.rule.preconditions == nil || value.Equal(pinned, object) || r.preconditionsHold(s, s.WithObject(pinned)) {
-		return pinned, eval.Outcome{}
-	}
-	// The preconditions look for a tag, and the validating phase would pass over the pinned
-	// object. So the images are pinned only if they are good. Otherwise that phase judges them.
-	defer func(phase eval.Phase) { s.Phase = phase }(s.Phase)
-	s.Phase = eval.Validating
-	if verdict := r.Validate(s, pinned); verdict.Status == eval.Fail || verdict.Status == eval.Error {
-		return object, eval.Outcome{}
-	}
-	return pinned, eval.Outcome{}
+	return r.body.Pin(s, object, images), eval.Outcome{}
 }
 
 // Validate implements eval.Validator.
