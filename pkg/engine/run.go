@@ -27,7 +27,8 @@ type run struct {
 	checkConditions bool
 	// exposedRule is the rule that Exposure is about.
 	exposedRule *Rule
-	lastMatch   checkedMatch
+	// lastMatch is what check last found out.
+	lastMatch checkedMatch
 	// room holds the first results that the run made, if there are any.
 	room *resultRoom
 }

@@ -229,6 +229,9 @@ func length(v ref.Val) int {
 
 // count returns the entries of a list or map, and 0 for anything else.
 func count(v ref.Val) int {
+	if list, ok := v.(*listView); ok {
+		return len(list.json().Items())
+	}
 	if c, ok := v.(interface {
 		traits.Iterable
 		traits.Sizer

@@ -176,8 +176,8 @@ func (p *parser) key() string {
 	}
 	text, start := p.text, p.pos+1
 	end := plainEnd(text, start)
-	if strings.HasPrefix(text[end:], `":`) {
-		p.pos = end + len(`":`)
+	if end+1 < len(text) && text[end] == '"' && text[end+1] == ':' {
+		p.pos = end + 2
 		return text[start:end]
 	}
 	key := p.string()
@@ -213,7 +213,10 @@ func (p *parser) object(depth int) Value {
 		} else {
 			v = p.value(depth)
 		}
-		p.members = append(p.members, Member{key, v})
+		// A Member literal would be built on the stack and copied, which is slower.
+		p.members = append(p.members, Member{})
+		member := &p.members[len(p.members)-1]
+		member.Key, member.Value = key, v
 	}
 	if !p.accept('}') {
 		p.unexpected("',' or '}'")

@@ -103,9 +103,7 @@ func (n *node) matchList(list value.Value, t *trace, at int) verdict {
 }
 
 func (n *node) matchMap(object value.Value, t *trace, at int) verdict {
-	if t != nil {
-		t.noteKeys(n.keys, object)
-	}
+	t.noteKeys(n.keys, object)
 
 	var tally tally
 	i := 0
