@@ -29,7 +29,7 @@ func (c *components) buildCleanup() error {
 	parts.metrics = metrics.NewCleanup(c.policies, func() []engine.APIResource { return parts.expirer.Watched() }, o.metrics)
 	parts.expirer = cleanup.NewExpirer(c.cluster, account, exemptions, parts.metrics)
 	parts.scheduler = cleanup.NewScheduler(cleanup.Dependencies{
-		Engine:   engine.New(account.Lookups(c.cluster), o.engine),
+		Engine:   c.newEngine(account.Lookups(c.cluster), account.Streamer(), o.engine),
 		Account:  account,
 		Client:   c.cluster.Dynamic(),
 		Policies: c.policies,

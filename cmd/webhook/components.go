@@ -50,11 +50,12 @@ type components struct {
 	certs   *certs.Manager
 
 	// These load and evaluate policies.
-	engine   *engine.Engine
-	policies *policycache.Cache
-	filter   *filter.Filter
-	globals  *globalcontext.Store
-	images   *registry.Client
+	engine       *engine.Engine
+	lookupBudget *engine.LookupBudget
+	policies     *policycache.Cache
+	filter       *filter.Filter
+	globals      *globalcontext.Store
+	images       *registry.Client
 
 	// These take the results and the background work of reviews.
 	events     *events.Recorder
@@ -132,6 +133,7 @@ func (c *components) buildClients() (err error) {
 	if c.cluster, err = cluster.New(c.config, o.cluster); err != nil {
 		return err
 	}
+	c.lookupBudget = engine.NewLookupBudget(lookupBytes)
 	c.shadowLog = shadow.NewLog()
 	c.globals = globalcontext.New(c.clusterForPolicies(), o.globals)
 	c.cluster.SetGlobals(c.globals)
@@ -193,6 +195,17 @@ func (c *components) identify(ctx context.Context) (err error) {
 	return nil
 }
 
+// lookupBytes is the memory of all lookups together. It holds three lists of 500 large
+// Pods. With the garbage that Go lets build up, that keeps the process within 256 MiB.
+const lookupBytes = 48 << 20
+
+// newEngine returns an engine whose lookups count against the budget of the process.
+// The cluster and the streamer must have the same rights.
+func (c *components) newEngine(cluster engine.Cluster, streamer engine.Streamer, options engine.Options) *engine.Engine {
+	options.Streamer, options.LookupBudget = streamer, c.lookupBudget
+	return engine.New(cluster, options)
+}
+
 // buildEngine builds the engine, and the cache of the policies that it compiles.
 func (c *components) buildEngine() error {
 	o := c.options
@@ -201,7 +214,7 @@ func (c *components) buildEngine() error {
 		o.engine.Username = o.shadow.backgroundUser
 	}
 	o.engine.Exempt = c.filter.ExemptsObject
-	c.engine = engine.New(c.clusterForPolicies(), o.engine)
+	c.engine = c.newEngine(c.clusterForPolicies(), c.cluster, o.engine)
 	c.policies = policycache.New(c.cluster, c.engine, o.exceptionNamespace)
 	return nil
 }

@@ -80,7 +80,7 @@ func (c *components) standbyEngine() *engine.Engine {
 	if found := c.follower.WorkerUsername(); found != "" && options.Username == defaultBackgroundUser {
 		options.Username = found
 	}
-	return engine.New(shadow.ReadOnly(c.cluster, c.shadowLog), options)
+	return c.newEngine(shadow.ReadOnly(c.cluster, c.shadowLog), c.cluster, options)
 }
 
 // controllerParts are what the leader runs outside shadow mode. They write status,

@@ -20,6 +20,7 @@ import (
 	"k8s.io/utils/lru"
 
 	"sluice.dev/sluice/pkg/engine"
+	"sluice.dev/sluice/pkg/engine/model"
 )
 
 const (
@@ -71,12 +72,13 @@ func newCaller(config *rest.Config, api *http.Client, options CallOptions) (*cal
 	if options.Timeout < 0 || options.MaxReplyBytes < 0 {
 		return nil, errors.New("--call-timeout and --call-max-reply-bytes must be positive")
 	}
+	timeout := cmp.Or(options.Timeout, defaultCallTimeout)
 	return &caller{
 		server: server,
 		// Redirects are not followed, since the transport would send Sluice's token along.
-		api:      &http.Client{Transport: retryAfterTransport{api.Transport}, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
+		api:      &http.Client{Transport: retryAfterTransport{api.Transport, timeout}, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
 		allowed:  allowed,
-		timeout:  cmp.Or(options.Timeout, defaultCallTimeout),
+		timeout:  timeout,
 		maxBytes: cmp.Or(options.MaxReplyBytes, defaultMaxReplyBytes),
 		services: lru.NewWithEvictionFunc(maxBundles, func(_ lru.Key, client any) { client.(*http.Client).CloseIdleConnections() }),
 	}, nil
@@ -91,8 +93,8 @@ func (c *caller) call(ctx context.Context, call engine.Call) (engine.Reply, erro
 	if err != nil {
 		return engine.Reply{}, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, c.timeout)
-	defer cancel()
+	ctx, timeout := startTimeout(ctx, c.timeout)
+	defer timeout.stop()
 	request, err := http.NewRequestWithContext(ctx, call.Method, target.String(), bytes.NewReader(call.Body))
 	if err != nil {
 		return engine.Reply{}, withoutURL(err)
@@ -102,12 +104,21 @@ func (c *caller) call(ctx context.Context, call engine.Call) (engine.Reply, erro
 	}
 	response, err := client.Do(request)
 	if err != nil {
-		return engine.Reply{}, withoutURL(err)
+		return engine.Reply{}, whyCanceled(ctx, withoutURL(err))
 	}
 	defer func() { _ = response.Body.Close() }()
-	body, err := io.ReadAll(io.LimitReader(response.Body, c.maxBytes+1))
+	limited := io.LimitReader(response.Body, c.maxBytes+1)
+	if call.Reserve != nil {
+		// A wait for memory is not the server's fault, and must not bring in the call's default.
+		limited = model.Reserving(limited, func(bytes int) error {
+			timeout.pause()
+			defer timeout.resume()
+			return call.Reserve(bytes)
+		})
+	}
+	body, err := io.ReadAll(limited)
 	if err != nil {
-		return engine.Reply{}, fmt.Errorf("read the reply: %w", err)
+		return engine.Reply{}, fmt.Errorf("read the reply: %w", whyCanceled(ctx, err))
 	}
 	// This is ErrRefused, so that the call's default does not apply. Otherwise anyone
 	// who can make a list grow could force that default.
@@ -163,7 +174,7 @@ func (c *caller) serviceClient(bundle string) (*http.Client, error) {
 		}
 	}
 	client := &http.Client{
-		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, ForceAttemptHTTP2: true, IdleConnTimeout: idleTimeout},
+		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, ForceAttemptHTTP2: true, IdleConnTimeout: idleTimeout, HTTP2: lookupHTTP2},
 		CheckRedirect: c.checkRedirect,
 	}
 	c.services.Add(bundle, client)

@@ -64,6 +64,7 @@ type Client struct {
 	typed      kubernetes.Interface
 	dynamic    dynamic.Interface
 	metadata   metadata.Interface
+	streams    rest.Interface
 	namespaces cache.SharedIndexInformer
 	bindings   *bindings
 	caller     *caller
@@ -88,7 +89,14 @@ func New(config *rest.Config, options Options) (*Client, error) {
 	if err := c.connect(config, httpClient); err != nil {
 		return nil, fmt.Errorf("configure the API client: %w", err)
 	}
-	if c.caller, err = newCaller(config, httpClient, options.Calls); err != nil {
+	lookupClient, err := newLookupClient(config)
+	if err != nil {
+		return nil, err
+	}
+	if c.streams, err = rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(config), lookupClient); err != nil {
+		return nil, fmt.Errorf("configure the API client: %w", err)
+	}
+	if c.caller, err = newCaller(config, lookupClient, options.Calls); err != nil {
 		return nil, err
 	}
 	c.schemas = &schemas{server: c.caller.server, api: c.caller.api, interval: c.interval}
@@ -153,19 +161,25 @@ func (c *Client) Metadata() metadata.Interface { return c.metadata }
 
 // Get reads an object, or its subresource, live.
 func (c *Client) Get(ctx context.Context, ref engine.Ref) (*unstructured.Unstructured, error) {
-	resource, err := c.ResourceFor(ctx, ref.APIVersion, ref.Kind)
+	resource, err := c.resourceOfObject(ctx, ref)
 	if err != nil {
 		return nil, err
-	}
-	// The API server would answer 404, which says that the object is gone.
-	if resource.Namespaced && ref.Namespace == "" {
-		return nil, fmt.Errorf("%s needs a namespace", ref)
 	}
 	var subresources []string
 	if ref.Subresource != "" {
 		subresources = []string{ref.Subresource}
 	}
 	return c.objects(resource, ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{}, subresources...)
+}
+
+// resourceOfObject resolves the kind of one object.
+func (c *Client) resourceOfObject(ctx context.Context, ref engine.Ref) (engine.APIResource, error) {
+	resource, err := c.ResourceFor(ctx, ref.APIVersion, ref.Kind)
+	// The API server would answer 404, which says that the object is gone.
+	if err == nil && resource.Namespaced && ref.Namespace == "" {
+		return resource, fmt.Errorf("%s needs a namespace", ref)
+	}
+	return resource, err
 }
 
 // List reads the objects of ref's kind in ref's namespace, or in all, live.
@@ -175,13 +189,9 @@ func (c *Client) List(ctx context.Context, ref engine.Ref, selector labels.Selec
 	if err != nil {
 		return nil, err
 	}
-	options := metav1.ListOptions{Limit: LargePageSize}
-	if selector != nil {
-		// A selector that selects nothing prints as "", which would select everything.
-		if _, selects := selector.Requirements(); !selects {
-			return nil, nil
-		}
-		options.LabelSelector = selector.String()
+	options, selects := listOptions(selector)
+	if !selects {
+		return nil, nil
 	}
 	var items []unstructured.Unstructured
 	for page, err := range Pages(ctx, c.objects(resource, ref.Namespace).List, options) {
@@ -189,11 +199,29 @@ func (c *Client) List(ctx context.Context, ref engine.Ref, selector labels.Selec
 			return nil, err
 		}
 		items = append(items, page.Items...)
-		if len(items) > c.maxListed {
-			return nil, fmt.Errorf("%w: the list of %s is longer than --max-list-objects (%d)", engine.ErrRefused, resource.Resource.Resource, c.maxListed)
+		if err := c.checkLength(resource, len(items)); err != nil {
+			return nil, err
 		}
 	}
 	return items, nil
+}
+
+// listOptions returns the options of a rule's list, or false if the selector selects nothing.
+func listOptions(selector labels.Selector) (metav1.ListOptions, bool) {
+	if selector == nil {
+		return metav1.ListOptions{Limit: LargePageSize}, true
+	}
+	// A selector that selects nothing prints as "", which would select everything.
+	_, selects := selector.Requirements()
+	return metav1.ListOptions{Limit: LargePageSize, LabelSelector: selector.String()}, selects
+}
+
+// checkLength refuses a list of too many objects.
+func (c *Client) checkLength(resource engine.APIResource, objects int) error {
+	if objects > c.maxListed {
+		return fmt.Errorf("%w: the list of %s is longer than --max-list-objects (%d)", engine.ErrRefused, resource.Resource.Resource, c.maxListed)
+	}
+	return nil
 }
 
 func (c *Client) objects(resource engine.APIResource, namespace string) dynamic.ResourceInterface {

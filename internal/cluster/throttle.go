@@ -14,9 +14,12 @@ import (
 const maxThrottled = 10
 
 // retryAfterTransport repeats a request after a 429, when the API server says to,
-// as client-go does for the requests that it makes. If the request's deadline
-// would pass first, the caller gets the 429.
-type retryAfterTransport struct{ next http.RoundTripper }
+// as client-go does for the requests that it makes. If the wait is longer than
+// maxWait, or the request's deadline would pass first, the caller gets the 429.
+type retryAfterTransport struct {
+	next    http.RoundTripper
+	maxWait time.Duration
+}
 
 func (t retryAfterTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx := request.Context()
@@ -27,7 +30,7 @@ func (t retryAfterTransport) RoundTrip(request *http.Request) (*http.Response, e
 		}
 		seconds, err := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16)
 		wait := time.Duration(seconds) * time.Second
-		if deadline, ok := ctx.Deadline(); err != nil || ok && time.Until(deadline) < wait {
+		if deadline, ok := ctx.Deadline(); err != nil || wait > t.maxWait || ok && time.Until(deadline) < wait {
 			return response, nil
 		}
 		_, _ = io.CopyN(io.Discard, response.Body, 4<<10) // lets the connection be used again

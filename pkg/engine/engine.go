@@ -8,6 +8,7 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/cel"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/expr/jmespath"
+	"sluice.dev/sluice/pkg/engine/internal/memory"
 	"sluice.dev/sluice/pkg/engine/internal/scope"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
@@ -51,6 +52,12 @@ type Options struct {
 	// Images reaches image registries. Without it, a rule that verifies an image is
 	// an error, and registry lookups are answered by Cluster.Image.
 	Images Images
+	// Streamer, if set, answers lookups in place of the Cluster's Get, List and ConfigMap,
+	// and must have the same rights. Identical lookups that run at once then share a read,
+	// as do GET calls to the API server, so neither may answer by what a context holds.
+	Streamer Streamer
+	// LookupBudget, if set, bounds the memory of all lookups together.
+	LookupBudget *LookupBudget
 	// MaxReviewDepth bounds the nesting of a review, and MaxReviewValues the JSON values and keys in it.
 	MaxReviewDepth, MaxReviewValues int
 	// MaxExpressionBytes and MaxExpressionDepth lower the bounds on one JMESPath expression.
@@ -76,6 +83,7 @@ func (o *Options) expressionLimits() scope.ExpressionLimits {
 // Engine compiles and evaluates policies. It is safe for concurrent use.
 type Engine struct {
 	cluster eval.Cluster
+	lookups *eval.Lookups
 	options Options
 }
 
@@ -90,5 +98,6 @@ func New(cluster Cluster, options Options) *Engine {
 	options.MaxRuleBytes = cmp.Or(options.MaxRuleBytes, DefaultMaxRuleBytes)
 	options.MaxGeneratedObjects = cmp.Or(options.MaxGeneratedObjects, DefaultMaxGeneratedObjects)
 	options.MaxGeneratedBytes = cmp.Or(options.MaxGeneratedBytes, DefaultMaxGeneratedBytes)
-	return &Engine{cluster: cluster, options: options}
+	lookups := &eval.Lookups{Memory: (*memory.Pool)(options.LookupBudget), Streamer: options.Streamer, MaxBytes: options.MaxRuleBytes}
+	return &Engine{cluster: cluster, lookups: lookups, options: options}
 }

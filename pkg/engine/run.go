@@ -79,7 +79,7 @@ func (e *Engine) newRun(ctx context.Context, phase eval.Phase, set *Set, request
 	r := runs.Get().(*run)
 	r.Reset(ctx, e.options.MaxRuleBytes)
 	r.DefaultRegistry = e.options.Registry
-	r.Start(e.cluster, request)
+	r.Start(e.cluster, e.lookups, request)
 	r.Phase, r.Images = phase, e.options.Images
 	r.Partial, r.Matcher = r, r
 	r.checkConditions = e.options.CheckMatchConditions
@@ -89,13 +89,14 @@ func (e *Engine) newRun(ctx context.Context, phase eval.Phase, set *Set, request
 }
 
 func (r *run) finish() {
+	r.ReleaseLookups()
 	r.Reset(context.Background(), 0)
 	*r = run{State: eval.State{Scope: r.Scope}}
 	runs.Put(r)
 }
 
 // withRule makes a rule the current one while it calls evaluate. The variables that the rule
-// binds are dropped afterwards, and a panic becomes its error.
+// binds are dropped afterwards, with the memory of its lookups, and a panic becomes its error.
 func (r *run) withRule(rule *Rule, evaluate func() eval.Outcome) (outcome eval.Outcome) {
 	saved := r.Save()
 	defer func() {
@@ -103,8 +104,10 @@ func (r *run) withRule(rule *Rule, evaluate func() eval.Outcome) (outcome eval.O
 			outcome = eval.Errorf("internal error: %v", p)
 		}
 		r.Restore(saved)
+		r.ReleaseLookups()
 	}()
 	r.rule, r.PolicyNamespace = rule, rule.Program.Key.Namespace
+	r.Policy = &rule.Program.Key
 	r.Exceptions, r.PartialExceptions = r.set.excepting[rule], nil
 	r.Violations = nil
 	r.Refund()

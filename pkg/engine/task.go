@@ -54,6 +54,7 @@ func (e *Engine) NewTask(ctx context.Context, set *Set, rule *Rule, request *Req
 	t := &Task{rule: rule, limits: generate.Limits{Objects: e.options.MaxGeneratedObjects, Bytes: e.options.MaxGeneratedBytes}}
 	if t.run, t.err = e.start(ctx, rule.lastPhase(), set, asTrigger(&request.data), request.explain); t.err == nil {
 		t.run.PolicyNamespace, t.run.Replayed = rule.Program.Key.Namespace, !request.data.Offline
+		defer t.run.ReleaseLookups()
 		t.err = errorOf(rule.code.Gate.Prepare(&t.run.State))
 	}
 	return t

@@ -46,6 +46,9 @@ func (a *Account) Lookups(shared *cluster.Client) engine.Cluster {
 	return lookups{shared, a.client}
 }
 
+// Streamer returns what streams objects with the account's rights. It goes with Lookups.
+func (a *Account) Streamer() engine.Streamer { return a.client }
+
 type lookups struct {
 	*cluster.Client
 	account *cluster.Client

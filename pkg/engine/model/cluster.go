@@ -105,6 +105,10 @@ type Call struct {
 	Headers  map[string]string
 	CABundle string
 	Body     []byte
+	// Reserve, if set, waits for the memory of a part of the reply. A Cluster may ignore
+	// it. One that calls it, as [Reserving] does, must return its error, and must not
+	// call it or change Reply.Body once it has returned.
+	Reserve func(bytes int) error
 }
 
 // Reply is the answer to a Call.

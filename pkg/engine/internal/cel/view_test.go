@@ -90,7 +90,7 @@ func compare(t *testing.T, unit *Unit, expr *Expr, reference celgo.Program) (agr
 		object := value.Object(value.Member{Key: "x", Value: randomJSON(r, 2)}, value.Member{Key: "y", Value: randomJSON(r, r.IntN(3))})
 		s := new(eval.State)
 		s.Reset(t.Context(), 0)
-		s.Start(nil, &eval.Request{Object: object})
+		s.Start(nil, nil, &eval.Request{Object: object})
 		a := unit.Activate(s)
 		got, err := a.Eval(expr)
 		a.Release()

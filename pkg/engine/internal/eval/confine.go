@@ -175,7 +175,7 @@ func (c confined) Call(ctx context.Context, call Call) (Reply, error) {
 			return Reply{}, c.cannot("reach the cluster-wide kind %s", served.Kind.Kind)
 		}
 	}
-	return c.cluster.Call(ctx, Call{Method: call.Method, Path: clean, Body: call.Body})
+	return c.cluster.Call(ctx, Call{Method: call.Method, Path: clean, Body: call.Body, Reserve: call.Reserve})
 }
 
 // withinNamespace reports whether a path on the API server names a namespace or

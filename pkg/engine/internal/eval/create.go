@@ -10,10 +10,10 @@ import (
 
 // Create posts an object, if the current policy may write there. Sluice's own Cluster sends
 // every POST as a dry run. Any other is asked to during a dry run.
-func (s *State) Create(resource APIResource, namespace string, object []byte) (Reply, error) {
+func (s *State) Create(resource APIResource, namespace string, object []byte) (Loaded, error) {
 	api := resource.Resource.GroupVersion()
 	if err := s.Confine(Ref{APIVersion: api.String(), Kind: resource.Kind.Kind, Namespace: namespace}); err != nil {
-		return Reply{}, err
+		return Loaded{}, err
 	}
 	// Only the namespace is a policy's text. The rest of the path is discovery's.
 	target := path.Join("/apis", api.String())
@@ -22,7 +22,7 @@ func (s *State) Create(resource APIResource, namespace string, object []byte) (R
 	}
 	if resource.Namespaced {
 		if len(validation.IsDNS1123Label(namespace)) > 0 {
-			return Reply{}, refusal(fmt.Sprintf("a %s needs a valid namespace, not %.100q", resource.Kind.Kind, namespace))
+			return Loaded{}, refusal(fmt.Sprintf("a %s needs a valid namespace, not %.100q", resource.Kind.Kind, namespace))
 		}
 		target = path.Join(target, "namespaces", namespace)
 	}
@@ -30,5 +30,6 @@ func (s *State) Create(resource APIResource, namespace string, object []byte) (R
 	if s.DryRun {
 		target += "?dryRun=All"
 	}
-	return s.cluster.Call(s.Context(), Call{Method: http.MethodPost, Path: target, Body: object})
+	call := Call{Method: http.MethodPost, Path: target, Body: object}
+	return s.fetchAlone(func(f fetch) error { return f.call(s.cluster, call) })
 }

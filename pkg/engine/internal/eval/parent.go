@@ -36,14 +36,14 @@ func (s *State) CountsAsPod() bool {
 // null if that does not exist, and the API server will then refuse the request.
 func (s *State) StoredParent() (value.Value, error) {
 	ref := Ref{APIVersion: s.Parent.GroupVersion().String(), Kind: s.Parent.Kind, Namespace: s.ObjectNamespace(), Name: s.Name}
-	stored, err := s.Cluster().Get(s.Context(), ref)
+	stored, err := s.get(ref)
 	switch {
 	case apierrors.IsNotFound(err):
 		return value.Value{}, nil
 	case err != nil:
 		return value.Value{}, fmt.Errorf("failed to get %s, to judge its %s: %w", ref, s.Subresource, err)
 	}
-	return value.From(stored.Object)
+	return stored.Value, nil
 }
 
 // SelectedMetadata returns the metadata that selectors test. The body of an exec,

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"sluice.dev/sluice/pkg/engine/internal/expr/template"
+	"sluice.dev/sluice/pkg/engine/internal/memory"
 	"sluice.dev/sluice/pkg/engine/internal/scope"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 	"sluice.dev/sluice/pkg/engine/model"
@@ -19,6 +20,8 @@ import (
 type State struct {
 	scope.Scope
 	*Request
+	// Policy is that of the current rule. It may be nil.
+	Policy *model.Key
 	// PolicyNamespace confines the current rule, unless it is empty.
 	PolicyNamespace string
 	// Phase is that of the current rule.
@@ -48,10 +51,14 @@ type State struct {
 	Replayed bool
 	// Images reaches image registries. It may be nil. Package verify is the way to use it.
 	Images model.Images
+	// Observer, if set, is told of the objects that the current rule reads.
+	Observer Observer
 
 	// applied holds the lists that Outcome.Exceptions refers to.
 	applied   [][]*Exception
 	cluster   Cluster
+	lookups   *Lookups
+	account   *memory.Account
 	namespace *corev1.Namespace
 	roles     *Roles
 	view      View
@@ -63,8 +70,8 @@ type State struct {
 type Roles struct{ Namespaced, Cluster []string }
 
 // Start prepares a state whose Scope has been reset.
-func (s *State) Start(cluster Cluster, request *Request) {
-	*s = State{Scope: s.Scope, cluster: cluster}
+func (s *State) Start(cluster Cluster, lookups *Lookups, request *Request) {
+	*s = State{Scope: s.Scope, cluster: cluster, lookups: lookups}
 	s.SetRequest(request)
 }
 
@@ -82,14 +89,6 @@ func (s *State) Cluster() Cluster {
 		return s.cluster
 	}
 	return confined{s.cluster, s.PolicyNamespace}
-}
-
-// Intercept sends all reads through what wrap makes of the cluster, until undo
-// is called. A namespaced policy stays confined.
-func (s *State) Intercept(wrap func(Cluster) Cluster) (undo func()) {
-	cluster := s.cluster
-	s.cluster = wrap(cluster)
-	return func() { s.cluster = cluster }
 }
 
 // Confine returns an error unless the current policy may write to ref.

@@ -81,7 +81,7 @@ func (c *apiCall) load(s *eval.State) (value.Value, error) {
 	if err := c.checkPath(s, call.Path); err != nil {
 		return value.Value{}, err
 	}
-	reply, err := s.Cluster().Call(s.Context(), call)
+	reply, err := s.Call(call)
 	if err == nil && reply.StatusCode/100 != 2 {
 		err = statusError(call, reply)
 	}
@@ -91,14 +91,13 @@ func (c *apiCall) load(s *eval.State) (value.Value, error) {
 		}
 		return value.Value{}, fmt.Errorf("failed to fetch data for APICall: %s: %w", describe(call), err)
 	}
-	if err := charge(s, len(reply.Body)); err != nil {
+	if err := charge(s, reply.Bytes); err != nil {
 		return value.Value{}, err
 	}
-	data, err := value.Parse(string(reply.Body))
-	if err != nil {
+	if !reply.IsJSON {
 		return value.Value{}, fmt.Errorf("%s: the reply is not JSON", describe(call))
 	}
-	return c.query.apply(s, data)
+	return c.query.apply(s, reply.Value)
 }
 
 func (c *apiCall) substitute(s *eval.State) (_ eval.Call, err error) {
@@ -149,11 +148,9 @@ func describe(call eval.Call) string {
 
 // statusError quotes only the API server, and only about a read: other replies
 // may repeat what was sent.
-func statusError(call eval.Call, reply eval.Reply) error {
-	if call.URL == "" && call.Method == http.MethodGet {
-		if status, err := value.Parse(string(reply.Body)); err == nil && status.At("kind").Str() == "Status" {
-			return eval.Rejection(call.Method, reply.StatusCode, status)
-		}
+func statusError(call eval.Call, reply eval.Loaded) error {
+	if call.URL == "" && call.Method == http.MethodGet && reply.Value.At("kind").Str() == "Status" {
+		return eval.Rejection(call.Method, reply.StatusCode, reply.Value)
 	}
 	return fmt.Errorf("HTTP %d %s", reply.StatusCode, http.StatusText(reply.StatusCode))
 }

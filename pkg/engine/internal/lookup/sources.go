@@ -41,14 +41,14 @@ func (c *configMap) load(s *eval.State) (value.Value, error) {
 	if err != nil {
 		return value.Value{}, permanent(err)
 	}
-	object, err := s.Cluster().ConfigMap(s.Context(), cmp.Or(namespace, s.PolicyNamespace, metav1.NamespaceDefault), name)
+	object, err := s.ConfigMap(cmp.Or(namespace, s.PolicyNamespace, metav1.NamespaceDefault), name)
 	if err != nil {
 		return value.Value{}, fmt.Errorf("failed to retrieve config map for context entry %s: %w", c.entry, err)
 	}
-	v, err := value.From(map[string]any{"data": object.Object["data"], "metadata": object.Object["metadata"]})
-	if err != nil {
-		return value.Value{}, err
-	}
+	v := value.Object(
+		value.Member{Key: "data", Value: object.Value.At("data")},
+		value.Member{Key: "metadata", Value: object.Value.At("metadata")},
+	)
 	return v, charge(s, v.Size(s.Remaining()))
 }
 

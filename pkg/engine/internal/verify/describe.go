@@ -69,6 +69,9 @@ func ParseDocument(s *eval.State, document []byte) (value.Value, error) {
 	if err := s.Spend(len(document)); err != nil {
 		return value.Value{}, err
 	}
+	if err := s.ReserveParsed(document); err != nil {
+		return value.Value{}, AsUndecided(err)
+	}
 	return value.Parse(string(document))
 }
 

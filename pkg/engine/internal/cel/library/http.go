@@ -66,9 +66,9 @@ func (c client) send(call eval.Call) (ref.Val, error) {
 		return nil, lookupFailed(failed, errNoURL)
 	}
 	call.CABundle = c.caBundle
-	reply, err := c.state.Cluster().Call(c.state.Context(), call)
+	reply, err := c.state.Call(call)
 	if err == nil {
-		err = c.state.Spend(len(reply.Body))
+		err = c.state.Spend(reply.Bytes)
 	}
 	if err != nil {
 		return nil, lookupFailed(failed, err)
@@ -79,14 +79,10 @@ func (c client) send(call eval.Call) (ref.Val, error) {
 // response builds the result of an HTTP call. It has statusCode, and the members
 // of the reply if that is a JSON object. It also has the whole reply as body,
 // unless the reply has a member of that name.
-func response(reply eval.Reply) ref.Val {
+func response(reply eval.Loaded) ref.Val {
 	const bodyKey, statusKey = "body", "statusCode"
-	content, err := value.Parse(string(reply.Body))
-	if err != nil {
-		content = value.Value{}
-	}
-	members := []value.Member{{Key: bodyKey, Value: content}}
-	members = append(members, content.Members()...)
+	members := []value.Member{{Key: bodyKey, Value: reply.Value}}
+	members = append(members, reply.Value.Members()...)
 	members = append(members, value.Member{Key: statusKey, Value: value.Int(int64(reply.StatusCode))})
 	return mapOf(value.Object(members...), func(m value.Member) ref.Val {
 		if m.Key == statusKey {

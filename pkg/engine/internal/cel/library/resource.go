@@ -118,14 +118,14 @@ func (r *resources) get(in collection, a args) (ref.Val, error) {
 			return value.Value{}, err
 		}
 		target.Name, target.Subresource = q.name, subresource
-		object, err := r.state.Cluster().Get(r.state.Context(), target)
+		object, err := r.state.Get(target)
 		if apierrors.IsNotFound(err) {
 			return value.Value{}, nil
 		}
 		if err != nil {
 			return value.Value{}, err
 		}
-		return r.load(object.Object)
+		return object.Value, r.account(object)
 	})
 }
 
@@ -143,17 +143,16 @@ func (r *resources) list(in collection, a args) (ref.Val, error) {
 		if err != nil {
 			return value.Value{}, err
 		}
-		objects, err := r.state.Cluster().List(r.state.Context(), target, selector)
-		items := make([]value.Value, len(objects))
-		for i := 0; i < len(objects) && err == nil; i++ {
-			items[i], err = r.load(objects[i].Object)
+		objects, err := r.state.List(target, selector)
+		if err != nil {
+			return value.Value{}, err
 		}
 		return value.Object(
 			value.Member{Key: "apiVersion", Value: value.String(target.APIVersion)},
-			value.Member{Key: "items", Value: value.Array(items...)},
+			value.Member{Key: "items", Value: objects.Value},
 			value.Member{Key: "kind", Value: value.String(target.Kind + "List")},
 			value.Member{Key: "metadata", Value: value.Object()},
-		), err
+		), r.account(objects)
 	})
 }
 
@@ -179,14 +178,13 @@ func (r *resources) create(in collection, object []byte) (value.Value, error) {
 	if err != nil {
 		return value.Value{}, err
 	}
-	answer, err := value.Parse(string(reply.Body))
 	switch {
 	case reply.StatusCode/100 != 2:
-		return value.Value{}, eval.Rejection(http.MethodPost, reply.StatusCode, answer)
-	case err != nil:
+		return value.Value{}, eval.Rejection(http.MethodPost, reply.StatusCode, reply.Value)
+	case !reply.IsJSON:
 		return value.Value{}, errors.New("the reply is not JSON")
 	default:
-		return answer, r.account(answer)
+		return reply.Value, r.account(reply)
 	}
 }
 
@@ -207,21 +205,17 @@ func (r *resources) cached(q query, verb string, read func() (value.Value, error
 	return r.seen[q], nil
 }
 
-func (r *resources) load(object map[string]any) (value.Value, error) {
-	v, err := value.From(object)
-	if err != nil {
-		return v, err
+// account charges the size of an object, or an array of them, to the rule's budget. If
+// they are Secrets, it records that, so that their data is kept out of messages.
+func (r *resources) account(loaded eval.Loaded) error {
+	object := loaded.Value
+	if items := object.Items(); len(items) > 0 {
+		object = items[0]
 	}
-	return v, r.account(v)
-}
-
-// account charges the size of a loaded object to the rule's budget. If the object
-// is a Secret, it records that, so that its data is kept out of messages.
-func (r *resources) account(object value.Value) error {
 	if object.At("kind").Str() == "Secret" {
 		r.state.Exposure.Load()
 	}
-	return r.state.Spend(object.Size(r.state.Remaining()))
+	return r.state.Spend(loaded.Bytes)
 }
 
 func resourceFailed(verb string, cause error) error {

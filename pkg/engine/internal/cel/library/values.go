@@ -49,25 +49,6 @@ func (o opaque[T]) ConvertToNative(t reflect.Type) (any, error) {
 
 func view(v value.Value) ref.Val { return cel.View(&v) }
 
-// parsed converts JSON that was parsed from text to a CEL value. Unlike in
-// cel.View, every number is a double.
-func parsed(v value.Value) ref.Val {
-	switch v.Kind() {
-	case value.KindNumber:
-		return types.Double(v.Float())
-	case value.KindArray:
-		items := make([]ref.Val, len(v.Items()))
-		for i, item := range v.Items() {
-			items[i] = parsed(item)
-		}
-		return types.NewRefValList(types.DefaultTypeAdapter, items)
-	case value.KindObject:
-		return mapOf(v, func(m value.Member) ref.Val { return parsed(m.Value) })
-	default:
-		return view(v)
-	}
-}
-
 // mapOf returns a CEL map with the keys of an object, and the values that convert
 // gives for them.
 func mapOf(object value.Value, convert func(value.Member) ref.Val) ref.Val {

@@ -60,7 +60,9 @@ func Compile(c *common.Compiler, spec *policiesv1.GeneratingPolicySpec) (generat
 // Generate evaluates the entries in order, up to the first error.
 func (b *body) Generate(s *eval.State, into *generate.Generation) error {
 	g := newGenerator(s, into)
-	defer s.Intercept(g.reads.over)()
+	g.reads.found = map[place]*generate.Source{}
+	s.Observer = &g.reads
+	defer func() { s.Observer = nil }()
 	a := b.policy.Activate(s)
 	defer a.Release()
 	a.Set(generatorName, g)

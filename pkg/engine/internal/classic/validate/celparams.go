@@ -6,7 +6,6 @@ import (
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
@@ -44,18 +43,12 @@ func (p *params) load(s *eval.State) ([]value.Value, error) {
 	if len(objects) == 0 && !p.optional {
 		return nil, errors.New("no params found")
 	}
-	found := make([]value.Value, len(objects))
-	for i := range objects {
-		if found[i], err = value.From(objects[i].Object); err != nil {
-			return nil, err
-		}
-	}
-	return found, nil
+	return objects, nil
 }
 
-func (p *params) read(s *eval.State) ([]unstructured.Unstructured, error) {
-	ref, cluster := p.ref, s.Cluster()
-	resource, err := cluster.ResourceFor(s.Context(), ref.APIVersion, ref.Kind)
+func (p *params) read(s *eval.State) ([]value.Value, error) {
+	ref := p.ref
+	resource, err := s.Cluster().ResourceFor(s.Context(), ref.APIVersion, ref.Kind)
 	switch {
 	case err != nil:
 		return nil, err
@@ -71,14 +64,15 @@ func (p *params) read(s *eval.State) ([]unstructured.Unstructured, error) {
 		s.Exposure.Load()
 	}
 	if ref.Name == "" {
-		return cluster.List(s.Context(), ref, p.selector)
+		objects, err := s.List(ref, p.selector)
+		return objects.Value.Items(), err
 	}
-	switch object, err := cluster.Get(s.Context(), ref); {
+	switch object, err := s.Get(ref); {
 	case apierrors.IsNotFound(err):
 		return nil, nil
 	case err != nil:
 		return nil, err
 	default:
-		return []unstructured.Unstructured{*object}, nil
+		return []value.Value{object.Value}, nil
 	}
 }

@@ -1,0 +1,183 @@
+package engine_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"sluice.dev/sluice/pkg/engine"
+)
+
+// streamingCluster takes half a second for each read. Every object and reply is a ConfigMap that
+// is too large for a rule's allowance, and a list has two pages of one each. The names
+// "failing", "panicking" and "hanging" do what they say, once the object has been read.
+type streamingCluster struct {
+	*fakeCluster
+	reads atomic.Int32
+}
+
+var largeObject = `"metadata": {"name": "a"}, "data": {"a": "` + strings.Repeat("x", 100_000) + `"}`
+
+func (c *streamingCluster) wait() {
+	c.reads.Add(1)
+	time.Sleep(time.Second / 2)
+}
+
+func (c *streamingCluster) StreamObject(ctx context.Context, ref engine.Ref, read func(io.Reader) error) error {
+	c.wait()
+	err := read(strings.NewReader(`{"apiVersion": "v1", "kind": "ConfigMap", ` + largeObject + `}`))
+	switch ref.Name {
+	case "failing":
+		return errors.New("no route")
+	case "panicking":
+		panic("a bug")
+	case "hanging":
+		<-ctx.Done()
+		return ctx.Err()
+	}
+	return err
+}
+
+func (c *streamingCluster) StreamList(_ context.Context, ref engine.Ref, _ labels.Selector, read func(io.Reader) (engine.Page, error)) error {
+	c.wait()
+	for _, next := range []string{"more", ""} {
+		page, err := read(strings.NewReader(fmt.Sprintf(`{"apiVersion": "v1", "kind": "%sList", "metadata": {"continue": %q}, "items": [{%s}]}`, ref.Kind, next, largeObject)))
+		if err != nil {
+			return err
+		}
+		if page != (engine.Page{Items: 1, Continue: next}) {
+			return fmt.Errorf("the page was read as %+v", page)
+		}
+	}
+	return nil
+}
+
+func (c *streamingCluster) Call(context.Context, engine.Call) (engine.Reply, error) {
+	c.wait()
+	return engine.Reply{StatusCode: http.StatusOK, Body: []byte(`{` + largeObject + `}`)}, nil
+}
+
+// newStreamingEngine returns an engine with a budget that holds no reply.
+func newStreamingEngine(t *testing.T, options engine.Options) (*engine.Engine, *streamingCluster) {
+	cluster := &streamingCluster{fakeCluster: newCluster(t)}
+	options.Streamer, options.LookupBudget = cluster, engine.NewLookupBudget(1)
+	return engine.New(cluster, options), cluster
+}
+
+// judgeWithin returns a function that validates a ConfigMap, and describes the results.
+func judgeWithin(t *testing.T, e *engine.Engine, timeout time.Duration, policy string) func() string {
+	set, request := compile(t, e, policy), review{object: configMap("", "")}.decode(t, e)
+	return func() string {
+		ctx, cancel := context.WithTimeout(t.Context(), timeout)
+		defer cancel()
+		response, err := e.Validate(ctx, set, request)
+		if err != nil {
+			return err.Error()
+		}
+		return describe(response.Results)
+	}
+}
+
+// loading returns a rule that passes if its context entry gives the large object.
+func loading(source string) string {
+	return `rules: [{name: r, ` + onConfigMaps + `, context: [{name: loaded, ` + source + `}],
+		validate: {deny: {conditions: {any: [{key: "{{ loaded.metadata.name }}", operator: NotEquals, value: a}]}}}}]`
+}
+
+func getting(name string) string {
+	return vpol(asserting(`resource.Get('v1', 'configmaps', 'shop', '` + name + `').metadata.name == 'a'`))
+}
+
+func TestABurstOfLookupsPassesThroughASmallBudget(t *testing.T) {
+	const burst = 10
+	for name, test := range map[string]struct {
+		policy string
+		shared bool
+	}{
+		"resource.Get":  {getting("a"), true},
+		"resource.List": {vpol(asserting(`resource.List('v1', 'pods', '').items.map(p, p.apiVersion + p.kind) == ['v1Pod', 'v1Pod']`)), true},
+		"two lists":     {vpol(asserting(`resource.List('v1', 'pods', '') != resource.List('v1', 'configmaps', '')`)), false},
+		"configMap":     {shopPolicy(loading(`configMap: {name: a, namespace: shop}`)), true},
+		"apiCall":       {clusterPolicy(loading(`apiCall: {urlPath: /api/v1/pods}`)), true},
+		"a proxy":       {clusterPolicy(loading(`apiCall: {urlPath: /api/v1/nodes/a/proxy}`)), false},
+		"a POST":        {vpol(asserting(`resource.Post('v1', 'pods', 'shop', {}).metadata.name == 'a'`)), false},
+		"a service":     {vpol(asserting(`http.Get('https://a.test').metadata.name == 'a'`)), false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				e, cluster := newStreamingEngine(t, engine.Options{})
+				judge := judgeWithin(t, e, time.Minute, test.policy)
+				var reviews sync.WaitGroup
+				for range burst {
+					reviews.Go(func() {
+						if got := judge(); !strings.HasPrefix(got, "pass") {
+							t.Error(got)
+						}
+					})
+				}
+				reviews.Wait()
+				if reads := cluster.reads.Load(); test.shared && reads != 2 || !test.shared && reads < burst {
+					t.Errorf("%d reviews made %d reads", burst, reads)
+				}
+			})
+		})
+	}
+}
+
+func TestARuleGivesItsMemoryBackHoweverItEnds(t *testing.T) {
+	for name, want := range map[string]string{"a": "pass", "failing": "no route", "panicking": "a bug", "hanging": "deadline exceeded"} {
+		synctest.Test(t, func(t *testing.T) {
+			e, _ := newStreamingEngine(t, engine.Options{})
+			first := judgeWithin(t, e, time.Minute, getting(name))()
+			next := judgeWithin(t, e, time.Minute, getting("a"))()
+			if !strings.Contains(first, want) || !strings.HasPrefix(next, "pass") {
+				t.Errorf("%s: got %q, and then %q", name, first, next)
+			}
+		})
+	}
+}
+
+func TestAHangingRuleHoldsUpOnlyItsOwnPolicy(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e, _ := newStreamingEngine(t, engine.Options{})
+		own := judgeWithin(t, e, time.Minute, clusterPolicy(loading(`apiCall: {urlPath: /api/v1/pods, default: {metadata: {name: a}}}`)))
+		other := judgeWithin(t, e, time.Minute, shopPolicy(loading(`configMap: {name: a, namespace: shop}`)))
+		hanging := judgeWithin(t, e, time.Hour, clusterPolicy(loading(`configMap: {name: hanging, namespace: shop}`)))
+		var reviews sync.WaitGroup
+		defer reviews.Wait()
+		reviews.Go(func() { hanging() })
+		time.Sleep(time.Second)
+		if got := own(); !strings.HasPrefix(got, "error") || !strings.Contains(got, "gave up waiting for memory") {
+			t.Errorf("the same policy got %q", got)
+		}
+		if got := other(); !strings.HasPrefix(got, "pass") {
+			t.Errorf("another policy got %q", got)
+		}
+	})
+}
+
+func TestStreamedLookupsAreConfinedAndLimited(t *testing.T) {
+	for policy, want := range map[string]string{
+		shopVpol(asserting(`resource.Get('v1', 'namespaces', 'bank') != null`)): "cannot reach the cluster-wide kind",
+		shopVpol(asserting(`resource.List('v1', 'namespaces') != null`)):        "cannot reach the cluster-wide kind",
+		shopPolicy(loading(`configMap: {name: a, namespace: "{{ 'bank' }}"}`)):  `cannot reach ConfigMap in namespace "bank"`,
+		vpol(asserting(`resource.List('v1', 'pods', '') != null || true`)):      "loads more than the limit of 150000 bytes",
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			e, _ := newStreamingEngine(t, engine.Options{MaxRuleBytes: 150_000})
+			if got := judgeWithin(t, e, time.Minute, policy)(); !strings.Contains(got, want) {
+				t.Errorf("got %q, want %q", got, want)
+			}
+		})
+	}
+}
