@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -74,9 +75,9 @@ func newStreamingEngine(t *testing.T, options engine.Options) (*engine.Engine, *
 	return engine.New(cluster, options), cluster
 }
 
-// judgeWithin returns a function that validates a ConfigMap, and describes the results.
+// judgeWithin returns a function that validates a Pod, and describes the results.
 func judgeWithin(t *testing.T, e *engine.Engine, timeout time.Duration, policy string) func() string {
-	set, request := compile(t, e, policy), review{object: configMap("", "")}.decode(t, e)
+	set, request := compile(t, e, policy), review{object: pod("nginx")}.decode(t, e)
 	return func() string {
 		ctx, cancel := context.WithTimeout(t.Context(), timeout)
 		defer cancel()
@@ -90,7 +91,7 @@ func judgeWithin(t *testing.T, e *engine.Engine, timeout time.Duration, policy s
 
 // loading returns a rule that passes if its context entry gives the large object.
 func loading(source string) string {
-	return `rules: [{name: r, ` + onConfigMaps + `, context: [{name: loaded, ` + source + `}],
+	return `rules: [{name: r, match: {any: [{resources: {kinds: [Pod]}}]}, context: [{name: loaded, ` + source + `}],
 		validate: {deny: {conditions: {any: [{key: "{{ loaded.metadata.name }}", operator: NotEquals, value: a}]}}}}]`
 }
 
@@ -102,16 +103,17 @@ func TestABurstOfLookupsPassesThroughASmallBudget(t *testing.T) {
 	const burst = 10
 	for name, test := range map[string]struct {
 		policy string
-		shared bool
+		// maxReads is the most that the burst may make. If it is 0, none may be shared.
+		maxReads int32
 	}{
-		"resource.Get":  {getting("a"), true},
-		"resource.List": {vpol(asserting(`resource.List('v1', 'pods', '').items.map(p, p.apiVersion + p.kind) == ['v1Pod', 'v1Pod']`)), true},
-		"two lists":     {vpol(asserting(`resource.List('v1', 'pods', '') != resource.List('v1', 'configmaps', '')`)), false},
-		"configMap":     {shopPolicy(loading(`configMap: {name: a, namespace: shop}`)), true},
-		"apiCall":       {clusterPolicy(loading(`apiCall: {urlPath: /api/v1/pods}`)), true},
-		"a proxy":       {clusterPolicy(loading(`apiCall: {urlPath: /api/v1/nodes/a/proxy}`)), false},
-		"a POST":        {vpol(asserting(`resource.Post('v1', 'pods', 'shop', {}).metadata.name == 'a'`)), false},
-		"a service":     {vpol(asserting(`http.Get('https://a.test').metadata.name == 'a'`)), false},
+		"resource.Get":  {getting("a"), 2},
+		"resource.List": {vpol(asserting(`resource.List('v1', 'pods', '').items.map(p, p.apiVersion + p.kind) == ['v1Pod', 'v1Pod']`)), 2},
+		"two lists":     {vpol(asserting(`resource.List('v1', 'pods', '') != resource.List('v1', 'configmaps', '')`)), burst},
+		"configMap":     {shopPolicy(loading(`configMap: {name: a, namespace: shop}`)), 2},
+		"apiCall":       {clusterPolicy(loading(`apiCall: {urlPath: /api/v1/pods}`)), 2},
+		"a proxy":       {clusterPolicy(loading(`apiCall: {urlPath: /api/v1/nodes/a/proxy}`)), 0},
+		"a POST":        {vpol(asserting(`resource.Post('v1', 'pods', 'shop', {}).metadata.name == 'a'`)), 0},
+		"a service":     {vpol(asserting(`http.Get('https://a.test').metadata.name == 'a'`)), 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -126,7 +128,7 @@ func TestABurstOfLookupsPassesThroughASmallBudget(t *testing.T) {
 					})
 				}
 				reviews.Wait()
-				if reads := cluster.reads.Load(); test.shared && reads != 2 || !test.shared && reads < burst {
+				if reads := cluster.reads.Load(); reads > cmp.Or(test.maxReads, burst) || test.maxReads == 0 && reads < burst {
 					t.Errorf("%d reviews made %d reads", burst, reads)
 				}
 			})
@@ -168,10 +170,10 @@ func TestAHangingRuleHoldsUpOnlyItsOwnPolicy(t *testing.T) {
 
 func TestStreamedLookupsAreConfinedAndLimited(t *testing.T) {
 	for policy, want := range map[string]string{
-		shopVpol(asserting(`resource.Get('v1', 'namespaces', 'bank') != null`)): "cannot reach the cluster-wide kind",
-		shopVpol(asserting(`resource.List('v1', 'namespaces') != null`)):        "cannot reach the cluster-wide kind",
-		shopPolicy(loading(`configMap: {name: a, namespace: "{{ 'bank' }}"}`)):  `cannot reach ConfigMap in namespace "bank"`,
-		vpol(asserting(`resource.List('v1', 'pods', '') != null || true`)):      "loads more than the limit of 150000 bytes",
+		shopVpol(asserting(`resource.Get('v1', 'namespaces', 'bank') != null`)):      "cannot reach the cluster-wide kind",
+		shopVpol(asserting(`resource.List('v1', 'namespaces') != null`)):             "cannot reach the cluster-wide kind",
+		shopPolicy(loading(`configMap: {name: a, namespace: "{{ request.name }}"}`)): `cannot reach ConfigMap in namespace "cart"`,
+		vpol(asserting(`resource.List('v1', 'pods', '') != null || true`)):           "loads more than the limit of 150000 bytes",
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			e, _ := newStreamingEngine(t, engine.Options{MaxRuleBytes: 150_000})

@@ -29,7 +29,7 @@ type options struct {
 
 func main() {
 	var opts options
-	flag.StringVar(&opts.only, "only", "", "measure only this part: admission or background")
+	flag.StringVar(&opts.only, "only", "", "measure only this part: admission, lookups or background")
 	flag.DurationVar(&opts.duration, "duration", 3*time.Second, "how long to load each webhook, after a warm-up")
 	flag.IntVar(&opts.tenants, "tenants", 300, "namespaces in a burst of generate work")
 	asFloor := flag.Bool(floorFlag, false, "be the webhook that does nothing, until standard input ends")
@@ -51,8 +51,8 @@ func run(opts options) (err error) {
 	switch {
 	case flag.NArg() > 0:
 		return fmt.Errorf("unexpected argument %q", flag.Arg(0))
-	case opts.only != "" && opts.only != "admission" && opts.only != "background":
-		return fmt.Errorf("-only must be admission or background, not %q", opts.only)
+	case opts.only != "" && opts.only != "admission" && opts.only != "lookups" && opts.only != "background":
+		return fmt.Errorf("-only must be admission, lookups or background, not %q", opts.only)
 	case opts.duration < time.Second:
 		return errors.New("-duration must be at least 1s, since CPU time is counted in ticks of 10ms")
 	case opts.tenants < 1:
@@ -69,12 +69,17 @@ func run(opts options) (err error) {
 	}
 	defer func() { err = errors.Join(err, r.Stop()) }()
 
-	if opts.only != "background" {
+	if opts.only == "" || opts.only == "admission" {
 		if err := r.admission(ctx, opts.duration); err != nil {
 			return err
 		}
 	}
-	if opts.only != "admission" {
+	if opts.only == "" || opts.only == "lookups" {
+		if err := r.lookups(ctx); err != nil {
+			return err
+		}
+	}
+	if opts.only == "" || opts.only == "background" {
 		return r.background(ctx, opts.tenants)
 	}
 	return nil

@@ -10,20 +10,12 @@ import (
 // Call makes an HTTP request as the current policy, and parses the reply.
 func (s *State) Call(call Call) (Loaded, error) {
 	send := func(f fetch) error { return f.call(s.Cluster(), call) }
-	if readsObjects(call) {
-		return s.fetchShared(readKey{path: call.Path}, send)
+	target, onServer := apipath.Parse(call.Path)
+	// A service, which may also be behind the subresource proxy, could answer each call differently.
+	if !onServer || call.URL != "" || call.Method != http.MethodGet || !plainSubresource(target.Subresource) {
+		return s.fetchAlone(send)
 	}
-	return s.fetchAlone(send)
-}
-
-// readsObjects reports whether a call only reads what the API server stores. A service,
-// which may also be behind the subresource proxy, could answer each call differently.
-func readsObjects(call Call) bool {
-	if call.URL != "" || call.Method != http.MethodGet {
-		return false
-	}
-	target, ok := apipath.Parse(call.Path)
-	return ok && plainSubresource(target.Subresource)
+	return s.fetchShared(readKey{path: call.Path, list: target.IsCollection()}, send)
 }
 
 func (f fetch) call(cluster Cluster, call Call) error {

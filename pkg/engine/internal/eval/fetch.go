@@ -22,6 +22,7 @@ type Lookups struct {
 	MaxBytes int
 
 	reads coalesce.Group[readKey, fetched]
+	lists turns
 }
 
 // readKey is the same for reads that may share a reply. It has a path, or else a ref.
@@ -97,7 +98,13 @@ func (s *State) fetchShared(key readKey, read func(fetch) error) (Loaded, error)
 	}
 	key.owner = s.owner()
 	join := func(result *fetched) { account.Hold(&result.charge) }
-	result, err := s.lookups.reads.Do(ctx, key, join, func(result *fetched) error { return read(fetch{result, ctx, account}) })
+	result, err := s.lookups.reads.Do(ctx, key, join, func(result *fetched) error {
+		f := fetch{result, ctx, account}
+		if !key.list {
+			return read(f)
+		}
+		return s.lookups.lists.do(ctx, key.owner, func() error { return read(f) })
+	})
 	if err != nil {
 		return Loaded{}, err
 	}
