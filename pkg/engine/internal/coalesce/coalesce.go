@@ -14,8 +14,8 @@ import (
 )
 
 // maxDelay is how long a batch waits for the fetch before it. It is above the time
-// that a large list takes, and far below a webhook's timeout.
-const maxDelay = time.Second
+// that a busy API server takes for a large list, and well below a webhook's timeout.
+const maxDelay = 3 * time.Second
 
 // Group coalesces the reads that have the same key. Each fetch fills in a T.
 // The zero Group is ready for use.
