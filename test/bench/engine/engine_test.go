@@ -56,7 +56,6 @@ func growing(sets *workload.Sets) []work {
 		{"validate-denied", sets.Restricted, nil, denied},
 		{"cel", sets.CEL, nil, allowed},
 		{"mutate", without(sets.Defaults, isLoop), nil, patched},
-		{"mutate-foreach", only(sets.Defaults, isLoop), nil, patched},
 	} {
 		for _, containers := range []int{2, 20, 200} {
 			pod := workload.Pod(containers)
@@ -64,6 +63,12 @@ func growing(sets *workload.Sets) []work {
 				pod = workload.PrivilegedPod(containers)
 			}
 			all = append(all, work{fmt.Sprintf("pod/%s/containers=%d", w.name, containers), w.policies, pod, w.want})
+		}
+	}
+	for _, policy := range slices.Concat(only(sets.Defaults, isLoop), sets.Loops) {
+		for _, containers := range []int{2, 100, 1000} {
+			name := fmt.Sprintf("loop/%s/containers=%d", policy.GetName(), containers)
+			all = append(all, work{name, workload.Policies{policy}, workload.Pod(containers), patched})
 		}
 	}
 	isCEL := func(p *unstructured.Unstructured) bool { return p.GetKind() == "ValidatingPolicy" }

@@ -16,6 +16,9 @@ import (
 //go:embed configmap-policies.yaml
 var configMapPolicies []byte
 
+//go:embed loop-policies.yaml
+var loopPolicies []byte
+
 // Policies is a set that is installed together.
 type Policies = []*unstructured.Unstructured
 
@@ -33,6 +36,8 @@ type Sets struct {
 	Defaults Policies
 	// ConfigMaps validate and mutate ConfigMaps.
 	ConfigMaps Policies
+	// Loops each change every container of a Pod, in a way of their own.
+	Loops Policies
 }
 
 // Load builds the sets from the examples directory.
@@ -50,6 +55,7 @@ func Load(examples string) (*Sets, error) {
 		CEL:        objects(manifest.ReadFile(filepath.Join(examples, "pod-security/validating-policies.yaml"))),
 		Defaults:   objects(manifest.ReadFile(filepath.Join(examples, "pod-defaults/policies.yaml"))),
 		ConfigMaps: objects(manifest.Parse("configmap-policies.yaml", configMapPolicies)),
+		Loops:      objects(manifest.Parse("loop-policies.yaml", loopPolicies)),
 	}
 	for i := range 10 {
 		for _, policy := range s.Restricted {

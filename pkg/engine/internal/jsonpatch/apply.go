@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"sluice.dev/sluice/pkg/engine/internal/draft"
 	"sluice.dev/sluice/pkg/engine/internal/scope"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
@@ -21,52 +22,49 @@ var (
 	errDepth    = fmt.Errorf("the result would be nested more than %d deep", value.DefaultMaxDepth)
 )
 
-// Apply returns the patched document. All that it writes counts against the budget
-// of s.
+// Apply patches a document, which is of no use after an error. All that it writes
+// counts against the budget of s.
 //
-// It copies only the containers along each path. The tests compare its results
-// with evanphx/json-patch. That library is not used here because it encodes and
-// parses the whole object for each element of a loop, cannot create parents with
-// escaped names, and pads lists without limit.
-func (p Patch) Apply(s *scope.Scope, doc value.Value) (_ value.Value, err error) {
+// The tests compare its results with evanphx/json-patch. That library is not used
+// here because it encodes and parses the whole object for each element of a loop,
+// cannot create parents with escaped names, and pads lists without limit.
+func (p Patch) Apply(s *scope.Scope, doc *draft.Node) error {
 	for i := range p {
 		if err := s.Step(); err != nil {
-			return value.Value{}, err
+			return err
 		}
-		doc, err = p[i].apply(s, doc)
-		if err != nil {
-			return value.Value{}, err
+		if err := p[i].apply(s, doc); err != nil {
+			return err
 		}
 	}
-	return doc, nil
+	return nil
 }
 
-func (o *operation) apply(s *scope.Scope, doc value.Value) (value.Value, error) {
+func (o *operation) apply(s *scope.Scope, doc *draft.Node) error {
 	v := o.value
 	switch o.op {
 	case "test":
-		return doc, o.test(doc)
+		return o.test(doc)
 	case "remove":
-		patched, err := edit(doc, o.path.keys, remove)
+		err := edit(doc, o.path.keys, remove)
 		if errors.Is(err, errNoParent) || errors.Is(err, errNoKey) {
-			return doc, nil
+			return nil
 		}
-		return patched, o.failure(o.path, err)
+		return o.failure(o.path, err)
 	case "move", "copy":
 		var err error
 		v, err = find(doc, o.from.keys)
 		if err == nil && o.op == "move" {
-			doc, err = edit(doc, o.from.keys, remove)
+			err = edit(doc, o.from.keys, remove)
 		}
 		if err != nil {
-			return doc, o.failure(o.from, err)
+			return o.failure(o.from, err)
 		}
 	}
-	doc, err := o.write(s, doc, v)
-	return doc, o.failure(o.path, err)
+	return o.failure(o.path, o.write(s, doc, v))
 }
 
-func (o *operation) test(doc value.Value) error {
+func (o *operation) test(doc *draft.Node) error {
 	found, err := find(doc, o.path.keys)
 	if errors.Is(err, errNoParent) {
 		return o.failure(o.path, err)
@@ -90,21 +88,23 @@ func (o *operation) charge(s *scope.Scope, v value.Value) error {
 }
 
 // write puts v at the operation's path.
-func (o *operation) write(s *scope.Scope, doc, v value.Value) (value.Value, error) {
+func (o *operation) write(s *scope.Scope, doc *draft.Node, v value.Value) error {
 	if err := o.charge(s, v); err != nil {
-		return doc, err
+		return err
 	}
 	if o.op == "add" {
 		return add(s, doc, o.path.keys, v)
 	}
-	return edit(doc, o.path.keys, func(parent value.Value, key string) (value.Value, error) {
+	return edit(doc, o.path.keys, func(parent *draft.Node, key string) error {
 		if o.op != "replace" {
 			return insert(parent, key, v)
 		}
-		if _, found := child(parent, key); !found {
-			return parent, errNoKey
+		existing := child(parent, key)
+		if existing == nil {
+			return errNoKey
 		}
-		return withChild(parent, key, v), nil
+		existing.Set(v)
+		return nil
 	})
 }
 
@@ -120,27 +120,29 @@ func (o *operation) failure(at pointer, err error) error {
 }
 
 // add inserts v at a path, and creates the parents that are missing or null.
-func add(s *scope.Scope, parent value.Value, keys []string, v value.Value) (_ value.Value, err error) {
+func add(s *scope.Scope, parent *draft.Node, keys []string, v value.Value) error {
 	key := keys[0]
-	if parent.IsNull() {
-		if parent, err = containerFor(s, key); err != nil {
-			return parent, err
+	if parent.Kind() == value.KindNull {
+		container, err := containerFor(s, key)
+		if err != nil {
+			return err
 		}
+		parent.Set(container)
 	}
 	if !parent.Kind().IsContainer() {
-		return parent, errNoParent
+		return errNoParent
 	}
 	if len(keys) == 1 {
 		return insert(parent, key, v)
 	}
-	next, found := child(parent, key)
-	if next, err = add(s, next, keys[1:], v); err != nil {
-		return parent, err
+	if next := child(parent, key); next != nil {
+		return add(s, next, keys[1:], v)
 	}
-	if !found {
-		return insert(parent, key, next)
+	created := draft.New(value.Value{})
+	if err := add(s, created, keys[1:], v); err != nil {
+		return err
 	}
-	return withChild(parent, key, next), nil
+	return insert(parent, key, created.Value())
 }
 
 // containerFor returns a new parent into which key can be inserted.
@@ -157,86 +159,71 @@ func containerFor(s *scope.Scope, key string) (value.Value, error) {
 	return value.Array(make([]value.Value, padding)...), s.Spend(padding * len("null,"))
 }
 
-// edit returns a copy of parent in which the container that holds the last of the
-// keys is replaced by the result of change.
-func edit(parent value.Value, keys []string, change func(parent value.Value, key string) (value.Value, error)) (value.Value, error) {
-	if !parent.Kind().IsContainer() {
-		return parent, errNoParent
-	}
-	if len(keys) == 1 {
+// edit calls change with the last of the keys, and the container that it belongs in.
+func edit(parent *draft.Node, keys []string, change func(parent *draft.Node, key string) error) error {
+	switch {
+	case parent == nil || !parent.Kind().IsContainer():
+		return errNoParent
+	case len(keys) == 1:
 		return change(parent, keys[0])
+	default:
+		return edit(child(parent, keys[0]), keys[1:], change)
 	}
-	next, _ := child(parent, keys[0])
-	next, err := edit(next, keys[1:], change)
-	if err != nil {
-		return parent, err
-	}
-	return withChild(parent, keys[0], next), nil
 }
 
-func find(v value.Value, keys []string) (value.Value, error) {
-	found := false
-	for _, key := range keys {
-		if !v.Kind().IsContainer() {
-			return value.Value{}, errNoParent
+func find(doc *draft.Node, keys []string) (v value.Value, _ error) {
+	err := edit(doc, keys, func(parent *draft.Node, key string) error {
+		found := child(parent, key)
+		if found == nil {
+			return errNoKey
 		}
-		v, found = child(v, key)
-	}
-	if !found {
-		return v, errNoKey
-	}
-	return v, nil
+		v = found.Value()
+		return nil
+	})
+	return v, err
 }
 
-func insert(parent value.Value, key string, v value.Value) (value.Value, error) {
+func insert(parent *draft.Node, key string, v value.Value) error {
 	if parent.Kind() == value.KindObject {
-		return parent.With(key, v), nil
+		parent.SetMember(key, v)
+		return nil
 	}
-	items := parent.Items()
-	i, valid := index(key, len(items)+1)
+	i, valid := index(key, parent.Len()+1)
 	if key == "-" {
-		i, valid = len(items), true
+		i, valid = parent.Len(), true
 	}
 	if !valid {
-		return parent, errIndex
+		return errIndex
 	}
-	return value.Array(slices.Concat(items[:i], []value.Value{v}, items[i:])...), nil
+	parent.InsertItem(i, v)
+	return nil
 }
 
-func remove(parent value.Value, key string) (value.Value, error) {
+func remove(parent *draft.Node, key string) error {
 	if parent.Kind() == value.KindObject {
-		return parent.Without(key), nil
+		parent.DeleteMember(key)
+		return nil
 	}
 	if _, err := strconv.Atoi(key); err != nil {
-		return parent, errIndex
+		return errIndex
 	}
-	items := parent.Items()
-	i, valid := index(key, len(items))
+	i, valid := index(key, parent.Len())
 	if !valid {
-		return parent, errNoKey
+		return errNoKey
 	}
-	return value.Array(slices.Concat(items[:i], items[i+1:])...), nil
+	parent.DeleteItem(i)
+	return nil
 }
 
-func child(parent value.Value, key string) (value.Value, bool) {
+// child returns a member or an item of a container, or nil if it has none.
+func child(parent *draft.Node, key string) *draft.Node {
 	if parent.Kind() == value.KindObject {
-		return parent.Get(key)
+		return parent.Member(key)
 	}
-	if i, valid := index(key, len(parent.Items())); valid {
-		return parent.Items()[i], true
+	if i, valid := index(key, parent.Len()); valid {
+		return parent.Item(i)
 	}
-	return value.Value{}, false
-}
-
-// withChild replaces a child that exists.
-func withChild(parent value.Value, key string, v value.Value) value.Value {
-	if parent.Kind() == value.KindObject {
-		return parent.With(key, v)
-	}
-	items := slices.Clone(parent.Items())
-	i, _ := index(key, len(items))
-	items[i] = v
-	return value.Array(items...)
+	return nil
 }
 
 // index parses key as a position in a list of n items. A negative position counts

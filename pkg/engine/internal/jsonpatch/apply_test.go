@@ -8,6 +8,7 @@ import (
 
 	library "github.com/evanphx/json-patch/v5"
 
+	"sluice.dev/sluice/pkg/engine/internal/draft"
 	"sluice.dev/sluice/pkg/engine/internal/jsonpatch"
 	"sluice.dev/sluice/pkg/engine/internal/scope"
 	"sluice.dev/sluice/pkg/engine/internal/value"
@@ -68,7 +69,9 @@ func TestApplyAgreesWithLibrary(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		got, err := ours.Apply(scope.New(t.Context(), 1<<20), doc)
+		changing := draft.New(doc)
+		err = ours.Apply(scope.New(t.Context(), 1<<20), changing)
+		got := changing.Value()
 		want, refusal := theirs.ApplyWithOptions(doc.AppendJSON(nil), options)
 		switch {
 		case refusal != nil && err == nil && op != "add":
@@ -94,7 +97,7 @@ func BenchmarkApply(b *testing.B) {
 		s := scope.New(b.Context(), 1<<20)
 		for b.Loop() {
 			s.Refund()
-			if _, err := patch.Apply(s, doc); err != nil {
+			if err := patch.Apply(s, draft.New(doc)); err != nil {
 				b.Fatal(err)
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"sluice.dev/sluice/pkg/engine/internal/draft"
 	"sluice.dev/sluice/pkg/engine/internal/scope"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
@@ -17,39 +18,42 @@ type Operation struct {
 	Value          value.Value
 }
 
-// ApplyStrict returns the patched document as the API server's own JSON Patch
+// ApplyStrict patches a document as the API server's own JSON Patch
 // would, and the tests compare the two. It differs from Patch.Apply in three ways:
 // add creates no parents, remove fails if there is nothing to remove, and replace
 // and copy treat a missing key of an object as null.
-func (o Operation) ApplyStrict(s *scope.Scope, doc value.Value) (value.Value, error) {
+func (o Operation) ApplyStrict(s *scope.Scope, doc *draft.Node) (err error) {
 	if err := s.Step(); err != nil {
-		return doc, err
-	}
-	// The document is wrapped in an object, so that it has a parent like any other
-	// value and the empty path needs no special case.
-	const root = "document"
-	wrapped := value.Value{}.With(root, doc)
-	locate := func(name, text string) (pointer, error) {
-		if text == "" && (o.Op == "replace" || o.Op == "test") {
-			return pointer{keys: []string{root}}, nil
-		}
-		p, err := parsePointer(name, text)
-		p.keys = append([]string{root}, p.keys...)
-		return p, err
+		return err
 	}
 	step := operation{op: o.Op, value: o.Value}
-	var err error
-	step.path, err = locate("path", o.Path)
-	if err == nil && (o.Op == "move" || o.Op == "copy") {
-		step.from, err = locate("from", o.From)
+	if o.Path == "" && (o.Op == "replace" || o.Op == "test") {
+		return step.failure(step.path, step.applyToRoot(s, doc))
 	}
-	if err == nil {
-		wrapped, err = step.applyStrict(s, wrapped)
+	if step.path, err = parsePointer("path", o.Path); err != nil {
+		return err
 	}
-	return wrapped.At(root), err
+	if o.Op == "move" || o.Op == "copy" {
+		if step.from, err = parsePointer("from", o.From); err != nil {
+			return err
+		}
+	}
+	return step.applyStrict(s, doc)
 }
 
-func (o *operation) applyStrict(s *scope.Scope, doc value.Value) (_ value.Value, err error) {
+// applyToRoot tests or replaces the whole document.
+func (o *operation) applyToRoot(s *scope.Scope, doc *draft.Node) error {
+	if o.op == "replace" {
+		doc.Set(o.value)
+		return o.charge(s, o.value)
+	}
+	if !value.Equal(doc.Value(), o.value) {
+		return ErrTestFailed
+	}
+	return nil
+}
+
+func (o *operation) applyStrict(s *scope.Scope, doc *draft.Node) (err error) {
 	v := o.value
 	switch o.op {
 	case "add", "replace":
@@ -58,50 +62,53 @@ func (o *operation) applyStrict(s *scope.Scope, doc value.Value) (_ value.Value,
 		if err == nil && !value.Equal(v, o.value) {
 			err = ErrTestFailed
 		}
-		return doc, o.failure(o.path, err)
+		return o.failure(o.path, err)
 	case "remove":
-		doc, err = edit(doc, o.path.keys, removeExisting)
-		return doc, o.failure(o.path, err)
+		return o.failure(o.path, edit(doc, o.path.keys, removeExisting))
 	case "move", "copy":
 		v, err = findOrNull(doc, o.from.keys)
 		if err == nil && o.op == "move" {
-			doc, err = edit(doc, o.from.keys, removeExisting)
+			err = edit(doc, o.from.keys, removeExisting)
 		}
 		if err != nil {
-			return doc, o.failure(o.from, err)
+			return o.failure(o.from, err)
 		}
 	default:
-		return doc, fmt.Errorf("unknown op %q: must be add, remove, replace, move, copy or test", o.op)
+		return fmt.Errorf("unknown op %q: must be add, remove, replace, move, copy or test", o.op)
 	}
 	err = o.charge(s, v)
 	if err == nil {
-		doc, err = edit(doc, o.path.keys, func(parent value.Value, key string) (value.Value, error) {
+		err = edit(doc, o.path.keys, func(parent *draft.Node, key string) error {
 			if o.op != "replace" || parent.Kind() == value.KindObject {
 				return insert(parent, key, v)
 			}
-			if _, found := child(parent, key); !found {
-				return parent, errIndex
+			existing := child(parent, key)
+			if existing == nil {
+				return errIndex
 			}
-			return withChild(parent, key, v), nil
+			existing.Set(v)
+			return nil
 		})
 	}
-	return doc, o.failure(o.path, err)
+	return o.failure(o.path, err)
 }
 
-func removeExisting(parent value.Value, key string) (value.Value, error) {
-	if _, found := child(parent, key); !found {
-		return parent, errNoKey
+func removeExisting(parent *draft.Node, key string) error {
+	if child(parent, key) == nil {
+		return errNoKey
 	}
 	return remove(parent, key)
 }
 
 // findOrNull is find, except that an object's missing key gives null.
-func findOrNull(doc value.Value, keys []string) (value.Value, error) {
-	v, err := find(doc, keys)
-	if errors.Is(err, errNoKey) {
-		if parent, _ := find(doc, keys[:len(keys)-1]); parent.Kind() == value.KindObject {
-			return v, nil
+func findOrNull(doc *draft.Node, keys []string) (v value.Value, _ error) {
+	err := edit(doc, keys, func(parent *draft.Node, key string) error {
+		if found := child(parent, key); found != nil {
+			v = found.Value()
+		} else if parent.Kind() != value.KindObject {
+			return errNoKey
 		}
-	}
+		return nil
+	})
 	return v, err
 }

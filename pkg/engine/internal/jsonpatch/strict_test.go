@@ -7,6 +7,7 @@ import (
 
 	kubernetespatch "gopkg.in/evanphx/json-patch.v4"
 
+	"sluice.dev/sluice/pkg/engine/internal/draft"
 	"sluice.dev/sluice/pkg/engine/internal/scope"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
@@ -34,7 +35,9 @@ func TestApplyStrictAgreesWithTheAPIServer(t *testing.T) {
 			t.Fatal(err)
 		}
 		want, wantErr := reference.Apply([]byte(doc))
-		got, err := o.ApplyStrict(scope.New(t.Context(), 1<<20), value.MustParse(doc))
+		changing := draft.New(value.MustParse(doc))
+		err = o.ApplyStrict(scope.New(t.Context(), 1<<20), changing)
+		got := changing.Value()
 		if (err != nil) != (wantErr != nil) || errors.Is(err, ErrTestFailed) != errors.Is(wantErr, kubernetespatch.ErrTestFailed) ||
 			err == nil && !value.Equal(got, value.MustParse(string(want))) {
 			t.Errorf("%s gives %s, %v; want %s, %v", text, got, err, want, wantErr)

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"sluice.dev/sluice/pkg/engine/internal/build"
+	"sluice.dev/sluice/pkg/engine/internal/draft"
 	"sluice.dev/sluice/pkg/engine/internal/jsonpatch"
 	"sluice.dev/sluice/pkg/engine/internal/scope"
 	"sluice.dev/sluice/pkg/engine/internal/value"
@@ -31,7 +32,9 @@ func run(t *testing.T, text, x, doc string) string {
 			return err.Error()
 		}
 	}
-	patched, err := patch.Apply(s, value.MustParse(doc))
+	changing := draft.New(value.MustParse(doc))
+	err := patch.Apply(s, changing)
+	patched := changing.Value()
 	if err != nil {
 		return err.Error()
 	}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 
+	"sluice.dev/sluice/pkg/engine/internal/draft"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
@@ -61,6 +62,8 @@ type Scope struct {
 	Deleting bool
 	// Subject is the object in which {{ @ }} looks up its own position.
 	Subject value.Value
+	// Draft, if set, stands in for Subject. It is an object that is being patched.
+	Draft *draft.Node
 	// DefaultRegistry completes image references that name no registry.
 	DefaultRegistry string
 	// ExpressionLimits also hold for the expressions that an evaluation builds.

@@ -23,6 +23,7 @@ import (
 	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
 	"sluice.dev/sluice/pkg/engine/internal/cel"
 	"sluice.dev/sluice/pkg/engine/internal/celpolicy/common"
+	"sluice.dev/sluice/pkg/engine/internal/draft"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/jsonpatch"
 	"sluice.dev/sluice/pkg/engine/internal/scope"
@@ -140,18 +141,19 @@ func applyJSONPatch(s *eval.State, object value.Value, result ref.Val) (value.Va
 	if !ok {
 		return object, fmt.Errorf("a JSONPatch must evaluate to a list, but got %s", result.Type().TypeName())
 	}
-	patched := object
+	changing := draft.New(object)
 	for it := list.Iterator(); it.HasNext() == types.True; {
 		operation, err := operationOf(it.Next())
 		if err != nil {
 			return object, err
 		}
-		if patched, err = operation.ApplyStrict(&s.Scope, patched); errors.Is(err, jsonpatch.ErrTestFailed) {
+		if err = operation.ApplyStrict(&s.Scope, changing); errors.Is(err, jsonpatch.ErrTestFailed) {
 			return object, nil
 		} else if err != nil {
 			return object, fmt.Errorf("JSON Patch: %w", err)
 		}
 	}
+	patched := changing.Value()
 	if kindOf(patched) != kindOf(object) {
 		return object, errors.New("JSON Patch: the object's apiVersion and kind must not change")
 	}

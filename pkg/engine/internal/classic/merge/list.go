@@ -3,14 +3,12 @@ package merge
 import (
 	"slices"
 
+	"sluice.dev/sluice/pkg/engine/internal/draft"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
-// mergeKey identifies an entry of a list, such as a container by its name. Some
-// have two parts, such as a port's number and protocol.
-type mergeKey struct {
-	first, second string
-}
+// mergeKey identifies an entry of a list.
+type mergeKey = draft.Key
 
 func (s *schema) mergeKeyOf(entry value.Value) (id mergeKey, ok bool) {
 	first := entry
@@ -20,29 +18,32 @@ func (s *schema) mergeKeyOf(entry value.Value) (id mergeKey, ok bool) {
 	if first.IsNull() || first.Kind().IsContainer() {
 		return id, false
 	}
-	id.first = first.Text()
+	id.First = first.Text()
 	if s.secondKey == "" {
 		return id, true
 	}
-	id.second = s.secondDefault
+	id.Second = s.secondDefault
 	if second := entry.At(s.secondKey); !second.IsNull() {
-		id.second = second.Text()
+		id.Second = second.Text()
 	}
 	return id, true
 }
 
+// completesKeys reports whether the merge key has a second part without a default.
+func (s *schema) completesKeys() bool { return s.secondKey != "" && s.secondDefault == "" }
+
 // completeKeys gives a patch's entries the second part of their merge key, where that
 // has no default. An entry without it stands for each element that has its first part.
 func (s *schema) completeKeys(entries, elements []value.Value) []value.Value {
-	if s.secondKey == "" || s.secondDefault != "" {
+	if !s.completesKeys() {
 		return entries
 	}
 	var completed []value.Value
 	for _, entry := range entries {
 		before := len(completed)
-		if id, ok := s.mergeKeyOf(entry); ok && id.second == "" {
+		if id, ok := s.mergeKeyOf(entry); ok && id.Second == "" {
 			for _, element := range elements {
-				if other, _ := s.mergeKeyOf(element); other.first == id.first && other.second != "" {
+				if other, _ := s.mergeKeyOf(element); other.First == id.First && other.Second != "" {
 					completed = append(completed, entry.With(s.secondKey, element.At(s.secondKey)))
 				}
 			}
@@ -96,17 +97,6 @@ func readListPatch(items []value.Value, s *schema) (listPatch, *patchError) {
 	return p, nil
 }
 
-// slotOf returns the slot of the patch's entry with this merge key, if there is
-// one. It avoids the map for a patch of one entry, since a foreach applies such a
-// patch to the whole list once for each element.
-func (p *listPatch) slotOf(id mergeKey) (slot int, touched bool) {
-	if len(p.entries) == 1 {
-		return 0, id == p.entries[0].id
-	}
-	slot, touched = p.slots[id]
-	return slot, touched
-}
-
 // mergeList puts the patch's entries first, each merged with its counterpart,
 // and then the untouched elements.
 func mergeList(patch, current value.Value, s *schema) (value.Value, *patchError) {
@@ -124,7 +114,7 @@ func mergeList(patch, current value.Value, s *schema) (value.Value, *patchError)
 	merged := make([]value.Value, len(p.slots), len(p.slots)+len(elements))
 	for _, element := range elements {
 		id, ok := s.mergeKeyOf(element)
-		if slot, touched := p.slotOf(id); ok && touched {
+		if slot, touched := p.slots[id]; ok && touched {
 			merged[slot] = element // of duplicates the last, which is the one in effect
 		} else {
 			merged = append(merged, element)
@@ -133,7 +123,7 @@ func mergeList(patch, current value.Value, s *schema) (value.Value, *patchError)
 	for _, e := range p.entries {
 		merged[e.slot], fault = mergeEntry(e.patch, merged[e.slot], s)
 		if fault != nil {
-			return current, fault.under(e.id.first)
+			return current, fault.under(e.id.First)
 		}
 	}
 
@@ -145,9 +135,12 @@ func mergeList(patch, current value.Value, s *schema) (value.Value, *patchError)
 	return value.Array(merged...), nil
 }
 
+// replaces reports whether an entry asks to replace its element. Kustomize, and so
+// Kyverno, then leaves the element alone.
+func replaces(entry value.Value) bool { return entry.At(directiveKey).Str() == "replace" }
+
 func mergeEntry(patch, element value.Value, s *schema) (value.Value, *patchError) {
-	// Kustomize, and so Kyverno, leaves alone an element that it is told to replace.
-	if !element.IsNull() && patch.At(directiveKey).Str() == "replace" {
+	if !element.IsNull() && replaces(patch) {
 		return element, nil
 	}
 	return mergeValue(patch, element, s)

@@ -15,6 +15,8 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
+var errDeletesObject = errors.New("a patch cannot delete the whole object")
+
 // Patch is a compiled patch. It is safe for concurrent use.
 type Patch struct {
 	root node
@@ -30,22 +32,31 @@ func Compile(patch value.Value) *Patch {
 // the original. If a condition cancels the patch, that is the original itself,
 // as it is beside an error.
 func (p *Patch) Apply(object value.Value) (value.Value, error) {
-	schema := schemaOf(object)
-	plain, resolved := p.root.resolve(object, schema)
-	if resolved != content || plain.IsNull() {
-		return object, nil
-	}
-	if plain.Kind() != value.KindObject {
-		return object, fmt.Errorf("the patch must be an object, not %s", describe(plain))
+	schema := schemaOf(object.At("apiVersion").Str(), object.At("kind").Str())
+	plain, err := p.resolve(object, schema)
+	if err != nil || plain.IsNull() {
+		return object, err
 	}
 	patched, fault := mergeValue(plain, object, schema)
 	if fault != nil {
 		return object, fault
 	}
 	if patched.IsNull() {
-		return object, errors.New("a patch cannot delete the whole object")
+		return object, errDeletesObject
 	}
 	return patched, nil
+}
+
+// resolve returns the plain patch for an object, or null if there is nothing to merge.
+func (p *Patch) resolve(object value.Value, s *schema) (value.Value, error) {
+	plain, resolved := p.root.resolve(object, s)
+	if resolved != content || plain.IsNull() {
+		return value.Value{}, nil
+	}
+	if plain.Kind() != value.KindObject {
+		return value.Value{}, fmt.Errorf("the patch must be an object, not %s", describe(plain))
+	}
+	return plain, nil
 }
 
 // CancelledAt returns the path at which the object fails a condition that
@@ -64,6 +75,9 @@ type node struct {
 	conditions []condition
 	fields     []field
 	entries    []node
+
+	// onlyName is set if a condition holds only for an element of exactly that name.
+	onlyName string
 }
 
 // condition is a () or <() key.
@@ -109,6 +123,14 @@ func (n *node) selectByName(written value.Value) {
 	selects := slices.ContainsFunc(n.conditions, func(c condition) bool { return c.name == "name" })
 	if n.anchored && !n.global && !selects && name.Kind() == value.KindString {
 		n.conditions = append(n.conditions, condition{name: "name", pattern: compileCondition(name), mismatch: mismatch})
+		n.requireName(name)
+	}
+}
+
+// requireName records the value of a condition on the key name.
+func (n *node) requireName(name value.Value) {
+	if pattern.IsLiteral(name.Str()) {
+		n.onlyName = name.Str()
 	}
 }
 
@@ -139,6 +161,9 @@ func (n *node) addMember(m value.Member) {
 			n.addField(name, false, m.Value)
 		} else {
 			c.pattern = compileCondition(m.Value)
+		}
+		if name == "name" && m.Value.Kind() == value.KindString {
+			n.requireName(m.Value)
 		}
 		n.conditions = append(n.conditions, c)
 		n.anchored = true

@@ -2,8 +2,6 @@ package merge
 
 import (
 	"strings"
-
-	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
 // schema says where in a value the keyed lists are. A nil schema has none.
@@ -39,8 +37,8 @@ var (
 	anyKind  = &schema{fields: fields{"metadata": metadata}}
 )
 
-func schemaOf(object value.Value) *schema {
-	if known := schemas[objectType{object.At("apiVersion").Str(), object.At("kind").Str()}]; known != nil {
+func schemaOf(apiVersion, kind string) *schema {
+	if known := schemas[objectType{apiVersion, kind}]; known != nil {
 		return known
 	}
 	return anyKind

@@ -7,9 +7,9 @@ import (
 
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine/internal/build"
+	"sluice.dev/sluice/pkg/engine/internal/draft"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/lookup"
-	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
 // loops applies a patch to the whole object once per element.
@@ -49,43 +49,45 @@ func compileLoops(b *build.Builder, entries []kyvernov1.ForEachMutation, ofReque
 			case in.PatchesJSON6902 != "":
 				out.patch = compileJSONPatch(b, in.PatchesJSON6902, at.Child("patchesJson6902"))
 			default:
-				out.patch = compileMerge(b, in.PatchStrategicMerge, at.Child("patchStrategicMerge"))
+				body := compileMerge(b, in.PatchStrategicMerge, at.Child("patchStrategicMerge"))
+				body.repeated = true
+				out.patch = body
 			}
 		})
 	}
 	return l
 }
 
-func (l *loops) apply(s *eval.State, object value.Value) (value.Value, error) {
+func (l *loops) apply(s *eval.State, object *draft.Node) error {
 	for i := range l.entries {
 		entry := &l.entries[i]
 		if l.ofRequest && i > 0 {
-			s.SetRequest(s.WithObject(object))
+			s.SetRequest(s.WithObject(object.Value()))
 		}
 		elements, err := entry.Elements(s)
 		if err != nil {
-			return object, fmt.Errorf("failed to evaluate list %s: %w", entry, err)
+			return fmt.Errorf("failed to evaluate list %s: %w", entry, err)
 		}
 		for j := range elements.Items {
 			if entry.descending {
 				j = len(elements.Items) - 1 - j
 			}
-			if object, err = entry.visit(s, elements, j, object); err != nil {
-				return object, fmt.Errorf("failed to mutate elements: %w", err)
+			if err := entry.visit(s, elements, j, object); err != nil {
+				return fmt.Errorf("failed to mutate elements: %w", err)
 			}
 		}
 	}
-	return object, nil
+	return nil
 }
 
-func (f *forEach) visit(s *eval.State, elements lookup.Elements, i int, object value.Value) (value.Value, error) {
+func (f *forEach) visit(s *eval.State, elements lookup.Elements, i int, object *draft.Node) error {
 	defer s.Restore(s.Save())
 	applies, err := f.Enter(s, elements, i)
 	if err != nil {
-		return object, fmt.Errorf("failed to evaluate preconditions: %w", err)
+		return fmt.Errorf("failed to evaluate preconditions: %w", err)
 	}
 	if !applies {
-		return object, nil
+		return nil
 	}
 	return f.patch.apply(s, object)
 }

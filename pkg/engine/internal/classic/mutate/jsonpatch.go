@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"sluice.dev/sluice/pkg/engine/internal/build"
+	"sluice.dev/sluice/pkg/engine/internal/draft"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/jsonpatch"
 	"sluice.dev/sluice/pkg/engine/internal/value"
@@ -25,21 +26,19 @@ func compileJSONPatch(b *build.Builder, text string, path *field.Path) *jsonPatc
 	return &jsonPatch{static, dynamic}
 }
 
-func (j *jsonPatch) apply(s *eval.State, object value.Value) (value.Value, error) {
+func (j *jsonPatch) apply(s *eval.State, object *draft.Node) error {
 	operations := j.static
 	if j.dynamic != nil {
-		s.Subject = object
-		list, err := j.dynamic.Eval(&s.Scope)
+		list, err := substitute(s, object, j.dynamic.Eval)
 		if err != nil {
-			return object, fmt.Errorf("variable substitution failed: %w", err)
+			return fmt.Errorf("variable substitution failed: %w", err)
 		}
 		if operations, err = jsonpatch.Decode(list); err != nil {
-			return object, fmt.Errorf("failed to patch resource: %w", err)
+			return fmt.Errorf("failed to patch resource: %w", err)
 		}
 	}
-	patched, err := operations.Apply(&s.Scope, object)
-	if err != nil {
-		return object, fmt.Errorf("failed to patch resource: %w", err)
+	if err := operations.Apply(&s.Scope, object); err != nil {
+		return fmt.Errorf("failed to patch resource: %w", err)
 	}
-	return patched, nil
+	return nil
 }

@@ -12,9 +12,11 @@ import (
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/classic/merge"
+	"sluice.dev/sluice/pkg/engine/internal/draft"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/expr/pattern"
 	"sluice.dev/sluice/pkg/engine/internal/expr/template"
+	"sluice.dev/sluice/pkg/engine/internal/scope"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
@@ -23,9 +25,16 @@ type Body interface {
 	Mutate(s *eval.State, object value.Value) (value.Value, eval.Outcome)
 }
 
-// patch is one way to compute a new object.
+// patch is one way to change an object. After an error the object is of no use.
 type patch interface {
-	apply(s *eval.State, object value.Value) (value.Value, error)
+	apply(s *eval.State, object *draft.Node) error
+}
+
+// substitute evaluates a template, in which {{ @ }} reads the object as it is now.
+func substitute(s *eval.State, object *draft.Node, evaluate func(*scope.Scope) (value.Value, error)) (value.Value, error) {
+	s.Draft = object
+	defer func() { s.Draft = nil }()
+	return evaluate(&s.Scope)
 }
 
 // Compile compiles the mutate field of the rule at rulePath.
@@ -54,11 +63,12 @@ type body struct {
 
 func (m body) Mutate(s *eval.State, object value.Value) (value.Value, eval.Outcome) {
 	defer s.Restore(s.Save())
-	patched, err := m.patch.apply(s, object)
-	switch {
-	case err != nil:
+	changing := draft.New(object)
+	if err := m.patch.apply(s, changing); err != nil {
 		return object, eval.Errorf("%w", err)
-	case value.Equal(object, patched):
+	}
+	patched := changing.Value()
+	if value.Equal(object, patched) {
 		return object, eval.Outcome{Status: eval.Skip, Message: m.unchanged}
 	}
 	message := "mutated " + patched.At("kind").Str() + "/" + patched.At("metadata", "name").Str()
@@ -73,6 +83,8 @@ func (m body) Mutate(s *eval.State, object value.Value) (value.Value, eval.Outco
 type strategicMerge struct {
 	static  *merge.Patch
 	dynamic *template.Template
+	// repeated is set for the patch of a foreach.
+	repeated bool
 }
 
 // mergeAt is where a patch lies in its rule, for errors and absolute references.
@@ -89,27 +101,35 @@ func compileMerge(b *build.Builder, raw *apiextensionsv1.JSON, path *field.Path)
 	return &strategicMerge{dynamic: t}
 }
 
-func (m *strategicMerge) apply(s *eval.State, object value.Value) (value.Value, error) {
+func (m *strategicMerge) apply(s *eval.State, object *draft.Node) error {
 	compiled := m.static
 	if compiled == nil {
-		s.Subject = object
-		v, err := m.dynamic.Eval(&s.Scope)
+		v, err := substitute(s, object, m.dynamic.Eval)
 		if err == nil {
 			err = s.Spend(v.Size(s.Remaining()))
 		}
 		if err != nil {
-			return object, fmt.Errorf("variable substitution failed: %w", err)
+			return fmt.Errorf("variable substitution failed: %w", err)
 		}
 		compiled = merge.Compile(v)
 	}
 	if s.Explain != nil {
-		if at := compiled.CancelledAt(object); at != "" {
+		if at := compiled.CancelledAt(object.Value()); at != "" {
 			s.Explain("the patch is cancelled: its anchor does not hold at path " + at)
 		}
 	}
-	patched, err := compiled.Apply(object)
-	if err != nil {
-		return object, fmt.Errorf("failed to patch resource: %w", err)
+	if err := m.merge(compiled, object); err != nil {
+		return fmt.Errorf("failed to patch resource: %w", err)
 	}
-	return patched, nil
+	return nil
+}
+
+// merge changes the draft in place only if the patch is repeated, since a single copy is cheaper.
+func (m *strategicMerge) merge(compiled *merge.Patch, object *draft.Node) error {
+	if m.repeated {
+		return compiled.ApplyTo(object)
+	}
+	patched, err := compiled.Apply(object.Value())
+	object.Set(patched)
+	return err
 }

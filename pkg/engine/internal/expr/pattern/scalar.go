@@ -58,6 +58,12 @@ func (s *scalar) compare(v value.Value) bool {
 	return false
 }
 
+// IsLiteral reports whether a string pattern matches no text but itself.
+func IsLiteral(text string) bool {
+	t := parseTerm(text)
+	return t.operator == equal && t.operand.measure == nil && !strings.ContainsAny(text, "*?|&") && text == strings.TrimSpace(text)
+}
+
 func matchNumber(number, v value.Value) bool {
 	if v.Kind() != value.KindString {
 		return value.Equal(number, v)

@@ -138,6 +138,9 @@ func subjectAt(s *scope.Scope, keys []string) (value.Value, error) {
 		return value.Value{}, err
 	}
 	v := s.Subject
+	if s.Draft != nil {
+		v = s.Draft.Value()
+	}
 	for _, key := range keys {
 		next, found := child(v, key)
 		if !found {
