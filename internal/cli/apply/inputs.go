@@ -55,12 +55,14 @@ type Inputs struct {
 
 // Job is the loaded inputs.
 type Job struct {
-	Library   *offline.Library
-	Resources []*unstructured.Unstructured
-	Payloads  []offline.Payload
+	Library  *offline.Library
+	Payloads []offline.Payload
 	// Warnings are about the inputs.
 	Warnings []string
 
+	// resources are outlines, as far as they are packed.
+	resources []*unstructured.Unstructured
+	packed    *packed
 	evaluator offline.Evaluator
 	auditWarn bool
 	// mask hides the values of the Secrets that were loaded.
@@ -72,7 +74,7 @@ func Load(ctx context.Context, in Inputs) (*Job, error) {
 	if err := in.checkPaths(); err != nil {
 		return nil, err
 	}
-	job := &Job{auditWarn: in.AuditWarn}
+	job := &Job{auditWarn: in.AuditWarn, packed: newPacked()}
 	var errs []error
 	read := func(paths []string) []manifest.Document {
 		documents, warnings, err := manifest.Read(paths, in.Stdin)
@@ -136,10 +138,11 @@ func (j *Job) readResources(paths []string, stdin io.Reader) (resources []manife
 		if len(listing.Files) == 0 {
 			j.Warnings = append(j.Warnings, path+": no YAML or JSON files directly in this directory")
 		}
-		found, warnings, err := manifest.Read(listing.Files, stdin)
+		warnings, err := manifest.Scan(listing.Files, stdin, func(d manifest.Document) {
+			resources = append(resources, j.packed.pack(d))
+		})
 		errs = append(errs, err)
 		j.Warnings = append(j.Warnings, warnings...)
-		resources = append(resources, found...)
 	}
 	return resources, errors.Join(errs...)
 }
@@ -198,11 +201,13 @@ func (j *Job) loadObjects(ctx context.Context, in *Inputs, definitions, targets,
 		for _, warning := range d.Warnings {
 			j.Warnings = append(j.Warnings, warning.Error())
 		}
-		if err := j.checkKind(d); err != nil {
-			return err
+		if fault, refused := kindFault(d); refused {
+			return fault
+		} else if fault != nil {
+			j.Warnings = append(j.Warnings, fault.Error())
 		}
 	}
-	memory := offline.NewCluster()
+	memory := j.packed.cluster
 	var given []*unstructured.Unstructured
 	if in.ContextFile != "" {
 		objects, warnings, err := memory.AddFile(in.ContextFile)
@@ -217,48 +222,52 @@ func (j *Job) loadObjects(ctx context.Context, in *Inputs, definitions, targets,
 		return err
 	}
 	if live := in.Cluster; live == nil {
-		memory.Add(objects...)
+		j.packed.store(objects)
 		namespaces := offline.NewCluster()
 		namespaces.Add(given...)
-		j.Resources = objects[len(objects)-len(resources):]
+		j.resources = objects[len(objects)-len(resources):]
 		j.evaluator.Cluster = fileCluster{memory, namespaces}
 	} else {
-		if j.Resources, err = live.resources(ctx, j.Library, in.Resources); err != nil {
+		if j.resources, err = live.resources(ctx, j.Library, in.Resources); err != nil {
 			return err
 		}
 		j.evaluator.Cluster = cluster.ReadOnly{Client: live.Client}
 		if len(targets) > 0 {
-			j.evaluator.Targets = objects[len(definitions):]
+			for i, outline := range objects {
+				if objects[i], err = j.packed.unpack(outline); err != nil {
+					return err
+				}
+			}
+			j.evaluator.Targets = offline.NewObjects(objects[len(definitions):]...)
 		}
 	}
-	if len(j.Resources)+len(j.Payloads) == 0 {
+	if len(j.resources)+len(j.Payloads) == 0 {
 		j.Warnings = append(j.Warnings, "found no resources")
 	}
 	j.evaluator.Resources = offline.Identities{}
-	for _, resource := range j.Resources {
+	for _, resource := range j.resources {
 		j.evaluator.Resources.Add(resource)
 	}
-	j.mask = output.NewMask(slices.Concat(given, objects, j.Resources))
+	j.mask = output.NewMask(slices.Concat(given, objects, j.resources))
 	return nil
 }
 
-// checkKind refuses a kind that no cluster can have, since no rule would match it
-// and the run would pass. One that is only near a built-in kind draws a warning.
-func (j *Job) checkKind(d manifest.Document) error {
+// kindFault refuses a kind that no cluster can have, since no rule would match it
+// and the run would pass. One that is only near a built-in kind is a fault to warn of.
+func kindFault(d manifest.Document) (fault *manifest.Error, refused bool) {
 	kind := d.Object.GetKind()
 	intended := offline.IntendedKind(d.Object.GroupVersionKind().GroupKind())
-	fault := &manifest.Error{Path: d.Path, Line: d.LineOf("kind"), Err: fmt.Errorf("unknown kind %q, did you mean %q?", kind, intended)}
+	faultf := func(format string, args ...any) *manifest.Error {
+		return &manifest.Error{Path: d.Path, Line: d.LineOf("kind"), Err: fmt.Errorf(format, args...)}
+	}
 	switch {
 	case kind == "": // It is refused with the other faults of an object.
 	case len(validation.IsDNS1035Label(strings.ToLower(kind))) > 0:
-		fault.Err = fmt.Errorf("the kind %q is not valid: it may hold only ASCII letters, digits and hyphens", kind)
-		return fault
-	case strings.EqualFold(kind, intended):
-		return fault
+		return faultf("the kind %q is not valid: it may hold only ASCII letters, digits and hyphens", kind), true
 	case intended != "":
-		j.Warnings = append(j.Warnings, fault.Error())
+		return faultf("unknown kind %q, did you mean %q?", kind, intended), strings.EqualFold(kind, intended)
 	}
-	return nil
+	return nil, false
 }
 
 // fileCluster is the cluster of a run on files. A Namespace of the Context file goes

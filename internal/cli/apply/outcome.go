@@ -59,8 +59,13 @@ func (j *Job) Outcomes(ctx context.Context) iter.Seq2[Outcome, error] {
 			markRenderErrors(evaluations)
 			return yield(Outcome{subject, evaluations}, nil)
 		}
-		for _, resource := range j.Resources {
-			logr.FromContextOrDiscard(ctx).V(1).Info("Evaluating", "resource", Path(resource))
+		for _, outline := range j.resources {
+			logr.FromContextOrDiscard(ctx).V(1).Info("Evaluating", "resource", Path(outline))
+			resource, err := j.packed.unpack(outline)
+			if err != nil {
+				give(outline, nil, err)
+				return
+			}
 			if evaluations, err := j.evaluator.Evaluate(ctx, resource, ""); !give(resource, evaluations, err) {
 				return
 			}

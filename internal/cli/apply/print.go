@@ -13,6 +13,7 @@ import (
 
 	"sluice.dev/sluice/internal/cli/output"
 	"sluice.dev/sluice/internal/policy/offline"
+	"sluice.dev/sluice/internal/policy/spool"
 	wgpolicy "sluice.dev/sluice/pkg/apis/wgpolicy/v1alpha2"
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -26,7 +27,9 @@ type printer struct {
 	out    *bufio.Writer
 	stderr io.Writer
 	colour output.Palette
-	rows   [][]string
+	// rows wait until the widths of the columns are known. Their cells are printable, and joined by line breaks.
+	rows    spool.Spool
+	columns output.Columns
 }
 
 func (p *printer) renamed(text string) string {
@@ -70,7 +73,7 @@ func (p *printer) begin() {
 		p.warn(warning)
 	}
 	if !p.Piped && !p.Report {
-		p.printf("\nApplying %d policy rule(s) to %d resource(s)", p.job.Rules(), len(p.job.Resources)+len(p.job.Payloads))
+		p.printf("\nApplying %d policy rule(s) to %d resource(s)", p.job.Rules(), len(p.job.resources)+len(p.job.Payloads))
 		if n := len(p.job.Library.Exceptions); n > 0 {
 			p.printf(" with %d exception(s)", n)
 		}
@@ -236,12 +239,16 @@ const resultColumn, messageColumn = 4, 5
 func (p *printer) addRows(resource *unstructured.Unstructured, e offline.Evaluation) {
 	for _, result := range e.Results {
 		status := p.job.Status(result)
-		row := []string{strconv.Itoa(len(p.rows) + 1), e.Policy.Key.String(), result.Rule.Name, Path(resource),
+		row := []string{strconv.Itoa(p.rows.Len() + 1), e.Policy.Key.String(), result.Rule.Name, Path(resource),
 			strings.ToUpper(string(status[:1])) + string(status[1:]), ""}
 		if p.Detailed || status == wgpolicy.Error {
 			row[messageColumn] = strings.Join(strings.Fields(p.message(result.Message, "")), " ")
 		}
-		p.rows = append(p.rows, row)
+		for i, cell := range row {
+			row[i] = output.Printable(cell)
+		}
+		p.columns.Fit(row)
+		p.rows.Add([]byte(strings.Join(row, "\n")))
 	}
 }
 
@@ -256,11 +263,16 @@ func (p *printer) end(s wgpolicy.Summary) {
 }
 
 func (p *printer) printTable() {
-	rows := append([][]string{{"ID", "POLICY", "RULE", "RESOURCE", "RESULT", "REASON"}}, p.rows...)
-	p.printf("\n%s", output.ColouredTable(rows, func(column int, cell string) string {
+	colour := func(column int, cell string) string {
 		if column != resultColumn {
 			return cell
 		}
 		return p.paint(wgpolicy.Status(strings.ToLower(cell)), cell)
-	}))
+	}
+	heading := []string{"ID", "POLICY", "RULE", "RESOURCE", "RESULT", "REASON"}
+	p.columns.Fit(heading)
+	p.printf("\n%s", p.columns.Line(heading, colour))
+	for _, row := range p.rows.All() {
+		p.printf("%s", p.columns.Line(strings.Split(string(row), "\n"), colour))
+	}
 }

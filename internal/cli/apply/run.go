@@ -42,22 +42,13 @@ func (j *Job) Run(ctx context.Context, options RunOptions, stdout, stderr io.Wri
 	if !options.NoColour {
 		p.colour = output.PaletteFor(text)
 	}
-	var reports Reports
+	reports := Reports{JSON: options.ReportFormat == "json"}
 	summary, err := p.evaluate(ctx, &reports)
 	err = errors.Join(err, p.out.Flush())
 	if err != nil || !options.Report {
 		return summary, err
 	}
-	encode := reports.YAML
-	if options.ReportFormat == "json" {
-		encode = reports.JSON
-	}
-	encoded, err := encode()
-	if err != nil {
-		return summary, err
-	}
-	_, err = stdout.Write(encoded)
-	return summary, err
+	return summary, reports.Write(stdout)
 }
 
 // evaluate prints the outcome of each resource, and writes the objects for --output.
@@ -93,10 +84,14 @@ func (p *printer) evaluate(ctx context.Context, reports *Reports) (summary wgpol
 			return summary, err
 		}
 		if p.Report {
-			reports.Add(p.job, outcome, source)
+			if err := reports.Add(p.job, outcome, source); err != nil {
+				return summary, err
+			}
 		}
 		if p.Path != "" {
-			files.Add(outcome)
+			if err := files.Add(outcome); err != nil {
+				return summary, fmt.Errorf("--output %s: %w", p.Path, err)
+			}
 		}
 	}
 	p.end(summary)

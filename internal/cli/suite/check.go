@@ -11,7 +11,7 @@ import (
 )
 
 // check adds the rows of one expectation.
-func (r *run) check(e *expectation, all []*subject) {
+func (r *run) check(e *expectation, loaded *subjects) {
 	var valid, refused []*offline.Policy
 	for _, policy := range r.evaluator.Library.Policies {
 		switch {
@@ -26,16 +26,16 @@ func (r *run) check(e *expectation, all []*subject) {
 		r.checkInvalidPolicy(e, refused[0])
 		return
 	}
-	if len(all) == 0 {
+	if len(loaded.all) == 0 {
 		r.unchecked(e.row(strings.Join(e.Resources, ", ")), "no resources were loaded")
 		return
 	}
 	if e.Policy != withoutNamespace(e.Policy) && len(valid) > 0 && !slices.ContainsFunc(valid, func(p *offline.Policy) bool { return p.Key.String() == e.Policy }) {
 		r.warn(e.line, "the namespace in %s is ignored: the policy is %s", e.Policy, valid[0].Key)
 	}
-	chosen := r.choose(e, all)
-	for _, s := range chosen {
-		if s.patches != nil {
+	chosen := r.choose(e, loaded)
+	for _, s := range chosen.all {
+		if s.isTarget() {
 			if !isAboutResource(e, s, chosen) {
 				r.checkTarget(e, s)
 			}
@@ -48,9 +48,7 @@ func (r *run) check(e *expectation, all []*subject) {
 			r.checkExcluded(e, s, valid, chosen)
 		case s.isPayload() && len(r.resources) > 0 && !slices.Contains(e.Resources, s.object.GetName()):
 			// The payload is there for other policies.
-		case slices.ContainsFunc(chosen, func(target *subject) bool {
-			return target.patches != nil && identify(target.object) == identify(s.object)
-		}):
+		case slices.ContainsFunc(chosen.sameAs(s), (*subject).isTarget):
 			// The resource is no trigger, and is judged as a target.
 		default:
 			r.add(e.row(identify(s.object)), Failed, reasonNotFound, r.whyNotFound(e, s, valid))
@@ -119,7 +117,7 @@ func passesAsExcluded(evaluation *offline.Evaluation) bool {
 }
 
 // checkExcluded handles a rule that gave no result, which passes whatever was expected.
-func (r *run) checkExcluded(e *expectation, s *subject, policies []*offline.Policy, chosen []*subject) {
+func (r *run) checkExcluded(e *expectation, s *subject, policies []*offline.Policy, chosen choice) {
 	var known []string
 	exists := false
 	for _, policy := range policies {
@@ -169,11 +167,10 @@ func (r *run) whyNotFound(e *expectation, s *subject, policies []*offline.Policy
 
 // isAboutResource reports whether a target is also a resource, and the expectation is
 // about a rule that judged it as one rather than about a rule that patched it.
-func isAboutResource(e *expectation, target *subject, chosen []*subject) bool {
+func isAboutResource(e *expectation, target *subject, chosen choice) bool {
 	named := func(result offline.Result) bool { return e.coversRule(result.Rule) }
-	return !slices.ContainsFunc(target.patches, named) && slices.ContainsFunc(chosen, func(s *subject) bool {
-		return identify(s.object) == identify(target.object) &&
-			slices.ContainsFunc(s.evaluations, func(ev offline.Evaluation) bool { return slices.ContainsFunc(ev.Results, named) })
+	return !slices.ContainsFunc(target.patches, named) && slices.ContainsFunc(chosen.sameAs(target), func(s *subject) bool {
+		return slices.ContainsFunc(s.evaluations, func(ev offline.Evaluation) bool { return slices.ContainsFunc(ev.Results, named) })
 	})
 }
 

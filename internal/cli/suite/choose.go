@@ -11,62 +11,81 @@ import (
 	"sluice.dev/sluice/pkg/engine"
 )
 
+// maxSuggestions bounds how many wrong names of one test get a suggestion, since
+// each is compared with the name of every resource.
+const maxSuggestions = 20
+
+// choice is the subjects of one expectation.
+type choice struct {
+	*subjects
+	// rivals caches what onlySharesName needs to know of the subjects of each name.
+	rivals map[string]rivals
+}
+
+type rivals struct{ target, ofKind bool }
+
 // choose returns the subjects that an expectation names, or all if it names none that exists.
-func (r *run) choose(e *expectation, all []*subject) (chosen []*subject) {
+func (r *run) choose(e *expectation, evaluated *subjects) choice {
+	chosen := new(subjects)
 	var missing []string
-	take := func(name string, picks func(*unstructured.Unstructured) bool) {
-		found := false
-		for _, s := range all {
-			if picks(s.object) {
-				found = true
-				if !slices.Contains(chosen, s) {
-					chosen = append(chosen, s)
-				}
-			}
-		}
-		if !found {
+	take := func(name string, found []*subject) {
+		chosen.add(found...)
+		if len(found) == 0 {
 			missing = append(missing, name)
 		}
 	}
 	for _, name := range e.Resources {
-		picks := named(name)
+		found := evaluated.byName[name]
 		// The old namespace field may be the policy's, so it narrows only if it can.
-		if narrower := named(e.Namespace + "/" + name); e.Namespace != "" && slices.ContainsFunc(all, func(s *subject) bool { return narrower(s.object) }) {
-			picks = narrower
+		if narrower := evaluated.byName[e.Namespace+"/"+name]; e.Namespace != "" && len(narrower) > 0 {
+			found = narrower
 		}
-		take(name, picks)
+		take(name, found)
 	}
 	for _, spec := range e.ResourceSpecs {
-		take(spec.Name, spec.picks)
+		take(spec.Name, spec.among(evaluated))
 	}
 
 	consequence := ""
-	if len(chosen) == 0 {
-		chosen, consequence = all, "; every resource is judged instead"
+	if len(chosen.all) == 0 {
+		chosen, consequence = evaluated, "; every resource is judged instead"
 	}
 	for _, name := range missing {
-		row := e.row(name)
-		if slices.ContainsFunc(r.evaluator.Targets, named(name)) {
-			r.unchecked(row, "no rule patched the target %s%s", name, consequence)
-			continue
+		if r.targetNames[name] {
+			r.unchecked(e.row(name), "no rule patched the target %s%s", name, consequence)
+		} else {
+			r.unchecked(e.row(name), "no resource is named %s%s%s", name, r.suggestResource(name, evaluated), consequence)
 		}
-		var known []string
-		for _, s := range all {
-			known = append(known, s.object.GetName(), s.object.GetNamespace()+"/"+s.object.GetName())
-		}
-		r.unchecked(row, "no resource is named %s%s%s", name, suggest(name, known), consequence)
 	}
-	if len(missing) == 0 && e.Kind != "" && !slices.ContainsFunc(chosen, e.hasKind) {
+	if len(missing) == 0 && e.Kind != "" && !slices.ContainsFunc(chosen.all, e.hasKind) {
 		r.warn(e.line, "kind is ignored: none of the resources named is a %s", e.Kind)
 	}
-	return chosen
+	return choice{chosen, map[string]rivals{}}
 }
 
-// named picks objects by "name" or "namespace/name".
-func named(name string) func(*unstructured.Unstructured) bool {
-	return func(object *unstructured.Unstructured) bool {
-		return name == object.GetName() || name == object.GetNamespace()+"/"+object.GetName()
+func (r *run) suggestResource(name string, evaluated *subjects) string {
+	r.suggestions++
+	if r.suggestions > maxSuggestions {
+		return ""
 	}
+	var known []string
+	for _, s := range evaluated.all {
+		known = append(known, namesOf(s.object)...)
+	}
+	return suggest(name, known)
+}
+
+func (s resourceSpec) among(evaluated *subjects) (found []*subject) {
+	name := s.Name
+	if s.Namespace != "" {
+		name = s.Namespace + "/" + s.Name
+	}
+	for _, candidate := range evaluated.byName[name] {
+		if s.picks(candidate.object) {
+			found = append(found, candidate)
+		}
+	}
+	return found
 }
 
 func (s resourceSpec) picks(object *unstructured.Unstructured) bool {
@@ -79,13 +98,19 @@ func (e *expectation) hasKind(s *subject) bool {
 	return s.isPayload() || strings.EqualFold(withoutNamespace(e.Kind), s.object.GetKind())
 }
 
-// onlySharesName reports whether s was chosen only because it shares its name with
-// what the expectation means: an object of its kind, or a patched target.
-func (e *expectation) onlySharesName(s *subject, chosen []*subject) bool {
-	return slices.ContainsFunc(chosen, func(other *subject) bool {
-		return other != s && other.object.GetName() == s.object.GetName() &&
-			(other.patches != nil || e.hasKind(other) && !e.hasKind(s))
-	})
+// onlySharesName reports whether the resource s was chosen only because it shares its
+// name with what the expectation means: an object of its kind, or a patched target.
+func (e *expectation) onlySharesName(s *subject, chosen choice) bool {
+	name := s.object.GetName()
+	others, known := chosen.rivals[name]
+	if !known {
+		for _, other := range chosen.byName[name] {
+			others.target = others.target || other.isTarget()
+			others.ofKind = others.ofKind || e.hasKind(other)
+		}
+		chosen.rivals[name] = others
+	}
+	return others.target || others.ofKind && !e.hasKind(s)
 }
 
 // coversRule reports whether the expectation is about a rule. The name of a rule also

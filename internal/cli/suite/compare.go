@@ -23,15 +23,13 @@ func identify(object *unstructured.Unstructured) string {
 	return strings.Join([]string{object.GetAPIVersion(), object.GetKind(), object.GetNamespace(), object.GetName()}, "/")
 }
 
-// findSame returns the first of objects with the identity of object, or nil.
-func findSame(objects []*unstructured.Unstructured, object *unstructured.Unstructured) *unstructured.Unstructured {
-	identity := identify(object)
-	for _, candidate := range objects {
-		if identify(candidate) == identity {
-			return candidate
-		}
+// agrees reports whether want is given, and got does not differ from it.
+func agrees(want, got *unstructured.Unstructured) bool {
+	if want == nil {
+		return false
 	}
-	return nil
+	text, err := difference(want, got)
+	return err == nil && text == ""
 }
 
 // difference returns a diff, which is empty if the objects agree in all that counts.

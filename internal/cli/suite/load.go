@@ -70,7 +70,16 @@ func (r *run) load(ctx context.Context) (err error) {
 	if err != nil {
 		return fmt.Errorf("targetResources: %w", err)
 	}
-	e.Targets = slices.Concat(targets, r.resources)
+	targets = append(targets, r.resources...)
+	if len(targets) > 0 {
+		e.Targets = offline.NewObjects(targets...)
+	}
+	r.targetNames = map[string]bool{}
+	for _, target := range targets {
+		for _, name := range namesOf(target) {
+			r.targetNames[name] = true
+		}
+	}
 	return r.loadSources()
 }
 
@@ -119,20 +128,31 @@ func (r *run) documents(paths ...string) (all []manifest.Document, _ error) {
 // objects reads files of Kubernetes objects. The objects are shared and read-only.
 func (r *run) objects(paths ...string) (all []*unstructured.Unstructured, _ error) {
 	for _, path := range paths {
-		objects, found := r.files[path]
-		if !found {
-			documents, err := r.documents(path)
-			if err != nil {
-				return nil, err
-			}
-			if objects, err = r.cluster.Resources(documents); err != nil {
-				return nil, err
-			}
-			r.files[path] = objects
+		file := r.file(path)
+		if file.err != nil {
+			return nil, file.err
 		}
-		all = append(all, objects...)
+		all = append(all, file.objects...)
 	}
 	return all, nil
+}
+
+// file reads a file of Kubernetes objects, once.
+func (r *run) file(path string) *objectFile {
+	if file, found := r.files[path]; found {
+		return file
+	}
+	var objects []*unstructured.Unstructured
+	documents, err := r.documents(path)
+	if err == nil {
+		objects, err = r.cluster.Resources(documents)
+	}
+	if err != nil {
+		r.files[path] = &objectFile{err: err}
+	} else {
+		r.files[path] = newObjectFile(objects)
+	}
+	return r.files[path]
 }
 
 func (r *run) loadResources() error {
@@ -142,6 +162,7 @@ func (r *run) loadResources() error {
 	}
 	line := r.test.source.LineOf("resources")
 	r.evaluator.Resources = offline.Identities{}
+	loaded := map[string]*unstructured.Unstructured{}
 	for i, path := range paths {
 		objects, err := r.objects(path)
 		if i > 0 && errors.Is(err, fs.ErrNotExist) {
@@ -151,12 +172,13 @@ func (r *run) loadResources() error {
 		}
 		for _, object := range objects {
 			if !r.evaluator.Resources.Add(object) {
-				if !containsEqual(r.resources, object) {
+				if !agrees(loaded[identify(object)], object) {
 					r.unchecked(Row{Line: line, Resource: identify(object)}, "%s is defined again in %s, differently; only the first is tested", identify(object), path)
 				}
 				continue
 			}
 			r.resources = append(r.resources, object)
+			loaded[identify(object)] = object
 		}
 	}
 	return nil
@@ -193,11 +215,14 @@ func (r *run) resourcePaths() ([]string, error) {
 	listing, err := manifest.ListShallow(dir)
 	r.note(listing.Warnings...)
 	var paths []string
+	inDir := map[string]bool{}
 	for _, file := range listing.Files {
-		paths = append(paths, filepath.Join(listed[0], filepath.Base(file)))
+		path := filepath.Join(listed[0], filepath.Base(file))
+		paths = append(paths, path)
+		inDir[path] = true
 	}
 	for _, path := range listed[1:] {
-		if !slices.Contains(paths, filepath.Clean(path)) {
+		if !inDir[filepath.Clean(path)] {
 			paths = append(paths, path)
 		}
 	}
@@ -208,23 +233,27 @@ func (r *run) resourcePaths() ([]string, error) {
 // expectation that names it and has any.
 func (r *run) loadSources() error {
 	all := r.test.spec.Results
-	sources := make([][]*unstructured.Unstructured, len(all))
 	for i := range all {
-		if all[i].CloneSourceResource == "" {
-			continue
-		}
-		var err error
-		if sources[i], err = r.objects(all[i].CloneSourceResource); err != nil {
-			return fmt.Errorf("results[%d].cloneSourceResource: %w", i, err)
+		if path := all[i].CloneSourceResource; path != "" && r.file(path).err != nil {
+			return fmt.Errorf("results[%d].cloneSourceResource: %w", i, r.file(path).err)
 		}
 	}
-	r.evaluator.Sources = func(rule *engine.Rule) []*unstructured.Unstructured {
-		for i := range all {
-			if sources[i] != nil && all[i].coversRule(rule) {
-				return sources[i]
-			}
+	sources := map[*engine.Rule]*offline.Objects{}
+	r.evaluator.Sources = func(rule *engine.Rule) *offline.Objects {
+		if sources[rule] == nil {
+			sources[rule] = offline.NewObjects(r.sourcesOf(rule)...)
 		}
-		return nil
+		return sources[rule]
+	}
+	return nil
+}
+
+func (r *run) sourcesOf(rule *engine.Rule) []*unstructured.Unstructured {
+	for i := range r.test.spec.Results {
+		e := &r.test.spec.Results[i]
+		if e.CloneSourceResource != "" && e.coversRule(rule) && len(r.file(e.CloneSourceResource).objects) > 0 {
+			return r.file(e.CloneSourceResource).objects
+		}
 	}
 	return nil
 }

@@ -21,12 +21,12 @@ func (r *run) checkObject(e *expectation, got *unstructured.Unstructured, result
 		r.checkStatus(e, row, result)
 		return
 	}
-	expected, err := r.objects(path)
-	if err != nil {
-		r.add(row, Failed, reasonResource, err.Error())
+	expected := r.file(path)
+	if expected.err != nil {
+		r.add(row, Failed, reasonResource, expected.err.Error())
 		return
 	}
-	switch want := findSame(expected, got); {
+	switch want := expected.find(got); {
 	case want != nil:
 		r.compareObject(e, row, path, want, got, result)
 	case e.FailOnMissingResources:
@@ -55,20 +55,7 @@ func (r *run) compareObject(e *expectation, row Row, path string, want, got *uns
 
 // matchesPatched reports whether patchedResources, if given, holds the object as it is.
 func (r *run) matchesPatched(e *expectation, got *unstructured.Unstructured) bool {
-	if e.PatchedResources == "" {
-		return true
-	}
-	expected, err := r.objects(e.PatchedResources)
-	return err == nil && containsEqual(expected, got)
-}
-
-func containsEqual(expected []*unstructured.Unstructured, got *unstructured.Unstructured) bool {
-	want := findSame(expected, got)
-	if want == nil {
-		return false
-	}
-	text, err := difference(want, got)
-	return err == nil && text == ""
+	return e.PatchedResources == "" || agrees(r.file(e.PatchedResources).find(got), got)
 }
 
 func (e *expectation) generatedFiles() []string {
@@ -117,10 +104,10 @@ func (r *run) checkGeneratedObject(e *expectation, got *unstructured.Unstructure
 		why  = fmt.Sprintf("%s was generated, but is not in %s", row.Resource, strings.Join(files, ", "))
 	)
 	for _, path := range files {
-		expected, err := r.objects(path)
-		if err != nil {
-			why = err.Error()
-		} else if candidate := findSame(expected, got); candidate != nil && (want == nil || containsEqual(expected, got)) {
+		expected := r.file(path)
+		if expected.err != nil {
+			why = expected.err.Error()
+		} else if candidate := expected.find(got); candidate != nil && (want == nil || agrees(candidate, got)) {
 			want, from = candidate, path
 		}
 	}
@@ -135,8 +122,8 @@ func (r *run) checkGeneratedObject(e *expectation, got *unstructured.Unstructure
 // It looks at the whole test, because expectations may share a file.
 func (r *run) checkAllGenerated(expectations []expectation) {
 	generated := map[string]bool{}
-	for _, subjects := range r.subjects {
-		for _, s := range subjects {
+	for _, evaluated := range r.subjects {
+		for _, s := range evaluated.all {
 			for _, evaluation := range s.evaluations {
 				for _, result := range evaluation.Results {
 					for _, object := range result.Generated {
@@ -146,22 +133,34 @@ func (r *run) checkAllGenerated(expectations []expectation) {
 			}
 		}
 	}
+	compared := map[int]bool{}
+	for _, row := range r.report.Rows {
+		compared[row.Line] = compared[row.Line] || generated[row.Resource]
+	}
+	checked := map[string]bool{}
 	for i := range expectations {
 		e := &expectations[i]
 		// An expectation that compared no object has had its warning.
-		if !slices.ContainsFunc(r.report.Rows, func(row Row) bool { return row.Line == e.line && generated[row.Resource] }) {
+		if !compared[e.line] {
 			continue
 		}
 		for _, path := range e.generatedFiles() {
-			expected, err := r.objects(path)
-			if err != nil {
-				r.unchecked(e.row(path), "%v", err)
+			if !checked[path] {
+				r.checkFileGenerated(e, path, generated)
 			}
-			for _, want := range expected {
-				if !generated[identify(want)] {
-					r.unchecked(e.row(identify(want)), "%s lists %s, which was not generated", path, identify(want))
-				}
-			}
+			checked[path] = true
+		}
+	}
+}
+
+func (r *run) checkFileGenerated(e *expectation, path string, generated map[string]bool) {
+	expected := r.file(path)
+	if expected.err != nil {
+		r.unchecked(e.row(path), "%v", expected.err)
+	}
+	for _, want := range expected.objects {
+		if !generated[identify(want)] {
+			r.unchecked(e.row(identify(want)), "%s lists %s, which was not generated", path, identify(want))
 		}
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -44,8 +43,13 @@ type run struct {
 	evaluator offline.Evaluator
 	resources []*unstructured.Unstructured
 	payloads  []offline.Payload
-	files     map[string][]*unstructured.Unstructured
-	subjects  map[admissionv1.Operation][]*subject
+	files     map[string]*objectFile
+	subjects  map[admissionv1.Operation]*subjects
+	// targetNames holds both names of each object that a rule could patch.
+	targetNames map[string]bool
+	warned      map[string]bool
+	// suggestions counts the searches for a resource of a similar name.
+	suggestions int
 }
 
 // subject is what an expectation can name: a resource or a payload with its
@@ -58,6 +62,8 @@ type subject struct {
 }
 
 func (s *subject) isPayload() bool { return s.object.GetKind() == "" }
+
+func (s *subject) isTarget() bool { return s.patches != nil }
 
 // after returns the object that an evaluation is judged on. That of a
 // MutatingPolicy is the object as all policies left it.
@@ -81,12 +87,14 @@ func (t *Test) Run(ctx context.Context, options Options) (Report, error) {
 	r := &run{
 		Options:  options,
 		test:     t,
-		report:   Report{Name: t.name(), File: t.source.Path, Warnings: slices.Clone(t.warnings)},
+		report:   Report{Name: t.name(), File: t.source.Path},
 		fetch:    fetcher(ctx, &http.Client{Timeout: options.FetchTimeout}),
 		cluster:  offline.NewCluster(),
-		files:    map[string][]*unstructured.Unstructured{},
-		subjects: map[admissionv1.Operation][]*subject{},
+		files:    map[string]*objectFile{},
+		subjects: map[admissionv1.Operation]*subjects{},
+		warned:   map[string]bool{},
 	}
+	r.note(t.warnings...)
 	if t.fault != nil {
 		r.add(Row{Line: t.source.Line}, Failed, reasonNotRun, t.fault.Error())
 		return r.report, t.fault
@@ -106,29 +114,30 @@ func (r *run) checkAll(ctx context.Context, expectations []expectation) error {
 		r.unchecked(Row{Line: r.test.source.Line}, "the test has no results")
 	}
 	for i := range expectations {
-		subjects, err := r.evaluate(ctx, expectations[i].Operation)
+		evaluated, err := r.evaluate(ctx, expectations[i].Operation)
 		if err != nil {
 			return err
 		}
-		r.check(&expectations[i], subjects)
+		r.check(&expectations[i], evaluated)
 	}
 	r.checkAllGenerated(expectations)
 	return nil
 }
 
 // evaluate returns the resources as evaluated for an operation, the payloads, and the patched targets.
-func (r *run) evaluate(ctx context.Context, operation admissionv1.Operation) ([]*subject, error) {
-	if subjects, found := r.subjects[operation]; found {
-		return subjects, nil
+func (r *run) evaluate(ctx context.Context, operation admissionv1.Operation) (*subjects, error) {
+	if evaluated, found := r.subjects[operation]; found {
+		return evaluated, nil
 	}
-	var subjects, targets []*subject
+	evaluated := new(subjects)
+	var targets []*subject
 	byIdentity := map[string]*subject{}
 	for _, resource := range r.resources {
 		evaluations, err := r.evaluator.Evaluate(ctx, resource, operation)
 		if err != nil {
 			return nil, fmt.Errorf("evaluating %s: %w", identify(resource), err)
 		}
-		subjects = append(subjects, &subject{object: resource, evaluations: evaluations})
+		evaluated.add(&subject{object: resource, evaluations: evaluations})
 		for _, evaluation := range evaluations {
 			for _, result := range evaluation.Results {
 				if result.Patched == nil {
@@ -151,10 +160,11 @@ func (r *run) evaluate(ctx context.Context, operation admissionv1.Operation) ([]
 		if s.evaluations, err = r.evaluator.EvaluatePayload(ctx, payload); err != nil {
 			return nil, fmt.Errorf("evaluating %s: %w", payload.Name, err)
 		}
-		subjects = append(subjects, s)
+		evaluated.add(s)
 	}
-	r.subjects[operation] = slices.Concat(subjects, targets)
-	return r.subjects[operation], nil
+	evaluated.add(targets...)
+	r.subjects[operation] = evaluated
+	return evaluated, nil
 }
 
 func (r *run) add(row Row, verdict Verdict, reason, message string) {
@@ -184,7 +194,8 @@ func (r *run) warn(line int, format string, args ...any) {
 // note adds the warnings that are new.
 func (r *run) note(warnings ...string) {
 	for _, warning := range warnings {
-		if !slices.Contains(r.report.Warnings, warning) {
+		if !r.warned[warning] {
+			r.warned[warning] = true
 			r.report.Warnings = append(r.report.Warnings, warning)
 		}
 	}

@@ -19,25 +19,36 @@ var urlPattern = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.-]+://|^git@|(^|/)http
 // The warnings are those of [List], and one for each file that holds no object,
 // which is often the output of a step that failed.
 func Read(paths []string, stdin io.Reader) (documents []Document, warnings []string, _ error) {
+	warnings, err := readFiles(paths, stdin, func(name string, source io.Reader) (int, error) {
+		data, err := readAll(name, source)
+		if err != nil {
+			return 0, err
+		}
+		found, err := Parse(name, data)
+		documents = append(documents, found...)
+		return len(found), err
+	})
+	return documents, warnings, err
+}
+
+// readFiles calls read for each file that the paths stand for.
+func readFiles(paths []string, stdin io.Reader, read func(name string, source io.Reader) (objects int, _ error)) (warnings []string, _ error) {
 	var faults []error
 	for _, path := range paths {
 		listing, err := List(path)
 		warnings = append(warnings, listing.Warnings...)
 		faults = append(faults, err)
 		for _, file := range listing.Files {
-			name, data, err := Load(file, stdin)
-			if err == nil {
-				var found []Document
-				found, err = Parse(name, data)
-				documents = append(documents, found...)
-				if len(found) == 0 && err == nil {
+			faults = append(faults, withFile(file, stdin, func(name string, source io.Reader) error {
+				objects, err := read(name, source)
+				if objects == 0 && err == nil {
 					warnings = append(warnings, name+": holds no resources")
 				}
-			}
-			faults = append(faults, err)
+				return err
+			}))
 		}
 	}
-	return documents, warnings, errors.Join(faults...)
+	return warnings, errors.Join(faults...)
 }
 
 // ReadFile reads the objects in one file, as Parse does.
@@ -52,19 +63,34 @@ func ReadFile(path string) ([]Document, error) {
 // Load returns the bytes of a file, or of stdin for "-", and the name to call it
 // by. It stops reading just beyond MaxSize, which Parse and Text refuse.
 func Load(path string, stdin io.Reader) (name string, data []byte, err error) {
-	name, source := Stdin, stdin
-	if path != "-" || stdin == nil {
-		file, err := os.Open(path)
-		if err != nil {
-			return path, nil, fileError(path, err)
-		}
-		defer func() { _ = file.Close() }()
-		name, source = path, file
+	name = path
+	err = withFile(path, stdin, func(called string, source io.Reader) (err error) {
+		name = called
+		data, err = readAll(name, source)
+		return err
+	})
+	return name, data, err
+}
+
+// withFile calls use with a file, or with stdin for "-", and the name to call it by.
+func withFile(path string, stdin io.Reader, use func(name string, source io.Reader) error) error {
+	if path == "-" && stdin != nil {
+		return use(Stdin, stdin)
 	}
-	if data, err = io.ReadAll(io.LimitReader(source, MaxSize+1)); err != nil {
-		return name, nil, fileError(name, err)
+	file, err := os.Open(path)
+	if err != nil {
+		return fileError(path, err)
 	}
-	return name, data, nil
+	defer func() { _ = file.Close() }()
+	return use(path, file)
+}
+
+func readAll(name string, source io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(source, MaxSize+1))
+	if err != nil {
+		return nil, fileError(name, err)
+	}
+	return data, nil
 }
 
 func fileError(path string, err error) error {

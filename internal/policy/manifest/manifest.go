@@ -3,8 +3,8 @@
 package manifest
 
 import (
+	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -52,6 +52,18 @@ func (d Document) JSON() []byte {
 	return data
 }
 
+// DecodeJSON reads back what Document.JSON made, with the same types of number.
+func DecodeJSON(data []byte) (*unstructured.Unstructured, error) {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	object := new(unstructured.Unstructured)
+	if err := decoder.Decode(&object.Object); err != nil {
+		return nil, err
+	}
+	_, err := typeNumbers(object.Object)
+	return object, err
+}
+
 // LineOf returns the line of a field such as "spec.rules[0].name" or
 // "metadata.labels[a.b/c]", or else that of its nearest parent.
 func (d Document) LineOf(fieldPath string) int {
@@ -69,27 +81,18 @@ func (d Document) LineOf(fieldPath string) int {
 // left out, and a List or an array stands for its items. If there is an error, it still
 // returns the objects that it could read. Each joined error is an *Error.
 func Parse(path string, data []byte) ([]Document, error) {
-	roots, err := parse(path, data)
 	var documents []Document
-	var faults []error
-	var add func(n *node)
-	add = func(n *node) {
-		if items, isList := listItems(n); isList {
-			for _, item := range items {
-				add(item)
-			}
-		} else if object, isObject := n.value.(map[string]any); isObject {
-			documents = append(documents, Document{
-				Path: path, Line: n.line, Object: &unstructured.Unstructured{Object: object}, Warnings: n.warnings, root: n,
-			})
-		} else if n.value != nil {
-			faults = append(faults, errorAt(path, n.line, "expected an object with keys and values, found %.40q", fmt.Sprint(n.value)))
-		}
-	}
-	for _, root := range roots {
-		add(root)
-	}
-	return documents, errors.Join(append(faults, err)...)
+	c := &collector{path: path, each: func(d Document) { documents = append(documents, d) }}
+	_, err := c.finish(c.parse(data))
+	return documents, err
+}
+
+func newDocument(path string, n *node, object map[string]any) Document {
+	return Document{Path: path, Line: n.line, Object: &unstructured.Unstructured{Object: object}, Warnings: n.warnings, root: n}
+}
+
+func notAnObject(path string, n *node) error {
+	return errorAt(path, n.line, "expected an object with keys and values, found %.40q", fmt.Sprint(n.value))
 }
 
 // ParseValues reads each document in data as the JSON value that it is: a List
@@ -111,7 +114,7 @@ func parse(path string, data []byte) ([]*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	if start := strings.TrimSpace(text); !strings.HasPrefix(start, "{") && !strings.HasPrefix(start, "[") {
+	if !startsLikeJSON(text) {
 		return parseYAML(path, text)
 	}
 	roots, err := parseJSON(path, text)
@@ -124,25 +127,35 @@ func parse(path string, data []byte) ([]*node, error) {
 	return roots, err
 }
 
-// listItems returns the items of an array or of a List. The API server omits
-// the kind from the items of a typed list, such as a PodList, so it is added.
+// listItems returns the items of an array or of a List.
 func listItems(n *node) (items []*node, isList bool) {
 	if _, isArray := n.value.([]any); isArray {
 		return n.items, true
 	}
 	list, _ := n.value.(map[string]any)
-	kind, _ := list["kind"].(string)
-	itemKind, isList := strings.CutSuffix(kind, "List")
+	_, isList = itemKindOf(list)
 	if _, hasItems := list["items"].([]any); !isList || !hasItems {
-		return nil, kind == "List" && list["items"] == nil
+		return nil, list["kind"] == "List" && list["items"] == nil
 	}
 	items = n.fields["items"].items
 	for _, item := range items {
-		if object, ok := item.value.(map[string]any); ok && itemKind != "" && object["kind"] == nil && object["apiVersion"] == nil {
-			object["kind"], object["apiVersion"] = itemKind, list["apiVersion"]
-		}
+		completeItem(list, item)
 	}
 	return items, true
+}
+
+// itemKindOf returns Pod for a PodList, and "" for a List.
+func itemKindOf(list map[string]any) (itemKind string, isList bool) {
+	kind, _ := list["kind"].(string)
+	return strings.CutSuffix(kind, "List")
+}
+
+// completeItem adds the kind that the API server omits from the items of a typed list, such as a PodList.
+func completeItem(list map[string]any, item *node) {
+	itemKind, _ := itemKindOf(list)
+	if object, ok := item.value.(map[string]any); ok && itemKind != "" && object["kind"] == nil && object["apiVersion"] == nil {
+		object["kind"], object["apiVersion"] = itemKind, list["apiVersion"]
+	}
 }
 
 // node is a JSON value with its place in the file.

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// MaxSize bounds a file. It holds a dump of several thousand Pods.
+// MaxSize bounds what is parsed in one piece. It holds a dump of several thousand Pods.
 const MaxSize = 128 << 20
 
 const byteOrderMark = "\ufeff"
@@ -24,23 +24,33 @@ func Text(path string, data []byte) (string, error) {
 	if err != nil {
 		return "", &Error{Path: path, Err: err}
 	}
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
-	// Files joined with cat have a mark at the start of each.
-	text = strings.TrimPrefix(text, byteOrderMark)
-	text = strings.ReplaceAll(text, "\n"+byteOrderMark, "\n")
+	text = normalizeLines(strings.TrimPrefix(text, byteOrderMark))
+	if err := checkCharacters(path, text, 1); err != nil {
+		return "", err
+	}
+	return text, nil
+}
 
-	line := 1
+func normalizeLines(text string) string {
+	text = strings.ReplaceAll(text, "\r\n", "\n")
+	text = strings.ReplaceAll(text, "\r", "\n")
+	// Files joined with cat have a mark at the start of each.
+	return strings.ReplaceAll(text, "\n"+byteOrderMark, "\n")
+}
+
+// checkCharacters checks a text that starts on a line of a file.
+func checkCharacters(path, text string, line int) error {
 	for i, r := range text {
 		switch {
 		case r == '\n':
 			line++
 		case r == utf8.RuneError && !strings.HasPrefix(text[i:], string(utf8.RuneError)):
-			return "", errorAt(path, line, "byte %#x is not UTF-8; save the file as UTF-8", text[i])
+			return errorAt(path, line, "byte %#x is not UTF-8; save the file as UTF-8", text[i])
 		case r == 0:
-			return "", errorAt(path, line, "control character U+0000 is not allowed; if the file is UTF-16 without a byte order mark, save it as UTF-8")
+			return errorAt(path, line, "control character U+0000 is not allowed; if the file is UTF-16 without a byte order mark, save it as UTF-8")
 		case r < ' ' && r != '\t':
-			return "", errorAt(path, line, "control character %U is not allowed", r)
+			return errorAt(path, line, "control character %U is not allowed", r)
 		}
 	}
-	return text, nil
+	return nil
 }

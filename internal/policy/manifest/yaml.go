@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,8 +18,9 @@ import (
 const (
 	// maxDepth is ten times the nesting of the deepest CRDs.
 	maxDepth = 1000
-	// maxExpansion bounds the memory that the aliases of one file stand for,
-	// counting nodeSize for each value besides its text.
+	// maxExpansion bounds the memory that the aliases of one file stand for, counting
+	// nodeSize for each value besides its text. Each value that is written out
+	// pays for earlier ones, so that a long file may use aliases throughout.
 	maxExpansion = 64 << 20
 	nodeSize     = 128
 )
@@ -49,16 +52,35 @@ var hints = []struct {
 	{regexp.MustCompile(`(?m)(^|: |- )\s*\{\{`), "quote a value that starts with {{, or render the template first"},
 }
 
-func parseYAML(path, text string) ([]*node, error) {
-	var roots []*node
-	c := converter{path: path}
-	decoder := yaml.NewDecoder(strings.NewReader(text))
+func parseYAML(path, text string) (roots []*node, _ error) {
+	source := yamlSource{path: path, reader: strings.NewReader(text), lines: strings.Lines(text)}
+	err := source.decode(func(root *node) { roots = append(roots, root) })
+	return roots, err
+}
+
+// yamlSource is the text of one file.
+type yamlSource struct {
+	path   string
+	reader io.Reader
+	// lines are those of the file, for explaining an error.
+	lines iter.Seq[string]
+	// markers number the lines of reader that are not in the file, in order.
+	markers []int
+}
+
+// decode hands over each document that is not empty.
+func (s *yamlSource) decode(add func(*node)) error {
+	c := converter{path: s.path}
+	decoder := yaml.NewDecoder(s.reader)
 	for {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return roots, nil
+			return nil
 		} else if err != nil {
-			return roots, locateSyntaxError(path, text, err)
+			return s.locateSyntaxError(err)
+		}
+		if len(s.markers) > 0 {
+			s.renumber(&document)
 		}
 		for _, content := range document.Content {
 			if content.Tag == "!!null" && content.Value == "" {
@@ -66,37 +88,76 @@ func parseYAML(path, text string) ([]*node, error) {
 			}
 			root, err := c.convert(content, 0)
 			if err != nil {
-				return roots, err
+				return err
 			}
-			roots = append(roots, root)
+			add(root)
 		}
 	}
 }
 
-func locateSyntaxError(path, text string, err error) error {
+// lineInFile turns a line of the reader into one of the file.
+func (s *yamlSource) lineInFile(line int) int {
+	before, _ := slices.BinarySearch(s.markers, line)
+	return line - before
+}
+
+func (s *yamlSource) renumber(n *yaml.Node) {
+	n.Line = s.lineInFile(n.Line)
+	for _, child := range n.Content {
+		s.renumber(child)
+	}
+}
+
+// firstLineWith returns the number of the first line that holds text, or else of the last.
+func (s *yamlSource) firstLineWith(text string) (number int) {
+	for line := range s.lines {
+		number++
+		if strings.Contains(line, text) {
+			break
+		}
+	}
+	return number
+}
+
+// between returns the lines from first to last.
+func (s *yamlSource) between(first, last int) string {
+	var text strings.Builder
+	number := 0
+	for line := range s.lines {
+		number++
+		if number > last {
+			break
+		}
+		if number >= first {
+			text.WriteString(line)
+		}
+	}
+	return text.String()
+}
+
+func (s *yamlSource) locateSyntaxError(err error) error {
 	parts := syntaxError.FindStringSubmatch(err.Error())
-	line, _ := strconv.Atoi(parts[1])
+	reported, _ := strconv.Atoi(parts[1])
+	line := s.lineInFile(reported)
 	cause := parts[2]
 	if alias := unknownAlias.FindStringSubmatch(cause); alias != nil {
-		before, _, _ := strings.Cut(text, "*"+alias[1])
-		line = strings.Count(before, "\n") + 1
+		line = s.firstLineWith("*" + alias[1])
 		cause += "; quote a value that starts with *"
 	} else if parserError.MatchString(cause) {
-		line++
+		line = s.lineInFile(reported + 1)
 		cause += ", on this line or below"
 	} else if line == 0 && !strings.Contains(cause, "control characters") {
 		line = 1 // the library leaves the first line out
 	}
 	// What the parser stumbles on is often just after the mistake.
-	lines := strings.SplitN(text, "\n", line+2)
-	near := strings.Join(lines[min(max(line-3, 0), len(lines)):min(line+1, len(lines))], "\n")
+	near := s.between(line-2, line+1)
 	for _, hint := range hints {
 		if hint.mistake.MatchString(near) {
 			cause += "; " + hint.advice
 			break
 		}
 	}
-	return errorAt(path, line, "not valid YAML: %s", cause)
+	return errorAt(s.path, line, "not valid YAML: %s", cause)
 }
 
 // converter turns the YAML of one file into JSON values.
@@ -108,7 +169,9 @@ type converter struct {
 }
 
 func (c *converter) convert(n *yaml.Node, depth int) (*node, error) {
-	if c.alias != nil {
+	if c.alias == nil {
+		c.expanded = max(0, c.expanded-nodeSize)
+	} else {
 		c.expanded += nodeSize + len(n.Value)
 		if c.expanded > maxExpansion {
 			return nil, errorAt(c.path, c.alias.Line, "aliases expand to more than the limit of %d MiB", maxExpansion>>20)

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	admissionv1 "k8s.io/api/admission/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -94,7 +93,8 @@ func (p *evaluationRun) clusterFor(rule *engine.Rule) engine.Cluster {
 	case rule.Type == engine.MutateExisting && p.Targets != nil:
 		return withOnlyObjects{p.Cluster, p.Targets}
 	case rule.Type == engine.Generate && p.Sources != nil:
-		return withOnlyObjects{p.Cluster, slices.Concat(p.Sources(rule), []*unstructured.Unstructured{p.object})}
+		trigger := withOnlyObjects{p.Cluster, NewObjects(p.object)}
+		return withExtraObjects{trigger, p.Sources(rule)}
 	default:
 		return p.Cluster
 	}

@@ -19,8 +19,8 @@ import (
 // first; after that it is safe for concurrent use.
 type Cluster struct {
 	kinds     []engine.APIResource
-	objects   objects
-	responses []Response
+	objects   Objects
+	responses map[string][]Response
 	globals   map[string]global
 	images    []map[string]any
 	// openAPISchemas holds the openAPIV3Schema of each kind that a CRD defines.
@@ -33,7 +33,7 @@ var _ engine.Cluster = (*Cluster)(nil)
 
 // NewCluster returns a cluster that knows the built-in kinds and holds nothing.
 func NewCluster() *Cluster {
-	return &Cluster{kinds: slices.Clone(builtInKinds()), globals: map[string]global{}, openAPISchemas: map[schema.GroupVersionKind]any{}}
+	return &Cluster{kinds: slices.Clone(builtInKinds()), responses: map[string][]Response{}, globals: map[string]global{}, openAPISchemas: map[schema.GroupVersionKind]any{}}
 }
 
 // Add prepares objects and stores them. Of two with one identity, the first is read.
@@ -41,8 +41,14 @@ func (c *Cluster) Add(objects ...*unstructured.Unstructured) {
 	c.Define(objects...)
 	for _, object := range objects {
 		c.Prepare(object)
+		c.objects.add(identityOf(object), always(object))
 	}
-	c.objects = append(c.objects, objects...)
+}
+
+// AddLazily stores an object that is loaded only if a policy reads it. The outline is
+// prepared, and identifies it. The loads of two objects may run at the same time.
+func (c *Cluster) AddLazily(outline *unstructured.Unstructured, load func() (*unstructured.Unstructured, error)) {
+	c.objects.add(identityOf(outline), sync.OnceValues(load))
 }
 
 // Get reads an object, whatever version it was written in.

@@ -86,13 +86,13 @@ type Evaluator struct {
 	Live []string
 	// Targets are all that mutate-existing rules can find. If nil, they read
 	// Cluster. A CEL policy, which also looks objects up, reads both.
-	Targets []*unstructured.Unstructured
+	Targets *Objects
 	// Resources are all the resources being evaluated. A MutatingPolicy that patches them
 	// as they arrive does not take them for targets too.
 	Resources Identities
 	// Sources gives what a generate rule can clone, besides its trigger. If nil,
 	// rules read Cluster. A CEL policy reads both.
-	Sources func(rule *engine.Rule) []*unstructured.Unstructured
+	Sources func(rule *engine.Rule) *Objects
 	// Explain fills in the Steps of each Evaluation.
 	Explain bool
 }

@@ -116,7 +116,13 @@ func Load(ctx context.Context, policies, exceptions []manifest.Document) (*Libra
 	compiler := newEngine(NewCluster(), nil)
 	loader := load.Loader{Compiler: compiler}
 	var faults []string
+	type place struct {
+		path string
+		line int
+	}
+	given := map[place]bool{}
 	for _, d := range exceptions {
+		given[place{d.Path, d.Line}] = true
 		if !library.accept(d, load.ClassOf(d.Object) == load.Exception, "a PolicyException") {
 			continue
 		}
@@ -131,7 +137,7 @@ func Load(ctx context.Context, policies, exceptions []manifest.Document) (*Libra
 		return nil, fmt.Errorf("invalid exception: %s", strings.Join(faults, "\n"))
 	}
 	for _, d := range policies {
-		if load.ClassOf(d.Object) == load.Exception && slices.ContainsFunc(exceptions, func(e manifest.Document) bool { return e.Path == d.Path && e.Line == d.Line }) {
+		if load.ClassOf(d.Object) == load.Exception && given[place{d.Path, d.Line}] {
 			continue
 		}
 		if library.accept(d, load.ClassOf(d.Object).IsPolicy(), "a policy") {

@@ -30,14 +30,16 @@ type Response struct {
 }
 
 // Respond adds a canned answer, which goes before the stored objects.
-func (c *Cluster) Respond(response Response) { c.responses = append(c.responses, response) }
+func (c *Cluster) Respond(response Response) {
+	c.responses[response.URL] = append(c.responses[response.URL], response)
+}
 
 // Call answers from the canned responses, or gets or lists stored objects.
 func (c *Cluster) Call(ctx context.Context, call engine.Call) (engine.Reply, error) {
 	method, address := cmp.Or(call.Method, http.MethodGet), cmp.Or(call.URL, call.Path)
 	for _, wanted := range []string{method, ""} {
-		for _, r := range c.responses {
-			if r.URL == address && strings.EqualFold(r.Method, wanted) {
+		for _, r := range c.responses[address] {
+			if strings.EqualFold(r.Method, wanted) {
 				return reply(cmp.Or(r.Status, http.StatusOK), r.Body)
 			}
 		}

@@ -14,15 +14,63 @@ import (
 	"sluice.dev/sluice/pkg/engine"
 )
 
-// objects are prepared objects, in the order of loading.
-type objects []*unstructured.Unstructured
-
-func holds(object *unstructured.Unstructured, resource engine.APIResource, namespace string) bool {
-	return object.GetKind() == resource.Kind.Kind && object.GroupVersionKind().Group == resource.Kind.Group &&
-		(!resource.Namespaced || namespace == "" || object.GetNamespace() == namespace)
+// Objects are prepared objects, in the order of loading. Of two with one identity,
+// the first is read. The zero value is empty, and so is nil.
+type Objects struct {
+	// Both maps have each object under its own namespace, and under anyNamespace.
+	byName map[identity]source
+	// byKind has keys without a name.
+	byKind map[identity][]source
 }
 
-func (all objects) get(ctx context.Context, kinds engine.Cluster, ref engine.Ref) (*unstructured.Unstructured, error) {
+// source returns the same object at each call.
+type source func() (*unstructured.Unstructured, error)
+
+// anyNamespace is the name of no namespace.
+const anyNamespace = "\x00any"
+
+// NewObjects indexes objects.
+func NewObjects(objects ...*unstructured.Unstructured) *Objects {
+	all := new(Objects)
+	for _, object := range objects {
+		all.add(identityOf(object), always(object))
+	}
+	return all
+}
+
+func always(object *unstructured.Unstructured) source {
+	return func() (*unstructured.Unstructured, error) { return object, nil }
+}
+
+func (all *Objects) add(id identity, object source) {
+	if all.has(id) {
+		return
+	}
+	if all.byName == nil {
+		all.byName, all.byKind = map[identity]source{}, map[identity][]source{}
+	}
+	for _, namespace := range []string{id.namespace, anyNamespace} {
+		id.namespace = namespace
+		if !all.has(id) {
+			all.byName[id] = object
+		}
+		kind := identity{group: id.group, kind: id.kind, namespace: namespace}
+		all.byKind[kind] = append(all.byKind[kind], object)
+	}
+}
+
+func (all *Objects) has(id identity) bool { return all != nil && all.byName[id] != nil }
+
+// keyFor returns the key of the objects of ref's kind in ref's namespace, or in all.
+func keyFor(resource engine.APIResource, ref engine.Ref) identity {
+	key := identity{group: resource.Kind.Group, kind: resource.Kind.Kind, namespace: ref.Namespace}
+	if !resource.Namespaced || ref.Namespace == "" {
+		key.namespace = anyNamespace
+	}
+	return key
+}
+
+func (all *Objects) get(ctx context.Context, kinds engine.Cluster, ref engine.Ref) (*unstructured.Unstructured, error) {
 	resource, err := kinds.ResourceFor(ctx, ref.APIVersion, ref.Kind)
 	if err != nil {
 		return nil, err
@@ -31,29 +79,27 @@ func (all objects) get(ctx context.Context, kinds engine.Cluster, ref engine.Ref
 	if ref.Subresource != "" && ref.Subresource != "status" {
 		return nil, fmt.Errorf("the subresource %s of %s cannot be read without a cluster", ref.Subresource, ref)
 	}
-	for _, object := range all {
-		if object.GetName() == ref.Name && holds(object, resource, ref.Namespace) {
-			return object, nil
-		}
+	key := keyFor(resource, ref)
+	key.name = ref.Name
+	if !all.has(key) {
+		return nil, apierrors.NewNotFound(resource.Resource.GroupResource(), ref.Name)
 	}
-	return nil, apierrors.NewNotFound(resource.Resource.GroupResource(), ref.Name)
+	return all.byName[key]()
 }
 
-func (all objects) list(ctx context.Context, kinds engine.Cluster, ref engine.Ref, selector labels.Selector) (found []unstructured.Unstructured, _ error) {
+func (all *Objects) list(ctx context.Context, kinds engine.Cluster, ref engine.Ref, selector labels.Selector) (found []unstructured.Unstructured, _ error) {
 	resource, err := kinds.ResourceFor(ctx, ref.APIVersion, ref.Kind)
-	if err != nil {
+	if err != nil || all == nil {
 		return nil, err
 	}
-	seen := map[[2]string]bool{}
-	for _, object := range all {
-		if !holds(object, resource, ref.Namespace) {
-			continue
+	for _, load := range all.byKind[keyFor(resource, ref)] {
+		object, err := load()
+		if err != nil {
+			return nil, err
 		}
-		key := [2]string{object.GetNamespace(), object.GetName()}
-		if !seen[key] && (selector == nil || selector.Matches(labels.Set(object.GetLabels()))) {
+		if selector == nil || selector.Matches(labels.Set(object.GetLabels())) {
 			found = append(found, *object)
 		}
-		seen[key] = true
 	}
 	return found, nil
 }
@@ -61,7 +107,7 @@ func (all objects) list(ctx context.Context, kinds engine.Cluster, ref engine.Re
 // withOnlyObjects is a cluster in which sources and targets are found among some objects only.
 type withOnlyObjects struct {
 	engine.Cluster
-	objects objects
+	objects *Objects
 }
 
 func (w withOnlyObjects) Get(ctx context.Context, ref engine.Ref) (*unstructured.Unstructured, error) {
@@ -75,7 +121,7 @@ func (w withOnlyObjects) List(ctx context.Context, ref engine.Ref, selector labe
 // withExtraObjects is a cluster with more objects, which hide its own of the same identity.
 type withExtraObjects struct {
 	engine.Cluster
-	objects objects
+	objects *Objects
 }
 
 func (w withExtraObjects) Get(ctx context.Context, ref engine.Ref) (*unstructured.Unstructured, error) {
@@ -90,11 +136,9 @@ func (w withExtraObjects) List(ctx context.Context, ref engine.Ref, selector lab
 	if err != nil {
 		return nil, err
 	}
-	all := slices.Clone(w.objects)
-	for i := range own {
-		all = append(all, &own[i])
-	}
-	return all.list(ctx, w, ref, selector)
+	own = slices.DeleteFunc(slices.Clone(own), func(object unstructured.Unstructured) bool { return w.objects.has(identityOf(&object)) })
+	extra, err := w.objects.list(ctx, w, ref, selector)
+	return append(extra, own...), err
 }
 
 // Identities is a set of objects, whatever their versions.

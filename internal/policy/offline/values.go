@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,6 +26,12 @@ type Values struct {
 	NamespaceSelector []NamespaceLabels   `json:"namespaceSelector"`
 	Namespaces        []corev1.Namespace  `json:"namespaces"`
 	Subresources      []SubresourceValues `json:"subresources"`
+
+	// These indexes are built on first use, so Values serve one resource at a time.
+	// Its rules may look namespaces up side by side.
+	byPolicy        map[engine.Key]*policyIndex
+	byNamespace     map[string]*corev1.Namespace
+	indexNamespaces sync.Once
 }
 
 // PolicyValues are the variables of one policy.
@@ -81,36 +88,63 @@ func checkNamespace(path, name string) []string {
 	return []string{fmt.Sprintf("%s: %q cannot be the name of a namespace", path, name)}
 }
 
+// policyIndex gathers all the entries for one policy, in order.
+type policyIndex struct {
+	byResource map[string][]ResourceValues
+	rules      []RuleValues
+}
+
+// of returns the values of a policy, or nil if it has none.
+func (v *Values) of(policy engine.Key) *policyIndex {
+	index, known := v.byPolicy[policy]
+	if known || len(v.Policies) == 0 {
+		return index
+	}
+	for _, p := range v.Policies {
+		if p.Name != policy.Name && p.Name != policy.String() {
+			continue
+		}
+		if index == nil {
+			index = &policyIndex{byResource: map[string][]ResourceValues{}}
+		}
+		for _, r := range p.Resources {
+			index.byResource[r.Name] = append(index.byResource[r.Name], r)
+		}
+		index.rules = append(index.rules, p.Rules...)
+	}
+	if v.byPolicy == nil {
+		v.byPolicy = map[engine.Key]*policyIndex{}
+	}
+	v.byPolicy[policy] = index
+	return index
+}
+
 // mocks returns the variables for a policy and a resource, and whether any of
 // them are the policy's own.
 func (v *Values) mocks(policy engine.Key, resource string) (_ *engine.Mocks, hasOwnValues bool) {
 	mocks := &engine.Mocks{Variables: map[string]any{}, ByRule: map[string]map[string]any{}}
 	expand(mocks.Variables, v.GlobalValues)
-	for _, p := range v.Policies {
-		if p.Name != policy.Name && p.Name != policy.String() {
-			continue
-		}
-		hasOwnValues = true
-		for _, r := range p.Resources {
-			if r.Name == resource {
-				expand(mocks.Variables, r.Values)
-			}
-		}
-		for _, rule := range p.Rules {
-			if mocks.ByRule[rule.Name] == nil {
-				mocks.ByRule[rule.Name] = map[string]any{}
-			}
-			first := map[string]any{}
-			for key, items := range rule.ForeachValues {
-				if len(items) > 0 {
-					first[key] = items[0]
-				}
-			}
-			expand(mocks.ByRule[rule.Name], rule.Values)
-			expand(mocks.ByRule[rule.Name], first)
-		}
+	own := v.of(policy)
+	if own == nil {
+		return mocks, false
 	}
-	return mocks, hasOwnValues
+	for _, r := range own.byResource[resource] {
+		expand(mocks.Variables, r.Values)
+	}
+	for _, rule := range own.rules {
+		if mocks.ByRule[rule.Name] == nil {
+			mocks.ByRule[rule.Name] = map[string]any{}
+		}
+		first := map[string]any{}
+		for key, items := range rule.ForeachValues {
+			if len(items) > 0 {
+				first[key] = items[0]
+			}
+		}
+		expand(mocks.ByRule[rule.Name], rule.Values)
+		expand(mocks.ByRule[rule.Name], first)
+	}
+	return mocks, true
 }
 
 // expand merges variables with dotted keys into a tree. A longer key beats one
@@ -162,17 +196,17 @@ func segments(key string) (found []string) {
 
 // namespace returns the namespace that the values describe, or nil.
 func (v *Values) namespace(name string) *corev1.Namespace {
-	for i := range v.Namespaces {
-		if v.Namespaces[i].Name == name {
-			return &v.Namespaces[i]
+	v.indexNamespaces.Do(func() {
+		// Of two entries the first counts, and a whole Namespace goes before labels.
+		v.byNamespace = map[string]*corev1.Namespace{}
+		for _, n := range slices.Backward(v.NamespaceSelector) {
+			v.byNamespace[n.Name] = &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: n.Name, Labels: n.Labels}}
 		}
-	}
-	for _, n := range v.NamespaceSelector {
-		if n.Name == name {
-			return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: n.Labels}}
+		for i := range slices.Backward(v.Namespaces) {
+			v.byNamespace[v.Namespaces[i].Name] = &v.Namespaces[i]
 		}
-	}
-	return nil
+	})
+	return v.byNamespace[name]
 }
 
 // subresource says what objects of a kind are a subresource of, if anything.
