@@ -109,6 +109,7 @@ func (r *run) withRule(rule *Rule, evaluate func() eval.Outcome) (outcome eval.O
 	r.rule, r.PolicyNamespace = rule, rule.Program.Key.Namespace
 	r.Policy = &rule.Program.Key
 	r.Exceptions, r.PartialExceptions = r.set.excepting[rule], nil
+	r.ExceptionIndex = r.set.exceptionIndexes[rule]
 	r.Violations = nil
 	r.Refund()
 	r.resetExposure(rule)

@@ -29,7 +29,8 @@ type Set struct {
 
 	exceptions []*Exception
 	// excepting holds, for each rule that has any, the exceptions that name it.
-	excepting map[*Rule][]*eval.Exception
+	excepting        map[*Rule][]*eval.Exception
+	exceptionIndexes map[*Rule]*eval.ExceptionIndex
 }
 
 // indexKey has an empty kind or namespace for rules that name none literally.
@@ -66,6 +67,7 @@ func compareKeys(a, b Key) int {
 func (s *Set) WithExceptions(exceptions ...*Exception) *Set {
 	with := *s
 	with.exceptions, with.excepting = slices.Clone(exceptions), map[*Rule][]*eval.Exception{}
+	with.exceptionIndexes = map[*Rule]*eval.ExceptionIndex{}
 	slices.SortStableFunc(with.exceptions, func(a, b *Exception) int { return compareKeys(a.Key, b.Key) })
 	byName := map[string][]*Program{}
 	for _, program := range s.programs {
@@ -95,6 +97,10 @@ func (s *Set) addException(program *Program, exception *eval.Exception) {
 	for _, rule := range rules {
 		if exception.Code.Names(program.Key, rule.Name) {
 			s.excepting[rule] = append(s.excepting[rule], exception)
+			if s.exceptionIndexes[rule] == nil {
+				s.exceptionIndexes[rule] = new(eval.ExceptionIndex)
+			}
+			s.exceptionIndexes[rule].Add(exception)
 		}
 	}
 }

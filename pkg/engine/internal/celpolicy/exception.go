@@ -61,6 +61,9 @@ func (e *exceptionCode) Names(policy model.Key, _ string) bool {
 	return kinds.Of(policy.Kind).FrontEnd != kinds.Classic && slices.Contains(e.refs, policiesv1.PolicyRef{Kind: policy.Kind, Name: policy.Name})
 }
 
+// ObjectNames implements eval.ExceptionCode. Conditions can select any object.
+func (e *exceptionCode) ObjectNames() []string { return nil }
+
 // References implements eval.ExceptionCode.
 func (e *exceptionCode) References() (references []eval.Reference) {
 	for i, ref := range e.refs {

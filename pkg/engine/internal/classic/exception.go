@@ -45,6 +45,9 @@ func (e *exceptionCode) Names(policy model.Key, rule string) bool {
 	})
 }
 
+// ObjectNames implements eval.ExceptionCode.
+func (e *exceptionCode) ObjectNames() []string { return e.match.ObjectNames() }
+
 // References implements eval.ExceptionCode.
 func (e *exceptionCode) References() (references []eval.Reference) {
 	for i, target := range e.targets {
@@ -72,6 +75,9 @@ func (rule *policyRule) excepted(s *eval.State) eval.Outcome {
 	candidates := s.Exceptions
 	if len(candidates) == 0 {
 		return eval.Outcome{}
+	}
+	if s.Explain == nil { // an explanation also says why the others do not apply
+		candidates = s.ExceptionIndex.For(match.NameOf(s.Request))
 	}
 	var applied []*eval.Exception
 	var undecided eval.Outcome

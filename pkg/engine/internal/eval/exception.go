@@ -25,6 +25,8 @@ type ExceptionCode interface {
 	PolicyNames() []string
 	// Names reports whether the exception is for a rule of a policy.
 	Names(policy model.Key, rule string) bool
+	// ObjectNames lists the names of all objects that the exception can cover. If it is empty, any name may be covered.
+	ObjectNames() []string
 	// References lists the exception's entries.
 	References() []Reference
 }

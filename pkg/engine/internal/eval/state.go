@@ -40,6 +40,8 @@ type State struct {
 	Matcher interface{ Rematch() bool }
 	// Exceptions are those that name the current rule.
 	Exceptions []*Exception
+	// ExceptionIndex indexes Exceptions. It is nil if there are none.
+	ExceptionIndex *ExceptionIndex
 	// PartialExceptions are those that apply to the request, but excuse only some of
 	// the current rule's findings. Its Gate leaves them here for its body.
 	PartialExceptions []*Exception

@@ -142,7 +142,7 @@ func (f *filter) listsKind(r *eval.Request, subresource string) bool {
 
 func (f *filter) checkObject(s *eval.State) (Mismatch, error) {
 	switch {
-	case len(f.names) > 0 && !glob.MatchAny(f.names, nameOf(s.Request)):
+	case len(f.names) > 0 && !glob.MatchAny(f.names, NameOf(s.Request)):
 		return "names does not list the object's name", nil
 	case len(f.namespaces) > 0 && !glob.MatchAny(f.namespaces, s.MatchNamespace()):
 		return "namespaces does not list the object's namespace", nil
@@ -167,9 +167,9 @@ func (f *filter) checkObject(s *eval.State) (Mismatch, error) {
 	return "", nil
 }
 
-// nameOf returns what names are compared with. The body of an exec has no name,
+// NameOf returns what names are compared with. The body of an exec has no name,
 // and an object that is being mutated may have only a generateName.
-func nameOf(r *eval.Request) string {
+func NameOf(r *eval.Request) string {
 	metadata := r.Matched().At("metadata")
 	if r.Subresource != "" {
 		return cmp.Or(r.Name, metadata.At("name").Str())

@@ -124,6 +124,19 @@ func (r *Rule) Reach() []Reach {
 	return reach
 }
 
+// ObjectNames lists every name that Check can match, as NameOf gives it. It is
+// empty if a filter has a wildcard, or no names.
+func (r *Rule) ObjectNames() (names []string) {
+	for i := range r.match.filters {
+		f := &r.match.filters[i]
+		if len(f.names) == 0 || slices.ContainsFunc(f.names, glob.HasWildcard) {
+			return nil
+		}
+		names = append(names, f.names...)
+	}
+	return names
+}
+
 // literals returns patterns if none has a wildcard. Otherwise, or if there are
 // none, it returns a single "", which stands for any value in a Reach.
 func literals(patterns []string) []string {
