@@ -19,6 +19,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/go-logr/logr"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -34,9 +35,13 @@ import (
 	"sluice.dev/sluice/pkg/engine"
 )
 
+// keyTimeout ends a call for the key of the fingerprints that hangs on a dead connection.
+const keyTimeout = 10 * time.Second
+
 // Cluster is what rules read and write.
 type Cluster interface {
 	engine.Cluster
+	engine.Resolver
 	Dynamic() dynamic.Interface
 	Metadata() metadata.Interface
 	Resolve(ctx context.Context, selector engine.KindSelector) ([]cluster.Resource, error)
@@ -84,6 +89,8 @@ type Conditions interface {
 // status says that the trigger has left the rule. It must not block.
 type Reports interface {
 	Record(trigger engine.Ref, result engine.Result)
+	// Restore is Record for a result that the report most likely has.
+	Restore(trigger engine.Ref, result engine.Result)
 }
 
 // Dependencies are the parts that a Controller works with. All are required.
@@ -129,8 +136,23 @@ func New(config *rest.Config, deps Dependencies, options Options) (*Controller, 
 
 // Run works until ctx ends, and waits for its goroutines. It may then be called again.
 func (c *Controller) Run(ctx context.Context) error {
-	newLeadership(c.client, c.deps, c.options).run(ctx, c.policyChanges, c.resyncs)
+	newLeadership(c.client, c.hashKey(ctx), c.deps, c.options).run(ctx, c.policyChanges, c.resyncs)
 	return nil
+}
+
+// hashKey returns the stored key, or else one of this Run's own. Fingerprints that were
+// made with another key only cost a resync, so work need not wait for the right one.
+func (c *Controller) hashKey(ctx context.Context) records.HashKey {
+	loading, cancel := context.WithTimeout(ctx, keyTimeout)
+	defer cancel()
+	key, err := c.client.LoadHashKey(loading)
+	if err == nil {
+		return key
+	}
+	if ctx.Err() == nil {
+		logr.FromContextOrDiscard(ctx).Error(err, "This leader and the next will read every synchronized object once")
+	}
+	return records.NewHashKey()
 }
 
 // Resync has every synchronized object checked against its trigger, as is needed

@@ -39,7 +39,7 @@ type leadership struct {
 	chains      *loops.Tracker
 }
 
-func newLeadership(client *records.Client, deps Dependencies, o Options) *leadership {
+func newLeadership(client *records.Client, key records.HashKey, deps Dependencies, o Options) *leadership {
 	l := &leadership{deps: deps, options: o, inventories: inventory.NewCache(client), chains: loops.NewTracker(o.ConfirmTimeout)}
 	l.queue = queue.New(queue.Options{
 		Requests: o.Workers,
@@ -60,6 +60,7 @@ func newLeadership(client *records.Client, deps Dependencies, o Options) *leader
 		Cluster:     deps.Cluster,
 		Inventories: inventory.Store{Client: client, Cache: l.inventories},
 		Holders:     inventory.NewHolders(),
+		Key:         key,
 	}
 	l.history = history.New(history.Config{
 		Policies:   deps.Policies,
@@ -72,21 +73,22 @@ func newLeadership(client *records.Client, deps Dependencies, o Options) *leader
 		Changed:    func(policy engine.Key) { l.finder.HistoryChanged(policy) },
 	})
 	l.finder = resync.New(resync.Config{
-		Engine:          deps.Engine,
-		Cluster:         deps.Cluster,
-		Policies:        deps.Policies,
-		Filter:          deps.Filter,
-		Events:          deps.Events,
-		Inventories:     l.inventories,
-		Holders:         l.runner.Holders,
-		History:         l.history,
-		Tracker:         l.tracker,
-		Queue:           l.queue,
-		Namespace:       o.Namespace,
-		Interval:        o.Interval,
-		RecheckAfter:    o.BackfillRecheck,
-		AdoptionTimeout: o.PassTimeout,
-		RightsInterval:  o.RetryMax,
+		Engine:         deps.Engine,
+		Cluster:        deps.Cluster,
+		Policies:       deps.Policies,
+		Filter:         deps.Filter,
+		Events:         deps.Events,
+		Inventories:    l.inventories,
+		Holders:        l.runner.Holders,
+		History:        l.history,
+		Tracker:        l.tracker,
+		Queue:          l.queue,
+		Key:            key,
+		Checked:        func(checked pass.Checked) { restore(deps.Reports, checked) },
+		Interval:       o.Interval,
+		RecheckAfter:   o.BackfillRecheck,
+		Timeout:        o.PassTimeout,
+		RightsInterval: o.RetryMax,
 	})
 	l.drift = drift.New(deps.Cluster, deps.Hints, drift.Options{
 		Delay:        o.RepairDelay,
@@ -109,7 +111,11 @@ func (l *leadership) run(ctx context.Context, policyChanges, resyncs <-chan stru
 	parts.Go(func() { l.history.Run(ctx) })
 	if l.awaitStoredState(ctx) {
 		parts.Go(func() { l.queue.Run(ctx, func(key inventory.Key) { l.work(ctx, key) }) })
-		parts.Go(func() { l.finder.Run(ctx, policyChanges, resyncs) })
+		parts.Go(func() {
+			// The finder's first pass sees what changed before it, and the watches what changes after.
+			l.drift.AwaitWatches(ctx)
+			l.finder.Run(ctx, policyChanges, resyncs)
+		})
 		parts.Go(func() { l.drift.Run(ctx) })
 		parts.Go(func() { newMonitor(l.deps, l.options, l.tracker).run(ctx) })
 	}
@@ -128,7 +134,7 @@ func (l *leadership) awaitStoredState(ctx context.Context) bool {
 		return false
 	}
 	for _, policy := range l.inventories.Policies() {
-		for _, inv := range l.inventories.OfPolicy(policy) {
+		for inv := range l.inventories.OfPolicy(policy) {
 			l.runner.Holders.AddStored(&inv.Spec)
 		}
 	}

@@ -77,7 +77,7 @@ func DefaultOptions() Options {
 		// What no probe can see, such as a raised quota, takes effect within a minute.
 		RetryMax:    time.Minute,
 		GiveUpAfter: time.Hour,
-		// Watches see most drift at once, and a pass reads every generated object.
+		// Watches see most drift at once, and a pass lists every generated object.
 		Interval:     time.Hour,
 		SweepWorkers: 4,
 		// Enough to keep the workers busy while the next page is read.

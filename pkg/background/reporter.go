@@ -60,7 +60,14 @@ func (r reporter) step(ctx context.Context, key inventory.Key, item *requests.It
 		r.count(key, step, result, newlyFailed)
 	}
 	if result.Skipped == "" && !interrupted {
-		r.file(step, result, item.IsResync())
+		file(r.reports.Record, step, result, item.IsResync())
+	}
+}
+
+// restore files a step of a resync that was spared, in case its report has been lost.
+func restore(reports Reports, checked pass.Checked) {
+	if checked.Result.Skipped == "" {
+		file(reports.Restore, checked.Step, checked.Result, true)
 	}
 }
 
@@ -95,11 +102,14 @@ func (r reporter) count(key inventory.Key, step pass.Step, result pass.Result, n
 	r.sink.Worked(key.Trigger(), counted, result.Made, mutated)
 }
 
+// recorder enters a result in the report of a subject.
+type recorder func(subject engine.Ref, result engine.Result)
+
 // file passes a step on to the reports. A step that is repeated gives the same
 // result, so that it causes no write.
-func (r reporter) file(step pass.Step, result pass.Result, resync bool) {
+func file(record recorder, step pass.Step, result pass.Result, resync bool) {
 	if step.Rule.Traits.ReportsOnTargets {
-		r.fileUnderTargets(step.Rule, result.Mutations)
+		fileUnderTargets(record, step.Rule, result.Mutations)
 		return
 	}
 	if step.Detached || step.Successor != "" {
@@ -125,7 +135,7 @@ func (r reporter) file(step pass.Step, result pass.Result, resync bool) {
 	default:
 		filed = patchResult(step.Rule, result)
 	}
-	r.reports.Record(step.Trigger, filed)
+	record(step.Trigger, filed)
 }
 
 func appliedObjects(changes []apply.Change) []engine.Ref {
@@ -156,14 +166,14 @@ func patchResult(rule *engine.Rule, result pass.Result) engine.Result {
 }
 
 // fileUnderTargets is file for a MutatingPolicy, whose results go to the objects that it patches.
-func (r reporter) fileUnderTargets(rule *engine.Rule, mutations []apply.Mutation) {
+func fileUnderTargets(record recorder, rule *engine.Rule, mutations []apply.Mutation) {
 	for _, mutation := range mutations {
 		filed := mutation.Result
 		if mutation.Err != nil && filed.Status != engine.Error {
 			filed = engine.Result{Rule: rule, Status: engine.Error, Message: evaluationFailure(explain(mutation.Err))}
 		}
 		if filed.Rule != nil && (filed.Status != engine.Skip || len(filed.Exceptions) > 0) {
-			r.reports.Record(mutation.Target, filed)
+			record(mutation.Target, filed)
 		}
 	}
 }

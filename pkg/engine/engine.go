@@ -101,3 +101,11 @@ func New(cluster Cluster, options Options) *Engine {
 	lookups := &eval.Lookups{Memory: (*memory.Pool)(options.LookupBudget), Streamer: options.Streamer, MaxBytes: options.MaxRuleBytes}
 	return &Engine{cluster: cluster, lookups: lookups, options: options}
 }
+
+// WithCluster returns an engine with the same limits and budget, all of whose lookups
+// are answered by another cluster.
+func (e *Engine) WithCluster(cluster Cluster) *Engine {
+	options := e.options
+	options.Streamer = nil
+	return New(cluster, options)
+}

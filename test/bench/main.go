@@ -80,7 +80,10 @@ func run(opts options) (err error) {
 		}
 	}
 	if opts.only == "" || opts.only == "background" {
-		return r.background(ctx, opts.tenants)
+		if err := r.background(ctx, opts.tenants); err != nil {
+			return err
+		}
+		return restart(ctx, 10*opts.tenants)
 	}
 	return nil
 }

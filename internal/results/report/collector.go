@@ -81,9 +81,23 @@ func conditionsUnmet(r engine.Result) bool {
 // Record queues what a background rule did for a stored trigger. A result
 // without a status removes the rule's. It does not block.
 func (c *Collector) Record(trigger engine.Ref, result engine.Result) {
+	c.record(&pendingResults{subject: trigger, at: time.Now(), results: []engine.Result{result}, confirmed: true})
+}
+
+// Restore is Record for a rule that had nothing to do. It takes no place in the queue if
+// the report has the result already, and a skip does not replace what the rule did earlier.
+func (c *Collector) Restore(trigger engine.Ref, result engine.Result) {
+	p := &pendingResults{subject: trigger, at: time.Now(), results: []engine.Result{result}, confirmed: true}
+	p.addOnly = result.Status == engine.Skip && len(result.Exceptions) == 0
+	if c.mayChangeReport(p) {
+		c.record(p)
+	}
+}
+
+func (c *Collector) record(p *pendingResults) {
 	// Twice the bound leaves room for these under a flood of reviews.
-	if c.Reports(result.Rule) && trigger.UID != "" && Reportable(trigger.GroupVersionKind()) && c.reserve(2*c.options.QueueSize) {
-		c.enqueue(&pendingResults{subject: trigger, at: time.Now(), results: []engine.Result{result}, confirmed: true})
+	if c.Reports(p.results[0].Rule) && p.subject.UID != "" && Reportable(p.subject.GroupVersionKind()) && c.reserve(2*c.options.QueueSize) {
+		c.enqueue(p)
 	}
 }
 

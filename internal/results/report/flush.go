@@ -136,7 +136,7 @@ func (c *Collector) mayChangeReport(p *pendingResults) bool {
 func (c *Collector) editFor(p *pendingResults) edit {
 	e := c.editOf(p.subject, p.results, p.owns, p.at)
 	// Another replica may have been quicker with a later request.
-	e.addOnly = p.creates && !p.mutating
+	e.addOnly = p.addOnly || p.creates && !p.mutating
 	return e
 }
 

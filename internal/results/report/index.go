@@ -58,29 +58,44 @@ func (x *index) since(revision uint64) (records []*record, now uint64) {
 	return records, x.revision
 }
 
-// observe enters a report, unless a newer state of it is known. One that is not
-// named after its owner is about no single resource, and is passed over.
-func (x *index) observe(report metav1.Object) {
+// recordOf returns nil for a report that is not named after its owner. Such a one is
+// about no single resource.
+func recordOf(report metav1.Object) *record {
 	owners := report.GetOwnerReferences()
 	if len(owners) == 0 || string(owners[0].UID) != report.GetName() {
-		return
+		return nil
 	}
 	owner := owners[0]
-	r := &record{
+	return &record{
 		subject: engine.Ref{APIVersion: owner.APIVersion, Kind: owner.Kind, Namespace: report.GetNamespace(), Name: owner.Name, UID: owner.UID},
 		version: report.GetResourceVersion(),
 		digests: decodeDigests(report.GetAnnotations()[digestAnnotation]),
 	}
+}
+
+// GetObjectMeta names the report, for the store in which a reflector gathers its first listing.
+func (r *record) GetObjectMeta() metav1.Object {
+	return &metav1.ObjectMeta{Namespace: r.subject.Namespace, Name: string(r.subject.UID), ResourceVersion: r.version}
+}
+
+// observe enters a report, unless a newer state of it is known.
+func (x *index) observe(report metav1.Object) {
+	if r := recordOf(report); r != nil {
+		x.enter(r)
+	}
+}
+
+func (x *index) enter(r *record) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if old := x.records[owner.UID]; old != nil {
+	if old := x.records[r.subject.UID]; old != nil {
 		if order, err := resourceversion.CompareResourceVersion(old.version, r.version); err == nil && order > 0 {
 			return
 		}
 	}
 	x.revision++
 	r.revision = x.revision
-	x.records[owner.UID] = r
+	x.records[r.subject.UID] = r
 }
 
 func (x *index) forget(uid types.UID) {
@@ -109,7 +124,9 @@ func (x *index) Delete(object any) error {
 func (x *index) Replace(objects []any, _ string) error {
 	listed := newIndex()
 	for _, object := range objects {
-		if err := listed.Add(object); err != nil {
+		if r, ok := object.(*record); ok {
+			listed.enter(r)
+		} else if err := listed.Add(object); err != nil {
 			return err
 		}
 	}
@@ -126,9 +143,11 @@ func (x *index) Replace(objects []any, _ string) error {
 // Transformer keeps the first listing small.
 func (x *index) Transformer() cache.TransformFunc {
 	return func(object any) (any, error) {
-		return object, withMetadata(object, func(report metav1.Object) {
-			report.SetManagedFields(nil)
-			report.SetLabels(nil)
-		})
+		if report, ok := object.(metav1.Object); ok {
+			if r := recordOf(report); r != nil {
+				return r, nil
+			}
+		}
+		return object, nil
 	}
 }

@@ -22,6 +22,8 @@ const clockSlack = 2 * time.Second
 // write that they are about is known to be stored, since the API server or another
 // webhook may still refuse it.
 type pendingResults struct {
+	// addOnly keeps the results from replacing any that the report has.
+	addOnly bool
 	// subject has no UID if a creation is being mutated, and then no name under generateName.
 	subject engine.Ref
 	at      time.Time

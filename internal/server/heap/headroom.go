@@ -14,14 +14,18 @@ import (
 // DefaultHeadroom is the garbage of about a thousand reviews of a Pod.
 const DefaultHeadroom = 20 << 20
 
+// largeHeap is the size from which a heap no longer doubles between collections. Such a
+// heap is mostly the leader's knowledge of generated objects, which hardly changes.
+const largeHeap = 32 << 20
+
 // KeepHeadroom makes collections rarer under load, until ctx ends. While the process
 // allocates more than bytes each second, it lets that much garbage build up between
 // two collections.
 //
 // By default Go collects whenever the heap has doubled. With only a few MiB in use,
 // that is a sixth of a review's cost. An idle server, and one whose heap is larger than
-// the headroom, are collected as usual. A memory limit still holds, and KeepHeadroom
-// does nothing if GOGC is set.
+// the headroom, are collected as usual, and a large heap sooner. A memory limit still
+// holds, and KeepHeadroom does nothing if GOGC is set.
 func KeepHeadroom(ctx context.Context, bytes uint64) {
 	if os.Getenv("GOGC") != "" {
 		return
@@ -42,12 +46,13 @@ func KeepHeadroom(ctx context.Context, bytes uint64) {
 			return
 		case <-collected:
 		}
-		wanted := 100
+		metrics.Read(roots)
+		inUse := roots[0].Value.Uint64() + roots[1].Value.Uint64() + roots[2].Value.Uint64()
+		wanted := min(percent(largeHeap, inUse), 100)
 		metrics.Read(allocated)
 		perSecond := float64(allocated[0].Value.Uint64()-before) / time.Since(since).Seconds()
 		if perSecond > float64(bytes) {
-			metrics.Read(roots)
-			wanted = percent(bytes, roots[0].Value.Uint64()+roots[1].Value.Uint64()+roots[2].Value.Uint64())
+			wanted = max(wanted, percent(bytes, inUse))
 		}
 		if wanted != current {
 			debug.SetGCPercent(wanted)
@@ -56,9 +61,9 @@ func KeepHeadroom(ctx context.Context, bytes uint64) {
 	}
 }
 
-// percent returns the GOGC that gives a heap the headroom, from 100 to 400. It goes in
+// percent returns the GOGC that gives a heap the headroom, from 50 to 400. It goes in
 // steps of ten, because each change stops the world. The upper bound limits the
 // overshoot of a heap that has grown since the last collection.
 func percent(headroom, inUse uint64) int {
-	return int(min(max(10*headroom/max(inUse, 1), 10), 40) * 10)
+	return int(min(max(10*headroom/max(inUse, 1), 5), 40) * 10)
 }

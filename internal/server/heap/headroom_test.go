@@ -35,7 +35,7 @@ func TestHeadroomFollowsTheHeapAndTheLoad(t *testing.T) {
 	const busy = 4 << 20
 	await(400, busy)
 	large := make([]byte, 64<<20)
-	await(100, busy)
+	await(50, busy)
 	runtime.KeepAlive(large)
 	await(400, busy)
 	await(100, 0)

@@ -17,6 +17,7 @@ import (
 	"sluice.dev/sluice/internal/clip"
 	"sluice.dev/sluice/internal/work/fate"
 	"sluice.dev/sluice/internal/work/inventory"
+	"sluice.dev/sluice/internal/work/records"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -36,6 +37,8 @@ type Applier struct {
 	// RedactValues keeps values that the API server quotes out of messages, since
 	// they may have come from a Secret.
 	RedactValues bool
+	// Key keys what entries record of their objects' content.
+	Key records.HashKey
 	// Observer, unless it is nil, is told of each write.
 	Observer Observer
 }

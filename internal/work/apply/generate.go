@@ -40,6 +40,11 @@ type Desired struct {
 	Sharers iter.Seq[Owner]
 	// New says that the object is unlikely to exist, so that reading first would be a waste.
 	New bool
+
+	// rendering is a hash of what is wanted. It is set by prepare.
+	rendering [16]byte
+	// labelledFor is the sharer whose labels the stored object keeps, if there is one.
+	labelledFor Owner
 }
 
 // Overwrite says which existing objects are brought up to date.
@@ -62,16 +67,8 @@ func (a Applier) Apply(ctx context.Context, d Desired) Change {
 		return a.failed(d.Entry, inventory.ApplyFailed, err)
 	}
 	_, sourceLabelled := d.Object.GetLabels()[labelCloneSource]
-	d.Object = d.Object.DeepCopy()
-	leaveToKubernetes(d)
-	for _, key := range []string{labelRuleName, labelTriggerName} { // a source's would name another owner
-		unstructured.RemoveNestedField(d.Object.Object, "metadata", "labels", key)
-	}
-	if err := addMetadata(d.Object, "labels", d.Owner.labels(d.Entry.Source)); err != nil {
+	if d, err = prepare(d); err != nil {
 		return a.failed(d.Entry, inventory.ApplyFailed, err)
-	}
-	for _, key := range []string{sluicev1.AnnotationPreexisting, sluicev1.AnnotationAppliedPatches} { // they speak of the source
-		unstructured.RemoveNestedField(d.Object.Object, "metadata", "annotations", key)
 	}
 
 	var change Change
@@ -92,6 +89,23 @@ func (a Applier) Apply(ctx context.Context, d Desired) Change {
 	return change
 }
 
+// prepare makes a rendered object into the one that is to be stored.
+func prepare(d Desired) (Desired, error) {
+	d.Object = d.Object.DeepCopy()
+	leaveToKubernetes(d)
+	for _, key := range []string{labelRuleName, labelTriggerName} { // a source's would name another owner
+		unstructured.RemoveNestedField(d.Object.Object, "metadata", "labels", key)
+	}
+	if err := addMetadata(d.Object, "labels", d.Owner.labels(d.Entry.Source)); err != nil {
+		return d, err
+	}
+	for _, key := range []string{sluicev1.AnnotationPreexisting, sluicev1.AnnotationAppliedPatches} { // they speak of the source
+		unstructured.RemoveNestedField(d.Object.Object, "metadata", "annotations", key)
+	}
+	d.rendering = sumOf([]any{d.Object.Object, d.Entry, d.Overwrite, d.ServerSide})
+	return d, nil
+}
+
 func raced(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
 
 // converge reads the object, and makes the write that it needs. Last is the
@@ -108,7 +122,10 @@ func (a Applier) converge(ctx context.Context, objects dynamic.ResourceInterface
 	}
 	known := d.Prior.UID == live.GetUID()
 	marked := d.Owner.marks(live)
-	shared := !marked && d.labelledForSharer(live)
+	if !marked {
+		d.labelledFor = d.sharerNamedBy(live)
+	}
+	shared := d.labelledFor != Owner{}
 	// Labels alone do not show that a rule made an object, since users copy them.
 	made := known || marked || shared || !labelsWrittenAt(live).IsZero()
 	if marked && !known { // it is being adopted
@@ -120,6 +137,7 @@ func (a Applier) converge(ctx context.Context, objects dynamic.ResourceInterface
 	case d.Overwrite != OverwriteAny && !known && !marked && !shared:
 		return skipped(d.Entry, "it exists, and this rule did not make it for this trigger")
 	case d.Overwrite == OverwriteNone, d.Overwrite == OverwriteOwn && shared:
+		d.Entry.Fingerprint = a.fingerprint(d, Summarize(live))
 		return a.changed(d.Entry, inventory.Unchanged, live, live)
 	case live.GetDeletionTimestamp() != nil:
 		return a.failed(d.Entry, inventory.ApplyFailed, errTerminating)
@@ -130,15 +148,15 @@ func (a Applier) converge(ctx context.Context, objects dynamic.ResourceInterface
 	return a.update(ctx, objects, d, live)
 }
 
-// labelledForSharer reports whether an object's labels name one of its other owners.
-func (d Desired) labelledForSharer(live *unstructured.Unstructured) bool {
+// sharerNamedBy returns the other owner that an object's labels name, or the zero Owner.
+func (d Desired) sharerNamedBy(live *unstructured.Unstructured) Owner {
 	triggerUID := live.GetLabels()[labelTriggerUID]
 	for sharer := range d.Sharers {
 		if records.LabelValue(string(sharer.Trigger.UID)) == triggerUID && sharer.Made(live) {
-			return true
+			return sharer
 		}
 	}
-	return false
+	return Owner{}
 }
 
 func (a Applier) create(ctx context.Context, objects dynamic.ResourceInterface, d Desired) Change {
@@ -155,8 +173,7 @@ func (a Applier) create(ctx context.Context, objects dynamic.ResourceInterface, 
 	if err != nil {
 		return a.writeFailed(d.Entry, err)
 	}
-	d.Entry.UID, d.Entry.Digest = stored.GetUID(), digest(d, stored)
-	return a.changed(d.Entry, inventory.Created, nil, stored)
+	return a.changed(a.entryOf(d, stored), inventory.Created, nil, stored)
 }
 
 func (a Applier) writeFailed(entry inventory.Entry, err error) Change {

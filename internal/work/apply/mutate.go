@@ -61,23 +61,31 @@ func (a Applier) Mutate(ctx context.Context, task *engine.Task, target engine.Ta
 	return m
 }
 
+// Patch returns what Mutate would write in place of the object that a target holds,
+// or nil if it would write nothing.
+func Patch(task *engine.Task, target engine.Target, id string) (Mutation, *unstructured.Unstructured) {
+	patched, result := task.Patch(target)
+	m := Mutation{Target: target.Ref, Result: result}
+	if result.Status != engine.Pass || reflect.DeepEqual(patched.Object, target.Object.Object) {
+		return m, nil
+	}
+	m.Unrepeatable = !repeatable(task, target, patched)
+	if m.Unrepeatable && (id == "" || wasApplied(target.Object, id)) {
+		return m, nil
+	}
+	return m, patched
+}
+
 // patch makes one attempt, on the object that the target holds.
 func (a Applier) patch(ctx context.Context, objects dynamic.ResourceInterface, task *engine.Task, target engine.Target, id string) (Mutation, error) {
 	live := target.Object
-	patched, result := task.Patch(target)
-	m := Mutation{Target: target.Ref, Result: result}
-	if result.Status != engine.Pass || reflect.DeepEqual(patched.Object, live.Object) {
+	m, patched := Patch(task, target, id)
+	if patched == nil {
 		return m, nil
 	}
 
 	options := metav1.UpdateOptions{FieldManager: updateManager, DryRun: a.dryRun()}
-	m.Unrepeatable = !repeatable(task, target, patched)
-	switch {
-	case !m.Unrepeatable:
-	case id == "" || wasApplied(live, id):
-		return m, nil
-	case a.DryRun: // the record would only clutter a plan
-	default:
+	if m.Unrepeatable && !a.DryRun { // the record would only clutter a plan
 		if target.Ref.Subresource != "" {
 			options.FieldManager = subresourceManager(id)
 		}

@@ -80,6 +80,11 @@ func (o Owner) Selector() labels.Selector {
 	return o.selector(mark)
 }
 
+// PolicySelector selects at least the objects that are labelled for any of a policy's rules.
+func PolicySelector(policy engine.Key) labels.Selector {
+	return labels.SelectorFromValidatedSet(labels.Set{labelPolicyName: records.LabelValue(policy.Name)})
+}
+
 // Made reports whether an object carries the labels of the owner's rule, whatever its trigger.
 func (o Owner) Made(object metav1.Object) bool {
 	set := labels.Set(object.GetLabels())

@@ -14,6 +14,7 @@ import (
 	"sluice.dev/sluice/internal/work/inventory"
 	"sluice.dev/sluice/internal/work/records"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
+	"sluice.dev/sluice/pkg/engine"
 )
 
 // update brings an existing object up to date, and writes nothing if it is.
@@ -30,7 +31,8 @@ func (a Applier) update(ctx context.Context, objects dynamic.ResourceInterface, 
 		keepBookkeeping(object, live)
 	}
 	sum := digest(d, live)
-	current := sum == d.Prior.Digest || reflect.DeepEqual(content(object), content(live))
+	// A digest is keyed only if the object may hold a Secret's values.
+	current := d.Prior.Digest == sum || d.Prior.Digest == a.Key.Hash(sum) || reflect.DeepEqual(content(object), content(live))
 	if !current && !a.DryRun && d.Prior.Digest == "" && d.Owner.marks(live) {
 		// An adopted object has no digest yet, and may differ only by its defaults.
 		probe := a
@@ -39,18 +41,29 @@ func (a Applier) update(ctx context.Context, objects dynamic.ResourceInterface, 
 		current = err == nil && reflect.DeepEqual(content(defaulted), content(live))
 	}
 	if current {
-		d.Entry.Digest = sum
-		return a.changed(d.Entry, inventory.Unchanged, live, live)
+		return a.changed(a.entryOf(d, live), inventory.Unchanged, live, live)
 	}
 	stored, err := a.overwrite(ctx, objects, object, live, d.ServerSide)
 	if err != nil {
 		return a.writeFailed(d.Entry, err)
 	}
-	d.Entry.Digest = digest(d, stored)
+	d.Entry = a.entryOf(d, stored)
 	if reflect.DeepEqual(content(stored), content(live)) {
 		return a.changed(d.Entry, inventory.Unchanged, live, stored)
 	}
 	return a.changed(d.Entry, inventory.Updated, live, stored)
+}
+
+// entryOf returns the entry of an object that is stored as its rule wants it.
+func (a Applier) entryOf(d Desired, stored *unstructured.Unstructured) inventory.Entry {
+	entry := d.Entry
+	entry.UID = stored.GetUID()
+	entry.Fingerprint = a.fingerprint(d, Summarize(stored))
+	entry.Digest = digest(d, stored)
+	if a.RedactValues || IsSecret(engine.Ref(entry.ObjectReference)) {
+		entry.Digest = a.Key.Hash(entry.Digest)
+	}
+	return entry
 }
 
 // overwrite writes object in the place of live, and of no namesake.

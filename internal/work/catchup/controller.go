@@ -168,9 +168,12 @@ func (l *leadership) followPolicies(now time.Time) {
 		// An edit that only removes fields leaves no time in the policy's managed fields.
 		// It cannot be much older than the last reconcile, which did not see it.
 		notBefore := l.policiesSeen.Add(-reconcileInterval)
-		l.policies = policies
 		l.rules = RulesOf(policies)
-		l.current.Rules = l.current.Rules.apply(l.rules, notBefore)
+		ages := l.current.Rules.apply(l.rules, notBefore)
+		if l.policies != nil { // the start of a leadership is a gap for all rules
+			l.gaps.await(l.current.Rules, ages)
+		}
+		l.policies, l.current.Rules = policies, ages
 	}
 	l.policiesSeen = now
 }

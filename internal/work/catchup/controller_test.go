@@ -264,6 +264,32 @@ func TestOnlyAPolicyWithoutAWebhookIsScannedForIt(t *testing.T) {
 	})
 }
 
+func TestANewRuleIsScannedOnceItIsInForce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(policyWith("p", "old"))
+		w.lead(t)
+		w.after(5 * time.Minute)
+		edited := policyWith("p", "old", "new")
+		w.with(func() { w.policies = policycache.NewSnapshot(edited) })
+		if scans := w.after(10 * time.Second); len(scans) > 0 {
+			t.Fatalf("scanned before the rule had a webhook: %v", scans)
+		}
+		w.with(func() { w.coverage.Programs = map[*engine.Program]time.Time{edited.Program: time.Now()} })
+		scans := w.after(5 * time.Second)
+		if len(scans) != 1 || len(scans[0].rules) != 1 || !scans[0].rules["new"].Equal(edited.Edited) || scans[0].since.After(edited.Edited) {
+			t.Fatalf("got the scans %v, want one for the new rule, from before %s", scans, edited.Edited)
+		}
+		if scans := w.after(10 * time.Minute); len(scans) != 1 {
+			t.Errorf("got the further scans %v, want one for writes that were stored late", scans)
+		}
+		w.with(func() {
+			if w.resyncs > 0 {
+				t.Errorf("asked for %d resyncs, want none", w.resyncs)
+			}
+		})
+	})
+}
+
 func TestAFailingScanHoldsTheCheckpointForAWhile(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(policyWith("p", "a"))

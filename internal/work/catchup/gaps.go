@@ -34,6 +34,10 @@ type gaps struct {
 	// policies holds the last gap of each policy that had no webhook.
 	policies map[engine.Key]time.Time
 
+	// newRules holds, by ruleID, the rules that may have missed the triggers written
+	// just after them. Each has the time when it came into force, which is zero until then.
+	newRules map[string]time.Time
+
 	// resync says that a gap has ended, and synchronized objects have yet to be checked.
 	resync bool
 
@@ -44,8 +48,39 @@ type gaps struct {
 	restorations int
 }
 
+// webhookDelay is how long API servers may take to call a webhook that has been stored.
+const webhookDelay = 500 * time.Millisecond
+
+// await opens the gap between the making of each new rule and its coming into force.
+func (g *gaps) await(before, now ruleAges) {
+	next := map[string]time.Time{}
+	for id := range now {
+		inForce, open := g.newRules[id]
+		if _, known := before[id]; open || !known {
+			next[id] = inForce
+		}
+	}
+	g.newRules = next
+}
+
+// observeNewRules reports whether a new rule has come into force.
+func (g *gaps) observeNewRules(now time.Time, coverage Coverage, rules Rules) (found bool) {
+	if len(g.newRules) == 0 {
+		return false
+	}
+	for rule := range rules {
+		id := ruleID(rule)
+		inForce, open := g.newRules[id]
+		if since, covered := coverage.Programs[rule.Program]; open && inForce.IsZero() && covered {
+			g.newRules[id] = later(now, since.Add(webhookDelay))
+			found = true
+		}
+	}
+	return found
+}
+
 // observe notes the gaps that the webhooks and replicas show, and reports whether
-// there is a new one for all policies.
+// there is a new one to scan.
 func (g *gaps) observe(now time.Time, coverage Coverage, epoch string, rules Rules) bool {
 	first := g.policies == nil
 	if first {
@@ -68,7 +103,7 @@ func (g *gaps) observe(now time.Time, coverage Coverage, epoch string, rules Rul
 	if found {
 		g.all = now
 	}
-	return found
+	return g.observeNewRules(now, coverage, rules) || found
 }
 
 // affected returns the rules that may have missed triggers.
@@ -78,7 +113,11 @@ func (g *gaps) affected(rules Rules) Rules {
 	}
 	affected := Rules{}
 	for rule, origin := range rules {
-		if _, open := g.policies[rule.Program.Key]; open {
+		_, open := g.policies[rule.Program.Key]
+		if !open && len(g.newRules) > 0 {
+			origin.InForce = g.newRules[ruleID(rule)]
+		}
+		if open || !origin.InForce.IsZero() {
 			affected[rule] = origin
 		}
 	}
@@ -115,5 +154,15 @@ func (g *gaps) closeBefore(checkpoint time.Time) (open bool) {
 	before := len(g.policies)
 	maps.DeleteFunc(g.policies, func(_ engine.Key, last time.Time) bool { return !last.After(checkpoint) })
 	g.resync = g.resync || len(g.policies) < before
-	return !g.all.IsZero() || len(g.policies) > 0
+	open = !g.all.IsZero() || len(g.policies) > 0
+	for id, inForce := range g.newRules {
+		switch {
+		case inForce.IsZero():
+		case inForce.After(checkpoint):
+			open = true
+		default:
+			delete(g.newRules, id)
+		}
+	}
+	return open
 }

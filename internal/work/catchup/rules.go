@@ -26,6 +26,19 @@ type Origin struct {
 	Time time.Time
 	// Version is a resource version at which the policy had the rule.
 	Version string
+	// InForce, if it is set, is when admission began to see the rule's triggers. It has
+	// missed none since.
+	InForce time.Time
+}
+
+// mayHaveMissed reports whether a rule may have missed a write that it was to run for.
+func (o Origin) mayHaveMissed(w write) bool {
+	if o.InForce.IsZero() {
+		return o.precedes(w)
+	}
+	// Admission may have seen the write, and found that it did not fire the rule.
+	// After another write, the stored object might say otherwise.
+	return o.precedes(w) && !w.at.After(o.InForce) && !w.overwritten
 }
 
 // precedes reports whether a write is known to have come after the rule. Within
@@ -65,13 +78,17 @@ func RulesOf(policies *policycache.Snapshot) Rules {
 }
 
 // apply sets the Time of each rule from its stored age, and returns the ages of just
-// these rules. A rule that is not known yet was made no sooner than notBefore.
+// these rules. A rule that an edit has added was made no sooner than notBefore.
 func (a ruleAges) apply(rules Rules, notBefore time.Time) ruleAges {
 	next := ruleAges{}
 	for rule, origin := range rules {
 		id := ruleID(rule)
 		made, known := a[id]
-		if !known {
+		switch {
+		case known:
+		case rule.Program.Generation == 1: // the time of a creation is exact
+			made = origin.Time.Unix()
+		default:
 			made = later(origin.Time, notBefore).Unix()
 		}
 		origin.Time = time.Unix(made, 0)

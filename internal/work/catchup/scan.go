@@ -9,8 +9,10 @@ import (
 
 	admissionv1 "k8s.io/api/admission/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/metadata"
 
 	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/policy/stored"
@@ -23,6 +25,12 @@ import (
 // maxCandidates is how many triggers are held, with their objects, for one read
 // of the UpdateRequests. It is two pages of objects.
 const maxCandidates = 2 * cluster.PageSize
+
+// Cluster is where triggers are listed.
+type Cluster interface {
+	stored.Cluster
+	Metadata() metadata.Interface
+}
 
 // Filter says which stored objects are exempt from all policies.
 type Filter interface {
@@ -43,7 +51,7 @@ type Dispatcher interface {
 // Scanner finds and stores the work that admission missed. Only Conditions is optional.
 type Scanner struct {
 	Engine     *engine.Engine
-	Cluster    stored.Cluster
+	Cluster    Cluster
 	Filter     Filter
 	Webhooks   Selector
 	Conditions engine.SharedConditions
@@ -150,7 +158,9 @@ func writesOnly(rule *engine.Rule) *engine.Rule {
 // list considers each object of a source.
 func (s *scan) list(ctx context.Context, from *source) error {
 	objects := s.Cluster.Dynamic().Resource(from.resource.Resource).Namespace(from.namespace)
-	for object, err := range cluster.Objects(ctx, objects, cluster.PageSize) {
+	heads := s.Cluster.Metadata().Resource(from.resource.Resource).Namespace(from.namespace)
+	written := func(object metav1.Object) bool { return len(s.writesFor(from, object)) > 0 }
+	for object, err := range cluster.ObjectsWhere(ctx, objects, heads, written) {
 		switch {
 		case apierrors.IsNotFound(err): // the kind has gone, and its objects with it
 			return nil
@@ -185,23 +195,37 @@ func (s *scan) recordUnlistable(from *source) {
 	}
 }
 
+// writesFor returns those of an object's writes that a rule of a source may have missed.
+func (s *scan) writesFor(from *source, object metav1.Object) []write {
+	return slices.DeleteFunc(writesOf(object), func(w write) bool {
+		if w.at.Before(s.since) {
+			return true
+		}
+		for rule := range from.rules {
+			if s.rules[rule].mayHaveMissed(w) {
+				return false
+			}
+		}
+		return true
+	})
+}
+
 // consider makes an object a candidate if its recent writes fire rules.
 func (s *scan) consider(ctx context.Context, from *source, object *unstructured.Unstructured) error {
 	// An object without a UID is computed on request, and was never admitted.
 	if object.GetUID() == "" || object.GetDeletionTimestamp() != nil {
 		return nil
 	}
-	writes := slices.DeleteFunc(writesOf(object), func(w write) bool { return w.at.Before(s.since) })
-	if len(writes) == 0 || s.Filter.ExemptsObject(from.resource.Kind, object.GetNamespace(), object.GetName()) {
+	if s.Filter.ExemptsObject(from.resource.Kind, object.GetNamespace(), object.GetName()) {
 		return nil
 	}
 	if selected, err := s.Webhooks.Selects(ctx, object); !selected {
 		return err
 	}
 	c := candidate{version: object.GetResourceVersion()}
-	for _, w := range writes {
+	for _, w := range s.writesFor(from, object) {
 		unseen := engine.UnseenWrite{Operation: w.operation, Resource: from.resource.Resource, Object: object, Own: w.own, Conditions: s.Conditions}
-		inForce := func(rule *engine.Rule) bool { return from.rules[rule] && s.rules[rule].precedes(w) }
+		inForce := func(rule *engine.Rule) bool { return from.rules[rule] && s.rules[rule].mayHaveMissed(w) }
 		work, err := s.Engine.TriggeredUnseen(ctx, s.set, unseen, inForce)
 		if err != nil {
 			return fmt.Errorf("evaluating %s: %w", object.GetName(), err)

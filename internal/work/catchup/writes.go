@@ -22,6 +22,8 @@ type write struct {
 	own bool
 	// version is the resource version that it gave the object, or empty if a later write may have replaced that.
 	version string
+	// overwritten says that somebody else than background work has updated the object since.
+	overwritten bool
 }
 
 // writesOf returns an object's creation, its last update by others, and its last
@@ -60,6 +62,7 @@ func writesOf(object metav1.Object) []write {
 	}
 	writes := []write{creation}
 	if others.count > 0 || others.last.After(creation.at) {
+		writes[0].overwritten = true
 		writes = append(writes, write{operation: admissionv1.Update, at: later(others.last, creation.at)})
 	}
 	if own.count > 0 || own.last.After(creation.at) {

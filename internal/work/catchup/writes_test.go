@@ -148,3 +148,21 @@ func TestOnlyWritesAfterARuleCount(t *testing.T) {
 		}
 	}
 }
+
+func TestANewRuleMissesOnlyWhatCameBeforeItWasInForce(t *testing.T) {
+	origin := Origin{Time: second(10), Version: "50", InForce: second(11).Add(time.Second / 2)}
+	for name, c := range map[string]struct {
+		write write
+		want  bool
+	}{
+		"before the rule":             {write{at: second(10), version: "40"}, false},
+		"just after the rule":         {write{at: second(10), version: "60"}, true},
+		"as it came into force":       {write{at: second(11)}, true},
+		"once it was in force":        {write{at: second(12)}, false},
+		"an object that has moved on": {write{at: second(11), overwritten: true}, false},
+	} {
+		if got := origin.mayHaveMissed(c.write); got != c.want {
+			t.Errorf("%s: got %t, want %t", name, got, c.want)
+		}
+	}
+}

@@ -2,14 +2,13 @@ package inventory
 
 import (
 	"context"
+	"iter"
 	"slices"
 	"strings"
-	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	utilcache "k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/clock"
 
 	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/work/records"
@@ -21,62 +20,38 @@ const (
 	byPolicy = "policy"
 	// byHead indexes parts by the name of their head.
 	byHead = "head"
-	// longestLag is far more than a working watch is behind.
-	longestLag = time.Minute
 )
 
 // Cache follows the stored Inventory objects, parts included. It may be behind,
-// so it says where to look and never what to delete. What it hands out is
-// read-only, and lacks labels, requests, messages and the digests of objects.
+// so it says where to look and never what to delete. What it hands out
+// lacks labels, messages, large requests and the digests of objects.
 type Cache struct {
 	informer cache.SharedIndexInformer
 	handlers []cache.ResourceEventHandlerRegistration
 
 	// written holds the names of recent writes, which the watch may not show yet.
-	written *utilcache.Expiring
+	written *recentWrites
 }
 
 // NewCache returns an empty cache, which is good for one Run.
 func NewCache(client *records.Client) *Cache {
 	informer := cache.NewSharedIndexInformer(cluster.ListWatch(client.Inventories, nil), &sluicev1.Inventory{}, 0, cache.Indexers{
 		byPolicy: func(object any) ([]string, error) {
-			return []string{indexValue(KeyOfObject(object.(*sluicev1.Inventory)).Policy)}, nil
+			return []string{indexValue(object.(*packed).shared.Value().policy)}, nil
 		},
 		byHead: func(object any) ([]string, error) {
-			if inv := object.(*sluicev1.Inventory); IsPart(inv) {
-				return []string{inv.Labels[sluicev1.LabelPartOf]}, nil
+			if head := object.(*packed).shared.Value().head; head != "" {
+				return []string{head}, nil
 			}
 			return nil, nil
 		},
 	})
-	_ = informer.SetTransform(strip) // fails only once started
-	written := utilcache.NewExpiring()
-	written.AllowExpiredGet = true // a name that is kept too long costs only a read
-	return &Cache{informer: informer, written: written}
+	_ = informer.SetTransform(pack) // fails only once started
+	return &Cache{informer: informer, written: newRecentWrites(clock.RealClock{})}
 }
 
 func indexValue(policy engine.Key) string {
 	return policy.Kind + "/" + policy.Namespace + "/" + policy.Name
-}
-
-func strip(object any) (any, error) {
-	inv, ok := object.(*sluicev1.Inventory)
-	if !ok {
-		return object, nil
-	}
-	part := IsPart(inv)
-	head, revision := inv.Labels[sluicev1.LabelPartOf], inv.Labels[sluicev1.LabelRevision]
-	inv.ObjectMeta = metav1.ObjectMeta{Namespace: inv.Namespace, Name: inv.Name, UID: inv.UID, ResourceVersion: inv.ResourceVersion}
-	if part {
-		inv.Labels = map[string]string{sluicev1.LabelPartOf: head, sluicev1.LabelRevision: revision}
-	}
-	for i := range inv.Spec.Rules {
-		inv.Spec.Rules[i].Request = sluicev1.RetainedRequest{}
-	}
-	for i := range inv.Spec.Objects {
-		inv.Spec.Objects[i].Message, inv.Spec.Objects[i].Digest = "", ""
-	}
-	return inv, nil
 }
 
 // IsPart reports whether an Inventory only continues another's list of objects.
@@ -92,8 +67,7 @@ func (c *Cache) OnChange(changed func(before, after *sluicev1.Inventory)) {
 		if tombstone, ok := object.(cache.DeletedFinalStateUnknown); ok {
 			object = tombstone.Obj
 		}
-		inv, _ := object.(*sluicev1.Inventory)
-		return inv
+		return unpack(object)
 	}
 	handler, err := c.informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
 		AddFunc:    func(after any) { changed(nil, as(after)) },
@@ -114,20 +88,47 @@ func (c *Cache) Synced() bool {
 		!slices.ContainsFunc(c.handlers, func(h cache.ResourceEventHandlerRegistration) bool { return !h.HasSynced() })
 }
 
-// OfPolicy returns a policy's Inventories and their parts, in no order.
-func (c *Cache) OfPolicy(policy engine.Key) []*sluicev1.Inventory {
+// OfPolicy yields a policy's Inventories and their parts, in no order.
+func (c *Cache) OfPolicy(policy engine.Key) iter.Seq[*sluicev1.Inventory] {
 	objects, _ := c.informer.GetIndexer().ByIndex(byPolicy, indexValue(policy)) // the index exists
-	found := make([]*sluicev1.Inventory, len(objects))
-	for i, object := range objects {
-		found[i] = object.(*sluicev1.Inventory)
+	return func(yield func(*sluicev1.Inventory) bool) {
+		for _, object := range objects {
+			if !yield(unpack(object)) {
+				return
+			}
+		}
 	}
-	return found
 }
 
 // Has reports whether a key has an Inventory.
-func (c *Cache) Has(namespace string, key Key) bool {
-	_, exists, _ := c.informer.GetStore().GetByKey(namespace + "/" + key.ObjectName()) // a map cannot fail
+func (c *Cache) Has(key Key) bool {
+	_, exists, _ := c.informer.GetStore().GetByKey(key.ObjectName()) // a map cannot fail
 	return exists
+}
+
+// Whole returns a key's inventory with its parts joined, which is empty if none is
+// cached. It returns false if the cache lacks a part or a request, or if a Save was cut short.
+func (c *Cache) Whole(key Key) (*Inventory, bool) {
+	inv := empty(key)
+	head := c.get(inv.name)
+	if head == nil {
+		return inv, true
+	}
+	inv.Spec = head.Spec
+	for n := 1; n <= int(head.Spec.Parts); n++ {
+		part := c.get(partName(inv.name, head.Spec.Revision, n))
+		if part == nil {
+			return nil, false
+		}
+		inv.Spec.Objects = append(inv.Spec.Objects, part.Spec.Objects...)
+	}
+	lacksRequest := func(rule sluicev1.InventoryRule) bool { return rule.Request == uncachedRequest }
+	return inv, !inv.recordsNothing() && !slices.ContainsFunc(inv.Spec.Rules, lacksRequest) && len(c.strays(inv.name)) == 0
+}
+
+func (c *Cache) get(name string) *sluicev1.Inventory {
+	object, _, _ := c.informer.GetStore().GetByKey(name) // a map cannot fail
+	return unpack(object)
 }
 
 // IsStray reports whether an object is a part that its head does not name, as far
@@ -136,8 +137,8 @@ func (c *Cache) IsStray(inv *sluicev1.Inventory) bool {
 	if !IsPart(inv) {
 		return false
 	}
-	head, exists, _ := c.informer.GetStore().GetByKey(inv.Namespace + "/" + inv.Labels[sluicev1.LabelPartOf]) // a map cannot fail
-	return !exists || head.(*sluicev1.Inventory).Spec.Revision != inv.Labels[sluicev1.LabelRevision]
+	head := c.get(inv.Labels[sluicev1.LabelPartOf])
+	return head == nil || head.Spec.Revision != inv.Labels[sluicev1.LabelRevision]
 }
 
 // strays returns the revisions of a head's stray parts.
@@ -145,7 +146,7 @@ func (c *Cache) strays(head string) sets.Set[string] {
 	revisions := sets.New[string]()
 	parts, _ := c.informer.GetIndexer().ByIndex(byHead, head) // the index exists
 	for _, object := range parts {
-		if part := object.(*sluicev1.Inventory); c.IsStray(part) {
+		if part := unpack(object); c.IsStray(part) {
 			revisions.Insert(part.Labels[sluicev1.LabelRevision])
 		}
 	}
@@ -153,12 +154,11 @@ func (c *Cache) strays(head string) sets.Set[string] {
 }
 
 // expect notes that an Inventory is about to be written.
-func (c *Cache) expect(name string) { c.written.Set(name, nil, 2*longestLag) }
+func (c *Cache) expect(name string) { c.written.add(name) }
 
 // lacks reports whether a key has no Inventory, and none is on its way from this process.
-func (c *Cache) lacks(namespace string, key Key) bool {
-	_, written := c.written.Get(key.ObjectName())
-	return !written && c.informer.HasSynced() && !c.Has(namespace, key)
+func (c *Cache) lacks(key Key) bool {
+	return !c.written.has(key.ObjectName()) && c.informer.HasSynced() && !c.Has(key)
 }
 
 // Policies returns the policies that have an Inventory.

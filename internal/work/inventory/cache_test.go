@@ -7,7 +7,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	utilcache "k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	testingclock "k8s.io/utils/clock/testing"
@@ -50,7 +49,7 @@ func TestANewTriggerNeverLosesItsNamesakesInventory(t *testing.T) {
 				store.Cache.informer = stalled{store.Cache.informer}
 			}
 			clock := testingclock.NewFakeClock(time.Now())
-			store.Cache.written = utilcache.NewExpiringWithClock(clock)
+			store.Cache.written = newRecentWrites(clock)
 			writer, first := store, empty(key)
 			if test.foreign {
 				writer.Cache = nil
@@ -62,8 +61,9 @@ func TestANewTriggerNeverLosesItsNamesakesInventory(t *testing.T) {
 			if test.cached {
 				head, err := client.Inventories.Get(t.Context(), key.ObjectName(), metav1.GetOptions{})
 				must(err)
-				head.Namespace = metav1.NamespaceDefault
-				must(store.Cache.informer.GetStore().Add(head))
+				cached, err := pack(head)
+				must(err)
+				must(store.Cache.informer.GetStore().Add(cached))
 			}
 
 			inv, err := store.LoadNew(t.Context(), key)

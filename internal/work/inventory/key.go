@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"crypto/sha256"
 	"strings"
 
 	"sluice.dev/sluice/internal/work/records"
@@ -37,4 +38,13 @@ func (k Key) ObjectName() string {
 	kind := strings.ToLower(k.Kind)
 	return strings.TrimRight(kind[:min(len(kind), 30)], "-") + "-" +
 		records.Hash(k.Policy.Kind, k.Policy.Namespace, k.Policy.Name, k.Group, k.Kind, k.Namespace, k.Name)
+}
+
+// Sum stands for a key in a large map, where the key itself would take seven times the memory.
+type Sum [16]byte
+
+// Sum is as unique as ObjectName.
+func (k Key) Sum() Sum {
+	sum := sha256.Sum256([]byte(strings.Join([]string{k.Policy.Kind, k.Policy.Namespace, k.Policy.Name, k.Group, k.Kind, k.Namespace, k.Name}, "\x00")))
+	return Sum(sum[:])
 }

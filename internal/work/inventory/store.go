@@ -36,6 +36,10 @@ type Inventory struct {
 	incomplete   bool
 }
 
+func (inv *Inventory) recordsNothing() bool {
+	return len(inv.Spec.Rules) == 0 && len(inv.Spec.Objects) == 0 && len(inv.Spec.Patches) == 0
+}
+
 // Store reads and writes inventories. Their content is always read live.
 type Store struct {
 	Client *records.Client
@@ -51,7 +55,7 @@ func empty(key Key) *Inventory {
 // inventory only if a namesake left one. It believes a cache that knows of none:
 // an empty inventory deletes nothing, and Save never lets it replace a stored one.
 func (s Store) LoadNew(ctx context.Context, key Key) (*Inventory, error) {
-	if s.Cache != nil && s.Cache.lacks(s.Client.Inventories.GetNamespace(), key) {
+	if s.Cache != nil && s.Cache.lacks(key) {
 		return empty(key), nil
 	}
 	return s.Load(ctx, key)
@@ -93,7 +97,7 @@ func (s Store) Load(ctx context.Context, key Key) (*Inventory, error) {
 // nothing if nothing differs, and removes an inventory that records nothing.
 // If another writer came first, it fails and leaves what that one wrote.
 func (s Store) Save(ctx context.Context, inv *Inventory) (err error) {
-	if len(inv.Spec.Rules) == 0 && len(inv.Spec.Objects) == 0 && len(inv.Spec.Patches) == 0 {
+	if inv.recordsNothing() {
 		err = s.remove(ctx, inv)
 	} else {
 		err = s.replace(ctx, inv)

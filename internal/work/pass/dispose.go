@@ -79,7 +79,11 @@ func stillTriggered(step Step, reason fate.Reason) bool {
 
 // decide settles the fate of one object, and adds the change to a result.
 func (p *Pass) decide(ctx context.Context, step Step, entry inventory.Entry, reason fate.Reason, result *Result) error {
-	change := p.Dispose(ctx, step.Trigger, factsOf(step, entry, reason))
+	facts := factsOf(step, entry, reason)
+	if p.listed != nil {
+		return p.checkKept(ctx, facts)
+	}
+	change := p.Dispose(ctx, step.Trigger, facts)
 	if change.Outcome != "" {
 		result.Changes = append(result.Changes, change)
 	}

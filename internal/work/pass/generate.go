@@ -118,12 +118,7 @@ func (p *Pass) generate(ctx context.Context, step Step, e *evaluation, before ma
 
 // apply writes one rendered object, and takes hold of it.
 func (p *Pass) apply(ctx context.Context, step Step, object engine.Generated, entry, prior inventory.Entry) apply.Change {
-	unlock, err := p.runner.Holders.Lock(ctx, entry)
-	if err != nil {
-		return apply.Change{Change: inventory.Change{Entry: entry, Outcome: inventory.ApplyFailed}, Err: err}
-	}
-	defer unlock()
-	change := p.applier.Apply(ctx, apply.Desired{
+	desired := apply.Desired{
 		Owner:      p.owner(step),
 		Object:     object.Object,
 		Entry:      entry,
@@ -132,7 +127,16 @@ func (p *Pass) apply(ctx context.Context, step Step, object engine.Generated, en
 		ServerSide: step.Rule.ServerSideApply,
 		Sharers:    p.sharers(entry),
 		New:        prior.Name == "" && step.likelyNew(),
-	})
+	}
+	if p.listed != nil {
+		return p.checkApply(ctx, desired)
+	}
+	unlock, err := p.runner.Holders.Lock(ctx, entry)
+	if err != nil {
+		return apply.Change{Change: inventory.Change{Entry: entry, Outcome: inventory.ApplyFailed}, Err: err}
+	}
+	defer unlock()
+	change := p.applier.Apply(ctx, desired)
 	change.Rendered = change.Digest == "" // a digest says as much
 	if change.Outcome.Applied() || change.Outcome == inventory.Unknown {
 		p.runner.Holders.Add(inventory.HolderOf(p.options.Key, step.Trigger, entry), entry)

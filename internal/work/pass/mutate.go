@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"sluice.dev/sluice/internal/work/apply"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -37,7 +38,7 @@ func (p *Pass) runMutate(ctx context.Context, step Step, result *Result) error {
 		if done.Has(name) || p.exempt(step.Rule, target.Ref) {
 			continue
 		}
-		mutation := p.applier.Mutate(ctx, e.task, target, step.PatchID)
+		mutation := p.mutate(ctx, e.task, target, step.PatchID)
 		failed.add(mutation.Err)
 		result.Mutations = append(result.Mutations, mutation)
 		result.Evaluation += mutation.Result.Duration
@@ -50,6 +51,13 @@ func (p *Pass) runMutate(ctx context.Context, step Step, result *Result) error {
 		return p.recordPatch(ctx, step)
 	}
 	return failed.err()
+}
+
+func (p *Pass) mutate(ctx context.Context, task *engine.Task, target engine.Target, id string) apply.Mutation {
+	if p.listed != nil {
+		return checkMutate(task, target, id)
+	}
+	return p.applier.Mutate(ctx, task, target, id)
 }
 
 // exempt reports whether the filters spare a target.

@@ -16,6 +16,7 @@ import (
 
 	"sluice.dev/sluice/internal/work/apply"
 	"sluice.dev/sluice/internal/work/inventory"
+	"sluice.dev/sluice/internal/work/records"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -28,6 +29,7 @@ type Runner struct {
 	Cluster     apply.Cluster
 	Inventories inventory.Store
 	Holders     *inventory.Holders
+	Key         records.HashKey
 }
 
 // Options say what a pass is for.
@@ -54,6 +56,8 @@ type Pass struct {
 	applier apply.Applier
 	// inventory is nil until a step needs it.
 	inventory *inventory.Inventory
+	// listed is set if the pass is only a check. See [Checker].
+	listed Listed
 }
 
 // Begin starts a pass. Run its steps, and then call Finish.
@@ -63,6 +67,7 @@ func (r Runner) Begin(o Options) *Pass {
 		Namespace:    o.Key.Policy.Namespace,
 		DryRun:       o.DryRun,
 		RedactValues: o.Key.Group == "" && o.Key.Kind == "Secret",
+		Key:          r.Key,
 		Observer:     o.Observer,
 	}}
 }

@@ -37,7 +37,7 @@ type Lister struct {
 // on with the next kind.
 func (l Lister) Triggers(ctx context.Context, set *engine.Set, rules ...*engine.Rule) iter.Seq2[*unstructured.Unstructured, error] {
 	return func(yield func(*unstructured.Unstructured, error) bool) {
-		resources, err := l.resources(ctx, rules)
+		resources, err := l.Resources(ctx, rules)
 		if err != nil && !yield(nil, err) {
 			return
 		}
@@ -46,7 +46,7 @@ func (l Lister) Triggers(ctx context.Context, set *engine.Set, rules ...*engine.
 		}
 		lister := stored.Lister{Cluster: l.Cluster, Filter: l.Filter}
 		for object, err := range lister.ObjectsOf(ctx, resources, rules[0].Program.Key.Namespace) {
-			if err == nil && !l.wanted(ctx, set, rules, object) {
+			if err == nil && !l.Wanted(ctx, set, rules, object) {
 				continue
 			}
 			if !yield(object, err) {
@@ -56,8 +56,8 @@ func (l Lister) Triggers(ctx context.Context, set *engine.Set, rules ...*engine.
 	}
 }
 
-// resources returns what rules match, each in the most preferred version that its rule accepts.
-func (l Lister) resources(ctx context.Context, rules []*engine.Rule) (all []engine.APIResource, failed error) {
+// Resources returns what rules match, each in the most preferred version that its rule accepts.
+func (l Lister) Resources(ctx context.Context, rules []*engine.Rule) (all []engine.APIResource, failed error) {
 	for _, rule := range rules {
 		if len(rule.Targets) > 0 { // which stand in for its triggers
 			rule = &engine.Rule{Program: rule.Program, Subscriptions: rule.Targets}
@@ -75,8 +75,9 @@ func (l Lister) resources(ctx context.Context, rules []*engine.Rule) (all []engi
 	return all, failed
 }
 
-// wanted counts an object in if its match fails, so that the failure is recorded for it.
-func (l Lister) wanted(ctx context.Context, set *engine.Set, rules []*engine.Rule, object *unstructured.Unstructured) bool {
+// Wanted reports whether any of the rules may apply to an object. It counts one in
+// if its match fails, so that the failure is recorded for it.
+func (l Lister) Wanted(ctx context.Context, set *engine.Set, rules []*engine.Rule, object *unstructured.Unstructured) bool {
 	if object.GetDeletionTimestamp() != nil {
 		return false
 	}

@@ -272,14 +272,19 @@ func (w *world) resyncSteps(p *Pass, key inventory.Key, adoption *Adoption) ([]S
 	if err != nil {
 		return nil, err
 	}
+	s := w.situation(key, inv)
+	s.Adoption = adoption
+	return ResyncSteps(s)
+}
+
+func (w *world) situation(key inventory.Key, inv *inventory.Inventory) Situation {
 	stored := w.triggers[key.Name]
-	return ResyncSteps(Situation{
+	return Situation{
 		Cause:     Periodic,
 		Program:   w.programs[key.Policy],
 		Inventory: inv,
 		Trigger:   engine.Ref{APIVersion: "v1", Kind: key.Kind, Namespace: key.Namespace, Name: key.Name, UID: w.triggerUID(key)},
 		Stored:    StoredTrigger{Object: stored, Gone: stored == nil},
-		Adoption:  adoption,
 		Removed: func(name string) RemovedRule {
 			last := w.lastSaid[ruleID{key.Policy, name}]
 			switch {
@@ -292,7 +297,7 @@ func (w *world) resyncSteps(p *Pass, key inventory.Key, adoption *Adoption) ([]S
 			standIn.Program = nil
 			return RemovedRule{Reason: fate.RuleRemoved, Rule: &standIn}
 		},
-	})
+	}
 }
 
 // triggerUID relies on the key of a lost trigger being named after its UID.
@@ -313,6 +318,8 @@ func (w *world) work(key inventory.Key, resync bool, found ...apply.Found) error
 	}
 	w.log("pass of %s for %s: %d requests, resync %t, %d to adopt", key.Policy.Name, key.Name, len(requests), resync, len(found))
 
+	spared := resync && len(requests) == 0 && len(found) == 0 && w.unchanged(key)
+	versionBefore := w.cluster.version
 	p := w.runner.Begin(Options{Key: key, Set: w.set()})
 	var errs []error
 	var rendered []owner
@@ -356,6 +363,10 @@ func (w *world) work(key inventory.Key, resync bool, found ...apply.Found) error
 			request.unrecorded = true
 		}
 		return err
+	}
+	// A pass that meets a fault records that.
+	if spared && errors.Join(errs...) == nil && w.cluster.version != versionBefore {
+		w.fail("a check would have spared a pass that wrote")
 	}
 	w.requests = slices.DeleteFunc(w.requests, done.Has)
 	for _, o := range rendered {

@@ -107,6 +107,8 @@ type InventoryEntry struct {
 	Listed bool `json:"listed,omitempty"`
 	// Digest covers what was rendered and what was stored. While it holds, there is nothing to write.
 	Digest string `json:"digest,omitempty"`
+	// Fingerprint is like Digest, and can be checked against a list. It is keyed, so it gives no Secret away.
+	Fingerprint string `json:"fingerprint,omitempty"`
 	// Rendered says, of an entry without a digest, that the rule is known to have rendered this very object.
 	Rendered bool `json:"rendered,omitempty"`
 }

@@ -48,6 +48,7 @@ func (f *feed) run(ctx context.Context) {
 			if meta.IsNoMatchError(err) || apierrors.IsNotFound(err) {
 				f.state.listed = false
 			}
+			f.state.failed = true
 			x.access(f.state, f.state.denied || apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err))
 		})
 		notify.Pause(ctx, f.options.Backoff.Jittered(failures))
@@ -92,8 +93,13 @@ func (s scope) narrow(options *metav1.ListOptions) {
 // sighting is an object reduced to its name and fingerprint. The rest is dropped on
 // arrival, because annotations can hold a Secret's data.
 type sighting struct {
-	metav1.ObjectMeta
+	name        types.NamespacedName
 	fingerprint fingerprint
+}
+
+// GetObjectMeta names the object, for the store in which a reflector gathers its first list.
+func (s *sighting) GetObjectMeta() metav1.Object {
+	return &metav1.ObjectMeta{Namespace: s.name.Namespace, Name: s.name.Name, ResourceVersion: s.fingerprint.version}
 }
 
 func sight(object any) *sighting {
@@ -101,7 +107,7 @@ func sight(object any) *sighting {
 		return s
 	}
 	m := object.(*metav1.PartialObjectMetadata) // the reflector checks the type
-	return &sighting{metav1.ObjectMeta{Namespace: m.Namespace, Name: m.Name}, fingerprintOf(m)}
+	return &sighting{nameOf(m), fingerprintOf(m)}
 }
 
 func nameOf(object metav1.Object) types.NamespacedName {
@@ -116,13 +122,13 @@ func (f *feed) Add(object any) error { return f.Update(object) }
 
 func (f *feed) Update(object any) error {
 	s := sight(object)
-	f.with(func(x *index) { x.observe(f.state, nameOf(s), s.fingerprint, true) })
+	f.with(func(x *index) { x.observe(f.state, s.name, s.fingerprint, true) })
 	return nil
 }
 
 func (f *feed) Delete(object any) error {
 	s := sight(object)
-	f.with(func(x *index) { x.remove(f.state, nameOf(s), s.fingerprint.version) })
+	f.with(func(x *index) { x.remove(f.state, s.name, s.fingerprint.version) })
 	return nil
 }
 
@@ -130,7 +136,7 @@ func (f *feed) Replace(objects []any, version string) error {
 	fingerprints := make(map[types.NamespacedName]fingerprint, len(objects))
 	for _, object := range objects {
 		s := sight(object)
-		fingerprints[nameOf(s)] = s.fingerprint
+		fingerprints[s.name] = s.fingerprint
 	}
 	f.with(func(x *index) { x.replace(f.state, fingerprints, version) })
 	return nil

@@ -32,19 +32,24 @@ type index struct {
 	// reshaped is called when a watch comes or goes, or its access changes.
 	reshaped func()
 
-	dependants map[inventory.Key]*dependant
+	// starting says that every inventory is about to be checked, which covers all that a first list may show.
+	starting bool
+
+	dependants map[inventory.Sum]*dependant
 	watches    map[scope]*watchState
 	// writes holds Sluice's own, until a watch shows them.
 	writes map[dependency]ownWrites
 	// passes holds the keys that were worked on lately.
-	passes map[inventory.Key]span
+	passes map[inventory.Sum]span
 }
 
 // dependant is a key whose inventory has dependencies.
 type dependant struct {
-	key          inventory.Key
-	trigger      engine.Ref
-	dependencies []dependency
+	key inventory.Key
+	// apiVersion and uid complete the trigger that key names.
+	apiVersion string
+	uid        types.UID
+	links      []link
 
 	// suspects are generated objects to look at, and stale says that a repair is due anyway.
 	suspects sets.Set[dependency]
@@ -58,6 +63,18 @@ type dependant struct {
 	repaired time.Time
 }
 
+// link is a dependency in a third of the memory.
+type link struct {
+	watch    *watchState
+	interest types.NamespacedName
+}
+
+func (d *dependant) trigger() engine.Ref {
+	trigger := d.key.Trigger()
+	trigger.APIVersion, trigger.UID = d.apiVersion, d.uid
+	return trigger
+}
+
 type ownWrites struct {
 	versions []string
 	last     time.Time
@@ -69,28 +86,37 @@ type span struct{ first, last time.Time }
 func newIndex(options Options, now func() time.Time, wake func(inventory.Key, time.Duration), reshaped func()) *index {
 	return &index{
 		options: options, now: now, wake: wake, reshaped: reshaped,
-		dependants: map[inventory.Key]*dependant{}, watches: map[scope]*watchState{},
-		writes: map[dependency]ownWrites{}, passes: map[inventory.Key]span{},
+		dependants: map[inventory.Sum]*dependant{}, watches: map[scope]*watchState{},
+		writes: map[dependency]ownWrites{}, passes: map[inventory.Sum]span{},
 	}
 }
 
 // set replaces a key's dependencies.
 func (x *index) set(key inventory.Key, trigger engine.Ref, dependencies sets.Set[dependency]) {
-	d := x.dependants[key]
+	sum := key.Sum()
+	d := x.dependants[sum]
 	if d == nil {
 		d = &dependant{key: key}
-		x.dependants[key] = d
+		x.dependants[sum] = d
 	}
-	before := sets.New(d.dependencies...)
-	d.trigger, d.dependencies = trigger, dependencies.UnsortedList()
+	before := sets.New[dependency]()
+	for _, l := range d.links {
+		before.Insert(dependency{l.watch.scope, l.interest})
+	}
+	// The key is replaced too, or its texts would keep an old inventory in memory.
+	d.key, d.apiVersion, d.uid = key, trigger.APIVersion, trigger.UID
 	for n := range dependencies.Difference(before) {
 		x.join(d, n)
 	}
 	for n := range before.Difference(dependencies) {
 		x.leave(d, n)
 	}
+	d.links = make([]link, 0, len(dependencies))
+	for n := range dependencies {
+		d.links = append(d.links, link{x.watches[n.scope], n.interest})
+	}
 	if len(dependencies) == 0 {
-		delete(x.dependants, key)
+		delete(x.dependants, sum)
 	}
 }
 
@@ -98,16 +124,13 @@ func (x *index) set(key inventory.Key, trigger engine.Ref, dependencies sets.Set
 func (x *index) join(d *dependant, n dependency) {
 	v := x.watches[n.scope]
 	if v == nil {
-		v = &watchState{scope: n.scope, objects: map[types.NamespacedName]object{}, dependants: map[types.NamespacedName]sets.Set[*dependant]{}}
+		v = &watchState{scope: n.scope, objects: map[types.NamespacedName]object{}, dependants: map[types.NamespacedName][]*dependant{}}
 		x.watches[n.scope] = v
 		x.reshaped()
 	}
-	if v.dependants[n.interest] == nil {
-		v.dependants[n.interest] = sets.New[*dependant]()
-	}
-	v.dependants[n.interest].Insert(d)
+	v.dependants[n.interest] = append(v.dependants[n.interest], d)
 
-	missed := !x.passes[d.key].first.After(v.changed)
+	missed := !x.passes[d.key.Sum()].first.After(v.changed)
 	switch {
 	case v.denied && missed:
 		x.repairTwice(d)
@@ -122,7 +145,8 @@ func (x *index) join(d *dependant, n dependency) {
 func (x *index) leave(d *dependant, n dependency) {
 	d.suspects.Delete(n)
 	v := x.watches[n.scope]
-	if len(v.dependants[n.interest].Delete(d)) == 0 {
+	v.dependants[n.interest] = slices.DeleteFunc(v.dependants[n.interest], func(other *dependant) bool { return other == d })
+	if len(v.dependants[n.interest]) == 0 {
 		delete(v.dependants, n.interest)
 	}
 	if len(v.dependants) == 0 {
@@ -133,11 +157,12 @@ func (x *index) leave(d *dependant, n dependency) {
 
 // begin notes the start of a pass, whose live reads cover all that was seen before.
 func (x *index) begin(key inventory.Key) {
-	s := x.passes[key]
+	sum := key.Sum()
+	s := x.passes[sum]
 	if s.last = x.now(); s.first.IsZero() {
 		s.first = s.last
 	}
-	x.passes[key] = s
+	x.passes[sum] = s
 }
 
 // wrote notes a version of a generated object as Sluice's own. The watch may
@@ -170,7 +195,7 @@ func (x *index) claim(n dependency, version string) bool {
 // only cause a needless repair.
 func (x *index) sweep() {
 	horizon := x.now().Add(-x.options.Memory)
-	maps.DeleteFunc(x.passes, func(_ inventory.Key, s span) bool { return s.last.Before(horizon) })
+	maps.DeleteFunc(x.passes, func(_ inventory.Sum, s span) bool { return s.last.Before(horizon) })
 	maps.DeleteFunc(x.writes, func(_ dependency, w ownWrites) bool { return w.last.Before(horizon) })
 }
 
@@ -214,7 +239,7 @@ func (x *index) delayForDeletion(d *dependant) {
 
 // due reports whether a key is to be repaired now, and returns its trigger.
 func (x *index) due(key inventory.Key) (engine.Ref, bool) {
-	d, now := x.dependants[key], x.now()
+	d, now := x.dependants[key.Sum()], x.now()
 	if d == nil {
 		return engine.Ref{}, false
 	}
@@ -239,7 +264,7 @@ func (x *index) due(key inventory.Key) (engine.Ref, bool) {
 	if repair {
 		d.repaired = now
 	}
-	return d.trigger, repair
+	return d.trigger(), repair
 }
 
 // examine reports whether any suspect has drifted, and outdates all who depend on it.
@@ -254,7 +279,7 @@ func (x *index) examine(d *dependant) (drifted bool) {
 		if drifted = true; exists {
 			v.objects[n.interest] = object{fingerprint: o.fingerprint}
 		}
-		for other := range v.dependants[n.interest] {
+		for _, other := range v.dependants[n.interest] {
 			x.markDrifted(other)
 		}
 	}

@@ -34,6 +34,7 @@ var (
 //	list WHAT VERSION [ITS_VERSION]      a list, without or with the object
 //	see WHAT VERSION, gone WHAT VERSION  events
 //	deny WHAT, allow WHAT, hint WHAT     the fallback
+//	starting BOOL                        a new leader awaits its watches, or has done so
 //	wait DURATION
 func play(t *testing.T, script string) string {
 	t.Helper()
@@ -57,6 +58,8 @@ func play(t *testing.T, script string) string {
 		}
 		v := x.watches[n.scope]
 		switch words[0] {
+		case "starting":
+			x.starting = words[1] == "true"
 		case "pass":
 			x.begin(key)
 		case "need":
@@ -99,8 +102,8 @@ func play(t *testing.T, script string) string {
 			t.Fatalf("unknown command %q", command)
 		}
 	}
-	for key := range x.dependants {
-		x.set(key, engine.Ref{}, nil)
+	for _, d := range x.dependants {
+		x.set(d.key, engine.Ref{}, nil)
 	}
 	if x.sweep(); len(x.watches)+len(x.dependants)+len(x.writes)+len(x.passes) > 0 {
 		t.Errorf("with no inventories, the index still holds %+v", x)
@@ -134,6 +137,10 @@ func TestRepairs(t *testing.T) {
 		"a delete before the watch started":      {"wrote 1; need a copy; list copy 2", "a@1s"},
 		"an edit before the inventory arrived":   {made + "wrote 2; see copy 2; see copy 3; need b copy", "a@11s b@11s"},
 		"the work of an earlier leader":          {"need a copy; list copy 1 1", "a@1s"},
+		"a list that a new leader awaits":        {"starting true; need a copy; list copy 1 1; starting false", ""},
+		"a source that a new leader awaits":      {"starting true; need a source; list source 1 1; starting false", ""},
+		"an edit after an awaited list":          {"starting true; need a copy; list copy 1 1; see copy 2", "a@1s"},
+		"a list that came too late":              {"starting true; need a copy; starting false; list copy 1 1", "a@1s"},
 		"a new list with nothing new":            {made + "list copy 9 1", ""},
 		"an edit between two lists":              {made + "list copy 9 2", "a@11s"},
 		"a delete between two lists":             {made + "list copy 9", "a@11s"},

@@ -47,7 +47,7 @@ func (j joiner) changed(before, after *sluicev1.Inventory) {
 	var spec sluicev1.InventorySpec
 	if head != nil {
 		spec = head.Spec
-		spec.Objects = slices.Clip(spec.Objects) // the cache's must not be appended to
+		spec.Objects = slices.Clip(spec.Objects) // the head's must not be appended to
 		for name, other := range j.long[key] {
 			if continues(name, head) {
 				spec.Objects = append(spec.Objects, other.Spec.Objects...)

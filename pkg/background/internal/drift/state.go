@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -12,7 +11,7 @@ import (
 // watchState is what is known of a scope.
 type watchState struct {
 	scope      scope
-	dependants map[types.NamespacedName]sets.Set[*dependant]
+	dependants map[types.NamespacedName][]*dependant
 
 	// listed says that objects is complete as of version.
 	listed  bool
@@ -23,6 +22,8 @@ type watchState struct {
 
 	// tried says that the watch has been started, or has failed to.
 	tried bool
+	// failed says that it has broken off at least once, and excluded that there is no room for it.
+	failed, excluded bool
 	// denied says that the API server refuses to watch resource.
 	denied   bool
 	resource engine.APIResource
@@ -61,13 +62,21 @@ func (x *index) remove(v *watchState, name types.NamespacedName, version string)
 		return
 	}
 	x.alert(v, v.scope.interest(name))
-	for d := range v.dependants[v.scope.interest(name)] {
+	for _, d := range v.dependants[v.scope.interest(name)] {
 		x.delayForDeletion(d)
 	}
 }
 
 // replace takes in a list. Before the first one, anything may have happened.
 func (x *index) replace(v *watchState, objects map[types.NamespacedName]fingerprint, version string) {
+	if x.starting && !v.listed {
+		v.objects = make(map[types.NamespacedName]object, len(objects))
+		for name, next := range objects {
+			v.objects[name] = object{fingerprint: next}
+		}
+		v.listed, v.version = true, version
+		return
+	}
 	for name := range v.objects {
 		if _, ok := objects[name]; !ok {
 			x.remove(v, name, version)
@@ -86,11 +95,21 @@ func (x *index) replace(v *watchState, objects map[types.NamespacedName]fingerpr
 	}
 }
 
+// ready reports whether no watch is on the way to its first list.
+func (x *index) ready() bool {
+	for _, v := range x.watches {
+		if !v.listed && !v.failed && !v.excluded {
+			return false
+		}
+	}
+	return true
+}
+
 func (x *index) alert(v *watchState, interest types.NamespacedName) {
 	if !v.scope.generated {
 		v.changed = x.now()
 	}
-	for d := range v.dependants[interest] {
+	for _, d := range v.dependants[interest] {
 		if v.scope.generated {
 			x.markMaybeDrifted(d, dependency{v.scope, interest})
 		} else {
@@ -110,7 +129,7 @@ func (x *index) access(v *watchState, denied bool) {
 	if denied {
 		v.changed = x.now().Add(x.options.Delay)
 		for _, dependants := range v.dependants {
-			for d := range dependants {
+			for _, d := range dependants {
 				x.repairTwice(d)
 			}
 		}
@@ -124,7 +143,7 @@ func (x *index) hint(ref engine.Ref) {
 			continue
 		}
 		v.changed = x.now().Add(x.options.Delay) // the write is still to come
-		for d := range v.dependants[v.scope.interest(types.NamespacedName{Namespace: ref.Namespace, Name: ref.Name})] {
+		for _, d := range v.dependants[v.scope.interest(types.NamespacedName{Namespace: ref.Namespace, Name: ref.Name})] {
 			x.repairTwice(d)
 			x.delayForDeletion(d)
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/metadata"
 
 	"sluice.dev/sluice/internal/backoff"
@@ -20,6 +21,13 @@ import (
 	"sluice.dev/sluice/internal/work/inventory"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/engine"
+)
+
+const (
+	// startInterval is how often AwaitWatches looks at the watches.
+	startInterval = 20 * time.Millisecond
+	// startTimeout is enough to list some hundred thousand objects.
+	startTimeout = 30 * time.Second
 )
 
 // Cluster is what is watched.
@@ -67,6 +75,7 @@ type Watcher struct {
 func New(cluster Cluster, fallback Fallback, options Options, wake func(inventory.Key, time.Duration)) *Watcher {
 	w := &Watcher{cluster: cluster, fallback: fallback, options: options, reshaped: make(chan struct{}, 1)}
 	w.index = newIndex(options, time.Now, wake, func() { notify.Send(w.reshaped) })
+	w.index.starting = true
 	return w
 }
 
@@ -111,6 +120,18 @@ func (w *Watcher) Run(ctx context.Context) {
 	}
 }
 
+// AwaitWatches returns once each watch has had its first list, has failed, or has taken
+// too long. Those first lists cause no repair, so the caller must then check every
+// inventory. Call it once, beside Run.
+func (w *Watcher) AwaitWatches(ctx context.Context) {
+	// A watch that is still not ready after the timeout has its objects repaired one by one.
+	_ = wait.PollUntilContextTimeout(ctx, startInterval, startTimeout, true, func(context.Context) (ready bool, _ error) {
+		w.with(func(x *index) { ready = x.ready() })
+		return ready, nil
+	})
+	w.with(func(x *index) { x.starting = false })
+}
+
 // reshape starts and stops watches to fit the dependencies, tells the fallback of those
 // that are denied, and returns how many had no room.
 func (w *Watcher) reshape(running map[*watchState]context.CancelFunc, start func(*watchState)) (left int) {
@@ -130,7 +151,9 @@ func (w *Watcher) reshape(running map[*watchState]context.CancelFunc, start func
 	for _, v := range w.index.watches {
 		if running[v] == nil {
 			if !v.scope.generated {
-				if sources++; sources > w.options.MaxSources {
+				sources++
+				v.excluded = sources > w.options.MaxSources
+				if v.excluded {
 					left++
 					continue
 				}

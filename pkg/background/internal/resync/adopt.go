@@ -71,7 +71,7 @@ func (c *candidate) object() engine.Ref { return engine.Ref(c.Entry.ObjectRefere
 
 // run goes on after an error, and returns them all.
 func (a *adoption) run(ctx context.Context) []error {
-	ctx, cancel := context.WithTimeout(ctx, a.AdoptionTimeout)
+	ctx, cancel := context.WithTimeout(ctx, a.Timeout)
 	defer cancel()
 	byTriggerKind, errs := a.candidates(ctx)
 	var left []*candidate

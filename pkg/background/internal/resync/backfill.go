@@ -3,12 +3,16 @@ package resync
 import (
 	"context"
 	"errors"
+	"fmt"
+	"iter"
 	"slices"
 	"strconv"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/work/apply"
 	"sluice.dev/sluice/internal/work/inventory"
 	"sluice.dev/sluice/internal/work/pass"
@@ -26,8 +30,8 @@ type backfill struct {
 	newest newestVersions
 }
 
-// newestVersions holds the latest resource version that a listing saw of each kind.
-type newestVersions map[schema.GroupKind]uint64
+// newestVersions holds the latest resource version that a listing saw of each resource.
+type newestVersions map[engine.APIResource]uint64
 
 // backfill asks for a resync of each existing trigger, if the causes call for that.
 func (f *Finder) backfill(ctx context.Context, s *sweep, cause pass.Cause) error {
@@ -99,26 +103,46 @@ func (s *sweep) listTriggers(ctx context.Context, cause pass.Cause, earlier newe
 	policy := records.Policy(program)
 	rules := slices.DeleteFunc(slices.Clone(program.Rules), func(rule *engine.Rule) bool { return !pass.Backfills(rule) })
 	lister := pass.Lister{Engine: s.Engine, Cluster: s.Cluster, Filter: s.Filter}
+	resources, failed := lister.Resources(ctx, rules)
 	newest := newestVersions{}
-	var failed error
-	for object, err := range lister.Triggers(ctx, s.snapshot.All(), rules...) {
-		if err != nil {
-			failed = errors.Join(failed, err)
-			continue
-		}
-		if s.superseded() {
-			return nil, nil
-		}
-		trigger, kind := apply.ReferenceTo(object), object.GroupVersionKind().GroupKind()
-		version, _ := strconv.ParseUint(object.GetResourceVersion(), 10, 64) // a kind with other versions gets no recheck
-		newest[kind] = max(newest[kind], version)
-		if earlier != nil && (version <= earlier[kind] || s.Inventories.Has(s.Namespace, inventory.KeyOf(policy, trigger))) {
-			continue
-		}
-		// Two rules may match two versions of one object.
-		if err := s.askOnce(ctx, requests.Resync{Policy: policy, Trigger: engine.Ref(trigger), Cause: cause}); err != nil {
-			return nil, err
+	for _, resource := range resources {
+		for object, err := range s.objectsOf(ctx, resource, earlier) {
+			if err != nil {
+				failed = errors.Join(failed, fmt.Errorf("listing %s: %w", resource.Resource.GroupResource(), err))
+				break
+			}
+			if s.superseded() {
+				return nil, nil
+			}
+			newest[resource] = max(newest[resource], versionOf(object))
+			if s.Filter.ExemptsObject(resource.Kind, object.GetNamespace(), object.GetName()) || !lister.Wanted(ctx, s.snapshot.All(), rules, object) {
+				continue
+			}
+			trigger := apply.ReferenceTo(object)
+			if earlier != nil && s.Inventories.Has(inventory.KeyOf(policy, trigger)) {
+				continue
+			}
+			resync := requests.Resync{Policy: policy, Trigger: engine.Ref(trigger), Cause: cause}
+			if err := s.askUnlessUnchanged(ctx, resync, pass.StoredTrigger{Object: object}); err != nil {
+				return nil, err
+			}
 		}
 	}
 	return newest, failed
+}
+
+// objectsOf yields a resource's objects, or only those that are newer than an earlier listing.
+func (s *sweep) objectsOf(ctx context.Context, resource engine.APIResource, earlier newestVersions) iter.Seq2[*unstructured.Unstructured, error] {
+	objects := s.Cluster.Dynamic().Resource(resource.Resource).Namespace(s.key.Namespace)
+	if earlier == nil {
+		return cluster.Objects(ctx, objects, cluster.PageSize)
+	}
+	heads := s.Cluster.Metadata().Resource(resource.Resource).Namespace(s.key.Namespace)
+	return cluster.ObjectsWhere(ctx, objects, heads, func(object metav1.Object) bool { return versionOf(object) > earlier[resource] })
+}
+
+// versionOf returns 0 for a resource version that is no number. Such a kind gets no recheck.
+func versionOf(object metav1.Object) uint64 {
+	version, _ := strconv.ParseUint(object.GetResourceVersion(), 10, 64)
+	return version
 }

@@ -2,7 +2,8 @@
 // from the edit or removal of a policy, objects to adopt, and the periodic pass.
 //
 // It only finds work. Going through a whole policy is an item on the controller's
-// queue like any other, and so is the resync of each trigger that it turns up.
+// queue like any other, and so is the resync of each trigger that it turns up. A
+// resync is spared if lists show that it would write nothing.
 package resync
 
 import (
@@ -15,15 +16,16 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/metadata"
 
 	"sluice.dev/sluice/internal/policy/policycache"
-	"sluice.dev/sluice/internal/work/apply"
 	"sluice.dev/sluice/internal/work/inventory"
 	"sluice.dev/sluice/internal/work/pass"
 	"sluice.dev/sluice/internal/work/records"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/background/internal/history"
+	"sluice.dev/sluice/pkg/background/internal/listed"
 	"sluice.dev/sluice/pkg/background/internal/queue"
 	"sluice.dev/sluice/pkg/background/internal/requests"
 	"sluice.dev/sluice/pkg/engine"
@@ -31,7 +33,7 @@ import (
 
 // Cluster is where triggers and generated objects are listed.
 type Cluster interface {
-	apply.Cluster
+	listed.Cluster
 	pass.Catalog
 	Metadata() metadata.Interface
 }
@@ -54,15 +56,17 @@ type Config struct {
 	History     *history.History
 	Tracker     *requests.Tracker
 	Queue       *queue.Queue
+	// Key is the one that passes make fingerprints with.
+	Key records.HashKey
+	// Checked is told of the steps of each resync that is spared. It must not block.
+	Checked func(pass.Checked)
 
-	// Namespace is where inventories are stored.
-	Namespace string
 	// Interval is the time between periodic passes.
 	Interval time.Duration
 	// RecheckAfter is how long after a backfill its triggers are listed again.
 	RecheckAfter time.Duration
-	// AdoptionTimeout bounds the search for one rule's objects.
-	AdoptionTimeout time.Duration
+	// Timeout bounds the search for one rule's objects, and the check of one trigger.
+	Timeout time.Duration
 	// RightsInterval is how often a search that lacks a right is tried again.
 	RightsInterval time.Duration
 }
@@ -222,7 +226,8 @@ func Reference(snapshot *policycache.Snapshot, policy engine.Key) sluicev1.Polic
 func (f *Finder) Find(ctx context.Context, policy engine.Key, cause pass.Cause) (unfinished pass.Cause, _ error) {
 	snapshot := f.config.Policies.Snapshot()
 	entry, _ := snapshot.Entry(policy)
-	s := &sweep{Config: &f.config, key: policy, snapshot: snapshot, policy: entry, asked: map[inventory.Key]bool{}}
+	s := &sweep{Config: &f.config, key: policy, snapshot: snapshot, policy: entry, claimed: sets.New[inventory.Sum]()}
+	s.checks = s.newChecks(cause)
 	if left := f.config.History.GraceLeft(policy); left > 0 {
 		f.askLater(policy, pass.Removal|pass.Adopt, left)
 	}
@@ -253,18 +258,26 @@ type sweep struct {
 	snapshot *policycache.Snapshot
 	// policy is zero if it does not exist.
 	policy policycache.Entry
-	// asked holds the keys that have their resync already.
-	asked map[inventory.Key]bool
+	// claimed holds the keys that have their resync already, or need none.
+	claimed sets.Set[inventory.Sum]
+	// checks is nil if no resync is to be spared.
+	checks *checks
 }
 
 // askOnce asks for a trigger's resync, unless this sweep has. It waits while the policy's backlog is full.
 func (s *sweep) askOnce(ctx context.Context, resync requests.Resync) error {
-	key := inventory.KeyOf(resync.Policy, sluicev1.ObjectReference(resync.Trigger))
-	if s.asked[key] {
+	if !s.claim(resync) {
 		return nil
 	}
-	s.asked[key] = true
 	return s.ask(ctx, resync)
+}
+
+// claim reports whether this sweep meets a resync's key for the first time.
+func (s *sweep) claim(resync requests.Resync) bool {
+	sum := inventory.KeyOf(resync.Policy, sluicev1.ObjectReference(resync.Trigger)).Sum()
+	first := !s.claimed.Has(sum)
+	s.claimed.Insert(sum)
+	return first
 }
 
 func (s *sweep) ask(ctx context.Context, resync requests.Resync) error {

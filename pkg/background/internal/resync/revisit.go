@@ -6,12 +6,12 @@ import (
 	"slices"
 
 	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/types"
 
 	"sluice.dev/sluice/internal/work/fate"
 	"sluice.dev/sluice/internal/work/inventory"
 	"sluice.dev/sluice/internal/work/pass"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
-	"sluice.dev/sluice/pkg/background/internal/requests"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -24,8 +24,9 @@ func (s *sweep) revisit(ctx context.Context, cause pass.Cause) error {
 	program := s.policy.Program
 	pending := s.History.Pending(s.key, s.policy)
 	var kept keptObjects
+	unchecked := map[engine.Ref]triggersOfKind{}
 	removalsLeft := false
-	for _, inv := range s.Inventories.OfPolicy(s.key) {
+	for inv := range s.Inventories.OfPolicy(s.key) {
 		spec, part := &inv.Spec, inventory.IsPart(inv)
 		removal := pass.MentionsRemoved(program, spec)
 		removalsLeft = removalsLeft || removal
@@ -46,10 +47,22 @@ func (s *sweep) revisit(ctx context.Context, cause pass.Cause) error {
 				kept.removedUnseen += s.removedUnseen(spec)
 			}
 		}
-		if !needed {
-			continue
+		switch {
+		case !needed || s.claimed.Has(inventory.KeyOfObject(inv).Sum()):
+		case s.checks != nil && !removal && !part:
+			kind := engine.Ref{APIVersion: spec.Trigger.APIVersion, Kind: spec.Trigger.Kind}
+			if unchecked[kind] == nil {
+				unchecked[kind] = triggersOfKind{}
+			}
+			unchecked[kind][types.NamespacedName{Namespace: spec.Trigger.Namespace, Name: spec.Trigger.Name}] = spec.Trigger.UID
+		default:
+			if err := s.askOnce(ctx, resyncOf(spec, cause)); err != nil {
+				return err
+			}
 		}
-		if err := s.askOnce(ctx, requests.Resync{Policy: spec.Policy, Trigger: engine.Ref(spec.Trigger), Cause: cause}); err != nil {
+	}
+	for kind, triggers := range unchecked {
+		if err := s.checkAll(ctx, kind, triggers, cause); err != nil {
 			return err
 		}
 	}
@@ -113,6 +126,6 @@ func (f *Finder) inventoryChanged(_, inv *sluicev1.Inventory) {
 	// What a pass has tried and failed at is retried with backoff, and not from here.
 	failing := slices.ContainsFunc(inv.Spec.Objects, func(e inventory.Entry) bool { return e.State != sluicev1.EntryApplied })
 	if !failing && (entry.Program != nil || snapshot.Deleted(policy)) && pass.Outdated(entry.Program, &inv.Spec) {
-		f.config.Tracker.Resync(requests.Resync{Policy: inv.Spec.Policy, Trigger: engine.Ref(inv.Spec.Trigger), Cause: pass.PolicyChanged})
+		f.config.Tracker.Resync(resyncOf(&inv.Spec, pass.PolicyChanged))
 	}
 }

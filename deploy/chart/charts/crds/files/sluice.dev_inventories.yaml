@@ -78,6 +78,10 @@ spec:
                       description: Digest covers what was rendered and what was stored.
                         While it holds, there is nothing to write.
                       type: string
+                    fingerprint:
+                      description: Fingerprint is like Digest, and can be checked
+                        against a list. It is keyed, so it gives no Secret away.
+                      type: string
                     kind:
                       type: string
                     listed:

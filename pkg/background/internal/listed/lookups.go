@@ -1,0 +1,194 @@
+package listed
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"sluice.dev/sluice/internal/work/apply"
+	"sluice.dev/sluice/pkg/engine"
+)
+
+const (
+	// listAfter is how many different reads of one kind are made singly. The kind
+	// is then taken to be read for each trigger, and is listed.
+	listAfter = 16
+	// maxReads bounds the single reads of a sweep, which makes them one after
+	// another. Triggers that need more are better left to the workers.
+	maxReads = 256
+	// maxBytes bounds what a sweep keeps. It holds tens of thousands of small objects.
+	maxBytes = 32 << 20
+)
+
+var errDeclined = errors.New("the lookup is left to the trigger's resync")
+
+// Cluster is what rules read.
+type Cluster interface {
+	apply.Cluster
+	engine.Resolver
+}
+
+// Lookups is a cluster in which rules share their reads of sources, targets and
+// context. It declines those that it has no room for. It is safe for concurrent use.
+type Lookups struct {
+	Cluster
+	// namespace is the policy's, or empty.
+	namespace string
+
+	mu       sync.Mutex
+	replies  map[request]reply
+	kinds    map[kind]*wholeKind
+	bytes    int
+	declined int
+}
+
+// request identifies a read.
+type request struct {
+	verb string
+	ref  engine.Ref
+	// detail is the selector of a list, or the whole of a call.
+	detail string
+}
+
+// reply is kept as JSON, whose size is known and small.
+type reply struct {
+	objects [][]byte
+	call    engine.Reply
+	err     error
+}
+
+// NewLookups returns the lookups of a policy in a namespace, which is empty for a cluster-wide one.
+func NewLookups(c Cluster, namespace string) *Lookups {
+	return &Lookups{Cluster: c, namespace: namespace, replies: map[request]reply{}, kinds: map[kind]*wholeKind{}}
+}
+
+// Declined counts the reads that were not made. A rule may hide such an error behind
+// a default, so nothing that was rendered while the count rose can be trusted.
+func (l *Lookups) Declined() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.declined
+}
+
+// ConfigMap implements engine.Cluster.
+func (l *Lookups) ConfigMap(ctx context.Context, namespace, name string) (*unstructured.Unstructured, error) {
+	return l.Get(ctx, engine.Ref{APIVersion: "v1", Kind: "ConfigMap", Namespace: namespace, Name: name})
+}
+
+// Get implements engine.Cluster.
+func (l *Lookups) Get(ctx context.Context, ref engine.Ref) (*unstructured.Unstructured, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	key := request{verb: "get", ref: ref}
+	if whole := l.wholeKindFor(ctx, key); whole != nil {
+		if encoded, found := whole.get(ref); found {
+			return decode(encoded)
+		}
+		if whole.covers(ref) && ref.Name != "" && (ref.Namespace != "" || !whole.resource.Namespaced) {
+			return nil, apierrors.NewNotFound(whole.resource.Resource.GroupResource(), ref.Name)
+		}
+	}
+	r := l.once(key, func() reply {
+		object, err := l.Cluster.Get(ctx, ref)
+		if err != nil {
+			return reply{err: err}
+		}
+		return reply{objects: [][]byte{encode(object)}}
+	})
+	if r.err != nil {
+		return nil, r.err
+	}
+	return decode(r.objects[0])
+}
+
+// List implements engine.Cluster.
+func (l *Lookups) List(ctx context.Context, ref engine.Ref, selector labels.Selector) ([]unstructured.Unstructured, error) {
+	if selector == nil {
+		selector = labels.Everything()
+	}
+	if _, selects := selector.Requirements(); !selects {
+		return nil, nil // it would print as the selector of everything
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	key := request{verb: "list", ref: ref, detail: selector.String()}
+	if whole := l.wholeKindFor(ctx, key); whole != nil && whole.covers(ref) {
+		return decodeAll(whole.list(ref.Namespace, selector))
+	}
+	r := l.once(key, func() reply {
+		objects, err := l.Cluster.List(ctx, ref, selector)
+		r := reply{err: err}
+		for i := range objects {
+			r.objects = append(r.objects, encode(&objects[i]))
+		}
+		return r
+	})
+	if r.err != nil {
+		return nil, r.err
+	}
+	return decodeAll(r.objects)
+}
+
+// Call implements engine.Cluster.
+func (l *Lookups) Call(ctx context.Context, call engine.Call) (engine.Reply, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	detail := fmt.Sprintf("%q %q %q %q %q %q", call.Method, call.Path, call.URL, call.Headers, call.CABundle, call.Body)
+	r := l.once(request{verb: "call", detail: detail}, func() reply {
+		answer, err := l.Cluster.Call(ctx, call)
+		return reply{call: answer, err: err}
+	})
+	r.call.Body = slices.Clone(r.call.Body)
+	return r.call, r.err
+}
+
+// once returns the reply to a read, which it makes only the first time.
+func (l *Lookups) once(key request, read func() reply) reply {
+	if r, known := l.replies[key]; known {
+		if r.err != nil && !apierrors.IsNotFound(r.err) {
+			l.declined++ // a resync may have better luck
+		}
+		return r
+	}
+	if len(l.replies) >= maxReads || l.bytes >= maxBytes {
+		l.declined++
+		return reply{err: errDeclined}
+	}
+	r := read()
+	l.replies[key] = r
+	l.bytes += len(key.detail) + len(r.call.Body)
+	for _, encoded := range r.objects {
+		l.bytes += len(encoded)
+	}
+	return r
+}
+
+func encode(object *unstructured.Unstructured) []byte {
+	encoded, _ := json.Marshal(object.Object) // it was decoded from JSON
+	return encoded
+}
+
+func decode(encoded []byte) (*unstructured.Unstructured, error) {
+	object := &unstructured.Unstructured{}
+	return object, utiljson.Unmarshal(encoded, &object.Object)
+}
+
+func decodeAll(all [][]byte) ([]unstructured.Unstructured, error) {
+	var objects []unstructured.Unstructured
+	for _, encoded := range all {
+		object, err := decode(encoded)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, *object)
+	}
+	return objects, nil
+}
