@@ -82,10 +82,16 @@ type variables Activation
 
 // Get evaluates a variable.
 func (v *variables) Get(name ref.Val) ref.Val {
-	text, _ := name.(types.String)
-	i := v.unit.find(string(text))
+	if text, ok := name.(types.String); ok {
+		return v.get(string(text))
+	}
+	return types.NewErr("no such key: %v", name)
+}
+
+func (v *variables) get(name string) ref.Val {
+	i := v.unit.find(name)
 	if i < 0 {
-		return types.NewErr("no such key: %v", name)
+		return types.NewErr("no such key: %s", name)
 	}
 	if v.values[i] == nil {
 		// Through dyn(variables), or a repeated name, a variable can reach itself.
@@ -93,7 +99,7 @@ func (v *variables) Get(name ref.Val) ref.Val {
 		v.values[i] = (*Activation)(v).evalVariable(v.unit.variables[i])
 	}
 	if v.values[i] == errCycle {
-		return types.NewErr("variable %q depends on itself", text)
+		return types.NewErr("variable %q depends on itself", name)
 	}
 	return v.values[i]
 }

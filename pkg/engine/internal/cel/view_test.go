@@ -55,6 +55,7 @@ func TestViewsAgreeWithACopy(t *testing.T) {
 	expressions := []string{
 		`X`, `X.a`, `X.a.b`, `X[Y]`, `X[0]`, `X[-1]`, `X[?Y]`, `X.?a.?b`, `X.?a.b.orValue(Y)`, `X[?0].or(Y.?a)`, `X.orValue(Y)`,
 		`[X.?a].all(o, o.?b.hasValue())`, `has(X.a)`, `has(X.a.b)`, `has(X.zz)`, `optional.ofNonZeroValue(X).hasValue()`,
+		`X.map(i, i.a)`, `X.map(i, i.?a.b)`, `X.a.?b`, `(X == 1 ? X : Y).a`, `(X == 1 ? X : Y).?a`, `Y[X.a]`, `X['a']`, `X[?'a'].b`,
 		`X == Y`, `X != Y`, `X == X`, `X == null`, `X == []`, `X == {}`, `X == [1.0]`, `[1] == X`, `X == {'a': Y}`, `{'a': Y} == X`,
 		`X == X.map(i, i)`, `X == X.transformMap(k, v, v)`, `X < Y`, `X in Y`, `'a' in X`, `X in ['a', 'b']`, `X in [Y]`,
 		`X + Y`, `X + [Y]`, `[Y] + X`, `X + []`, `(X + Y + X)[2]`, `X + Y == Y + X`, `size(X)`, `type(X) == type(Y)`, `string(X)`,
