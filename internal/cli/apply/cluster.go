@@ -5,13 +5,11 @@ import (
 	"fmt"
 	"slices"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/policy/offline"
 	"sluice.dev/sluice/internal/policy/stored"
-	"sluice.dev/sluice/pkg/engine"
 )
 
 // Cluster says which stored objects to evaluate.
@@ -24,8 +22,8 @@ type Cluster struct {
 }
 
 // resources lists the objects of every kind that a rule names, or only those
-// with one of the names. A name that none has is an error.
-func (c *Cluster) resources(ctx context.Context, library *offline.Library, names []string) (found []*unstructured.Unstructured, _ error) {
+// with one of the names, and packs them. A name that none has is an error.
+func (c *Cluster) resources(ctx context.Context, library *offline.Library, names []string, keep *packed) (found []*unstructured.Unstructured, _ error) {
 	kinds, err := stored.Resources(ctx, c.Client, stored.AnyOperation, slices.Collect(rulesOf(library))...)
 	if err != nil {
 		return nil, fmt.Errorf("read the kinds that the cluster serves: %w", err)
@@ -34,16 +32,18 @@ func (c *Cluster) resources(ctx context.Context, library *offline.Library, names
 		if kind.Namespaced && c.ClusterWide || !kind.Namespaced && !c.ClusterWide && c.Namespace != "" {
 			continue
 		}
-		ref := engine.Ref{APIVersion: kind.Kind.GroupVersion().String(), Kind: kind.Kind.Kind, Namespace: c.Namespace}
-		objects, err := c.Client.List(ctx, ref, nil)
-		// Reviews and bindings are served, but never stored.
-		if err != nil && !apierrors.IsMethodNotSupported(err) {
-			return nil, fmt.Errorf("list %s: %w", kind.Resource.GroupResource(), err)
+		namespace := c.Namespace
+		if !kind.Namespaced {
+			namespace = ""
 		}
-		for i := range objects {
-			if object := &objects[i]; len(names) == 0 || slices.Contains(names, object.GetName()) {
+		client := c.Client.Dynamic().Resource(kind.Resource).Namespace(namespace)
+		for object, err := range cluster.Objects(ctx, client, cluster.LargePageSize) {
+			if err != nil {
+				return nil, fmt.Errorf("list %s: %w", kind.Resource.GroupResource(), err)
+			}
+			if len(names) == 0 || slices.Contains(names, object.GetName()) {
 				object.SetManagedFields(nil)
-				found = append(found, object)
+				found = append(found, keep.packStored(object))
 			}
 		}
 	}

@@ -228,7 +228,7 @@ func (j *Job) loadObjects(ctx context.Context, in *Inputs, definitions, targets,
 		j.resources = objects[len(objects)-len(resources):]
 		j.evaluator.Cluster = fileCluster{memory, namespaces}
 	} else {
-		if j.resources, err = live.resources(ctx, j.Library, in.Resources); err != nil {
+		if j.resources, err = live.resources(ctx, j.Library, in.Resources, j.packed); err != nil {
 			return err
 		}
 		j.evaluator.Cluster = cluster.ReadOnly{Client: live.Client}
