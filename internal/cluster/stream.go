@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"time"
 
+	"github.com/cenkalti/backoff/v4"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
@@ -13,6 +15,12 @@ import (
 	"k8s.io/client-go/transport"
 
 	"sluice.dev/sluice/pkg/engine"
+)
+
+// These repeat a read whose connection broke. They are client-go's own values.
+const (
+	reconnectInterval = time.Second
+	maxReconnects     = 10
 )
 
 var _ engine.Streamer = (*Client)(nil)
@@ -77,12 +85,25 @@ func (c *Client) request(resource engine.APIResource, namespace string) *rest.Re
 }
 
 func stream(ctx context.Context, request *rest.Request, read func(io.Reader) error) error {
-	body, err := request.Stream(ctx)
+	body, err := open(ctx, request)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = body.Close() }()
 	return read(body)
+}
+
+// open sends a request, and again if its connection breaks before the reply begins, as it does
+// when an API server restarts. client-go does that for every GET but a streamed one.
+func open(ctx context.Context, request *rest.Request) (io.ReadCloser, error) {
+	attempts := backoff.WithMaxRetries(backoff.NewConstantBackOff(reconnectInterval), maxReconnects)
+	return backoff.RetryWithData(func() (io.ReadCloser, error) {
+		body, err := request.Stream(ctx)
+		if err == nil || utilnet.IsConnectionReset(err) || utilnet.IsProbableEOF(err) || utilnet.IsHTTP2ConnectionLost(err) {
+			return body, err
+		}
+		return nil, backoff.Permanent(err)
+	}, backoff.WithContext(attempts, ctx))
 }
 
 // lookupHTTP2 limits what is buffered of a reply whose lookup waits for memory. Go's

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -57,6 +58,28 @@ func TestStreamObject(t *testing.T) {
 		if got := fmt.Sprintf("%s %v, not found: %t", body, err, apierrors.IsNotFound(err)); !strings.Contains(got, want) {
 			t.Errorf("%s: got %s, want %s", ref, got, want)
 		}
+	}
+}
+
+func TestAStreamedReadOutlastsABrokenConnection(t *testing.T) {
+	var requests atomic.Int32
+	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if requests.Add(1) == 1 {
+			panic(http.ErrAbortHandler) // closes the connection without a reply
+		}
+		w.WriteHeader(http.StatusNotFound)
+	}))
+	defer api.Close()
+	c, err := New(&rest.Config{Host: api.URL}, Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	c.discoverer = (&server{resources: resourcesOf(coreV1, pods)}).discoverer()
+
+	ref := engine.Ref{APIVersion: "v1", Kind: "Pod", Namespace: "a", Name: "b"}
+	err = c.StreamObject(t.Context(), ref, func(io.Reader) error { return nil })
+	if !apierrors.IsNotFound(err) || requests.Load() != 2 {
+		t.Errorf("got %v after %d requests, want the reply to the second", err, requests.Load())
 	}
 }
 
