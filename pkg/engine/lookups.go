@@ -17,6 +17,7 @@ type Page = model.Page
 // A rule's lookups count until the rule has its result, or a method of its [Task]
 // returns. Small lookups do not count. So that rules never wait for each other, two
 // at a time may exceed the budget, each by what Options.MaxRuleBytes lets it load.
+// If both are namespaced policies, a cluster-wide one may too.
 type LookupBudget memory.Pool
 
 // NewLookupBudget returns a budget of a size.

@@ -168,6 +168,31 @@ func TestAHangingRuleHoldsUpOnlyItsOwnPolicy(t *testing.T) {
 	})
 }
 
+func TestHangingTenantsHoldUpNoClusterWidePolicy(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e, _ := newStreamingEngine(t, engine.Options{})
+		var reviews sync.WaitGroup
+		defer reviews.Wait()
+		for _, namespace := range []string{"shop", "bank"} {
+			inNamespace := strings.NewReplacer("shop", namespace)
+			set := compile(t, e, inNamespace.Replace(shopPolicy(loading(`configMap: {name: hanging, namespace: shop}`))))
+			request := review{object: inNamespace.Replace(pod("nginx"))}.decode(t, e)
+			reviews.Go(func() {
+				ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+				defer cancel()
+				response, err := e.Validate(ctx, set, request)
+				if got := describe(response.Results); err != nil || !strings.Contains(got, "deadline exceeded") {
+					t.Errorf("the tenant %s got %q, %v", namespace, got, err)
+				}
+			})
+		}
+		time.Sleep(time.Second)
+		if got := judgeWithin(t, e, time.Minute, getting("a"))(); !strings.HasPrefix(got, "pass") {
+			t.Errorf("the cluster-wide policy got %q", got)
+		}
+	})
+}
+
 func TestStreamedLookupsAreConfinedAndLimited(t *testing.T) {
 	for policy, want := range map[string]string{
 		shopVpol(asserting(`resource.Get('v1', 'namespaces', 'bank') != null`)):      "cannot reach the cluster-wide kind",

@@ -67,7 +67,11 @@ func (s *State) owner() string {
 }
 
 func (s *State) openAccount() *memory.Account {
-	if s.account == nil {
+	switch {
+	case s.account != nil:
+	case s.PolicyNamespace != "":
+		s.account = s.lookups.Memory.OpenForTenant(s.owner())
+	default:
 		s.account = s.lookups.Memory.Open(s.owner())
 	}
 	return s.account

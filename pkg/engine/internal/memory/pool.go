@@ -24,6 +24,7 @@ const (
 	allowance = 64 << 10
 	// maxOverdrafts is how many evaluations may exceed the pool at once. An owner has at
 	// most one of them, so a rule that hangs with an overdraft leaves one for the others.
+	// While tenants have them all, a cluster-wide policy gets one more.
 	maxOverdrafts = 2
 )
 
@@ -33,8 +34,8 @@ type Pool struct {
 	free int
 	// held has the bytes of each owner that has any.
 	held map[string]int
-	// overdrawn has the owners of the accounts with an overdraft.
-	overdrawn map[string]bool
+	// overdrawn has the accounts with an overdraft, by owner.
+	overdrawn map[string]*Account
 	// waiting is ordered by the age of the accounts, the oldest first.
 	waiting []*waiter
 	// accounts counts those that have been given an age.
@@ -51,7 +52,7 @@ type waiter struct {
 
 // NewPool returns a pool of a size.
 func NewPool(bytes int) *Pool {
-	return &Pool{free: bytes, held: map[string]int{}, overdrawn: map[string]bool{}}
+	return &Pool{free: bytes, held: map[string]int{}, overdrawn: map[string]*Account{}}
 }
 
 // Charge is the memory of one reply. It returns to the pool when the last account
@@ -66,6 +67,7 @@ type Charge struct {
 type Account struct {
 	pool      *Pool
 	owner     string
+	tenant    bool
 	allowance int
 	charges   []*Charge
 
@@ -80,6 +82,15 @@ func (p *Pool) Open(owner string) *Account {
 		return nil
 	}
 	return &Account{pool: p, owner: owner, allowance: allowance}
+}
+
+// OpenForTenant is Open for the policies of a namespace.
+func (p *Pool) OpenForTenant(namespace string) *Account {
+	a := p.Open(namespace)
+	if a != nil {
+		a.tenant = true
+	}
+	return a
 }
 
 // Hold keeps a charge in the pool until the account is released. Only one of the
@@ -185,9 +196,9 @@ func (p *Pool) grant() {
 		case blocked[owner]:
 			return false
 		case p.held[owner]+w.bytes <= p.free-w.bytes:
-		case len(p.overdrawn) < maxOverdrafts && !p.overdrawn[owner]:
+		case p.mayOverdraw(w.account):
 			w.account.overdraft = true
-			p.overdrawn[owner] = true
+			p.overdrawn[owner] = w.account
 		default:
 			blocked[owner] = true
 			return false
@@ -198,6 +209,19 @@ func (p *Pool) grant() {
 		close(w.granted)
 		return true
 	})
+}
+
+// mayOverdraw reports whether there is an overdraft for an account. Tenants cannot keep one
+// from cluster-wide policies, or their slow rules would fail requests in other namespaces.
+func (p *Pool) mayOverdraw(a *Account) bool {
+	if p.overdrawn[a.owner] != nil {
+		return false
+	}
+	onlyTenants := true
+	for _, other := range p.overdrawn {
+		onlyTenants = onlyTenants && other.tenant
+	}
+	return len(p.overdrawn) < maxOverdrafts || onlyTenants && !a.tenant
 }
 
 // take moves bytes from the pool to an owner, or back if they are negative.
