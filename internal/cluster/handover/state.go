@@ -22,7 +22,7 @@ const (
 var phases = []Phase{StandingBy, HandingOver, TakingOver, Active, HandingBack, Draining}
 
 // NothingEnforces is what the leader waits for if Kyverno is stopped or removed while Sluice stands by.
-const NothingEnforces = "Kyverno judges no requests, and Sluice is standing by; start Kyverno again, or run sluice migrate"
+const NothingEnforces = "no requests reach Kyverno, and Sluice is standing by; start Kyverno again, or run sluice migrate"
 
 // Margin is how long after a change of a webhook configuration every API server is taken to have seen it.
 const Margin = 2 * time.Second
