@@ -82,7 +82,7 @@ func (s *State) SetRequest(request *Request) {
 	s.Request, s.viewed = request, viewed{}
 	s.Deleting = request.Operation == admissionv1.Delete
 	s.Subject = request.Object
-	s.Bind("request", s.Shown().Doc, scope.FromRequest)
+	s.Bind(scope.RequestVariable, s.Shown().Doc, scope.FromRequest)
 }
 
 // Cluster returns the cluster as far as the current policy may see it.

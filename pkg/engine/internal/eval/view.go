@@ -23,7 +23,7 @@ type viewed struct {
 func (s *State) SetView(view View) {
 	if view != s.view {
 		s.view = view
-		s.Bind("request", s.Shown().Doc, scope.FromRequest)
+		s.Bind(scope.RequestVariable, s.Shown().Doc, scope.FromRequest)
 	}
 }
 

@@ -75,6 +75,7 @@ type Scope struct {
 
 	ctx          context.Context
 	bindings     []binding
+	memos        []memo
 	requestReads int
 	spent, limit int
 	steps        uint
@@ -90,7 +91,8 @@ func New(ctx context.Context, maxBytes int) *Scope {
 // Reset makes s like a new scope, but keeps its memory.
 func (s *Scope) Reset(ctx context.Context, maxBytes int) {
 	s.Release(0)
-	*s = Scope{ctx: ctx, limit: maxBytes, bindings: s.bindings, DefaultRegistry: "docker.io"}
+	clear(s.memos)
+	*s = Scope{ctx: ctx, limit: maxBytes, bindings: s.bindings, memos: s.memos[:0], DefaultRegistry: "docker.io"}
 }
 
 // Context bounds the evaluation in time.

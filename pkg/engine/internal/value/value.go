@@ -114,6 +114,10 @@ func before(a, b string) bool {
 	return a < b
 }
 
+// Same reports whether two values are one and the same in memory. If they are not,
+// they may still be equal.
+func Same(a, b Value) bool { return a.data == b.data && a.word == b.word && a.tag == b.tag }
+
 func sortedObject(members []Member) Value {
 	return Value{tag: tag{kind: KindObject}, data: unsafe.Pointer(unsafe.SliceData(members)), word: uint64(len(members))}
 }

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"unique"
 
 	"sluice.dev/sluice/pkg/engine/internal/scope"
 	"sluice.dev/sluice/pkg/engine/internal/value"
@@ -22,6 +23,9 @@ type Expr struct {
 	tree  syntax
 	depth int
 	eval  node
+	// ofRequest is set if the result depends on the request alone. Such expressions with one text have one id.
+	ofRequest bool
+	id        unique.Handle[string]
 	// search is compiled on first use, since few expressions are ever given data.
 	search func() (node, error)
 }
@@ -38,7 +42,11 @@ func Compile(text string) (*Expr, error) {
 		return nil, invalid(text, err)
 	}
 	search := sync.OnceValues(func() (node, error) { return compile(tree, onData) })
-	return &Expr{text: text, tree: tree, depth: depthOf(tree), eval: eval, search: search}, nil
+	e := &Expr{text: text, tree: tree, depth: depthOf(tree), eval: eval, search: search}
+	if e.ofRequest = dependsOnRequestAlone(tree); e.ofRequest {
+		e.id = unique.Make(text)
+	}
+	return e, nil
 }
 
 func invalid(text string, err error) error {
@@ -65,7 +73,13 @@ func (e *Expr) Eval(s *scope.Scope) (value.Value, error) {
 	if err := e.Within(s.ExpressionLimits); err != nil {
 		return value.Value{}, &scope.Abort{Err: err}
 	}
-	v, err := e.eval(s, value.Value{})
+	var v value.Value
+	var err error
+	if e.ofRequest {
+		v, err = s.Memoized(e.id, e.eval)
+	} else {
+		v, err = e.eval(s, value.Value{})
+	}
 	if err != nil {
 		return value.Value{}, failure(err)
 	}

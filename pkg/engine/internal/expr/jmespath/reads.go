@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	ast "github.com/kyverno/go-jmespath"
+
+	"sluice.dev/sluice/pkg/engine/internal/scope"
 )
 
 // Reads returns the field paths, from the root, of everything that the expression
@@ -19,6 +21,12 @@ func (e *Expr) Reads() [][]string {
 		}
 	}
 	return outermost
+}
+
+// dependsOnRequestAlone reports whether an expression reads no other variable, and is not volatile.
+func dependsOnRequestAlone(tree syntax) bool {
+	isOther := func(path []string) bool { return len(path) == 0 || path[0] != scope.RequestVariable }
+	return !volatile(tree) && !slices.ContainsFunc(reads(tree), isOther)
 }
 
 func hasPrefix(path, prefix []string) bool {
