@@ -3,6 +3,8 @@ package cluster
 import (
 	"context"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
@@ -35,6 +37,33 @@ func ListWatch[List runtime.Object](source Source[List], narrow func(*metav1.Lis
 			return source.Watch(ctx, options)
 		},
 	}
+}
+
+// TransformPages applies a transform to each page of source's lists, as it arrives. The
+// transform must return a runtime.Object, and must leave its own results as they are.
+//
+// A reflector transforms objects one by one only if the API server can stream a list.
+// Otherwise it holds the whole list first, which can take many times the memory.
+func TransformPages(source *cache.ListWatch, transform cache.TransformFunc) *cache.ListWatch {
+	list := func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		page, err := source.ListWithContext(ctx, options)
+		if err != nil {
+			return nil, err
+		}
+		head, err := meta.ListAccessor(page)
+		if err != nil {
+			return nil, err
+		}
+		transformed := &internalversion.List{ListMeta: metav1.ListMeta{ResourceVersion: head.GetResourceVersion(), Continue: head.GetContinue()}}
+		return transformed, meta.EachListItemWithAlloc(page, func(item runtime.Object) error {
+			result, err := transform(item)
+			if err == nil {
+				transformed.Items = append(transformed.Items, result.(runtime.Object))
+			}
+			return err
+		})
+	}
+	return &cache.ListWatch{ListWithContextFunc: list, WatchFuncWithContext: source.WatchWithContext}
 }
 
 // NewInformer returns an informer over ListWatch that drops managedFields.

@@ -6,6 +6,8 @@ import (
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/client-go/tools/cache"
@@ -77,6 +79,12 @@ func recordOf(report metav1.Object) *record {
 func (r *record) GetObjectMeta() metav1.Object {
 	return &metav1.ObjectMeta{Namespace: r.subject.Namespace, Name: string(r.subject.UID), ResourceVersion: r.version}
 }
+
+// GetObjectKind implements runtime.Object.
+func (*record) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
+
+// DeepCopyObject implements runtime.Object. What never changes needs no copy.
+func (r *record) DeepCopyObject() runtime.Object { return r }
 
 // observe enters a report, unless a newer state of it is known.
 func (x *index) observe(report metav1.Object) {

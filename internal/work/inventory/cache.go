@@ -35,7 +35,8 @@ type Cache struct {
 
 // NewCache returns an empty cache, which is good for one Run.
 func NewCache(client *records.Client) *Cache {
-	informer := cache.NewSharedIndexInformer(cluster.ListWatch(client.Inventories, nil), &sluicev1.Inventory{}, 0, cache.Indexers{
+	source := cluster.TransformPages(cluster.ListWatch(client.Inventories, nil), pack)
+	informer := cache.NewSharedIndexInformer(source, &sluicev1.Inventory{}, 0, cache.Indexers{
 		byPolicy: func(object any) ([]string, error) {
 			return []string{indexValue(object.(*packed).shared.Value().policy)}, nil
 		},

@@ -6,6 +6,8 @@ import (
 	"unique"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/engine"
@@ -40,6 +42,12 @@ type shared struct {
 func (p *packed) GetObjectMeta() metav1.Object {
 	return &metav1.ObjectMeta{Name: p.name, ResourceVersion: p.resourceVersion}
 }
+
+// GetObjectKind implements runtime.Object.
+func (*packed) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
+
+// DeepCopyObject implements runtime.Object. What never changes needs no copy.
+func (p *packed) DeepCopyObject() runtime.Object { return p }
 
 // ownTexts returns the fields of a spec that differ from trigger to trigger.
 func ownTexts(spec *sluicev1.InventorySpec) []*string {

@@ -8,6 +8,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 	apiwatch "k8s.io/apimachinery/pkg/watch"
@@ -78,6 +80,7 @@ func (f *feed) follow(ctx context.Context) error {
 		}
 		return events, err
 	}
+	source = cluster.TransformPages(source, f.Transformer())
 	return cache.NewReflectorWithOptions(source, &metav1.PartialObjectMetadata{}, f, cache.ReflectorOptions{Name: s.kind.String()}).ListAndWatchWithContext(ctx)
 }
 
@@ -101,6 +104,12 @@ type sighting struct {
 func (s *sighting) GetObjectMeta() metav1.Object {
 	return &metav1.ObjectMeta{Namespace: s.name.Namespace, Name: s.name.Name, ResourceVersion: s.fingerprint.version}
 }
+
+// GetObjectKind implements runtime.Object.
+func (*sighting) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
+
+// DeepCopyObject implements runtime.Object. What never changes needs no copy.
+func (s *sighting) DeepCopyObject() runtime.Object { return s }
 
 func sight(object any) *sighting {
 	if s, ok := object.(*sighting); ok {
