@@ -154,6 +154,26 @@ func TestObjectsMadeJustBeforeACrashGoWithTheirPolicy(t *testing.T) {
 	e.awaitInventory()
 }
 
+func TestACopyMadeJustBeforeACrashGoesWithItsTrigger(t *testing.T) {
+	e := newEnv(t)
+	w := e.startWebhook()
+	e.awaitHistory()
+	e.putValue("source", "s")
+	lift := e.refuse("CREATE", sluicev1.GroupName, "inventories")
+	e.applyPolicy(backgroundPolicy("", "", `generate: {synchronize: true, apiVersion: v1, kind: ConfigMap, namespace: $NS,
+        name: "out-{{ request.object.metadata.name }}", clone: {namespace: $NS, name: source}}`))
+	e.putValue("in-a", "1")
+	e.putValue("in-b", "1")
+	e.awaitOutputs("in-a=s", "in-b=s")
+
+	e.unseen(w, func() {
+		lift()
+		e.deleteEvery(sluicev1.SchemeGroupVersion.WithKind(sluicev1.UpdateRequestKind), localcluster.Namespace)
+		e.dropValue("in-a")
+	})
+	e.awaitOutputs("in-b=s")
+}
+
 func TestTriggersThatChangedUnseenAreFollowed(t *testing.T) {
 	e := newEnv(t)
 	w := e.startWebhook()

@@ -38,9 +38,14 @@ func Describe(ref sluicev1.ObjectReference, rule string, object metav1.Object, s
 	case source.UID != "": // all that a GeneratingPolicy's labels say
 		entry.Source = &sluicev1.ObjectReference{APIVersion: ref.APIVersion, Kind: ref.Kind, UID: source.UID}
 	}
+	return Found{Entry: entry, Written: WrittenSince(object, since)}
+}
+
+// WrittenSince reports whether Sluice has labelled an object, and has written it from a time on.
+// It is false for the zero time.
+func WrittenSince(object metav1.Object, since time.Time) bool {
 	// The API server records times in whole seconds.
-	written := !since.IsZero() && !labelsWrittenAt(object).Before(since.Truncate(time.Second))
-	return Found{Entry: entry, Written: written}
+	return !since.IsZero() && !labelsWrittenAt(object).Before(since.Truncate(time.Second))
 }
 
 // Find returns the objects of a kind that carry an owner's labels. It looks in

@@ -63,6 +63,8 @@ type candidate struct {
 	apply.Found
 	// trigger is what its labels say.
 	trigger engine.Ref
+	// sinceEdit says that Sluice wrote it after the policy was created or last edited.
+	sinceEdit bool
 	// assigned says that a trigger has been found for it.
 	assigned bool
 }
@@ -113,6 +115,7 @@ func (a *adoption) candidates(ctx context.Context) (map[engine.Ref][]*candidate,
 			case a.recorded(c.Entry):
 				a.recordedTriggers.Insert(c.trigger.UID)
 			case namesTrigger && object.GetDeletionTimestamp() == nil && !apply.Inherits(object):
+				c.sinceEdit = apply.WrittenSince(object, a.policy.Edited)
 				kind := engine.Ref{APIVersion: c.trigger.APIVersion, Kind: c.trigger.Kind}
 				byTriggerKind[kind] = append(byTriggerKind[kind], c)
 			}
@@ -188,7 +191,8 @@ func (a *adoption) assign(ctx context.Context, trigger engine.Ref, candidates []
 }
 
 // assignToLostTriggers deals with what Sluice made just before a crash, if its
-// trigger or its rule has gone since. It takes only what would have gone with either.
+// trigger or its rule has gone since. It leaves what the removal of a rule may have
+// left behind on purpose.
 func (a *adoption) assignToLostTriggers(ctx context.Context, candidates []*candidate) error {
 	if !a.removed() && !a.Rule.FollowsTrigger {
 		return nil
@@ -196,7 +200,8 @@ func (a *adoption) assignToLostTriggers(ctx context.Context, candidates []*candi
 	for _, c := range candidates {
 		entry := c.Entry
 		entry.Listed = a.Rule.CopiesLists
-		if !c.Written || c.trigger.UID == "" || fate.OutlivesRule(entry, a.Rule.Orphan) {
+		mayBeAbandoned := fate.OutlivesRule(entry, a.Rule.Orphan) && (a.removed() || !c.sinceEdit)
+		if !c.Written || c.trigger.UID == "" || mayBeAbandoned {
 			continue
 		}
 		trigger := c.trigger
