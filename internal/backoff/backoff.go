@@ -1,4 +1,4 @@
-// Package backoff says how long to wait before failed work is tried again.
+// Package backoff says how long to wait before failed work is tried again, and repeats writes that lost a race.
 package backoff
 
 import (

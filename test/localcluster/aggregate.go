@@ -13,7 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	rbacclient "k8s.io/client-go/kubernetes/typed/rbac/v1"
-	"k8s.io/client-go/util/retry"
+
+	"sluice.dev/sluice/internal/backoff"
 )
 
 // aggregator fills in the rules of ClusterRoles that have an aggregationRule,
@@ -62,7 +63,7 @@ func (a *aggregator) follow(ctx context.Context) {
 // since view feeds edit, and edit feeds admin.
 func (a *aggregator) settle(ctx context.Context) error {
 	for changed := true; changed; {
-		err := retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {
+		err := backoff.RetryOnConflict(func() (err error) {
 			_, changed, err = a.pass(ctx)
 			return err
 		})

@@ -104,3 +104,11 @@ func TestOnlyTheEngineKnowsThePolicyLanguages(t *testing.T) {
 		})
 	}
 }
+
+func TestOnlyBackoffUsesTheRetriesOfClientGo(t *testing.T) {
+	for name, file := range sources(t) {
+		if slices.Contains(imports(file), "k8s.io/client-go/util/retry") && !within(name, "internal/backoff") {
+			t.Errorf("%s would take an interrupted attempt for a success: use backoff.Retry", name)
+		}
+	}
+}

@@ -8,8 +8,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/util/retry"
 
+	"sluice.dev/sluice/internal/backoff"
 	"sluice.dev/sluice/internal/work/apply"
 	"sluice.dev/sluice/internal/work/fate"
 	"sluice.dev/sluice/internal/work/inventory"
@@ -57,7 +57,7 @@ func (i *Inspector) Prune(ctx context.Context, set *engine.Set, policy sluicev1.
 	key, store := inventory.KeyOf(policy, trigger), i.runner.Inventories
 	allowed := sets.New(approved...)
 	var s *pruneCandidates
-	err := retry.OnError(retry.DefaultBackoff, changedMeanwhile, func() (err error) {
+	err := backoff.Retry(changedMeanwhile, func() (err error) {
 		if s, err = i.findCandidates(ctx, pass.Options{Key: key, Set: set}); err != nil {
 			return err
 		}
@@ -79,7 +79,7 @@ func (i *Inspector) Prune(ctx context.Context, set *engine.Set, policy sluicev1.
 	if len(changes) == 0 {
 		return effects, s.ruleErrors
 	}
-	err = retry.OnError(retry.DefaultBackoff, changedMeanwhile, func() error {
+	err = backoff.Retry(changedMeanwhile, func() error {
 		now, err := store.Load(ctx, key)
 		if err != nil {
 			return err

@@ -12,8 +12,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/cache"
-	"k8s.io/client-go/util/retry"
 
+	"sluice.dev/sluice/internal/backoff"
 	"sluice.dev/sluice/internal/cluster"
 )
 
@@ -74,7 +74,7 @@ func (s *Store) Create(ctx context.Context, state State) error {
 // An error of change is returned as it is, and nothing is written.
 func (s *Store) Update(ctx context.Context, change func(*State) error) (State, error) {
 	var state State
-	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
+	err := backoff.RetryOnConflict(func() error {
 		stored, err := s.get(ctx)
 		if err != nil {
 			return err

@@ -10,7 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
-	"k8s.io/client-go/util/retry"
+
+	"sluice.dev/sluice/internal/backoff"
 )
 
 const leaderLease = "sluice-leader"
@@ -84,7 +85,7 @@ func (r *Replica) leadOnce(ctx context.Context, work func(context.Context) error
 func (r *Replica) release(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
 	defer cancel()
-	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
+	err := backoff.RetryOnConflict(func() error {
 		lease, err := r.leases().Get(ctx, leaderLease, metav1.GetOptions{})
 		if err != nil || lease.Spec.HolderIdentity == nil || *lease.Spec.HolderIdentity != r.identity {
 			return err

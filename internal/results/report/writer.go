@@ -24,8 +24,8 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/tools/cache"
-	"k8s.io/client-go/util/retry"
 
+	"sluice.dev/sluice/internal/backoff"
 	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/policy/policycache"
 	"sluice.dev/sluice/internal/results/reportapi"
@@ -150,7 +150,7 @@ func (w *Writer) write(ctx context.Context, subject engine.Ref, edits ...edit) e
 	raced := func(err error) bool {
 		return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err)
 	}
-	err := retry.OnError(retry.DefaultRetry, raced, func() error {
+	err := backoff.Retry(raced, func() error {
 		err := w.writeOnce(ctx, subject, absent, edits)
 		absent = false // after a race, the report has to be read
 		return err

@@ -16,8 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/cache"
-	"k8s.io/client-go/util/retry"
 
+	"sluice.dev/sluice/internal/backoff"
 	"sluice.dev/sluice/internal/notify"
 )
 
@@ -64,7 +64,7 @@ func (s *secretSource) run(ctx context.Context) {
 	defer ticker.Stop()
 	for stale := true; ; {
 		if stale {
-			err := retry.OnError(retry.DefaultRetry, lostRace, func() error { return s.sync(ctx) })
+			err := backoff.Retry(lostRace, func() error { return s.sync(ctx) })
 			stale = err != nil
 			if stale && ctx.Err() == nil {
 				logr.FromContextOrDiscard(ctx).Error(err, "Cannot load or renew the certificate; will retry",

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	"k8s.io/client-go/util/retry"
 
+	"sluice.dev/sluice/internal/backoff"
 	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/server/pathsecret"
 	"sluice.dev/sluice/pkg/engine"
@@ -180,7 +180,7 @@ func (r *Registrar) catalogFor(ctx context.Context, added []*engine.Program) (*c
 
 // write brings one configuration in line with plan.
 func (r *Registrar) write(ctx context.Context, c *managedConfiguration, shared sharedFields, plan func(stored []webhook) []webhook) (found syncResult, err error) {
-	err = retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {
+	err = backoff.RetryOnConflict(func() (err error) {
 		found, err = c.sync(ctx, shared, plan)
 		return err
 	})

@@ -7,8 +7,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/util/retry"
 
+	"sluice.dev/sluice/internal/backoff"
 	"sluice.dev/sluice/internal/work/fate"
 	"sluice.dev/sluice/internal/work/inventory"
 	"sluice.dev/sluice/pkg/engine"
@@ -27,7 +27,7 @@ func (a Applier) Dispose(ctx context.Context, owner Owner, facts fate.Facts, sha
 	var live *unstructured.Unstructured
 	objects, err := a.objects(ctx, engine.Ref(entry.ObjectReference))
 	if err == nil {
-		err = retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {
+		err = backoff.RetryOnConflict(func() (err error) {
 			if live, err = get(ctx, objects, entry.Name); err != nil {
 				return err
 			}

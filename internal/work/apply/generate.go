@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/util/retry"
 
+	"sluice.dev/sluice/internal/backoff"
 	"sluice.dev/sluice/internal/work/inventory"
 	"sluice.dev/sluice/internal/work/records"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
@@ -77,7 +77,7 @@ func (a Applier) Apply(ctx context.Context, d Desired) Change {
 	}
 	// A quota or a webhook refuses a create before the name is found to be taken.
 	if change.Outcome == "" || change.Outcome == inventory.ApplyFailed {
-		_ = retry.OnError(retry.DefaultRetry, raced, func() error { // change holds the last error
+		_ = backoff.Retry(raced, func() error { // change holds the last error
 			change = a.converge(ctx, objects, d, change)
 			return change.Err
 		})

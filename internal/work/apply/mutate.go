@@ -11,8 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/util/retry"
 
+	"sluice.dev/sluice/internal/backoff"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -39,7 +39,7 @@ func (a Applier) Mutate(ctx context.Context, task *engine.Task, target engine.Ta
 		return Mutation{Target: target.Ref, Err: fmt.Errorf("%s: %w", target.Ref, err)}
 	}
 	m := Mutation{Target: target.Ref}
-	err = retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {
+	err = backoff.RetryOnConflict(func() (err error) {
 		if target.Object == nil {
 			target.Object, err = objects.Get(ctx, target.Ref.Name, metav1.GetOptions{}, subresourceOf(target)...)
 			if err != nil {

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/util/retry"
 
+	"sluice.dev/sluice/internal/backoff"
 	"sluice.dev/sluice/internal/policy/policycache"
 	kyvernov2 "sluice.dev/sluice/pkg/apis/kyverno/v2"
 )
@@ -84,7 +84,7 @@ func (s *Scheduler) writeStatus(ctx context.Context, entry policycache.Entry, st
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	err = retry.RetryOnConflict(retry.DefaultRetry, func() error {
+	err = backoff.RetryOnConflict(func() error {
 		stored, err := s.readPolicy(ctx, entry)
 		if err != nil || stored.GetUID() != entry.UID {
 			return err
