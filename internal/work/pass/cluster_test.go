@@ -83,10 +83,10 @@ func (c *memoryCluster) call(name string, do func() error) error {
 	case refusal:
 		return apierrors.NewTooManyRequests("refused", 0)
 	case lostCall:
-		return errors.New("no answer")
+		return context.DeadlineExceeded
 	case lostReply:
 		_ = do() // nobody hears how it went
-		return errors.New("no answer")
+		return context.DeadlineExceeded
 	default:
 		return do()
 	}
