@@ -1,0 +1,29 @@
+package pass
+
+import "testing"
+
+func TestADeletionThatTimesOutIsTriedAgain(t *testing.T) {
+	for _, id := range []ruleID{allRules[0], allRules[2]} {
+		w, key := newWorld(t), keyOf(id.policy, "t")
+		w.putRule(id, modelRule{prefix: "a-", synchronize: true})
+		w.putTrigger("t", "x", true)
+		w.must(w.work(key, false))
+
+		w.deleteTrigger("t")
+		w.cluster.fault = func(name string) fault {
+			if name == "a-x" {
+				return lostCall
+			}
+			return noFault
+		}
+		if err := w.work(key, false); err == nil || w.cluster.inventories[key.ObjectName()] == nil {
+			t.Fatalf("%s: the pass ended with %v, and must fail and keep its inventory", id.policy.Kind, err)
+		}
+
+		w.cluster.fault = never
+		w.must(w.work(key, false))
+		if left := w.cluster.names(); len(left) > 0 {
+			t.Errorf("%s: %v is left", id.policy.Kind, left)
+		}
+	}
+}
