@@ -19,7 +19,9 @@ import (
 // rule is known to have rendered for the trigger: because it renders them now, or
 // because Sluice wrote them. The evaluation is nil if there is no trigger.
 func (p *Pass) adopt(ctx context.Context, step Step, e *evaluation) error {
-	if step.Adoption == nil {
+	// While a removal is pending, nothing says what the rule meant, and an entry made now
+	// would look like one from before an edit. The policy is searched again afterwards.
+	if step.Adoption == nil || step.Reason == fate.RemovalPending {
 		return nil
 	}
 	var failed failures

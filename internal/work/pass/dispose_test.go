@@ -1,6 +1,10 @@
 package pass
 
-import "testing"
+import (
+	"testing"
+
+	"sluice.dev/sluice/internal/work/apply"
+)
 
 func TestADeletionThatTimesOutIsTriedAgain(t *testing.T) {
 	for _, id := range []ruleID{allRules[0], allRules[2]} {
@@ -22,6 +26,26 @@ func TestADeletionThatTimesOutIsTriedAgain(t *testing.T) {
 
 		w.cluster.fault = never
 		w.must(w.work(key, false))
+		if left := w.cluster.names(); len(left) > 0 {
+			t.Errorf("%s: %v is left", id.policy.Kind, left)
+		}
+	}
+}
+
+func TestAnObjectThatIsFoundJustBeforeItsRuleIsRemovedGoesWithTheRule(t *testing.T) {
+	for _, id := range []ruleID{allRules[0], allRules[2]} {
+		w, key := newWorld(t), keyOf(id.policy, "t")
+		w.putRule(id, modelRule{prefix: "a-", synchronize: true})
+		w.putTrigger("t", "x", true)
+		w.must(w.work(key, false))
+		clear(w.cluster.inventories) // as if the leader had crashed before it wrote any
+		w.restart()
+
+		stored := w.cluster.objects["a-x"]
+		found := apply.Describe(apply.ReferenceTo(stored.Unstructured), id.name, stored, w.since[id])
+		w.removeRule(id)
+		w.must(w.work(key, true, found))
+		w.settle()
 		if left := w.cluster.names(); len(left) > 0 {
 			t.Errorf("%s: %v is left", id.policy.Kind, left)
 		}
