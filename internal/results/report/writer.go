@@ -104,7 +104,7 @@ func (w *Writer) Run(ctx context.Context) error {
 		source := cluster.ListWatch(w.cluster.Metadata().Resource(s.resource), func(o *metav1.ListOptions) {
 			o.LabelSelector = managedSelector
 		})
-		source = cluster.TransformPages(source, s.index.Transformer())
+		source = cluster.TransformPages(source, s.Transformer())
 		reflector := cache.NewNamedReflector(s.resource.Resource, source, &metav1.PartialObjectMetadata{}, s.index, 0)
 		group.Go(func() { reflector.RunWithContext(ctx) })
 	}
