@@ -27,8 +27,18 @@ type reviewContext struct {
 
 func (c *reviewContext) Deadline() (time.Time, bool) { return c.get().Deadline() }
 func (c *reviewContext) Done() <-chan struct{}       { return c.get().Done() }
-func (c *reviewContext) Err() error                  { return c.get().Err() }
 func (c *reviewContext) Value(key any) any           { return c.get().Value(key) }
+
+// Err makes no context for a review that is still in time, since long evaluations ask often.
+func (c *reviewContext) Err() error {
+	c.mu.Lock()
+	unused := c.made == nil && !c.ended
+	c.mu.Unlock()
+	if unused && c.parent.Err() == nil && time.Since(c.start) < c.limit {
+		return nil
+	}
+	return c.get().Err()
+}
 
 // get returns the context that c stands for.
 func (c *reviewContext) get() context.Context {

@@ -72,18 +72,19 @@ func newProgram(policy *unstructured.Unstructured, in *compiled.Program) *Progra
 		WarningDetails:   in.Warnings,
 		Status:           in.Status,
 		emitWarning:      in.EmitWarning,
-		applyOne:         in.ApplyOne,
-		conditions:       in.Conditions,
 		conditionReads:   in.ConditionReads,
 	}
+	settings := policySettings{key: &program.Key, namespace: in.Key.Namespace, conditions: in.Conditions, applyOne: in.ApplyOne}
 	for i, rule := range in.Rules {
-		program.Rules = append(program.Rules, newRule(program, i, rule))
+		program.Rules = append(program.Rules, newRule(program, settings, i, rule))
 	}
-	program.Deletion = newDeletion(program, in.Deletion)
+	if in.Deletion != nil {
+		program.Deletion = newDeletion(newRule(program, settings, 0, in.Deletion.Rule), in.Deletion)
+	}
 	return program
 }
 
-func newRule(program *Program, index int, in *compiled.Rule) *Rule {
+func newRule(program *Program, settings policySettings, index int, in *compiled.Rule) *Rule {
 	rule := &Rule{
 		Program:          program,
 		Index:            index,
@@ -107,6 +108,7 @@ func newRule(program *Program, index int, in *compiled.Rule) *Rule {
 		CopiesLists:      in.CopiesLists,
 		Generates:        in.Generates,
 		Copies:           in.Copies,
+		policy:           settings,
 		code:             in.Code,
 	}
 	rule.coverSubresources(in.Logic)

@@ -36,11 +36,8 @@ type Deletion struct {
 	code *compiled.Deletion
 }
 
-func newDeletion(program *Program, in *compiled.Deletion) *Deletion {
-	if in == nil {
-		return nil
-	}
-	d := &Deletion{Propagation: in.Propagation, DryRun: in.DryRun, Rule: newRule(program, 0, in.Rule), code: in}
+func newDeletion(rule *Rule, in *compiled.Deletion) *Deletion {
+	d := &Deletion{Propagation: in.Propagation, DryRun: in.DryRun, Rule: rule, code: in}
 	for _, source := range in.Sources {
 		d.Rule.Subscriptions = append(d.Rule.Subscriptions, Subscription{KindSelector: source.Kind, Scope: source.Scope, Operations: compiled.AllOperations})
 	}

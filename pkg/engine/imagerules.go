@@ -58,7 +58,7 @@ func (e *Engine) validateAll(r *run, positions []int32) []Result {
 // applyRules: One a rule depends on those before it, so its whole policy is one group.
 func (s *Set) splitImageRules(positions []int32) (others []int32, groups [][]int32) {
 	for ofPolicy := range s.byProgram(positions) {
-		if s.rules[ofPolicy[0]].Program.applyOne && slices.ContainsFunc(ofPolicy, s.verifiesImages) {
+		if s.rules[ofPolicy[0]].policy.applyOne && slices.ContainsFunc(ofPolicy, s.verifiesImages) {
 			groups = append(groups, ofPolicy)
 			continue
 		}

@@ -144,7 +144,7 @@ func (r *run) mutate(positions []int32, results []Result) []Result {
 		if outcome.Status == Pass && !result.Unchanged {
 			r.SetRequest(r.WithObject(object))
 		}
-		if outcome.Status == Pass && rule.Program.applyOne || outcome.Status == Error && reachedBody {
+		if outcome.Status == Pass && rule.policy.applyOne || outcome.Status == Error && reachedBody {
 			break
 		}
 	}

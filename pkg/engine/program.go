@@ -54,9 +54,7 @@ type Program struct {
 	Status map[string]any
 
 	emitWarning bool
-	applyOne    bool
-	conditions  compiled.Conditions
-	// conditionReads are the paths below "request" that the conditions read.
+	// conditionReads are the paths below "request" that the match conditions read.
 	conditionReads [][]string
 }
 
@@ -78,13 +76,18 @@ func (p *Program) Enforces() bool {
 // Rule is a compiled rule. It is shared, and all its fields are read-only.
 type Rule struct {
 	Program *Program
+	Type    RuleType
+	Traits  Traits
+
+	// These two come early, beside the other fields that every evaluation reads.
+	policy policySettings
+	code   compiled.Code
+
 	// Index is the rule's position in Program.Rules.
 	Index int
 	Name  string
 	// WrittenName is Name, except in a copy for Pod controllers, where it names the original.
 	WrittenName string
-	Type        RuleType
-	Traits      Traits
 	// Subscriptions are the requests that the rule needs to be sent.
 	Subscriptions []Subscription
 	// Implied are the requests on subresources that it needs besides, since they
@@ -134,8 +137,16 @@ type Rule struct {
 	// generate those too, and the kinds of its triggers.
 	Copies []KindSelector
 
-	code    compiled.Code
 	scaling scaling
+}
+
+// policySettings is what evaluating a rule needs of its policy. Each rule has a copy,
+// which saves it a fetch from memory.
+type policySettings struct {
+	key        *Key
+	namespace  string
+	conditions compiled.Conditions
+	applyOne   bool
 }
 
 // ParseKindSelector reads a kind as policies write it, such as Pod,
@@ -145,7 +156,7 @@ func ParseKindSelector(text string) KindSelector { return match.ParseKind(text) 
 // Rivals returns the rules that keep this one from running if they fire. Under applyRules:
 // One, those are the earlier rules of the same type. Otherwise there are none.
 func (r *Rule) Rivals() []*Rule {
-	if !r.Program.applyOne {
+	if !r.policy.applyOne {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(r.Program.Rules[:r.Index]), func(other *Rule) bool { return other.Type != r.Type })

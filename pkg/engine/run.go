@@ -106,8 +106,7 @@ func (r *run) withRule(rule *Rule, evaluate func() eval.Outcome) (outcome eval.O
 		r.Restore(saved)
 		r.ReleaseLookups()
 	}()
-	r.rule, r.PolicyNamespace = rule, rule.Program.Key.Namespace
-	r.Policy = &rule.Program.Key
+	r.rule, r.Policy, r.PolicyNamespace = rule, rule.policy.key, rule.policy.namespace
 	r.Exceptions, r.PartialExceptions = r.set.excepting[rule], nil
 	r.ExceptionIndex = r.set.exceptionIndexes[rule]
 	r.Violations = nil
@@ -124,6 +123,9 @@ func (r *run) withRule(rule *Rule, evaluate func() eval.Outcome) (outcome eval.O
 func (r *run) admits(rule *Rule) (bool, eval.Outcome) {
 	if matched, outcome := r.matches(rule); !matched {
 		return false, outcome
+	}
+	if rule.code.Unconditional && len(r.Exceptions) == 0 && r.Mocks == nil {
+		return true, eval.Outcome{}
 	}
 	return rule.code.Gate.Admit(&r.State)
 }
@@ -164,8 +166,8 @@ func (r *run) mismatch(rule *Rule) (match.Mismatch, error) {
 		return "the policy judges the request in the version that was sent", nil
 	}
 	why, err := r.check(rule.code.Match)
-	if why == "" && err == nil && rule.Program.conditions != nil {
-		if holds, err := r.conditionsHold(rule.Program); !holds {
+	if why == "" && err == nil && rule.policy.conditions != nil {
+		if holds, err := r.conditionsHold(rule.policy.conditions); !holds {
 			return "a match condition does not hold", err
 		}
 	}
@@ -191,14 +193,14 @@ func (r *run) check(matcher compiled.Matcher) (match.Mismatch, error) {
 }
 
 // conditionsHold evaluates the match conditions that no API server has.
-func (r *run) conditionsHold(program *Program) (bool, error) {
+func (r *run) conditionsHold(conditions compiled.Conditions) (bool, error) {
 	switch {
 	case r.Offline || r.checkConditions:
-		return program.conditions.Holds(&r.State)
+		return conditions.Holds(&r.State)
 	case r.Replayed && r.User.Username == "": // none was withheld when the work was stored
 		return true, nil
 	}
-	return program.conditions.WithheldHold(&r.State)
+	return conditions.WithheldHold(&r.State)
 }
 
 // result makes an outcome public. Its Duration is the time since the previous result.

@@ -84,7 +84,7 @@ func (r *run) decideUnseen(rule *Rule, shared SharedConditions, work *UnseenWork
 	if slices.ContainsFunc(work.Fired, func(fired *Rule) bool { return slices.Contains(rivals, fired) }) {
 		return nil
 	}
-	if rule.Program.conditions == nil { // a policy's own conditions replace the shared ones
+	if rule.policy.conditions == nil { // a policy's own conditions replace the shared ones
 		if holds, err := r.sharedConditionsHold(rule, shared); !holds {
 			return err
 		}

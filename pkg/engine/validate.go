@@ -44,7 +44,7 @@ func (r *run) validateInOrder(candidates []int32) []Result {
 			result.Blocks = enforced && (violated || !program.FailOpen)
 			result.Warns = !result.Blocks && (enforced || program.emitWarning)
 		}
-		if program.applyOne && (result.Status == Pass || result.Status == Fail) {
+		if rule.policy.applyOne && (result.Status == Pass || result.Status == Fail) {
 			if enforced {
 				enforcedOne = program
 			} else {
@@ -72,6 +72,9 @@ func (r *run) validate(rule *Rule, enforced *bool, audited, enforcedOne *Program
 		return outcome
 	}
 	outcome = rule.code.Validator.Validate(&r.State, r.Object)
+	if outcome.Status == Fail && rule.code.ViolatedBefore != nil && rule.code.ViolatedBefore(&r.State) {
+		outcome = eval.Outcome{Status: Skip, Message: eval.ExistingViolation}
+	}
 	rule.code.Annotate(&r.State, &outcome)
 	return outcome
 }

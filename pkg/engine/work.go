@@ -51,7 +51,7 @@ func (e *Engine) Triggered(ctx context.Context, set *Set, request *Request) (wor
 			switch {
 			case retracts:
 				w.Retract = append(w.Retract, rule)
-			case program.applyOne && len(w.Rules) > 0: // an earlier rule has fired
+			case rule.policy.applyOne && len(w.Rules) > 0: // an earlier rule has fired
 			// The controller decides again from the stored object, and retries a failed lookup.
 			case fires, outcome.Transient && request.Stored() && r.Operation != admissionv1.Delete:
 				w.Rules = append(w.Rules, rule)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -15,8 +16,8 @@ import (
 
 // newKyvernoRuleFamily returns Kyverno's metrics of rules. Its histograms lack the
 // labels that its chart drops from them.
-func newKyvernoRuleFamily() family {
-	return newFamily(
+func newKyvernoRuleFamily(mu *sync.Mutex) *family {
+	return newFamily(mu,
 		prometheus.CounterOpts{Name: "kyverno_policy_results_total", Help: "Evaluations of rules, by result."},
 		prometheus.HistogramOpts{Name: "kyverno_policy_execution_duration_seconds", Help: "Time that an evaluation of a rule took.", Buckets: kyvernoBuckets},
 		slices.Concat(policyLabels, []string{"rule_name", "rule_type", "rule_result", "rule_execution_cause", "dry_run", "resource_kind"}),
@@ -25,15 +26,15 @@ func newKyvernoRuleFamily() family {
 
 // newKyvernoCELFamilies returns the families that Kyverno has for some of the CEL kinds.
 // The histograms name no namespace, since each would multiply their many series.
-func newKyvernoCELFamilies() map[string]family {
-	families := map[string]family{}
+func newKyvernoCELFamilies(mu *sync.Mutex) map[string]*family {
+	families := map[string]*family{}
 	for kind, name := range map[string]string{
 		policiesv1.ValidatingPolicyKind: "validating",
 		policiesv1.MutatingPolicyKind:   "mutating",
 		policiesv1.GeneratingPolicyKind: "generating",
 	} {
 		prefix := "kyverno_" + name + "_policy_"
-		families[kind] = newFamily(
+		families[kind] = newFamily(mu,
 			prometheus.CounterOpts{Name: prefix + "results_total", Help: "Evaluations of policies, by result."},
 			prometheus.HistogramOpts{Name: prefix + "execution_duration_seconds", Help: "Time that an evaluation of a policy took.", Buckets: kyvernoBuckets},
 			[]string{
@@ -45,15 +46,15 @@ func newKyvernoCELFamilies() map[string]family {
 	return families
 }
 
-func newKyvernoCallFamily() family {
-	return newFamily(
+func newKyvernoCallFamily(mu *sync.Mutex) *family {
+	return newFamily(mu,
 		prometheus.CounterOpts{Name: "kyverno_http_requests_total", Help: "Calls of a webhook, with or without a verdict."},
 		prometheus.HistogramOpts{Name: "kyverno_http_requests_duration_seconds", Help: "Time from a call's headers to its answer.", Buckets: kyvernoBuckets},
 		[]string{"http_method", "http_url"})
 }
 
-func newKyvernoReviewFamily() family {
-	return newFamily(
+func newKyvernoReviewFamily(mu *sync.Mutex) *family {
+	return newFamily(mu,
 		prometheus.CounterOpts{Name: "kyverno_admission_requests_total", Help: "Reviews of resources that got a verdict."},
 		prometheus.HistogramOpts{Name: "kyverno_admission_review_duration_seconds", Help: "Time from a review's headers to its verdict.", Buckets: kyvernoBuckets},
 		[]string{"request_webhook", "request_allowed", "resource_kind", "resource_request_operation"},
@@ -103,7 +104,7 @@ var (
 
 // collectKyverno sends the series of Kyverno's families.
 func (m *Metrics) collectKyverno(out chan<- prometheus.Metric) {
-	for _, f := range []family{m.kyvernoRules, m.kyvernoReviews, m.kyvernoCalls} {
+	for _, f := range []*family{m.kyvernoRules, m.kyvernoReviews, m.kyvernoCalls} {
 		f.collect(out)
 	}
 	for _, f := range m.kyvernoCELKinds {

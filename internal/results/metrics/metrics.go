@@ -1,8 +1,8 @@
 // Package metrics shows Prometheus what policies and the server do.
 //
 // Finding a series by its labels would cost more than many a rule does. So each
-// compiled rule keeps the series that it has used, and recording a review neither
-// allocates nor waits for another.
+// compiled rule keeps the series that it has used, and recording a review allocates
+// nothing.
 package metrics
 
 import (
@@ -67,13 +67,15 @@ type Metrics struct {
 	options Options
 	changes <-chan struct{}
 
-	rules, reviews family
+	// valuesMu is the lock of all families. Nothing else is waited for while it is held.
+	valuesMu       *sync.Mutex
+	rules, reviews *family
 	reviewSeries   [len(webhooks)][len(outcomes)]*series
 
 	// These are used only with KyvernoNames.
-	kyvernoRules, kyvernoReviews, kyvernoCalls family
+	kyvernoRules, kyvernoReviews, kyvernoCalls *family
 	// kyvernoCELKinds is keyed by kinds.Kind.Family.
-	kyvernoCELKinds map[string]family
+	kyvernoCELKinds map[string]*family
 	callSeries      [len(webhooks)]*series
 
 	// subjects maps a subjectKey to its *subject.
@@ -96,16 +98,18 @@ func New(sources Sources, options Options) (*Metrics, error) {
 	if options.MaxSubjects <= 0 || options.MaxSeries <= 0 {
 		return nil, errors.New("--metrics-max-subjects and --metrics-max-series must be positive")
 	}
+	valuesMu := new(sync.Mutex)
 	m := &Metrics{
+		valuesMu:        valuesMu,
 		sources:         sources,
 		options:         options,
 		changes:         sources.Policies.Subscribe(),
-		rules:           newRuleFamily(),
-		reviews:         newReviewFamily(),
-		kyvernoRules:    newKyvernoRuleFamily(),
-		kyvernoReviews:  newKyvernoReviewFamily(),
-		kyvernoCalls:    newKyvernoCallFamily(),
-		kyvernoCELKinds: newKyvernoCELFamilies(),
+		rules:           newRuleFamily(valuesMu),
+		reviews:         newReviewFamily(valuesMu),
+		kyvernoRules:    newKyvernoRuleFamily(valuesMu),
+		kyvernoReviews:  newKyvernoReviewFamily(valuesMu),
+		kyvernoCalls:    newKyvernoCallFamily(valuesMu),
+		kyvernoCELKinds: newKyvernoCELFamilies(valuesMu),
 		policyChanges:   newPolicyChanges(),
 		pruned:          policycache.NewSnapshot(),
 		results:         map[resultKey]*resultSeries{},

@@ -3,6 +3,7 @@ package metrics
 import (
 	"context"
 	"maps"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -13,8 +14,8 @@ import (
 	"sluice.dev/sluice/pkg/engine"
 )
 
-func newRuleFamily() family {
-	return newFamily(
+func newRuleFamily(mu *sync.Mutex) *family {
+	return newFamily(mu,
 		prometheus.CounterOpts{Name: "sluice_policy_results_total", Help: "Evaluations of rules, by result."},
 		prometheus.HistogramOpts{Name: "sluice_policy_execution_duration_seconds", Help: "Time that an evaluation of a rule took.", Buckets: ruleBuckets},
 		[]string{"policy_kind", "policy_namespace", "policy", "rule", "rule_type", "source"},
@@ -56,10 +57,11 @@ type resultSeries struct {
 // zero without KyvernoNames.
 type resultMeters struct{ own, kyverno meter }
 
-func (r *resultMeters) observe(duration time.Duration) {
-	r.own.observe(duration)
+// add counts one result. The caller holds the lock of the families.
+func (r *resultMeters) add(duration time.Duration) {
+	r.own.add(duration)
 	if r.kyverno.count != nil {
-		r.kyverno.observe(duration)
+		r.kyverno.add(duration)
 	}
 }
 
@@ -82,31 +84,35 @@ func (m *Metrics) Worked(trigger engine.Ref, result engine.Result, _, _ int) {
 	m.record(subjectKey{source: fromBackground, kind: trigger.Kind, namespace: trigger.Namespace}, []engine.Result{result})
 }
 
-// record counts the results of one evaluation. It allocates, and waits for other
-// reviews, only for a label set that is new to a rule.
+// record counts the results of one evaluation. It allocates only for a label set that
+// is new to a rule.
 func (m *Metrics) record(key subjectKey, results []engine.Result) {
 	if len(results) == 0 {
 		return
 	}
 	s := m.subject(key)
-	for _, i := range s.observeCached(results) {
+	for _, i := range m.addCached(s, results) {
 		result := &results[i]
 		if found := m.seriesOf(s.key, result.Rule, result.Status); found != nil {
-			found.counted.observe(result.Duration)
+			m.valuesMu.Lock()
+			found.counted.add(result.Duration)
+			m.valuesMu.Unlock()
 			s.cache(result.Rule, result.Status, found.counted)
 		}
 	}
 }
 
-// observeCached counts the results whose series the subject has cached, and returns
-// the positions of the others.
-func (s *subject) observeCached(results []engine.Result) (missed []int) {
+// addCached counts the results whose series a subject has cached, and returns the
+// positions of the others.
+func (m *Metrics) addCached(s *subject, results []engine.Result) (missed []int) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
+	m.valuesMu.Lock()
+	defer m.valuesMu.Unlock()
 	for i := range results {
 		result := &results[i]
 		if cached := s.rules[result.Rule]; cached != nil && cached[result.Status].own.count != nil {
-			cached[result.Status].observe(result.Duration)
+			cached[result.Status].add(result.Duration)
 		} else {
 			missed = append(missed, i)
 		}

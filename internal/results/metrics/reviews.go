@@ -2,14 +2,15 @@ package metrics
 
 import (
 	"net/http"
+	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"sluice.dev/sluice/pkg/admission"
 )
 
-func newReviewFamily() family {
-	return newFamily(
+func newReviewFamily(mu *sync.Mutex) *family {
+	return newFamily(mu,
 		prometheus.CounterOpts{Name: "sluice_admission_reviews_total", Help: "Admission reviews, by how they were answered."},
 		prometheus.HistogramOpts{Name: "sluice_admission_review_duration_seconds", Help: "Time from a review's headers to its answer.", Buckets: reviewBuckets},
 		[]string{"webhook"},

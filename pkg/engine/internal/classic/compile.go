@@ -167,7 +167,9 @@ func compileRule(b *build.Builder, key model.Key, spec *kyvernov1.Spec, in *kyve
 		b.Lookup("roles")
 	}
 	rule.Lookups = b.Lookups
-	rule.allowExisting = rule.validate != nil && allowsExisting(spec, in, rule, matcher, b.Uses, path)
+	if rule.validate != nil && allowsExisting(spec, in, rule, matcher, b.Uses, path) {
+		rule.ViolatedBefore = rule.violatedBefore
+	}
 	describeBackground(rule, in, matcher)
 	if rule.Type == model.Generate {
 		rule.DecidedByTrigger = decidedByTrigger(spec, matcher, b.Uses, path.Child("preconditions"))
@@ -184,7 +186,10 @@ func compileBody(b *build.Builder, namespace string, spec *kyvernov1.Spec, in *k
 		b.Invalid(path, "Multiple operations defined in the rule '%s', only one operation (mutate,validate,generate,verifyImages) is allowed per rule", in.Name)
 	case in.Validate != nil:
 		rule.Type, rule.validate = model.Validate, validate.Compile(b, in, path)
-		rule.Validator = rule
+		rule.Validator = rule.validate
+		if body, partial := rule.validate.(podSecurityBody); partial {
+			rule.Validator = partlyExcepted{rule, body}
+		}
 		rule.RawMessage = strings.TrimSpace(in.Validate.Message)
 		rule.Action = validate.CompileAction(b, spec, in.Validate, path.Child("validate"))
 		return operationsOf(in.Validate)

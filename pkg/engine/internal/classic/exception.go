@@ -187,15 +187,21 @@ func (rule *policyRule) exceptPodSecurity(s *eval.State, applied []*eval.Excepti
 	return eval.Outcome{}
 }
 
-// judge evaluates the body of a validate rule, less the findings that partial
-// exceptions list.
-func (rule *policyRule) judge(s *eval.State, partial []*eval.Exception) eval.Outcome {
+// partlyExcepted is the eval.Validator of a podSecurity rule. It leaves out the
+// findings that partial exceptions list.
+type partlyExcepted struct {
+	rule *policyRule
+	body podSecurityBody
+}
+
+func (p partlyExcepted) Validate(s *eval.State, object value.Value) eval.Outcome {
+	partial := s.PartialExceptions
 	if len(partial) == 0 {
-		return rule.validate.Validate(s, s.Object)
+		return p.rule.validate.Validate(s, object)
 	}
-	outcome, excepted := rule.validate.(podSecurityBody).ValidateExcept(s, s.Object, exclusionsOf(partial))
+	outcome, excepted := p.body.ValidateExcept(s, object, exclusionsOf(partial))
 	if excepted {
-		return rule.skipFor(s, "rule is skipped due to policy exceptions ", partial)
+		return p.rule.skipFor(s, "rule is skipped due to policy exceptions ", partial)
 	}
 	return outcome
 }

@@ -97,7 +97,7 @@ func (v *verdictInputs) add(use build.Use) {
 
 // violatedBefore reports whether the old object of an UPDATE had every violation
 // of the rule that the new one has. In doubt, as when a lookup fails, it had not.
-func (rule *policyRule) violatedBefore(s *eval.State, partial []*eval.Exception) bool {
+func (rule *policyRule) violatedBefore(s *eval.State) bool {
 	if s.Operation != admissionv1.Update || s.OldObject.IsNull() {
 		return false
 	}
@@ -114,7 +114,7 @@ func (rule *policyRule) violatedBefore(s *eval.State, partial []*eval.Exception)
 	s.Refund()
 	// Variables computed from the new object would make any new violation look old.
 	rule.bindDerived(s, s.Object)
-	if s.Preconditions(rule.preconditions).Status != eval.None || rule.judge(s, partial).Status != eval.Fail {
+	if s.Preconditions(rule.preconditions).Status != eval.None || rule.Validator.Validate(s, s.Object).Status != eval.Fail {
 		return false
 	}
 
@@ -122,7 +122,7 @@ func (rule *policyRule) violatedBefore(s *eval.State, partial []*eval.Exception)
 	explain, trace := s.Explain, s.Trace
 	s.Explain, s.Trace = nil, nil
 	defer func() { s.Explain, s.Trace = explain, trace }()
-	excluded := exclusionsOf(partial)
+	excluded := exclusionsOf(s.PartialExceptions)
 	worse := validate.Worsens(rule.validate, update.Object, update.OldObject, func(object value.Value) (validate.Violations, error) {
 		return rule.violations(s, update.WithObject(object), excluded)
 	})

@@ -17,8 +17,7 @@ type policyRule struct {
 	context       lookup.Context
 	preconditions *condition.Block
 	// validate is the body of a validate rule, without exceptions and allowExistingViolations.
-	validate      validate.Body
-	allowExisting bool
+	validate validate.Body
 	// images is set for a verifyImages rule.
 	images *imageRule
 }
@@ -26,6 +25,8 @@ type policyRule struct {
 // finish adds what follows from the rule's type, and returns it for the evaluator.
 func (rule *policyRule) finish() *compiled.Rule {
 	rule.Gate = rule
+	bindsVariables := len(rule.context) > 0 || rule.View != nil || rule.Reads.Roles || rule.Reads.ServiceAccount || rule.Reads.Images
+	rule.Unconditional = rule.preconditions == nil && !bindsVariables
 	rule.ListsAsSent = func(request *eval.Request) bool { return match.SubscribedAsSent(rule.Subscriptions, request) }
 	rule.Traits = model.Traits{Named: true, KeepsPass: rule.Type == model.Mutate || rule.Type == model.MutateExisting}
 	// In this language, skipBackgroundRequests has no effect on admission rules.
@@ -56,16 +57,6 @@ func (rule *policyRule) AdmitPrepared(s *eval.State) (bool, eval.Outcome) {
 	outcome := rule.excepted(s)
 	s.SetView(rule.View)
 	return outcome.Status == eval.None, outcome
-}
-
-// Validate implements eval.Validator.
-func (rule *policyRule) Validate(s *eval.State, _ value.Value) eval.Outcome {
-	partial := s.PartialExceptions
-	outcome := rule.judge(s, partial)
-	if outcome.Status == eval.Fail && rule.allowExisting && rule.violatedBefore(s, partial) {
-		return eval.Outcome{Status: eval.Skip, Message: eval.ExistingViolation}
-	}
-	return outcome
 }
 
 // Prepare declares the variables that a rule reads. It has an outcome only on error.

@@ -45,23 +45,29 @@ type Rule struct {
 
 // Code is the executable part of a rule. A request passes through Match, then Gate,
 // and then the body for the phase.
+//
+// With many policies, a review spends more time fetching rules from memory than
+// evaluating them. So the fields that a passing validation reads come first.
 type Code struct {
 	Match Matcher
-	// ListsAsSent reports whether the rule lists a request in the version that its client sent.
-	ListsAsSent func(request *eval.Request) bool
-	Gate        eval.Gate
-	Reads       Reads
-	// View, if set, is how the expressions of a copy for Pod controllers see the object.
-	View eval.View
+	Gate  eval.Gate
+	// Unconditional says that Gate admits every request and binds nothing, unless there are exceptions or mocks.
+	Unconditional bool
+	// Action says where a violation denies the request.
+	Action validate.Action
+	// Properties are for reports.
+	Properties *template.Template
 
 	// The bodies. A rule has one for each phase of its type.
-	Mutator   eval.Mutator
 	Validator eval.Validator
+	Mutator   eval.Mutator
 	Generator generate.Body
 	Existing  mutate.Existing
 
-	// Action says where a violation denies the request.
-	Action validate.Action
+	// ViolatedBefore, if set, reports whether an update that Validator has failed only keeps the old object's violations.
+	ViolatedBefore func(s *eval.State) bool
+	// ListsAsSent reports whether the rule lists a request in the version that its client sent.
+	ListsAsSent func(request *eval.Request) bool
 	// ErrorIsViolation says that an expression which fails on the object denies it even under
 	// failurePolicy: Ignore. Otherwise an object could pass by lacking the field that is checked.
 	ErrorIsViolation bool
@@ -70,8 +76,7 @@ type Code struct {
 	// SpeaksForPolicy says that denials, warnings and reports name only the rule's policy.
 	SpeaksForPolicy bool
 
-	// Properties are for reports, and RawProperties are the same before substitution.
-	Properties    *template.Template
+	// RawProperties are Properties before substitution.
 	RawProperties map[string]string
 	// RawMessage is a validate rule's message before substitution.
 	RawMessage string
@@ -83,6 +88,10 @@ type Code struct {
 	SkipOwn bool
 	// OnDelete fires the rule on a deletion, which otherwise only removes what was generated.
 	OnDelete bool
+
+	// View, if set, is how the expressions of a copy for Pod controllers see the object.
+	View  eval.View
+	Reads Reads
 }
 
 // Matcher decides which requests a rule applies to.

@@ -23,7 +23,7 @@ type forEach struct {
 	body         Body
 }
 
-func compileLoops(b *build.Builder, w *ruleMessages, entries []kyvernov1.ForEachValidation, path *field.Path) loops {
+func compileLoops(b *build.Builder, w ruleMessages, entries []kyvernov1.ForEachValidation, path *field.Path) loops {
 	all := make(loops, len(entries))
 	for i := range entries {
 		in, out, at := &entries[i], &all[i], path.Index(i)

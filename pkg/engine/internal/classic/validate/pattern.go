@@ -18,7 +18,7 @@ import (
 // once. One with variables is compiled after each substitution, because their text
 // may hold operators.
 type patternSource struct {
-	static  *pattern.Pattern
+	static  pattern.Pattern
 	dynamic *template.Template
 }
 
@@ -26,14 +26,14 @@ func compileSource(b *build.Builder, v value.Value, at string, path *field.Path)
 	b.Add(pattern.Check(v, path)...)
 	t := b.Template(v, at, path)
 	if static, ok := t.Static(); ok {
-		return patternSource{static: pattern.Compile(static)}
+		return patternSource{static: *pattern.Compile(static)}
 	}
 	return patternSource{dynamic: t}
 }
 
-func (p patternSource) resolve(s *eval.State) (*pattern.Pattern, error) {
-	if p.static != nil {
-		return p.static, nil
+func (p *patternSource) resolve(s *eval.State) (*pattern.Pattern, error) {
+	if p.dynamic == nil {
+		return &p.static, nil
 	}
 	v, err := p.dynamic.Eval(&s.Scope)
 	if err == nil {
@@ -58,12 +58,12 @@ func compare(s *eval.State, p *pattern.Pattern, subject value.Value) pattern.Res
 
 // onePattern passes if the subject matches.
 type onePattern struct {
-	*ruleMessages
 	source patternSource
+	ruleMessages
 }
 
-func compilePattern(b *build.Builder, w *ruleMessages, raw *apiextensionsv1.JSON, path *field.Path) *onePattern {
-	return &onePattern{w, compileSource(b, b.References(b.JSON(raw, path), path), "", path)}
+func compilePattern(b *build.Builder, w ruleMessages, raw *apiextensionsv1.JSON, path *field.Path) *onePattern {
+	return &onePattern{compileSource(b, b.References(b.JSON(raw, path), path), "", path), w}
 }
 
 func (p *onePattern) Validate(s *eval.State, subject value.Value) eval.Outcome {
@@ -109,12 +109,12 @@ func (w *ruleMessages) violation(s *eval.State, status eval.Status, text string,
 
 // anyPattern passes if the subject matches one of its patterns.
 type anyPattern struct {
-	*ruleMessages
+	ruleMessages
 	sources  []patternSource
 	passedBy []string
 }
 
-func compileAnyPattern(b *build.Builder, w *ruleMessages, raw *apiextensionsv1.JSON, path *field.Path) *anyPattern {
+func compileAnyPattern(b *build.Builder, w ruleMessages, raw *apiextensionsv1.JSON, path *field.Path) *anyPattern {
 	list := b.JSON(raw, path)
 	if list.Kind() != value.KindArray {
 		b.Invalid(path, "must be a list of patterns, not %s", list.Kind())
@@ -132,8 +132,8 @@ func (p *anyPattern) Validate(s *eval.State, subject value.Value) eval.Outcome {
 		return eval.Outcome{}
 	}
 	patterns := make([]*pattern.Pattern, 0, 8)
-	for _, source := range p.sources {
-		compiled, err := source.resolve(s)
+	for i := range p.sources {
+		compiled, err := p.sources[i].resolve(s)
 		if err != nil {
 			return eval.Errorf("variable substitution failed: %w", err)
 		}

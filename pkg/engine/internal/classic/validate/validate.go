@@ -39,7 +39,7 @@ func Compile(b *build.Builder, rule *kyvernov1.Rule, rulePath *field.Path) Body 
 	}
 	// A message may use the element of any loop, and an error in it changes no status.
 	b.Loops++
-	w := &ruleMessages{
+	w := ruleMessages{
 		rule:    rule.Name,
 		message: b.Text(in.Message, path.Child("message")),
 		passed:  eval.Outcome{Status: eval.Pass, Message: "validation rule '" + rule.Name + "' passed."},
@@ -52,7 +52,7 @@ func Compile(b *build.Builder, rule *kyvernov1.Rule, rulePath *field.Path) Body 
 }
 
 // compileCheck compiles whichever of the three is set.
-func compileCheck(b *build.Builder, w *ruleMessages, one, anyOf *apiextensionsv1.JSON, deny *kyvernov1.Deny, path *field.Path) Body {
+func compileCheck(b *build.Builder, w ruleMessages, one, anyOf *apiextensionsv1.JSON, deny *kyvernov1.Deny, path *field.Path) Body {
 	switch {
 	case one != nil:
 		return compilePattern(b, w, one, path.Child("pattern"))
@@ -63,10 +63,10 @@ func compileCheck(b *build.Builder, w *ruleMessages, one, anyOf *apiextensionsv1
 	}
 }
 
-// ruleMessages holds what a rule's messages are built from: its name, its own
-// message, and the outcome of a pass.
+// ruleMessages holds what a rule's messages are built from: the outcome of a pass,
+// the rule's name and its own message.
 type ruleMessages struct {
+	passed  eval.Outcome
 	rule    string
 	message *template.Template
-	passed  eval.Outcome
 }

@@ -3,7 +3,7 @@ package pattern
 import (
 	"cmp"
 	"slices"
-	"strings"
+	"unique"
 
 	"sluice.dev/sluice/internal/glob"
 	"sluice.dev/sluice/pkg/engine/internal/expr/anchor"
@@ -24,7 +24,8 @@ type node struct {
 
 // key is one member of a pattern map. It is sized to fit one processor cache line.
 type key struct {
-	name    string
+	// name is interned. All patterns use the same few, which so stay in that cache.
+	name    unique.Handle[string]
 	anchor  anchor.Kind
 	stage   stage
 	glob    bool // name stands for every key that it matches
@@ -66,26 +67,23 @@ func (p location) enter(name string) location {
 	}
 }
 
-// compiler lays a pattern out depth first in three contiguous blocks of memory:
-// keys, scalars and names. With many policies, matching spends more time on cache
+// compiler lays a pattern out depth first in two contiguous blocks of memory:
+// keys and scalars. With many policies, matching spends more time on cache
 // misses than on comparisons.
 type compiler struct {
 	keys        []key
 	scalars     []scalar
-	names       strings.Builder
 	expectsKeys bool
 }
 
 func newCompiler(v value.Value) *compiler {
 	var need size
 	need.add(v)
-	c := &compiler{keys: make([]key, need.keys), scalars: make([]scalar, 0, need.scalars)}
-	c.names.Grow(need.names)
-	return c
+	return &compiler{keys: make([]key, need.keys), scalars: make([]scalar, 0, need.scalars)}
 }
 
-// size counts the most keys, scalars and bytes of names that a pattern needs.
-type size struct{ keys, scalars, names int }
+// size counts the most keys and scalars that a pattern needs.
+type size struct{ keys, scalars int }
 
 func (s *size) add(v value.Value) {
 	if !v.Kind().IsContainer() {
@@ -93,7 +91,6 @@ func (s *size) add(v value.Value) {
 	}
 	for _, m := range v.Members() {
 		s.keys++
-		s.names += len(m.Key)
 		s.add(m.Value)
 	}
 	for _, item := range v.Items() {
@@ -105,12 +102,6 @@ func (s *size) add(v value.Value) {
 func (c *compiler) takeKeys(n int) (keys []key) {
 	keys, c.keys = c.keys[:n], c.keys[n:]
 	return keys
-}
-
-func (c *compiler) keepName(name string) string {
-	start := c.names.Len()
-	c.names.WriteString(name)
-	return c.names.String()[start:]
 }
 
 func (c *compiler) compile(v value.Value, at location) node {
@@ -162,19 +153,19 @@ func (c *compiler) compileKeys(members []value.Member, at location) []key {
 	keys := c.takeKeys(len(members))
 	for i, m := range members {
 		k := &keys[i]
-		k.anchor, k.name = anchor.Parse(m.Key)
-		if k.anchor == anchor.Add {
-			k.anchor, k.name = anchor.None, m.Key
+		kind, name := anchor.Parse(m.Key)
+		if kind == anchor.Add {
+			kind, name = anchor.None, m.Key
 		}
-		k.name = c.keepName(k.name)
+		k.anchor, k.name = kind, unique.Make(name)
 		k.stage = stageOf(k.anchor, m.Value)
-		k.glob = at == inLabels && glob.HasWildcard(k.name)
+		k.glob = at == inLabels && glob.HasWildcard(name)
 		k.present = k.anchor == anchor.None && m.Value.Str() == "*"
 		c.expectsKeys = c.expectsKeys || k.expected()
 		if k.anchor == anchor.Existence {
 			k.value = node{kind: m.Value.Kind(), keys: c.compileEntries(m.Value.Items())}
 		} else {
-			k.value = c.compile(m.Value, at.enter(k.name))
+			k.value = c.compile(m.Value, at.enter(name))
 		}
 	}
 	// The members are sorted by key. Every stage keeps that order except

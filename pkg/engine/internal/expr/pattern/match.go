@@ -176,14 +176,14 @@ func (c *tally) verdict(t *trace) verdict {
 // match compares the members of object that the key stands for.
 func (k *key) match(object value.Value, t *trace, at int) verdict {
 	if !k.glob {
-		if v, found := object.Get(k.name); found {
-			return k.matchMember(k.name, v, t, at)
+		if v, found := object.Get(k.name.Value()); found {
+			return k.matchMember(k.name.Value(), v, t, at)
 		}
 		return k.matchAbsent(t, at)
 	}
 	found := false
 	for _, m := range object.Members() {
-		if glob.Match(k.name, m.Key) {
+		if glob.Match(k.name.Value(), m.Key) {
 			if v := k.matchMember(m.Key, m.Value, t, at); v != matched {
 				return v
 			}
@@ -199,7 +199,7 @@ func (k *key) match(object value.Value, t *trace, at int) verdict {
 func (k *key) matchAbsent(t *trace, parent int) verdict {
 	switch k.anchor {
 	case anchor.None:
-		return k.matchMember(k.name, value.Value{}, t, parent)
+		return k.matchMember(k.name.Value(), value.Value{}, t, parent)
 	case anchor.Condition:
 		t.absentCondition()
 		return skipped

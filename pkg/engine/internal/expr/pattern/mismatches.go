@@ -57,14 +57,14 @@ func (n *node) elements() (patterns []*node) {
 
 // mismatches returns the places at which the members that the key stands for fail.
 func (k *key) mismatches(object value.Value, at string) (places []string) {
-	members := []value.Member{{Key: k.name, Value: object.At(k.name)}}
+	members := []value.Member{{Key: k.name.Value(), Value: object.At(k.name.Value())}}
 	switch {
 	case !k.match(object, nil, 0).fails():
 		return nil
 	case k.glob && k.isIn(object):
 		members = nil
 		for _, m := range object.Members() {
-			if glob.Match(k.name, m.Key) && k.matchMember(m.Key, m.Value, nil, 0).fails() {
+			if glob.Match(k.name.Value(), m.Key) && k.matchMember(m.Key, m.Value, nil, 0).fails() {
 				members = append(members, m)
 			}
 		}

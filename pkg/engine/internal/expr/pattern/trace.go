@@ -145,7 +145,7 @@ func (t *trace) noteKeys(keys []key, object value.Value) {
 			if t.found == nil {
 				t.found = map[expectedKey]bool{}
 			}
-			id := expectedKey{k.anchor, k.name}
+			id := expectedKey{k.anchor, k.name.Value()}
 			t.found[id] = t.found[id] || k.isIn(object)
 		}
 	}
@@ -153,9 +153,9 @@ func (t *trace) noteKeys(keys []key, object value.Value) {
 
 func (k *key) isIn(object value.Value) bool {
 	if k.glob {
-		return slices.ContainsFunc(object.Members(), func(m value.Member) bool { return glob.Match(k.name, m.Key) })
+		return slices.ContainsFunc(object.Members(), func(m value.Member) bool { return glob.Match(k.name.Value(), m.Key) })
 	}
-	_, found := object.Get(k.name)
+	_, found := object.Get(k.name.Value())
 	return found
 }
 
