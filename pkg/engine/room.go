@@ -11,7 +11,7 @@ type resultRoom struct{ results []Result }
 
 var resultRooms = sync.Pool{New: func() any { return new(resultRoom) }}
 
-// roomForResults returns an empty slice that holds n results.
+// roomForResults returns an empty slice whose capacity is n zero results.
 func (r *run) roomForResults(n int) []Result {
 	if r.room != nil || n == 0 {
 		return make([]Result, 0, n)

@@ -95,27 +95,36 @@ func (r *run) finish() {
 	runs.Put(r)
 }
 
-// withRule makes a rule the current one while it calls evaluate. The variables that the rule
-// binds are dropped afterwards, with the memory of its lookups, and a panic becomes its error.
+// withRule makes a rule the current one while it calls evaluate.
 func (r *run) withRule(rule *Rule, evaluate func() eval.Outcome) (outcome eval.Outcome) {
 	saved := r.Save()
-	defer func() {
-		if p := recover(); p != nil {
-			outcome = eval.Errorf("internal error: %v", p)
-		}
-		r.Restore(saved)
-		r.ReleaseLookups()
-	}()
+	defer r.leave(&saved, &outcome)
+	r.enter(rule)
+	return evaluate()
+}
+
+// enter makes a rule the current one.
+func (r *run) enter(rule *Rule) {
 	r.rule, r.Policy, r.PolicyNamespace = rule, rule.policy.key, rule.policy.namespace
-	r.Exceptions, r.PartialExceptions = r.set.excepting[rule], nil
-	r.ExceptionIndex = r.set.exceptionIndexes[rule]
-	r.Violations = nil
+	r.Exceptions, r.ExceptionIndex, r.PartialExceptions, r.Violations = nil, nil, nil, nil
+	if len(r.set.excepting) > 0 {
+		r.Exceptions, r.ExceptionIndex = r.set.excepting[rule], r.set.exceptionIndexes[rule]
+	}
 	r.Refund()
 	r.resetExposure(rule)
 	if r.explain != nil {
 		r.explainRule(rule)
 	}
-	return evaluate()
+}
+
+// leave drops the variables that the current rule has bound, and the memory of its
+// lookups. It must be deferred, so that a panic becomes the rule's error.
+func (r *run) leave(saved *eval.Checkpoint, outcome *eval.Outcome) {
+	if p := recover(); p != nil {
+		*outcome = eval.Errorf("internal error: %v", p)
+	}
+	r.Restore(*saved)
+	r.ReleaseLookups()
 }
 
 // admits matches a rule and passes it through its gate, and reports whether its body is to
@@ -204,14 +213,23 @@ func (r *run) conditionsHold(conditions compiled.Conditions) (bool, error) {
 }
 
 // result makes an outcome public. Its Duration is the time since the previous result.
-func (r *run) result(rule *Rule, outcome eval.Outcome) Result {
+func (r *run) result(rule *Rule, outcome eval.Outcome) (result Result) {
+	r.fillResult(&result, rule, &outcome)
+	return result
+}
+
+// fillResult is result for a zero Result that is in its place already, which saves copying it.
+func (r *run) fillResult(result *Result, rule *Rule, outcome *eval.Outcome) {
 	since := r.lastResult
 	r.lastResult = time.Since(epoch)
-	result := Result{Rule: rule, Status: outcome.Status, Message: outcome.Message, Properties: outcome.Properties, Exceptions: r.exceptionsOf(outcome), Duration: r.lastResult - since}
+	result.Rule, result.Duration = rule, r.lastResult-since
+	result.Status, result.Message, result.Properties = outcome.Status, outcome.Message, outcome.Properties
+	if outcome.Exceptions != 0 {
+		result.Exceptions = r.exceptionsOf(*outcome)
+	}
 	_, result.inConditions = errors.AsType[*eval.ConditionError](outcome.Err)
 	if r.Diagnosed && outcome.Status == Fail {
 		result.Violations = r.violations(rule)
 	}
-	r.redact(&result, outcome.Err)
-	return result
+	r.redact(result, outcome.Err)
 }

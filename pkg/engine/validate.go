@@ -32,12 +32,13 @@ func (r *run) validateInOrder(candidates []int32) []Result {
 		rule := r.set.rules[position]
 		program := rule.Program
 		enforced := rule.code.Action.Enforce
-		outcome := r.withRule(rule, func() eval.Outcome { return r.validate(rule, &enforced, audited, enforcedOne) })
+		outcome := r.validate(rule, &enforced, audited, enforcedOne)
 		if outcome.Status == eval.None {
 			continue
 		}
-		results = append(results, r.result(rule, outcome))
+		results = results[:len(results)+1]
 		result := &results[len(results)-1]
+		r.fillResult(result, rule, &outcome)
 		result.Unchanged = result.Status == Pass && rule.Mutates() // its validating phase changes nothing
 		if result.Status == Fail || result.Status == Error {
 			violated := result.Status == Fail || rule.code.ErrorIsViolation && !outcome.Transient
@@ -55,7 +56,11 @@ func (r *run) validateInOrder(candidates []int32) []Result {
 	return results
 }
 
-func (r *run) validate(rule *Rule, enforced *bool, audited, enforcedOne *Program) eval.Outcome {
+// validate evaluates one rule, and says in enforced whether a violation of it denies the request.
+func (r *run) validate(rule *Rule, enforced *bool, audited, enforcedOne *Program) (outcome eval.Outcome) {
+	saved := r.Save()
+	defer r.leave(&saved, &outcome)
+	r.enter(rule)
 	admitted, outcome := r.admits(rule)
 	if !admitted && outcome.Status == eval.None {
 		return outcome

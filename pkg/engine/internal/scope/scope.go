@@ -100,7 +100,10 @@ func (s *Scope) Context() context.Context { return s.ctx }
 
 // Bind adds a variable.
 func (s *Scope) Bind(name string, v value.Value, origin Origin) {
-	s.bindings = append(s.bindings, binding{name: name, value: v, origin: origin})
+	// A literal would be built on the stack and copied, which is slower.
+	s.bindings = append(s.bindings, binding{})
+	b := &s.bindings[len(s.bindings)-1]
+	b.name, b.value, b.origin = name, v, origin
 }
 
 // BindLazy adds a variable that is loaded at most once, when it is read. It

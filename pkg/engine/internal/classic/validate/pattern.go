@@ -45,12 +45,13 @@ func (p *patternSource) resolve(s *eval.State) (*pattern.Pattern, error) {
 	return pattern.Compile(v), nil
 }
 
+// compare matches a subject for which a pattern does not hold, and notes the reason.
 func compare(s *eval.State, p *pattern.Pattern, subject value.Value) pattern.Result {
 	result := p.Match(subject)
 	if s.Exposure.Active {
 		s.Exposure.NoteText(result.Detail())
 	}
-	if s.Explain != nil && result.Outcome != pattern.Holds {
+	if s.Explain != nil {
 		s.Explain(result.Detail())
 	}
 	return result
@@ -74,9 +75,10 @@ func (p *onePattern) Validate(s *eval.State, subject value.Value) eval.Outcome {
 	if err != nil {
 		return eval.Errorf("variable substitution failed: %w", err)
 	}
-	switch result := compare(s, compiled, subject); result.Outcome {
-	case pattern.Holds:
+	if compiled.Holds(subject) {
 		return p.passed
+	}
+	switch result := compare(s, compiled, subject); result.Outcome {
 	case pattern.NotApplicable:
 		return eval.Outcome{Status: eval.Skip, Message: result.Detail()}
 	case pattern.Fails:
