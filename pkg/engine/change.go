@@ -3,7 +3,6 @@ package engine
 import (
 	"encoding/json"
 	"slices"
-	"strings"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -84,22 +83,26 @@ func (c *change) digest(object value.Value) string {
 	return compiled.Digest(values)
 }
 
-// Stamp is the entry of managedFields that a write has added or renewed.
-type Stamp struct {
+// ManagerEntry identifies an entry of managedFields.
+type ManagerEntry struct {
 	Manager string
 	// Time is in the form of RFC 3339.
 	Time string
 }
 
-// Stamp returns that of an UPDATE. It is zero if the write leaves none, as when it only removes fields.
-func (r *Request) Stamp() Stamp {
-	stampOf := func(entry value.Value) Stamp { return Stamp{entry.At("manager").Str(), entry.At("time").Str()} }
+// ManagerEntry returns the entry that an UPDATE has added or renewed. It is zero if the
+// write leaves none, as when it only removes fields.
+func (r *Request) ManagerEntry() ManagerEntry {
+	identify := func(entry value.Value) ManagerEntry {
+		return ManagerEntry{entry.At("manager").Str(), entry.At("time").Str()}
+	}
 	old := r.data.OldObject.At("metadata", "managedFields").Items()
-	for _, entry := range r.data.Object.At("metadata", "managedFields").Items() {
-		stamp := stampOf(entry)
-		if stamp.Time != "" && !slices.ContainsFunc(old, func(other value.Value) bool { return stampOf(other) == stamp }) {
-			return Stamp{strings.Clone(stamp.Manager), strings.Clone(stamp.Time)}
+	for _, item := range r.data.Object.At("metadata", "managedFields").Items() {
+		entry := identify(item)
+		if entry.Time != "" && !slices.ContainsFunc(old, func(other value.Value) bool { return identify(other) == entry }) {
+			cloneAll(&entry.Manager, &entry.Time)
+			return entry
 		}
 	}
-	return Stamp{}
+	return ManagerEntry{}
 }

@@ -53,11 +53,11 @@ func TestLacksChange(t *testing.T) {
 
 func TestStamp(t *testing.T) {
 	const old = `metadata: {managedFields: [{manager: a, time: "2030-01-01T00:00:00Z"}, {manager: b, time: "2030-01-02T00:00:00Z"}]}`
-	for sent, want := range map[string]engine.Stamp{
+	for sent, want := range map[string]engine.ManagerEntry{
 		old: {},
 		strings.Replace(old, "01-02", "01-03", 1): {Manager: "b", Time: "2030-01-03T00:00:00Z"},
 	} {
-		if got := serviceUpdate(t, old, sent).Stamp(); got != want {
+		if got := serviceUpdate(t, old, sent).ManagerEntry(); got != want {
 			t.Errorf("got %+v for %s, want %+v", got, sent, want)
 		}
 	}

@@ -3,8 +3,6 @@ package engine
 import (
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 )
 
@@ -42,7 +40,7 @@ func warnings(results []Result) []string {
 
 // validationDenial returns the message for the results that block, or "" if none does.
 func validationDenial(request *eval.Request, results []Result) string {
-	var blocking map[string]map[string]string
+	var blocking blockingMessages
 	var failures []string
 	for i := range results {
 		r := &results[i]
@@ -54,7 +52,7 @@ func validationDenial(request *eval.Request, results []Result) string {
 			continue
 		}
 		if blocking == nil {
-			blocking = map[string]map[string]string{}
+			blocking = blockingMessages{}
 		}
 		policy := policyName(r, results)
 		if blocking[policy] == nil {
@@ -69,9 +67,7 @@ func validationDenial(request *eval.Request, results []Result) string {
 	text.WriteString(strings.Join(failures, "; "))
 	text.WriteString("\n\nresource " + request.Kind.Kind + "/" + request.ObjectNamespace() + "/" +
 		request.Matched().At("metadata", "name").Str() + " was blocked due to the following policies \n\n")
-	encoder := yaml.NewEncoder(&text)
-	encoder.SetIndent(2)
-	_ = encoder.Encode(blocking) // strings always encode, and a Builder takes every write
+	blocking.writeYAML(&text)
 	return text.String()
 }
 

@@ -35,13 +35,30 @@ func (r *Request) Ref() Ref {
 	if name == "" {
 		name = r.data.Name
 	}
-	return Ref{
-		APIVersion:  strings.Clone(r.data.Kind.GroupVersion().String()),
-		Kind:        strings.Clone(r.data.Kind.Kind),
-		Subresource: strings.Clone(r.data.Subresource),
-		Namespace:   strings.Clone(r.data.ObjectNamespace()),
-		Name:        strings.Clone(name),
-		UID:         types.UID(strings.Clone(metadata.At("uid").Str())),
+	ref := Ref{
+		APIVersion:  r.data.Kind.GroupVersion().String(),
+		Kind:        r.data.Kind.Kind,
+		Subresource: r.data.Subresource,
+		Namespace:   r.data.ObjectNamespace(),
+		Name:        name,
+		UID:         types.UID(metadata.At("uid").Str()),
+	}
+	cloneAll(&ref.APIVersion, &ref.Kind, &ref.Subresource, &ref.Namespace, &ref.Name, (*string)(&ref.UID))
+	return ref
+}
+
+// cloneAll replaces each string with a copy. The copies share one allocation.
+func cloneAll(texts ...*string) {
+	size := 0
+	for _, text := range texts {
+		size += len(*text)
+	}
+	var all strings.Builder
+	all.Grow(size)
+	for _, text := range texts {
+		start := all.Len()
+		all.WriteString(*text)
+		*text = all.String()[start:]
 	}
 }
 

@@ -26,7 +26,7 @@ type Collector struct {
 	pending atomic.Int64
 	dropped atomic.Uint64
 
-	// held is keyed by objectKey.id, and only Run uses it.
+	// held is keyed by pendingObject.id, and only Run uses it.
 	held map[string]*pendingObject
 }
 
@@ -60,14 +60,14 @@ func (c *Collector) Observe(_ context.Context, request *engine.Request, response
 	if creates && p.mutating {
 		p.subject.UID = "" // the API server has yet to choose it
 	}
-	if !creates || p.subject.UID == "" {
-		p.oldVersion, p.outline = request.OldResourceVersion(), request.Outline()
+	if !creates || p.subject.UID == "" || p.subject.Name == "" {
+		p.write = &write{oldVersion: request.OldResourceVersion(), outline: request.Outline()}
 	}
 	if !creates && !p.mutating {
-		p.stamp = request.Stamp()
+		p.write.entry = request.ManagerEntry()
 	}
 	if replaces {
-		p.policies, p.resource = response.Asked, strings.Clone(a.Resource.Resource)
+		p.write.policies, p.write.resource = response.Asked, strings.Clone(a.Resource.Resource)
 	}
 	c.enqueue(p)
 }
@@ -96,7 +96,7 @@ func (c *Collector) Restore(trigger engine.Ref, result engine.Result) {
 
 func (c *Collector) record(p *pendingResults) {
 	// Twice the bound leaves room for these under a flood of reviews.
-	if c.Reports(p.results[0].Rule) && p.subject.UID != "" && Reportable(p.subject.GroupVersionKind()) && c.reserve(2*c.options.QueueSize) {
+	if c.Reports(p.results[0].Rule) && p.subject.UID != "" && p.subject.Name != "" && Reportable(p.subject.GroupVersionKind()) && c.reserve(2*c.options.QueueSize) {
 		c.enqueue(p)
 	}
 }

@@ -10,35 +10,30 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"sluice.dev/sluice/pkg/engine"
 )
 
-// objectKey names an object without its UID. One that has no name yet is known by its
-// generateName and labels, which its siblings share.
-type objectKey struct {
-	engine.Ref
-	generateName, selector string
-}
-
-// id encodes the key in a fifth of the space, which counts when a flood of reviews is
-// held.
-func (k *objectKey) id() string {
-	return k.APIVersion + "\x00" + k.Kind + "\x00" + k.Namespace + "\x00" + k.Name + "\x00" + k.generateName + "\x00" + k.selector
-}
-
 // pendingObject holds the results that wait for one object, oldest first.
 type pendingObject struct {
-	key    objectKey
-	queued []*pendingResults
-	due    time.Time
+	// id tells the object from others, without its UID. One that has no name yet is known
+	// by its generateName and labels, which its siblings share.
+	id string
+	// subject is that of the first results. The object that is stored may have another UID.
+	subject *engine.Ref
+	queued  []*pendingResults
+	due     time.Time
 
 	// These are set during a flush. If read is true and stored is nil, the object does not
 	// exist.
 	read   bool
 	stored *metav1.ObjectMeta
 	err    error
+}
+
+// place returns the object's kind and namespace, which one list can cover.
+func (o *pendingObject) place() engine.Ref {
+	return engine.Ref{APIVersion: o.subject.APIVersion, Kind: o.subject.Kind, Namespace: o.subject.Namespace}
 }
 
 // flush writes the reports of the objects that are due.
@@ -54,25 +49,23 @@ func (c *Collector) flush(ctx context.Context, now time.Time) {
 
 	var due []*pendingObject
 	for _, o := range c.held {
-		if o.key.Name == "" && !o.due.After(now) {
+		if o.subject.Name == "" && !o.due.After(now) {
 			due = append(due, o)
 		}
 	}
 	for _, o := range due {
 		c.resolveNames(ctx, o, now)
 	}
-	// A place is a kind in a namespace, which one list can cover.
 	places := map[engine.Ref][]*pendingObject{}
 	for _, o := range c.held {
-		switch key := &o.key; {
-		case key.Name == "" || o.due.After(now):
+		switch {
+		case o.subject.Name == "" || o.due.After(now):
 		case slices.ContainsFunc(o.queued, c.mayChangeReport):
-			place := key.Ref
-			place.Name = ""
+			place := o.place()
 			places[place] = append(places[place], o)
 		default:
 			c.setQueued(o, nil)
-			delete(c.held, o.key.id())
+			delete(c.held, o.id)
 		}
 	}
 	var workers errgroup.Group
@@ -96,15 +89,14 @@ func (c *Collector) flush(ctx context.Context, now time.Time) {
 
 // pendingObjectOf finds or adds the object that some results are about.
 func (c *Collector) pendingObjectOf(p *pendingResults) *pendingObject {
-	key := objectKey{Ref: p.subject}
-	key.UID = ""
-	if key.Name == "" {
-		key.generateName, key.selector = p.outline.GenerateName, labels.Set(p.outline.Labels).String()
+	subject := &p.subject
+	id := subject.APIVersion + "\x00" + subject.Kind + "\x00" + subject.Namespace + "\x00" + subject.Name
+	if subject.Name == "" {
+		id += "\x00" + p.write.outline.GenerateName + "\x00" + p.write.selector()
 	}
-	id := key.id()
 	o, due := c.held[id], p.at.Add(c.options.Delay)
 	if o == nil {
-		o = &pendingObject{key: key, due: due}
+		o = &pendingObject{id: id, subject: subject, due: due}
 		c.held[id] = o
 	} else if due.Before(o.due) {
 		o.due = due
@@ -154,7 +146,7 @@ func (c *Collector) resolveNames(ctx context.Context, o *pendingObject, now time
 	}
 	if len(due) > 0 {
 		var found bool
-		found, o.err = c.assignNames(ctx, o.key, due)
+		found, o.err = c.assignNames(ctx, o.place(), due)
 		if found && o.err == nil {
 			due = nil
 		}
@@ -162,10 +154,10 @@ func (c *Collector) resolveNames(ctx context.Context, o *pendingObject, now time
 	c.setQueued(o, append(due, recent...))
 }
 
-// assignNames lists the objects with a key's labels, gives each a copy of the
-// results that it confirms, and reports whether there were any.
-func (c *Collector) assignNames(ctx context.Context, key objectKey, queued []*pendingResults) (found bool, _ error) {
-	for page, err := range c.pages(ctx, key.Ref, key.selector) {
+// assignNames lists the objects with the labels that some results share, gives each a
+// copy of those that it confirms, and reports whether there were any.
+func (c *Collector) assignNames(ctx context.Context, place engine.Ref, queued []*pendingResults) (found bool, _ error) {
+	for page, err := range c.pages(ctx, place, queued[0].write.selector()) {
 		if err != nil {
 			return found, err
 		}
@@ -193,7 +185,7 @@ func (c *Collector) writeConfirmed(ctx context.Context, o *pendingObject) {
 	if o.confirmed() {
 		o.stored = &metav1.ObjectMeta{UID: o.queued[len(o.queued)-1].subject.UID}
 	} else if !o.read {
-		if o.stored, o.err = c.get(ctx, o.key.Ref); o.err != nil {
+		if o.stored, o.err = c.get(ctx, *o.subject); o.err != nil {
 			return
 		}
 	}
@@ -212,7 +204,7 @@ func (c *Collector) writeConfirmed(ctx context.Context, o *pendingObject) {
 		}
 	}
 	if len(edits) > 0 {
-		subject := o.key.Ref
+		subject := *o.subject
 		subject.UID = o.stored.UID
 		if o.err = c.write(ctx, subject, edits...); o.err != nil {
 			return
@@ -243,11 +235,11 @@ func (c *Collector) postpone(ctx context.Context, objects []*pendingObject, now 
 			c.dropped.Add(uint64(before - len(o.queued)))
 		}
 		if len(o.queued) == 0 {
-			delete(c.held, o.key.id())
+			delete(c.held, o.id)
 			continue
 		}
 		waited := now.Sub(o.queued[len(o.queued)-1].at)
-		*o = pendingObject{key: o.key, queued: o.queued, due: now.Add(max(waited, c.options.Delay))}
+		*o = pendingObject{id: o.id, subject: o.subject, queued: o.queued, due: now.Add(max(waited, c.options.Delay))}
 	}
 	if failure != nil && ctx.Err() == nil {
 		logr.FromContextOrDiscard(ctx).Error(failure, "Cannot bring reports up to date", "objects", failures)

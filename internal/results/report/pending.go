@@ -10,6 +10,7 @@ import (
 
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -22,53 +23,64 @@ const clockSlack = 2 * time.Second
 // write that they are about is known to be stored, since the API server or another
 // webhook may still refuse it.
 type pendingResults struct {
-	// addOnly keeps the results from replacing any that the report has.
-	addOnly bool
 	// subject has no UID if a creation is being mutated, and then no name under generateName.
 	subject engine.Ref
 	at      time.Time
 	// results may be shared with other reviews, and are read-only.
 	results []engine.Result
+	// write is nil if the subject's UID tells whether the write is stored, as it does for a
+	// validated creation.
+	write *write
+
+	// addOnly keeps the results from replacing any that the report has.
+	addOnly bool
+	// confirmed says that the write is known to be stored.
+	confirmed bool
+	// creates is true for a creation, and mutating for a review by the mutating webhook.
+	creates, mutating bool
+}
+
+// write describes an update, or a creation whose UID is not chosen yet.
+type write struct {
+	// oldVersion and outline describe the object before and after the write.
+	oldVersion string
+	outline    engine.Outline
+	// entry tells a validated update from another one of the same version. It may be zero.
+	entry engine.ManagerEntry
+
 	// policies are those that the webhook evaluated. If it is set, the report loses the
 	// results of their rules that gave none this time.
 	policies *engine.Set
 	// resource is the subject's plural, if policies is set.
 	resource string
-	// confirmed says that the write is known to be stored.
-	confirmed bool
-
-	// creates is true for a creation, and mutating for a review by the mutating webhook.
-	creates, mutating bool
-	// oldVersion and outline describe the object before and after the write.
-	oldVersion string
-	outline    engine.Outline
-	// stamp tells a validated update from another one of the same version. It may be zero.
-	stamp engine.Stamp
 }
+
+// selector selects the objects that have the labels that were written.
+func (w *write) selector() string { return labels.Set(w.outline.Labels).String() }
 
 // confirmedBy reports whether the stored object that has the subject's name shows that
 // the write went through.
 func (p *pendingResults) confirmedBy(stored *metav1.ObjectMeta) bool {
-	switch {
+	switch w := p.write; {
 	case stored == nil || p.subject.UID != "" && p.subject.UID != stored.UID:
 		return false
 	case p.confirmed || p.creates && p.subject.UID != "":
 		return true
 	case p.creates:
-		return stored.GenerateName == p.outline.GenerateName && includes(stored.Labels, p.outline.Labels) &&
+		return stored.GenerateName == w.outline.GenerateName && includes(stored.Labels, w.outline.Labels) &&
 			stored.CreationTimestamp.Add(clockSlack).After(p.at)
-	case stored.ResourceVersion == p.oldVersion:
+	case stored.ResourceVersion == w.oldVersion:
 		return false
 	case p.mutating: // later webhooks may add more, and the generation is yet to be raised
-		return includes(stored.Labels, p.outline.Labels)
+		return includes(stored.Labels, w.outline.Labels)
 	default: // a write of status also changes the version
-		return stored.Generation == p.outline.Generation && maps.Equal(stored.Labels, p.outline.Labels) && hasStamp(stored, p.stamp)
+		return stored.Generation == w.outline.Generation && maps.Equal(stored.Labels, w.outline.Labels) && hasEntry(stored, w.entry)
 	}
 }
 
-func hasStamp(stored *metav1.ObjectMeta, stamp engine.Stamp) bool {
-	return stamp == engine.Stamp{} || slices.ContainsFunc(stored.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
-		return entry.Manager == stamp.Manager && entry.Time != nil && entry.Time.UTC().Format(time.RFC3339) == stamp.Time
+func hasEntry(stored *metav1.ObjectMeta, wanted engine.ManagerEntry) bool {
+	return wanted == engine.ManagerEntry{} || slices.ContainsFunc(stored.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Manager == wanted.Manager && entry.Time != nil && entry.Time.UTC().Format(time.RFC3339) == wanted.Time
 	})
 }
 
@@ -88,7 +100,11 @@ func (p *pendingResults) owns(rule *engine.Rule) bool {
 	if p.mutating {
 		inPhase = rule.Mutates() && !rule.Validates() // a rule with both phases is decided in the second
 	}
-	return p.policies != nil && inPhase && p.policies.Program(rule.Program.Key) != nil && subscribes(rule, p.subject, p.resource, admissionv1.Update)
+	w := p.write
+	if w == nil || w.policies == nil {
+		return false
+	}
+	return inPhase && w.policies.Program(rule.Program.Key) != nil && subscribes(rule, p.subject, w.resource, admissionv1.Update)
 }
 
 // subscribes reports whether a rule is sent an operation on a subject's kind, whose

@@ -22,7 +22,7 @@ func (c *Collector) readByListing(ctx context.Context, place engine.Ref, objects
 	unconfirmed := make(map[string]*pendingObject, len(objects))
 	for _, o := range objects {
 		if !o.confirmed() {
-			unconfirmed[o.key.Name] = o
+			unconfirmed[o.subject.Name] = o
 		}
 	}
 	pagesLeft := len(unconfirmed) / readsPerPage

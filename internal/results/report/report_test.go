@@ -142,7 +142,7 @@ func TestConfirmation(t *testing.T) {
 	stored := &metav1.ObjectMeta{UID: "u", ResourceVersion: "7", Generation: 2, Labels: labels, CreationTimestamp: metav1.NewTime(now)}
 	stored.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: "helm", Time: new(metav1.Unix(0, 0))}}
 	updateBy := func(manager, at string) pendingResults {
-		return pendingResults{subject: cart, oldVersion: "6", outline: engine.Outline{Generation: 2, Labels: labels}, stamp: engine.Stamp{Manager: manager, Time: at}}
+		return pendingResults{subject: cart, write: &write{oldVersion: "6", outline: engine.Outline{Generation: 2, Labels: labels}, entry: engine.ManagerEntry{Manager: manager, Time: at}}}
 	}
 	for name, c := range map[string]struct {
 		pendingResults pendingResults
@@ -150,16 +150,16 @@ func TestConfirmation(t *testing.T) {
 	}{
 		"a creation has its UID":               {pendingResults{creates: true, subject: cart}, true},
 		"another object has the name":          {pendingResults{creates: true, subject: engine.Ref{UID: "other"}}, false},
-		"a mutated creation is as young":       {pendingResults{creates: true, mutating: true, at: now}, true},
-		"the namesake is older":                {pendingResults{creates: true, mutating: true, at: now.Add(time.Minute)}, false},
-		"the namesake lacks a label":           {pendingResults{creates: true, mutating: true, at: now, outline: engine.Outline{Labels: map[string]string{"c": ""}}}, false},
-		"an update has a new version":          {pendingResults{subject: cart, oldVersion: "6", outline: engine.Outline{Generation: 2, Labels: labels}}, true},
-		"and the update's stamp":               {updateBy("helm", "1970-01-01T00:00:00Z"), true},
+		"a mutated creation is as young":       {pendingResults{creates: true, mutating: true, at: now, write: &write{}}, true},
+		"the namesake is older":                {pendingResults{creates: true, mutating: true, at: now.Add(time.Minute), write: &write{}}, false},
+		"the namesake lacks a label":           {pendingResults{creates: true, mutating: true, at: now, write: &write{outline: engine.Outline{Labels: map[string]string{"c": ""}}}}, false},
+		"an update has a new version":          {pendingResults{subject: cart, write: &write{oldVersion: "6", outline: engine.Outline{Generation: 2, Labels: labels}}}, true},
+		"and the update's entry":               {updateBy("helm", "1970-01-01T00:00:00Z"), true},
 		"another client's update was stored":   {updateBy("kubectl", "1970-01-01T00:00:00Z"), false},
 		"the client's retry was stored":        {updateBy("helm", "1969-12-31T23:59:58Z"), false},
-		"a refused update has not":             {pendingResults{subject: cart, oldVersion: "7", outline: engine.Outline{Generation: 2, Labels: labels}}, false},
-		"status changed after a refused spec":  {pendingResults{subject: cart, oldVersion: "6", outline: engine.Outline{Generation: 3, Labels: labels}}, false},
-		"status changed after a refused label": {pendingResults{subject: cart, oldVersion: "6", outline: engine.Outline{Generation: 2}}, false},
+		"a refused update has not":             {pendingResults{subject: cart, write: &write{oldVersion: "7", outline: engine.Outline{Generation: 2, Labels: labels}}}, false},
+		"status changed after a refused spec":  {pendingResults{subject: cart, write: &write{oldVersion: "6", outline: engine.Outline{Generation: 3, Labels: labels}}}, false},
+		"status changed after a refused label": {pendingResults{subject: cart, write: &write{oldVersion: "6", outline: engine.Outline{Generation: 2}}}, false},
 	} {
 		if got := c.pendingResults.confirmedBy(stored); got != c.want || c.pendingResults.confirmedBy(nil) {
 			t.Errorf("%s: got %t", name, got)
