@@ -6,6 +6,10 @@ LDFLAGS = -s -w -X sluice.dev/sluice/internal/version.release=$(VERSION)
 # Sigstore links gRPC, whose debugging page runs a template. Without this tag the linker
 # must therefore keep every exported method, which makes the server 20 MiB larger.
 TAGS = grpcnotrace
+# The compiler optimizes for this CPU profile of the server. All programs are built with
+# it, so that they share compiled packages. Tests and linters do without.
+PROFILE = cmd/webhook/cpu.pgo
+BUILD_FLAGS = -tags $(TAGS) -pgo=$(PROFILE)
 
 # Builds are the same in any directory, and so share Go's cache.
 export GOFLAGS += -trimpath
@@ -30,7 +34,7 @@ endif
 TOUR_FLAGS += $(if $(WEBHOOK_URL),--webhook-url="$(WEBHOOK_URL)")
 TOUR_FLAGS += $(if $(filter-out 0,$(TOUR_ONLY)),--tour-only)
 
-.PHONY: help build install dist push run test test-unit bench lint generate chart-files certs deploy controller-gen
+.PHONY: help build install dist push run test test-unit bench profile lint generate chart-files certs deploy controller-gen
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-9s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -38,7 +42,7 @@ help: ## List the targets
 build: ## Build the programs into bin/
 	@set -e; for dir in $(wildcard cmd/*); do \
 		name=$${dir#cmd/}; [ $$name = sluice ] || name=sluice-$$name; \
-		echo "building bin/$$name"; go build -tags $(TAGS) -ldflags '$(LDFLAGS)' -o bin/$$name ./$$dir; \
+		echo "building bin/$$name"; go build $(BUILD_FLAGS) -ldflags '$(LDFLAGS)' -o bin/$$name ./$$dir; \
 	done
 
 install: build ## Install the programs and the kubectl plugin into GOBIN
@@ -53,13 +57,13 @@ SHA256SUM = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
 # static builds ./cmd/$(2) for the platform $(1), as bin/$(1)/$(3). The flags are those of deploy/Dockerfile.
 define static
-CGO_ENABLED=0 GOOS=$(patsubst %/,%,$(dir $(1))) GOARCH=$(notdir $(1)) go build -trimpath -buildvcs=false -tags $(TAGS) -ldflags '$(LDFLAGS)' -o bin/$(1)/$(3) ./cmd/$(2)
+CGO_ENABLED=0 GOOS=$(patsubst %/,%,$(dir $(1))) GOARCH=$(notdir $(1)) go build -trimpath -buildvcs=false $(BUILD_FLAGS) -ldflags '$(LDFLAGS)' -o bin/$(1)/$(3) ./cmd/$(2)
 
 endef
 
 IMAGE_PLATFORMS = $(filter linux/%,$(PLATFORMS))
 # Without cgo, this shares its compiled packages with the static programs.
-RELEASE = CGO_ENABLED=0 go run ./tools/release --version='$(or $(VERSION),dev)' $(if $(REGISTRY),--registry='$(REGISTRY)') \
+RELEASE = CGO_ENABLED=0 go run $(BUILD_FLAGS) ./tools/release --version='$(or $(VERSION),dev)' $(if $(REGISTRY),--registry='$(REGISTRY)') \
 	$(foreach platform,$(IMAGE_PLATFORMS),--server=$(notdir $(platform))=bin/$(platform)/sluice-webhook)
 CHECKSUMS = cd dist && rm -f checksums.txt && $(SHA256SUM) * >checksums.txt
 
@@ -87,7 +91,7 @@ push: ## Push the image and the chart to REGISTRY, and write the chart and insta
 	@$(CHECKSUMS)
 
 run: build ## Tour Sluice on a local control plane (TOUR_ONLY=1 exits after it; KUBECONFIG=file uses that cluster)
-	@go build -o bin/tour ./test/tour
+	@go build $(BUILD_FLAGS) -o bin/tour ./test/tour
 	@exec bin/tour $(TOUR_FLAGS)
 
 # The end-to-end tests take longest and mostly wait, so they start first, and more
@@ -101,8 +105,12 @@ test-unit: ## Run the tests that need no control plane
 
 bench: build ## Measure the engine, and the webhook beside one that does nothing (Linux; a few minutes)
 	go test -run '^$$' -bench . -benchtime 300ms ./test/bench/engine
-	@go build -o bin/bench ./test/bench
+	@go build $(BUILD_FLAGS) -o bin/bench ./test/bench
 	@exec bin/bench
+
+profile: build ## Record the CPU profile that builds are optimized for, after a change to the path of a review (Linux)
+	@go build $(BUILD_FLAGS) -o bin/bench ./test/bench
+	@exec bin/bench -profile $(PROFILE)
 
 # Cached findings name files by their full paths, so checkouts cannot share them.
 lint: export GOLANGCI_LINT_CACHE = $(CACHE)/lint$(CURDIR)

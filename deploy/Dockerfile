@@ -10,7 +10,7 @@ COPY pkg pkg
 COPY tools tools
 RUN CGO_ENABLED=0 go run -trimpath ./tools/cacerts >/ca-certificates.crt
 ARG TARGETOS TARGETARCH VERSION
-RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -buildvcs=false -tags grpcnotrace \
+RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -buildvcs=false -tags grpcnotrace -pgo=cmd/webhook/cpu.pgo \
     -ldflags "-s -w -X sluice.dev/sluice/internal/version.release=$VERSION" \
     -o /sluice-webhook ./cmd/webhook
 

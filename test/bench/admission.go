@@ -17,6 +17,23 @@ import (
 	"sluice.dev/sluice/test/localcluster"
 )
 
+// admissionSet is a set of policies, and what they do with the reviews.
+type admissionSet struct {
+	name     string
+	policies workload.Policies
+	want     behaviour
+}
+
+func admissionSets(sets *workload.Sets) []admissionSet {
+	return []admissionSet{
+		{"restricted", sets.Restricted, deniesPrivileged},
+		{"tenfold", sets.Tenfold, deniesPrivileged},
+		{"unrelated", sets.Unrelated, deniesPrivileged},
+		{"restricted-cel", sets.CEL, deniesPrivileged},
+		{"defaults", sets.Defaults, patchesAll},
+	}
+}
+
 // admission measures each set of policies beside the floor, and what it adds to
 // the creation of a Pod beside the API server's own admission policies.
 func (r *rig) admission(ctx context.Context, duration time.Duration) (err error) {
@@ -41,17 +58,7 @@ func (r *rig) admission(ctx context.Context, duration time.Duration) (err error)
 	}
 	creates := []string{createRow("native", bare, native)}
 	var loads []string
-	for _, set := range []struct {
-		name     string
-		policies workload.Policies
-		want     behaviour
-	}{
-		{"restricted", sets.Restricted, deniesPrivileged},
-		{"tenfold", sets.Tenfold, deniesPrivileged},
-		{"unrelated", sets.Unrelated, deniesPrivileged},
-		{"restricted-cel", sets.CEL, deniesPrivileged},
-		{"defaults", sets.Defaults, patchesAll},
-	} {
+	for _, set := range admissionSets(sets) {
 		progress(set.name)
 		err := r.withWebhook(ctx, func() error {
 			bare, added, err := r.addedToCreate(ctx, set.policies, set.want)

@@ -23,6 +23,7 @@ const clients = 8
 
 type options struct {
 	only     string
+	profile  string
 	duration time.Duration
 	tenants  int
 }
@@ -32,6 +33,7 @@ func main() {
 	flag.StringVar(&opts.only, "only", "", "measure only this part: admission, lookups or background")
 	flag.DurationVar(&opts.duration, "duration", 3*time.Second, "how long to load each webhook, after a warm-up")
 	flag.IntVar(&opts.tenants, "tenants", 300, "namespaces in a burst of generate work")
+	flag.StringVar(&opts.profile, "profile", "", "measure nothing, but write the webhook's CPU profile under the admission sets to this file")
 	asFloor := flag.Bool(floorFlag, false, "be the webhook that does nothing, until standard input ends")
 	flag.Parse()
 
@@ -69,6 +71,9 @@ func run(opts options) (err error) {
 	}
 	defer func() { err = errors.Join(err, r.Stop()) }()
 
+	if opts.profile != "" {
+		return r.writeProfile(ctx, opts.profile)
+	}
 	if opts.only == "" || opts.only == "admission" {
 		if err := r.admission(ctx, opts.duration); err != nil {
 			return err

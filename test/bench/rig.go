@@ -41,10 +41,10 @@ func startRig(ctx context.Context) (*rig, error) {
 	return r, nil
 }
 
-// withWebhook calls measure while a new process runs with default flags, so that
-// its peak memory is that of this work alone.
-func (r *rig) withWebhook(ctx context.Context, measure func() error) error {
-	if err := r.webhook.Start(ctx); err != nil {
+// withWebhook calls measure while a new process runs, so that its peak memory is that
+// of this work alone.
+func (r *rig) withWebhook(ctx context.Context, measure func() error, flags ...string) error {
+	if err := r.webhook.Start(ctx, flags...); err != nil {
 		return err
 	}
 	if err := measure(); err != nil {

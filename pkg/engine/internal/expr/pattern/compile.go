@@ -151,6 +151,10 @@ func (c *compiler) compileEntries(items []value.Value) []key {
 
 func (c *compiler) compileKeys(members []value.Member, at location) []key {
 	keys := c.takeKeys(len(members))
+	var lastList struct {
+		source   value.Value
+		compiled node
+	}
 	for i, m := range members {
 		k := &keys[i]
 		kind, name := anchor.Parse(m.Key)
@@ -162,10 +166,16 @@ func (c *compiler) compileKeys(members []value.Member, at location) []key {
 		k.glob = at == inLabels && glob.HasWildcard(name)
 		k.present = k.anchor == anchor.None && m.Value.Str() == "*"
 		c.expectsKeys = c.expectsKeys || k.expected()
-		if k.anchor == anchor.Existence {
+		switch {
+		case kind == anchor.Existence:
 			k.value = node{kind: m.Value.Kind(), keys: c.compileEntries(m.Value.Items())}
-		} else {
+		case m.Value.Kind() != value.KindArray:
 			k.value = c.compile(m.Value, at.enter(name))
+		case value.Equal(m.Value, lastList.source): // as for each kind of container
+			k.value = lastList.compiled
+		default:
+			k.value = c.compile(m.Value, elsewhere)
+			lastList.source, lastList.compiled = m.Value, k.value
 		}
 	}
 	// The members are sorted by key. Every stage keeps that order except
