@@ -86,6 +86,25 @@ func TestPinningHidesNoImageFromARuleForItsTag(t *testing.T) {
 	}
 }
 
+func TestPinningHidesNoImageFromARuleOfAnotherWebhook(t *testing.T) {
+	for name, signed := range map[string]bool{"a": true, "b": false} {
+		tag := "r.io/" + name + ":v1"
+		condition := `matchConditions: [{name: tag, expression: "object.spec.containers[0].image == '` + tag + `'"}]`
+		for language, forTag := range map[string]string{
+			"preconditions":    clusterPolicy(imageRule(`preconditions: [{key: "{{ request.object.spec.containers[0].image }}", operator: Equals, value: "`+tag+`"}], `, keyA)),
+			"match conditions": clusterPolicy(`webhookConfiguration: {` + condition + `}, ` + imageRule(``, keyA)),
+			"CEL":              ivpol(condition + `, matchImageReferences: [{glob: "r.io/*"}], ` + signedByA),
+		} {
+			e, _ := withNamedImages(t)
+			all := compile(t, e, renamedTo("a", clusterPolicy(imageRule(``, `required: false`))), forTag).Programs()
+			response, err := e.Mutate(t.Context(), engine.NewSet(all[0]).Among(all), review{object: podRunning(tag)}.decode(t, e))
+			if pinned := len(response.Patch) > 0; err != nil || pinned != signed {
+				t.Errorf("%s: %s got the patch %q, %v", language, tag, response.Patch, err)
+			}
+		}
+	}
+}
+
 func TestAReplicaSetStaysItsDeployments(t *testing.T) {
 	const owned = `ownerReferences: [{apiVersion: apps/v1, kind: Deployment, name: d, controller: true}]`
 	replicaSet := func(metadata, image string) string {

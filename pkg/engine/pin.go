@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 
 	"sluice.dev/sluice/pkg/engine/internal/eval"
@@ -21,12 +22,14 @@ func (e *Engine) pin(r *run, positions []int32) []Result {
 	})
 	pinned := mergeAllPins(r.Object, objects)
 	if !value.Equal(pinned, r.Object) {
-		enforced, audited := e.hiddenByPins(r, positions, pinned)
+		enforced, audited := e.hiddenByPins(r, pinned)
 		if enforced {
 			return nil // the validating phase now meets the tags, and refuses them
 		}
-		for _, i := range audited {
-			objects[i], results[i] = r.Object, nil
+		for i, position := range positions {
+			if slices.Contains(audited, r.set.rules[position]) {
+				objects[i], results[i] = r.Object, nil
+			}
 		}
 		if len(audited) > 0 {
 			pinned = mergeAllPins(r.Object, objects)
@@ -59,33 +62,43 @@ func (r *run) pinBy(rule *Rule) (value.Value, []Result) {
 }
 
 // hiddenByPins finds the violations that pinning would hide. A rule whose conditions look
-// for a tag no longer applies once any rule has pinned that tag, so it is judged here. It
-// reports whether such a rule is enforced, and which of the positions are only audited.
-func (e *Engine) hiddenByPins(r *run, positions []int32, pinned value.Value) (enforced bool, audited []int) {
-	hidden, blocks := make([]bool, len(positions)), make([]bool, len(positions))
+// for a tag no longer applies once any rule has pinned that tag, so it is judged here, even
+// if it belongs to another webhook. It reports whether such a rule is enforced, and which
+// are only audited.
+func (e *Engine) hiddenByPins(r *run, pinned value.Value) (enforced bool, audited []*Rule) {
+	set := cmp.Or(r.set.imagePolicies, r.set)
+	var rules []*Rule
+	for _, position := range set.candidates(eval.Validating, r.Request) {
+		if set.verifiesImages(position) {
+			rules = append(rules, set.rules[position])
+		}
+	}
+	hidden, blocks := make([]bool, len(rules)), make([]bool, len(rules))
 	digests, after := r.Digests(), r.WithObject(pinned)
-	verify.Open(&r.State).Each(len(positions), func(i int) {
-		own := e.newRun(r.Context(), eval.Validating, r.set, after, nil)
+	verify.Open(&r.State).Each(len(rules), func(i int) {
+		own := e.newRun(r.Context(), eval.Validating, set, after, nil)
 		defer own.finish()
+		own.checkConditions = true // the API server has checked only this webhook's, and on the tags
 		own.ShareDigests(digests)
-		hidden[i], blocks[i] = own.violatesUnnoticed(r.set.rules[positions[i]], r.Request)
+		hidden[i], blocks[i] = own.violatesUnnoticed(rules[i], r.Request)
 	})
-	for i := range positions {
+	for i, rule := range rules {
 		if hidden[i] && !blocks[i] {
-			audited = append(audited, i)
+			audited = append(audited, rule)
 		}
 	}
 	return slices.Contains(blocks, true), audited
 }
 
-// violatesUnnoticed reports whether the run's pinned object fails a rule that skips it, but
-// that applied to the request before pinning. blocks says that the rule is enforced too.
+// violatesUnnoticed reports whether the run's pinned object fails a rule that leaves it out,
+// but that applied to the request before pinning. blocks says that the rule is enforced too.
 func (r *run) violatesUnnoticed(rule *Rule, unpinned *eval.Request) (violates, blocks bool) {
-	gate := r.withRule(rule, func() eval.Outcome {
-		_, outcome := r.admits(rule)
+	var applies bool
+	gate := r.withRule(rule, func() (outcome eval.Outcome) {
+		applies, outcome = r.admits(rule)
 		return outcome
 	})
-	if gate.Status != eval.Skip || gate.Exceptions != 0 {
+	if applies || gate.Status == eval.Error || gate.Exceptions != 0 {
 		return false, false
 	}
 	pinned, enforced := r.Request, rule.code.Action.MayEnforce()

@@ -26,6 +26,8 @@ type Set struct {
 	converted bool
 	// only, if set, holds the positions of the rules to evaluate, in place of the index.
 	only []int32
+	// imagePolicies, if set, holds the policies that verify images, on any webhook.
+	imagePolicies *Set
 
 	exceptions []*Exception
 	// excepting holds, for each rule that has any, the exceptions that name it.
@@ -85,7 +87,27 @@ func (s *Set) WithExceptions(exceptions ...*Exception) *Set {
 			}
 		}
 	}
+	if s.imagePolicies != nil {
+		with.imagePolicies = s.imagePolicies.WithExceptions(exceptions...)
+	}
 	return &with
+}
+
+// Among returns the set for one of several webhooks. all are the programs of every webhook,
+// its own included. [Engine.Mutate] then pins no tag that one of their rules has to see.
+func (s *Set) Among(all []*Program) *Set {
+	if !s.hasImageRules {
+		return s
+	}
+	var verifying []*Program
+	for _, program := range all {
+		if program.Admission && slices.ContainsFunc(program.Rules, func(rule *Rule) bool { return rule.Type == VerifyImages }) {
+			verifying = append(verifying, program)
+		}
+	}
+	among := *s
+	among.imagePolicies = NewSet(verifying...).WithExceptions(s.exceptions...)
+	return &among
 }
 
 // addException records an exception for each rule of a program that it names.

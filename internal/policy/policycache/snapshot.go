@@ -72,6 +72,9 @@ func NewSnapshot(entries ...Entry) *Snapshot {
 	}
 	for route, programs := range members(entries) {
 		set := engine.NewSet(programs...)
+		if route.Mutating {
+			set = set.Among(s.enforced)
+		}
 		s.routes[route.Path()] = set
 		if route.Group == "" {
 			route.Converted = true
