@@ -57,7 +57,7 @@ func (i *Inspector) Prune(ctx context.Context, set *engine.Set, policy sluicev1.
 	key, store := inventory.KeyOf(policy, trigger), i.runner.Inventories
 	allowed := sets.New(approved...)
 	var s *pruneCandidates
-	err := backoff.Retry(changedMeanwhile, func() (err error) {
+	err := backoff.RetryPatiently(changedMeanwhile, func() (err error) {
 		if s, err = i.findCandidates(ctx, pass.Options{Key: key, Set: set}); err != nil {
 			return err
 		}
@@ -79,7 +79,7 @@ func (i *Inspector) Prune(ctx context.Context, set *engine.Set, policy sluicev1.
 	if len(changes) == 0 {
 		return effects, s.ruleErrors
 	}
-	err = backoff.Retry(changedMeanwhile, func() error {
+	err = backoff.RetryPatiently(changedMeanwhile, func() error {
 		now, err := store.Load(ctx, key)
 		if err != nil {
 			return err
