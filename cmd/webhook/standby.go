@@ -48,7 +48,7 @@ func (c *components) unenforced() bool {
 		return false
 	}
 	state := c.follower.State()
-	return state.Unenforced()
+	return state.Unenforced
 }
 
 // handlerByPhase answers each review as the current phase demands. Backend is that of an active Sluice.

@@ -50,7 +50,7 @@ func (h *Handover) read(ctx context.Context, client *cluster.Client, namespace s
 	switch state.Phase {
 	case handover.StandingBy:
 		// The leader looks only now and then, but the user may not be allowed to.
-		h.Unenforced = state.Unenforced()
+		h.Unenforced = state.Unenforced
 		if kyverno, err := handover.Find(ctx, client.Typed()); err == nil {
 			h.Unenforced = !kyverno.Judges()
 		} else if !apierrors.IsForbidden(err) {

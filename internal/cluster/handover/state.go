@@ -58,6 +58,8 @@ type State struct {
 	Acknowledged bool `json:"acknowledged,omitempty"`
 	// Waiting is what keeps the leader from acknowledging the phase or from ending it, for people to read.
 	Waiting string `json:"waiting,omitempty"`
+	// Unenforced says that the leader has found that neither engine enforces the policies.
+	Unenforced bool `json:"unenforced,omitempty"`
 
 	// Began is when the move to Sluice began, before anything of Kyverno's was stopped.
 	// It is zero if there was no move, or the way back has ended.
@@ -80,17 +82,12 @@ func (s *State) Set(phase Phase) {
 	s.Phase = phase
 	s.Since = now()
 	s.Acknowledged = false
-	s.Waiting = ""
+	s.Waiting, s.Unenforced = "", false
 }
 
 // Reached reports whether the state is in a phase, and the leader has acknowledged it.
 func (s *State) Reached(phase Phase) bool {
 	return s.Phase == phase && s.Acknowledged
-}
-
-// Unenforced reports whether the leader has found that neither engine enforces the policies.
-func (s *State) Unenforced() bool {
-	return s.Phase == StandingBy && s.Waiting == NothingEnforces
 }
 
 // Exempts reports whether Sluice leaves the requests of a namespace alone, as Kyverno does

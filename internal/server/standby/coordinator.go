@@ -203,12 +203,12 @@ func (p *phaseRun) watchKyverno() step {
 				return err
 			}
 			if judges && !kyverno.Judges() {
-				logr.FromContextOrDiscard(ctx).Error(errors.New(handover.NothingEnforces), "No policy is enforced")
+				logr.FromContextOrDiscard(ctx).Error(errNothingEnforces, "No policy is enforced")
 			}
 			looked, judges = time.Now(), kyverno.Judges()
 		}
 		if !judges {
-			return errors.New(handover.NothingEnforces)
+			return errNothingEnforces
 		}
 		return nil
 	}

@@ -2,6 +2,7 @@ package standby
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -22,6 +23,8 @@ const (
 
 // step is a condition or some work. It returns why it is not met, or not done.
 type step func(context.Context) error
+
+var errNothingEnforces = errors.New(handover.NothingEnforces)
 
 // phaseRun is the leader's work in one phase. Once its context has ended, its methods do nothing.
 type phaseRun struct {
@@ -95,7 +98,8 @@ func (p *phaseRun) report(ctx context.Context, cause error) {
 	if cause != nil {
 		log.Info("Waiting", "reason", waiting)
 	}
-	if err := p.update(ctx, func(s *handover.State) { s.Waiting = waiting }); err != nil {
+	record := func(s *handover.State) { s.Waiting, s.Unenforced = waiting, errors.Is(cause, errNothingEnforces) }
+	if err := p.update(ctx, record); err != nil {
 		log.Error(err, "Cannot record what the leader is waiting for")
 		return
 	}
