@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/metadata"
 )
 
 const (
@@ -58,8 +60,35 @@ func resumeToken(err error) string {
 // Objects yields a resource's objects, which it reads by Pages. It yields nothing
 // for a kind that is served but never stored, such as TokenReview.
 func Objects(ctx context.Context, client dynamic.ResourceInterface, pageSize int64) iter.Seq2[*unstructured.Unstructured, error] {
+	return itemsOf(Pages(ctx, client.List, metav1.ListOptions{Limit: pageSize}))
+}
+
+// ObjectsWhere is Objects for a caller that wants few of them, and can tell which by
+// their metadata. It lists metadata, which is far cheaper to decode, and reads a
+// page in full only if that holds a wanted object.
+func ObjectsWhere(ctx context.Context, client dynamic.ResourceInterface, metadataClient metadata.ResourceInterface, wanted func(metav1.Object) bool) iter.Seq2[*unstructured.Unstructured, error] {
+	list := func(ctx context.Context, options metav1.ListOptions) (*unstructured.UnstructuredList, error) {
+		partial, err := metadataClient.List(ctx, options)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(partial.Items, func(object metav1.PartialObjectMetadata) bool { return wanted(&object) }) {
+			skipped := &unstructured.UnstructuredList{}
+			skipped.SetContinue(partial.Continue)
+			return skipped, nil
+		}
+		page, err := client.List(ctx, options) // a continue token does not depend on the form of the list
+		if err == nil {
+			page.Items = slices.DeleteFunc(page.Items, func(object unstructured.Unstructured) bool { return !wanted(&object) })
+		}
+		return page, err
+	}
+	return itemsOf(Pages(ctx, list, metav1.ListOptions{Limit: LargePageSize}))
+}
+
+func itemsOf(pages iter.Seq2[*unstructured.UnstructuredList, error]) iter.Seq2[*unstructured.Unstructured, error] {
 	return func(yield func(*unstructured.Unstructured, error) bool) {
-		for page, err := range Pages(ctx, client.List, metav1.ListOptions{Limit: pageSize}) {
+		for page, err := range pages {
 			if err != nil {
 				if !apierrors.IsMethodNotSupported(err) {
 					yield(nil, err)

@@ -158,9 +158,9 @@ func writesOnly(rule *engine.Rule) *engine.Rule {
 // list considers each object of a source.
 func (s *scan) list(ctx context.Context, from *source) error {
 	objects := s.Cluster.Dynamic().Resource(from.resource.Resource).Namespace(from.namespace)
-	heads := s.Cluster.Metadata().Resource(from.resource.Resource).Namespace(from.namespace)
+	metadataClient := s.Cluster.Metadata().Resource(from.resource.Resource).Namespace(from.namespace)
 	written := func(object metav1.Object) bool { return len(s.writesFor(from, object)) > 0 }
-	for object, err := range cluster.ObjectsWhere(ctx, objects, heads, written) {
+	for object, err := range cluster.ObjectsWhere(ctx, objects, metadataClient, written) {
 		switch {
 		case apierrors.IsNotFound(err): // the kind has gone, and its objects with it
 			return nil

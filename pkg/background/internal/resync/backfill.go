@@ -137,8 +137,8 @@ func (s *sweep) objectsOf(ctx context.Context, resource engine.APIResource, earl
 	if earlier == nil {
 		return cluster.Objects(ctx, objects, cluster.PageSize)
 	}
-	heads := s.Cluster.Metadata().Resource(resource.Resource).Namespace(s.key.Namespace)
-	return cluster.ObjectsWhere(ctx, objects, heads, func(object metav1.Object) bool { return versionOf(object) > earlier[resource] })
+	metadataClient := s.Cluster.Metadata().Resource(resource.Resource).Namespace(s.key.Namespace)
+	return cluster.ObjectsWhere(ctx, objects, metadataClient, func(object metav1.Object) bool { return versionOf(object) > earlier[resource] })
 }
 
 // versionOf returns 0 for a resource version that is no number. Such a kind gets no recheck.
