@@ -39,7 +39,7 @@ func (c *Client) StreamObject(ctx context.Context, ref engine.Ref, read func(io.
 }
 
 // StreamList is like List, but hands the body of each page to read.
-func (c *Client) StreamList(ctx context.Context, ref engine.Ref, selector labels.Selector, read func(io.Reader) (engine.Page, error)) error {
+func (c *Client) StreamList(ctx context.Context, ref engine.Ref, selector labels.Selector, pageSize int64, read func(io.Reader) (engine.Page, error)) error {
 	resource, err := c.ResourceFor(ctx, ref.APIVersion, ref.Kind)
 	if err != nil {
 		return err
@@ -48,6 +48,7 @@ func (c *Client) StreamList(ctx context.Context, ref engine.Ref, selector labels
 	if !selects {
 		return nil
 	}
+	options.Limit = pageSize
 	listed := 0
 	list := func(ctx context.Context, options metav1.ListOptions) (*metav1.ListMeta, error) {
 		var page engine.Page

@@ -24,7 +24,7 @@ import (
 // "failing", "panicking" and "hanging" do what they say, once the object has been read.
 type streamingCluster struct {
 	*fakeCluster
-	reads atomic.Int32
+	reads, pages atomic.Int32
 }
 
 var largeObject = `"metadata": {"name": "a"}, "data": {"a": "` + strings.Repeat("x", 100_000) + `"}`
@@ -49,9 +49,10 @@ func (c *streamingCluster) StreamObject(ctx context.Context, ref engine.Ref, rea
 	return err
 }
 
-func (c *streamingCluster) StreamList(_ context.Context, ref engine.Ref, _ labels.Selector, read func(io.Reader) (engine.Page, error)) error {
+func (c *streamingCluster) StreamList(_ context.Context, ref engine.Ref, _ labels.Selector, _ int64, read func(io.Reader) (engine.Page, error)) error {
 	c.wait()
 	for _, next := range []string{"more", ""} {
+		c.pages.Add(1)
 		page, err := read(strings.NewReader(fmt.Sprintf(`{"apiVersion": "v1", "kind": "%sList", "metadata": {"continue": %q}, "items": [{%s}]}`, ref.Kind, next, largeObject)))
 		if err != nil {
 			return err
@@ -204,6 +205,39 @@ func TestStreamedLookupsAreConfinedAndLimited(t *testing.T) {
 			e, _ := newStreamingEngine(t, engine.Options{MaxRuleBytes: 150_000})
 			if got := judgeWithin(t, e, time.Minute, policy)(); !strings.Contains(got, want) {
 				t.Errorf("got %q, want %q", got, want)
+			}
+		})
+	}
+}
+
+// The budget holds no page, so the policy's own review passes only if the page has been given back.
+func TestTargetsArePatchedPageByPage(t *testing.T) {
+	for language, policy := range map[string]string{
+		"classic": clusterPolicy(`rules: [{name: r, match: {any: [{resources: {kinds: [ConfigMap]}}]},
+			mutate: {targets: [{apiVersion: v1, kind: Secret, name: "*"}], patchStrategicMerge: {metadata: {labels: {a: b}}}}}]`),
+		"CEL": mutatingPolicy("configmaps", `evaluation: {mutateExisting: {enabled: true}},
+			targetMatchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], resources: [secrets]}]},`,
+			`{patchType: JSONPatch, jsonPatch: {expression: '[JSONPatch{op: "add", path: "/metadata/labels", value: {"a": "b"}}]'}}`),
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			e, cluster := newStreamingEngine(t, engine.Options{MaxRuleBytes: 150_000}) // less than both pages
+			set := compile(t, e, policy)
+			samePolicy := judgeWithin(t, e, time.Minute, map[string]string{
+				"classic": clusterPolicy(loading(`configMap: {name: a, namespace: shop}`)), "CEL": getting("a"),
+			}[language])
+			task := e.NewTask(t.Context(), set, set.Programs()[0].Rules[0], review{object: configMap("", "")}.decode(t, e))
+			var pagesRead []int32
+			err := task.EachTarget(func(target engine.Target) {
+				pagesRead = append(pagesRead, cluster.pages.Load())
+				if got := samePolicy(); !strings.HasPrefix(got, "pass") {
+					t.Errorf("%s: a review during the write got %q", language, got)
+				}
+				if patched, result := task.Patch(target); result.Status != engine.Pass || len(patched.GetLabels()) != 1 {
+					t.Errorf("%s: got %s", language, describe([]engine.Result{result}))
+				}
+			})
+			if err != nil || len(pagesRead) == 0 || pagesRead[0] != 1 || cluster.pages.Load() != 2 {
+				t.Errorf("%s: targets came after %v of %d pages, with %v", language, pagesRead, cluster.pages.Load(), err)
 			}
 		})
 	}

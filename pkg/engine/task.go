@@ -142,11 +142,20 @@ func (t *Task) Generate() Generation {
 // Targets finds the targets of a mutate-existing rule. It returns those that
 // it found even if it also returns an error.
 func (t *Task) Targets() (targets []Target, err error) {
-	err = t.do(func(s *eval.State) (err error) {
-		targets, err = t.rule.code.Existing.Targets(s)
-		return err
-	})
+	err = t.EachTarget(func(target Target) { targets = append(targets, target) })
 	return targets, err
+}
+
+// EachTarget is like Targets, but calls visit as it finds each target. Visit may call Patch.
+// With [Options.Streamer], the task holds only one page of a list at a time.
+func (t *Task) EachTarget(visit func(Target)) error {
+	return t.do(func(s *eval.State) error {
+		return t.rule.code.Existing.EachTarget(s, func(target Target) {
+			noted := s.Exposure.Noted
+			visit(target)
+			s.Exposure.Noted = noted // Patch drops these, and an error of the search may quote one
+		})
+	})
 }
 
 // Patch returns the target as the rule wants it, if the result is Pass; it may

@@ -26,17 +26,15 @@ func (p *Pass) runMutate(ctx context.Context, step Step, result *Result) error {
 	}
 
 	var failed failures
-	targets, err := e.task.Targets()
-	failed.add(err)
 	done := sets.New(step.Patched...)
 	unrepeatable := false
-	for _, target := range targets {
+	err := e.task.EachTarget(func(target engine.Target) {
 		name := string(target.Object.GetUID())
 		if target.Ref.Subresource != "" {
 			name += "/" + target.Ref.Subresource
 		}
 		if done.Has(name) || p.exempt(step.Rule, target.Ref) {
-			continue
+			return
 		}
 		mutation := p.mutate(ctx, e.task, target, step.PatchID)
 		failed.add(mutation.Err)
@@ -46,7 +44,8 @@ func (p *Pass) runMutate(ctx context.Context, step Step, result *Result) error {
 			result.Patched = append(result.Patched, name)
 		}
 		unrepeatable = unrepeatable || mutation.Unrepeatable
-	}
+	})
+	failed.add(err)
 	if failed.count == 0 && unrepeatable && step.PatchID != "" {
 		return p.recordPatch(ctx, step)
 	}

@@ -12,8 +12,9 @@ import (
 type Streamer interface {
 	// StreamObject is like Cluster.Get, but hands the body of the reply to read.
 	StreamObject(ctx context.Context, ref Ref, read func(body io.Reader) error) error
-	// StreamList is like Cluster.List, but hands the body of each page to read.
-	StreamList(ctx context.Context, ref Ref, selector labels.Selector, read func(body io.Reader) (Page, error)) error
+	// StreamList is like Cluster.List, but hands the body of each page to read. A page has
+	// at most pageSize objects.
+	StreamList(ctx context.Context, ref Ref, selector labels.Selector, pageSize int64, read func(body io.Reader) (Page, error)) error
 }
 
 // Page is what a [Streamer] needs to know of a page that has been read.

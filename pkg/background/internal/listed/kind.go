@@ -2,7 +2,6 @@ package listed
 
 import (
 	"cmp"
-
 	"context"
 	"maps"
 	"slices"

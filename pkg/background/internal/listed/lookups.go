@@ -9,10 +9,12 @@ import (
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
+	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/work/apply"
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -26,6 +28,9 @@ const (
 	maxReads = 256
 	// maxBytes bounds what a sweep keeps. It holds tens of thousands of small objects.
 	maxBytes = 32 << 20
+	// maxListBytes bounds one list that a rule is given, which takes several times as much
+	// once it is decoded. A worker reads a longer one page by page.
+	maxListBytes = 4 << 20
 )
 
 var errDeclined = errors.New("the lookup is left to the trigger's resync")
@@ -121,20 +126,37 @@ func (l *Lookups) List(ctx context.Context, ref engine.Ref, selector labels.Sele
 	defer l.mu.Unlock()
 	key := request{verb: "list", ref: ref, detail: selector.String()}
 	if whole := l.wholeKindFor(ctx, key); whole != nil && whole.covers(ref) {
-		return decodeAll(whole.list(ref.Namespace, selector))
+		return l.decodeAll(whole.list(ref.Namespace, selector))
 	}
-	r := l.once(key, func() reply {
-		objects, err := l.Cluster.List(ctx, ref, selector)
-		r := reply{err: err}
-		for i := range objects {
-			r.objects = append(r.objects, encode(&objects[i]))
-		}
-		return r
-	})
+	r := l.once(key, func() reply { return l.list(ctx, ref, selector) })
 	if r.err != nil {
 		return nil, r.err
 	}
-	return decodeAll(r.objects)
+	return l.decodeAll(r.objects)
+}
+
+// list reads a list to its end, or until it is longer than decodeAll takes.
+func (l *Lookups) list(ctx context.Context, ref engine.Ref, selector labels.Selector) (r reply) {
+	resource, err := l.ResourceFor(ctx, ref.APIVersion, ref.Kind)
+	if err != nil {
+		return reply{err: err}
+	}
+	if !resource.Namespaced {
+		ref.Namespace = ""
+	}
+	objects := l.Dynamic().Resource(resource.Resource).Namespace(ref.Namespace)
+	for page, err := range cluster.Pages(ctx, objects.List, metav1.ListOptions{LabelSelector: selector.String(), Limit: cluster.PageSize}) {
+		if err != nil {
+			return reply{err: err}
+		}
+		for i := range page.Items {
+			r.objects = append(r.objects, encode(&page.Items[i]))
+		}
+		if sizeOf(r.objects) > maxListBytes {
+			break
+		}
+	}
+	return r
 }
 
 // Call implements engine.Cluster.
@@ -164,11 +186,15 @@ func (l *Lookups) once(key request, read func() reply) reply {
 	}
 	r := read()
 	l.replies[key] = r
-	l.bytes += len(key.detail) + len(r.call.Body)
-	for _, encoded := range r.objects {
-		l.bytes += len(encoded)
-	}
+	l.bytes += len(key.detail) + len(r.call.Body) + sizeOf(r.objects)
 	return r
+}
+
+func sizeOf(objects [][]byte) (bytes int) {
+	for _, encoded := range objects {
+		bytes += len(encoded)
+	}
+	return bytes
 }
 
 func encode(object *unstructured.Unstructured) []byte {
@@ -181,7 +207,12 @@ func decode(encoded []byte) (*unstructured.Unstructured, error) {
 	return object, utiljson.Unmarshal(encoded, &object.Object)
 }
 
-func decodeAll(all [][]byte) ([]unstructured.Unstructured, error) {
+// decodeAll decodes a list, or declines one that is too long.
+func (l *Lookups) decodeAll(all [][]byte) ([]unstructured.Unstructured, error) {
+	if sizeOf(all) > maxListBytes {
+		l.declined++
+		return nil, errDeclined
+	}
 	var objects []unstructured.Unstructured
 	for _, encoded := range all {
 		object, err := decode(encoded)

@@ -121,3 +121,19 @@ func TestAListedKindAnswersAsTheAPIServerWould(t *testing.T) {
 		}
 	}
 }
+
+func TestALongListIsLeftToTheWorkers(t *testing.T) {
+	for count, declined := range map[int]int{10: 0, maxListBytes / 50: 2} {
+		c := &tenants{count: count}
+		lookups := NewLookups(c, "")
+		for range 2 {
+			objects, err := lookups.List(t.Context(), engine.Ref{APIVersion: "v1", Kind: "ConfigMap"}, nil)
+			if (err != nil) != (declined > 0) || err == nil && len(objects) != count {
+				t.Errorf("of %d objects, got %d and %v", count, len(objects), err)
+			}
+		}
+		if c.calls != 1 || lookups.Declined() != declined {
+			t.Errorf("%d objects: %d calls and %d declined, want 1 and %d", count, c.calls, lookups.Declined(), declined)
+		}
+	}
+}

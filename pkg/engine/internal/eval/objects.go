@@ -14,6 +14,9 @@ import (
 	"sluice.dev/sluice/pkg/engine/model"
 )
 
+// wholeListPage is the size of the pages of a list that a rule holds whole. It is kubectl's.
+const wholeListPage = 500
+
 // Observer is told what [State.Get] and [State.List] have read.
 type Observer interface {
 	Got(ref Ref, object value.Value, err error)
@@ -78,17 +81,20 @@ func (s *State) list(ref Ref, selector labels.Selector) (Loaded, error) {
 	}
 	return s.fetchShared(key, func(f fetch) error {
 		var objects []value.Value
-		err := s.lookups.Streamer.StreamList(f.ctx, ref, selector, func(body io.Reader) (model.Page, error) {
+		err := s.lookups.Streamer.StreamList(f.ctx, ref, selector, wholeListPage, func(body io.Reader) (model.Page, error) {
 			page, err := f.parseObject(body, s.lookups.MaxBytes)
-			items := page.At("items").Items()
-			for _, item := range items {
+			for _, item := range page.At("items").Items() {
 				objects = append(objects, withKindOf(page, item))
 			}
-			return model.Page{Items: len(items), Continue: page.At("metadata", "continue").Str()}, err
+			return describePage(page), err
 		})
 		f.Value = value.Array(objects...)
 		return err
 	})
+}
+
+func describePage(page value.Value) model.Page {
+	return model.Page{Items: len(page.At("items").Items()), Continue: page.At("metadata", "continue").Str()}
 }
 
 // parseObject reads an object or a page. It stops once the fetch has read more than maxBytes.

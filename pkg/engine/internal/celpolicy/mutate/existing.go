@@ -93,12 +93,16 @@ func servedKind(s *eval.State) (eval.APIResource, error) {
 	return s.Cluster().ResourceFor(s.Context(), s.Kind.GroupVersion().String(), s.Kind.Kind)
 }
 
-// Targets returns those that it found even if it also returns an error.
-func (e *Existing) Targets(s *eval.State) ([]mutate.Target, error) {
-	f := finder{State: s, seen: map[targetKey]bool{}}
+// EachTarget implements mutate.Existing.
+func (e *Existing) EachTarget(s *eval.State, visit func(mutate.Target)) error {
+	f := finder{State: s, visit: visit, seen: map[targetKey]bool{}}
 	switch {
 	case e.expression != nil:
-		f.fail(e.evaluate(&f))
+		objects, err := e.evaluate(s)
+		f.fail(err)
+		for _, object := range objects {
+			f.fail(f.addResult(e.rules, object))
+		}
 	case s.Operation == "":
 		f.fail(e.itself(&f))
 	default:
@@ -106,7 +110,7 @@ func (e *Existing) Targets(s *eval.State) ([]mutate.Target, error) {
 			f.fail(f.list(&e.rules[i]))
 		}
 	}
-	return f.targets, errors.Join(f.errs...)
+	return errors.Join(f.errs...)
 }
 
 // itself adds the object of a pass without a request, if it is a target.
@@ -122,27 +126,24 @@ func (e *Existing) itself(f *finder) error {
 	return nil
 }
 
-func (e *Existing) evaluate(f *finder) error {
-	defer f.Restore(f.Save())
-	f.SetRequest(AsUpdate(f.Request))
-	a := e.mutations.policy.Activate(f.State)
+// evaluate returns the objects that the target expression gives.
+func (e *Existing) evaluate(s *eval.State) ([]value.Value, error) {
+	defer s.Restore(s.Save())
+	s.SetRequest(AsUpdate(s.Request))
+	a := e.mutations.policy.Activate(s)
 	defer a.Release()
 	result, err := a.Eval(e.expression)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	found, err := cel.ToValue(result)
 	if err != nil || found.IsNull() {
-		return err
+		return nil, err
 	}
-	objects := []value.Value{found}
 	if items, list := found.Get("items"); list && found.At("metadata", "name").Str() == "" {
-		objects = items.Items()
+		return items.Items(), nil
 	}
-	for _, object := range objects {
-		f.fail(f.addResult(e.rules, object))
-	}
-	return nil
+	return []value.Value{found}, nil
 }
 
 // AsUpdate presents an evaluation that has no request as an UPDATE that changes nothing.

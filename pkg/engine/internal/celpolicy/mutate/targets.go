@@ -87,12 +87,12 @@ func apisOf(rule admissionregistrationv1.Rule) (apis []schema.GroupVersion) {
 	return apis
 }
 
-// finder collects targets, each once, and goes on after an error.
+// finder visits targets, each once, and goes on after an error.
 type finder struct {
 	*eval.State
-	targets []mutate.Target
-	seen    map[targetKey]bool
-	errs    []error
+	visit func(mutate.Target)
+	seen  map[targetKey]bool
+	errs  []error
 }
 
 type targetKey struct {
@@ -116,11 +116,13 @@ func (f *finder) list(rule *targetRule) error {
 		return err
 	}
 	within := eval.Ref{APIVersion: served.Kind.GroupVersion().String(), Kind: served.Kind.Kind, Namespace: f.PolicyNamespace}
-	objects, err := f.Cluster().List(f.Context(), within, rule.selector)
-	for i := range objects {
-		f.fail(f.consider(rule, served, &objects[i]))
+	for object, err := range f.Objects(within, rule.selector) {
+		if err != nil {
+			return err
+		}
+		f.fail(f.consider(rule, served, object))
 	}
-	return err
+	return nil
 }
 
 // consider adds an object if a rule selects it.
@@ -159,7 +161,7 @@ func (f *finder) add(served eval.APIResource, subresource string, object *unstru
 		object, err = f.Cluster().Get(f.Context(), ref)
 	}
 	if err == nil {
-		f.targets = append(f.targets, mutate.Target{Ref: ref, Object: object})
+		f.visit(mutate.Target{Ref: ref, Object: object})
 	}
 	if apierrors.IsNotFound(err) {
 		return nil

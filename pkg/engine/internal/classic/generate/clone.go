@@ -96,19 +96,18 @@ func (c *cloneList) copyKind(s *eval.State, kind *lookup.Ref, into *Generation) 
 		return err
 	}
 	from.APIVersion = resource.Kind.GroupVersion().String()
-	sources, err := s.Cluster().List(s.Context(), from, selector)
-	if err != nil {
-		return fmt.Errorf("failed to list the sources of kind %s: %w", from.Kind, err)
-	}
-	into.Sources = append(into.Sources, Source{Ref: from, Selector: selector})
-	for i := range sources {
-		to.APIVersion, to.Kind, to.Name = from.APIVersion, from.Kind, sources[i].GetName()
-		generated := Copy(&sources[i], to.Namespace)
+	for source, err := range s.Objects(from, selector) {
+		if err != nil {
+			return fmt.Errorf("failed to list the sources of kind %s: %w", from.Kind, err)
+		}
+		to.APIVersion, to.Kind, to.Name = from.APIVersion, from.Kind, source.GetName()
+		generated := Copy(source, to.Namespace)
 		generated.Listed = true
 		if err := into.Add(s, to, generated); err != nil {
 			return err
 		}
 	}
+	into.Sources = append(into.Sources, Source{Ref: from, Selector: selector})
 	return nil
 }
 

@@ -21,8 +21,8 @@ import (
 
 // Existing finds and patches the targets of a mutate-existing rule.
 type Existing interface {
-	// Targets returns those that it found even if it also returns an error.
-	Targets(s *eval.State) ([]Target, error)
+	// EachTarget calls visit as it finds each target, and goes on after an error. Visit may call Patch.
+	EachTarget(s *eval.State, visit func(Target)) error
 	Patch(s *eval.State, entry int, object value.Value) (value.Value, eval.Outcome)
 }
 
@@ -56,31 +56,30 @@ func CompileExisting(b *build.Builder, rule *kyvernov1.Rule, rulePath *field.Pat
 	return e
 }
 
-func (e *existing) Targets(s *eval.State) (targets []Target, _ error) {
+func (e *existing) EachTarget(s *eval.State, visit func(Target)) error {
 	var errs []error
 	for i := range e.entries {
-		found, err := e.entries[i].find(s)
-		for _, target := range found {
+		err := e.entries[i].find(s, func(target Target) {
 			target.Entry = i
-			targets = append(targets, target)
-		}
+			visit(target)
+		})
 		if err != nil {
 			errs = append(errs, fmt.Errorf("failed to load targets[%d]: %w", i, err))
 		}
 	}
-	return targets, errors.Join(errs...)
+	return errors.Join(errs...)
 }
 
-func (t *targetEntry) find(s *eval.State) ([]Target, error) {
+func (t *targetEntry) find(s *eval.State, visit func(Target)) error {
 	want, err := t.ref.Eval(s)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	want.Kind, want.Subresource, _ = strings.Cut(want.Kind, "/")
 	want.Namespace = cmp.Or(s.PolicyNamespace, want.Namespace)
 	resource, err := s.Cluster().ResourceFor(s.Context(), want.APIVersion, want.Kind)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	want.APIVersion = resource.Kind.GroupVersion().String()
 	if !resource.Namespaced {
@@ -89,42 +88,42 @@ func (t *targetEntry) find(s *eval.State) ([]Target, error) {
 	if isLiteral(want.Name) && (isLiteral(want.Namespace) || !resource.Namespaced) {
 		object, err := s.Cluster().Get(s.Context(), want)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		want.UID = object.GetUID()
-		return []Target{{Ref: want, Object: object}}, nil
+		visit(Target{Ref: want, Object: object})
+		return nil
 	}
-	return t.search(s, want)
+	return t.search(s, want, visit)
 }
 
 // search lists the objects that want's globs and the selector pick.
-func (t *targetEntry) search(s *eval.State, want eval.Ref) (targets []Target, _ error) {
+func (t *targetEntry) search(s *eval.State, want eval.Ref, visit func(Target)) error {
 	selector, err := t.selector.Eval(s)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	within := eval.Ref{APIVersion: want.APIVersion, Kind: want.Kind}
 	if isLiteral(want.Namespace) {
 		within.Namespace = want.Namespace
 	}
-	objects, err := s.Cluster().List(s.Context(), within, selector)
-	if err != nil {
-		return nil, err
-	}
-	for i := range objects {
-		object, ref := &objects[i], want
+	for object, err := range s.Objects(within, selector) {
+		if err != nil {
+			return err
+		}
+		ref := want
 		ref.Namespace, ref.Name, ref.UID = object.GetNamespace(), object.GetName(), object.GetUID()
 		if !glob.Match(cmp.Or(want.Namespace, "*"), ref.Namespace) || !glob.Match(cmp.Or(want.Name, "*"), ref.Name) {
 			continue
 		}
 		if ref.Subresource != "" {
 			if object, err = s.Cluster().Get(s.Context(), ref); err != nil {
-				return targets, err
+				return err
 			}
 		}
-		targets = append(targets, Target{Ref: ref, Object: object})
+		visit(Target{Ref: ref, Object: object})
 	}
-	return targets, nil
+	return nil
 }
 
 func isLiteral(pattern string) bool { return pattern != "" && !glob.HasWildcard(pattern) }
