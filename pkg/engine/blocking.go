@@ -14,7 +14,7 @@ type blockingMessages map[string]map[string]string
 
 // writeYAML writes the messages as a YAML document. The encoder takes as long as ten
 // rules do for each message, and a controller sends a denied Pod again and again. So
-// ordinary names and sentences are written directly, with the same result.
+// ordinary names and sentences are written directly, and quoted as it would.
 func (b blockingMessages) writeYAML(out *strings.Builder) {
 	if !b.ordinary() {
 		b.encodeYAML(out)

@@ -103,9 +103,9 @@ func New(cluster Cluster, options Options) *Engine {
 }
 
 // WithCluster returns an engine with the same limits and budget, all of whose lookups
-// are answered by another cluster.
+// are answered by another cluster. If that is a [Streamer], it is used as one.
 func (e *Engine) WithCluster(cluster Cluster) *Engine {
 	options := e.options
-	options.Streamer = nil
+	options.Streamer, _ = cluster.(Streamer)
 	return New(cluster, options)
 }

@@ -105,6 +105,19 @@ func TestPinningHidesNoImageFromARuleOfAnotherWebhook(t *testing.T) {
 	}
 }
 
+func TestAnOutageThatIsIgnoredStopsNoOtherPolicyFromPinning(t *testing.T) {
+	const forTag = `matchConditions: [{name: tag, expression: "object.spec.containers[0].image == 'r.io/a:v1'"}], matchImageReferences: [{glob: "r.io/*"}], `
+	for failurePolicy, wantPinned := range map[string]bool{"Ignore": true, "Fail": false} {
+		e, images := withNamedImages(t)
+		images.meet = func(context.Context, string) error { return engine.ErrUnreachable }
+		all := compile(t, e, renamedTo("a", clusterPolicy(imageRule(``, `required: false`))), ivpol(`failurePolicy: `+failurePolicy+`, `+forTag+signedByA)).Programs()
+		response, err := e.Mutate(t.Context(), engine.NewSet(all[0]).Among(all), review{object: podRunning("r.io/a:v1")}.decode(t, e))
+		if pinned := len(response.Patch) > 0; err != nil || pinned != wantPinned {
+			t.Errorf("%s: got the patch %q, %v", failurePolicy, response.Patch, err)
+		}
+	}
+}
+
 func TestAReplicaSetStaysItsDeployments(t *testing.T) {
 	const owned = `ownerReferences: [{apiVersion: apps/v1, kind: Deployment, name: d, controller: true}]`
 	replicaSet := func(metadata, image string) string {

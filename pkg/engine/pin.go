@@ -63,8 +63,8 @@ func (r *run) pinBy(rule *Rule) (value.Value, []Result) {
 
 // hiddenByPins finds the violations that pinning would hide. A rule whose conditions look
 // for a tag no longer applies once any rule has pinned that tag, so it is judged here, even
-// if it belongs to another webhook. It reports whether such a rule is enforced, and which
-// are only audited.
+// if it belongs to another webhook. It reports whether such a rule denies the request, and
+// which would only report or warn.
 func (e *Engine) hiddenByPins(r *run, pinned value.Value) (enforced bool, audited []*Rule) {
 	set := cmp.Or(r.set.imagePolicies, r.set)
 	var rules []*Rule
@@ -91,7 +91,7 @@ func (e *Engine) hiddenByPins(r *run, pinned value.Value) (enforced bool, audite
 }
 
 // violatesUnnoticed reports whether the run's pinned object fails a rule that leaves it out,
-// but that applied to the request before pinning. blocks says that the rule is enforced too.
+// but that applied to the request before pinning. blocks says that this denies the request.
 func (r *run) violatesUnnoticed(rule *Rule, unpinned *eval.Request) (violates, blocks bool) {
 	var applies bool
 	gate := r.withRule(rule, func() (outcome eval.Outcome) {
@@ -115,7 +115,7 @@ func (r *run) violatesUnnoticed(rule *Rule, unpinned *eval.Request) (violates, b
 		return rule.code.Validator.Validate(&r.State, pinned.Object)
 	})
 	violates = verdict.Status == eval.Fail || verdict.Status == eval.Error
-	return violates, violates && enforced
+	return violates, violates && enforced && rule.denies(&verdict)
 }
 
 // mergeAllPins joins the copies of an object that several rules have pinned.

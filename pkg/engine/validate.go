@@ -41,8 +41,7 @@ func (r *run) validateInOrder(candidates []int32) []Result {
 		r.fillResult(result, rule, &outcome)
 		result.Unchanged = result.Status == Pass && rule.Mutates() // its validating phase changes nothing
 		if result.Status == Fail || result.Status == Error {
-			violated := result.Status == Fail || rule.code.ErrorIsViolation && !outcome.Transient
-			result.Blocks = enforced && (violated || !program.FailOpen)
+			result.Blocks = enforced && rule.denies(&outcome)
 			result.Warns = !result.Blocks && (enforced || program.emitWarning)
 		}
 		if rule.policy.applyOne && (result.Status == Pass || result.Status == Fail) {
@@ -54,6 +53,12 @@ func (r *run) validateInOrder(candidates []int32) []Result {
 		}
 	}
 	return results
+}
+
+// denies reports whether a failure or an error denies the request, where the rule is enforced.
+func (r *Rule) denies(outcome *eval.Outcome) bool {
+	violated := outcome.Status == Fail || r.code.ErrorIsViolation && !outcome.Transient
+	return violated || !r.Program.FailOpen
 }
 
 // validate evaluates one rule, and says in enforced whether a violation of it denies the request.

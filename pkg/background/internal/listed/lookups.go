@@ -1,10 +1,12 @@
 package listed
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"sync"
 
@@ -28,9 +30,6 @@ const (
 	maxReads = 256
 	// maxBytes bounds what a sweep keeps. It holds tens of thousands of small objects.
 	maxBytes = 32 << 20
-	// maxListBytes bounds one list that a rule is given, which takes several times as much
-	// once it is decoded. A worker reads a longer one page by page.
-	maxListBytes = 4 << 20
 )
 
 var errDeclined = errors.New("the lookup is left to the trigger's resync")
@@ -42,7 +41,8 @@ type Cluster interface {
 }
 
 // Lookups is a cluster in which rules share their reads of sources, targets and
-// context. It declines those that it has no room for. It is safe for concurrent use.
+// context. It declines those that it has no room for. Lists are shared only through
+// StreamList, which is how an engine reads them. It is safe for concurrent use.
 type Lookups struct {
 	Cluster
 	// namespace is the policy's, or empty.
@@ -83,19 +83,50 @@ func (l *Lookups) Declined() int {
 	return l.declined
 }
 
-// ConfigMap implements engine.Cluster.
-func (l *Lookups) ConfigMap(ctx context.Context, namespace, name string) (*unstructured.Unstructured, error) {
-	return l.Get(ctx, engine.Ref{APIVersion: "v1", Kind: "ConfigMap", Namespace: namespace, Name: name})
-}
+var _ engine.Streamer = (*Lookups)(nil)
 
 // Get implements engine.Cluster.
 func (l *Lookups) Get(ctx context.Context, ref engine.Ref) (*unstructured.Unstructured, error) {
+	encoded, err := l.object(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	object := &unstructured.Unstructured{}
+	return object, utiljson.Unmarshal(encoded, &object.Object)
+}
+
+// StreamObject implements engine.Streamer.
+func (l *Lookups) StreamObject(ctx context.Context, ref engine.Ref, read func(io.Reader) error) error {
+	encoded, err := l.object(ctx, ref)
+	if err != nil {
+		return err
+	}
+	return read(bytes.NewReader(encoded))
+}
+
+// StreamList implements engine.Streamer.
+func (l *Lookups) StreamList(ctx context.Context, ref engine.Ref, selector labels.Selector, pageSize int64, read func(io.Reader) (engine.Page, error)) error {
+	objects, err := l.objects(ctx, ref, selector)
+	if err != nil {
+		return err
+	}
+	for items := range slices.Chunk(objects, int(pageSize)) {
+		page := slices.Concat([]byte(`{"kind":"List","items":[`), bytes.Join(items, []byte(",")), []byte(`]}`))
+		if _, err := read(bytes.NewReader(page)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// object returns the JSON of one object.
+func (l *Lookups) object(ctx context.Context, ref engine.Ref) ([]byte, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	key := request{verb: "get", ref: ref}
 	if whole := l.wholeKindFor(ctx, key); whole != nil {
 		if encoded, found := whole.get(ref); found {
-			return decode(encoded)
+			return encoded, nil
 		}
 		if whole.covers(ref) && ref.Name != "" && (ref.Namespace != "" || !whole.resource.Namespaced) {
 			return nil, apierrors.NewNotFound(whole.resource.Resource.GroupResource(), ref.Name)
@@ -111,11 +142,11 @@ func (l *Lookups) Get(ctx context.Context, ref engine.Ref) (*unstructured.Unstru
 	if r.err != nil {
 		return nil, r.err
 	}
-	return decode(r.objects[0])
+	return r.objects[0], nil
 }
 
-// List implements engine.Cluster.
-func (l *Lookups) List(ctx context.Context, ref engine.Ref, selector labels.Selector) ([]unstructured.Unstructured, error) {
+// objects returns the JSON of each object of a list. A nil selector selects everything.
+func (l *Lookups) objects(ctx context.Context, ref engine.Ref, selector labels.Selector) ([][]byte, error) {
 	if selector == nil {
 		selector = labels.Everything()
 	}
@@ -126,16 +157,13 @@ func (l *Lookups) List(ctx context.Context, ref engine.Ref, selector labels.Sele
 	defer l.mu.Unlock()
 	key := request{verb: "list", ref: ref, detail: selector.String()}
 	if whole := l.wholeKindFor(ctx, key); whole != nil && whole.covers(ref) {
-		return l.decodeAll(whole.list(ref.Namespace, selector))
+		return whole.list(ref.Namespace, selector), nil
 	}
 	r := l.once(key, func() reply { return l.list(ctx, ref, selector) })
-	if r.err != nil {
-		return nil, r.err
-	}
-	return l.decodeAll(r.objects)
+	return r.objects, r.err
 }
 
-// list reads a list to its end, or until it is longer than decodeAll takes.
+// list reads a list page by page, and declines one that there is no room for.
 func (l *Lookups) list(ctx context.Context, ref engine.Ref, selector labels.Selector) (r reply) {
 	resource, err := l.ResourceFor(ctx, ref.APIVersion, ref.Kind)
 	if err != nil {
@@ -152,8 +180,9 @@ func (l *Lookups) list(ctx context.Context, ref engine.Ref, selector labels.Sele
 		for i := range page.Items {
 			r.objects = append(r.objects, encode(&page.Items[i]))
 		}
-		if sizeOf(r.objects) > maxListBytes {
-			break
+		if l.bytes+sizeOf(r.objects) > maxBytes {
+			l.declined++
+			return reply{err: errDeclined}
 		}
 	}
 	return r
@@ -190,36 +219,14 @@ func (l *Lookups) once(key request, read func() reply) reply {
 	return r
 }
 
-func sizeOf(objects [][]byte) (bytes int) {
+func sizeOf(objects [][]byte) (size int) {
 	for _, encoded := range objects {
-		bytes += len(encoded)
+		size += len(encoded)
 	}
-	return bytes
+	return size
 }
 
 func encode(object *unstructured.Unstructured) []byte {
 	encoded, _ := json.Marshal(object.Object) // it was decoded from JSON
 	return encoded
-}
-
-func decode(encoded []byte) (*unstructured.Unstructured, error) {
-	object := &unstructured.Unstructured{}
-	return object, utiljson.Unmarshal(encoded, &object.Object)
-}
-
-// decodeAll decodes a list, or declines one that is too long.
-func (l *Lookups) decodeAll(all [][]byte) ([]unstructured.Unstructured, error) {
-	if sizeOf(all) > maxListBytes {
-		l.declined++
-		return nil, errDeclined
-	}
-	var objects []unstructured.Unstructured
-	for _, encoded := range all {
-		object, err := decode(encoded)
-		if err != nil {
-			return nil, err
-		}
-		objects = append(objects, *object)
-	}
-	return objects, nil
 }

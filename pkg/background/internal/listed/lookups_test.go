@@ -2,7 +2,9 @@ package listed
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"io"
 	"testing"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -82,7 +84,7 @@ func TestLookupsMakeNoCallForEachTrigger(t *testing.T) {
 		lookups, failed := NewLookups(c, ""), 0
 		for i := range triggers {
 			namespace := fmt.Sprint(i % test.sources)
-			object, err := lookups.ConfigMap(t.Context(), namespace, "settings")
+			object, err := lookups.Get(t.Context(), settingsOf(namespace))
 			if err != nil {
 				failed++
 			} else if object.GetNamespace() != namespace || object.Object["size"] != int64(1) {
@@ -111,29 +113,41 @@ func TestAListedKindAnswersAsTheAPIServerWould(t *testing.T) {
 		t.Fatal(err)
 	}
 	for namespace, want := range map[string]string{"": "[1 10 2]", "2": "[2]", "3": "[]"} {
-		objects, err := lookups.List(t.Context(), engine.Ref{APIVersion: "v1", Kind: "ConfigMap", Namespace: namespace}, selector)
-		var got []string
-		for i := range objects {
-			got = append(got, objects[i].GetNamespace())
-		}
+		got, err := namespacesOf(t, lookups, namespace, selector)
 		if fmt.Sprint(got) != want || err != nil {
 			t.Errorf("in %q: got %v and %v, want %s", namespace, got, err, want)
 		}
 	}
 }
 
-func TestALongListIsLeftToTheWorkers(t *testing.T) {
-	for count, declined := range map[int]int{10: 0, maxListBytes / 50: 2} {
-		c := &tenants{count: count}
+// namespacesOf streams a list in pages of two, and returns the namespace of each object.
+func namespacesOf(t *testing.T, lookups *Lookups, namespace string, selector labels.Selector) (namespaces []string, err error) {
+	t.Helper()
+	ref := engine.Ref{APIVersion: "v1", Kind: "ConfigMap", Namespace: namespace}
+	err = lookups.StreamList(t.Context(), ref, selector, 2, func(body io.Reader) (engine.Page, error) {
+		var page metav1.PartialObjectMetadataList
+		err := json.NewDecoder(body).Decode(&page)
+		for i := range page.Items {
+			namespaces = append(namespaces, page.Items[i].Namespace)
+		}
+		return engine.Page{}, err
+	})
+	return namespaces, err
+}
+
+func TestAListIsReadOnceOrDeclined(t *testing.T) {
+	for room, declined := range map[int]int{maxBytes: 0, 100: 2} {
+		c := &tenants{count: 5}
 		lookups := NewLookups(c, "")
+		lookups.bytes = maxBytes - room
 		for range 2 {
-			objects, err := lookups.List(t.Context(), engine.Ref{APIVersion: "v1", Kind: "ConfigMap"}, nil)
-			if (err != nil) != (declined > 0) || err == nil && len(objects) != count {
-				t.Errorf("of %d objects, got %d and %v", count, len(objects), err)
+			got, err := namespacesOf(t, lookups, "", nil)
+			if (err != nil) != (declined > 0) || err == nil && len(got) != c.count {
+				t.Errorf("with room for %d bytes, got %q and %v", room, got, err)
 			}
 		}
 		if c.calls != 1 || lookups.Declined() != declined {
-			t.Errorf("%d objects: %d calls and %d declined, want 1 and %d", count, c.calls, lookups.Declined(), declined)
+			t.Errorf("with room for %d bytes, %d calls and %d declined, want 1 and %d", room, c.calls, lookups.Declined(), declined)
 		}
 	}
 }

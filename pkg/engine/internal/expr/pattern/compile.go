@@ -24,7 +24,7 @@ type node struct {
 
 // key is one member of a pattern map. It is sized to fit one processor cache line.
 type key struct {
-	// name is interned. All patterns use the same few, which so stay in that cache.
+	// name is interned. Most patterns have the same few names, and one copy of each stays in that cache.
 	name    unique.Handle[string]
 	anchor  anchor.Kind
 	stage   stage
