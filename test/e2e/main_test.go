@@ -16,9 +16,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-
-	"github.com/go-logr/logr"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 )
 
 const repoRoot = "../.."
@@ -33,7 +30,6 @@ func TestMain(m *testing.M) {
 }
 
 func run(m *testing.M) (err error) {
-	ctrllog.SetLogger(logr.Discard()) // or envtest warns that it has no logger
 	// A program with the race detector would otherwise sleep for a second before it exits.
 	if err := os.Setenv("GORACE", strings.TrimSpace(os.Getenv("GORACE")+" atexit_sleep_ms=0")); err != nil {
 		return err
