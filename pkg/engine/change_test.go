@@ -51,7 +51,7 @@ func TestLacksChange(t *testing.T) {
 	}
 }
 
-func TestStamp(t *testing.T) {
+func TestManagerEntry(t *testing.T) {
 	const old = `metadata: {managedFields: [{manager: a, time: "2030-01-01T00:00:00Z"}, {manager: b, time: "2030-01-02T00:00:00Z"}]}`
 	for sent, want := range map[string]engine.ManagerEntry{
 		old: {},

@@ -6,12 +6,19 @@ import (
 	"sluice.dev/sluice/internal/work/apply"
 )
 
+// worldWithOneObject returns a world in which a synchronizing rule has generated "a-x" for the trigger "t".
+func worldWithOneObject(t *testing.T, id ruleID) *world {
+	t.Helper()
+	w := newWorld(t)
+	w.putRule(id, modelRule{prefix: "a-", synchronize: true})
+	w.putTrigger("t", "x", true)
+	w.must(w.work(keyOf(id.policy, "t"), false))
+	return w
+}
+
 func TestADeletionThatTimesOutIsTriedAgain(t *testing.T) {
 	for _, id := range []ruleID{allRules[0], allRules[2]} {
-		w, key := newWorld(t), keyOf(id.policy, "t")
-		w.putRule(id, modelRule{prefix: "a-", synchronize: true})
-		w.putTrigger("t", "x", true)
-		w.must(w.work(key, false))
+		w, key := worldWithOneObject(t, id), keyOf(id.policy, "t")
 
 		w.deleteTrigger("t")
 		w.cluster.fault = func(name string) fault {
@@ -34,10 +41,7 @@ func TestADeletionThatTimesOutIsTriedAgain(t *testing.T) {
 
 func TestAnObjectThatIsFoundJustBeforeItsRuleIsRemovedGoesWithTheRule(t *testing.T) {
 	for _, id := range []ruleID{allRules[0], allRules[2]} {
-		w, key := newWorld(t), keyOf(id.policy, "t")
-		w.putRule(id, modelRule{prefix: "a-", synchronize: true})
-		w.putTrigger("t", "x", true)
-		w.must(w.work(key, false))
+		w, key := worldWithOneObject(t, id), keyOf(id.policy, "t")
 		clear(w.cluster.inventories) // as if the leader had crashed before it wrote any
 		w.restart()
 
