@@ -39,10 +39,15 @@ func (i *Intake) Answered(answer admission.Answer) {
 
 // Report returns what the replica tells the leader in its Lease.
 func (i *Intake) Report() replica.Intake {
+	storedBefore := time.Now()
 	stats := i.dispatcher.Stats()
+	if !stats.OldestQueued.IsZero() {
+		storedBefore = stats.OldestQueued
+	}
 	return replica.Intake{
-		Started: i.started,
-		Lapses:  i.unanswered.Load() + stats.Deferred + stats.Lost,
-		Behind:  !stats.OldestQueued.IsZero() && time.Since(stats.OldestQueued) > behindAfter,
+		Started:      i.started,
+		Lapses:       i.unanswered.Load() + stats.Deferred + stats.Lost,
+		Behind:       time.Since(storedBefore) > behindAfter,
+		StoredBefore: storedBefore,
 	}
 }

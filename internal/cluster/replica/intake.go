@@ -18,10 +18,12 @@ type Intake struct {
 	Lapses uint64 `json:"lapses,omitempty"`
 	// Behind says that work of admitted requests waits in memory to be stored.
 	Behind bool `json:"behind,omitempty"`
+	// StoredBefore is a time before which the replica admitted nothing whose work still waits in memory.
+	StoredBefore time.Time `json:"storedBefore"`
 }
 
 func (i Intake) encode() string {
-	text, _ := json.Marshal(i) // a time of this century, a number and a boolean always encode
+	text, _ := json.Marshal(i) // times of this century, a number and a boolean always encode
 	return string(text)
 }
 
@@ -41,6 +43,8 @@ type Intakes struct {
 	Epoch string
 	// Behind says that some replica has work that waits to be stored.
 	Behind bool
+	// StoredBefore is the earliest of the replicas'. That of a peer is up to a heartbeat old.
+	StoredBefore time.Time
 }
 
 // Intakes returns the sum over all live replicas. Only the leader knows it, once it
@@ -54,11 +58,15 @@ func (r *Replica) Intakes() (all Intakes, known bool) {
 	var epoch strings.Builder
 	fmt.Fprint(&epoch, own.Lapses)
 	all.Behind = own.Behind
+	all.StoredBefore = own.StoredBefore
 	for _, lease := range *live {
 		var peer Intake
 		_ = json.Unmarshal([]byte(lease.Annotations[intakeAnnotation]), &peer) // an older release announces none
 		fmt.Fprintf(&epoch, ",%s %d %d", lease.UID, peer.Started.UnixNano(), peer.Lapses)
 		all.Behind = all.Behind || peer.Behind
+		if !peer.StoredBefore.IsZero() && peer.StoredBefore.Before(all.StoredBefore) {
+			all.StoredBefore = peer.StoredBefore
+		}
 	}
 	all.Epoch = epoch.String()
 	return all, true

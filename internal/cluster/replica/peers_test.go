@@ -50,3 +50,21 @@ func TestWhoHoldsAPolicyUp(t *testing.T) {
 		})
 	}
 }
+
+func TestTheSlowestReplicaSaysWhatIsStored(t *testing.T) {
+	now := time.Now()
+	r := &Replica{peers: &Peers{}}
+	r.ReportIntake(func() Intake { return Intake{StoredBefore: now} })
+	leaseWith := func(intake string) *coordinationv1.Lease {
+		return &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{intakeAnnotation: intake}}}
+	}
+	slowest := now.Add(-time.Minute)
+	r.peers.live.Store(&[]*coordinationv1.Lease{
+		leaseWith(Intake{StoredBefore: slowest}.encode()),
+		leaseWith(Intake{StoredBefore: now.Add(-time.Second)}.encode()),
+		leaseWith(""), // an older release
+	})
+	if all, _ := r.Intakes(); !all.StoredBefore.Equal(slowest) {
+		t.Errorf("got %s, want %s", all.StoredBefore, slowest)
+	}
+}

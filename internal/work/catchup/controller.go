@@ -14,6 +14,7 @@ import (
 	"sluice.dev/sluice/internal/backoff"
 	"sluice.dev/sluice/internal/clip"
 	"sluice.dev/sluice/internal/cluster/replica"
+	"sluice.dev/sluice/internal/notify"
 	"sluice.dev/sluice/internal/policy/policycache"
 	"sluice.dev/sluice/internal/work/records"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
@@ -23,6 +24,8 @@ import (
 const (
 	// reconcileInterval is the time between checks for gaps. A check makes no API call.
 	reconcileInterval = time.Second
+	// storedInterval is the time between checks whether the replicas have stored their work.
+	storedInterval = 100 * time.Millisecond
 	// checkpointLag is how far the checkpoint stays behind the clock. The API server gives a
 	// write 34 s, and a dead replica is noticed in about 11 s.
 	checkpointLag = 35 * time.Second
@@ -51,7 +54,7 @@ var retries = backoff.Exponential{Initial: minScanPause, Max: 5 * time.Minute}
 // Dependencies are the parts that a Controller works with. All are required.
 type Dependencies struct {
 	Scanner interface {
-		CatchUp(ctx context.Context, set *engine.Set, rules Rules, since time.Time) (Outcome, error)
+		CatchUp(ctx context.Context, search Search) (Outcome, error)
 	}
 	// Leases are those of Sluice's namespace.
 	Leases   coordinationclient.LeaseInterface
@@ -206,7 +209,7 @@ func (l *leadership) advance(ctx context.Context, now time.Time) {
 	}
 	mayHold := now.Sub(l.heldSince) < maxHold
 	// Work that waits in a replica's memory has no UpdateRequest yet, so a scan would
-	// repeat it, and a checkpoint beyond it would lose it with the replica.
+	// have to wait for it, and a checkpoint beyond it would lose it with the replica.
 	if intakes.Behind && mayHold {
 		return
 	}
@@ -239,7 +242,7 @@ func (l *leadership) scan(ctx context.Context, rules Rules, mayRetry bool) bool 
 	start := time.Now()
 	scanning, cancel := context.WithTimeout(ctx, maxHold)
 	defer cancel()
-	outcome, err := l.deps.Scanner.CatchUp(scanning, l.policies.All(), rules, l.current.Checkpoint)
+	outcome, err := l.deps.Scanner.CatchUp(scanning, Search{Set: l.policies.All(), Rules: rules, Since: l.current.Checkpoint, AwaitStored: l.awaitStored})
 	if ctx.Err() != nil {
 		return false
 	}
@@ -270,6 +273,18 @@ func (l *leadership) scan(ctx context.Context, rules Rules, mayRetry bool) bool 
 	}
 	l.report(ctx, missed)
 	return true
+}
+
+// awaitStored returns once every replica has stored the work of all that it has admitted
+// so far, or the checkpoint has been held for long enough.
+func (l *leadership) awaitStored(ctx context.Context) {
+	called := time.Now()
+	for ctx.Err() == nil && time.Since(l.heldSince) < maxHold {
+		if intakes, known := l.deps.Replicas.Intakes(); known && !intakes.StoredBefore.Before(called) {
+			return
+		}
+		notify.Pause(ctx, storedInterval)
+	}
 }
 
 // report records what cannot be caught up, and tells each policy's owner.

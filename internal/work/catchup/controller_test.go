@@ -78,6 +78,9 @@ func (w *world) Coverage() (coverage Coverage) {
 
 func (w *world) Intakes() (all replica.Intakes, known bool) {
 	w.with(func() { all = w.intakes })
+	if all.StoredBefore.IsZero() {
+		all.StoredBefore = time.Now()
+	}
 	return all, true
 }
 
@@ -85,11 +88,12 @@ func (w *world) PolicyError(*engine.Program, engine.Ref, string) { w.with(func()
 
 func (w *world) resync() { w.with(func() { w.resyncs++ }) }
 
-func (w *world) CatchUp(_ context.Context, _ *engine.Set, rules Rules, since time.Time) (Outcome, error) {
+func (w *world) CatchUp(ctx context.Context, search Search) (Outcome, error) {
+	search.AwaitStored(ctx)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	scan := recordedScan{since, map[string]time.Time{}}
-	for rule, origin := range rules {
+	scan := recordedScan{search.Since, map[string]time.Time{}}
+	for rule, origin := range search.Rules {
 		scan.rules[rule.Name] = origin.Time
 	}
 	w.scans = append(w.scans, scan)
@@ -218,6 +222,31 @@ func TestAGapIsScannedOnceItHasEnded(t *testing.T) {
 						t.Errorf("asked for %d resyncs, want one", w.resyncs)
 					}
 				})
+			})
+		})
+	}
+}
+
+func TestAScanAwaitsWorkThatAReplicaHasNotCalledLate(t *testing.T) {
+	for name, release := range map[string]func(*world) []recordedScan{
+		"until it is stored": func(w *world) []recordedScan {
+			w.with(func() { w.intakes.StoredBefore = time.Time{} })
+			return w.after(time.Second)
+		},
+		"but not for ever": func(w *world) []recordedScan { return w.after(maxHold) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				w := newWorld(policyWith("p", "a"))
+				w.lead(t)
+				w.after(5 * time.Minute)
+				w.with(func() { w.intakes = replica.Intakes{Epoch: "other", StoredBefore: time.Now()} })
+				if scans := w.after(time.Minute); len(scans) > 0 {
+					t.Fatalf("scanned while work waited: %v", scans)
+				}
+				if len(release(w)) == 0 {
+					t.Error("did not scan")
+				}
 			})
 		})
 	}

@@ -67,11 +67,24 @@ type Outcome struct {
 	Missed []Missed
 }
 
-// CatchUp stores the work that rules of set have for the writes from a time on,
-// unless it has been handled. It can be repeated. After an error it goes on with
-// the next kind, and the Outcome covers the kinds that it could scan.
-func (s *Scanner) CatchUp(ctx context.Context, set *engine.Set, rules Rules, since time.Time) (Outcome, error) {
-	sc := &scan{Scanner: s, set: set, rules: rules, since: since.Truncate(time.Second)}
+// Search says what a scan looks for.
+type Search struct {
+	// Rules are the rules of Set whose work is looked for.
+	Set   *engine.Set
+	Rules Rules
+	// Since is the time of the first write that counts.
+	Since time.Time
+	// AwaitStored returns once the replicas have stored the work of all that they
+	// have admitted so far. Without it, work that waits in their memory is stored twice.
+	AwaitStored func(context.Context)
+}
+
+// CatchUp stores the work that a search finds, unless it has been handled. It can be
+// repeated. After an error it goes on with the next kind, and the Outcome covers the
+// kinds that it could scan.
+func (s *Scanner) CatchUp(ctx context.Context, search Search) (Outcome, error) {
+	search.Since = search.Since.Truncate(time.Second)
+	sc := &scan{Scanner: s, Search: search}
 	sources, err := sc.sources(ctx)
 	failures := []error{err}
 	for _, from := range sources {
@@ -86,9 +99,7 @@ func (s *Scanner) CatchUp(ctx context.Context, set *engine.Set, rules Rules, sin
 // scan is one call of CatchUp.
 type scan struct {
 	*Scanner
-	set   *engine.Set
-	rules Rules
-	since time.Time
+	Search
 
 	candidates []candidate
 	outcome    Outcome
@@ -121,9 +132,9 @@ func (s *scan) sources(ctx context.Context) (sources []*source, failed error) {
 		namespace string
 	}
 	byKey := map[key]*source{}
-	for _, program := range s.set.Programs() {
+	for _, program := range s.Set.Programs() {
 		for _, rule := range program.Rules {
-			if _, wanted := s.rules[rule]; !wanted {
+			if _, wanted := s.Rules[rule]; !wanted {
 				continue
 			}
 			resources, err := stored.Resources(ctx, s.Cluster, "", writesOnly(rule))
@@ -188,7 +199,7 @@ func (s *scan) recordUnlistable(from *source) {
 	apiVersion, kind := from.resource.Kind.ToAPIVersionAndKind()
 	for rule := range from.rules {
 		s.outcome.Missed = append(s.outcome.Missed, Missed{
-			Policy: records.Policy(rule.Program), Rule: rule.Name, Time: s.since,
+			Policy: records.Policy(rule.Program), Rule: rule.Name, Time: s.Since,
 			Trigger: sluicev1.ObjectReference{APIVersion: apiVersion, Kind: kind, Namespace: from.namespace},
 			Reason:  fmt.Sprintf("Sluice may not list %s", from.resource.Resource.GroupResource()),
 		})
@@ -198,11 +209,11 @@ func (s *scan) recordUnlistable(from *source) {
 // writesFor returns those of an object's writes that a rule of a source may have missed.
 func (s *scan) writesFor(from *source, object metav1.Object) []write {
 	return slices.DeleteFunc(writesOf(object), func(w write) bool {
-		if w.at.Before(s.since) {
+		if w.at.Before(s.Since) {
 			return true
 		}
 		for rule := range from.rules {
-			if s.rules[rule].mayHaveMissed(w) {
+			if s.Rules[rule].mayHaveMissed(w) {
 				return false
 			}
 		}
@@ -225,8 +236,8 @@ func (s *scan) consider(ctx context.Context, from *source, object *unstructured.
 	c := candidate{version: object.GetResourceVersion()}
 	for _, w := range s.writesFor(from, object) {
 		unseen := engine.UnseenWrite{Operation: w.operation, Resource: from.resource.Resource, Object: object, Own: w.own, Conditions: s.Conditions}
-		inForce := func(rule *engine.Rule) bool { return from.rules[rule] && s.rules[rule].mayHaveMissed(w) }
-		work, err := s.Engine.TriggeredUnseen(ctx, s.set, unseen, inForce)
+		inForce := func(rule *engine.Rule) bool { return from.rules[rule] && s.Rules[rule].mayHaveMissed(w) }
+		work, err := s.Engine.TriggeredUnseen(ctx, s.Set, unseen, inForce)
 		if err != nil {
 			return fmt.Errorf("evaluating %s: %w", object.GetName(), err)
 		}
@@ -241,13 +252,16 @@ func (s *scan) consider(ctx context.Context, from *source, object *unstructured.
 }
 
 // flush stores the work of the candidates that have not been handled. Admission
-// stores an UpdateRequest before the API server stores the write. Reading the
-// UpdateRequests after the objects therefore finds one for every handled write.
+// queues a write's work before the API server stores the write. Once that work has
+// left the queues, there is therefore an UpdateRequest for every candidate that was handled.
 func (s *scan) flush(ctx context.Context) error {
 	candidates := s.candidates
 	s.candidates = nil
 	if len(candidates) == 0 {
 		return nil
+	}
+	if s.AwaitStored != nil {
+		s.AwaitStored(ctx)
 	}
 	known, err := readHandledWork(ctx, s.Records)
 	if err != nil {

@@ -90,7 +90,7 @@ func (t *Transfer) TakeOver(ctx context.Context, namespaces, doubtful []string, 
 	// Kyverno may have carried out any of these, which does no harm to a generate rule, and may to a patch.
 	rules := RulesOf(policies)
 	maps.DeleteFunc(rules, func(rule *engine.Rule, _ Origin) bool { return rule.Type != engine.Generate })
-	outcome, err := t.Scanner.CatchUp(ctx, policies.All(), rules, since.Add(-settleTime))
+	outcome, err := t.Scanner.CatchUp(ctx, Search{Set: policies.All(), Rules: rules, Since: since.Add(-settleTime)})
 	if outcome.Stored > 0 {
 		log.Info("Caught up on triggers that were written during the move", "triggers", outcome.Stored)
 	}
