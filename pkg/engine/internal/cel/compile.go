@@ -3,6 +3,7 @@ package cel
 import (
 	"fmt"
 	"slices"
+	"unique"
 
 	celgo "github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/types"
@@ -26,6 +27,8 @@ type Expr struct {
 
 	calls []string
 	plan  interpreter.Interpretable
+	// join is zero unless the expression is one. See joinKey.
+	join unique.Handle[string]
 }
 
 // CompileError is the fault in an expression's text.
@@ -79,6 +82,7 @@ func (c *Compiler) Compile(text string, want ...*types.Type) *Expr {
 	got := checked.OutputType()
 	e := &Expr{Text: text, Type: got}
 	e.recordUses(c.Unit.env, checked.NativeRep())
+	e.join = joinKey(e, checked)
 	for _, path := range e.Reads {
 		if !slices.Contains(c.Unit.reads, path[0]) {
 			c.Unit.reads = append(c.Unit.reads, path[0])

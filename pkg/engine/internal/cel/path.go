@@ -4,6 +4,7 @@ import (
 	"unique"
 
 	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/interpreter"
 
 	"sluice.dev/sluice/pkg/engine/internal/value"
@@ -76,18 +77,51 @@ func (p *fieldPath) follow(vars interpreter.Activation) (_ any, ok bool) {
 	if !ok {
 		return nil, false
 	}
-	current, optional := (*value.Value)(object), false
-	for _, step := range steps {
-		if current.Kind() != value.KindObject {
-			return nil, false
-		}
-		optional = optional || step.optional
-		if current = (*objectView)(current).member(step.name.Value()); current == nil {
-			return types.OptionalNone, optional
-		}
+	member, optional, ok := walk(object, steps)
+	if member == nil {
+		return types.OptionalNone, ok
 	}
 	if optional {
-		return types.OptionalOf(View(current)), true
+		return types.OptionalOf(View(member)), true
 	}
-	return View(current), true
+	return View(member), true
+}
+
+// walk takes steps from an object. It returns the member at their end, or nil if an optional one is
+// missing, and whether the result is optional. It is not ok where cel-go would give an error.
+func walk(object *objectView, steps []pathStep) (member *value.Value, optional, ok bool) {
+	member = (*value.Value)(object)
+	for _, step := range steps {
+		if member.Kind() != value.KindObject {
+			return nil, false, false
+		}
+		optional = optional || step.optional
+		if member = (*objectView)(member).member(step.name.Value()); member == nil {
+			return nil, optional, optional
+		}
+	}
+	return member, optional, true
+}
+
+// pathOrValue is orValue on a fieldPath, which is how policies read a field that may be
+// missing. It makes no optional value in between.
+type pathOrValue struct {
+	optionalOr
+	path *fieldPath
+}
+
+func (p *pathOrValue) Eval(vars interpreter.Activation) ref.Val {
+	from, _ := vars.ResolveName(p.path.root.Value())
+	object, ok := from.(*objectView)
+	if !ok {
+		return p.optionalOr.Eval(vars)
+	}
+	switch member, _, ok := walk(object, p.path.steps); {
+	case !ok:
+		return p.optionalOr.Eval(vars)
+	case member == nil:
+		return p.fallback.Eval(vars)
+	default:
+		return View(member)
+	}
 }

@@ -19,7 +19,13 @@ func planOptionalOr(step interpreter.Interpretable) (interpreter.Interpretable, 
 	if !ok || len(call.Args()) != 2 || call.Function() != "or" && call.Function() != "orValue" {
 		return step, nil
 	}
-	return &optionalOr{call.ID(), call.Args()[0], call.Args()[1], call.Function() == "orValue"}, nil
+	or := optionalOr{call.ID(), call.Args()[0], call.Args()[1], call.Function() == "orValue"}
+	if attribute, ok := or.optional.(interpreter.InterpretableAttribute); ok && or.unwrap {
+		if path, ok := attribute.Attr().(*fieldPath); ok && path.onlyFields {
+			return &pathOrValue{or, path}, nil
+		}
+	}
+	return &or, nil
 }
 
 type optionalOr struct {

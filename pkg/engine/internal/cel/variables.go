@@ -112,7 +112,7 @@ func (a *Activation) evalVariable(v variable) ref.Val {
 	if v.expr.Err != nil {
 		return types.NewErr("composited variable %q fails to compile: %v", v.name, v.expr.Err)
 	}
-	result, err := a.Eval(v.expr)
+	result, err := a.evalShared(v.expr)
 	if err != nil {
 		return types.NewErr("composited variable %q fails to evaluate: %w", v.name, err)
 	}

@@ -54,6 +54,7 @@ func randomJSON(r *rand.Rand, depth int) value.Value {
 func TestViewsAgreeWithACopy(t *testing.T) {
 	expressions := []string{
 		`X`, `X.a`, `X.a.b`, `X[Y]`, `X[0]`, `X[-1]`, `X[?Y]`, `X.?a.?b`, `X.?a.b.orValue(Y)`, `X[?0].or(Y.?a)`, `X.orValue(Y)`,
+		`X.?a.orValue(Y)`, `X.a.?b.orValue(1)`, `X.a.orValue(Y)`, `X.map(i, i.?a.?b.orValue(Y))`, `dyn(has(X.a)).orValue(Y)`, `X.?a.orValue(Y).b`,
 		`[X.?a].all(o, o.?b.hasValue())`, `has(X.a)`, `has(X.a.b)`, `has(X.zz)`, `optional.ofNonZeroValue(X).hasValue()`,
 		`X.map(i, i.a)`, `X.map(i, i.?a.b)`, `X.a.?b`, `(X == 1 ? X : Y).a`, `(X == 1 ? X : Y).?a`, `Y[X.a]`, `X['a']`, `X[?'a'].b`,
 		`X == Y`, `X != Y`, `X == X`, `X == null`, `X == []`, `X == {}`, `X == [1.0]`, `[1] == X`, `X == {'a': Y}`, `{'a': Y} == X`,
