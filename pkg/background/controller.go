@@ -42,6 +42,7 @@ const keyTimeout = 10 * time.Second
 type Cluster interface {
 	engine.Cluster
 	engine.Resolver
+	engine.Streamer
 	Dynamic() dynamic.Interface
 	Metadata() metadata.Interface
 	Resolve(ctx context.Context, selector engine.KindSelector) ([]cluster.Resource, error)

@@ -11,7 +11,6 @@ import (
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
@@ -38,6 +37,7 @@ var errDeclined = errors.New("the lookup is left to the trigger's resync")
 type Cluster interface {
 	apply.Cluster
 	engine.Resolver
+	engine.Streamer
 }
 
 // Lookups is a cluster in which rules share their reads of sources, targets and
@@ -165,25 +165,25 @@ func (l *Lookups) objects(ctx context.Context, ref engine.Ref, selector labels.S
 
 // list reads a list page by page, and declines one that there is no room for.
 func (l *Lookups) list(ctx context.Context, ref engine.Ref, selector labels.Selector) (r reply) {
-	resource, err := l.ResourceFor(ctx, ref.APIVersion, ref.Kind)
-	if err != nil {
-		return reply{err: err}
-	}
-	if !resource.Namespaced {
-		ref.Namespace = ""
-	}
-	objects := l.Dynamic().Resource(resource.Resource).Namespace(ref.Namespace)
-	for page, err := range cluster.Pages(ctx, objects.List, metav1.ListOptions{LabelSelector: selector.String(), Limit: cluster.PageSize}) {
-		if err != nil {
-			return reply{err: err}
+	room := maxBytes - l.bytes
+	err := l.Cluster.StreamList(ctx, ref, selector, cluster.PageSize, func(body io.Reader) (engine.Page, error) {
+		var page unstructured.UnstructuredList
+		if err := json.NewDecoder(body).Decode(&page); err != nil {
+			return engine.Page{}, err
 		}
 		for i := range page.Items {
-			r.objects = append(r.objects, encode(&page.Items[i]))
+			encoded := encode(&page.Items[i])
+			r.objects = append(r.objects, encoded)
+			room -= len(encoded)
 		}
-		if l.bytes+sizeOf(r.objects) > maxBytes {
+		if room < 0 {
 			l.declined++
-			return reply{err: errDeclined}
+			return engine.Page{}, errDeclined
 		}
+		return engine.Page{Items: len(page.Items), Continue: page.GetContinue()}, nil
+	})
+	if err != nil {
+		return reply{err: err}
 	}
 	return r
 }

@@ -1,6 +1,7 @@
 package listed
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -43,6 +44,20 @@ func (c *tenants) ResourceFor(context.Context, string, string) (engine.APIResour
 func (c *tenants) Get(_ context.Context, ref engine.Ref) (*unstructured.Unstructured, error) {
 	c.calls++
 	return objectAt(ref), nil
+}
+
+func (c *tenants) StreamList(ctx context.Context, _ engine.Ref, _ labels.Selector, _ int64, read func(io.Reader) (engine.Page, error)) error {
+	list, err := lister{tenants: c}.List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
+	list.SetKind("ConfigMapList")
+	body, err := list.MarshalJSON()
+	if err != nil {
+		return err
+	}
+	_, err = read(bytes.NewReader(body))
+	return err
 }
 
 func (c *tenants) Dynamic() dynamic.Interface { return lister{tenants: c} }
