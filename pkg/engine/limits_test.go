@@ -33,6 +33,9 @@ func TestGenerationLimits(t *testing.T) {
 			if len(g.Objects) != c.want || !strings.HasSuffix(fmt.Sprint(g.Err), c.wantErr) {
 				t.Errorf("got %d objects and error %v, want %d and %q", len(g.Objects), g.Err, c.want, c.wantErr)
 			}
+			if len(g.Sources) == 0 {
+				t.Error("no source is recorded, so none that shrinks would run the rule again")
+			}
 		})
 	}
 }

@@ -96,6 +96,7 @@ func (c *cloneList) copyKind(s *eval.State, kind *lookup.Ref, into *Generation) 
 		return err
 	}
 	from.APIVersion = resource.Kind.GroupVersion().String()
+	var refused error
 	for source, err := range s.Objects(from, selector) {
 		if err != nil {
 			return fmt.Errorf("failed to list the sources of kind %s: %w", from.Kind, err)
@@ -103,12 +104,13 @@ func (c *cloneList) copyKind(s *eval.State, kind *lookup.Ref, into *Generation) 
 		to.APIVersion, to.Kind, to.Name = from.APIVersion, from.Kind, source.GetName()
 		generated := Copy(source, to.Namespace)
 		generated.Listed = true
-		if err := into.Add(s, to, generated); err != nil {
-			return err
+		if refused = into.Add(s, to, generated); refused != nil {
+			break
 		}
 	}
+	// A list that cannot be copied whole is a source too, so that the rule runs again when it changes.
 	into.Sources = append(into.Sources, Source{Ref: from, Selector: selector})
-	return nil
+	return refused
 }
 
 // Copy returns a copy of a stored object for a namespace. It drops the metadata
