@@ -14,8 +14,8 @@ import (
 	"sluice.dev/sluice/pkg/engine/model"
 )
 
-// wholeListPage is the size of the pages of a list that a rule holds whole. It is kubectl's.
-const wholeListPage = 500
+// listPageSize is for a list that a rule holds whole. It is kubectl's.
+const listPageSize = 500
 
 // Observer is told what [State.Get] and [State.List] have read.
 type Observer interface {
@@ -81,7 +81,7 @@ func (s *State) list(ref Ref, selector labels.Selector) (Loaded, error) {
 	}
 	return s.fetchShared(key, func(f fetch) error {
 		var objects []value.Value
-		err := s.lookups.Streamer.StreamList(f.ctx, ref, selector, wholeListPage, func(body io.Reader) (model.Page, error) {
+		err := s.lookups.Streamer.StreamList(f.ctx, ref, selector, listPageSize, func(body io.Reader) (model.Page, error) {
 			page, err := f.parseObject(body, s.lookups.MaxBytes)
 			for _, item := range page.At("items").Items() {
 				objects = append(objects, withKindOf(page, item))

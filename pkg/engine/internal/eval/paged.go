@@ -12,9 +12,9 @@ import (
 	"sluice.dev/sluice/pkg/engine/model"
 )
 
-// heldPage is the size of the pages of [State.Objects]. Each background worker may hold
-// one, which for Pods is about 2 MiB.
-const heldPage = 100
+// iteratedPageSize is for [State.Objects]. Each background worker may hold one page, which
+// for Pods is about 2 MiB.
+const iteratedPageSize = 100
 
 var errStopped = errors.New("the caller wants no more objects")
 
@@ -45,7 +45,7 @@ func (s *State) visitObjects(ref Ref, selector labels.Selector, visit func(*unst
 	if err := s.Confine(ref); err != nil {
 		return err
 	}
-	return s.lookups.Streamer.StreamList(s.Context(), ref, selector, heldPage, func(body io.Reader) (model.Page, error) {
+	return s.lookups.Streamer.StreamList(s.Context(), ref, selector, iteratedPageSize, func(body io.Reader) (model.Page, error) {
 		page, err := s.fetchAlone(func(f fetch) (err error) {
 			f.Value, err = f.parseObject(body, math.MaxInt)
 			return err

@@ -18,8 +18,8 @@ type deny struct {
 	conditions *condition.Block
 }
 
-func compileDeny(b *build.Builder, w ruleMessages, in *kyvernov1.Deny, path *field.Path) *deny {
-	d := &deny{w, b.Conditions(in.Conditions, path.Child("conditions"))}
+func compileDeny(b *build.Builder, messages ruleMessages, in *kyvernov1.Deny, path *field.Path) *deny {
+	d := &deny{messages, b.Conditions(in.Conditions, path.Child("conditions"))}
 	for _, operator := range d.conditions.Deprecated() {
 		b.Warn(fmt.Sprintf(`Operator %[1]s has been deprecated and will be removed soon. Use these instead: ["All%[1]s" "Any%[1]s"]`, operator))
 	}

@@ -23,7 +23,7 @@ type forEach struct {
 	body         Body
 }
 
-func compileLoops(b *build.Builder, w ruleMessages, entries []kyvernov1.ForEachValidation, path *field.Path) loops {
+func compileLoops(b *build.Builder, messages ruleMessages, entries []kyvernov1.ForEachValidation, path *field.Path) loops {
 	all := make(loops, len(entries))
 	for i := range entries {
 		in, out, at := &entries[i], &all[i], path.Index(i)
@@ -34,9 +34,9 @@ func compileLoops(b *build.Builder, w ruleMessages, entries []kyvernov1.ForEachV
 				b.Invalid(at, "exactly one of pattern, anyPattern, deny and foreach must be specified")
 			case in.ForEach != nil:
 				inner := at.Child("foreach")
-				out.body = compileLoops(b, w, build.Decode[[]kyvernov1.ForEachValidation](b, in.ForEach.Raw, inner), inner)
+				out.body = compileLoops(b, messages, build.Decode[[]kyvernov1.ForEachValidation](b, in.ForEach.Raw, inner), inner)
 			default:
-				out.body = compileCheck(b, w, in.Pattern, in.AnyPattern, in.Deny, at)
+				out.body = compileCheck(b, messages, in.Pattern, in.AnyPattern, in.Deny, at)
 			}
 		})
 	}

@@ -63,8 +63,8 @@ type onePattern struct {
 	ruleMessages
 }
 
-func compilePattern(b *build.Builder, w ruleMessages, raw *apiextensionsv1.JSON, path *field.Path) *onePattern {
-	return &onePattern{compileSource(b, b.References(b.JSON(raw, path), path), "", path), w}
+func compilePattern(b *build.Builder, messages ruleMessages, raw *apiextensionsv1.JSON, path *field.Path) *onePattern {
+	return &onePattern{compileSource(b, b.References(b.JSON(raw, path), path), "", path), messages}
 }
 
 func (p *onePattern) Validate(s *eval.State, subject value.Value) eval.Outcome {
@@ -94,14 +94,14 @@ func (p *onePattern) Validate(s *eval.State, subject value.Value) eval.Outcome {
 // violation builds the outcome of a mismatch, with the rule's message before text.
 // If the variables in that message cannot be substituted, it reports that with
 // detail instead.
-func (w *ruleMessages) violation(s *eval.State, status eval.Status, text string, detail func() string) eval.Outcome {
-	if w.message != nil {
-		message, err := w.message.Eval(&s.Scope)
+func (m *ruleMessages) violation(s *eval.State, status eval.Status, text string, detail func() string) eval.Outcome {
+	if m.message != nil {
+		message, err := m.message.Eval(&s.Scope)
 		if err == nil {
 			err = s.Spend(message.Size(s.Remaining()))
 		}
 		if err != nil {
-			text = "variables substitution error in rule " + w.rule + " execution error: " + detail()
+			text = "variables substitution error in rule " + m.rule + " execution error: " + detail()
 		} else {
 			text = strings.TrimSuffix(message.Text(), ".") + ". " + text
 		}
@@ -116,15 +116,15 @@ type anyPattern struct {
 	passedBy []string
 }
 
-func compileAnyPattern(b *build.Builder, w ruleMessages, raw *apiextensionsv1.JSON, path *field.Path) *anyPattern {
+func compileAnyPattern(b *build.Builder, messages ruleMessages, raw *apiextensionsv1.JSON, path *field.Path) *anyPattern {
 	list := b.JSON(raw, path)
 	if list.Kind() != value.KindArray {
 		b.Invalid(path, "must be a list of patterns, not %s", list.Kind())
 	}
-	p := &anyPattern{ruleMessages: w}
+	p := &anyPattern{ruleMessages: messages}
 	for i, entry := range b.References(list, path).Items() {
 		p.sources = append(p.sources, compileSource(b, entry, fmt.Sprintf("/%d", i), path.Index(i)))
-		p.passedBy = append(p.passedBy, fmt.Sprintf("validation rule '%s' anyPattern[%d] passed.", w.rule, i))
+		p.passedBy = append(p.passedBy, fmt.Sprintf("validation rule '%s' anyPattern[%d] passed.", messages.rule, i))
 	}
 	return p
 }

@@ -39,27 +39,27 @@ func Compile(b *build.Builder, rule *kyvernov1.Rule, rulePath *field.Path) Body 
 	}
 	// A message may use the element of any loop, and an error in it changes no status.
 	b.Loops++
-	w := ruleMessages{
+	messages := ruleMessages{
 		rule:    rule.Name,
 		message: b.Text(in.Message, path.Child("message")),
 		passed:  eval.Outcome{Status: eval.Pass, Message: "validation rule '" + rule.Name + "' passed."},
 	}
 	b.Loops--
 	if len(in.ForEach) > 0 {
-		return compileLoops(b, w, in.ForEach, path.Child("foreach"))
+		return compileLoops(b, messages, in.ForEach, path.Child("foreach"))
 	}
-	return compileCheck(b, w, in.Pattern, in.AnyPattern, in.Deny, path)
+	return compileCheck(b, messages, in.Pattern, in.AnyPattern, in.Deny, path)
 }
 
 // compileCheck compiles whichever of the three is set.
-func compileCheck(b *build.Builder, w ruleMessages, one, anyOf *apiextensionsv1.JSON, deny *kyvernov1.Deny, path *field.Path) Body {
+func compileCheck(b *build.Builder, messages ruleMessages, one, anyOf *apiextensionsv1.JSON, deny *kyvernov1.Deny, path *field.Path) Body {
 	switch {
 	case one != nil:
-		return compilePattern(b, w, one, path.Child("pattern"))
+		return compilePattern(b, messages, one, path.Child("pattern"))
 	case anyOf != nil:
-		return compileAnyPattern(b, w, anyOf, path.Child("anyPattern"))
+		return compileAnyPattern(b, messages, anyOf, path.Child("anyPattern"))
 	default:
-		return compileDeny(b, w, deny, path.Child("deny"))
+		return compileDeny(b, messages, deny, path.Child("deny"))
 	}
 }
 
