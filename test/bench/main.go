@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 	"text/tabwriter"
@@ -30,7 +31,7 @@ type options struct {
 
 func main() {
 	var opts options
-	flag.StringVar(&opts.only, "only", "", "measure only this part: admission, lookups or background")
+	flag.StringVar(&opts.only, "only", "", "measure only this part: admission, lookups, background or restart")
 	flag.DurationVar(&opts.duration, "duration", 3*time.Second, "how long to load each webhook, after a warm-up")
 	flag.IntVar(&opts.tenants, "tenants", 300, "namespaces in a burst of generate work")
 	flag.StringVar(&opts.profile, "profile", "", "measure nothing, but write the webhook's CPU profile under the admission sets to this file")
@@ -49,12 +50,12 @@ func main() {
 	}
 }
 
-func run(opts options) (err error) {
+func run(opts options) error {
 	switch {
 	case flag.NArg() > 0:
 		return fmt.Errorf("unexpected argument %q", flag.Arg(0))
-	case opts.only != "" && opts.only != "admission" && opts.only != "lookups" && opts.only != "background":
-		return fmt.Errorf("-only must be admission, lookups or background, not %q", opts.only)
+	case !slices.Contains([]string{"", "admission", "lookups", "background", "restart"}, opts.only):
+		return fmt.Errorf("-only must be admission, lookups, background or restart, not %q", opts.only)
 	case opts.duration < time.Second:
 		return errors.New("-duration must be at least 1s, since CPU time is counted in ticks of 10ms")
 	case opts.tenants < 1:
@@ -65,32 +66,38 @@ func run(opts options) (err error) {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
+
+	if opts.profile != "" {
+		return withRig(ctx, func(r *rig) error { return r.writeProfile(ctx, opts.profile) })
+	}
+	parts := []struct {
+		name    string
+		measure func(*rig) error
+	}{
+		{"admission", func(r *rig) error { return r.admission(ctx, opts.duration) }},
+		{"lookups", func(r *rig) error { return r.lookups(ctx) }},
+		{"background", func(r *rig) error { return r.background(ctx, opts.tenants) }},
+		{"restart", func(r *rig) error { return r.restart(ctx, 10*opts.tenants) }},
+	}
+	for _, part := range parts {
+		if opts.only != "" && opts.only != part.name {
+			continue
+		}
+		if err := withRig(ctx, part.measure); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// withRig gives a measurement a control plane of its own, so that it does not count
+// Sluice's work on the objects that another one left behind.
+func withRig(ctx context.Context, measure func(*rig) error) error {
 	r, err := startRig(ctx)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, r.Stop()) }()
-
-	if opts.profile != "" {
-		return r.writeProfile(ctx, opts.profile)
-	}
-	if opts.only == "" || opts.only == "admission" {
-		if err := r.admission(ctx, opts.duration); err != nil {
-			return err
-		}
-	}
-	if opts.only == "" || opts.only == "lookups" {
-		if err := r.lookups(ctx); err != nil {
-			return err
-		}
-	}
-	if opts.only == "" || opts.only == "background" {
-		if err := r.background(ctx, opts.tenants); err != nil {
-			return err
-		}
-		return restart(ctx, 10*opts.tenants)
-	}
-	return nil
+	return errors.Join(measure(r), r.Stop())
 }
 
 // inParallel shares the numbers below n among the clients.

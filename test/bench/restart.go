@@ -20,17 +20,11 @@ const (
 )
 
 // restart measures a backfill for n namespaces, and then a restart that finds nothing changed.
-// It has a control plane of its own, without the objects of other measurements.
-func restart(ctx context.Context, n int) (err error) {
+func (r *rig) restart(ctx context.Context, n int) error {
 	progress("restart")
-	r, err := startRig(ctx)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, r.Stop()) }()
 	t := &tenants{cluster: r.Cluster, group: "restart"}
 	var backfill cost
-	err = r.withWebhook(ctx, func() (err error) {
+	err := r.withWebhook(ctx, func() (err error) {
 		defer t.stop()
 		if err = t.watch(ctx); err == nil {
 			backfill, err = r.backfill(ctx, t, n)
