@@ -50,11 +50,32 @@ func main() {
 	}
 }
 
+// part is a group of measurements that -only can name.
+type part struct {
+	name    string
+	measure func(context.Context, *rig) error
+}
+
+// parts returns the parts that the options ask for, in the order in which they run.
+func (opts options) parts() []part {
+	all := []part{
+		{"admission", func(ctx context.Context, r *rig) error { return r.admission(ctx, opts.duration) }},
+		{"lookups", func(ctx context.Context, r *rig) error { return r.lookups(ctx) }},
+		{"background", func(ctx context.Context, r *rig) error { return r.background(ctx, opts.tenants) }},
+		{"restart", func(ctx context.Context, r *rig) error { return r.restart(ctx, 10*opts.tenants) }},
+	}
+	if opts.only == "" {
+		return all
+	}
+	return slices.DeleteFunc(all, func(p part) bool { return p.name != opts.only })
+}
+
 func run(opts options) error {
+	parts := opts.parts()
 	switch {
 	case flag.NArg() > 0:
 		return fmt.Errorf("unexpected argument %q", flag.Arg(0))
-	case !slices.Contains([]string{"", "admission", "lookups", "background", "restart"}, opts.only):
+	case len(parts) == 0:
 		return fmt.Errorf("-only must be admission, lookups, background or restart, not %q", opts.only)
 	case opts.duration < time.Second:
 		return errors.New("-duration must be at least 1s, since CPU time is counted in ticks of 10ms")
@@ -70,34 +91,12 @@ func run(opts options) error {
 	if opts.profile != "" {
 		return withRig(ctx, func(r *rig) error { return r.writeProfile(ctx, opts.profile) })
 	}
-	parts := []struct {
-		name    string
-		measure func(*rig) error
-	}{
-		{"admission", func(r *rig) error { return r.admission(ctx, opts.duration) }},
-		{"lookups", func(r *rig) error { return r.lookups(ctx) }},
-		{"background", func(r *rig) error { return r.background(ctx, opts.tenants) }},
-		{"restart", func(r *rig) error { return r.restart(ctx, 10*opts.tenants) }},
-	}
 	for _, part := range parts {
-		if opts.only != "" && opts.only != part.name {
-			continue
-		}
-		if err := withRig(ctx, part.measure); err != nil {
+		if err := withRig(ctx, func(r *rig) error { return part.measure(ctx, r) }); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// withRig gives a measurement a control plane of its own, so that it does not count
-// Sluice's work on the objects that another one left behind.
-func withRig(ctx context.Context, measure func(*rig) error) error {
-	r, err := startRig(ctx)
-	if err != nil {
-		return err
-	}
-	return errors.Join(measure(r), r.Stop())
 }
 
 // inParallel shares the numbers below n among the clients.

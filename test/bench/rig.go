@@ -41,6 +41,17 @@ func startRig(ctx context.Context) (*rig, error) {
 	return r, nil
 }
 
+// withRig gives a measurement a control plane of its own, so that it does not count
+// Sluice's work on the objects that another one left behind.
+func withRig(ctx context.Context, measure func(*rig) error) (err error) {
+	r, err := startRig(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, r.Stop()) }()
+	return measure(r)
+}
+
 // withWebhook calls measure while a new process runs, so that its peak memory is that
 // of this work alone.
 func (r *rig) withWebhook(ctx context.Context, measure func() error, flags ...string) error {
