@@ -1,6 +1,7 @@
 package localcluster
 
 import (
+	"bytes"
 	"encoding/json"
 	"encoding/pem"
 	"errors"
@@ -94,6 +95,13 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "Too many requests, please try again later.", http.StatusTooManyRequests)
 		return
 	}
+	// The API server may refuse a request before it has read the body, and the client then
+	// stops sending it. A proxy that streamed the body would wait for the rest forever.
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		panic(http.ErrAbortHandler)
+	}
+	r.Body = io.NopCloser(bytes.NewReader(body))
 	info, err := requestInfos.NewRequestInfo(r)
 	hook := p.intercept.Load()
 	if err != nil || r.Method == http.MethodGet || hook == nil || *hook == nil {
