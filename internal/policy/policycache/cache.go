@@ -20,10 +20,15 @@ import (
 	"sluice.dev/sluice/pkg/engine"
 )
 
-// pauseFactor makes the cache pause this many times as long as a snapshot took to
-// build. A lone change is published at once, and a burst of any size spends at
-// most a tenth of its time on snapshots.
-const pauseFactor = 9
+const (
+	// pauseFactor makes the cache pause this many times as long as a snapshot took to
+	// build. A lone change is published at once, and a burst spends a tenth of its time
+	// on snapshots.
+	pauseFactor = 9
+	// longestPause caps the pause. A process that stalls during a build would otherwise
+	// judge by outdated policies for nine times as long as the stall.
+	longestPause = 2 * time.Second
+)
 
 // Cluster is where policies are stored.
 type Cluster interface {
@@ -120,8 +125,13 @@ func (c *Cache) Run(ctx context.Context) error {
 		}
 		start := time.Now()
 		c.publish()
-		notify.Pause(ctx, pauseFactor*time.Since(start))
+		notify.Pause(ctx, pauseAfter(time.Since(start)))
 	}
+}
+
+// pauseAfter returns how long changes wait after a snapshot that took this long to build.
+func pauseAfter(build time.Duration) time.Duration {
+	return min(pauseFactor*build, longestPause)
 }
 
 // edited asks for a new snapshot. The caller holds mu.
