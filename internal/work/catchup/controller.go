@@ -35,8 +35,9 @@ const (
 	// settleTime is how long after a gap's end its first scan starts. API servers
 	// take a moment to put a webhook configuration in force.
 	settleTime = 2 * time.Second
-	// After a scan, the next waits scanPauseFactor times as long as that one took, and
-	// at least minScanPause. Scans then take at most a fifth of the time, however many gaps there are.
+	// After a scan, the next waits scanPauseFactor times as long as that one worked, and
+	// at least minScanPause. Scans then take at most a fifth of the time, however many
+	// gaps there are. Waiting for replicas costs nothing, and does not count as work.
 	minScanPause    = 5 * time.Second
 	scanPauseFactor = 4
 	// maxHold is how long failing scans, or a replica that is behind, may hold up
@@ -242,11 +243,18 @@ func (l *leadership) scan(ctx context.Context, rules Rules, mayRetry bool) bool 
 	start := time.Now()
 	scanning, cancel := context.WithTimeout(ctx, maxHold)
 	defer cancel()
-	outcome, err := l.deps.Scanner.CatchUp(scanning, Search{Set: l.policies.All(), Rules: rules, Since: l.current.Checkpoint, AwaitStored: l.awaitStored})
+	var waited time.Duration
+	outcome, err := l.deps.Scanner.CatchUp(scanning, Search{
+		Set:         l.policies.All(),
+		Rules:       rules,
+		Since:       l.current.Checkpoint,
+		AwaitStored: func(ctx context.Context) { waited += l.awaitStored(ctx) },
+	})
 	if ctx.Err() != nil {
 		return false
 	}
-	l.earliestScan = time.Now().Add(max(minScanPause, scanPauseFactor*time.Since(start)))
+	worked := time.Since(start) - waited
+	l.earliestScan = time.Now().Add(max(minScanPause, scanPauseFactor*worked))
 	if outcome.Stored > 0 {
 		log.Info("Caught up on triggers that were admitted without their work", "triggers", outcome.Stored)
 	}
@@ -276,15 +284,16 @@ func (l *leadership) scan(ctx context.Context, rules Rules, mayRetry bool) bool 
 }
 
 // awaitStored returns once every replica has stored the work of all that it has admitted
-// so far, or the checkpoint has been held for long enough.
-func (l *leadership) awaitStored(ctx context.Context) {
+// so far, or the checkpoint has been held for long enough. It returns how long that took.
+func (l *leadership) awaitStored(ctx context.Context) time.Duration {
 	called := time.Now()
 	for ctx.Err() == nil && time.Since(l.heldSince) < maxHold {
 		if intakes, known := l.deps.Replicas.Intakes(); known && !intakes.StoredBefore.Before(called) {
-			return
+			break
 		}
 		notify.Pause(ctx, storedInterval)
 	}
+	return time.Since(called)
 }
 
 // report records what cannot be caught up, and tells each policy's owner.

@@ -19,6 +19,7 @@ import (
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 
 	"sluice.dev/sluice/internal/cluster/replica"
+	"sluice.dev/sluice/internal/notify"
 	"sluice.dev/sluice/internal/policy/policycache"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/engine"
@@ -34,6 +35,7 @@ type world struct {
 	policies    *policycache.Snapshot
 	coverage    Coverage
 	intakes     replica.Intakes
+	scanTime    time.Duration
 	scanErr     error
 	missed      []Missed
 	scans       []recordedScan
@@ -90,6 +92,7 @@ func (w *world) resync() { w.with(func() { w.resyncs++ }) }
 
 func (w *world) CatchUp(ctx context.Context, search Search) (Outcome, error) {
 	search.AwaitStored(ctx)
+	notify.Pause(ctx, w.scanTime)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	scan := recordedScan{search.Since, map[string]time.Time{}}
@@ -250,6 +253,29 @@ func TestAScanAwaitsWorkThatAReplicaHasNotCalledLate(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestThePauseAfterAScanFollowsItsWorkAndNotItsWait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(policyWith("p", "a"))
+		w.scanTime = time.Minute
+		w.lead(t)
+		w.after(5 * time.Minute)
+		w.with(func() { w.intakes = replica.Intakes{Epoch: "second", StoredBefore: time.Now()} })
+		w.after(10 * time.Minute)
+		w.with(func() { w.intakes.StoredBefore = time.Time{} })
+		if scans := w.after(w.scanTime + time.Second); len(scans) != 1 {
+			t.Fatalf("got the scans %v, want one once the work is stored", scans)
+		}
+
+		w.with(func() { w.intakes.Epoch = "third" })
+		if scans := w.after(scanPauseFactor * w.scanTime); len(scans) > 0 {
+			t.Fatalf("scanned during the pause: %v", scans)
+		}
+		if scans := w.after(w.scanTime + 5*time.Second); len(scans) != 1 {
+			t.Errorf("got the scans %v, want one after the pause", scans)
+		}
+	})
 }
 
 func TestANewLeaderKnowsWhichRulesAnEditMade(t *testing.T) {
