@@ -31,6 +31,18 @@ func byKubernetes(entry metav1.ManagedFieldsEntry) bool {
 	return slices.Contains(kubernetesManagers, entry.Manager) || entry.Subresource == "scale" && !strings.HasPrefix(entry.Manager, "kubectl")
 }
 
+// touchedByKubernetes reports whether Kubernetes manages any of an object's fields. It
+// reads only the names of the managers, which costs far less than writersOf.
+func touchedByKubernetes(object *unstructured.Unstructured) bool {
+	entries, _ := fieldAt(object.Object, "metadata", "managedFields").([]any)
+	return slices.ContainsFunc(entries, func(entry any) bool {
+		fields, _ := entry.(map[string]any)
+		manager, _ := fields["manager"].(string)
+		subresource, _ := fields["subresource"].(string)
+		return byKubernetes(metav1.ManagedFieldsEntry{Manager: manager, Subresource: subresource})
+	})
+}
+
 // writers says who wrote the fields below one place in an object.
 type writers struct {
 	// others are Sluice and users alike.
@@ -188,8 +200,11 @@ func identify(item any, sample fieldpath.PathElement) fieldpath.PathElement {
 // controllers wrote and that are not rendered, so that they can change unnoticed.
 // It leaves the items of lists, whose change costs one write that changes nothing.
 func withoutFilledIn(stored, rendered *unstructured.Unstructured) *unstructured.Unstructured {
+	if !touchedByKubernetes(stored) {
+		return stored
+	}
 	w, known := writersOf(stored)
-	if !known || w.kubernetes.Empty() {
+	if !known {
 		return stored
 	}
 	stored = stored.DeepCopy()

@@ -142,6 +142,7 @@ func TestTheDigestOverlooksOnlyWhatKubernetesFilledIn(t *testing.T) {
 		"a token":                       {``, `data: {token: t}`, managers{controllers: token}, false},
 		"a user's token":                {``, `data: {token: t}`, managers{"kubectl-edit": token}, true},
 		"a user's key beside the token": {``, `data: {token: t, a: x}`, managers{controllers: token, "kubectl-edit": `f:data: {f:a: {}}`}, true},
+		"an autoscaler's field":         {``, `data: {token: t}`, managers{"keda/scale": token}, false},
 		"a user's key in its place":     {``, `data: {a: x}`, managers{controllers: `f:data: {}`, "kubectl-edit": `f:data: {f:a: {}}`}, true},
 		"a change to what is rendered":  {`data: {token: own}`, `data: {token: t}`, managers{controllers: token}, true},
 	} {
