@@ -32,7 +32,7 @@ func byKubernetes(entry metav1.ManagedFieldsEntry) bool {
 }
 
 // touchedByKubernetes reports whether Kubernetes manages any of an object's fields. It
-// reads only the names of the managers, which costs far less than writersOf.
+// reads only each entry's manager and subresource, which costs far less than writersOf.
 func touchedByKubernetes(object *unstructured.Unstructured) bool {
 	entries, _ := fieldAt(object.Object, "metadata", "managedFields").([]any)
 	return slices.ContainsFunc(entries, func(entry any) bool {

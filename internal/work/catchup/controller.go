@@ -36,13 +36,16 @@ const (
 	// take a moment to put a webhook configuration in force.
 	settleTime = 2 * time.Second
 	// After a scan, the next waits scanPauseFactor times as long as that one worked, and
-	// at least minScanPause. Scans then take at most a fifth of the time, however many
-	// gaps there are. Waiting for replicas costs nothing, and does not count as work.
+	// at least minScanPause. Scans then work for at most a fifth of the time, however
+	// many gaps there are. The time that a scan waits does not count as work.
 	minScanPause    = 5 * time.Second
 	scanPauseFactor = 4
 	// maxHold is how long failing scans, or a replica that is behind, may hold up
 	// the checkpoint. Finished UpdateRequests pile up meanwhile.
 	maxHold = time.Hour
+	// minRetries is how often a failing scan is repeated even after maxHold, which a
+	// replica that was behind may have used up.
+	minRetries = 3
 	// callTimeout ends a call for the Lease that hangs on a dead connection.
 	callTimeout = 10 * time.Second
 	// maxErrorBytes bounds the error in the record.
@@ -214,7 +217,8 @@ func (l *leadership) advance(ctx context.Context, now time.Time) {
 	if intakes.Behind && mayHold {
 		return
 	}
-	if rules := l.gaps.affected(l.rules); len(rules) > 0 && !l.scan(ctx, rules, mayHold) {
+	mayRetry := mayHold || l.failures < minRetries
+	if rules := l.gaps.affected(l.rules); len(rules) > 0 && !l.scan(ctx, rules, mayRetry) {
 		return
 	}
 
@@ -243,17 +247,11 @@ func (l *leadership) scan(ctx context.Context, rules Rules, mayRetry bool) bool 
 	start := time.Now()
 	scanning, cancel := context.WithTimeout(ctx, maxHold)
 	defer cancel()
-	var waited time.Duration
-	outcome, err := l.deps.Scanner.CatchUp(scanning, Search{
-		Set:         l.policies.All(),
-		Rules:       rules,
-		Since:       l.current.Checkpoint,
-		AwaitStored: func(ctx context.Context) { waited += l.awaitStored(ctx) },
-	})
+	outcome, err := l.deps.Scanner.CatchUp(scanning, Search{Set: l.policies.All(), Rules: rules, Since: l.current.Checkpoint, AwaitStored: l.awaitStored})
 	if ctx.Err() != nil {
 		return false
 	}
-	worked := time.Since(start) - waited
+	worked := time.Since(start) - outcome.Waited
 	l.earliestScan = time.Now().Add(max(minScanPause, scanPauseFactor*worked))
 	if outcome.Stored > 0 {
 		log.Info("Caught up on triggers that were admitted without their work", "triggers", outcome.Stored)
@@ -284,16 +282,15 @@ func (l *leadership) scan(ctx context.Context, rules Rules, mayRetry bool) bool 
 }
 
 // awaitStored returns once every replica has stored the work of all that it has admitted
-// so far, or the checkpoint has been held for long enough. It returns how long that took.
-func (l *leadership) awaitStored(ctx context.Context) time.Duration {
+// so far, or the checkpoint has been held for long enough.
+func (l *leadership) awaitStored(ctx context.Context) {
 	called := time.Now()
 	for ctx.Err() == nil && time.Since(l.heldSince) < maxHold {
 		if intakes, known := l.deps.Replicas.Intakes(); known && !intakes.StoredBefore.Before(called) {
-			break
+			return
 		}
 		notify.Pause(ctx, storedInterval)
 	}
-	return time.Since(called)
 }
 
 // report records what cannot be caught up, and tells each policy's owner.

@@ -91,7 +91,9 @@ func (w *world) PolicyError(*engine.Program, engine.Ref, string) { w.with(func()
 func (w *world) resync() { w.with(func() { w.resyncs++ }) }
 
 func (w *world) CatchUp(ctx context.Context, search Search) (Outcome, error) {
+	start := time.Now()
 	search.AwaitStored(ctx)
+	waited := time.Since(start)
 	notify.Pause(ctx, w.scanTime)
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -100,7 +102,7 @@ func (w *world) CatchUp(ctx context.Context, search Search) (Outcome, error) {
 		scan.rules[rule.Name] = origin.Time
 	}
 	w.scans = append(w.scans, scan)
-	return Outcome{Missed: w.missed}, w.scanErr
+	return Outcome{Missed: w.missed, Waited: waited}, w.scanErr
 }
 
 // policyWith returns a policy that was edited just now, and has these generate rules.
@@ -359,6 +361,25 @@ func TestAFailingScanHoldsTheCheckpointForAWhile(t *testing.T) {
 		w.after(maxHold)
 		if p := w.progress(t); !p.Checkpoint.After(held) || len(p.Missed) != 1 || !p.Missed[0].Time.Equal(held) {
 			t.Errorf("got %+v, want the gap listed as missed", p)
+		}
+	})
+}
+
+func TestAScanIsRepeatedAfterAReplicaUsedUpTheHold(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(policyWith("p", "a"))
+		controller, _ := w.lead(t)
+		w.after(5 * time.Minute)
+		held := controller.Checkpoint()
+		w.with(func() { w.scanErr, w.intakes = errors.New("no answer"), replica.Intakes{Epoch: "other", Behind: true} })
+		scans := w.after(maxHold + 2*settleTime + reconcileInterval)
+		if p := w.progress(t); len(scans) != 1 || !p.Checkpoint.Equal(held) {
+			t.Fatalf("got %+v after %d scans, want the checkpoint %s after one", p, len(scans), held)
+		}
+		w.with(func() { w.scanErr = nil })
+		scans = w.after(time.Minute)
+		if p := w.progress(t); len(scans) == 0 || !scans[0].since.Equal(held) || len(p.Missed) > 0 {
+			t.Errorf("got %+v after the scans %v, want a scan from %s and nothing missed", p, scans, held)
 		}
 	})
 }

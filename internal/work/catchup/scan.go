@@ -65,6 +65,8 @@ type Outcome struct {
 	Stored int
 	// Missed is what cannot be caught up.
 	Missed []Missed
+	// Waited is the time that went to waiting for replicas and for the dispatcher.
+	Waited time.Duration
 }
 
 // Search says what a scan looks for.
@@ -261,7 +263,9 @@ func (s *scan) flush(ctx context.Context) error {
 		return nil
 	}
 	if s.AwaitStored != nil {
+		start := time.Now()
 		s.AwaitStored(ctx)
+		s.outcome.Waited += time.Since(start)
 	}
 	known, err := readHandledWork(ctx, s.Records)
 	if err != nil {
@@ -275,7 +279,10 @@ func (s *scan) flush(ctx context.Context) error {
 		}
 		all = append(all, recovered...)
 	}
-	if err := s.Dispatcher.Store(ctx, all); err != nil {
+	start := time.Now()
+	err = s.Dispatcher.Store(ctx, all)
+	s.outcome.Waited += time.Since(start)
+	if err != nil {
 		return err
 	}
 	s.outcome.Stored += len(all)

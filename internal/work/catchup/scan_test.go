@@ -7,6 +7,8 @@ import (
 	"net/http/httptest"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -18,10 +20,22 @@ import (
 	"sluice.dev/sluice/pkg/updaterequest"
 )
 
-// acceptAll is a Dispatcher that has room for everything.
-type acceptAll struct{}
+// acceptAll is a Dispatcher that has room for everything, after its delay.
+type acceptAll struct{ delay time.Duration }
 
-func (acceptAll) Store(context.Context, []updaterequest.Recovered) error { return nil }
+func (a acceptAll) Store(context.Context, []updaterequest.Recovered) error {
+	time.Sleep(a.delay)
+	return nil
+}
+
+// inProcess serves requests without a network, so that it works with a fake clock.
+type inProcess struct{ http.Handler }
+
+func (p inProcess) RoundTrip(request *http.Request) (*http.Response, error) {
+	recorder := httptest.NewRecorder()
+	p.ServeHTTP(recorder, request)
+	return recorder.Result(), nil
+}
 
 // serveRequests returns a client of an API server that lists what stored points to, and has no inventory.
 func serveRequests(t *testing.T, stored *atomic.Pointer[sluicev1.UpdateRequestList]) *records.Client {
@@ -32,9 +46,7 @@ func serveRequests(t *testing.T, stored *atomic.Pointer[sluicev1.UpdateRequestLi
 			t.Error(err)
 		}
 	})
-	server := httptest.NewServer(routes)
-	t.Cleanup(server.Close)
-	client, err := records.NewClient(&rest.Config{Host: server.URL}, "sluice")
+	client, err := records.NewClient(&rest.Config{Transport: inProcess{routes}}, "sluice")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -79,4 +91,24 @@ func TestWorkThatWaitsInAReplicaIsNotCaughtUp(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAScanAddsUpItsWaits(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var stored atomic.Pointer[sluicev1.UpdateRequestList]
+		stored.Store(&sluicev1.UpdateRequestList{})
+		s := &scan{
+			Scanner: &Scanner{Records: serveRequests(t, &stored), Dispatcher: acceptAll{delay: time.Minute}},
+			Search:  Search{AwaitStored: func(context.Context) { time.Sleep(time.Second) }},
+		}
+		for range 2 {
+			s.candidates = []candidate{{}}
+			if err := s.flush(t.Context()); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if want := 2 * (time.Minute + time.Second); s.outcome.Waited != want {
+			t.Errorf("waited %s, want %s", s.outcome.Waited, want)
+		}
+	})
 }
