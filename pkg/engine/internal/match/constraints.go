@@ -14,7 +14,8 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 )
 
-// Constraints are Kubernetes' MatchResources, as the CEL kinds use them.
+// Constraints are Kubernetes' MatchResources, as the CEL kinds use them. They are
+// immutable, and may be shared.
 type Constraints struct {
 	rules, exclude      []resourceRule
 	objects, namespaces *Selector
@@ -53,7 +54,7 @@ func CompileConstraints(b *build.Builder, in *registrationv1.MatchResources, pat
 		build.OneOf(b, path.Child("matchPolicy"), *in.MatchPolicy, registrationv1.Exact, registrationv1.Equivalent)
 		c.exact = *in.MatchPolicy == registrationv1.Exact
 	}
-	return c
+	return share(c, in)
 }
 
 // compileLiteralSelector compiles a label selector without wildcards. It returns

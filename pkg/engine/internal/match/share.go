@@ -5,30 +5,27 @@ import (
 	"runtime"
 	"sync"
 	"weak"
-
-	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 )
 
-// shared maps the JSON of a rule's match and exclude blocks to a
-// weak.Pointer[Rule]. Most rules match the same few things. If they share one
-// Rule, it stays in the processor's cache while a request is checked against all
-// of them.
+// shared maps the JSON of what a matcher was compiled from to a weak pointer to the
+// matcher. Most rules match the same few things. If they share one matcher, it stays
+// in the processor's cache while a request is checked against all of them.
 var shared sync.Map
 
-// share returns a Rule in use that was compiled from the same blocks, or else r.
-func share(r *Rule, match, exclude *kyvernov1.MatchResources) *Rule {
-	data, err := json.Marshal([]*kyvernov1.MatchResources{match, exclude})
+// share returns a matcher in use that was compiled from the same sources, or else compiled.
+func share[Matcher Rule | Constraints, Source any](compiled *Matcher, sources ...*Source) *Matcher {
+	data, err := json.Marshal(sources)
 	if err != nil {
-		return r
+		return compiled
 	}
 	text := string(data)
-	if found, ok := shared.Load(text); ok {
-		if same := found.(weak.Pointer[Rule]).Value(); same != nil {
-			return same
-		}
+	found, _ := shared.Load(text)
+	known, _ := found.(weak.Pointer[Matcher])
+	if same := known.Value(); same != nil {
+		return same
 	}
-	pointer := weak.Make(r)
+	pointer := weak.Make(compiled)
 	shared.Store(text, pointer)
-	runtime.AddCleanup(r, func(text string) { shared.CompareAndDelete(text, pointer) }, text)
-	return r
+	runtime.AddCleanup(compiled, func(text string) { shared.CompareAndDelete(text, pointer) }, text)
+	return compiled
 }

@@ -5,9 +5,11 @@ import (
 	"testing"
 	"time"
 
+	registrationv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
+	"sluice.dev/sluice/pkg/engine/internal/build"
 )
 
 func TestOnlyEqualBlocksAreShared(t *testing.T) {
@@ -27,6 +29,18 @@ func TestOnlyEqualBlocksAreShared(t *testing.T) {
 	} {
 		if got := share(new(Rule), test.match, test.exclude) == first; got != test.want {
 			t.Errorf("%s: shared is %v", name, got)
+		}
+	}
+}
+
+func TestOnlyEqualConstraintsAreShared(t *testing.T) {
+	of := func(team string) *registrationv1.MatchResources {
+		return &registrationv1.MatchResources{ObjectSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"team": team}}}
+	}
+	first := CompileConstraints(new(build.Builder), of("a"), nil)
+	for team, want := range map[string]bool{"a": true, "b": false} {
+		if got := CompileConstraints(new(build.Builder), of(team), nil) == first; got != want {
+			t.Errorf("team %s: shared is %v", team, got)
 		}
 	}
 }
