@@ -12,10 +12,11 @@ import (
 )
 
 // serve answers on listener until ctx ends, and then on the connections that are
-// open. Requests get ctx's values, but do not end with it.
+// open. Requests get ctx's logger, but do not end with it.
 func serve(ctx context.Context, listener net.Listener, handler http.Handler, o Options) error {
-	base := context.WithoutCancel(ctx)
 	log := logr.FromContextOrDiscard(ctx)
+	// The router searches all parents of a request's context, so it gets as few as possible.
+	base := logr.NewContext(context.Background(), log)
 	server := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if ctx.Err() != nil {

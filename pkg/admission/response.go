@@ -32,6 +32,7 @@ type verdict struct {
 // write sends the verdict as an admission.k8s.io/v1 AdmissionReview.
 func (v verdict) write(w http.ResponseWriter, uid string) {
 	w.Header().Set("Content-Type", jsonType)
+	w.Header()["Date"] = nil      // The API server does not read it, so net/http need not format it.
 	_, _ = w.Write(v.encode(uid)) // This fails only if the API server has gone.
 }
 
