@@ -43,9 +43,9 @@ const (
 	// maxHold is how long failing scans, or a replica that is behind, may hold up
 	// the checkpoint. Finished UpdateRequests pile up meanwhile.
 	maxHold = time.Hour
-	// minRetries is how often a failing scan is repeated even after maxHold, which a
-	// replica that was behind may have used up.
-	minRetries = 3
+	// retryGrace is how long failing scans are still repeated after maxHold, which a
+	// replica that was behind may have used up. It holds several of the longest retries.
+	retryGrace = 20 * time.Minute
 	// callTimeout ends a call for the Lease that hangs on a dead connection.
 	callTimeout = 10 * time.Second
 	// maxErrorBytes bounds the error in the record.
@@ -217,7 +217,7 @@ func (l *leadership) advance(ctx context.Context, now time.Time) {
 	if intakes.Behind && mayHold {
 		return
 	}
-	mayRetry := mayHold || l.failures < minRetries
+	mayRetry := now.Sub(l.heldSince) < maxHold+retryGrace
 	if rules := l.gaps.affected(l.rules); len(rules) > 0 && !l.scan(ctx, rules, mayRetry) {
 		return
 	}

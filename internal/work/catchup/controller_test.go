@@ -371,13 +371,16 @@ func TestAScanIsRepeatedAfterAReplicaUsedUpTheHold(t *testing.T) {
 		controller, _ := w.lead(t)
 		w.after(5 * time.Minute)
 		held := controller.Checkpoint()
-		w.with(func() { w.scanErr, w.intakes = errors.New("no answer"), replica.Intakes{Epoch: "other", Behind: true} })
-		scans := w.after(maxHold + 2*settleTime + reconcileInterval)
+		w.with(func() { w.scanErr, w.intakes.Epoch = errors.New("no answer"), "other" })
+		const failing = 2 * time.Minute
+		w.after(failing)
+		w.with(func() { w.intakes.Behind = true })
+		scans := w.after(maxHold - failing + 2*settleTime + reconcileInterval)
 		if p := w.progress(t); len(scans) != 1 || !p.Checkpoint.Equal(held) {
 			t.Fatalf("got %+v after %d scans, want the checkpoint %s after one", p, len(scans), held)
 		}
 		w.with(func() { w.scanErr = nil })
-		scans = w.after(time.Minute)
+		scans = w.after(2 * retries.Max)
 		if p := w.progress(t); len(scans) == 0 || !scans[0].since.Equal(held) || len(p.Missed) > 0 {
 			t.Errorf("got %+v after the scans %v, want a scan from %s and nothing missed", p, scans, held)
 		}
