@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
@@ -73,6 +74,34 @@ func TestADenialWithoutAReviewCountsOnce(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}
+}
+
+func TestAReviewClaimsDenialsThatComeAfterItIsCompared(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		policy := &engine.Program{Key: engine.Key{Kind: "ClusterPolicy", Name: "p"}}
+		rule, pod := ruleKey{policy: policy.Key, name: "e"}, engine.Ref{APIVersion: "v1", Kind: "Pod", Name: "a"}
+		s := &session{pending: map[requestKey]*review{}, called: time.Now().Add(-time.Minute)}
+		s.addReview(&review{
+			key:    requestKey{instance: instance{objectKey: keyOfObject(pod)}, operation: admissionv1.Create},
+			object: pod, at: time.Now(), unread: NoTrace,
+			asked:    []*engine.Set{engine.NewSet(policy)},
+			outcomes: map[ruleKey]outcome{rule: {violated: true, blocks: true}},
+		})
+		// The first may be of an earlier attempt, or of another policy.
+		for _, id := range []string{"first", "second"} {
+			s.denials = append(s.denials, &denial{id: id, at: time.Now(), rule: rule, object: pod, enforced: true})
+			s.round(t.Context())
+			time.Sleep(interval)
+		}
+		time.Sleep(time.Minute)
+		s.round(t.Context())
+
+		var all Stored
+		all.add(&s.unsaved)
+		if got := summary(&all.Record); got != "1" || len(s.pending) > 0 {
+			t.Errorf("got %q with %d reviews pending, want one request that agrees and none pending", got, len(s.pending))
+		}
+	})
 }
 
 func TestTheRecordFitsInAConfigMap(t *testing.T) {

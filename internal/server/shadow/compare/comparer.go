@@ -167,6 +167,8 @@ func (c *Comparer) Run(ctx context.Context, e Mutator, since time.Time) error {
 
 func (s *session) addReview(r *review) {
 	switch known := s.pending[r.key]; {
+	case known != nil && known.denied:
+		s.pending[r.key] = r
 	case known != nil && known.isPartOfSame(r):
 		known.merge(r)
 	case known != nil:
