@@ -167,7 +167,7 @@ func (c *Comparer) Run(ctx context.Context, e Mutator, since time.Time) error {
 
 func (s *session) addReview(r *review) {
 	switch known := s.pending[r.key]; {
-	case known != nil && known.denied:
+	case known != nil && known.claimsOnly:
 		s.pending[r.key] = r
 	case known != nil && known.isPartOfSame(r):
 		known.merge(r)

@@ -52,9 +52,9 @@ type review struct {
 	due     time.Time
 	// settled says that the verdict is compared, and only the report is still to be.
 	settled bool
-	// denied says that the verdict is compared with a denial. The review then stays only to
-	// claim later ones, since each attempt and each policy has an Event of its own.
-	denied bool
+	// claimsOnly says that the verdict has been compared with one of Kyverno's denials. The review
+	// stays pending only to claim later ones, since each attempt and each policy has its own Event.
+	claimsOnly bool
 	// stored is the digest of the object as it was first read.
 	stored [sha256.Size]byte
 }
@@ -138,7 +138,7 @@ func (r *review) take(d *denial) bool {
 	if r.settled || otherObject || d.at.Before(r.at.Add(-denialLead)) || r.program(d.rule.policy) == nil {
 		return false
 	}
-	if !r.denied && !slices.Contains(r.denials, d) {
+	if !r.claimsOnly && !slices.Contains(r.denials, d) {
 		r.denials = append(r.denials, d)
 		r.due = time.Time{}
 	}
@@ -176,7 +176,7 @@ func (s *session) advance(ctx context.Context, r *review) (finished bool) {
 	if r.settled {
 		return s.compareReport(ctx, r)
 	}
-	if r.denied {
+	if r.claimsOnly {
 		return !r.postpone(verdictDelays)
 	}
 	found := unknown
@@ -189,8 +189,8 @@ func (s *session) advance(ctx context.Context, r *review) (finished bool) {
 	}
 	s.conclude(r, found)
 	r.settled = found == stored && r.key.operation == admissionv1.Create && len(r.blocking()) == 0 && r.postpone(reportDelays)
-	r.denied = !r.settled && len(r.denials) > 0 && r.postpone(verdictDelays)
-	return !r.settled && !r.denied
+	r.claimsOnly = !r.settled && len(r.denials) > 0 && r.postpone(verdictDelays)
+	return !r.settled && !r.claimsOnly
 }
 
 func (s *session) fateOf(ctx context.Context, r *review) fate {
