@@ -347,13 +347,19 @@ func TestANewRuleIsScannedOnceItIsInForce(t *testing.T) {
 	})
 }
 
+// gapWithFailingScans starts a leader, and opens a gap whose scans fail. It returns the checkpoint at that moment.
+func gapWithFailingScans(t *testing.T) (*world, time.Time) {
+	w := newWorld(policyWith("p", "a"))
+	controller, _ := w.lead(t)
+	w.after(5 * time.Minute)
+	held := controller.Checkpoint()
+	w.with(func() { w.scanErr, w.intakes.Epoch = errors.New("no answer"), "other" })
+	return w, held
+}
+
 func TestAFailingScanHoldsTheCheckpointForAWhile(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		w := newWorld(policyWith("p", "a"))
-		controller, _ := w.lead(t)
-		w.after(5 * time.Minute)
-		held := controller.Checkpoint()
-		w.with(func() { w.scanErr, w.intakes.Epoch = errors.New("no answer"), "other" })
+		w, held := gapWithFailingScans(t)
 		scans := w.after(maxHold / 2)
 		if p := w.progress(t); !p.Checkpoint.Equal(held) || p.Error != "no answer" || len(scans) < 5 || len(scans) > 15 {
 			t.Errorf("got %+v after %d scans, want the error and the checkpoint %s", p, len(scans), held)
@@ -367,11 +373,7 @@ func TestAFailingScanHoldsTheCheckpointForAWhile(t *testing.T) {
 
 func TestAScanIsRepeatedAfterAReplicaUsedUpTheHold(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		w := newWorld(policyWith("p", "a"))
-		controller, _ := w.lead(t)
-		w.after(5 * time.Minute)
-		held := controller.Checkpoint()
-		w.with(func() { w.scanErr, w.intakes.Epoch = errors.New("no answer"), "other" })
+		w, held := gapWithFailingScans(t)
 		const failing = 2 * time.Minute
 		w.after(failing)
 		w.with(func() { w.intakes.Behind = true })
