@@ -167,14 +167,14 @@ func (c *Comparer) Run(ctx context.Context, e Mutator, since time.Time) error {
 
 func (s *session) addReview(r *review) {
 	switch known := s.pending[r.key]; {
-	case known != nil && known.claimsOnly:
+	case known != nil && known.stage == claimingDenials:
 		s.pending[r.key] = r
 	case known != nil && known.isPartOfSame(r):
 		known.merge(r)
 	case known != nil:
 		// The same write was tried again, so the last attempt decides what is stored.
 		s.pending[r.key] = r
-		if !known.settled {
+		if known.stage == awaitingVerdict {
 			s.conclude(known, absent)
 		}
 	case len(s.pending) < maxReviews:

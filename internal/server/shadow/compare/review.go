@@ -37,6 +37,19 @@ type requestKey struct {
 // outcome is what Sluice made of one rule.
 type outcome struct{ violated, blocks, reportable bool }
 
+// stage says what a pending review waits for.
+type stage uint8
+
+const (
+	// awaitingVerdict means that Kyverno's verdict is not known yet.
+	awaitingVerdict stage = iota
+	// awaitingReport means that the verdict is compared, and only the report is still to be.
+	awaitingReport
+	// claimingDenials means that the verdict has been compared with one of Kyverno's denials. The review
+	// stays pending only to claim later ones, since each attempt and each policy has its own Event.
+	claimingDenials
+)
+
 // review is Sluice's verdict on a request, which waits to be compared with Kyverno's.
 type review struct {
 	key    requestKey
@@ -50,11 +63,7 @@ type review struct {
 
 	denials []*denial
 	due     time.Time
-	// settled says that the verdict is compared, and only the report is still to be.
-	settled bool
-	// claimsOnly says that the verdict has been compared with one of Kyverno's denials. The review
-	// stays pending only to claim later ones, since each attempt and each policy has its own Event.
-	claimsOnly bool
+	stage   stage
 	// stored is the digest of the object as it was first read.
 	stored [sha256.Size]byte
 }
@@ -135,10 +144,10 @@ func (r *review) program(key engine.Key) *engine.Program {
 // take attaches a denial of the review's object, and reports whether it may be of this request.
 func (r *review) take(d *denial) bool {
 	otherObject := d.object.UID != "" && r.object.UID != "" && d.object.UID != r.object.UID
-	if r.settled || otherObject || d.at.Before(r.at.Add(-denialLead)) || r.program(d.rule.policy) == nil {
+	if r.stage == awaitingReport || otherObject || d.at.Before(r.at.Add(-denialLead)) || r.program(d.rule.policy) == nil {
 		return false
 	}
-	if !r.claimsOnly && !slices.Contains(r.denials, d) {
+	if r.stage == awaitingVerdict && !slices.Contains(r.denials, d) {
 		r.denials = append(r.denials, d)
 		r.due = time.Time{}
 	}
@@ -173,10 +182,10 @@ const (
 func (s *session) advance(ctx context.Context, r *review) (finished bool) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	if r.settled {
+	if r.stage == awaitingReport {
 		return s.compareReport(ctx, r)
 	}
-	if r.claimsOnly {
+	if r.stage == claimingDenials {
 		return !r.postpone(verdictDelays)
 	}
 	found := unknown
@@ -188,9 +197,16 @@ func (s *session) advance(ctx context.Context, r *review) (finished bool) {
 		return false
 	}
 	s.conclude(r, found)
-	r.settled = found == stored && r.key.operation == admissionv1.Create && len(r.blocking()) == 0 && r.postpone(reportDelays)
-	r.claimsOnly = !r.settled && len(r.denials) > 0 && r.postpone(verdictDelays)
-	return !r.settled && !r.claimsOnly
+	bothAdmitted := found == stored && len(r.blocking()) == 0
+	switch {
+	case bothAdmitted && r.key.operation == admissionv1.Create && r.postpone(reportDelays):
+		r.stage = awaitingReport
+	case len(r.denials) > 0 && r.postpone(verdictDelays):
+		r.stage = claimingDenials
+	default:
+		return true
+	}
+	return false
 }
 
 func (s *session) fateOf(ctx context.Context, r *review) fate {
