@@ -91,9 +91,10 @@ func (c *Compiler) Compile(text string, want ...*types.Type) *Expr {
 	if len(want) > 0 && got.Kind() != types.DynKind && !slices.ContainsFunc(want, got.IsExactType) {
 		return failed("must evaluate to %v but got %v", want[0], got)
 	}
+	callQuantifiers(checked.NativeRep())
 	var err error
 	e.plan, err = c.Unit.env.planner.NewInterpretable(checked.NativeRep(),
-		interpreter.InterruptableEval(), interpreter.Optimize(),
+		interpreter.InterruptableEval(), interpreter.Optimize(), interpreter.CustomDecorator(planQuantifier),
 		interpreter.CustomDecorator(planOptionalOr), interpreter.CustomDecorator(c.Unit.env.planMetered))
 	if err != nil {
 		return failed("program instantiation failed: %v", err)
