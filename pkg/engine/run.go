@@ -39,10 +39,9 @@ type checkedMatch struct {
 	why match.Mismatch
 }
 
-// matchQuestion holds all that the answer of a match and exclude block depends on, apart
-// from the cluster.
+// matchQuestion holds all that the answer of a matcher depends on, apart from the cluster.
 type matchQuestion struct {
-	blocks          *match.Rule
+	matcher         compiled.Matcher
 	request         *eval.Request
 	phase           eval.Phase
 	policyNamespace string
@@ -183,18 +182,19 @@ func (r *run) mismatch(rule *Rule) (match.Mismatch, error) {
 	return why, err
 }
 
-// check asks a matcher about the request. Rules with the same match and exclude blocks
-// share one matcher and mostly follow each other, so it is not asked twice in a row.
+// check asks a matcher about the request. Rules that match alike share one matcher and
+// mostly follow each other, so it is not asked twice in a row.
 func (r *run) check(matcher compiled.Matcher) (match.Mismatch, error) {
-	blocks, shared := matcher.(*match.Rule)
-	if !shared {
+	switch matcher.(type) {
+	case *match.Rule, *match.Constraints:
+	default: // Only those two kinds are shared.
 		return matcher.Check(&r.State)
 	}
-	question := matchQuestion{blocks, r.Request, r.Phase, r.PolicyNamespace}
+	question := matchQuestion{matcher, r.Request, r.Phase, r.PolicyNamespace}
 	if r.lastMatch.matchQuestion == question {
 		return r.lastMatch.why, nil
 	}
-	why, err := blocks.Check(&r.State)
+	why, err := matcher.Check(&r.State)
 	if err == nil {
 		r.lastMatch = checkedMatch{question, why}
 	}
