@@ -80,6 +80,9 @@ func TestMutatingPolicyPatches(t *testing.T) {
 		"a field of an Object can be read": {
 			mutations: []string{inSpec(`hostname: Object.spec{subdomain: "x"}.subdomain`)}, want: containers + ", hostname: x",
 		},
+		"an Object cannot be looped over": {
+			mutations: []string{inSpec(`hostNetwork: dyn(Object{spec: 1}).all(key, true)`)}, fault: "expected iterable type",
+		},
 		"atomic values are refused": {
 			mutations: []string{newArgs, inSpec(`nodeSelector: {"a": "b"}`)},
 			fault:     "error applying patch: invalid ApplyConfiguration: may not mutate atomic arrays, maps or structs: .spec.containers[0].args",

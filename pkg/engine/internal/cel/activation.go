@@ -118,7 +118,7 @@ func Abort(err error) { panic(halt{&scope.Abort{Err: err}}) }
 // ResolveName implements interpreter.Activation.
 func (a *Activation) ResolveName(name string) (any, bool) {
 	switch name {
-	case "#interrupted": // asked after each iteration of a comprehension
+	case "#interrupted": // cel-go asks this after each iteration. A quantifier charges by itself.
 		a.charge(iterationCost)
 		return nil, false
 	case variablesName:
@@ -145,8 +145,8 @@ func (a *Activation) ResolveName(name string) (any, bool) {
 // Parent implements interpreter.Activation.
 func (a *Activation) Parent() interpreter.Activation { return nil }
 
-// rootActivation returns this package's Activation, which cel-go wraps in another
-// for each comprehension in progress.
+// rootActivation returns this package's Activation, which is wrapped in another
+// for each comprehension or quantifier in progress.
 func rootActivation(vars interpreter.Activation) *Activation {
 	for {
 		if a, ok := vars.(*Activation); ok {

@@ -13,12 +13,13 @@ import (
 	"github.com/google/cel-go/parser"
 )
 
-// The parser expands all() and exists() into comprehensions, which evaluate five nodes for each
+// The parser expands all() and exists() into comprehensions, which evaluate several nodes for each
 // item besides the predicate. Most validations are one of the two, so they get a loop of their
-// own. cel-go's planner does not show the parts of a comprehension, but does show those of a call.
+// own. A decorator of cel-go's planner can reach the arguments of a call, but not the parts of a
+// comprehension, so both are first rewritten as calls.
 
-// quantifierFunction names a call of a range, a predicate, the predicate's variable, and the
-// result that ends the loop. No expression can spell it.
+// quantifierFunction names a call whose four arguments are the items, a predicate, the name of
+// the predicate's variable, and the result that ends the loop. No expression can spell it.
 const quantifierFunction = "@quantifier"
 
 // callQuantifiers replaces each all() and exists() of one variable with a call of quantifierFunction.
@@ -27,7 +28,8 @@ func callQuantifiers(checked *ast.AST) {
 	for _, e := range ast.MatchDescendants(ast.NavigateAST(checked), ast.KindMatcher(ast.ComprehensionKind)) {
 		loop := e.AsComprehension()
 		step := loop.LoopStep().AsCall()
-		// Only these macros accumulate with && or ||, and a predicate cannot name a hidden accumulator.
+		// No macro but all() and exists() accumulates with && or ||. The new loop has no
+		// accumulator, so the old one must have had a name that the predicate cannot read.
 		quantifies := slices.Contains([]string{operators.LogicalAnd, operators.LogicalOr}, step.FunctionName())
 		if !quantifies || loop.HasIterVar2() || loop.AccuVar() != parser.HiddenAccumulatorName {
 			continue
@@ -68,12 +70,12 @@ func (q *quantifier) ID() int64 { return q.id }
 func (q *quantifier) Eval(vars interpreter.Activation) ref.Val {
 	items := q.items.Eval(vars)
 	iterable, ok := items.(traits.Iterable)
-	if !ok {
+	if !ok || !items.Type().HasTrait(traits.IterableType) {
 		return types.ValOrErr(items, "got '%T', expected iterable type", items)
 	}
 	var result ref.Val = !q.decisive
 	if list, ok := items.(traits.Lister); ok && list.Size() == types.IntZero {
-		return result
+		return result // Empty lists are common, and need no binding.
 	}
 	root := rootActivation(vars)
 	current := &binding{parent: vars, name: q.variable}
