@@ -39,10 +39,9 @@ func ParseDepth(text string, maxDepth int) (Value, error) {
 
 func (p *parser) document(text string, maxDepth, maxValues int) (Value, error) {
 	p.text, p.maxDepth, p.maxValues = text, maxDepth, maxValues
-	v := p.value(0)
-	p.peek()
-	if p.pos < len(text) {
-		p.unexpected("the end of the document")
+	v, pos := p.value(0, 0)
+	if _, pos = p.peek(pos); pos < len(text) {
+		p.unexpected(pos, "the end of the document")
 	}
 	if p.err != nil {
 		return Value{}, p.err
@@ -69,9 +68,11 @@ func parseDeferred(text string) []Value {
 // the objects and arrays that are still open on two reusable stacks. When a
 // container closes, its children move to a slab: a larger block of memory that
 // several containers share and that the result owns.
+//
+// Its methods take the position to read from, and return the one after what they have
+// read. That keeps it in a register, which is faster than a field.
 type parser struct {
 	text     string
-	pos      int
 	maxDepth int
 	// validateOnly is set inside a deferred array, where the syntax is checked but
 	// no values are built.
@@ -94,170 +95,173 @@ func (p *parser) release() {
 	}
 }
 
-// fail records the first error and jumps to the end, which stops every loop.
-func (p *parser) fail(format string, args ...any) {
+// fail records the first error. It returns the end of the text, which stops every loop.
+func (p *parser) fail(pos int, format string, args ...any) int {
 	if p.err == nil {
-		p.err = fmt.Errorf("invalid JSON at byte %d: %s", p.pos, fmt.Sprintf(format, args...))
+		p.err = fmt.Errorf("invalid JSON at byte %d: %s", pos, fmt.Sprintf(format, args...))
 	}
-	p.pos = len(p.text)
+	return len(p.text)
 }
 
-func (p *parser) unexpected(wanted string) {
-	if p.pos >= len(p.text) {
-		p.fail("the document ends early, expected %s", wanted)
-		return
+func (p *parser) unexpected(pos int, wanted string) int {
+	if pos >= len(p.text) {
+		return p.fail(pos, "the document ends early, expected %s", wanted)
 	}
-	p.fail("found %q, expected %s", p.text[p.pos], wanted)
+	return p.fail(pos, "found %q, expected %s", p.text[pos], wanted)
 }
 
-// peek skips white space and returns the next byte, or 0 at the end.
-func (p *parser) peek() byte {
-	for ; p.pos < len(p.text); p.pos++ {
-		if c := p.text[p.pos]; !isSpace[c] {
-			return c
+// peek returns the next byte that is not white space, or 0 at the end, and its position.
+func (p *parser) peek(pos int) (byte, int) {
+	for ; pos < len(p.text); pos++ {
+		if c := p.text[pos]; !isSpace[c] {
+			return c, pos
 		}
 	}
-	return 0
+	return 0, pos
 }
 
 var isSpace = [256]bool{' ': true, '\n': true, '\t': true, '\r': true}
 
-func (p *parser) accept(c byte) bool {
-	found := p.peek() == c
-	if found {
-		p.pos++
+// accept skips white space, and then c if it is there.
+func (p *parser) accept(pos int, c byte) (found bool, _ int) {
+	next, pos := p.peek(pos)
+	if next == c {
+		return true, pos + 1
 	}
-	return found
+	return false, pos
 }
 
-func (p *parser) value(depth int) Value {
+// expect skips white space and c, which must be there.
+func (p *parser) expect(pos int, c byte, wanted string) int {
+	found, pos := p.accept(pos, c)
+	if !found {
+		return p.unexpected(pos, wanted)
+	}
+	return pos
+}
+
+func (p *parser) value(pos, depth int) (Value, int) {
 	p.values++
 	if p.values > p.maxValues {
-		p.fail("more than the limit of %d values", p.maxValues)
-		return Value{}
+		return Value{}, p.fail(pos, "more than the limit of %d values", p.maxValues)
 	}
-	switch c := p.peek(); c {
+	switch c, pos := p.peek(pos); c {
 	case '"':
-		return String(p.string())
+		s, pos := p.string(pos)
+		return String(s), pos
 	case '{', '[':
 		if depth >= p.maxDepth {
-			p.fail("nested deeper than %d levels", p.maxDepth)
-			return Value{}
+			return Value{}, p.fail(pos, "nested deeper than %d levels", p.maxDepth)
 		}
-		p.pos++
-		switch {
-		case c == '[':
-			return p.array(depth + 1)
-		case p.accept('}'):
-			return Value{tag: tag{kind: KindObject}}
+		if c == '[' {
+			return p.array(pos+1, depth+1)
+		}
+		switch empty, pos := p.accept(pos+1, '}'); {
+		case empty:
+			return Value{tag: tag{kind: KindObject}}, pos
 		case p.validateOnly:
-			p.skipMembers(depth + 1)
-			return Value{}
+			return Value{}, p.skipMembers(pos, depth+1)
 		default:
-			return p.object(depth + 1)
+			return p.object(pos, depth+1)
 		}
 	case 't':
-		return p.literal("true", Bool(true))
+		return Bool(true), p.literal(pos, "true")
 	case 'f':
-		return p.literal("false", Bool(false))
+		return Bool(false), p.literal(pos, "false")
 	case 'n':
-		return p.literal("null", Value{})
+		return Value{}, p.literal(pos, "null")
 	default:
-		return p.number()
+		return p.number(pos)
 	}
 }
 
 // key reads a key and its colon.
-func (p *parser) key() string {
+func (p *parser) key(pos int) (string, int) {
 	p.values++ // A key counts as a value, since it takes about as much memory.
-	if p.peek() != '"' {
-		p.unexpected("a key")
-		return ""
+	c, pos := p.peek(pos)
+	if c != '"' {
+		return "", p.unexpected(pos, "a key")
 	}
-	text, start := p.text, p.pos+1
+	text, start := p.text, pos+1
 	end := plainEnd(text, start)
 	if end+1 < len(text) && text[end] == '"' && text[end+1] == ':' {
-		p.pos = end + 2
-		return text[start:end]
+		return text[start:end], end + 2
 	}
-	key := p.string()
-	if !p.accept(':') {
-		p.unexpected("':'")
-	}
-	return key
+	key, pos := p.string(pos)
+	return key, p.expect(pos, ':', "':'")
 }
 
 // skipMembers checks the rest of an object that is not empty, and builds nothing.
-func (p *parser) skipMembers(depth int) {
-	for more := true; more; more = p.accept(',') {
-		p.key()
-		p.value(depth)
+func (p *parser) skipMembers(pos, depth int) int {
+	for more := true; more; more, pos = p.accept(pos, ',') {
+		_, pos = p.key(pos)
+		_, pos = p.value(pos, depth)
 	}
-	if !p.accept('}') {
-		p.unexpected("',' or '}'")
-	}
+	return p.expect(pos, '}', "',' or '}'")
 }
 
 // object reads the rest of an object that is not empty.
-func (p *parser) object(depth int) Value {
+func (p *parser) object(pos, depth int) (Value, int) {
 	base := len(p.members)
 	var runs [][]Member
-	for more := true; more; more = p.accept(',') {
+	for more := true; more; more, pos = p.accept(pos, ',') {
 		if len(p.members)-base == longestRun {
 			runs = append(runs, popRun(&p.members, base))
 		}
+		var key string
 		var v Value
-		key := p.key()
-		if key == deferredKey && p.peek() == '[' {
-			v = p.deferredArray(depth)
+		if key, pos = p.key(pos); key == deferredKey {
+			v, pos = p.deferredValue(pos, depth)
 		} else {
-			v = p.value(depth)
+			v, pos = p.value(pos, depth)
 		}
 		// A Member literal would be built on the stack and copied, which is slower.
 		p.members = append(p.members, Member{})
 		member := &p.members[len(p.members)-1]
 		member.Key, member.Value = key, v
 	}
-	if !p.accept('}') {
-		p.unexpected("',' or '}'")
-	}
+	pos = p.expect(pos, '}', "',' or '}'")
 	const bytesPerMember = 48
-	expected := (len(p.text) - p.pos) / bytesPerMember
+	expected := (len(p.text) - pos) / bytesPerMember
 	members := moveToSlab(&p.memberSlab, &p.members, base, expected)
-	return Object(join(runs, members)...)
+	return Object(join(runs, members)...), pos
 }
 
-func (p *parser) array(depth int) Value {
-	if p.accept(']') {
-		return Value{tag: tag{kind: KindArray}}
+// array reads the rest of an array.
+func (p *parser) array(pos, depth int) (Value, int) {
+	empty, pos := p.accept(pos, ']')
+	if empty {
+		return Value{tag: tag{kind: KindArray}}, pos
 	}
 	base := len(p.items)
 	var runs [][]Value
-	for more := true; more; more = p.accept(',') {
+	for more := true; more; more, pos = p.accept(pos, ',') {
 		if len(p.items)-base == longestRun {
 			runs = append(runs, popRun(&p.items, base))
 		}
-		v := p.value(depth)
-		if !p.validateOnly {
+		var v Value
+		if v, pos = p.value(pos, depth); !p.validateOnly {
 			p.items = append(p.items, v)
 		}
 	}
-	if !p.accept(']') {
-		p.unexpected("',' or ']'")
-	}
+	pos = p.expect(pos, ']', "',' or ']'")
 	const bytesPerItem = 192
-	expected := (len(p.text) - p.pos) / bytesPerItem
+	expected := (len(p.text) - pos) / bytesPerItem
 	items := moveToSlab(&p.itemSlab, &p.items, base, expected)
-	return Array(join(runs, items)...)
+	return Array(join(runs, items)...), pos
 }
 
-func (p *parser) deferredArray(depth int) Value {
-	start := p.pos
+// deferredValue is like value, but only checks an array, and keeps its text.
+func (p *parser) deferredValue(pos, depth int) (Value, int) {
+	c, start := p.peek(pos)
+	if c != '[' {
+		return p.value(start, depth)
+	}
 	p.validateOnly = true
-	p.value(depth)
+	_, end := p.value(start, depth)
 	p.validateOnly = false
-	text := p.text[start:p.pos]
-	return Value{tag: tag{kind: KindArray, deferred: true}, data: unsafe.Pointer(unsafe.StringData(text)), word: uint64(len(text))}
+	text := p.text[start:end]
+	return Value{tag: tag{kind: KindArray, deferred: true}, data: unsafe.Pointer(unsafe.StringData(text)), word: uint64(len(text))}, end
 }
 
 // longestRun is the most children that one container keeps on a stack. A longer
@@ -302,7 +306,7 @@ func plainEnd(text string, start int) int {
 	const ones = 0x0101010101010101
 	end := start
 	for ; end+8 <= len(text); end += 8 {
-		w := binary.LittleEndian.Uint64(unsafe.Slice(unsafe.StringData(text[end:]), 8))
+		w := binary.LittleEndian.Uint64([]byte(text[end : end+8]))
 		// Each subtraction sets the top bit of a byte that is below a space, or is a
 		// quote or a backslash. The borrow can also set that bit in later bytes,
 		// which is harmless because only the first is used.
@@ -316,20 +320,19 @@ func plainEnd(text string, start int) int {
 	return end
 }
 
-func (p *parser) string() string {
-	text, start := p.text, p.pos+1
+func (p *parser) string(pos int) (string, int) {
+	text, start := p.text, pos+1
 	end := plainEnd(text, start)
 	if end < len(text) && text[end] == '"' {
-		p.pos = end + 1
-		return text[start:end]
+		return text[start:end], end + 1
 	}
-	return p.escapedString(end)
+	return p.escapedString(pos, end)
 }
 
 var isCommonEscape = [256]bool{'"': true, '\\': true, 'b': true, 'f': true, 'n': true, 'r': true, 't': true}
 
 // escapedString finishes a string whose first unusual byte is at end.
-func (p *parser) escapedString(end int) string {
+func (p *parser) escapedString(pos, end int) (string, int) {
 	text := p.text
 	common := true // it has only the escapes that JSON and Go share
 	for ; end < len(text) && text[end] != '"'; end = plainEnd(text, min(end+1, len(text))) {
@@ -342,11 +345,9 @@ func (p *parser) escapedString(end int) string {
 		}
 	}
 	if end >= len(text) {
-		p.pos = len(text)
-		p.unexpected("the end of a string")
-		return ""
+		return "", p.unexpected(len(text), "the end of a string")
 	}
-	quoted := text[p.pos : end+1]
+	quoted := text[pos : end+1]
 	var s string
 	var err error
 	switch {
@@ -356,11 +357,9 @@ func (p *parser) escapedString(end int) string {
 		s, err = strconv.Unquote(quoted)
 	}
 	if err != nil {
-		p.fail("%v", err)
-		return ""
+		return "", p.fail(pos, "%v", err)
 	}
-	p.pos = end + 1
-	return s
+	return s, end + 1
 }
 
 func unquote(quoted string) (s string, err error) {
@@ -368,62 +367,60 @@ func unquote(quoted string) (s string, err error) {
 	return s, err
 }
 
-func (p *parser) literal(word string, v Value) Value {
-	if !strings.HasPrefix(p.text[p.pos:], word) {
-		p.unexpected("a value")
-		return Value{}
+func (p *parser) literal(pos int, word string) int {
+	if !strings.HasPrefix(p.text[pos:], word) {
+		return p.unexpected(pos, "a value")
 	}
-	p.pos += len(word)
-	return v
+	return pos + len(word)
 }
 
-func (p *parser) number() Value {
-	start := p.pos
-	p.skip('-')
-	if !p.skip('0') {
-		p.digits("a value")
+func (p *parser) number(start int) (Value, int) {
+	pos := start
+	if p.has(pos, '-') {
+		pos++
 	}
-	whole := p.pos
-	if p.skip('.') {
-		p.digits("a digit")
+	if p.has(pos, '0') {
+		pos++
+	} else {
+		pos = p.digits(pos, "a value")
 	}
-	if p.skip('e') || p.skip('E') {
-		if !p.skip('+') {
-			p.skip('-')
+	whole := pos
+	if p.has(pos, '.') {
+		pos = p.digits(pos+1, "a digit")
+	}
+	if p.has(pos, 'e') || p.has(pos, 'E') {
+		pos++
+		if p.has(pos, '+') || p.has(pos, '-') {
+			pos++
 		}
-		p.digits("a digit")
+		pos = p.digits(pos, "a digit")
 	}
 	if p.err != nil {
-		return Value{}
+		return Value{}, len(p.text)
 	}
-	text := p.text[start:p.pos]
-	if p.pos == whole {
+	text := p.text[start:pos]
+	if pos == whole {
 		if n, err := strconv.ParseInt(text, 10, 64); err == nil {
-			return Int(n)
+			return Int(n), pos
 		}
 	}
 	f, err := strconv.ParseFloat(text, 64)
 	if err != nil {
-		p.fail("the number is out of range")
+		return Value{}, p.fail(pos, "the number is out of range")
 	}
-	return Float(f)
+	return Float(f), pos
 }
 
-// skip is accept for a place where no white space may stand.
-func (p *parser) skip(c byte) bool {
-	if p.pos == len(p.text) || p.text[p.pos] != c {
-		return false
-	}
-	p.pos++
-	return true
-}
+// has reports whether c stands at a position.
+func (p *parser) has(pos int, c byte) bool { return pos < len(p.text) && p.text[pos] == c }
 
-func (p *parser) digits(wanted string) {
-	start := p.pos
-	for p.pos < len(p.text) && p.text[p.pos]-'0' <= 9 {
-		p.pos++
+func (p *parser) digits(start int, wanted string) int {
+	pos := start
+	for pos < len(p.text) && p.text[pos]-'0' <= 9 {
+		pos++
 	}
-	if p.pos == start {
-		p.unexpected(wanted)
+	if pos == start {
+		return p.unexpected(pos, wanted)
 	}
+	return pos
 }
