@@ -120,6 +120,16 @@ func TestPolicySubmission(t *testing.T) {
 	}
 }
 
+func TestAPlainVerdictKeepsAnyUID(t *testing.T) {
+	for _, uid := range []string{"", "7d1c0a52-6b1e-4c57-9a0e-111100000000", `a"b`, `a\`, "a\nb", "é"} {
+		w := httptest.NewRecorder()
+		verdict{}.write(w, uid)
+		if got := decode(t, w); string(got.UID) != uid || !got.Allowed {
+			t.Errorf("got %v, want %q allowed", got, uid)
+		}
+	}
+}
+
 func FuzzVerdict(f *testing.F) {
 	f.Add("42", "", "careful", []byte(`[{"op":"add","path":"/a","value":1}]`))
 	f.Add(`"\`, "no\n\"é\"", "a\x00\u0085\tb\xff", []byte{})

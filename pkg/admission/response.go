@@ -38,13 +38,13 @@ func (v verdict) write(w http.ResponseWriter, uid string) {
 
 func (v verdict) encode(uid string) []byte {
 	// Nearly every answer allows and says nothing more, and differs only in its uid.
-	if v.denial == "" && len(v.patch) == 0 && len(v.warnings) == 0 {
+	needsNoEscapes := strings.Trim(uid, "0123456789abcdef-") == ""
+	if v.denial == "" && len(v.patch) == 0 && len(v.warnings) == 0 && needsNoEscapes {
 		const (
-			before = `{"kind":"AdmissionReview","apiVersion":"admission.k8s.io/v1","response":{"uid":`
-			after  = `,"allowed":true}}`
+			before = `{"kind":"AdmissionReview","apiVersion":"admission.k8s.io/v1","response":{"uid":"`
+			after  = `","allowed":true}}`
 		)
-		quoted, _ := json.Marshal(uid) // A string always encodes.
-		return []byte(before + string(quoted) + after)
+		return []byte(before + uid + after)
 	}
 	response := &admissionv1.AdmissionResponse{UID: types.UID(uid), Allowed: v.denial == ""}
 	if !response.Allowed {
