@@ -33,7 +33,7 @@ type run struct {
 	room *resultRoom
 }
 
-// checkedMatch is the answer that a match and exclude block gave.
+// checkedMatch is the answer that a matcher gave.
 type checkedMatch struct {
 	matchQuestion
 	why match.Mismatch
@@ -187,7 +187,7 @@ func (r *run) mismatch(rule *Rule) (match.Mismatch, error) {
 func (r *run) check(matcher compiled.Matcher) (match.Mismatch, error) {
 	switch matcher.(type) {
 	case *match.Rule, *match.Constraints:
-	default: // Only those two kinds are shared.
+	default: // Only those two types are shared.
 		return matcher.Check(&r.State)
 	}
 	question := matchQuestion{matcher, r.Request, r.Phase, r.PolicyNamespace}

@@ -43,7 +43,7 @@ type stage uint8
 const (
 	// awaitingVerdict means that Kyverno's verdict is not known yet.
 	awaitingVerdict stage = iota
-	// awaitingReport means that the verdict is compared, and only the report is still to be.
+	// awaitingReport means that the verdicts have been compared, and the reports have not.
 	awaitingReport
 	// claimingDenials means that the verdict has been compared with one of Kyverno's denials. The review
 	// stays pending only to claim later ones, since each attempt and each policy has its own Event.
