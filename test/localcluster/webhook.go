@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -39,12 +38,9 @@ func (c *Cluster) NewWebhook(binary string) (*Webhook, error) {
 	}
 	var addrs [2]string
 	for i := range addrs {
-		l, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
+		if addrs[i], err = freeAddress(); err != nil {
 			return nil, err
 		}
-		defer func() { _ = l.Close() }() // held until both are chosen, so that they differ
-		addrs[i] = l.Addr().String()
 	}
 	w := &Webhook{URL: "https://" + addrs[0], HealthURL: "http://" + addrs[1], LogPath: program + ".log", program: program}
 	w.args = []string{"--kubeconfig", c.SluiceKubeconfig, "--listen", addrs[0], "--webhook-url", w.URL, "--health-listen", addrs[1]}
