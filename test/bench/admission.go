@@ -134,54 +134,68 @@ func (r *rig) podWebhook(ctx context.Context) (endpoint, error) {
 	return found[0], nil
 }
 
-// addedToCreate installs policies. It returns how long the API server took to
-// create a Pod before, and how much longer it takes now.
+// addedToCreate installs policies. It returns how long the API server takes to create a
+// Pod in the exempt kube-system, and how much longer it takes where the policies apply.
+// The two take turns, so that a change in the machine's speed affects both.
 func (r *rig) addedToCreate(ctx context.Context, policies workload.Policies, want behaviour) (bare, added time.Duration, err error) {
-	if bare, err = r.medianCreate(ctx, allowsAll); err != nil {
+	const warmUps, samples = 100, 500
+	// The API server takes a moment to forget the previous set.
+	if err := r.awaitBehaviour(ctx, allowsAll); err != nil {
 		return 0, 0, err
 	}
 	if err := r.install(ctx, policies); err != nil {
 		return 0, 0, err
 	}
-	judged, err := r.medianCreate(ctx, want)
-	return bare, judged - bare, err
+	if err := r.awaitBehaviour(ctx, want); err != nil {
+		return 0, 0, err
+	}
+	judged := workload.Pod(2)
+	exempt := judged.DeepCopy()
+	exempt.Namespace = metav1.NamespaceSystem
+	var bareTimes, addedTimes []time.Duration
+	for range warmUps + samples {
+		exemptTime, err := r.timeDryRun(ctx, exempt)
+		if err != nil {
+			return 0, 0, err
+		}
+		judgedTime, err := r.timeDryRun(ctx, judged)
+		if err != nil {
+			return 0, 0, err
+		}
+		bareTimes = append(bareTimes, exemptTime)
+		addedTimes = append(addedTimes, judgedTime-exemptTime)
+	}
+	return percentile(bareTimes[warmUps:], 50), percentile(addedTimes[warmUps:], 50), nil
 }
 
-// medianCreate waits until the API server behaves as wanted, and times dry runs, one at a time.
-func (r *rig) medianCreate(ctx context.Context, want behaviour) (time.Duration, error) {
-	const warmUps, samples = 100, 200
-	create := func(ctx context.Context, pod *corev1.Pod) error {
-		_, err := r.Client.CoreV1().Pods(pod.Namespace).Create(ctx, pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-		return err
-	}
-	err := localcluster.Await(ctx, func(ctx context.Context) error {
-		switch err := create(ctx, workload.PrivilegedPod(2)); {
+// awaitBehaviour waits until the API server treats a privileged Pod as wanted.
+func (r *rig) awaitBehaviour(ctx context.Context, want behaviour) error {
+	return localcluster.Await(ctx, func(ctx context.Context) error {
+		switch _, err := r.timeDryRun(ctx, workload.PrivilegedPod(2)); {
 		case want != deniesPrivileged:
 			return err
 		case err == nil:
 			return errors.New("the privileged Pod was admitted")
-		case !strings.Contains(err.Error(), "no-privilege"): // it breaks two controls, and native names only one
+		case !strings.Contains(err.Error(), "no-privilege"): // It breaks two controls, and native names only one.
 			return err
 		}
 		return nil
 	})
-	if err != nil {
-		return 0, err
-	}
-	pod := workload.Pod(2)
-	latencies := make([]time.Duration, warmUps+samples)
-	for i := range latencies {
-		start := time.Now()
-		if err := create(ctx, pod); err != nil {
-			return 0, err
-		}
-		latencies[i] = time.Since(start)
-	}
-	return percentile(latencies[warmUps:], 50), nil
+}
+
+// timeDryRun returns how long the API server takes to create a Pod in a dry run.
+func (r *rig) timeDryRun(ctx context.Context, pod *corev1.Pod) (time.Duration, error) {
+	start := time.Now()
+	_, err := r.Client.CoreV1().Pods(pod.Namespace).Create(ctx, pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	return time.Since(start), err
 }
 
 // asNative turns each ValidatingPolicy into a ValidatingAdmissionPolicy and its binding.
+// They leave kube-system out, as Sluice does by default.
 func asNative(policies workload.Policies) (natives workload.Policies) {
+	notExempt := map[string]any{"matchExpressions": []any{
+		map[string]any{"key": corev1.LabelMetadataName, "operator": "NotIn", "values": []any{metav1.NamespaceSystem}},
+	}}
 	for _, policy := range policies {
 		add := func(kind string, spec map[string]any) {
 			native := &unstructured.Unstructured{Object: map[string]any{"spec": spec}}
@@ -193,7 +207,11 @@ func asNative(policies workload.Policies) (natives workload.Policies) {
 		actions := spec["validationActions"]
 		delete(spec, "validationActions")
 		add("ValidatingAdmissionPolicy", spec)
-		add("ValidatingAdmissionPolicyBinding", map[string]any{"policyName": policy.GetName(), "validationActions": actions})
+		add("ValidatingAdmissionPolicyBinding", map[string]any{
+			"policyName":        policy.GetName(),
+			"validationActions": actions,
+			"matchResources":    map[string]any{"namespaceSelector": notExempt},
+		})
 	}
 	return natives
 }
