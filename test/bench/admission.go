@@ -136,10 +136,10 @@ func (r *rig) podWebhook(ctx context.Context) (endpoint, error) {
 
 // addedToCreate installs policies. It returns how long the API server takes to create a
 // Pod in the exempt kube-system, and how much longer it takes where the policies apply.
-// The two take turns, so that a change in the machine's speed affects both.
+// It alternates the two creates, so that a change in the machine's speed affects both.
 func (r *rig) addedToCreate(ctx context.Context, policies workload.Policies, want behaviour) (bare, added time.Duration, err error) {
 	const warmUps, samples = 100, 500
-	// The API server takes a moment to forget the previous set.
+	// The API server enforces the previous set of policies for a moment after its removal.
 	if err := r.awaitBehaviour(ctx, allowsAll); err != nil {
 		return 0, 0, err
 	}
@@ -176,7 +176,7 @@ func (r *rig) awaitBehaviour(ctx context.Context, want behaviour) error {
 			return err
 		case err == nil:
 			return errors.New("the privileged Pod was admitted")
-		case !strings.Contains(err.Error(), "no-privilege"): // It breaks two controls, and native names only one.
+		case !strings.Contains(err.Error(), "no-privilege"): // The Pod breaks two controls, and native names only one.
 			return err
 		}
 		return nil
@@ -191,7 +191,7 @@ func (r *rig) timeDryRun(ctx context.Context, pod *corev1.Pod) (time.Duration, e
 }
 
 // asNative turns each ValidatingPolicy into a ValidatingAdmissionPolicy and its binding.
-// They leave kube-system out, as Sluice does by default.
+// The bindings exempt kube-system, as Sluice does by default.
 func asNative(policies workload.Policies) (natives workload.Policies) {
 	notExempt := map[string]any{"matchExpressions": []any{
 		map[string]any{"key": corev1.LabelMetadataName, "operator": "NotIn", "values": []any{metav1.NamespaceSystem}},
