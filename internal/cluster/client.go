@@ -80,6 +80,7 @@ func New(config *rest.Config, options Options) (*Client, error) {
 	config = rest.CopyConfig(config)
 	config.QPS = cmp.Or(options.QPS, defaultQPS)
 	config.Burst = cmp.Or(options.Burst, defaultBurst)
+	config.Wrap(LimitPages)
 	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, fmt.Errorf("configure the API client: %w", err)

@@ -24,13 +24,14 @@ func ListWatch[List runtime.Object](source Source[List], narrow func(*metav1.Lis
 	if narrow == nil {
 		narrow = func(*metav1.ListOptions) {}
 	}
+	list := withinBytes(source.List, PageBytes)
 	return &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			narrow(&options)
 			if options.ResourceVersion == "0" {
 				options.ResourceVersion = ""
 			}
-			return source.List(ctx, options)
+			return list(ctx, options)
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			narrow(&options)

@@ -22,12 +22,16 @@ const (
 )
 
 // Pages yields the pages of a list, and ends with the first error. The list
-// function is usually a client's List method, and options.Limit is the page size.
-//
-// If the caller is so slow that the continue token expires, the list resumes at
-// the same key in the cluster's newer state. client-go's pager would fail there,
-// or read everything again at once.
+// function is usually a client's List method. A page has at most options.Limit
+// objects, and fewer if they would take more than PageBytes.
 func Pages[List metav1.ListInterface](ctx context.Context, list func(context.Context, metav1.ListOptions) (List, error), options metav1.ListOptions) iter.Seq2[List, error] {
+	return pages(ctx, withinBytes(list, PageBytes), options)
+}
+
+// pages follows the continue tokens of a list. If the caller is so slow that one
+// expires, the list resumes at the same key in the cluster's newer state. client-go's
+// pager would fail there, or read everything again at once.
+func pages[List metav1.ListInterface](ctx context.Context, list listFunc[List], options metav1.ListOptions) iter.Seq2[List, error] {
 	return func(yield func(List, error) bool) {
 		next := options
 		for {
@@ -86,9 +90,9 @@ func ObjectsWhere(ctx context.Context, client dynamic.ResourceInterface, metadat
 	return itemsOf(Pages(ctx, list, metav1.ListOptions{Limit: LargePageSize}))
 }
 
-func itemsOf(pages iter.Seq2[*unstructured.UnstructuredList, error]) iter.Seq2[*unstructured.Unstructured, error] {
+func itemsOf(list iter.Seq2[*unstructured.UnstructuredList, error]) iter.Seq2[*unstructured.Unstructured, error] {
 	return func(yield func(*unstructured.Unstructured, error) bool) {
-		for page, err := range pages {
+		for page, err := range list {
 			if err != nil {
 				if !apierrors.IsMethodNotSupported(err) {
 					yield(nil, err)

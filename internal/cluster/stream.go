@@ -39,7 +39,7 @@ func (c *Client) StreamObject(ctx context.Context, ref engine.Ref, read func(io.
 }
 
 // StreamList is like List, but hands the body of each page to read.
-func (c *Client) StreamList(ctx context.Context, ref engine.Ref, selector labels.Selector, pageSize int64, read func(io.Reader) (engine.Page, error)) error {
+func (c *Client) StreamList(ctx context.Context, ref engine.Ref, selector labels.Selector, size engine.PageSize, read func(io.Reader) (engine.Page, error)) error {
 	resource, err := c.ResourceFor(ctx, ref.APIVersion, ref.Kind)
 	if err != nil {
 		return err
@@ -48,7 +48,7 @@ func (c *Client) StreamList(ctx context.Context, ref engine.Ref, selector labels
 	if !selects {
 		return nil
 	}
-	options.Limit = pageSize
+	options.Limit = size.Objects
 	listed := 0
 	list := func(ctx context.Context, options metav1.ListOptions) (*metav1.ListMeta, error) {
 		var page engine.Page
@@ -60,7 +60,10 @@ func (c *Client) StreamList(ctx context.Context, ref engine.Ref, selector labels
 		listed += page.Items
 		return &metav1.ListMeta{Continue: page.Continue}, err
 	}
-	for _, err := range Pages(ctx, list, options) {
+	if size.Bytes > 0 {
+		list = withinBytes(list, size.Bytes)
+	}
+	for _, err := range pages(ctx, list, options) {
 		if err != nil {
 			return err
 		}

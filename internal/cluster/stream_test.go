@@ -86,7 +86,7 @@ func TestAStreamedReadOutlastsABrokenConnection(t *testing.T) {
 func TestStreamListReadsPagesUpToTheLimit(t *testing.T) {
 	var asked []string
 	c := echoClient(t, Options{MaxListObjects: 3})
-	err := c.StreamList(t.Context(), engine.Ref{APIVersion: "v1", Kind: "Pod"}, labels.SelectorFromSet(labels.Set{"a": "b"}), LargePageSize, func(r io.Reader) (engine.Page, error) {
+	err := c.StreamList(t.Context(), engine.Ref{APIVersion: "v1", Kind: "Pod"}, labels.SelectorFromSet(labels.Set{"a": "b"}), engine.PageSize{Objects: LargePageSize}, func(r io.Reader) (engine.Page, error) {
 		body, err := io.ReadAll(r)
 		asked = append(asked, string(body))
 		return engine.Page{Items: 2, Continue: "more"}, err

@@ -8,6 +8,9 @@ import (
 // Streamer gives objects as the API server's JSON. See [model.Streamer].
 type Streamer = model.Streamer
 
+// PageSize bounds the pages that a [Streamer] gives. See [model.PageSize].
+type PageSize = model.PageSize
+
 // Page is what a [Streamer] needs to know of a page. See [model.Page].
 type Page = model.Page
 

@@ -49,7 +49,7 @@ func (c *streamingCluster) StreamObject(ctx context.Context, ref engine.Ref, rea
 	return err
 }
 
-func (c *streamingCluster) StreamList(_ context.Context, ref engine.Ref, _ labels.Selector, _ int64, read func(io.Reader) (engine.Page, error)) error {
+func (c *streamingCluster) StreamList(_ context.Context, ref engine.Ref, _ labels.Selector, _ engine.PageSize, read func(io.Reader) (engine.Page, error)) error {
 	c.wait()
 	for _, next := range []string{"more", ""} {
 		c.pages.Add(1)

@@ -31,7 +31,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.Filtered, "scan-filtered", true, "Also scan the objects under --resource-filters, and those in Sluice's namespace.")
 	flags.DurationVar(&o.Interval, "scan-interval", time.Hour, "Time between scans of every object. A changed object, policy or exception does not wait for it.")
 	flags.DurationVar(&o.Delay, "scan-delay", time.Second, "How long changes gather before they are scanned, and the first wait after a failure.")
-	flags.Int64Var(&o.PageSize, "scan-page-size", 100, "Number of objects that a scan reads at a time.")
+	flags.Int64Var(&o.PageSize, "scan-page-size", 100, "Maximum number of objects that a scan reads at a time.")
 	flags.IntVar(&o.Workers, "scan-workers", 2, "Number of kinds that a scan lists in parallel.")
 	flags.Float64Var(&o.Share, "scan-share", 0.25, "Fraction of the time that a scan may work while this replica gets reviews. With 1 it never pauses.")
 	flags.DurationVar(&o.Timeout, "scan-timeout", 10*time.Second, "Maximum time to judge one stored object, lookups included.")

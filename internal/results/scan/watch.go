@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 
+	"sluice.dev/sluice/internal/cluster"
+	"sluice.dev/sluice/internal/jsonsize"
 	"sluice.dev/sluice/internal/notify"
 )
 
@@ -70,6 +72,7 @@ func (k *kindScanner) startWatch(ctx context.Context, version string) (events wa
 func (k *kindScanner) receive(ctx context.Context, events watch.Interface, version string) (string, error) {
 	defer events.Stop()
 	changed := map[types.UID]*unstructured.Unstructured{}
+	changedBytes := 0
 	var gathered <-chan time.Time
 	flush := func() {
 		pace := k.scanner.newPacer()
@@ -79,6 +82,7 @@ func (k *kindScanner) receive(ctx context.Context, events watch.Interface, versi
 			pace.yield(ctx)
 		}
 		clear(changed)
+		changedBytes = 0
 		gathered = nil
 	}
 	defer flush()
@@ -103,7 +107,8 @@ func (k *kindScanner) receive(ctx context.Context, events watch.Interface, versi
 				k.forget(object.GetUID())
 			case watch.Added, watch.Modified:
 				changed[object.GetUID()] = object
-				if int64(len(changed)) >= k.scanner.options.PageSize {
+				changedBytes += jsonsize.AsText(object.Object)
+				if int64(len(changed)) >= k.scanner.options.PageSize || changedBytes >= cluster.PageBytes {
 					flush()
 				} else if gathered == nil {
 					gathered = time.After(k.scanner.options.Delay)

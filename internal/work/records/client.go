@@ -33,6 +33,7 @@ func NewClient(config *rest.Config, namespace string) (*Client, error) {
 		// would throttle the cluster's writes. The workers bound how many are in flight.
 		config.QPS = -1
 	}
+	config.Wrap(cluster.LimitPages)
 	core, err := corev1client.NewForConfig(config)
 	if err != nil {
 		return nil, fmt.Errorf("making a client for Secrets: %w", err)

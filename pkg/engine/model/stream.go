@@ -12,9 +12,16 @@ import (
 type Streamer interface {
 	// StreamObject is like Cluster.Get, but hands the body of the reply to read.
 	StreamObject(ctx context.Context, ref Ref, read func(body io.Reader) error) error
-	// StreamList is like Cluster.List, but hands the body of each page to read. A page has
-	// at most pageSize objects.
-	StreamList(ctx context.Context, ref Ref, selector labels.Selector, pageSize int64, read func(body io.Reader) (Page, error)) error
+	// StreamList is like Cluster.List, but hands the body of each page to read.
+	StreamList(ctx context.Context, ref Ref, selector labels.Selector, size PageSize, read func(body io.Reader) (Page, error)) error
+}
+
+// PageSize bounds each page of a list.
+type PageSize struct {
+	// Objects is the most objects that a page has.
+	Objects int64
+	// Bytes, unless it is 0, is the most text that a page of several objects has.
+	Bytes int64
 }
 
 // Page is what a [Streamer] needs to know of a page that has been read.

@@ -105,12 +105,12 @@ func (l *Lookups) StreamObject(ctx context.Context, ref engine.Ref, read func(io
 }
 
 // StreamList implements engine.Streamer.
-func (l *Lookups) StreamList(ctx context.Context, ref engine.Ref, selector labels.Selector, pageSize int64, read func(io.Reader) (engine.Page, error)) error {
+func (l *Lookups) StreamList(ctx context.Context, ref engine.Ref, selector labels.Selector, size engine.PageSize, read func(io.Reader) (engine.Page, error)) error {
 	objects, err := l.objects(ctx, ref, selector)
 	if err != nil {
 		return err
 	}
-	for items := range slices.Chunk(objects, int(pageSize)) {
+	for items := range slices.Chunk(objects, int(size.Objects)) {
 		page := slices.Concat([]byte(`{"kind":"List","items":[`), bytes.Join(items, []byte(",")), []byte(`]}`))
 		if _, err := read(bytes.NewReader(page)); err != nil {
 			return err
@@ -166,7 +166,8 @@ func (l *Lookups) objects(ctx context.Context, ref engine.Ref, selector labels.S
 // list reads a list page by page, and declines one that there is no room for.
 func (l *Lookups) list(ctx context.Context, ref engine.Ref, selector labels.Selector) (r reply) {
 	room := maxBytes - l.bytes
-	err := l.Cluster.StreamList(ctx, ref, selector, cluster.PageSize, func(body io.Reader) (engine.Page, error) {
+	size := engine.PageSize{Objects: cluster.PageSize, Bytes: cluster.PageBytes}
+	err := l.Cluster.StreamList(ctx, ref, selector, size, func(body io.Reader) (engine.Page, error) {
 		var page unstructured.UnstructuredList
 		if err := json.NewDecoder(body).Decode(&page); err != nil {
 			return engine.Page{}, err

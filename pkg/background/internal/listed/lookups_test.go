@@ -46,7 +46,7 @@ func (c *tenants) Get(_ context.Context, ref engine.Ref) (*unstructured.Unstruct
 	return objectAt(ref), nil
 }
 
-func (c *tenants) StreamList(ctx context.Context, _ engine.Ref, _ labels.Selector, _ int64, read func(io.Reader) (engine.Page, error)) error {
+func (c *tenants) StreamList(ctx context.Context, _ engine.Ref, _ labels.Selector, _ engine.PageSize, read func(io.Reader) (engine.Page, error)) error {
 	list, err := lister{tenants: c}.List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return err
@@ -139,7 +139,7 @@ func TestAListedKindAnswersAsTheAPIServerWould(t *testing.T) {
 func namespacesOf(t *testing.T, lookups *Lookups, namespace string, selector labels.Selector) (namespaces []string, err error) {
 	t.Helper()
 	ref := engine.Ref{APIVersion: "v1", Kind: "ConfigMap", Namespace: namespace}
-	err = lookups.StreamList(t.Context(), ref, selector, 2, func(body io.Reader) (engine.Page, error) {
+	err = lookups.StreamList(t.Context(), ref, selector, engine.PageSize{Objects: 2}, func(body io.Reader) (engine.Page, error) {
 		var page metav1.PartialObjectMetadataList
 		err := json.NewDecoder(body).Decode(&page)
 		for i := range page.Items {

@@ -14,8 +14,9 @@ import (
 	"sluice.dev/sluice/pkg/engine/model"
 )
 
-// listPageSize is for a list that a rule holds whole. It is kubectl's.
-const listPageSize = 500
+// listPageSize is for a list that a rule holds whole. It is kubectl's. The rule's own
+// limit bounds the bytes, as they arrive.
+var listPageSize = model.PageSize{Objects: 500}
 
 // Observer is told what [State.Get] and [State.List] have read.
 type Observer interface {

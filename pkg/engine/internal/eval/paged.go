@@ -14,7 +14,7 @@ import (
 
 // iteratedPageSize is for [State.Objects]. Each background worker may hold one page, which
 // for Pods is about 2 MiB.
-const iteratedPageSize = 100
+var iteratedPageSize = model.PageSize{Objects: 100, Bytes: 4 << 20}
 
 var errStopped = errors.New("the caller wants no more objects")
 

@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"sluice.dev/sluice/internal/jsonsize"
 )
 
 // Limits bound one generation.
@@ -18,7 +20,7 @@ func NewGeneration(limits Limits) Generation { return Generation{limits: limits}
 // charge counts one more object. Over a limit it drops all the others, so that
 // nothing of a runaway rule is written.
 func (g *Generation) charge(object *unstructured.Unstructured) (err error) {
-	g.bytes += sizeOf(object.Object)
+	g.bytes += jsonsize.AsText(object.Object)
 	switch {
 	case len(g.Objects) >= g.limits.Objects:
 		err = fmt.Errorf("%w: over %d objects", errTooLarge, g.limits.Objects)
@@ -29,22 +31,4 @@ func (g *Generation) charge(object *unstructured.Unstructured) (err error) {
 	}
 	g.Objects = nil
 	return err
-}
-
-// sizeOf estimates the length of a value as JSON.
-func sizeOf(value any) int {
-	size := 4
-	switch value := value.(type) {
-	case string:
-		size += len(value)
-	case []any:
-		for _, item := range value {
-			size += sizeOf(item)
-		}
-	case map[string]any:
-		for key, item := range value {
-			size += len(key) + sizeOf(item)
-		}
-	}
-	return size
 }

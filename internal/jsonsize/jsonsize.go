@@ -1,0 +1,33 @@
+// Package jsonsize estimates how large decoded JSON is, for limits on memory.
+package jsonsize
+
+// These are the bytes of a value apart from its strings.
+const (
+	// textPerValue stands for a number, a boolean or null, and for punctuation.
+	textPerValue = 4
+	// memoryPerValue is a member of an object in the engine, and what the allocator rounds up.
+	memoryPerValue = 48
+)
+
+// AsText estimates the length of a value as JSON, without encoding it.
+func AsText(value any) int { return sum(value, textPerValue) }
+
+// InEngine estimates the memory of a value once the engine has converted it.
+func InEngine(value any) int { return sum(value, memoryPerValue) }
+
+func sum(value any, perValue int) int {
+	size := perValue
+	switch value := value.(type) {
+	case string:
+		size += len(value)
+	case []any:
+		for _, item := range value {
+			size += sum(item, perValue)
+		}
+	case map[string]any:
+		for key, item := range value {
+			size += len(key) + sum(item, perValue)
+		}
+	}
+	return size
+}
