@@ -21,6 +21,7 @@ import (
 	"sluice.dev/sluice/internal/results/scan"
 	"sluice.dev/sluice/internal/server"
 	"sluice.dev/sluice/internal/server/certs"
+	"sluice.dev/sluice/internal/server/heap"
 	"sluice.dev/sluice/internal/server/pathsecret"
 	"sluice.dev/sluice/internal/server/readiness"
 	"sluice.dev/sluice/internal/server/registered"
@@ -135,6 +136,8 @@ func (c *components) buildClients() (err error) {
 	}
 	c.lookupBudget = engine.NewLookupBudget(lookupBytes)
 	c.shadowLog = shadow.NewLog()
+	// An entry that lists its objects again holds them twice for a moment.
+	o.globals.MaxBytes = heap.CollectorLimit() / 2
 	c.globals = globalcontext.New(c.clusterForPolicies(), o.globals)
 	c.cluster.SetGlobals(c.globals)
 	if c.filter, err = filter.New(c.cluster, o.namespace, o.filter); err != nil {

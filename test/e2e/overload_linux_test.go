@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -195,13 +194,5 @@ func TestOverloadIsShedInBoundedMemory(t *testing.T) {
 	expect(fmt.Sprint(err), overloadDenial)
 	e.apply(fmt.Sprintf(configMap, "owner"))
 
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", w.PID()))
-	e.must(err)
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
-	var peakKiB int
-	_, err = fmt.Sscan(rest, &peakKiB)
-	e.must(err)
-	if t.Logf("the peak RSS was %d MiB", peakKiB>>10); peakKiB<<10 > memoryLimit {
-		t.Error("that is over the limit")
-	}
+	e.expectPeakRSS(w, memoryLimit)
 }

@@ -55,7 +55,7 @@ func (s *Store) load(ctx context.Context, e *entry, object *unstructured.Unstruc
 	case e.spec.APICall != nil:
 		err = poll(ctx, e, s.cluster, s.options)
 	default:
-		err = watchResource(ctx, e, s.cluster.Dynamic(), s.options)
+		err = s.watchResource(ctx, e)
 	}
 	// This also releases the requests that wait for a first try.
 	if err != nil || e.state.Load() == nil {

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -39,6 +40,8 @@ const (
 type Options struct {
 	LoadTimeout, RebuildInterval time.Duration
 	RetryWait, MaxRetryWait      time.Duration
+	// MaxBytes bounds the memory of all entries that watch a resource. By default there is no bound.
+	MaxBytes int64
 }
 
 // AddFlags declares the options as flags, with their defaults.
@@ -59,6 +62,7 @@ type Cluster interface {
 type Store struct {
 	cluster  Cluster
 	options  Options
+	budget   *budget
 	informer cache.SharedIndexInformer
 	// entries is nil until the informer has synced. The map is replaced, never changed.
 	entries atomic.Pointer[map[string]*entry]
@@ -76,6 +80,7 @@ func New(client Cluster, options Options) *Store {
 	return &Store{
 		cluster:  client,
 		options:  options,
+		budget:   newBudget(cmp.Or(options.MaxBytes, math.MaxInt64)),
 		informer: cluster.NewInformer(client.Dynamic().Resource(kyvernov2.GlobalContextEntries), &unstructured.Unstructured{}, nil),
 		loaded:   make(chan struct{}),
 		specs:    make(chan struct{}, 1),

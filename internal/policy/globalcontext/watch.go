@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -19,9 +20,14 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"sluice.dev/sluice/internal/cluster"
+	"sluice.dev/sluice/internal/jsonsize"
 	"sluice.dev/sluice/internal/notify"
 	"sluice.dev/sluice/pkg/engine"
 )
+
+// evictedWait is how long an entry that did not fit waits to try again. It is long, since
+// each try reads as much as the budget holds.
+const evictedWait = 10 * time.Minute
 
 // item is an object as the informer keeps it: it holds only the converted data.
 type item struct {
@@ -29,35 +35,42 @@ type item struct {
 	data engine.Data
 }
 
-func toItem(object any) (any, error) {
-	u, ok := object.(*unstructured.Unstructured)
-	if !ok {
-		return object, nil // converted already
-	}
-	u.SetManagedFields(nil)
-	data, err := engine.NewData(u.Object)
-	converted := &item{data: data}
-	converted.Namespace, converted.Name, converted.ResourceVersion = u.GetNamespace(), u.GetName(), u.GetResourceVersion()
-	return converted, err
-}
-
 // resourceWatcher watches the objects of an entry.
 type resourceWatcher struct {
 	cluster.Source[*unstructured.UnstructuredList]
 	informer cache.SharedIndexInformer
+	share    *share
 	changed  chan struct{}
 	// failure is why the watch is down, if that makes the data unusable.
 	failure atomic.Pointer[error]
 }
 
-// watchResource publishes an entry's objects, by namespace and name, until ctx ends.
-func watchResource(ctx context.Context, e *entry, client dynamic.Interface, options Options) error {
+// watchResource keeps an entry's objects current until ctx ends. While they do not
+// fit in the budget, the entry fails and holds none.
+func (s *Store) watchResource(ctx context.Context, e *entry) error {
+	for ctx.Err() == nil {
+		watching, evict := context.WithCancelCause(ctx)
+		share := s.budget.open(evict)
+		err := s.publishObjects(watching, e, share)
+		share.close()
+		evict(nil)
+		if err != nil || ctx.Err() != nil {
+			return err
+		}
+		evicted := fmt.Errorf("spec.kubernetesResource: %w", context.Cause(watching))
+		logr.FromContextOrDiscard(ctx).Error(evicted, "Dropped the objects of a GlobalContextEntry")
+		e.fail(evicted)
+		notify.Pause(ctx, evictedWait)
+	}
+	return nil
+}
+
+// publishObjects publishes an entry's objects, by namespace and name, until ctx ends.
+func (s *Store) publishObjects(ctx context.Context, e *entry, share *share) error {
 	spec := e.spec.KubernetesResource
 	resource := schema.GroupVersionResource{Group: spec.Group, Version: spec.Version, Resource: spec.Resource}
-	f := &resourceWatcher{Source: client.Resource(resource).Namespace(spec.Namespace), changed: make(chan struct{}, 1)}
-	f.informer = cluster.NewInformer(f, &unstructured.Unstructured{}, nil)
-	_, err := f.informer.AddEventHandler(cluster.OnChange(func() { notify.Send(f.changed) }))
-	if err := errors.Join(err, f.informer.SetTransform(toItem), f.informer.SetWatchErrorHandlerWithContext(f.watchFailed)); err != nil {
+	f, err := newResourceWatcher(s.cluster.Dynamic().Resource(resource).Namespace(spec.Namespace), share)
+	if err != nil {
 		return err
 	}
 	var group sync.WaitGroup
@@ -66,18 +79,66 @@ func watchResource(ctx context.Context, e *entry, client dynamic.Interface, opti
 	for synced := f.informer.HasSyncedChecker().Done(); ; {
 		select {
 		case <-ctx.Done():
-			return nil
 		case <-synced:
 			synced = nil
+			share.markInUse()
 		case <-f.changed:
 		}
-		if failure := f.failure.Load(); failure != nil {
+		switch failure := f.failure.Load(); {
+		case ctx.Err() != nil:
+			return nil
+		case failure != nil:
 			e.fail(fmt.Errorf("spec.kubernetesResource: %w", *failure))
-		} else if f.informer.HasSynced() {
+		case f.informer.HasSynced():
 			e.succeed(f.data().Within(spec.Namespace))
-			notify.Pause(ctx, options.RebuildInterval)
+			notify.Pause(ctx, s.options.RebuildInterval)
 		}
 	}
+}
+
+func newResourceWatcher(objects dynamic.ResourceInterface, share *share) (*resourceWatcher, error) {
+	f := &resourceWatcher{Source: objects, share: share, changed: make(chan struct{}, 1)}
+	source := cluster.TransformPages(cluster.ListWatch(f, nil), f.toItem)
+	f.informer = cache.NewSharedIndexInformer(source, &unstructured.Unstructured{}, 0, cache.Indexers{})
+	_, err := f.informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc:    func(any) { notify.Send(f.changed) },
+		UpdateFunc: f.updated,
+		DeleteFunc: f.deleted,
+	})
+	return f, errors.Join(err, f.informer.SetTransform(f.toItem), f.informer.SetWatchErrorHandlerWithContext(f.watchFailed))
+}
+
+// toItem converts and counts an object as it arrives, so that a list ends as soon as it is too long.
+func (f *resourceWatcher) toItem(object any) (any, error) {
+	u, ok := object.(*unstructured.Unstructured)
+	if !ok {
+		return object, nil // converted already
+	}
+	u.SetManagedFields(nil)
+	f.share.put(u.GetUID(), int64(jsonsize.InEngine(u.Object)))
+	data, err := engine.NewData(u.Object)
+	converted := &item{data: data}
+	converted.Namespace, converted.Name = u.GetNamespace(), u.GetName()
+	converted.UID, converted.ResourceVersion = u.GetUID(), u.GetResourceVersion()
+	return converted, err
+}
+
+func (f *resourceWatcher) updated(before, after any) {
+	// A new list shows an object that was deleted and created again as an update.
+	if replaced := before.(*item).UID; replaced != after.(*item).UID {
+		f.share.put(replaced, 0)
+	}
+	notify.Send(f.changed)
+}
+
+func (f *resourceWatcher) deleted(object any) {
+	if tombstone, ok := object.(cache.DeletedFinalStateUnknown); ok {
+		object = tombstone.Obj
+	}
+	if gone, ok := object.(*item); ok {
+		f.share.put(gone.UID, 0)
+	}
+	notify.Send(f.changed)
 }
 
 // Watch starts a watch, and clears the failure if that succeeds.

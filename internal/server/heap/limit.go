@@ -52,3 +52,7 @@ func (l *Limit) Apply(log logr.Logger) {
 	debug.SetMemoryLimit(int64(float64(limit) * runtimeShare))
 	log.V(1).Info("Limited memory", "limit", limit.String())
 }
+
+// CollectorLimit returns the bytes that the collector stays within, which is
+// math.MaxInt64 if there is no limit.
+func CollectorLimit() int64 { return debug.SetMemoryLimit(-1) }

@@ -1,0 +1,92 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"sluice.dev/sluice/test/localcluster"
+)
+
+// expectPeakRSS fails the test if the webhook has ever held more than limit bytes.
+func (e *env) expectPeakRSS(w *localcluster.Webhook, limit int) {
+	e.t.Helper()
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", w.PID()))
+	e.must(err)
+	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	var peakKiB int
+	_, err = fmt.Sscan(rest, &peakKiB)
+	e.must(err)
+	if e.t.Logf("the peak RSS was %d MiB", peakKiB>>10); peakKiB<<10 > limit {
+		e.t.Error("that is over the limit")
+	}
+}
+
+const bulkyPolicy = `
+apiVersion: kyverno.io/v1
+kind: ClusterPolicy
+metadata: {name: bulky}
+spec:
+  rules:
+    - name: scan
+      match: {any: [{resources: {kinds: [ConfigMap], namespaces: [$NS], names: [bulky-*]}}]}
+      validate: {pattern: {metadata: {labels: {owner: "?*"}}}}
+    - name: backfill
+      match: {any: [{resources: {kinds: [ConfigMap], namespaces: [$NS], names: [bulky-*]}}]}
+      generate:
+        generateExisting: true
+        apiVersion: v1
+        kind: ConfigMap
+        namespace: $NS
+        name: "note-{{ request.object.metadata.name }}"
+        data: {metadata: {labels: {note: "true"}}}
+`
+
+func TestManyLargeObjectsAreReadInBoundedMemory(t *testing.T) {
+	const (
+		memoryLimit = 192 << 20
+		// They fit in one page by their number, and not in the 72 MiB of GlobalContextEntries.
+		objects = 90
+		// RSS counts the pages of the program's file, which the kernel drops before it kills a process.
+		programBytes = 48 << 20
+	)
+	e := newEnv(t)
+	configMaps := e.Client.CoreV1().ConfigMaps(e.ns)
+	t.Cleanup(func() { e.deleteEvery(corev1.SchemeGroupVersion.WithKind("ConfigMap"), e.ns) })
+	data := map[string]string{"text": strings.Repeat("a", 1_000_000)}
+	for i := range objects {
+		_, err := configMaps.Create(e.ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("bulky-", i)}, Data: data}, metav1.CreateOptions{})
+		e.must(err)
+	}
+	w := e.startProgram(releaseBinary, fmt.Sprint("--memory-limit=", memoryLimit))
+
+	e.applyPolicy(bulkyPolicy)
+	e.eventually(func() error {
+		notes, err := configMaps.List(e.ctx, metav1.ListOptions{LabelSelector: "note"})
+		if err == nil && len(notes.Items) != objects {
+			err = fmt.Errorf("%d of %d objects are generated", len(notes.Items), objects)
+		}
+		return err
+	})
+	e.eventually(func() error {
+		reports, err := e.resource("wgpolicyk8s.io/v1alpha2", "PolicyReport", e.ns).List(e.ctx, metav1.ListOptions{})
+		if err != nil {
+			return err
+		}
+		if scanned := strings.Count(fmt.Sprint(reports.Items), "rule:scan"); scanned != objects {
+			return fmt.Errorf("%d of %d objects are scanned", scanned, objects)
+		}
+		return nil
+	})
+
+	e.apply(globalEntry("small", `kubernetesResource: {version: v1, resource: namespaces}`))
+	e.awaitEntryStatus("small", "status:True")
+	e.apply(globalEntry("bulky", `kubernetesResource: {version: v1, resource: configmaps, namespace: $NS}`))
+	e.awaitEntryStatus("bulky", "do not fit in the 72 MiB")
+	e.awaitEntryStatus("small", "status:True")
+	e.expectPeakRSS(w, memoryLimit+programBytes)
+}
