@@ -135,10 +135,8 @@ func (c *Client) Run(ctx context.Context) error {
 // NameInformer returns an informer that calls changed whenever an object of a resource
 // changes, and keeps only the objects' names.
 func (c *Client) NameInformer(resource schema.GroupVersionResource, changed func()) cache.SharedIndexInformer {
-	informer := NewInformer(c.metadata.Resource(resource), &metav1.PartialObjectMetadata{}, nil)
-	// Neither fails before the informer has started.
-	_ = informer.SetTransform(nameOnly)
-	_, _ = informer.AddEventHandler(OnChange(changed))
+	informer := NewTransformingInformer(ListWatch(c.metadata.Resource(resource), nil), &metav1.PartialObjectMetadata{}, nameOnly)
+	_, _ = informer.AddEventHandler(OnChange(changed)) // fails only once stopped
 	return informer
 }
 

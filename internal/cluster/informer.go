@@ -2,7 +2,9 @@ package cluster
 
 import (
 	"context"
+	"errors"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,6 +13,10 @@ import (
 	"k8s.io/client-go/tools/cache"
 )
 
+// errListExpired makes a reflector start its list again. After the API server's own error,
+// it would ask for all objects at once, and take the first page for all of them.
+var errListExpired = errors.New("the list expired before its last page was read")
+
 // Source is a typed, dynamic or metadata client for one resource.
 type Source[List runtime.Object] interface {
 	List(context.Context, metav1.ListOptions) (List, error)
@@ -18,8 +24,8 @@ type Source[List runtime.Object] interface {
 }
 
 // ListWatch reads from source, with the selectors that narrow sets if it is not
-// nil. Its first list is consistent, so that a process never starts from an
-// older state than its predecessor saw.
+// nil. Its lists are consistent, so that a process never starts from an older state
+// than its predecessor saw. They come in pages of at most PageBytes.
 func ListWatch[List runtime.Object](source Source[List], narrow func(*metav1.ListOptions)) *cache.ListWatch {
 	if narrow == nil {
 		narrow = func(*metav1.ListOptions) {}
@@ -28,10 +34,13 @@ func ListWatch[List runtime.Object](source Source[List], narrow func(*metav1.Lis
 	return &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			narrow(&options)
-			if options.ResourceVersion == "0" {
-				options.ResourceVersion = ""
+			// A reflector asks for no limit if its last list had only one page.
+			options.ResourceVersion, options.Limit = "", LargePageSize
+			page, err := list(ctx, options)
+			if apierrors.IsResourceExpired(err) {
+				return nil, errListExpired
 			}
-			return list(ctx, options)
+			return page, err
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			narrow(&options)
@@ -69,13 +78,19 @@ func TransformPages(source *cache.ListWatch, transform cache.TransformFunc) *cac
 
 // NewInformer returns an informer over ListWatch that drops managedFields.
 func NewInformer[List runtime.Object](source Source[List], example runtime.Object, narrow func(*metav1.ListOptions)) cache.SharedIndexInformer {
-	informer := cache.NewSharedIndexInformer(ListWatch(source, narrow), example, 0, cache.Indexers{})
-	_ = informer.SetTransform(func(object any) (any, error) { // fails only once started
+	return NewTransformingInformer(ListWatch(source, narrow), example, func(object any) (any, error) {
 		if m, ok := object.(metav1.Object); ok {
 			m.SetManagedFields(nil)
 		}
 		return object, nil
 	})
+}
+
+// NewTransformingInformer returns an informer that keeps only what a transform makes of each
+// object, also while it lists. The transform is as for [TransformPages].
+func NewTransformingInformer(source *cache.ListWatch, example runtime.Object, transform cache.TransformFunc) cache.SharedIndexInformer {
+	informer := cache.NewSharedIndexInformer(TransformPages(source, transform), example, 0, cache.Indexers{})
+	_ = informer.SetTransform(transform) // fails only once started
 	return informer
 }
 

@@ -90,7 +90,8 @@ func (l pageLimiter) RoundTrip(request *http.Request) (*http.Response, error) {
 	if size.read > size.max {
 		return nil, errPageTooLarge
 	}
-	response.Body = io.NopCloser(bytes.NewReader(body))
+	// A MultiReader lets go of what it has read, so a caller that works on the page does not hold it twice.
+	response.Body = io.NopCloser(io.MultiReader(bytes.NewReader(body)))
 	return response, nil
 }
 

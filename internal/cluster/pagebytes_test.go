@@ -127,7 +127,7 @@ func TestPagesAndInformersKeepToPageBytes(t *testing.T) {
 		},
 	} {
 		s := podServer{sizes: slices.Repeat([]int{PageBytes / 8}, 9)}
-		if err := firstPage(t.Context(), s.client(t), metav1.ListOptions{Limit: 16}); err != nil || !slices.Equal(s.limits, []int{16, 2}) {
+		if err := firstPage(t.Context(), s.client(t), metav1.ListOptions{Limit: LargePageSize}); err != nil || !slices.Equal(s.limits, []int{500, 62, 7}) {
 			t.Errorf("%s asked for %v, and got %v", name, s.limits, err)
 		}
 	}

@@ -2,54 +2,35 @@ package globalcontext
 
 import (
 	"slices"
-	"strings"
 	"testing"
-
-	"k8s.io/apimachinery/pkg/types"
 )
 
 func TestWhichEntryIsEvicted(t *testing.T) {
-	type step struct {
-		entry  string
-		object types.UID
-		bytes  int64
-	}
-	// An entry whose name starts with "used" has loaded.
 	for name, test := range map[string]struct {
-		steps []step
-		want  []string
+		run  func(a, b *share)
+		want []string
 	}{
-		"all fit exactly":            {[]step{{"used-a", "1", 60}, {"new-b", "1", 40}}, nil},
-		"an update counts once":      {[]step{{"used-a", "1", 60}, {"used-a", "1", 90}}, nil},
-		"a deletion makes room":      {[]step{{"used-a", "1", 60}, {"used-a", "1", 0}, {"used-a", "2", 60}}, nil},
-		"one entry alone":            {[]step{{"used-a", "1", 60}, {"used-a", "2", 60}}, []string{"used-a"}},
-		"a new entry, though small":  {[]step{{"used-a", "1", 90}, {"new-b", "1", 20}}, []string{"new-b"}},
-		"the larger of two new ones": {[]step{{"new-a", "1", 90}, {"new-b", "1", 20}}, []string{"new-a"}},
-		"the larger of two in use":   {[]step{{"used-a", "1", 90}, {"used-b", "1", 20}}, []string{"used-a"}},
-		"not an empty one":           {[]step{{"new-b", "1", 0}, {"used-a", "1", 101}}, []string{"used-a"}},
-		"as many as it takes":        {[]step{{"new-b", "1", 5}, {"used-a", "1", 101}}, []string{"new-b", "used-a"}},
-		"an evicted one holds none":  {[]step{{"new-a", "1", 101}, {"new-a", "2", 50}, {"new-b", "1", 100}}, []string{"new-a"}},
+		"all fit exactly":            {func(a, b *share) { a.store(60); b.arrive(40) }, nil},
+		"a deletion makes room":      {func(a, b *share) { a.store(60); a.store(0); b.arrive(100) }, nil},
+		"updates do not add up":      {func(a, _ *share) { a.arrive(60); a.store(60); a.arrive(60); a.store(60) }, nil},
+		"a list replaces the data":   {func(a, _ *share) { a.store(60); a.startList(); a.arrive(60) }, nil},
+		"a list that broke off":      {func(a, _ *share) { a.arrive(60); a.startList(); a.arrive(60) }, nil},
+		"a closed one holds none":    {func(a, b *share) { a.store(60); a.close(); b.store(60) }, nil},
+		"the data counts in a list":  {func(a, b *share) { a.store(60); a.startList(); b.arrive(60) }, []string{"b"}},
+		"a list that is too long":    {func(a, _ *share) { a.arrive(60); a.arrive(60) }, []string{"a"}},
+		"a new entry, though small":  {func(a, b *share) { a.store(90); b.arrive(20) }, []string{"b"}},
+		"the larger of two new ones": {func(a, b *share) { a.arrive(90); b.arrive(20) }, []string{"a"}},
+		"the larger of two in use":   {func(a, b *share) { a.store(90); b.store(20) }, []string{"a"}},
+		"not an empty one":           {func(a, _ *share) { a.store(101) }, []string{"a"}},
+		"as many as it takes":        {func(a, b *share) { b.arrive(5); a.store(101) }, []string{"b", "a"}},
+		"an evicted one holds none":  {func(a, b *share) { a.arrive(101); a.arrive(50); b.arrive(100) }, []string{"a"}},
 	} {
-		b := newBudget(100)
-		shares := map[string]*share{}
+		shared := newBudget(100)
 		var evicted []string
-		for _, step := range test.steps {
-			if shares[step.entry] == nil {
-				shares[step.entry] = b.open(func(error) { evicted = append(evicted, step.entry) })
-			}
-			if strings.HasPrefix(step.entry, "used") {
-				shares[step.entry].markInUse()
-			}
-			shares[step.entry].put(step.object, step.bytes)
-		}
+		open := func(entry string) *share { return shared.open(func(error) { evicted = append(evicted, entry) }) }
+		test.run(open("a"), open("b"))
 		if !slices.Equal(evicted, test.want) {
 			t.Errorf("%s: evicted %q, want %q", name, evicted, test.want)
-		}
-		for _, s := range shares {
-			s.close()
-		}
-		if b.total != 0 {
-			t.Errorf("%s: %d bytes are left after all have closed", name, b.total)
 		}
 	}
 }

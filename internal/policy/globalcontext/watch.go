@@ -18,21 +18,24 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/ptr"
 
+	"sluice.dev/sluice/internal/backoff"
 	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/jsonsize"
 	"sluice.dev/sluice/internal/notify"
 	"sluice.dev/sluice/pkg/engine"
 )
 
-// evictedWait is how long an entry that did not fit waits to try again. It is long, since
-// each try reads as much as the budget holds.
-const evictedWait = 10 * time.Minute
+// evictedWaits paces an entry that did not fit. The waits are long, since each try
+// reads as much as the budget holds.
+var evictedWaits = backoff.Exponential{Initial: 30 * time.Second, Max: 10 * time.Minute}
 
 // item is an object as the informer keeps it: it holds only the converted data.
 type item struct {
 	metav1.PartialObjectMetadata
-	data engine.Data
+	data  engine.Data
+	bytes int64
 }
 
 // resourceWatcher watches the objects of an entry.
@@ -48,25 +51,21 @@ type resourceWatcher struct {
 // watchResource keeps an entry's objects current until ctx ends. While they do not
 // fit in the budget, the entry fails and holds none.
 func (s *Store) watchResource(ctx context.Context, e *entry) error {
-	for ctx.Err() == nil {
-		watching, evict := context.WithCancelCause(ctx)
-		share := s.budget.open(evict)
-		err := s.publishObjects(watching, e, share)
-		share.close()
-		evict(nil)
-		if err != nil || ctx.Err() != nil {
+	for evictions := 0; ctx.Err() == nil; evictions++ {
+		if err := s.watchUntilEvicted(ctx, e); err != nil {
 			return err
 		}
-		evicted := fmt.Errorf("spec.kubernetesResource: %w", context.Cause(watching))
-		logr.FromContextOrDiscard(ctx).Error(evicted, "Dropped the objects of a GlobalContextEntry")
-		e.fail(evicted)
-		notify.Pause(ctx, evictedWait)
+		notify.Pause(ctx, evictedWaits.Jittered(evictions))
 	}
 	return nil
 }
 
-// publishObjects publishes an entry's objects, by namespace and name, until ctx ends.
-func (s *Store) publishObjects(ctx context.Context, e *entry, share *share) error {
+// watchUntilEvicted publishes an entry's objects until ctx ends, or until they do not fit.
+func (s *Store) watchUntilEvicted(ctx context.Context, e *entry) error {
+	watching, evict := context.WithCancelCause(ctx)
+	defer evict(nil)
+	share := s.budget.open(evict)
+	defer share.close()
 	spec := e.spec.KubernetesResource
 	resource := schema.GroupVersionResource{Group: spec.Group, Version: spec.Version, Resource: spec.Resource}
 	f, err := newResourceWatcher(s.cluster.Dynamic().Resource(resource).Namespace(spec.Namespace), share)
@@ -75,37 +74,45 @@ func (s *Store) publishObjects(ctx context.Context, e *entry, share *share) erro
 	}
 	var group sync.WaitGroup
 	defer group.Wait()
-	group.Go(func() { f.informer.RunWithContext(ctx) })
-	for synced := f.informer.HasSyncedChecker().Done(); ; {
-		select {
-		case <-ctx.Done():
-		case <-synced:
-			synced = nil
-			share.markInUse()
-		case <-f.changed:
-		}
-		switch failure := f.failure.Load(); {
-		case ctx.Err() != nil:
-			return nil
-		case failure != nil:
-			e.fail(fmt.Errorf("spec.kubernetesResource: %w", *failure))
-		case f.informer.HasSynced():
-			e.succeed(f.data().Within(spec.Namespace))
-			notify.Pause(ctx, s.options.RebuildInterval)
-		}
+	group.Go(func() { f.informer.RunWithContext(watching) })
+	f.publish(watching, e, s.options.RebuildInterval)
+	if ctx.Err() == nil {
+		evicted := fmt.Errorf("spec.kubernetesResource: %w", context.Cause(watching))
+		logr.FromContextOrDiscard(ctx).Error(evicted, "Dropped the objects of a GlobalContextEntry")
+		e.fail(evicted)
 	}
+	return nil
 }
 
 func newResourceWatcher(objects dynamic.ResourceInterface, share *share) (*resourceWatcher, error) {
 	f := &resourceWatcher{Source: objects, share: share, changed: make(chan struct{}, 1)}
-	source := cluster.TransformPages(cluster.ListWatch(f, nil), f.toItem)
-	f.informer = cache.NewSharedIndexInformer(source, &unstructured.Unstructured{}, 0, cache.Indexers{})
-	_, err := f.informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    func(any) { notify.Send(f.changed) },
-		UpdateFunc: f.updated,
-		DeleteFunc: f.deleted,
-	})
-	return f, errors.Join(err, f.informer.SetTransform(f.toItem), f.informer.SetWatchErrorHandlerWithContext(f.watchFailed))
+	f.informer = cluster.NewTransformingInformer(cluster.ListWatch(f, nil), &unstructured.Unstructured{}, f.toItem)
+	_, err := f.informer.AddEventHandler(cluster.OnChange(func() { notify.Send(f.changed) }))
+	return f, errors.Join(err, f.informer.SetWatchErrorHandlerWithContext(f.watchFailed))
+}
+
+// publish gives an entry its objects, at most once in an interval, until ctx ends.
+func (f *resourceWatcher) publish(ctx context.Context, e *entry, interval time.Duration) {
+	for synced := f.informer.HasSyncedChecker().Done(); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-synced:
+			synced = nil
+		case <-f.changed:
+		}
+		if failure := f.failure.Load(); failure != nil {
+			e.fail(fmt.Errorf("spec.kubernetesResource: %w", *failure))
+		} else if f.informer.HasSynced() {
+			data, bytes := f.data()
+			f.share.store(bytes)
+			if ctx.Err() != nil {
+				return
+			}
+			e.succeed(data.Within(e.spec.KubernetesResource.Namespace))
+			notify.Pause(ctx, interval)
+		}
+	}
 }
 
 // toItem converts and counts an object as it arrives, so that a list ends as soon as it is too long.
@@ -115,34 +122,26 @@ func (f *resourceWatcher) toItem(object any) (any, error) {
 		return object, nil // converted already
 	}
 	u.SetManagedFields(nil)
-	f.share.put(u.GetUID(), int64(jsonsize.InEngine(u.Object)))
 	data, err := engine.NewData(u.Object)
-	converted := &item{data: data}
-	converted.Namespace, converted.Name = u.GetNamespace(), u.GetName()
-	converted.UID, converted.ResourceVersion = u.GetUID(), u.GetResourceVersion()
+	converted := &item{data: data, bytes: int64(jsonsize.InEngine(u.Object))}
+	converted.Namespace, converted.Name, converted.ResourceVersion = u.GetNamespace(), u.GetName(), u.GetResourceVersion()
+	f.share.arrive(converted.bytes)
 	return converted, err
 }
 
-func (f *resourceWatcher) updated(before, after any) {
-	// A new list shows an object that was deleted and created again as an update.
-	if replaced := before.(*item).UID; replaced != after.(*item).UID {
-		f.share.put(replaced, 0)
+// List reads a page, and tells the share if that starts a list.
+func (f *resourceWatcher) List(ctx context.Context, options metav1.ListOptions) (*unstructured.UnstructuredList, error) {
+	if options.Continue == "" {
+		f.share.startList()
 	}
-	notify.Send(f.changed)
+	return f.Source.List(ctx, options)
 }
 
-func (f *resourceWatcher) deleted(object any) {
-	if tombstone, ok := object.(cache.DeletedFinalStateUnknown); ok {
-		object = tombstone.Obj
-	}
-	if gone, ok := object.(*item); ok {
-		f.share.put(gone.UID, 0)
-	}
-	notify.Send(f.changed)
-}
-
-// Watch starts a watch, and clears the failure if that succeeds.
+// Watch starts a watch, and clears the failure if that succeeds. A watch may stand in for a list.
 func (f *resourceWatcher) Watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+	if ptr.Deref(options.SendInitialEvents, false) {
+		f.share.startList()
+	}
 	w, err := f.Source.Watch(ctx, options)
 	if err == nil && f.failure.Swap(nil) != nil {
 		notify.Send(f.changed)
@@ -163,7 +162,8 @@ func (f *resourceWatcher) watchFailed(ctx context.Context, _ *cache.Reflector, e
 	}
 }
 
-func (f *resourceWatcher) data() engine.Data {
+// data returns the objects by namespace and name, and their size.
+func (f *resourceWatcher) data() (_ engine.Data, bytes int64) {
 	objects := f.informer.GetStore().List()
 	slices.SortFunc(objects, func(x, y any) int {
 		a, b := x.(*item), y.(*item)
@@ -172,6 +172,7 @@ func (f *resourceWatcher) data() engine.Data {
 	items := make([]engine.Data, len(objects))
 	for i, object := range objects {
 		items[i] = object.(*item).data
+		bytes += object.(*item).bytes
 	}
-	return engine.ListData(items)
+	return engine.ListData(items), bytes
 }

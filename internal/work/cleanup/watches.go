@@ -127,11 +127,11 @@ func (e *Expirer) setWatches(wanted sets.Set[engine.APIResource], start func(eng
 // labelInformer queues a resource's labelled objects whenever they change. It calls stop
 // if the resource cannot be watched, as a wildcard grant covers some that cannot.
 func (e *Expirer) labelInformer(resource engine.APIResource, queue expiryQueue, stop func()) cache.SharedIndexInformer {
-	informer := cluster.NewInformer(e.account.client.Metadata().Resource(resource.Resource), &metav1.PartialObjectMetadata{},
+	labelled := cluster.ListWatch(e.account.client.Metadata().Resource(resource.Resource),
 		func(options *metav1.ListOptions) { options.LabelSelector = TTLLabel })
+	informer := cluster.NewTransformingInformer(labelled, &metav1.PartialObjectMetadata{}, expiryFields)
 	add := func(object any) { queue.Add(objectKey{resource, cache.MetaObjectToName(object.(metav1.Object))}) }
-	// None of these fails before the informer has started.
-	_ = informer.SetTransform(expiryFields)
+	// Neither fails before the informer has started.
 	_, _ = informer.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: add, UpdateFunc: func(_, object any) { add(object) }})
 	_ = informer.SetWatchErrorHandlerWithContext(func(ctx context.Context, reflector *cache.Reflector, err error) {
 		if apierrors.IsMethodNotSupported(err) {

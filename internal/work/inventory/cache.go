@@ -35,8 +35,9 @@ type Cache struct {
 
 // NewCache returns an empty cache, which is good for one Run.
 func NewCache(client *records.Client) *Cache {
-	source := cluster.TransformPages(cluster.ListWatch(client.Inventories, nil), pack)
-	informer := cache.NewSharedIndexInformer(source, &sluicev1.Inventory{}, 0, cache.Indexers{
+	informer := cluster.NewTransformingInformer(cluster.ListWatch(client.Inventories, nil), &sluicev1.Inventory{}, pack)
+	// This fails only for a stopped informer, or a name in use.
+	_ = informer.AddIndexers(cache.Indexers{
 		byPolicy: func(object any) ([]string, error) {
 			return []string{indexValue(object.(*packed).shared.Value().policy)}, nil
 		},
@@ -47,7 +48,6 @@ func NewCache(client *records.Client) *Cache {
 			return nil, nil
 		},
 	})
-	_ = informer.SetTransform(pack) // fails only once started
 	return &Cache{informer: informer, written: newRecentWrites(clock.RealClock{})}
 }
 
