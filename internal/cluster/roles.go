@@ -29,8 +29,8 @@ func (c *Client) Roles(ctx context.Context, user authenticationv1.UserInfo, name
 	if err != nil {
 		return nil, nil, fmt.Errorf("read role bindings: %w", err)
 	}
-	for _, object := range found {
-		switch b := bindingOf(object); {
+	for _, b := range found {
+		switch {
 		case b.role.Kind == "Role":
 			roles = append(roles, b.namespace+":"+b.role.Name)
 		case b.namespace == "" || b.namespace == namespace:
@@ -48,12 +48,14 @@ type bindings struct {
 	client    rbacclient.RbacV1Interface
 	informers [2]cache.SharedIndexInformer
 	wanted    chan struct{}
+	// listing is held by the one request that reads the bindings live.
+	listing chan struct{}
 }
 
 func newBindings(client rbacclient.RbacV1Interface) *bindings {
-	b := &bindings{client: client, wanted: make(chan struct{}, 1), informers: [...]cache.SharedIndexInformer{
-		NewInformer(client.RoleBindings(metav1.NamespaceAll), &rbacv1.RoleBinding{}, nil),
-		NewInformer(client.ClusterRoleBindings(), &rbacv1.ClusterRoleBinding{}, nil),
+	b := &bindings{client: client, wanted: make(chan struct{}, 1), listing: make(chan struct{}, 1), informers: [...]cache.SharedIndexInformer{
+		NewTransformingInformer(ListWatch(client.RoleBindings(metav1.NamespaceAll), nil), &rbacv1.RoleBinding{}, withoutMetadata),
+		NewTransformingInformer(ListWatch(client.ClusterRoleBindings(), nil), &rbacv1.ClusterRoleBinding{}, withoutMetadata),
 	}}
 	for _, informer := range b.informers {
 		// This fails only for a stopped informer, or a name in use.
@@ -62,6 +64,16 @@ func newBindings(client rbacclient.RbacV1Interface) *bindings {
 		}})
 	}
 	return b
+}
+
+// withoutMetadata drops the metadata of a binding that can be large.
+func withoutMetadata(object any) (any, error) {
+	if m, ok := object.(metav1.Object); ok {
+		m.SetManagedFields(nil)
+		m.SetAnnotations(nil)
+		m.SetLabels(nil)
+	}
+	return object, nil
 }
 
 func (b *bindings) run(ctx context.Context) {
@@ -78,43 +90,67 @@ func (b *bindings) run(ctx context.Context) {
 }
 
 // of returns the bindings that name any of the subjects, some perhaps twice.
-func (b *bindings) of(ctx context.Context, subjects []string) ([]any, error) {
-	var found []any
+func (b *bindings) of(ctx context.Context, subjects []string) ([]binding, error) {
+	if b.synced() {
+		return b.cached(subjects)
+	}
+	notify.Send(b.wanted)
+	// The rest of a burst waits here, and usually finds the cache filled by then.
+	select {
+	case b.listing <- struct{}{}:
+		defer func() { <-b.listing }()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	if b.synced() {
+		return b.cached(subjects)
+	}
+	return b.live(ctx, subjects)
+}
+
+func (b *bindings) synced() bool { return b.informers[0].HasSynced() && b.informers[1].HasSynced() }
+
+func (b *bindings) cached(subjects []string) ([]binding, error) {
+	var found []binding
 	for _, informer := range b.informers {
-		if !informer.HasSynced() {
-			notify.Send(b.wanted)
-			return b.live(ctx, subjects)
-		}
 		for _, subject := range subjects {
 			objects, err := informer.GetIndexer().ByIndex(bySubject, subject)
 			if err != nil {
 				return nil, err
 			}
-			found = append(found, objects...)
+			for _, object := range objects {
+				found = append(found, bindingOf(object))
+			}
 		}
 	}
 	return found, nil
 }
 
-func (b *bindings) live(ctx context.Context, subjects []string) ([]any, error) {
-	namespaced, err := b.client.RoleBindings(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return nil, err
+func (b *bindings) live(ctx context.Context, subjects []string) ([]binding, error) {
+	var found []binding
+	keep := func(candidate binding) {
+		if slices.ContainsFunc(candidate.subjectKeys(), func(key string) bool { return slices.Contains(subjects, key) }) {
+			found = append(found, candidate)
+		}
 	}
-	clusterWide, err := b.client.ClusterRoleBindings().List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return nil, err
+	options := metav1.ListOptions{Limit: LargePageSize}
+	for page, err := range Pages(ctx, b.client.RoleBindings(metav1.NamespaceAll).List, options) {
+		if err != nil {
+			return nil, err
+		}
+		for i := range page.Items {
+			keep(bindingOf(&page.Items[i]))
+		}
 	}
-	var all []any
-	for i := range namespaced.Items {
-		all = append(all, &namespaced.Items[i])
+	for page, err := range Pages(ctx, b.client.ClusterRoleBindings().List, options) {
+		if err != nil {
+			return nil, err
+		}
+		for i := range page.Items {
+			keep(bindingOf(&page.Items[i]))
+		}
 	}
-	for i := range clusterWide.Items {
-		all = append(all, &clusterWide.Items[i])
-	}
-	return slices.DeleteFunc(all, func(object any) bool {
-		return !slices.ContainsFunc(bindingOf(object).subjectKeys(), func(key string) bool { return slices.Contains(subjects, key) })
-	}), nil
+	return found, nil
 }
 
 // binding is what the two kinds of binding have in common.

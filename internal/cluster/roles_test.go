@@ -2,16 +2,22 @@ package cluster
 
 import (
 	"encoding/json"
+	"errors"
 	"net/http"
 	"net/http/httptest"
 	"path"
+	"sync"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 
 	"github.com/google/go-cmp/cmp"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	rbacclient "k8s.io/client-go/kubernetes/typed/rbac/v1"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/rest/fake"
 )
 
 func TestRoles(t *testing.T) {
@@ -48,4 +54,30 @@ func TestRoles(t *testing.T) {
 	if diff := cmp.Diff([][]string{{"a:own", "b:elsewhere"}, {"edit", "view"}}, [][]string{roles, clusterRoles}); diff != "" {
 		t.Error(diff)
 	}
+}
+
+func TestBindingsAreListedForOneRequestAtATime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var lists atomic.Int32
+		answer := make(chan struct{})
+		api := fake.CreateHTTPClient(func(*http.Request) (*http.Response, error) {
+			lists.Add(1)
+			<-answer
+			return nil, errors.New("down")
+		})
+		client, err := rbacclient.NewForConfigAndClient(&rest.Config{QPS: -1}, api)
+		if err != nil {
+			t.Fatal(err)
+		}
+		b := newBindings(client)
+		var burst sync.WaitGroup
+		for range 10 {
+			burst.Go(func() { _, _ = b.of(t.Context(), nil) })
+		}
+		if synctest.Wait(); lists.Load() != 1 {
+			t.Errorf("%d lists are under way, want 1", lists.Load())
+		}
+		close(answer)
+		burst.Wait()
+	})
 }
