@@ -26,24 +26,38 @@ func (e *env) expectPeakRSS(w *localcluster.Webhook, limit int) {
 	}
 }
 
-const bulkyPolicy = `
+const bulkyMatch = `match: {any: [{resources: {kinds: [ConfigMap], namespaces: [$NS], names: [bulky-*]}}]}`
+
+// notePolicy generates a ConfigMap with the label note=name for each bulky one.
+func notePolicy(name string, existing bool) string {
+	return fmt.Sprintf(`---
 apiVersion: kyverno.io/v1
 kind: ClusterPolicy
-metadata: {name: bulky}
+metadata: {name: %[1]s}
 spec:
+  failurePolicy: Ignore
   rules:
-    - name: scan
-      match: {any: [{resources: {kinds: [ConfigMap], namespaces: [$NS], names: [bulky-*]}}]}
-      validate: {pattern: {metadata: {labels: {owner: "?*"}}}}
-    - name: backfill
-      match: {any: [{resources: {kinds: [ConfigMap], namespaces: [$NS], names: [bulky-*]}}]}
+    - name: note
+      %[2]s
       generate:
-        generateExisting: true
+        generateExisting: %[3]t
         apiVersion: v1
         kind: ConfigMap
         namespace: $NS
-        name: "note-{{ request.object.metadata.name }}"
-        data: {metadata: {labels: {note: "true"}}}
+        name: "%[1]s-{{ request.object.metadata.name }}"
+        data: {metadata: {labels: {note: %[1]s}}}
+`, name, bulkyMatch, existing)
+}
+
+const bulkyScan = `---
+apiVersion: kyverno.io/v1
+kind: ClusterPolicy
+metadata: {name: scan}
+spec:
+  rules:
+    - name: scan
+      ` + bulkyMatch + `
+      validate: {pattern: {metadata: {labels: {owner: "?*"}}}}
 `
 
 func TestManyLargeObjectsAreReadInBoundedMemory(t *testing.T) {
@@ -57,21 +71,29 @@ func TestManyLargeObjectsAreReadInBoundedMemory(t *testing.T) {
 	e := newEnv(t)
 	configMaps := e.Client.CoreV1().ConfigMaps(e.ns)
 	t.Cleanup(func() { e.deleteEvery(corev1.SchemeGroupVersion.WithKind("ConfigMap"), e.ns) })
+	awaitNotes := func(name string) {
+		e.eventually(func() error {
+			notes, err := configMaps.List(e.ctx, metav1.ListOptions{LabelSelector: "note=" + name})
+			if err == nil && len(notes.Items) != objects {
+				err = fmt.Errorf("%s has generated %d of %d objects", name, len(notes.Items), objects)
+			}
+			return err
+		})
+	}
+	limit := fmt.Sprint("--memory-limit=", memoryLimit)
+	w := e.startProgram(releaseBinary, limit)
+	e.applyPolicy(notePolicy("catch-up", false))
+	w.Kill()
 	data := map[string]string{"text": strings.Repeat("a", 1_000_000)}
 	for i := range objects {
 		_, err := configMaps.Create(e.ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("bulky-", i)}, Data: data}, metav1.CreateOptions{})
 		e.must(err)
 	}
-	w := e.startProgram(releaseBinary, fmt.Sprint("--memory-limit=", memoryLimit))
+	e.must(w.Start(e.ctx, limit))
+	awaitNotes("catch-up")
 
-	e.applyPolicy(bulkyPolicy)
-	e.eventually(func() error {
-		notes, err := configMaps.List(e.ctx, metav1.ListOptions{LabelSelector: "note"})
-		if err == nil && len(notes.Items) != objects {
-			err = fmt.Errorf("%d of %d objects are generated", len(notes.Items), objects)
-		}
-		return err
-	})
+	e.applyPolicy(notePolicy("backfill", true) + bulkyScan)
+	awaitNotes("backfill")
 	e.eventually(func() error {
 		reports, err := e.resource("wgpolicyk8s.io/v1alpha2", "PolicyReport", e.ns).List(e.ctx, metav1.ListOptions{})
 		if err != nil {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/work/inventory"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/engine"
@@ -51,25 +52,29 @@ func WrittenSince(object metav1.Object, since time.Time) bool {
 // Find returns the objects of a kind that carry an owner's labels. It looks in
 // every namespace if it may, and otherwise in kind's. Since is as for Describe.
 func (a Applier) Find(ctx context.Context, owner Owner, kind engine.Ref, since time.Time) ([]Found, error) {
-	list := func(namespace string) (*unstructured.UnstructuredList, error) {
-		objects, err := a.objects(ctx, engine.Ref{APIVersion: kind.APIVersion, Kind: kind.Kind, Namespace: namespace})
-		if err != nil {
-			return nil, err
-		}
-		return objects.List(ctx, metav1.ListOptions{LabelSelector: owner.selector(owner.mark()).String()})
-	}
-	labelled, err := list(a.Namespace)
+	found, err := a.findIn(ctx, a.Namespace, owner, kind, since)
 	if apierrors.IsForbidden(err) && kind.Namespace != a.Namespace {
-		labelled, err = list(kind.Namespace)
+		return a.findIn(ctx, kind.Namespace, owner, kind, since)
 	}
+	return found, err
+}
+
+func (a Applier) findIn(ctx context.Context, namespace string, owner Owner, kind engine.Ref, since time.Time) ([]Found, error) {
+	objects, err := a.objects(ctx, engine.Ref{APIVersion: kind.APIVersion, Kind: kind.Kind, Namespace: namespace})
 	if err != nil {
 		return nil, err
 	}
 	var found []Found
-	for i := range labelled.Items {
-		live := &labelled.Items[i]
-		if owner.Made(live) && !Inherits(live) {
-			found = append(found, Describe(ReferenceTo(live), owner.Rule, live, since))
+	options := metav1.ListOptions{LabelSelector: owner.selector(owner.mark()).String(), Limit: cluster.PageSize}
+	for page, err := range cluster.Pages(ctx, objects.List, options) {
+		if err != nil {
+			return nil, err
+		}
+		for i := range page.Items {
+			live := &page.Items[i]
+			if owner.Made(live) && !Inherits(live) {
+				found = append(found, Describe(ReferenceTo(live), owner.Rule, live, since))
+			}
 		}
 	}
 	return found, nil

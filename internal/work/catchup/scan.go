@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/metadata"
 
 	"sluice.dev/sluice/internal/cluster"
+	"sluice.dev/sluice/internal/jsonsize"
 	"sluice.dev/sluice/internal/policy/stored"
 	"sluice.dev/sluice/internal/work/records"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
@@ -22,9 +23,12 @@ import (
 	"sluice.dev/sluice/pkg/updaterequest"
 )
 
-// maxCandidates is how many triggers are held, with their objects, for one read
-// of the UpdateRequests. It is two pages of objects.
-const maxCandidates = 2 * cluster.PageSize
+// These bound the triggers that are held, with their objects, for one read of the
+// UpdateRequests. They are two pages of objects.
+const (
+	maxCandidates     = 2 * cluster.PageSize
+	maxCandidateBytes = 2 * cluster.PageBytes
+)
 
 // Cluster is where triggers are listed.
 type Cluster interface {
@@ -103,8 +107,9 @@ type scan struct {
 	*Scanner
 	Search
 
-	candidates []candidate
-	outcome    Outcome
+	candidates     []candidate
+	candidateBytes int
+	outcome        Outcome
 }
 
 // source is one list of objects, and the rules that may match them.
@@ -186,7 +191,7 @@ func (s *scan) list(ctx context.Context, from *source) error {
 		if err := s.consider(ctx, from, object); err != nil {
 			return err
 		}
-		if len(s.candidates) < maxCandidates {
+		if len(s.candidates) < maxCandidates && s.candidateBytes < maxCandidateBytes {
 			continue
 		}
 		if err := s.flush(ctx); err != nil {
@@ -249,6 +254,7 @@ func (s *scan) consider(ctx context.Context, from *source, object *unstructured.
 	}
 	if len(c.writes) > 0 {
 		s.candidates = append(s.candidates, c)
+		s.candidateBytes += jsonsize.AsText(object.Object)
 	}
 	return nil
 }
@@ -258,7 +264,7 @@ func (s *scan) consider(ctx context.Context, from *source, object *unstructured.
 // left the queues, there is therefore an UpdateRequest for every candidate that was handled.
 func (s *scan) flush(ctx context.Context) error {
 	candidates := s.candidates
-	s.candidates = nil
+	s.candidates, s.candidateBytes = nil, 0
 	if len(candidates) == 0 {
 		return nil
 	}

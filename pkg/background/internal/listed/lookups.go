@@ -110,13 +110,27 @@ func (l *Lookups) StreamList(ctx context.Context, ref engine.Ref, selector label
 	if err != nil {
 		return err
 	}
-	for items := range slices.Chunk(objects, int(size.Objects)) {
+	for len(objects) > 0 {
+		items := firstPage(objects, size)
+		objects = objects[len(items):]
 		page := slices.Concat([]byte(`{"kind":"List","items":[`), bytes.Join(items, []byte(",")), []byte(`]}`))
 		if _, err := read(bytes.NewReader(page)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// firstPage returns as many objects as fit in a page, and at least one.
+func firstPage(objects [][]byte, size engine.PageSize) [][]byte {
+	taken := 0
+	for i, object := range objects {
+		taken += len(object)
+		if i > 0 && (int64(i) == size.Objects || size.Bytes > 0 && int64(taken) > size.Bytes) {
+			return objects[:i]
+		}
+	}
+	return objects
 }
 
 // object returns the JSON of one object.

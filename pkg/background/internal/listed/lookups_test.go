@@ -166,3 +166,17 @@ func TestAListIsReadOnceOrDeclined(t *testing.T) {
 		}
 	}
 }
+
+func TestAPageKeepsToItsSize(t *testing.T) {
+	objects := [][]byte{[]byte("aaaa"), []byte("bb"), []byte("c")}
+	for size, want := range map[engine.PageSize]int{
+		{Objects: 5}:           3,
+		{Objects: 2}:           2,
+		{Objects: 5, Bytes: 6}: 2,
+		{Objects: 5, Bytes: 1}: 1,
+	} {
+		if got := len(firstPage(objects, size)); got != want {
+			t.Errorf("%+v: got %d objects, want %d", size, got, want)
+		}
+	}
+}
