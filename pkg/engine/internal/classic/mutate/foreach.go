@@ -2,6 +2,7 @@ package mutate
 
 import (
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -30,9 +31,6 @@ func compileLoops(b *build.Builder, entries []kyvernov1.ForEachMutation, ofReque
 	l := &loops{make([]forEach, len(entries)), ofRequest}
 	for i := range entries {
 		in, out, at := &entries[i], &l.entries[i], path.Index(i)
-		// A strategic merge moves the entry that it patches to the front of its
-		// list, so visiting the elements backwards keeps the list's order.
-		out.descending = in.Order == kyvernov1.Descending || in.Order == "" && in.PatchStrategicMerge != nil
 		if in.Order != "" && in.Order != kyvernov1.Ascending && in.Order != kyvernov1.Descending {
 			b.Add(field.NotSupported(at.Child("order"), in.Order, []kyvernov1.ForEachOrder{kyvernov1.Ascending, kyvernov1.Descending}))
 		}
@@ -54,8 +52,25 @@ func compileLoops(b *build.Builder, entries []kyvernov1.ForEachMutation, ofReque
 				out.patch = body
 			}
 		})
+		// A strategic merge moves the entry that it patches to the front of its
+		// list, so visiting the elements backwards keeps the list's order. A removal
+		// shifts the elements after it, so those must have been visited already.
+		backwards := in.PatchStrategicMerge != nil || removesByIndex(out.patch, b.Loops)
+		out.descending = in.Order == kyvernov1.Descending || in.Order == "" && backwards
 	}
 	return l
+}
+
+// removesByIndex reports whether p, or a patch inside it, removes a list element
+// by the index of the loop at depth.
+func removesByIndex(p patch, depth int) bool {
+	switch p := p.(type) {
+	case *jsonPatch:
+		return slices.Contains(p.removesBy, depth)
+	case *loops:
+		return slices.ContainsFunc(p.entries, func(inner forEach) bool { return removesByIndex(inner.patch, depth) })
+	}
+	return false
 }
 
 func (l *loops) apply(s *eval.State, object *draft.Node) error {

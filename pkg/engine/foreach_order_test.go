@@ -1,0 +1,65 @@
+package engine_test
+
+import (
+	"testing"
+)
+
+func TestDefaultOrderOfRemovals(t *testing.T) {
+	const (
+		before = `volumes: [hostA, hostB, data], groups: [{l: [hostA, hostB]}, {l: [hostC]}, {l: [data, hostD, hostE, logs]}]`
+		hosts  = `preconditions: {all: [{key: "{{ element }}", operator: Equals, value: "host*"}]}, `
+		flat   = `list: request.object.spec.volumes, ` + hosts
+		outer  = `list: request.object.spec.groups, foreach: `
+		last   = `{op: add, path: /spec/last, value: "{{ element }}"}`
+	)
+	patch := func(operations string) string { return `patchesJson6902: '[` + operations + `]'` }
+	remove := func(path string) string { return `{op: remove, path: "/spec/` + path + `"}` }
+	firsts := `preconditions: {all: [{key: "{{ element }}", operator: AnyIn, value: [hostA, hostC]}]}, `
+	for name, c := range map[string]struct{ entry, read, want string }{
+		"by elementIndex":      {flat + patch(remove(`volumes/{{ elementIndex }}`)), `volumes`, `["data"]`},
+		"by elementIndex0":     {flat + patch(remove(`volumes/{{elementIndex0}}`)), `volumes`, `["data"]`},
+		"by a converted index": {flat + patch(remove(`volumes/{{ to_number(to_string(elementIndex)) }}`)), `volumes`, `["data"]`},
+		"among other changes":  {flat + patch(last+`, `+remove(`volumes/{{ elementIndex }}`)), `[volumes, last]`, `[["data"],"hostA"]`},
+		"a move to another list": {flat + patch(`{op: move, from: "/spec/volumes/{{ elementIndex }}", path: /spec/groups/1/l/0}`),
+			`[volumes, groups[1].l]`, `[["data"],["hostA","hostB","hostC"]]`},
+		"a move to the end": {flat + patch(`{op: move, from: "/spec/volumes/{{ elementIndex }}", path: /spec/volumes/-}`),
+			`volumes`, `["data","hostB","hostA"]`},
+		"an inner index turns only the inner loop": {
+			outer + `[{list: element.l, ` + hosts + patch(remove(`groups/{{ elementIndex0 }}/l/{{ elementIndex1 }}`)+`, `+last) + `}]`,
+			`[groups[*].l, last]`, `[[[],[],["data","logs"]],"hostD"]`},
+		"elementIndex is the inner index": {
+			outer + `[{list: element.l, ` + hosts + patch(remove(`groups/{{ elementIndex0 }}/l/{{ elementIndex }}`)+`, `+last) + `}]`,
+			`[groups[*].l, last]`, `[[[],[],["data","logs"]],"hostD"]`},
+		"an outer index turns the outer loop": {
+			outer + `[{order: Ascending, list: element.l, ` + firsts + patch(remove(`groups/{{ elementIndex0 }}`)) + `}]`,
+			`groups[*].l[0]`, `["data"]`},
+
+		"an explicit order stays": {`order: Ascending, ` + flat + patch(remove(`volumes/{{ elementIndex }}`)), `volumes`, `["hostB"]`},
+		"removing a field of the element ascends": {
+			`list: request.object.spec.groups, ` + patch(remove(`groups/{{ elementIndex }}/l`)+`, {op: add, path: /spec/last, value: "{{ elementIndex }}"}`), `last`, `"2"`},
+		"removing at a fixed index ascends": {flat + patch(remove(`volumes/0`)+`, `+last), `[volumes, last]`, `[["data"],"hostB"]`},
+		"a computed index ascends": {flat + patch(remove("volumes/{{ subtract(`1`, elementIndex) }}")+`, `+last),
+			`[volumes, last]`, `[["data"],"hostB"]`},
+		"putting an element back ascends": {flat + patch(remove(`volumes/{{ elementIndex }}`)+`, {op: add, path: "/spec/volumes/{{elementIndex}}", value: x}, `+last),
+			`[volumes, last]`, `[["x","x","data"],"hostB"]`},
+		"a move to the front ascends": {flat + patch(`{op: move, from: "/spec/volumes/{{ elementIndex }}", path: /spec/volumes/0}`),
+			`volumes`, `["hostB","hostA","data"]`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			// The second rule applies only if the first has left what is wanted.
+			e := newEngine(t)
+			set := compile(t, e, clusterPolicy(`rules: [{name: r, `+onConfigMaps+`, mutate: {foreach: [{`+c.entry+`}]}},
+				{name: check, `+onConfigMaps+`, preconditions: {all: [{key: "{{ to_string([request.object.spec | `+c.read+`]) }}", operator: Equals, value: '[`+c.want+`]'}]},
+				mutate: {patchStrategicMerge: {data: {checked: "1"}}}}]`))
+			request := review{object: `{apiVersion: v1, kind: ConfigMap, metadata: {name: cart, namespace: shop}, spec: {` + before + `}}`}
+			response, err := e.Mutate(t.Context(), set, request.decode(t, e))
+			if err != nil {
+				t.Fatal(err)
+			}
+			const mutated = "pass: mutated ConfigMap/cart in namespace shop"
+			if got := describe(response.Results); got != mutated+"\n"+mutated {
+				t.Errorf("%s is not %s: got patch %s, results %q", c.read, c.want, response.Patch, got)
+			}
+		})
+	}
+}
