@@ -69,6 +69,32 @@ func (h *Loop) Elements(s *eval.State) (Elements, error) {
 // Enter binds an element, and reports whether the body runs for it: it is not
 // null, and its preconditions hold. The caller restores the state afterwards.
 func (h *Loop) Enter(s *eval.State, elements Elements, i int) (bool, error) {
+	if bound, err := h.bind(s, elements, i); !bound {
+		return false, err
+	}
+	holds, _, err := h.preconditions.EvalMessage(&s.Scope)
+	return holds && err == nil, err
+}
+
+// EnterDespiteUnreadable is Enter for a caller that passes over an element whose
+// preconditions are [Unreadable]. The body also runs if they hold whatever an
+// unreadable condition would give.
+func (h *Loop) EnterDespiteUnreadable(s *eval.State, elements Elements, i int) (bool, error) {
+	if bound, err := h.bind(s, elements, i); !bound {
+		return false, err
+	}
+	return h.preconditions.EvalDespite(&s.Scope, Unreadable, eval.Undecided)
+}
+
+// Unreadable reports whether err is one that an element causes by lacking a field
+// or having one of another type. A failed lookup, an exhausted budget and a
+// malformed value are not.
+func Unreadable(err error) bool {
+	return err != nil && !eval.Undecided(err) && !jmespath.IsBadValue(err)
+}
+
+// bind binds an element and the loop's context, unless the element is null.
+func (h *Loop) bind(s *eval.State, elements Elements, i int) (bool, error) {
 	element, index := elements.Items[i], value.Int(int64(i))
 	if err := s.Step(); err != nil || element.IsNull() {
 		return false, err
@@ -81,6 +107,5 @@ func (h *Loop) Enter(s *eval.State, elements Elements, i int) (bool, error) {
 	s.Bind("elementIndex", index, scope.FromPolicy)
 	s.Bind("element", element, elements.origin)
 	h.context.Bind(s)
-	holds, _, err := h.preconditions.EvalMessage(&s.Scope)
-	return holds && err == nil, err
+	return true, nil
 }

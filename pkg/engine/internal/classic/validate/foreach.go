@@ -71,11 +71,11 @@ func (l loops) Validate(s *eval.State, subject value.Value) (outcome eval.Outcom
 
 func (f *forEach) validateElement(s *eval.State, elements lookup.Elements, i int, subject value.Value) eval.Outcome {
 	defer s.Restore(s.Save())
-	// An error in a precondition skips the element, because policies rely on that
-	// for elements that lack a field. But a failed lookup, an exhausted budget or a
-	// malformed value must not let the element through.
-	if applies, err := f.Enter(s, elements, i); !applies {
-		if eval.Undecided(err) || jmespath.IsBadValue(err) {
+	// An error that leaves the preconditions open skips the element, because policies
+	// rely on that for elements that lack a field. But a failed lookup, an exhausted
+	// budget or a malformed value must not let the element through.
+	if applies, err := f.EnterDespiteUnreadable(s, elements, i); !applies {
+		if err != nil && !lookup.Unreadable(err) {
 			return eval.Errorf("failed to evaluate preconditions: %w", err)
 		}
 		return eval.Outcome{}

@@ -127,7 +127,7 @@ func (l *lister) loop(f *forEach, subject value.Value, prefix string) error {
 	}
 	for i, element := range elements.Items {
 		saved := l.Save()
-		applies, err := f.Enter(l.State, elements, i)
+		applies, err := f.EnterDespiteUnreadable(l.State, elements, i)
 		if applies {
 			// Elements without a name share a key, so only their number is compared.
 			err = l.body(f.body, f.subjectOf(l.State, element, subject), prefix+strconv.Quote(element.At("name").Str())+"/")
