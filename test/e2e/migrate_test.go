@@ -210,6 +210,45 @@ func TestMigrateThereAndBackUnderTraffic(t *testing.T) {
 	m.expect(beforeMove)
 }
 
+func TestMigrateProtectsCRDsFromPruning(t *testing.T) {
+	const (
+		argo = "argocd.argoproj.io/sync-options"
+		flux = "kustomize.toolkit.fluxcd.io/prune"
+		step = "Protect the CRDs"
+	)
+	m := newMove(t)
+	expect := func(kind, name, wantArgo, wantFlux string) {
+		t.Helper()
+		read := func(key string) string {
+			return strings.TrimSpace(m.kubectl("get", kind, name, "-o", "jsonpath={.metadata.annotations."+strings.ReplaceAll(key, ".", `\.`)+"}"))
+		}
+		if gotArgo, gotFlux := read(argo), read(flux); gotArgo != wantArgo || gotFlux != wantFlux {
+			t.Errorf("%s %s: got %q and %q, want %q and %q", kind, name, gotArgo, gotFlux, wantArgo, wantFlux)
+		}
+	}
+	m.apply(`{apiVersion: kyverno.io/v1, kind: ClusterPolicy, metadata: {name: from-git}, spec: {rules: [
+		{name: a, match: {any: [{resources: {kinds: [Service]}}]}, validate: {pattern: {metadata: {name: "?*"}}}}]}}`)
+	// Helm installed the first of these CRDs, and nothing says what installed the second.
+	const ofHelm, unmarked = "clusterpolicies.kyverno.io", "policies.kyverno.io"
+	m.kubectl("annotate", "--overwrite", "crd", ofHelm, argo+"=ServerSideApply=true")
+
+	m.migrate(0, step+" from Argo CD, Flux and Helm", "--dry-run")
+	expect("crd", ofHelm, "ServerSideApply=true", "")
+
+	m.migrate(0, "Sluice is in charge", "--yes")
+	expect("crd", ofHelm, "ServerSideApply=true,Prune=false,Delete=false", "disabled")
+	expect("crd", unmarked, "Prune=false,Delete=false", "disabled")
+	expect("crd", "policyreports.wgpolicyk8s.io", "Prune=false,Delete=false", "disabled")
+	expect("clusterpolicy", "from-git", "", "")
+	if plan, err := m.command(m.Kubeconfig, "--dry-run").CombinedOutput(); err != nil || strings.Contains(string(plan), step) {
+		t.Errorf("want a plan with nothing to protect, got %v:\n%s", err, plan)
+	}
+
+	m.kubectl("annotate", "crd", unmarked, flux+"-")
+	m.migrate(0, step+" from Flux\n", "--yes")
+	expect("crd", unmarked, "Prune=false,Delete=false", "disabled")
+}
+
 // adminProxy returns a proxy whose kubeconfig has all rights.
 func (m *move) adminProxy() *localcluster.Proxy {
 	m.t.Helper()

@@ -35,7 +35,7 @@ func ToSluice(ctx context.Context, client *cluster.Client, options Options) (*Pl
 	running := slices.ContainsFunc(m.kyverno.Controllers, isScaledUp)
 	// Once Kyverno has been stopped, nothing must keep its webhooks from being removed.
 	if running {
-		if plan.Blockers, err = m.blockers(ctx); err != nil {
+		if plan.Blockers, err = m.blockers(ctx, protection); err != nil {
 			return nil, err
 		}
 	}
@@ -121,8 +121,8 @@ func (m *mover) begin(ctx context.Context) error {
 	return err
 }
 
-func (m *mover) blockers(ctx context.Context) ([]string, error) {
-	rights, err := m.missingRights(ctx)
+func (m *mover) blockers(ctx context.Context, protection *protection) ([]string, error) {
+	rights, err := m.missingRights(ctx, protection.rights()...)
 	if err != nil {
 		return nil, err
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/cluster/handover"
 )
 
@@ -31,33 +29,10 @@ var (
 	configMaps = corev1.SchemeGroupVersion.WithResource("configmaps")
 )
 
-// protection is what it takes to keep Helm from deleting the policies with Kyverno.
-type protection struct {
-	// definitions are the names of the CRDs that lack the annotation.
-	definitions []string
-	// revisions have the annotation added to their manifests, and are yet to be written.
-	revisions []revision
-	// stored are the releases whose manifests were found.
-	stored []types.NamespacedName
-}
-
 type revision struct {
 	release  types.NamespacedName
 	resource schema.GroupVersionResource
 	object   *unstructured.Unstructured
-}
-
-func (p *protection) needed() bool { return len(p.definitions)+len(p.revisions) > 0 }
-
-func (p *protection) title() string {
-	var releases []string
-	for _, r := range p.revisions {
-		releases = append(releases, r.release.String())
-	}
-	if len(releases) == 0 {
-		return "Protect the CRDs from Helm"
-	}
-	return "Protect the CRDs from Helm, also in the stored manifest of the release " + strings.Join(releases, " and ")
 }
 
 // appendRelease adds the release that installed an object, if Helm did and it is new to the list.
@@ -74,31 +49,6 @@ func releasesOf(controllers []handover.Controller) (releases []types.NamespacedN
 		releases = appendRelease(releases, c.Deployment.Annotations)
 	}
 	return releases
-}
-
-// findProtection looks at the releases of the CRDs as well as Kyverno's own, since
-// the CRDs may have a release to themselves, or have been taken over by Sluice's.
-func (m *mover) findProtection(ctx context.Context) (*protection, error) {
-	definitions, err := m.neededDefinitions(ctx)
-	if err != nil {
-		return nil, err
-	}
-	releases := releasesOf(m.kyverno.Controllers)
-	for _, crd := range definitions {
-		releases = appendRelease(releases, crd.Annotations)
-	}
-	p := &protection{}
-	for _, crd := range definitions {
-		if appendRelease(nil, crd.Annotations) != nil && crd.Annotations[keepAnnotation] != keep {
-			p.definitions = append(p.definitions, crd.Name)
-		}
-	}
-	for _, release := range releases {
-		if err := m.addRevision(ctx, p, release); err != nil {
-			return nil, fmt.Errorf("read the Helm release %s: %w", release, err)
-		}
-	}
-	return p, nil
 }
 
 func (m *mover) addRevision(ctx context.Context, p *protection, release types.NamespacedName) error {
@@ -151,19 +101,4 @@ func protectStored(object *unstructured.Unstructured) (changed bool, err error) 
 		text = base64.StdEncoding.EncodeToString([]byte(text))
 	}
 	return true, unstructured.SetNestedField(object.Object, text, "data", "release")
-}
-
-func (m *mover) protect(ctx context.Context, p *protection) error {
-	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, keepAnnotation, keep)
-	for _, name := range p.definitions {
-		if _, err := m.client.Metadata().Resource(cluster.Definitions).Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
-			return fmt.Errorf("annotate the CRD %s: %w", name, err)
-		}
-	}
-	for _, r := range p.revisions {
-		if _, err := m.client.Dynamic().Resource(r.resource).Namespace(r.release.Namespace).Update(ctx, r.object, metav1.UpdateOptions{}); err != nil {
-			return fmt.Errorf("update the Helm release %s: %w", r.release, err)
-		}
-	}
-	return nil
 }

@@ -11,7 +11,8 @@ import (
 )
 
 // missingRights names the first thing that the user would be refused halfway through a move.
-func (m *mover) missingRights(ctx context.Context) ([]string, error) {
+// The extra rights are those that only this plan needs.
+func (m *mover) missingRights(ctx context.Context, extra ...authorizationv1.ResourceAttributes) ([]string, error) {
 	const registration = "admissionregistration.k8s.io"
 	needs := []authorizationv1.ResourceAttributes{
 		{Verb: "update", Resource: "configmaps", Namespace: m.Namespace, Name: handover.ConfigMapName},
@@ -23,6 +24,7 @@ func (m *mover) missingRights(ctx context.Context) ([]string, error) {
 	for _, c := range m.kyverno.Controllers {
 		needs = append(needs, authorizationv1.ResourceAttributes{Verb: "patch", Group: "apps", Resource: "deployments", Namespace: c.Namespace, Name: c.Name})
 	}
+	needs = append(needs, extra...)
 	for _, need := range needs {
 		right, err := m.client.May(ctx, need)
 		if err != nil {
