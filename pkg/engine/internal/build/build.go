@@ -30,6 +30,8 @@ type Builder struct {
 	Uses []Use
 	// Lookups name what the current rule may read besides the request.
 	Lookups []string
+	// RequestVariables name the current rule's context variables that are computed from the request alone.
+	RequestVariables []string
 	// Loops counts the foreach entries around the current field.
 	Loops int
 }
@@ -130,11 +132,8 @@ func (b *Builder) Text(text string, path *field.Path) *template.Template {
 
 // Conditions compiles preconditions or deny conditions. None give nil, which holds.
 func (b *Builder) Conditions(raw *apiextensionsv1.JSON, path *field.Path) *condition.Block {
-	compile := condition.Compile
-	if b.Loops > 0 {
-		compile = condition.CompileLenient
-	}
-	block, errs := compile(b.JSON(raw, path), path)
+	options := condition.Options{Lenient: b.Loops > 0, RequestVariables: b.RequestVariables}
+	block, errs := condition.Compile(b.JSON(raw, path), path, options)
 	b.Add(errs...)
 	if block != nil {
 		b.use(block.Variables(), path)

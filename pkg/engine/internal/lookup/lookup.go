@@ -61,6 +61,7 @@ func compileEntry(b *build.Builder, in *kyvernov1.ContextEntry, path *field.Path
 	case slices.Contains(reservedNames, e.keys[0]):
 		b.Invalid(path.Child("name"), "entry name %s is invalid as it conflicts with a pre-defined variable %s", in.Name, e.keys[0])
 	}
+	earlierUses := len(b.Uses)
 	// What calls, registries and global entries return can be any tenant's text, so it counts
 	// as the request's. So does a ConfigMap that the request helped to choose.
 	switch {
@@ -80,6 +81,12 @@ func compileEntry(b *build.Builder, in *kyvernov1.ContextEntry, path *field.Path
 	default:
 		e.external, e.origin = verify.RegistryLookup, scope.FromRequest
 		e.source = compileRegistry(b, in.ImageRegistry, path.Child(e.external))
+	}
+	ofRequest := len(e.keys) == 1 && copiesRequest(in.Variable, b.Uses[earlierUses:], b.RequestVariables)
+	// An entry hides an earlier one of the same name.
+	b.RequestVariables = slices.DeleteFunc(b.RequestVariables, func(name string) bool { return name == e.keys[0] })
+	if ofRequest {
+		b.RequestVariables = append(b.RequestVariables, e.name)
 	}
 	return e
 }

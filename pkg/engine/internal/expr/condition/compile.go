@@ -12,22 +12,24 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
+// Options say where a block of conditions stands.
+type Options struct {
+	// Lenient is for the inside of a foreach, where a key or a value may be missing or null.
+	Lenient bool
+	// RequestVariables name the context variables that are computed from the request alone.
+	RequestVariables []string
+}
+
 // Compile compiles {any, all}, or a bare list that means all. Null gives a nil
 // Block, and so does a fault. It resolves $( ) within each key, value and
 // message, so raw must be as the policy has it.
-func Compile(raw value.Value, path *field.Path) (*Block, field.ErrorList) {
-	return new(compiler).block(raw, path)
-}
-
-// CompileLenient is Compile for the inside of a foreach, where a key or a value
-// may be missing or null.
-func CompileLenient(raw value.Value, path *field.Path) (*Block, field.ErrorList) {
-	return (&compiler{lenient: true}).block(raw, path)
+func Compile(raw value.Value, path *field.Path, options Options) (*Block, field.ErrorList) {
+	return (&compiler{Options: options}).block(raw, path)
 }
 
 type compiler struct {
-	lenient bool
-	faults  field.ErrorList
+	Options
+	faults field.ErrorList
 }
 
 func (c *compiler) fault(err *field.Error) { c.faults = append(c.faults, err) }
@@ -111,25 +113,38 @@ func (c *compiler) operator(name value.Value, path *field.Path) operator {
 }
 
 func (c *compiler) side(raw value.Value, path *field.Path) side {
-	if raw.IsNull() && !c.lenient {
+	if raw.IsNull() && !c.Lenient {
 		c.fault(field.Required(path, ""))
 	}
 	t := c.template(raw, path)
 	if v, static := t.Static(); static {
 		return side{constant: constantOperand(v)}
 	}
-	return side{template: t, ofObject: readsOnlyObject(raw, t)}
+	return side{template: t, ofObject: c.readsOnlyObject(raw, t)}
 }
 
-// readsOnlyObject reports whether a side is a single {{ }} that reads no context entry.
-func readsOnlyObject(raw value.Value, t *template.Template) bool {
+// readsOnlyObject reports whether a side is a single {{ }} that reads nothing but the request.
+func (c *compiler) readsOnlyObject(raw value.Value, t *template.Template) bool {
 	variables := t.Variables()
 	if len(variables) != 1 || !strings.HasPrefix(raw.Str(), "{{") || !strings.HasSuffix(raw.Str(), "}}") {
 		return false
 	}
-	return !slices.ContainsFunc(variables[0].Reads, func(path []string) bool {
-		return len(path) == 0 || path[0] != "request" && strings.TrimRight(path[0], "0123456789") != "element"
-	})
+	return ReadsOnlyRequest(variables[0].Reads, c.RequestVariables)
+}
+
+// ReadsOnlyRequest reports whether each path starts at the request, at an element of
+// a foreach, or at one of some variables that are computed from those.
+func ReadsOnlyRequest(paths [][]string, requestVariables []string) bool {
+	for _, path := range paths {
+		if len(path) == 0 {
+			return false
+		}
+		root := path[0]
+		if root != "request" && strings.TrimRight(root, "0123456789") != "element" && !slices.Contains(requestVariables, root) {
+			return false
+		}
+	}
+	return true
 }
 
 func (c *compiler) template(raw value.Value, path *field.Path) *template.Template {

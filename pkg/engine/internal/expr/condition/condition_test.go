@@ -26,7 +26,7 @@ func parse(t testing.TB, text string) value.Value {
 
 func compile(t testing.TB, text string) *Block {
 	t.Helper()
-	b, faults := Compile(parse(t, text), field.NewPath("conditions"))
+	b, faults := Compile(parse(t, text), field.NewPath("conditions"), Options{})
 	if faults != nil {
 		t.Fatal(faults)
 	}
@@ -109,7 +109,7 @@ func TestFaults(t *testing.T) {
 
 		`[{key: "{{request.operation}}", operator: AnyIn, value: [CREATE, "{{ a }}", PATCH]}]`: `c[0].value[2]: Unsupported value: "PATCH"`,
 	} {
-		_, faults := Compile(parse(t, text), field.NewPath("c"))
+		_, faults := Compile(parse(t, text), field.NewPath("c"), Options{})
 		if len(faults) != 1 || !strings.HasPrefix(faults[0].Error(), want) {
 			t.Errorf("%s: got %v, want %s", text, faults, want)
 		}

@@ -17,7 +17,7 @@ func decide(t *testing.T, key value.Value, operator string, val value.Value) boo
 	s.Bind("v", val, scope.FromRequest)
 	var outcomes [2]bool
 	for i, sides := range [2][2]any{{key, val}, {`"{{ k }}"`, `"{{ v }}"`}} {
-		b, faults := CompileLenient(value.MustParse(fmt.Sprintf(`[{"key": %s, "operator": %q, "value": %s}]`, sides[0], operator, sides[1])), nil)
+		b, faults := Compile(value.MustParse(fmt.Sprintf(`[{"key": %s, "operator": %q, "value": %s}]`, sides[0], operator, sides[1])), nil, Options{Lenient: true})
 		if faults != nil {
 			t.Fatal(faults)
 		}
