@@ -27,9 +27,10 @@ func newMigrateCommand() *cobra.Command {
 		Long: `Migrate hands a cluster over from Kyverno to the Sluice that stands by beside it,
 with no moment in which requests go unjudged. It shows its plan and asks first.
 
-It backs the policies up, protects their CRDs from Helm, stops Kyverno, removes its
-webhooks and generated native policies, and waits until Sluice has caught up and
-every policy is Ready. --back reverses that. Either can be interrupted and run again.
+It backs the policies up, protects their CRDs from Argo CD, Flux and Helm, stops
+Kyverno, removes its webhooks and generated native policies, and waits until Sluice
+has caught up and every policy is Ready. --back reverses that. Either can be
+interrupted and run again.
 
 The exit code is 1 if something blocks the move, or if it did not finish.`,
 		Example: `  sluice migrate --dry-run
