@@ -11,8 +11,8 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/util/retry"
 
+	"sluice.dev/sluice/internal/backoff"
 	"sluice.dev/sluice/internal/cluster"
 )
 
@@ -89,7 +89,7 @@ func (m *mover) findProtection(ctx context.Context) (*protection, error) {
 
 func (m *mover) protect(ctx context.Context, p *protection) error {
 	for _, name := range p.definitions {
-		if err := retry.RetryOnConflict(retry.DefaultBackoff, func() error { return m.protectDefinition(ctx, name) }); err != nil {
+		if err := backoff.RetryOnConflict(func() error { return m.protectDefinition(ctx, name) }); err != nil {
 			return fmt.Errorf("annotate the CRD %s: %w", name, err)
 		}
 	}
