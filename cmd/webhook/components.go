@@ -137,7 +137,7 @@ func (c *components) buildClients() (err error) {
 	c.lookupBudget = engine.NewLookupBudget(lookupBytes)
 	c.shadowLog = shadow.NewLog()
 	// An entry that lists its objects again holds them twice for a moment.
-	o.globals.MaxBytes = heap.CollectorLimit() / 2
+	o.globals.MaxBytes = heap.SoftMemoryLimit() / 2
 	c.globals = globalcontext.New(c.clusterForPolicies(), o.globals)
 	c.cluster.SetGlobals(c.globals)
 	if c.filter, err = filter.New(c.cluster, o.namespace, o.filter); err != nil {

@@ -13,8 +13,9 @@ import (
 	"k8s.io/client-go/tools/cache"
 )
 
-// errListExpired makes a reflector start its list again. After the API server's own error,
-// it would ask for all objects at once, and take the first page for all of them.
+// errListExpired replaces the API server's 410 Expired, so that a reflector starts its list
+// again. After a 410, client-go's pager asks for all objects at once and ignores the
+// continue token of the reply. It would mistake our first page for the whole list.
 var errListExpired = errors.New("the list expired before its last page was read")
 
 // Source is a typed, dynamic or metadata client for one resource.
@@ -34,7 +35,8 @@ func ListWatch[List runtime.Object](source Source[List], narrow func(*metav1.Lis
 	return &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			narrow(&options)
-			// A reflector asks for no limit if its last list had only one page.
+			// A reflector sets no limit if its last list had only one page. Beside a limit, a
+			// resource version would mean exactly that version, so none is sent.
 			options.ResourceVersion, options.Limit = "", LargePageSize
 			page, err := list(ctx, options)
 			if apierrors.IsResourceExpired(err) {

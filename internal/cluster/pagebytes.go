@@ -38,11 +38,12 @@ func withinBytes[List any](list listFunc[List], maxBytes int64) listFunc[List] {
 	return func(ctx context.Context, options metav1.ListOptions) (List, error) {
 		options.Limit = min(options.Limit, fitting.Load())
 		for {
-			size := &pageSize{max: maxBytes}
+			size := &byteLimit{max: maxBytes}
 			if options.Limit <= 1 {
+				// A page of one object cannot be made smaller. The transport adds 1 to this limit.
 				size.max = math.MaxInt64 - 1
 			}
-			page, err := list(context.WithValue(ctx, pageSizeKey{}, size), options)
+			page, err := list(context.WithValue(ctx, byteLimitKey{}, size), options)
 			if errors.Is(err, errPageTooLarge) && options.Limit > 1 {
 				options.Limit = max(options.Limit/shrinkFactor, 1)
 				continue
@@ -63,10 +64,11 @@ func nextLimit(limit, read, maxBytes int64) int64 {
 	return limit
 }
 
-// pageSize is shared by a list function and the transport, through the context.
-type pageSize struct{ max, read int64 }
+// byteLimit travels in the context of a list. It tells the transport the most bytes
+// that the page may have, and brings back how many it had.
+type byteLimit struct{ max, read int64 }
 
-type pageSizeKey struct{}
+type byteLimitKey struct{}
 
 // LimitPages is the transport wrapper that lets [Pages] and [ListWatch] keep to PageBytes.
 // It reads a page before it hands it on, so that nobody decodes one that is too large.
@@ -76,7 +78,7 @@ type pageLimiter struct{ next http.RoundTripper }
 
 func (l pageLimiter) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := l.next.RoundTrip(request)
-	size, limited := request.Context().Value(pageSizeKey{}).(*pageSize)
+	size, limited := request.Context().Value(byteLimitKey{}).(*byteLimit)
 	// A list function may make other requests too, such as those of discovery.
 	if err != nil || !limited || !request.URL.Query().Has("limit") {
 		return response, err

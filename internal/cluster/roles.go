@@ -54,8 +54,8 @@ type bindings struct {
 
 func newBindings(client rbacclient.RbacV1Interface) *bindings {
 	b := &bindings{client: client, wanted: make(chan struct{}, 1), listing: make(chan struct{}, 1), informers: [...]cache.SharedIndexInformer{
-		NewTransformingInformer(ListWatch(client.RoleBindings(metav1.NamespaceAll), nil), &rbacv1.RoleBinding{}, withoutMetadata),
-		NewTransformingInformer(ListWatch(client.ClusterRoleBindings(), nil), &rbacv1.ClusterRoleBinding{}, withoutMetadata),
+		NewTransformingInformer(ListWatch(client.RoleBindings(metav1.NamespaceAll), nil), &rbacv1.RoleBinding{}, trimBinding),
+		NewTransformingInformer(ListWatch(client.ClusterRoleBindings(), nil), &rbacv1.ClusterRoleBinding{}, trimBinding),
 	}}
 	for _, informer := range b.informers {
 		// This fails only for a stopped informer, or a name in use.
@@ -66,8 +66,8 @@ func newBindings(client rbacclient.RbacV1Interface) *bindings {
 	return b
 }
 
-// withoutMetadata drops the metadata of a binding that can be large.
-func withoutMetadata(object any) (any, error) {
+// trimBinding drops a binding's managedFields, annotations and labels, which can be large.
+func trimBinding(object any) (any, error) {
 	if m, ok := object.(metav1.Object); ok {
 		m.SetManagedFields(nil)
 		m.SetAnnotations(nil)

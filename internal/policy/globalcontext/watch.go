@@ -106,6 +106,7 @@ func (f *resourceWatcher) publish(ctx context.Context, e *entry, interval time.D
 		} else if f.informer.HasSynced() {
 			data, bytes := f.data()
 			f.share.store(bytes)
+			// If the data does not fit, the budget has just evicted this entry by ending ctx.
 			if ctx.Err() != nil {
 				return
 			}

@@ -53,6 +53,6 @@ func (l *Limit) Apply(log logr.Logger) {
 	log.V(1).Info("Limited memory", "limit", limit.String())
 }
 
-// CollectorLimit returns the bytes that the collector stays within, which is
-// math.MaxInt64 if there is no limit.
-func CollectorLimit() int64 { return debug.SetMemoryLimit(-1) }
+// SoftMemoryLimit returns the Go runtime's soft memory limit in bytes, which is
+// math.MaxInt64 if none is set.
+func SoftMemoryLimit() int64 { return debug.SetMemoryLimit(-1) }
