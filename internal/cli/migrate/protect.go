@@ -52,7 +52,9 @@ func (p *protection) title() string {
 // rights returns what it takes to annotate the CRDs.
 func (p *protection) rights() (needs []authorizationv1.ResourceAttributes) {
 	for _, name := range p.definitions {
-		needs = append(needs, authorizationv1.ResourceAttributes{Verb: "patch", Group: cluster.Definitions.Group, Resource: cluster.Definitions.Resource, Name: name})
+		for _, verb := range []string{"get", "patch"} {
+			needs = append(needs, authorizationv1.ResourceAttributes{Verb: verb, Group: cluster.Definitions.Group, Resource: cluster.Definitions.Resource, Name: name})
+		}
 	}
 	return needs
 }
