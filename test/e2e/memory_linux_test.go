@@ -26,6 +26,21 @@ func (e *env) expectPeakRSS(w *localcluster.Webhook, limit int) {
 	}
 }
 
+// awaitCount waits until count returns want. It gives up when the count stops growing, so
+// that long work may take as long as a busy machine needs.
+func (e *env) awaitCount(what string, want int, count func() int) {
+	e.t.Helper()
+	for got := 0; got != want; {
+		before := got
+		e.eventually(func() error {
+			if got = count(); got <= before {
+				return fmt.Errorf("there are %d %s, want %d", got, what, want)
+			}
+			return nil
+		})
+	}
+}
+
 const bulkyMatch = `match: {any: [{resources: {kinds: [ConfigMap], namespaces: [$NS], names: [bulky-*]}}]}`
 
 // notePolicy generates a ConfigMap with the label note=name for each bulky one.
@@ -70,14 +85,11 @@ func TestManyLargeObjectsAreReadInBoundedMemory(t *testing.T) {
 	)
 	e := newEnv(t)
 	configMaps := e.Client.CoreV1().ConfigMaps(e.ns)
-	t.Cleanup(func() { e.deleteEvery(corev1.SchemeGroupVersion.WithKind("ConfigMap"), e.ns) })
 	awaitNotes := func(name string) {
-		e.eventually(func() error {
+		e.awaitCount("notes of "+name, objects, func() int {
 			notes, err := configMaps.List(e.ctx, metav1.ListOptions{LabelSelector: "note=" + name})
-			if err == nil && len(notes.Items) != objects {
-				err = fmt.Errorf("%s has generated %d of %d objects", name, len(notes.Items), objects)
-			}
-			return err
+			e.must(err)
+			return len(notes.Items)
 		})
 	}
 	limit := fmt.Sprint("--memory-limit=", memoryLimit)
@@ -86,7 +98,8 @@ func TestManyLargeObjectsAreReadInBoundedMemory(t *testing.T) {
 	w.Kill()
 	data := map[string]string{"text": strings.Repeat("a", 1_000_000)}
 	for i := range objects {
-		_, err := configMaps.Create(e.ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("bulky-", i)}, Data: data}, metav1.CreateOptions{})
+		bulky := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("bulky-", i)}, Data: data}
+		_, err := configMaps.Create(e.ctx, bulky, metav1.CreateOptions{})
 		e.must(err)
 	}
 	e.must(w.Start(e.ctx, limit))
@@ -94,15 +107,10 @@ func TestManyLargeObjectsAreReadInBoundedMemory(t *testing.T) {
 
 	e.applyPolicy(notePolicy("backfill", true) + bulkyScan)
 	awaitNotes("backfill")
-	e.eventually(func() error {
+	e.awaitCount("scanned objects", objects, func() int {
 		reports, err := e.resource("wgpolicyk8s.io/v1alpha2", "PolicyReport", e.ns).List(e.ctx, metav1.ListOptions{})
-		if err != nil {
-			return err
-		}
-		if scanned := strings.Count(fmt.Sprint(reports.Items), "rule:scan"); scanned != objects {
-			return fmt.Errorf("%d of %d objects are scanned", scanned, objects)
-		}
-		return nil
+		e.must(err)
+		return strings.Count(fmt.Sprint(reports.Items), "rule:scan")
 	})
 
 	e.apply(globalEntry("small", `kubernetesResource: {version: v1, resource: namespaces}`))
