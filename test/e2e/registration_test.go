@@ -10,7 +10,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -162,20 +161,24 @@ metadata:
 `)
 	webhook := e.startWebhook("--replica-timeout=1h", "--ready-timeout=1s")
 	e.apply(forbidding("waits", "ConfigMap"))
-	e.eventually(func() error {
-		policy, err := e.Policy(e.ctx, "", "waits")
-		if err != nil {
-			return err
-		}
-		ready := meta.FindStatusCondition(policy.Status.Conditions, "Ready")
-		if ready == nil || ready.Status != metav1.ConditionFalse || !strings.Contains(ready.Message, "sluice-replica-stuck") {
-			return fmt.Errorf("the condition is %+v", ready)
-		}
-		return nil
-	})
+	e.awaitNotReady("", "waits", "sluice-replica-stuck")
 
 	e.must(webhook.Stop())
 	e.must(webhook.Start(e.ctx, "--replica-timeout=1s", "--replica-heartbeat=500ms"))
+	e.must(e.AwaitReady(e.ctx, "", "waits"))
+}
+
+func TestReadyWaitsUntilWatchesDeliverTheWebhook(t *testing.T) {
+	e := newEnv(t)
+	proxy, viaProxy := e.startProxy()
+	e.startWebhook(viaProxy, "--ready-timeout=5s")
+	e.applyPolicy(forbidding("first", "Service"))
+
+	release := proxy.HoldWatches("validatingwebhookconfigurations")
+	e.apply(forbidding("waits", "ConfigMap"))
+	e.awaitNotReady("", "waits", "watch has not delivered it yet")
+	e.must(e.AwaitReady(e.ctx, "", "first"))
+	release()
 	e.must(e.AwaitReady(e.ctx, "", "waits"))
 }
 

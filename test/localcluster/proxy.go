@@ -34,6 +34,7 @@ type Proxy struct {
 	upstream  *httputil.ReverseProxy
 	intercept atomic.Pointer[func(*Write)]
 	throttle  atomic.Pointer[func(*http.Request) bool]
+	hold      atomic.Pointer[watchHold]
 }
 
 // NewProxy starts a proxy that passes everything on. The caller must Close it.
@@ -87,6 +88,39 @@ func (p *Proxy) Intercept(hook func(*Write)) { p.intercept.Store(&hook) }
 // 429 that lets the client try again at once. Calls may overlap.
 func (p *Proxy) Throttle(refuses func(*http.Request) bool) { p.throttle.Store(&refuses) }
 
+// HoldWatches keeps back the events of a resource, also on watches that are open, until release is called.
+func (p *Proxy) HoldWatches(resource string) (release func()) {
+	hold := &watchHold{resource: resource, released: make(chan struct{})}
+	p.hold.Store(hold)
+	return func() { close(hold.released) }
+}
+
+type watchHold struct {
+	resource string
+	released chan struct{}
+}
+
+// watchWriter writes the events of one watch, when they are not held.
+type watchWriter struct {
+	http.ResponseWriter
+	proxy    *Proxy
+	resource string
+	ended    <-chan struct{}
+}
+
+func (w watchWriter) Write(events []byte) (int, error) {
+	if hold := w.proxy.hold.Load(); hold != nil && hold.resource == w.resource {
+		select {
+		case <-hold.released:
+		case <-w.ended:
+		}
+	}
+	return w.ResponseWriter.Write(events)
+}
+
+// Unwrap lets the reverse proxy flush each event.
+func (w watchWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
 var requestInfos = request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
 
 func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
@@ -103,6 +137,9 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	info, err := requestInfos.NewRequestInfo(r)
+	if err == nil && info.Verb == "watch" {
+		w = watchWriter{ResponseWriter: w, proxy: p, resource: info.Resource, ended: r.Context().Done()}
+	}
 	hook := p.intercept.Load()
 	if err != nil || r.Method == http.MethodGet || hook == nil || *hook == nil {
 		p.upstream.ServeHTTP(w, r)

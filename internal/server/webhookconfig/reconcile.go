@@ -46,11 +46,14 @@ func (r *Registrar) reconcile(ctx context.Context, rotation pathsecret.Rotation)
 	if err == nil {
 		err = r.register(ctx, shared, programs, catalog, next.Refused)
 	}
+	if err == nil {
+		err = r.awaitAnnounced(ctx)
+	}
 	next.Err = err
 	if err == nil {
 		// A policy keeps this time, so that later writes for other policies do not delay its Ready condition.
 		for _, program := range added {
-			next.Since[program] = r.lastWrite
+			next.Since[program] = r.lastChange
 		}
 	}
 	for _, program := range programs {
@@ -186,7 +189,7 @@ func (r *Registrar) write(ctx context.Context, c *managedConfiguration, shared s
 	})
 	// A write that reported an error may still have been stored.
 	if found.wrote || err != nil {
-		r.lastWrite = time.Now()
+		r.lastChange = time.Now()
 	}
 	if found.wrote {
 		logr.FromContextOrDiscard(ctx).V(1).Info("Wrote a webhook configuration", "name", c.name())

@@ -10,6 +10,7 @@ import (
 
 	"github.com/cenkalti/backoff/v4"
 	"github.com/go-logr/logr"
+	"k8s.io/client-go/tools/cache"
 
 	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/notify"
@@ -61,8 +62,10 @@ type Registrar struct {
 	coverage atomic.Pointer[Coverage]
 	changes  notify.Hub
 
-	// lastWrite is when a configuration last changed, or may have.
-	lastWrite time.Time
+	// watched holds what the watch of each configuration has delivered, by its name.
+	watched map[string]cache.Store
+	// lastChange is when a configuration was last written or announced, or may have been.
+	lastChange time.Time
 }
 
 // New returns a registrar, or an error that names a bad option.
@@ -128,14 +131,16 @@ func (r *Registrar) Run(ctx context.Context) error {
 		watched = append(watched, newMutating(r.cluster.Typed().AdmissionregistrationV1(), name))
 	}
 	edited := make(chan struct{}, 1)
+	r.watched = map[string]cache.Store{}
 	for _, c := range watched {
 		informer := c.informer()
+		r.watched[c.name()] = informer.GetStore()
 		if _, err := informer.AddEventHandler(cluster.OnChange(func() { notify.Send(edited) })); err != nil {
 			return err
 		}
 		group.Go(func() { informer.RunWithContext(ctx) })
 	}
-	r.lastWrite = time.Now()
+	r.lastChange = time.Now()
 	refusalBackoff := backoff.NewExponentialBackOff(
 		backoff.WithInitialInterval(firstRefusalRetry), backoff.WithMaxInterval(lastRefusalRetry), backoff.WithMaxElapsedTime(0))
 	var retryRefused <-chan time.Time

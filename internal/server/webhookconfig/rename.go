@@ -85,7 +85,7 @@ func (r *Registrar) renameMutating(ctx context.Context, from, to string) (inUse 
 	if _, err := client.Update(ctx, original, metav1.UpdateOptions{}); err != nil {
 		return "", err
 	}
-	r.lastWrite = time.Now()
+	r.lastChange = time.Now()
 	if err := client.Delete(ctx, from, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
 		return to, err
 	}

@@ -1,0 +1,49 @@
+package webhookconfig
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/tools/cache"
+)
+
+const (
+	// announceInterval is the time between looks at an informer's store, which make no API call.
+	announceInterval = 2 * time.Millisecond
+	// announceTimeout is how long a lagging watch may hold up the next write. The wait goes on after it.
+	announceTimeout = 2 * time.Second
+)
+
+// awaitAnnounced returns once the registrar's own watches have delivered the resource
+// configurations as they were last stored.
+//
+// An API server calls a webhook only after a watch has told it of the configuration, and
+// on a busy one that can be long after the write. It acknowledges nothing, but the same
+// cache serves its watch and ours.
+func (r *Registrar) awaitAnnounced(ctx context.Context) error {
+	for _, c := range []*managedConfiguration{r.validating, r.mutating} {
+		if c.suspended || c.announced == c.lastGood {
+			continue
+		}
+		delivered := func(context.Context) (bool, error) { return holds(r.watched[c.name()], c.name(), c.lastGood), nil }
+		if wait.PollUntilContextTimeout(ctx, announceInterval, announceTimeout, true, delivered) != nil {
+			return fmt.Errorf("the webhook configuration %s is stored, but the API server's watch has not delivered it yet", c.name())
+		}
+		c.announced = c.lastGood
+		r.lastChange = time.Now()
+	}
+	return nil
+}
+
+// holds reports whether a store has a revision of a configuration, or a later one.
+func holds(store cache.Store, name string, want revision) bool {
+	stored, exists, _ := store.GetByKey(name) // an informer's store returns no error
+	if !exists {
+		return false
+	}
+	got := revisionOf(stored.(metav1.Object))
+	return got.uid == want.uid && got.generation >= want.generation
+}
