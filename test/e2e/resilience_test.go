@@ -142,7 +142,7 @@ func TestBadPoliciesAffectNoOther(t *testing.T) {
 		conditional("many", 64, "true") + "---" + conditional("garbled", 1, "1 +") + "---" +
 		// Only the API server refuses this one, whose condition has the name of Sluice's own.
 		strings.NewReplacer("name: c0", "name: sluice.dev/not-own", "Secret", "*").Replace(conditional("clashing", 1, "true")))
-	e.startWebhook()
+	e.startProgram(releaseBinary) // Under the race detector, compiling these conditions can take a minute.
 	e.applyPolicy(forbidding("maps", "ConfigMap"))
 	e.expectForbidden()
 	e.must(e.AwaitReady(e.ctx, e.ns, "large"))

@@ -17,8 +17,9 @@ import (
 	"sluice.dev/sluice/test/fakekyverno"
 )
 
-// maxRefusal is the longest that a move may have requests refused.
-const maxRefusal = 5 * time.Second
+// maxRefusal is the longest that a move may have requests refused. It takes about two seconds,
+// or six on a starved machine. This tells that from a step that waits for its time-out of 30 s.
+const maxRefusal = 15 * time.Second
 
 // traffic sends the requests that the stand-in's policies are about, and keeps count of the harm that they come to.
 type traffic struct {
