@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"sluice.dev/sluice/pkg/engine/internal/expr/condition"
+	"sluice.dev/sluice/pkg/engine/internal/expr/declared"
 	"sluice.dev/sluice/pkg/engine/internal/expr/jmespath"
 	"sluice.dev/sluice/pkg/engine/internal/expr/template"
 	"sluice.dev/sluice/pkg/engine/internal/scope"
@@ -30,8 +31,8 @@ type Builder struct {
 	Uses []Use
 	// Lookups name what the current rule may read besides the request.
 	Lookups []string
-	// RequestVariables name the current rule's context variables that are computed from the request alone.
-	RequestVariables []string
+	// Variables are the context variables and elements that the current field can read.
+	Variables declared.Variables
 	// Loops counts the foreach entries around the current field.
 	Loops int
 }
@@ -132,7 +133,7 @@ func (b *Builder) Text(text string, path *field.Path) *template.Template {
 
 // Conditions compiles preconditions or deny conditions. None give nil, which holds.
 func (b *Builder) Conditions(raw *apiextensionsv1.JSON, path *field.Path) *condition.Block {
-	options := condition.Options{Lenient: b.Loops > 0, RequestVariables: b.RequestVariables}
+	options := condition.Options{Lenient: b.Loops > 0, Variables: b.Variables}
 	block, errs := condition.Compile(b.JSON(raw, path), path, options)
 	b.Add(errs...)
 	if block != nil {

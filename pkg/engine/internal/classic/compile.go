@@ -144,7 +144,7 @@ func compileCopies(b *build.Builder, policy *unstructured.Unstructured, program 
 }
 
 func compileRule(b *build.Builder, key model.Key, spec *kyvernov1.Spec, in *kyvernov1.Rule, path *field.Path) *policyRule {
-	b.Uses, b.Lookups, b.RequestVariables = nil, nil, nil
+	b.Uses, b.Lookups, b.Variables = nil, nil, nil
 	matcher := match.Compile(b, &in.Match, in.Exclude, path)
 	rule := &policyRule{
 		context:       lookup.Compile(b, in.Context, path.Child("context")),

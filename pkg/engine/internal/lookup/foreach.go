@@ -34,11 +34,14 @@ func CompileLoop(b *build.Builder, list string, context []kyvernov1.ContextEntry
 	} else {
 		h.list = b.Expr(list, path.Child("list"))
 	}
+	outer := b.Variables
+	h.declare(b)
 	b.Loops++
 	h.context = Compile(b, context, path.Child("context"))
 	h.preconditions = b.Conditions(preconditions, path.Child("preconditions"))
 	body()
 	b.Loops--
+	b.Variables = outer
 	return h
 }
 

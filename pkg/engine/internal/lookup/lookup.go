@@ -40,7 +40,7 @@ type source interface {
 	load(s *eval.State) (value.Value, error)
 }
 
-// Compile compiles the context entries at path.
+// Compile compiles the context entries at path, and adds them to b.Variables.
 func Compile(b *build.Builder, entries []kyvernov1.ContextEntry, path *field.Path) Context {
 	context := make(Context, len(entries))
 	for i := range entries {
@@ -82,12 +82,7 @@ func compileEntry(b *build.Builder, in *kyvernov1.ContextEntry, path *field.Path
 		e.external, e.origin = verify.RegistryLookup, scope.FromRequest
 		e.source = compileRegistry(b, in.ImageRegistry, path.Child(e.external))
 	}
-	ofRequest := len(e.keys) == 1 && copiesRequest(in.Variable, b.Uses[earlierUses:], b.RequestVariables)
-	// An entry hides an earlier one of the same name.
-	b.RequestVariables = slices.DeleteFunc(b.RequestVariables, func(name string) bool { return name == e.keys[0] })
-	if ofRequest {
-		b.RequestVariables = append(b.RequestVariables, e.name)
-	}
+	e.declare(b, b.Uses[earlierUses:])
 	return e
 }
 

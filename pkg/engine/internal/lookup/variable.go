@@ -1,17 +1,14 @@
 package lookup
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
-	"sluice.dev/sluice/pkg/engine/internal/expr/condition"
 	"sluice.dev/sluice/pkg/engine/internal/expr/jmespath"
 	"sluice.dev/sluice/pkg/engine/internal/expr/template"
 	"sluice.dev/sluice/pkg/engine/internal/scope"
@@ -40,18 +37,6 @@ func compileVariable(b *build.Builder, name string, in *kyvernov1.Variable, path
 		b.Invalid(path.Child("default"), "a variable must define a default value only when a jmesPath expression is defined")
 	}
 	return v
-}
-
-// copiesRequest reports whether a variable, whose expressions are uses, is computed from the
-// request alone. A value that is more than one {{ }} has text of the policy's author in it.
-func copiesRequest(in *kyvernov1.Variable, uses []build.Use, requestVariables []string) bool {
-	if in == nil || len(uses) == 0 {
-		return false
-	}
-	if in.Value != nil && (!bytes.HasPrefix(in.Value.Raw, []byte(`"{{`)) || !bytes.HasSuffix(in.Value.Raw, []byte(`}}"`))) {
-		return false
-	}
-	return !slices.ContainsFunc(uses, func(use build.Use) bool { return !condition.ReadsOnlyRequest(use.Reads, requestVariables) })
 }
 
 func (v *variable) load(s *eval.State) (value.Value, error) {
@@ -128,6 +113,18 @@ func (q *query) expr(s *eval.State) (*jmespath.Expr, error) {
 		return nil, err
 	}
 	return jmespath.Compile(text)
+}
+
+// sources returns the sources of what the query gives for an input. A nil query gives the input.
+func (q *query) sources(flow jmespath.Flow, input jmespath.Sources) jmespath.Sources {
+	switch {
+	case q == nil:
+		return input
+	case q.dynamic != nil:
+		return q.dynamic.QuerySources(flow, input)
+	default:
+		return flow.Sources(q.static, input)
+	}
 }
 
 // ErrQueryOnSecret stands in for the error of a jmesPath whose data is a Secret.

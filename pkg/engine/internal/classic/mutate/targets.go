@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -13,6 +14,7 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/expr/condition"
+	"sluice.dev/sluice/pkg/engine/internal/expr/declared"
 	"sluice.dev/sluice/pkg/engine/internal/lookup"
 	"sluice.dev/sluice/pkg/engine/internal/scope"
 	"sluice.dev/sluice/pkg/engine/internal/value"
@@ -40,7 +42,9 @@ type targetEntry struct {
 
 // CompileExisting compiles the rule at rulePath, which has targets.
 func CompileExisting(b *build.Builder, rule *kyvernov1.Rule, rulePath *field.Path) Existing {
-	e := &existing{body: Compile(b, rule, rulePath)}
+	e := new(existing)
+	outer := b.Variables
+	var perTarget []declared.Variables
 	for i := range rule.Mutate.Targets {
 		in, at := &rule.Mutate.Targets[i], rulePath.Child("mutate", "targets").Index(i)
 		if in.Kind == "" {
@@ -52,7 +56,13 @@ func CompileExisting(b *build.Builder, rule *kyvernov1.Rule, rulePath *field.Pat
 			lookup.Compile(b, in.Context, at.Child("context")),
 			b.Conditions(in.Preconditions, at.Child("preconditions")),
 		})
+		perTarget = append(perTarget, slices.Clone(b.Variables[len(outer):]))
+		b.Variables = outer
 	}
+	// The patch is shared, and reads the context of the target that it is applied to.
+	b.Variables = outer.WithEither(perTarget)
+	e.body = Compile(b, rule, rulePath)
+	b.Variables = outer
 	return e
 }
 

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"sluice.dev/sluice/internal/strict"
+	"sluice.dev/sluice/pkg/engine/internal/expr/declared"
 	"sluice.dev/sluice/pkg/engine/internal/expr/template"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
@@ -16,8 +17,8 @@ import (
 type Options struct {
 	// Lenient is for the inside of a foreach, where a key or a value may be missing or null.
 	Lenient bool
-	// RequestVariables name the context variables that are computed from the request alone.
-	RequestVariables []string
+	// Variables are the context variables and elements that the conditions can read.
+	Variables declared.Variables
 }
 
 // Compile compiles {any, all}, or a bare list that means all. Null gives a nil
@@ -120,31 +121,7 @@ func (c *compiler) side(raw value.Value, path *field.Path) side {
 	if v, static := t.Static(); static {
 		return side{constant: constantOperand(v)}
 	}
-	return side{template: t, ofObject: c.readsOnlyObject(raw, t)}
-}
-
-// readsOnlyObject reports whether a side is a single {{ }} that reads nothing but the request.
-func (c *compiler) readsOnlyObject(raw value.Value, t *template.Template) bool {
-	variables := t.Variables()
-	if len(variables) != 1 || !strings.HasPrefix(raw.Str(), "{{") || !strings.HasSuffix(raw.Str(), "}}") {
-		return false
-	}
-	return ReadsOnlyRequest(variables[0].Reads, c.RequestVariables)
-}
-
-// ReadsOnlyRequest reports whether each path starts at the request, at an element of
-// a foreach, or at one of some variables that are computed from those.
-func ReadsOnlyRequest(paths [][]string, requestVariables []string) bool {
-	for _, path := range paths {
-		if len(path) == 0 {
-			return false
-		}
-		root := path[0]
-		if root != "request" && strings.TrimRight(root, "0123456789") != "element" && !slices.Contains(requestVariables, root) {
-			return false
-		}
-	}
-	return true
+	return side{template: t, ofRequest: c.Variables.CopiesRequest(t)}
 }
 
 func (c *compiler) template(raw value.Value, path *field.Path) *template.Template {

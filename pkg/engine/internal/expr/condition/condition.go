@@ -30,9 +30,8 @@ type condition struct {
 type side struct {
 	template *template.Template // nil for a constant
 	constant operand
-	// ofObject is set if the template is a single {{ }} that reads only the request
-	// or a foreach element.
-	ofObject bool
+	// ofRequest is set if the wildcards in the template's value count as the requester's.
+	ofRequest bool
 }
 
 // operator evaluates a condition whose key is not null. Operands of the wrong type
@@ -160,7 +159,7 @@ func (d *side) eval(s *scope.Scope) (operand, error) {
 	}
 	reads := s.RequestReads()
 	v, err := d.template.Eval(s)
-	return operand{Value: v, fromRequest: d.ofObject && s.RequestReads() != reads}, err
+	return operand{Value: v, fromRequest: d.ofRequest && s.RequestReads() != reads}, err
 }
 
 // Variables lists the variables of all keys, values and messages.

@@ -19,8 +19,7 @@ import (
 type operand struct {
 	value.Value
 	parsed *parsedForms // nil unless it is a constant
-	// fromRequest is set if the requester wrote the whole operand, including its
-	// wildcards.
+	// fromRequest is set if the requester wrote the operand's wildcards.
 	fromRequest bool
 }
 

@@ -164,29 +164,32 @@ func child(v value.Value, key string) (value.Value, bool) {
 	return items[i], true
 }
 
-// nestedReads returns the paths that an expression with nested variables may read.
-// It parses the expression with a placeholder for each variable. If that fails,
-// the expression is assumed to read everything.
-func nestedReads(t text) [][]string {
-	const standIn = "__nested__"
+// sample parses an expression that has nested variables, with a placeholder for each.
+func (t text) sample() (*jmespath.Expr, error) {
 	var sample string
 	for _, p := range t {
 		switch before := strings.TrimSpace(sample); {
 		case p.variable == nil:
 			sample += p.literal
 		case strings.HasSuffix(before, "["), strings.HasSuffix(before, "`"):
-			sample += "0"
+			sample += jmespath.Placeholder
 		default:
-			sample += standIn
+			sample += "_" + jmespath.Placeholder // A name cannot start with a digit.
 		}
 	}
-	compiled, err := jmespath.Compile(sample)
+	return jmespath.Compile(sample)
+}
+
+// nestedReads returns the paths that an expression with nested variables may read.
+// If its sample cannot be parsed, the expression is assumed to read everything.
+func nestedReads(t text) [][]string {
+	compiled, err := t.sample()
 	if err != nil {
 		return [][]string{{}}
 	}
 	var reads [][]string
 	for _, path := range compiled.Reads() {
-		if i := slices.IndexFunc(path, func(key string) bool { return strings.Contains(key, standIn) }); i >= 0 {
+		if i := slices.IndexFunc(path, func(key string) bool { return strings.Contains(key, jmespath.Placeholder) }); i >= 0 {
 			path = path[:i:i]
 		}
 		reads = append(reads, path)

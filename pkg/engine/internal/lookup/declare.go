@@ -1,0 +1,78 @@
+package lookup
+
+import (
+	"slices"
+
+	"sluice.dev/sluice/pkg/engine/internal/build"
+	"sluice.dev/sluice/pkg/engine/internal/expr/declared"
+	"sluice.dev/sluice/pkg/engine/internal/expr/jmespath"
+	"sluice.dev/sluice/pkg/engine/internal/scope"
+)
+
+// declare tells the fields after a context entry, whose expressions are uses, what it holds.
+func (e *entry) declare(b *build.Builder, uses []build.Use) {
+	v := declared.Variable{Name: e.name, Sources: e.sources(b.Variables.Flow())}
+	if source, ok := e.source.(*variable); ok {
+		v.OfRequest = source.copiesRequest(b.Variables, uses)
+	}
+	// An entry named a.b, and a lookup with the name of an earlier entry, keep what was there.
+	parent := b.Variables.Find(e.keys[0])
+	if e.merges {
+		v.Sources = v.Sources.Union(parent.Sources)
+	}
+	b.Variables = append(b.Variables, v)
+	if len(e.keys) == 1 {
+		return
+	}
+	members := v.Sources
+	for _, key := range slices.Backward(e.keys[1:]) {
+		members = members.Under(key)
+	}
+	if b.Variables.Has(parent.Name) {
+		members = members.Union(parent.Sources)
+	}
+	b.Variables = append(b.Variables, declared.Variable{Name: parent.Name, Sources: members})
+}
+
+// sources returns the places from which the entry's value may be taken. The entry's own
+// name is one of them, since a variable named cpu says as much as a field of that name.
+func (e *entry) sources(flow jmespath.Flow) jmespath.Sources {
+	own := jmespath.Named(e.keys[len(e.keys)-1], e.origin)
+	switch source := e.source.(type) {
+	case *variable:
+		return own.Union(source.sources(flow))
+	case *apiCall:
+		return own.Union(source.query.sources(flow, own))
+	case *global:
+		return own.Union(source.query.sources(flow, own))
+	default:
+		return own
+	}
+}
+
+func (v *variable) sources(flow jmespath.Flow) jmespath.Sources {
+	input := jmespath.Root()
+	if v.value != nil {
+		input = jmespath.Named("", scope.FromPolicy).Union(v.value.Sources(flow))
+	}
+	return v.query.sources(flow, input).Union(v.fallback.Sources(flow))
+}
+
+// copiesRequest reports whether the variable, whose expressions are uses, is computed
+// from the request alone.
+func (v *variable) copiesRequest(variables declared.Variables, uses []build.Use) bool {
+	if !variables.CopiesRequest(v.value) {
+		return false
+	}
+	return !slices.ContainsFunc(uses, func(use build.Use) bool { return !variables.OnlyRequest(use.Reads) })
+}
+
+// declare tells the fields inside a loop what its variables hold. A list may mix the
+// requester's items with the author's, and then all count as the requester's, so that
+// no wildcard of the requester passes.
+func (h *Loop) declare(b *build.Builder) {
+	sources := b.Variables.Flow().Sources(h.list, jmespath.Root())
+	for _, name := range []string{"element", h.element} {
+		b.Variables = append(b.Variables, declared.Variable{Name: name, OfRequest: sources.FromRequest(), Sources: sources})
+	}
+}
