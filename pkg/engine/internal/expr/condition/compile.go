@@ -98,7 +98,7 @@ func (c *compiler) condition(raw value.Value, path *field.Path) condition {
 	if raw.At("key").Str() == "{{request.operation}}" {
 		c.operations(raw.At("value"), path.Child("value"))
 	}
-	compiled.preferQuantities(raw.At("key"), raw.At("value"))
+	compiled.preferQuantities(c.Variables.Flow())
 	return compiled
 }
 

@@ -1,19 +1,21 @@
 package condition
 
 import (
-	"regexp"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"sluice.dev/sluice/pkg/engine/internal/expr/jmespath"
 	"sluice.dev/sluice/pkg/engine/internal/scope"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
-// quantityField matches a single {{ }} whose path leads to a Kubernetes quantity,
-// with or without a default.
-var quantityField = regexp.MustCompile(`^\{\{-?\s*(?:[\w.\[\]"/-]+\.)?` +
-	`(?:cpu|"(?:requests\.|limits\.)?cpu"|resources\.(?:requests|limits)\.(?:\w+|"[^"]+"))` +
-	`\s*(?:\|\|[^|{}]+)*\}\}$`)
+// isQuantityField reports whether a source is a field that holds a Kubernetes quantity.
+func isQuantityField(source jmespath.Source) bool {
+	grandparent, parent, name := source.Path[0], source.Path[1], source.Path[2]
+	isCPU := name == "cpu" || name == "requests.cpu" || name == "limits.cpu"
+	return isCPU || grandparent == "resources" && (parent == "requests" || parent == "limits")
+}
 
 // quantitySigns holds the operators that compare quantities, and the signs that they accept.
 var quantitySigns = map[string]func(sign int) bool{
@@ -30,12 +32,16 @@ var quantitySigns = map[string]func(sign int) bool{
 func same(sign int) bool      { return sign == 0 }
 func different(sign int) bool { return sign != 0 }
 
-// preferQuantities makes a condition over a quantity field read a bare number as a
-// quantity, so that 100m beside it is not taken for minutes. Two strings need no
-// help, since they are in the same order as minutes and as thousandths.
-func (c *condition) preferQuantities(rawKey, rawValue value.Value) {
+// preferQuantities makes a condition read a bare number as a quantity if an operand is
+// taken from a quantity field, so that 100m is not taken for minutes. Two strings need
+// no help, since they are in the same order as minutes and as thousandths.
+func (c *condition) preferQuantities(flow jmespath.Flow) {
 	accept, compares := quantitySigns[c.name]
-	if !compares || !quantityField.MatchString(rawKey.Str()) && !quantityField.MatchString(rawValue.Str()) {
+	if !compares {
+		return
+	}
+	sources := slices.Concat(c.key.template.Sources(flow), c.value.template.Sources(flow))
+	if !slices.ContainsFunc(sources, isQuantityField) {
 		return
 	}
 	otherwise := c.operator

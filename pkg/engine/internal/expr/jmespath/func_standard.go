@@ -9,6 +9,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"k8s.io/apimachinery/pkg/api/resource"
+
 	"sluice.dev/sluice/pkg/engine/internal/scope"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
@@ -24,10 +26,10 @@ var standardFunctions = []definition{
 	{signature: "keys(object) array", note: "The keys, sorted.", call: keys},
 	{signature: "length(string|array|object) number", note: "The number of characters, items or keys.", call: length},
 	{signature: "map(&expression, array) array", note: "Applies the expression to each item, and keeps nulls.", withExpression: mapItems},
-	{signature: "max(array) any", note: "The greatest of numbers or of strings, or null if there are none.", call: extreme(+1)(nil)},
+	{signature: "max(array) any", note: "The greatest of numbers, of quantities or of other strings, or null if there are none.", call: extreme(+1)(nil)},
 	{signature: "max_by(array, &expression) any", note: "The item for which the expression is greatest.", withExpression: extreme(+1)},
 	{signature: "merge(object, ...) object", note: "Merges top-level keys. Later objects win.", call: merge},
-	{signature: "min(array) any", note: "The least of numbers or of strings, or null if there are none.", call: extreme(-1)(nil)},
+	{signature: "min(array) any", note: "The least of numbers, of quantities or of other strings, or null if there are none.", call: extreme(-1)(nil)},
 	{signature: "min_by(array, &expression) any", note: "The item for which the expression is least.", withExpression: extreme(-1)},
 	{signature: "not_null(any, ...) any", note: "The first argument that is not null.", call: notNull},
 	{signature: "reverse(array|string) array|string", note: "The items or characters in reverse order.", call: reverse},
@@ -174,15 +176,42 @@ func extreme(sign int) func(expression node) body {
 			if err != nil || len(items) == 0 {
 				return null, err
 			}
-			best := 0
-			for i := 1; i < len(keys); i++ {
-				if order(keys[i], keys[best]) == sign {
-					best = i
-				}
+			best, ok, err := extremeQuantity(s, keys, sign)
+			if err != nil {
+				return null, err
+			}
+			if !ok {
+				best = extremeKey(keys, sign)
 			}
 			return items[best], nil
 		}
 	}
+}
+
+// extremeKey returns the position of the greatest key for the sign +1, and of the least for -1.
+func extremeKey(keys []value.Value, sign int) (best int) {
+	for i := 1; i < len(keys); i++ {
+		if order(keys[i], keys[best]) == sign {
+			best = i
+		}
+	}
+	return best
+}
+
+// extremeQuantity is extremeKey by amount, for keys that are all quantities. As text,
+// 500m would be greater than 2.
+func extremeQuantity(s *scope.Scope, keys []value.Value, sign int) (best int, ok bool, err error) {
+	var amount resource.Quantity
+	for i, key := range keys {
+		q, isQuantity := parseQuantity(key.Str())
+		if err := s.Step(); err != nil || !isQuantity {
+			return 0, false, err
+		}
+		if i == 0 || q.Cmp(amount) == sign {
+			best, amount = i, q
+		}
+	}
+	return best, true, nil
 }
 
 func sortBy(expression node) body {
