@@ -33,12 +33,29 @@ func TestDefaultOrderOfRemovals(t *testing.T) {
 		"an outer index turns the outer loop": {
 			outer + `[{order: Ascending, list: element.l, ` + firsts + patch(remove(`groups/{{ elementIndex0 }}`)) + `}]`,
 			`groups[*].l[0]`, `["data"]`},
+		"by an index plus a number": {`list: "request.object.spec.groups[2].l[1:]", ` + hosts + patch(remove("groups/2/l/{{ add(elementIndex, `1`) }}")),
+			`groups[2].l`, `["data","logs"]`},
+		"by an index plus a length": {`list: "request.object.spec.groups[2].l[1:]", ` + hosts +
+			patch(remove("groups/2/l/{{ add(length(request.object.spec.groups[1].l), elementIndex) }}")), `groups[2].l`, `["data","logs"]`},
+		"by an index minus a number": {`list: "[request.name, request.object.spec.volumes][]", ` + hosts + patch(remove("volumes/{{ subtract(elementIndex, `1`) }}")),
+			`volumes`, `["data"]`},
+		"by a nested index":        {flat + patch(remove("volumes/{{ add(`{{ elementIndex }}`, `0`) }}")), `volumes`, `["data"]`},
+		"by a variable's jmesPath": {flat + `context: [{name: i, variable: {jmesPath: elementIndex}}], ` + patch(remove(`volumes/{{ i }}`)), `volumes`, `["data"]`},
+		"by a variable's value":    {flat + `context: [{name: i, variable: {value: "{{ elementIndex }}"}}], ` + patch(remove(`volumes/{{ i }}`)), `volumes`, `["data"]`},
+		"by a position from items": {`list: "items(request.object.spec.volumes, 'at', 'name')[?name != 'data']", ` + patch(remove(`volumes/{{ element.at }}`)),
+			`volumes`, `["data"]`},
 
+		"positions that fall ascend": {`list: "reverse(items(request.object.spec.volumes, 'at', 'name')[?name != 'data'])", ` + patch(remove(`volumes/{{ element.at }}`)),
+			`volumes`, `["data"]`},
+		"removing by key ascends": {`list: "items({a: 'x', b: 'y'}, 'key', 'value')", ` +
+			patch(remove(`{{ element.key }}`)+`, {op: add, path: /spec/last, value: "{{ element.key }}"}`), `last`, `"b"`},
+		"an index that allows for removals ascends": {flat + `context: [{name: gone, variable: {jmesPath: elementIndex}}], ` +
+			patch(remove(`volumes/{{ subtract(elementIndex, gone) }}`)+`, `+last), `[volumes, last]`, `[["data"],"hostB"]`},
 		"an explicit order stays": {`order: Ascending, ` + flat + patch(remove(`volumes/{{ elementIndex }}`)), `volumes`, `["hostB"]`},
 		"removing a field of the element ascends": {
 			`list: request.object.spec.groups, ` + patch(remove(`groups/{{ elementIndex }}/l`)+`, {op: add, path: /spec/last, value: "{{ elementIndex }}"}`), `last`, `"2"`},
 		"removing at a fixed index ascends": {flat + patch(remove(`volumes/0`)+`, `+last), `[volumes, last]`, `[["data"],"hostB"]`},
-		"a computed index ascends": {flat + patch(remove("volumes/{{ subtract(`1`, elementIndex) }}")+`, `+last),
+		"an index that falls ascends": {flat + patch(remove("volumes/{{ subtract(`1`, elementIndex) }}")+`, `+last),
 			`[volumes, last]`, `[["data"],"hostB"]`},
 		"putting an element back ascends": {flat + patch(remove(`volumes/{{ elementIndex }}`)+`, {op: add, path: "/spec/volumes/{{elementIndex}}", value: x}, `+last),
 			`[volumes, last]`, `[["x","x","data"],"hostB"]`},

@@ -75,6 +75,7 @@ func TestWhoseWildcardALoopSees(t *testing.T) {
 
 		"a list of the request":                  {``, over("request.object.spec.verbs"), true},
 		"a variable over the request":            {written, over("verbs"), true},
+		"the request, by the index":              {``, `{list: request.name, ` + deny("request.object.spec.verbs[{{ elementIndex }}]") + `}`, true},
 		"an inner list":                          {``, `{list: request.object.spec, foreach: [` + over("element.verbs") + `]}`, true},
 		"the request, or else the author's":      {table, over("request.object.spec.verbs || table.cart"), true},
 		"the request, in the author's list":      {variable(`value: [get, "{{ request.object.spec.verbs[0] }}"]`), over("verbs"), true},

@@ -14,6 +14,7 @@ func (e *entry) declare(b *build.Builder, uses []build.Use) {
 	v := declared.Variable{Name: e.name, Sources: e.sources(b.Variables.Flow())}
 	if source, ok := e.source.(*variable); ok {
 		v.OfRequest = source.copiesRequest(b.Variables, uses)
+		v.Tracks = b.Variables.Resolve(source.tracks())
 	}
 	// An entry named a.b, and a lookup with the name of an earlier entry, keep what was there.
 	parent := b.Variables.Find(e.keys[0])
@@ -58,6 +59,18 @@ func (v *variable) sources(flow jmespath.Flow) jmespath.Sources {
 	return v.query.sources(flow, input).Union(v.fallback.Sources(flow))
 }
 
+// tracks returns the path of the field whose value the variable gives, or nil.
+func (v *variable) tracks() []string {
+	switch {
+	case v.query == nil:
+		return v.value.Tracks()
+	case v.value == nil:
+		return v.query.static.Tracks()
+	default:
+		return nil
+	}
+}
+
 // copiesRequest reports whether the variable, whose expressions are uses, is computed
 // from the request alone.
 func (v *variable) copiesRequest(variables declared.Variables, uses []build.Use) bool {
@@ -72,7 +85,8 @@ func (v *variable) copiesRequest(variables declared.Variables, uses []build.Use)
 // no wildcard of the requester passes.
 func (h *Loop) declare(b *build.Builder) {
 	sources := b.Variables.Flow().Sources(h.list, jmespath.Root())
-	for _, name := range []string{"element", h.element} {
-		b.Variables = append(b.Variables, declared.Variable{Name: name, OfRequest: sources.FromRequest(), Sources: sources})
-	}
+	element := declared.Variable{OfRequest: sources.FromRequest(), Sources: sources, Tracks: []string{h.element}}
+	// An index holds no wildcard, so reading it does not make a value the author's.
+	index := declared.Variable{OfRequest: true, Tracks: []string{h.index}}
+	b.Variables = append(b.Variables, element.As("element"), element.As(h.element), index.As("elementIndex"), index.As(h.index))
 }

@@ -48,6 +48,9 @@ func CompileLoop(b *build.Builder, list string, context []kyvernov1.ContextEntry
 // String returns the list's expression.
 func (h *Loop) String() string { return h.list.String() }
 
+// Names returns the names that only this loop gives to its variables, such as element0 and elementIndex0.
+func (h *Loop) Names() (element, index string) { return h.element, h.index }
+
 // Elements is an evaluated list.
 type Elements struct {
 	Items  []value.Value

@@ -2,7 +2,6 @@ package mutate
 
 import (
 	"fmt"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -23,8 +22,8 @@ type loops struct {
 
 type forEach struct {
 	lookup.Loop
-	descending bool
-	patch      patch
+	order order
+	patch patch
 }
 
 func compileLoops(b *build.Builder, entries []kyvernov1.ForEachMutation, ofRequest bool, path *field.Path) *loops {
@@ -52,25 +51,9 @@ func compileLoops(b *build.Builder, entries []kyvernov1.ForEachMutation, ofReque
 				out.patch = body
 			}
 		})
-		// A strategic merge moves the entry that it patches to the front of its
-		// list, so visiting the elements backwards keeps the list's order. A removal
-		// shifts the elements after it, so those must have been visited already.
-		backwards := in.PatchStrategicMerge != nil || removesByIndex(out.patch, b.Loops)
-		out.descending = in.Order == kyvernov1.Descending || in.Order == "" && backwards
+		out.order = orderOf(in, &out.Loop, out.patch)
 	}
 	return l
-}
-
-// removesByIndex reports whether p, or a patch inside it, removes a list element
-// by the index of the loop at depth.
-func removesByIndex(p patch, depth int) bool {
-	switch p := p.(type) {
-	case *jsonPatch:
-		return slices.Contains(p.removesBy, depth)
-	case *loops:
-		return slices.ContainsFunc(p.entries, func(inner forEach) bool { return removesByIndex(inner.patch, depth) })
-	}
-	return false
 }
 
 func (l *loops) apply(s *eval.State, object *draft.Node) error {
@@ -83,8 +66,9 @@ func (l *loops) apply(s *eval.State, object *draft.Node) error {
 		if err != nil {
 			return fmt.Errorf("failed to evaluate list %s: %w", entry, err)
 		}
+		descends := entry.order.descends(elements.Items)
 		for j := range elements.Items {
-			if entry.descending {
+			if descends {
 				j = len(elements.Items) - 1 - j
 			}
 			if err := entry.visit(s, elements, j, object); err != nil {

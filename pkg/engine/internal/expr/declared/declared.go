@@ -17,6 +17,15 @@ type Variable struct {
 	OfRequest bool
 	// Sources are the places from which the value may be taken.
 	Sources jmespath.Sources
+	// Tracks is set if the value is that of a loop's variable, apart from a conversion or a
+	// fixed offset. It is a path that starts with a name such as element0 or elementIndex0.
+	Tracks []string
+}
+
+// As returns the variable under a name.
+func (v Variable) As(name string) Variable {
+	v.Name = name
+	return v
 }
 
 // Variables are those that a field can read. A later one hides an earlier one of its name.
@@ -35,6 +44,19 @@ func (vs Variables) Find(name string) Variable {
 // Has reports whether a variable of that name is declared.
 func (vs Variables) Has(name string) bool {
 	return slices.ContainsFunc(vs, func(v Variable) bool { return v.Name == name })
+}
+
+// Resolve rewrites a path to start at the loop's variable that its own first name tracks.
+// It returns nil if there is none.
+func (vs Variables) Resolve(path []string) []string {
+	if len(path) == 0 {
+		return nil
+	}
+	tracked := vs.Find(path[0]).Tracks
+	if tracked == nil {
+		return nil
+	}
+	return slices.Concat(tracked, path[1:])
 }
 
 // Flow follows values through expressions over the variables.

@@ -1,0 +1,26 @@
+package template
+
+import (
+	"regexp"
+
+	"sluice.dev/sluice/pkg/engine/internal/expr/jmespath"
+)
+
+// quotedVariable matches a nested variable that is a whole literal, as in add('{{ a }}', '1').
+var quotedVariable = regexp.MustCompile("['`]\\{\\{([^{}]+)\\}\\}['`]")
+
+// Tracks is [jmespath.Expr.Tracks] for a template that is exactly one {{ }}.
+func (t *Template) Tracks() []string {
+	if t == nil {
+		return nil
+	}
+	v, whole := t.root.dynamic.(*variable)
+	if !whole {
+		return nil
+	}
+	unnested, err := jmespath.Compile(quotedVariable.ReplaceAllString(v.current.text, "($1)"))
+	if err != nil {
+		return nil
+	}
+	return unnested.Tracks()
+}
