@@ -89,7 +89,7 @@ func (h *Loop) EnterDespiteUnreadable(s *eval.State, elements Elements, i int) (
 	if bound, err := h.bind(s, elements, i); !bound {
 		return false, err
 	}
-	return h.preconditions.EvalDespite(&s.Scope, Unreadable, eval.Undecided)
+	return h.preconditions.EvalDespite(&s.Scope, condition.Tolerance{Unreadable: Unreadable, Fatal: eval.Undecided})
 }
 
 // Unreadable reports whether err is one that an element causes by lacking a field

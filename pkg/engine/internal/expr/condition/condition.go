@@ -70,20 +70,36 @@ func (b *Block) Eval(s *scope.Scope) (holds bool, message string, err error) {
 // EvalMessage is Eval for a caller that needs the message for only one outcome,
 // or needs it substituted. Nothing is built until the Message is used.
 func (b *Block) EvalMessage(s *scope.Scope) (holds bool, message Message, err error) {
+	return b.eval(s, Tolerance{})
+}
+
+// EvalDespite reports whether the block holds, in three-valued logic. A block with an
+// unknown condition under `any` still holds if a later one is true and `all` holds.
+// If it does not, the error of the first unknown condition is returned.
+func (b *Block) EvalDespite(s *scope.Scope, tolerance Tolerance) (bool, error) {
+	holds, _, err := b.eval(s, tolerance)
+	return holds, err
+}
+
+func (b *Block) eval(s *scope.Scope, tolerance Tolerance) (holds bool, message Message, err error) {
 	if b == nil {
 		return true, Message{}, nil
 	}
-	firstTrue, err := first(s, b.anyOf, true)
+	unknown := unknowns{Tolerance: tolerance}
+	firstTrue, err := unknown.firstTrue(s, b.anyOf)
 	if err != nil {
 		return false, Message{}, err
 	}
 	firstFalse, err := first(s, b.allOf, false)
-	if err != nil {
+	if err != nil && !unknown.follows(err) {
 		return false, Message{}, err
 	}
 	holds = (!b.hasAny || firstTrue < len(b.anyOf)) && firstFalse == len(b.allOf)
 	if holds {
 		return true, Message{b.anyOf[firstTrue:min(firstTrue+1, len(b.anyOf))], b.allOf, b.separator}, nil
+	}
+	if unknown.first != nil {
+		return false, Message{}, unknown.first
 	}
 	return false, Message{b.anyOf[:firstTrue], b.allOf[firstFalse:min(firstFalse+1, len(b.allOf))], b.separator}, nil
 }
