@@ -77,7 +77,7 @@ func (n *node) excerptOfList(current *draft.Node, at *schema) value.Value {
 	for i := range n.entries {
 		switch entry := &n.entries[i]; {
 		case !entry.anchored:
-		case entry.global || entry.onlyName == "":
+		case entry.matchesAnyName():
 			return current.Value()
 		case !slices.Contains(names, entry.onlyName):
 			names = append(names, entry.onlyName)

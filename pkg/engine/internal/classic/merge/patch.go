@@ -19,13 +19,14 @@ var errDeletesObject = errors.New("a patch cannot delete the whole object")
 
 // Patch is a compiled patch. It is safe for concurrent use.
 type Patch struct {
-	root node
+	written value.Value
+	root    node
 }
 
 // Compile prepares a patch whose variables have been substituted. Its faults
 // depend on the object's kind and content, so Apply reports them.
 func Compile(patch value.Value) *Patch {
-	return &Patch{root: compile(patch)}
+	return &Patch{written: patch, root: compile(patch)}
 }
 
 // Apply returns the patched object, which shares every unchanged subtree with
@@ -133,6 +134,9 @@ func (n *node) requireName(name value.Value) {
 		n.onlyName = name.Str()
 	}
 }
+
+// matchesAnyName reports whether a list entry has anchors that an element of any name may satisfy.
+func (n *node) matchesAnyName() bool { return n.anchored && (n.global || n.onlyName == "") }
 
 // isPlain reports whether v can be merged as it is written.
 func isPlain(v value.Value) bool {

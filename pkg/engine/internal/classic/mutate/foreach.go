@@ -7,6 +7,7 @@ import (
 
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine/internal/build"
+	"sluice.dev/sluice/pkg/engine/internal/classic/merge"
 	"sluice.dev/sluice/pkg/engine/internal/draft"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/lookup"
@@ -46,9 +47,7 @@ func compileLoops(b *build.Builder, entries []kyvernov1.ForEachMutation, ofReque
 			case in.PatchesJSON6902 != "":
 				out.patch = compileJSONPatch(b, in.PatchesJSON6902, at.Child("patchesJson6902"))
 			default:
-				body := compileMerge(b, in.PatchStrategicMerge, at.Child("patchStrategicMerge"))
-				body.repeated = true
-				out.patch = body
+				out.patch = compileMerge(b, in.PatchStrategicMerge, at.Child("patchStrategicMerge"))
 			}
 		})
 		out.order = orderOf(in, &out.Loop, out.patch)
@@ -66,12 +65,13 @@ func (l *loops) apply(s *eval.State, object *draft.Node) error {
 		if err != nil {
 			return fmt.Errorf("failed to evaluate list %s: %w", entry, err)
 		}
+		var series merge.Series
 		descends := entry.order.descends(elements.Items)
 		for j := range elements.Items {
 			if descends {
 				j = len(elements.Items) - 1 - j
 			}
-			if err := entry.visit(s, elements, j, object); err != nil {
+			if err := entry.visit(s, elements, j, object, &series); err != nil {
 				return fmt.Errorf("failed to mutate elements: %w", err)
 			}
 		}
@@ -79,7 +79,7 @@ func (l *loops) apply(s *eval.State, object *draft.Node) error {
 	return nil
 }
 
-func (f *forEach) visit(s *eval.State, elements lookup.Elements, i int, object *draft.Node) error {
+func (f *forEach) visit(s *eval.State, elements lookup.Elements, i int, object *draft.Node, series *merge.Series) error {
 	defer s.Restore(s.Save())
 	applies, err := f.Enter(s, elements, i)
 	if err != nil {
@@ -87,6 +87,9 @@ func (f *forEach) visit(s *eval.State, elements lookup.Elements, i int, object *
 	}
 	if !applies {
 		return nil
+	}
+	if m, merges := f.patch.(*strategicMerge); merges {
+		return m.applyIn(series, s, object)
 	}
 	return f.patch.apply(s, object)
 }

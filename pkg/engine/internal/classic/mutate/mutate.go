@@ -83,8 +83,6 @@ func (m body) Mutate(s *eval.State, object value.Value) (value.Value, eval.Outco
 type strategicMerge struct {
 	static  *merge.Patch
 	dynamic *template.Template
-	// repeated is set for the patch of a foreach.
-	repeated bool
 }
 
 // mergeAt is where a patch lies in its rule, for errors and absolute references.
@@ -102,6 +100,11 @@ func compileMerge(b *build.Builder, raw *apiextensionsv1.JSON, path *field.Path)
 }
 
 func (m *strategicMerge) apply(s *eval.State, object *draft.Node) error {
+	return m.applyIn(nil, s, object)
+}
+
+// applyIn applies the patch as one of a series, or alone if that is nil.
+func (m *strategicMerge) applyIn(series *merge.Series, s *eval.State, object *draft.Node) error {
 	compiled := m.static
 	if compiled == nil {
 		v, err := substitute(s, object, m.dynamic.Eval)
@@ -118,16 +121,16 @@ func (m *strategicMerge) apply(s *eval.State, object *draft.Node) error {
 			s.Explain("the patch is cancelled: its anchor does not hold at path " + at)
 		}
 	}
-	if err := m.merge(compiled, object); err != nil {
+	if err := mergeIn(series, compiled, object); err != nil {
 		return fmt.Errorf("failed to patch resource: %w", err)
 	}
 	return nil
 }
 
-// merge changes the draft in place only if the patch is repeated, since a single copy is cheaper.
-func (m *strategicMerge) merge(compiled *merge.Patch, object *draft.Node) error {
-	if m.repeated {
-		return compiled.ApplyTo(object)
+// mergeIn changes the draft in place only in a series, since a single copy is cheaper.
+func mergeIn(series *merge.Series, compiled *merge.Patch, object *draft.Node) error {
+	if series != nil {
+		return series.Apply(compiled, object)
 	}
 	patched, err := compiled.Apply(object.Value())
 	object.Set(patched)
