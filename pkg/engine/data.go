@@ -1,6 +1,9 @@
 package engine
 
 import (
+	"math"
+	"unsafe"
+
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
@@ -15,6 +18,13 @@ func NewData(x any) (Data, error) {
 func ParseData(text []byte) (Data, error) {
 	v, err := value.Parse(string(text))
 	return eval.DataOf(v), err
+}
+
+// ParsedDataSize estimates the memory of what ParseData would return, without parsing the text.
+func ParsedDataSize(text []byte) int {
+	// The text may be large, and is only read, so it is not copied.
+	view := unsafe.String(unsafe.SliceData(text), len(text))
+	return len(text) + value.ParsedSize(view, math.MaxInt)
 }
 
 // ListData returns an array of the items, and copies none of them.

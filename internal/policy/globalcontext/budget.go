@@ -5,8 +5,8 @@ import (
 	"sync"
 )
 
-// budget bounds the memory of all entries that watch a resource. Without it, one entry
-// that names too many objects would have every replica killed as it starts.
+// budget bounds the memory of all entries, with their projections. Without it, entries
+// that load too much would have every replica killed as it starts.
 type budget struct {
 	max int64
 
@@ -18,11 +18,11 @@ type budget struct {
 // share is what one entry holds of a budget.
 type share struct {
 	budget *budget
-	// evict tells the entry to drop its objects. It must not block.
+	// evict tells the entry to drop its data. It must not block.
 	evict func(cause error)
 
-	// stored is the size of the entry's data, and arriving that of the objects that
-	// have come since. They are not added up, because a new list replaces the data.
+	// stored is the size of the entry's data and projections, and arriving that of what has
+	// been read since. They are not added up, because a new list or reply replaces the data.
 	stored, arriving int64
 	// inUse says that the entry has had data, so that rules may depend on it.
 	inUse bool
@@ -43,16 +43,22 @@ func (b *budget) open(evict func(cause error)) *share {
 	return s
 }
 
-// startList forgets the objects of a list that broke off.
-func (s *share) startList() { s.change(func() { s.arriving = 0 }) }
+// forgetArrivals stops counting a list that broke off, or a reply that is of no use.
+func (s *share) forgetArrivals() { s.change(func() { s.arriving = 0 }) }
 
-// arrive counts an object that has been read.
+// arrive counts an object, or a part of a reply, that has been read.
 func (s *share) arrive(bytes int64) { s.change(func() { s.arriving += bytes }) }
 
-// store sets the size of the entry's data.
+// grow counts data that is still being prepared, and has this size so far.
+func (s *share) grow(bytes int64) { s.change(func() { s.stored = max(s.stored, bytes) }) }
+
+// store sets the size of the entry's data and projections.
 func (s *share) store(bytes int64) {
 	s.change(func() { s.stored, s.arriving, s.inUse = bytes, 0, true })
 }
+
+// empty says that the entry has dropped its data.
+func (s *share) empty() { s.change(func() { s.stored, s.arriving, s.inUse = 0, 0, false }) }
 
 func (s *share) close() { s.change(func() { delete(s.budget.shares, s) }) }
 
@@ -65,8 +71,8 @@ func (s *share) change(edit func()) {
 	for b.total() > b.max {
 		victim := b.victim()
 		delete(b.shares, victim)
-		victim.evict(fmt.Errorf("its objects do not fit in the %d MiB that all GlobalContextEntries share, of which others hold %d MiB; "+
-			"narrow it to a namespace, or raise Sluice's memory limit", b.max>>20, b.total()>>20))
+		victim.evict(fmt.Errorf("its data and projections do not fit in the %d MiB that all GlobalContextEntries share, of which others hold %d MiB; "+
+			"narrow what it reads, remove projections, or raise Sluice's memory limit", b.max>>20, b.total()>>20))
 	}
 }
 

@@ -50,12 +50,8 @@ func (e *entry) isFor(object *unstructured.Unstructured) bool {
 // load keeps e current until ctx ends.
 func (s *Store) load(ctx context.Context, e *entry, object *unstructured.Unstructured) {
 	err := e.decode(object)
-	switch {
-	case err != nil:
-	case e.spec.APICall != nil:
-		err = poll(ctx, e, s.cluster, s.options)
-	default:
-		err = s.watchResource(ctx, e)
+	if err == nil {
+		err = s.loadWithinBudget(ctx, e)
 	}
 	// This also releases the requests that wait for a first try.
 	if err != nil || e.state.Load() == nil {
@@ -84,25 +80,35 @@ func invalid(path *field.Path, detail string) error {
 	return &engine.InvalidError{Errors: field.ErrorList{field.Invalid(path, field.OmitValueType{}, detail)}}
 }
 
-// succeed publishes data with its projections. A projection that fails does not
-// affect the others.
-func (e *entry) succeed(data engine.Data) {
+// succeed publishes data of a size, with its projections. A projection that fails does not
+// affect the others. If they do not all fit, the budget ends ctx, and nothing is published.
+func (e *entry) succeed(ctx context.Context, share *share, data engine.Data, bytes int64) {
 	if e.readsSecrets() {
 		data = data.Confidential()
 	}
 	next := &state{views: map[string]engine.Data{"": data}}
 	for i, projection := range e.spec.Projections {
-		view, err := data.Query(projection.JMESPath)
+		share.grow(bytes)
+		if ctx.Err() != nil {
+			return
+		}
+		view, added, err := data.QueryWithSize(projection.JMESPath)
 		switch {
 		case err == nil:
 			next.views[projection.Name] = view
+			bytes += int64(added)
 		case e.mayHoldSecrets():
 			next.err = fmt.Errorf("spec.projections[%d].jmesPath failed; the cause is withheld, since it may quote a secret", i)
 		default:
 			next.err = fmt.Errorf("spec.projections[%d].jmesPath: %w", i, err)
 		}
 	}
-	e.publish(next)
+	// The last projection counts before the entry is in use, so that a new entry evicts no older one.
+	share.grow(bytes)
+	share.store(bytes)
+	if ctx.Err() == nil {
+		e.publish(next)
+	}
 }
 
 func (e *entry) mayHoldSecrets() bool {

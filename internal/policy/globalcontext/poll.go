@@ -18,7 +18,7 @@ import (
 // poll repeats an entry's call until ctx ends. The last reply stays in use
 // through retryLimit retries. Tries go on after that, so that an entry with a
 // long interval recovers soon.
-func poll(ctx context.Context, e *entry, client Cluster, options Options) error {
+func poll(ctx context.Context, e *entry, share *share, client Cluster, options Options) error {
 	spec := e.spec.APICall
 	if spec.RefreshInterval == nil || spec.RefreshInterval.Duration <= 0 {
 		return errors.New("spec.apiCall.refreshInterval must be a positive duration")
@@ -30,15 +30,17 @@ func poll(ctx context.Context, e *entry, client Cluster, options Options) error 
 	waits := backoff.Exponential{Initial: options.RetryWait, Max: options.MaxRetryWait}
 	for failures := 0; ctx.Err() == nil; {
 		wait := spec.RefreshInterval.Duration
-		data, err := fetch(ctx, client, call)
+		data, bytes, err := fetch(ctx, share, client, call)
 		switch {
 		case err == nil:
-			e.succeed(data)
+			e.succeed(ctx, share, data, bytes)
 			failures = 0
 		case ctx.Err() == nil:
 			logr.FromContextOrDiscard(ctx).Error(err, "Failed to refresh a GlobalContextEntry")
+			share.forgetArrivals()
 			if failures >= spec.RetryLimit || !e.hasData() {
 				e.fail(fmt.Errorf("spec.apiCall: %w", err))
+				share.empty()
 			}
 			wait = min(wait, waits.Jittered(failures))
 			failures++
@@ -67,18 +69,31 @@ func callOf(spec *kyvernov2.ExternalAPICall) (call engine.Call, err error) {
 	return call, err
 }
 
-// fetch quotes nothing of a reply, since its error goes into the entry's status.
-func fetch(ctx context.Context, client Cluster, call engine.Call) (engine.Data, error) {
+// fetch returns a reply and its size. It counts the reply as it arrives, and again before it
+// is parsed, so that one which does not fit takes no more memory. It quotes nothing of the
+// reply, since its error goes into the entry's status.
+func fetch(ctx context.Context, share *share, client Cluster, call engine.Call) (_ engine.Data, bytes int64, _ error) {
+	var counted int64
+	call.Reserve = func(part int) error {
+		counted += int64(part)
+		share.arrive(int64(part))
+		return ctx.Err()
+	}
 	reply, err := client.Call(ctx, call)
 	if err != nil {
-		return engine.Data{}, err
+		return engine.Data{}, 0, err
 	}
 	if reply.StatusCode/100 != 2 {
-		return engine.Data{}, fmt.Errorf("HTTP %d %s", reply.StatusCode, http.StatusText(reply.StatusCode))
+		return engine.Data{}, 0, fmt.Errorf("HTTP %d %s", reply.StatusCode, http.StatusText(reply.StatusCode))
+	}
+	bytes = int64(engine.ParsedDataSize(reply.Body))
+	share.arrive(bytes - counted)
+	if err := ctx.Err(); err != nil {
+		return engine.Data{}, 0, err
 	}
 	data, err := engine.ParseData(reply.Body)
 	if err != nil {
-		return engine.Data{}, errors.New("the reply is not JSON")
+		return engine.Data{}, 0, errors.New("the reply is not JSON")
 	}
-	return data, nil
+	return data, bytes, nil
 }

@@ -44,7 +44,7 @@ func TestPollKeepsDataThroughItsRetries(t *testing.T) {
 		}
 		return engine.Reply{StatusCode: statuses[call], Body: fmt.Appendf(nil, `{"call": %d}`, call)}
 	}}
-	if err := poll(ctx, e, client, Options{RetryWait: time.Hour, MaxRetryWait: time.Hour}); err != nil {
+	if err := poll(ctx, e, newBudget(1<<20).open(nil), client, Options{RetryWait: time.Hour, MaxRetryWait: time.Hour}); err != nil {
 		t.Fatal(err)
 	}
 	if diff := cmp.Diff([]string{"untried", "unready", "1", "1", "1", "unready", "5"}, seen); diff != "" {

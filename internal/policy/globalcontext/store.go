@@ -40,7 +40,7 @@ const (
 type Options struct {
 	LoadTimeout, RebuildInterval time.Duration
 	RetryWait, MaxRetryWait      time.Duration
-	// MaxBytes bounds the memory of all entries that watch a resource. By default there is no bound.
+	// MaxBytes bounds the memory of all entries, with their projections. By default there is no bound.
 	MaxBytes int64
 }
 

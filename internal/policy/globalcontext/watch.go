@@ -20,16 +20,11 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/ptr"
 
-	"sluice.dev/sluice/internal/backoff"
 	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/jsonsize"
 	"sluice.dev/sluice/internal/notify"
 	"sluice.dev/sluice/pkg/engine"
 )
-
-// evictedWaits paces an entry that did not fit. The waits are long, since each try
-// reads as much as the budget holds.
-var evictedWaits = backoff.Exponential{Initial: 30 * time.Second, Max: 10 * time.Minute}
 
 // item is an object as the informer keeps it: it holds only the converted data.
 type item struct {
@@ -48,24 +43,8 @@ type resourceWatcher struct {
 	failure atomic.Pointer[error]
 }
 
-// watchResource keeps an entry's objects current until ctx ends. While they do not
-// fit in the budget, the entry fails and holds none.
-func (s *Store) watchResource(ctx context.Context, e *entry) error {
-	for evictions := 0; ctx.Err() == nil; evictions++ {
-		if err := s.watchUntilEvicted(ctx, e); err != nil {
-			return err
-		}
-		notify.Pause(ctx, evictedWaits.Jittered(evictions))
-	}
-	return nil
-}
-
-// watchUntilEvicted publishes an entry's objects until ctx ends, or until they do not fit.
-func (s *Store) watchUntilEvicted(ctx context.Context, e *entry) error {
-	watching, evict := context.WithCancelCause(ctx)
-	defer evict(nil)
-	share := s.budget.open(evict)
-	defer share.close()
+// watchResource keeps an entry's objects current until ctx ends.
+func (s *Store) watchResource(ctx context.Context, e *entry, share *share) error {
 	spec := e.spec.KubernetesResource
 	resource := schema.GroupVersionResource{Group: spec.Group, Version: spec.Version, Resource: spec.Resource}
 	f, err := newResourceWatcher(s.cluster.Dynamic().Resource(resource).Namespace(spec.Namespace), share)
@@ -74,13 +53,8 @@ func (s *Store) watchUntilEvicted(ctx context.Context, e *entry) error {
 	}
 	var group sync.WaitGroup
 	defer group.Wait()
-	group.Go(func() { f.informer.RunWithContext(watching) })
-	f.publish(watching, e, s.options.RebuildInterval)
-	if ctx.Err() == nil {
-		evicted := fmt.Errorf("spec.kubernetesResource: %w", context.Cause(watching))
-		logr.FromContextOrDiscard(ctx).Error(evicted, "Dropped the objects of a GlobalContextEntry")
-		e.fail(evicted)
-	}
+	group.Go(func() { f.informer.RunWithContext(ctx) })
+	f.publish(ctx, e, s.options.RebuildInterval)
 	return nil
 }
 
@@ -105,12 +79,7 @@ func (f *resourceWatcher) publish(ctx context.Context, e *entry, interval time.D
 			e.fail(fmt.Errorf("spec.kubernetesResource: %w", *failure))
 		} else if f.informer.HasSynced() {
 			data, bytes := f.data()
-			f.share.store(bytes)
-			// If the data does not fit, the budget has just evicted this entry by ending ctx.
-			if ctx.Err() != nil {
-				return
-			}
-			e.succeed(data.Within(e.spec.KubernetesResource.Namespace))
+			e.succeed(ctx, f.share, data.Within(e.spec.KubernetesResource.Namespace), bytes)
 			notify.Pause(ctx, interval)
 		}
 	}
@@ -133,7 +102,7 @@ func (f *resourceWatcher) toItem(object any) (any, error) {
 // List reads a page, and tells the share if that starts a list.
 func (f *resourceWatcher) List(ctx context.Context, options metav1.ListOptions) (*unstructured.UnstructuredList, error) {
 	if options.Continue == "" {
-		f.share.startList()
+		f.share.forgetArrivals()
 	}
 	return f.Source.List(ctx, options)
 }
@@ -141,7 +110,7 @@ func (f *resourceWatcher) List(ctx context.Context, options metav1.ListOptions) 
 // Watch starts a watch, and clears the failure if that succeeds. A watch may stand in for a list.
 func (f *resourceWatcher) Watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 	if ptr.Deref(options.SendInitialEvents, false) {
-		f.share.startList()
+		f.share.forgetArrivals()
 	}
 	w, err := f.Source.Watch(ctx, options)
 	if err == nil && f.failure.Swap(nil) != nil {

@@ -65,7 +65,7 @@ func TestAWatchedEntryKeepsToTheBudget(t *testing.T) {
 			var group sync.WaitGroup
 			defer group.Wait()
 			defer stop()
-			group.Go(func() { _ = New(client, Options{MaxBytes: 1 << 20}).watchResource(ctx, e) })
+			group.Go(func() { _ = New(client, Options{MaxBytes: 1 << 20}).loadWithinBudget(ctx, e) })
 
 			var got string
 			// The wait is shorter than that of an evicted entry, so that a second try cannot hide an eviction.

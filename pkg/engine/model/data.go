@@ -36,15 +36,23 @@ func (d Data) MarshalJSON() ([]byte, error) { return marked.Value(d).JSON().Mars
 
 // Query evaluates a JMESPath expression on the data, as a policy would.
 func (d Data) Query(expression string) (Data, error) {
+	result, _, err := d.QueryWithSize(expression)
+	return result, err
+}
+
+// QueryWithSize is like Query, and also estimates the most memory that the result can add
+// to that of the data. What the result shares with the data does not count.
+func (d Data) QueryWithSize(expression string) (_ Data, bytes int, _ error) {
 	expr, err := jmespath.Compile(expression)
 	if err != nil {
-		return Data{}, err
+		return Data{}, 0, err
 	}
 	v := marked.Value(d)
 	// The budget grows with the data, which can be all objects of a kind.
 	budget := DefaultMaxRuleBytes + v.JSON().Size(1<<30)
-	result, err := expr.Search(scope.New(context.Background(), budget), v.JSON())
-	return Data(marked.New(result, v.Namespace(), v.Confidential())), err
+	s := scope.New(context.Background(), budget)
+	result, err := expr.Search(s, v.JSON())
+	return Data(marked.New(result, v.Namespace(), v.Confidential())), budget - s.Remaining(), err
 }
 
 // QueryFunction describes a JMESPath function to users.
