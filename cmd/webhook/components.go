@@ -53,6 +53,7 @@ type components struct {
 	// These load and evaluate policies.
 	engine       *engine.Engine
 	lookupBudget *engine.LookupBudget
+	slots        *engine.GenerationSlots
 	policies     *policycache.Cache
 	filter       *filter.Filter
 	globals      *globalcontext.Store
@@ -135,8 +136,9 @@ func (c *components) buildClients() (err error) {
 		return err
 	}
 	c.lookupBudget = engine.NewLookupBudget(lookupBytes)
+	c.slots = engine.NewGenerationSlots()
 	c.shadowLog = shadow.NewLog()
-	// An entry that lists its objects again holds them twice for a moment.
+	// An entry that loads its data again holds it twice for a moment.
 	o.globals.MaxBytes = heap.SoftMemoryLimit() / 2
 	c.globals = globalcontext.New(c.clusterForPolicies(), o.globals)
 	c.cluster.SetGlobals(c.globals)
@@ -202,10 +204,11 @@ func (c *components) identify(ctx context.Context) (err error) {
 // Pods. With the garbage that Go lets build up, that keeps the process within 256 MiB.
 const lookupBytes = 48 << 20
 
-// newEngine returns an engine whose lookups count against the budget of the process.
+// newEngine returns an engine whose lookups and generations count against the bounds of the process.
 // The cluster and the streamer must have the same rights.
 func (c *components) newEngine(cluster engine.Cluster, streamer engine.Streamer, options engine.Options) *engine.Engine {
 	options.Streamer, options.LookupBudget = streamer, c.lookupBudget
+	options.GenerationSlots = c.slots
 	return engine.New(cluster, options)
 }
 

@@ -58,6 +58,8 @@ type Options struct {
 	Streamer Streamer
 	// LookupBudget, if set, bounds the memory of all lookups together.
 	LookupBudget *LookupBudget
+	// GenerationSlots, if set, bounds the memory of all generations together.
+	GenerationSlots *GenerationSlots
 	// MaxReviewDepth bounds the nesting of a review, and MaxReviewValues the JSON values and keys in it.
 	MaxReviewDepth, MaxReviewValues int
 	// MaxExpressionBytes and MaxExpressionDepth lower the bounds on one JMESPath expression.
@@ -102,7 +104,7 @@ func New(cluster Cluster, options Options) *Engine {
 	return &Engine{cluster: cluster, lookups: lookups, options: options}
 }
 
-// WithCluster returns an engine with the same limits and budget, all of whose lookups
+// WithCluster returns an engine with the same limits, budget and slots, all of whose lookups
 // are answered by another cluster. If that is a [Streamer], it is used as one.
 func (e *Engine) WithCluster(cluster Cluster) *Engine {
 	options := e.options

@@ -9,6 +9,7 @@ import (
 
 	"sluice.dev/sluice/pkg/engine/internal/classic/generate"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
+	"sluice.dev/sluice/pkg/engine/internal/memory"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
@@ -47,11 +48,15 @@ type Task struct {
 	// err is why the task could not start.
 	err    error
 	limits generate.Limits
+	// slots may be nil. The claim is nil until a generation is large.
+	slots *memory.Slots
+	claim *memory.Claim
 }
 
 // NewTask prepares a generate or mutate-existing rule of set. Matches works for any rule.
 func (e *Engine) NewTask(ctx context.Context, set *Set, rule *Rule, request *Request) *Task {
 	t := &Task{rule: rule, limits: generate.Limits{Objects: e.options.MaxGeneratedObjects, Bytes: e.options.MaxGeneratedBytes}}
+	t.slots = (*memory.Slots)(e.options.GenerationSlots)
 	if t.run, t.err = e.start(ctx, rule.lastPhase(), set, asTrigger(&request.data), request.explain); t.err == nil {
 		t.run.PolicyNamespace, t.run.Replayed = rule.Program.Key.Namespace, !request.data.Offline
 		defer t.run.ReleaseLookups()
@@ -121,9 +126,33 @@ func (t *Task) Applies() (applicability Applicability, err error) {
 	return applicability, err
 }
 
-// Generate renders the objects of a generate rule.
+// Generate renders the objects of a generate rule. A large generation may wait for one
+// of the [GenerationSlots], which it keeps until [Task.Release].
 func (t *Task) Generate() Generation {
-	g := generate.NewGeneration(t.limits)
+	if t.slots == nil || t.err != nil {
+		return t.render(t.limits)
+	}
+	var slotErr error
+	limits, postsBefore := t.limits, t.run.ServicePosts
+	limits.OnLarge = func() error {
+		slotErr = t.takeSlot(t.run.ServicePosts > postsBefore)
+		return slotErr
+	}
+	generation := t.render(limits)
+	if errors.Is(slotErr, errRenderAgain) {
+		slotErr = t.awaitSlot()
+		if slotErr == nil {
+			return t.render(t.limits)
+		}
+	}
+	if slotErr != nil {
+		return Generation{Sources: generation.Sources, Err: slotErr}
+	}
+	return generation
+}
+
+func (t *Task) render(limits generate.Limits) Generation {
+	g := generate.NewGeneration(limits)
 	err := t.do(func(s *eval.State) (refused error) {
 		err := t.rule.code.Generator.Generate(s, &g)
 		if g.Objects, refused = t.rule.Program.withoutTTL(g.Objects); refused != nil {

@@ -38,17 +38,15 @@ func (p *Pass) adopt(ctx context.Context, step Step, e *evaluation) error {
 		settled := recorded && entry.UID != "" && entry.TriggerUID == f.Entry.TriggerUID && fate.Rendered(entry)
 		return settled || f.Entry.Rule != step.Rule.Name || f.Entry.TriggerUID != step.Trigger.UID
 	})
-	if len(found) == 0 {
-		return failed.err()
-	}
 
 	rendered := map[inventory.ID]inventory.Entry{}
-	if e != nil {
+	if e != nil && len(found) > 0 {
 		for _, object := range e.render().Objects {
 			entry := entryFor(step, object)
 			rendered[inventory.IDOf(entry)] = entry
 		}
 	}
+	failed.add(e.slotErr())
 	var changes []apply.Change
 	for _, f := range found {
 		entry, isRendered := rendered[inventory.IDOf(f.Entry)]

@@ -2,6 +2,7 @@ package pass
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
@@ -29,6 +30,15 @@ func (e *evaluation) render() engine.Generation {
 		e.elapsed += time.Since(start)
 	}
 	return *e.generation
+}
+
+// slotErr returns the error of a rendering that gave up waiting for a slot, and so shows
+// nothing of what the rule wants. The evaluation may be nil.
+func (e *evaluation) slotErr() error {
+	if e != nil && e.generation != nil && errors.Is(e.generation.Err, engine.ErrNoSlot) {
+		return e.generation.Err
+	}
+	return nil
 }
 
 // skipped says why a rule that does not apply has nothing to do.

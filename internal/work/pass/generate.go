@@ -22,6 +22,7 @@ func (p *Pass) runGenerate(ctx context.Context, step Step, result *Result) error
 	var e *evaluation
 	if step.Request != nil && (step.Action != Review || step.Adoption != nil) {
 		e = p.evaluate(ctx, &step)
+		defer e.task.Release()
 		defer func() { result.Evaluation = e.elapsed }()
 	}
 	if step.Action == Retract {

@@ -2,6 +2,7 @@ package resync
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	admissionv1 "k8s.io/api/admission/v1"
@@ -86,9 +87,13 @@ func (a *adoption) assignToRestoredTriggers(ctx context.Context, resource engine
 		if a.recordedTriggers.Has(trigger.GetUID()) || !namespaces.Has(trigger.GetNamespace()) {
 			continue
 		}
+		rendered, err := a.render(ctx, trigger)
+		if err != nil {
+			return err
+		}
 		var own []*candidate
-		for _, object := range a.render(ctx, trigger) {
-			c := byID[inventory.IDOf(inventory.Entry{ObjectReference: apply.ReferenceTo(object.Object), Rule: a.Rule.Name})]
+		for _, id := range rendered {
+			c := byID[id]
 			if c != nil && c.trigger.Namespace == trigger.GetNamespace() {
 				own = append(own, c)
 			}
@@ -100,20 +105,35 @@ func (a *adoption) assignToRestoredTriggers(ctx context.Context, resource engine
 	return nil
 }
 
-// render returns what the rule would generate if the trigger were written now.
-func (a *adoption) render(ctx context.Context, trigger *unstructured.Unstructured) []engine.Generated {
+// render names what the rule would generate if the trigger were written now.
+func (a *adoption) render(ctx context.Context, trigger *unstructured.Unstructured) ([]inventory.ID, error) {
 	for _, input := range []engine.Input{
 		{Operation: admissionv1.Create, Object: trigger},
 		{Operation: admissionv1.Update, Object: trigger, OldObject: trigger},
 	} {
 		request, err := engine.NewRequest(input)
 		if err != nil {
-			return nil
+			return nil, nil //nolint:nilerr // An object that makes no request triggers nothing.
 		}
 		task := a.Engine.NewTask(ctx, a.snapshot.All(), a.Rule, request)
 		if applies, err := task.Applies(); err == nil && applies != engine.Unmatched {
-			return task.Generate().Objects
+			return a.generatedIDs(task)
 		}
 	}
-	return nil
+	return nil, nil
+}
+
+// generatedIDs names the objects of a task, even if it renders only some. It fails if the task
+// gets no slot, since that does not show that the objects belong to no trigger.
+func (a *adoption) generatedIDs(task *engine.Task) ([]inventory.ID, error) {
+	defer task.Release()
+	generation := task.Generate()
+	if errors.Is(generation.Err, engine.ErrNoSlot) {
+		return nil, generation.Err
+	}
+	var ids []inventory.ID
+	for _, object := range generation.Objects {
+		ids = append(ids, inventory.IDOf(inventory.Entry{ObjectReference: apply.ReferenceTo(object.Object), Rule: a.Rule.Name}))
+	}
+	return ids, nil
 }

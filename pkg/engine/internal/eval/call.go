@@ -9,6 +9,9 @@ import (
 
 // Call makes an HTTP request as the current policy, and parses the reply.
 func (s *State) Call(call Call) (Loaded, error) {
+	if call.URL != "" && call.Method == http.MethodPost {
+		s.ServicePosts++
+	}
 	send := func(f fetch) error { return f.call(s.Cluster(), call) }
 	target, onServer := apipath.Parse(call.Path)
 	// A service, which may also be behind the subresource proxy, could answer each call differently.

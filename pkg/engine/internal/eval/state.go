@@ -55,6 +55,9 @@ type State struct {
 	Images model.Images
 	// Observer, if set, is told of the objects that the current rule reads.
 	Observer Observer
+	// ServicePosts counts the POSTs to services. They are the only calls that may have an
+	// effect, since a POST to the API server is a dry run.
+	ServicePosts int
 
 	// applied holds the lists that Outcome.Exceptions refers to.
 	applied   [][]*Exception

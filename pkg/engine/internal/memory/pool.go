@@ -1,4 +1,5 @@
-// Package memory bounds what all lookups of a process hold together.
+// Package memory bounds what all lookups of a process hold together. Its [Slots] do the
+// same for large generations.
 //
 // The size of a reply is not known until it has been read, so a lookup reserves
 // memory as it reads, and waits while there is none. Three rules keep that fair

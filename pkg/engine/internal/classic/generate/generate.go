@@ -24,7 +24,10 @@ type Generation struct {
 	Properties map[string]string
 
 	limits Limits
-	bytes  int
+	// bytes is the size of the objects as text, and memory their size as they are held.
+	bytes, memory int
+	// large says that Limits.OnLarge has let the generation go on.
+	large bool
 }
 
 // Body adds the objects that it wants to a generation. It may add some and

@@ -9,8 +9,16 @@ import (
 	"sluice.dev/sluice/internal/jsonsize"
 )
 
+// largeBytes is the memory past which a generation is large. It holds any two stored
+// objects or hundreds of usual ones, and is what a worker may hold as a page of targets.
+const largeBytes = 4 << 20
+
 // Limits bound one generation.
-type Limits struct{ Objects, Bytes int }
+type Limits struct {
+	Objects, Bytes int
+	// OnLarge, if set, is called when the generation becomes large. An error ends the generation.
+	OnLarge func() error
+}
 
 var errTooLarge = errors.New("the rule generates too much for one trigger")
 
@@ -27,8 +35,26 @@ func (g *Generation) charge(object *unstructured.Unstructured) (err error) {
 	case g.bytes > g.limits.Bytes:
 		err = fmt.Errorf("%w: over %d bytes", errTooLarge, g.limits.Bytes)
 	default:
+		err = g.chargeMemory(object)
+	}
+	if err != nil {
+		g.Objects = nil
+	}
+	return err
+}
+
+// chargeMemory counts the memory of objects until the generation is allowed to be large.
+func (g *Generation) chargeMemory(object *unstructured.Unstructured) error {
+	if g.limits.OnLarge == nil || g.large {
 		return nil
 	}
-	g.Objects = nil
-	return err
+	g.memory += jsonsize.AsMaps(object.Object)
+	if g.memory <= largeBytes {
+		return nil
+	}
+	if err := g.limits.OnLarge(); err != nil {
+		return fmt.Errorf("%w: %w", errTooLarge, err)
+	}
+	g.large = true
+	return nil
 }
