@@ -58,33 +58,36 @@ func (t *Transfer) Doubtful(ctx context.Context, namespaces []string) ([]string,
 
 // patchTask is the part of an [engine.Task] that patches existing objects.
 type patchTask interface {
-	Targets() ([]engine.Target, error)
+	EachTarget(visit func(engine.Target)) error
 	Patch(target engine.Target) (*unstructured.Unstructured, engine.Result)
 }
 
 // mayRepeat reports whether a task of the request could change a target a second time.
 // The trigger is as it was admitted, or nil.
 func (r *kyvernoRequest) mayRepeat(task patchTask, trigger *unstructured.Unstructured) bool {
-	targets, err := task.Targets()
-	if err != nil && !apierrors.IsNotFound(err) {
-		return true
-	}
-	return slices.ContainsFunc(targets, func(target engine.Target) bool {
-		once, result := task.Patch(target)
-		if result.Status != engine.Pass || reflect.DeepEqual(once, target.Object) {
-			return false
-		}
-		patched := target
-		patched.Object = once
-		if twice, result := task.Patch(patched); result.Status != engine.Pass || reflect.DeepEqual(twice, once) {
-			return false
-		}
-		// A write that only removes something leaves no trace in managedFields.
-		if len(target.Object.GetManagedFields()) == 0 || size(once) < size(target.Object) {
-			return !r.follows(target.Object)
-		}
-		return r.mayHaveWritten(target, trigger)
+	found := false
+	err := task.EachTarget(func(target engine.Target) {
+		found = found || r.mayRepeatOn(task, target, trigger)
 	})
+	return found || err != nil && !apierrors.IsNotFound(err)
+}
+
+// mayRepeatOn is mayRepeat for one target.
+func (r *kyvernoRequest) mayRepeatOn(task patchTask, target engine.Target, trigger *unstructured.Unstructured) bool {
+	once, result := task.Patch(target)
+	if result.Status != engine.Pass || reflect.DeepEqual(once, target.Object) {
+		return false
+	}
+	patched := target
+	patched.Object = once
+	if twice, result := task.Patch(patched); result.Status != engine.Pass || reflect.DeepEqual(twice, once) {
+		return false
+	}
+	// A write that only removes something leaves no trace in managedFields.
+	if len(target.Object.GetManagedFields()) == 0 || size(once) < size(target.Object) {
+		return !r.follows(target.Object)
+	}
+	return r.mayHaveWritten(target, trigger)
 }
 
 // mayHaveWritten reports whether a target's managedFields show a write that Kyverno could have made

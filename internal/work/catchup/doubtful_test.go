@@ -20,11 +20,11 @@ type textPatch struct {
 	err    error
 }
 
-func (p textPatch) Targets() ([]engine.Target, error) {
-	if p.err != nil {
-		return nil, p.err
+func (p textPatch) EachTarget(visit func(engine.Target)) error {
+	if p.err == nil {
+		visit(engine.Target{Object: p.target})
 	}
-	return []engine.Target{{Object: p.target}}, nil
+	return p.err
 }
 
 func (p textPatch) Patch(target engine.Target) (*unstructured.Unstructured, engine.Result) {
