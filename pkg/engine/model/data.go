@@ -40,6 +40,9 @@ func (d Data) Query(expression string) (Data, error) {
 	return result, err
 }
 
+// memoryPerTextByte is the most memory that a value takes for each byte of its JSON.
+const memoryPerTextByte = 16
+
 // QueryWithSize is like Query, and also estimates the most memory that the result can add
 // to that of the data. What the result shares with the data does not count.
 func (d Data) QueryWithSize(expression string) (_ Data, bytes int, _ error) {
@@ -52,7 +55,10 @@ func (d Data) QueryWithSize(expression string) (_ Data, bytes int, _ error) {
 	budget := DefaultMaxRuleBytes + v.JSON().Size(1<<30)
 	s := scope.New(context.Background(), budget)
 	result, err := expr.Search(s, v.JSON())
-	return Data(marked.New(result, v.Namespace(), v.Confidential())), budget - s.Remaining(), err
+	// What the query made and then dropped does not stay in memory.
+	made := budget - s.Remaining()
+	bytes = min(made, memoryPerTextByte*result.Size(made))
+	return Data(marked.New(result, v.Namespace(), v.Confidential())), bytes, err
 }
 
 // QueryFunction describes a JMESPath function to users.
