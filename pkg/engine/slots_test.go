@@ -58,18 +58,21 @@ type slotTest struct {
 	policy  string
 }
 
-// runSlotTest runs a test in both languages, with a fake clock. The budget of lookups is empty, so a
-// policy's lookups go one at a time, and one that is held keeps all others waiting.
+// newSlotTest gives an empty budget of lookups, so a policy's lookups go one at a time, and
+// one that is held keeps all others waiting.
+func newSlotTest(t *testing.T, policy string) slotTest {
+	source := object(t, `{apiVersion: v1, kind: Secret, metadata: {name: bulky, namespace: base}}`)
+	source.Object["data"] = map[string]any{"a": strings.Repeat("a", 1_000_000)}
+	cluster := &bulkyCluster{fakeCluster: &fakeCluster{objects: []*unstructured.Unstructured{source}}}
+	options := engine.Options{GenerationSlots: engine.NewGenerationSlots(), LookupBudget: engine.NewLookupBudget(0)}
+	return slotTest{t: t, cluster: cluster, engine: engine.New(cluster, options), policy: policy}
+}
+
+// runSlotTest runs a test in both languages, with a fake clock.
 func runSlotTest(t *testing.T, method string, test func(*testing.T, slotTest)) {
 	for language, policy := range copyingPolicies {
 		t.Run(language, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
-				source := object(t, `{apiVersion: v1, kind: Secret, metadata: {name: bulky, namespace: base}}`)
-				source.Object["data"] = map[string]any{"a": strings.Repeat("a", 1_000_000)}
-				cluster := &bulkyCluster{fakeCluster: &fakeCluster{objects: []*unstructured.Unstructured{source}}}
-				options := engine.Options{GenerationSlots: engine.NewGenerationSlots(), LookupBudget: engine.NewLookupBudget(0)}
-				test(t, slotTest{t: t, cluster: cluster, engine: engine.New(cluster, options), policy: policy(method)})
-			})
+			synctest.Test(t, func(t *testing.T) { test(t, newSlotTest(t, policy(method))) })
 		})
 	}
 }
@@ -150,6 +153,22 @@ func TestAWaitForASlotHoldsNoLookupAndRepeatsNoPOST(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestARenderingThatIsDroppedSendsNoPOST(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSlotTest(t, generatingPolicy("CREATE", `variables: [{name: source, expression: 'resource.Get("v1", "secrets", "base", "bulky")'}]`,
+			byExpression(`object.data.names.split(",").all(n, generator.Apply(n, [variables.source])) && http.Post("https://a.test", {}) != null`)))
+		first := s.start(t.Context(), "p", largeGeneration)
+		first.expectObjects(t, 6)
+		waiting := s.start(t.Context(), "p", largeGeneration)
+		waiting.expectWaiting(t)
+		first.Release()
+		waiting.expectObjects(t, 6)
+		if calls := s.cluster.calls.Load(); calls != 2 {
+			t.Errorf("two triggers made %d calls", calls)
+		}
+	})
 }
 
 func TestAWaitForASlotLeavesHalfOfTheTime(t *testing.T) {

@@ -132,13 +132,16 @@ func (t *Task) Generate() Generation {
 	if t.slots == nil || t.err != nil {
 		return t.render(t.limits)
 	}
-	var slotErr error
 	limits, postsBefore := t.limits, t.run.ServicePosts
 	limits.OnLarge = func() error {
-		slotErr = t.takeSlot(t.run.ServicePosts > postsBefore)
-		return slotErr
+		if t.run.Abandoned == nil {
+			t.run.Abandoned = t.takeSlot(t.run.ServicePosts > postsBefore)
+		}
+		return t.run.Abandoned
 	}
 	generation := t.render(limits)
+	slotErr := t.run.Abandoned
+	t.run.Abandoned = nil
 	if errors.Is(slotErr, errRenderAgain) {
 		slotErr = t.awaitSlot()
 		if slotErr == nil {

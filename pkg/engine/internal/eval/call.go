@@ -9,6 +9,9 @@ import (
 
 // Call makes an HTTP request as the current policy, and parses the reply.
 func (s *State) Call(call Call) (Loaded, error) {
+	if s.Abandoned != nil {
+		return Loaded{}, s.Abandoned
+	}
 	if call.URL != "" && call.Method == http.MethodPost {
 		s.ServicePosts++
 	}

@@ -58,6 +58,9 @@ type State struct {
 	// ServicePosts counts the POSTs to services. They are the only calls that may have an
 	// effect, since a POST to the API server is a dry run.
 	ServicePosts int
+	// Abandoned, if set, is the error of every call. CEL may go on after an error, and an
+	// evaluation that is to be repeated must have no effect.
+	Abandoned error
 
 	// applied holds the lists that Outcome.Exceptions refers to.
 	applied   [][]*Exception
