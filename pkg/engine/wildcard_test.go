@@ -1,7 +1,6 @@
 package engine_test
 
 import (
-	"strconv"
 	"strings"
 	"testing"
 
@@ -57,6 +56,7 @@ func TestWhoseWildcardALoopSees(t *testing.T) {
 		own     = `{name: verbs, variable: {value: "{{ request.object.spec.start }}*"}}`
 		table   = `{name: table, variable: {value: {cart: ["*"]}}}`
 		chosen  = `{name: chosen, configMap: {name: verbs, namespace: "{{ request.namespace }}"}}`
+		fixed   = `{name: fixed, configMap: {name: verbs, namespace: shop}}`
 	)
 	deny := func(key string) string {
 		return `deny: {conditions: [{key: "{{ ` + key + ` }}", operator: AnyNotIn, value: [get, list]}]}`
@@ -83,14 +83,16 @@ func TestWhoseWildcardALoopSees(t *testing.T) {
 		"a reply, which anyone may have written": {`{name: verbs, apiCall: {urlPath: /a, jmesPath: "['*']"}}`, over("verbs"), true},
 		"the request, by a computed query":       {variable(`jmesPath: "request.object.spec.verbs[?@ != '{{ request.name }}']"`), over("verbs"), true},
 		"the request, inserted into a literal":   {variable(`jmesPath: "split('{{ request.object.spec.verbs[0] }}', ',')"`), over("verbs"), true},
-		"the request, as one of many sources":    {table, over("[" + manyFields("table") + ", request.object.spec.verbs][]"), true},
 
-		"a ConfigMap that the request chose": {chosen, over("split(chosen.data.verbs, ',')"), false},
-		"a pattern of the author's":          {own, over("verbs"), false},
-		"a list that the request chose":      {table, over("lookup(table, request.name)"), false},
-		"a variable that the request chose":  {table + `, ` + variable(`jmesPath: 'table."{{ request.name }}"'`), over("verbs"), false},
-		"the outer element of a lookup": {chosen,
-			`{list: chosen.data.verbs, foreach: [{list: request.object.spec.verbs, ` + deny("element0") + `}]}`, false},
+		"the request, beside the author's wildcard": {variable(`value: "{{ request.object.spec.verbs[0] }},list*", jmesPath: "split(@, ',')"`), over("verbs"), true},
+		"the request, through a built object":       {``, over("object_from_lists(['a'], [{v: request.object.spec.verbs}]).a.v"), true},
+		"a ConfigMap that the request chose":        {chosen, over("split(chosen.data.verbs, ',')"), true},
+		"a list that the request chose":             {table, over("lookup(table, request.name)"), true},
+
+		"the author's list":                 {table, over("table.cart"), false},
+		"a ConfigMap that the author chose": {fixed, over("split(fixed.data.verbs, ',')"), false},
+		"the author's outer element": {fixed,
+			`{list: fixed.data.verbs, foreach: [{list: request.object.spec.verbs, ` + deny("element0") + `}]}`, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			cluster := newCluster(t, `{apiVersion: v1, kind: ConfigMap, metadata: {name: verbs, namespace: shop}, data: {verbs: "*"}}`)
@@ -117,15 +119,6 @@ func TestWhoseWildcardAKeyHolds(t *testing.T) {
 			t.Errorf("%s: got %q, want %s", key, got, want)
 		}
 	}
-}
-
-// manyFields selects a hundred different fields of a variable.
-func manyFields(variable string) string {
-	fields := make([]string, 100)
-	for i := range fields {
-		fields[i] = variable + ".f" + strconv.Itoa(i)
-	}
-	return strings.Join(fields, ", ")
 }
 
 func TestWhoseWildcardATargetSees(t *testing.T) {

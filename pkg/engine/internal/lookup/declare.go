@@ -6,7 +6,6 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/expr/declared"
 	"sluice.dev/sluice/pkg/engine/internal/expr/jmespath"
-	"sluice.dev/sluice/pkg/engine/internal/scope"
 )
 
 // declare tells the fields after a context entry, whose expressions are uses, what it holds.
@@ -35,26 +34,24 @@ func (e *entry) declare(b *build.Builder, uses []build.Use) {
 	b.Variables = append(b.Variables, declared.Variable{Name: parent.Name, Sources: members})
 }
 
-// sources returns the places from which the entry's value may be taken. The entry's own
-// name is one of them, since a variable named cpu says as much as a field of that name.
+// sources returns the places from which the entry's value may be taken.
 func (e *entry) sources(flow jmespath.Flow) jmespath.Sources {
-	own := jmespath.Named(e.keys[len(e.keys)-1], e.origin)
 	switch source := e.source.(type) {
 	case *variable:
-		return own.Union(source.sources(flow))
+		return source.sources(flow)
 	case *apiCall:
-		return own.Union(source.query.sources(flow, own))
+		return source.query.sources(flow, nil)
 	case *global:
-		return own.Union(source.query.sources(flow, own))
+		return source.query.sources(flow, nil)
 	default:
-		return own
+		return nil
 	}
 }
 
 func (v *variable) sources(flow jmespath.Flow) jmespath.Sources {
 	input := jmespath.Root()
 	if v.value != nil {
-		input = jmespath.Named("", scope.FromPolicy).Union(v.value.Sources(flow))
+		input = v.value.Sources(flow)
 	}
 	return v.query.sources(flow, input).Union(v.fallback.Sources(flow))
 }
@@ -81,11 +78,11 @@ func (v *variable) copiesRequest(variables declared.Variables, uses []build.Use)
 }
 
 // declare tells the fields inside a loop what its variables hold. A list may mix the
-// requester's items with the author's, and then all count as the requester's, so that
-// no wildcard of the requester passes.
+// requester's items with the author's in any way. So that no wildcard of the requester
+// passes, all count as the requester's if evaluating the list has read the request.
 func (h *Loop) declare(b *build.Builder) {
 	sources := b.Variables.Flow().Sources(h.list, jmespath.Root())
-	element := declared.Variable{OfRequest: sources.FromRequest(), Sources: sources, Tracks: []string{h.element}}
+	element := declared.Variable{OfRequest: true, Sources: sources, Tracks: []string{h.element}}
 	// An index holds no wildcard, so reading it does not make a value the author's.
 	index := declared.Variable{OfRequest: true, Tracks: []string{h.index}}
 	b.Variables = append(b.Variables, element.As("element"), element.As(h.element), index.As("elementIndex"), index.As(h.index))

@@ -10,6 +10,10 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/scope"
 )
 
+// maxTracked bounds the length of a tracked path, which each variable of a chain could
+// make longer. An index lies one or two fields deep in an element.
+const maxTracked = 8
+
 // Variable is a context variable, or a variable that a foreach binds.
 type Variable struct {
 	Name string
@@ -38,7 +42,7 @@ func (vs Variables) Find(name string) Variable {
 			return v
 		}
 	}
-	return Variable{Name: name, OfRequest: name == scope.RequestVariable, Sources: jmespath.Named(name, scope.FromRequest)}
+	return Variable{Name: name, OfRequest: name == scope.RequestVariable}
 }
 
 // Has reports whether a variable of that name is declared.
@@ -53,7 +57,7 @@ func (vs Variables) Resolve(path []string) []string {
 		return nil
 	}
 	tracked := vs.Find(path[0]).Tracks
-	if tracked == nil {
+	if tracked == nil || len(tracked)+len(path)-1 > maxTracked {
 		return nil
 	}
 	return slices.Concat(tracked, path[1:])

@@ -1,6 +1,7 @@
 package jmespath
 
 import (
+	"slices"
 	"strings"
 
 	ast "github.com/kyverno/go-jmespath"
@@ -93,7 +94,8 @@ func keyOf(argument syntax) string {
 	return AnyField
 }
 
-// field returns the sources of a member of an object.
+// field returns the sources of a member of an object. The member's own name is always one
+// of them, since a variable or a built field named cpu says as much as a stored field does.
 func (f Flow) field(object Sources, key string) (selected Sources) {
 	if strings.Contains(key, Placeholder) {
 		key = AnyField
@@ -101,7 +103,11 @@ func (f Flow) field(object Sources, key string) (selected Sources) {
 	for _, source := range object {
 		selected = selected.add(f.fieldOf(source, key))
 	}
-	return selected
+	named := func(source Source) bool { return source.member == nil && source.Path[2] == key }
+	if slices.ContainsFunc(selected, named) {
+		return selected
+	}
+	return Sources{{Path: [3]string{2: key}}}.add(selected)
 }
 
 func (f Flow) fieldOf(source Source, key string) Sources {
@@ -114,7 +120,7 @@ func (f Flow) fieldOf(source Source, key string) Sources {
 	case source.isRoot && key != AnyField:
 		return f.Variable(key)
 	default:
-		source = Source{Origin: source.Origin, Path: [3]string{source.Path[1], source.Path[2], key}}
+		source = Source{Path: [3]string{source.Path[1], source.Path[2], key}}
 	}
 	return Sources{source}
 }

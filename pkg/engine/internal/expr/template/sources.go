@@ -1,12 +1,8 @@
 package template
 
-import (
-	"sluice.dev/sluice/pkg/engine/internal/expr/jmespath"
-	"sluice.dev/sluice/pkg/engine/internal/scope"
-)
+import "sluice.dev/sluice/pkg/engine/internal/expr/jmespath"
 
-// Sources returns the places from which the template's value may be taken. A string
-// in which the author wrote a wildcard is the author's pattern, and has none.
+// Sources returns the places from which the template's value may be taken.
 func (t *Template) Sources(flow jmespath.Flow) jmespath.Sources {
 	if t == nil {
 		return nil
@@ -29,9 +25,7 @@ func (n *node) sources(flow jmespath.Flow) (all jmespath.Sources) {
 	case *variable:
 		return dynamic.sources(flow)
 	case text:
-		if !dynamic.hasWildcard() {
-			return dynamic.inserted(flow)
-		}
+		return dynamic.inserted(flow)
 	case array:
 		for i := range dynamic {
 			all = all.Union(dynamic[i].sources(flow))
@@ -55,7 +49,7 @@ func (v *variable) sources(flow jmespath.Flow) jmespath.Sources {
 	case v.nested != nil:
 		return v.nested.querySources(flow, jmespath.Root())
 	case v.current.compiled == nil:
-		return jmespath.Named(v.current.text, scope.FromRequest) // {{ @ }} is a part of the object.
+		return nil // {{ @ }} names no field.
 	default:
 		return flow.Sources(v.current.compiled, jmespath.Root())
 	}
