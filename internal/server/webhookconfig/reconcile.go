@@ -38,6 +38,8 @@ func (r *Registrar) reconcile(ctx context.Context, rotation pathsecret.Rotation)
 	}
 
 	shared := sharedFields{owner: r.installation.getOwner(ctx), metadata: r.settings.metadata, rotation: rotation, baseURL: r.settings.baseURL()}
+	// This comes first, so that submitted policies are checked by the time that stored ones are enforced.
+	submissionErr := r.registerSubmission(ctx, shared)
 	named, renameErr := r.nameMutating(ctx, rotation)
 	catalog, err := r.catalogFor(ctx, added)
 	if !named {
@@ -67,7 +69,7 @@ func (r *Registrar) reconcile(ctx context.Context, rotation pathsecret.Rotation)
 		}
 	}
 
-	err = errors.Join(err, renameErr, r.registerSubmission(ctx, shared))
+	err = errors.Join(err, renameErr, submissionErr)
 	for _, c := range r.configurations() {
 		if c.suspended {
 			next.Suspended++
