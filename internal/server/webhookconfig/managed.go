@@ -16,8 +16,8 @@ type managedConfiguration struct {
 	configuration
 	// lastGood is the last revision that held what was planned.
 	lastGood revision
-	// announced is the last such revision that a watch has delivered.
-	announced revision
+	// delivered is the last such revision that a watch has delivered.
+	delivered revision
 	suspended bool
 	// restorations counts the times that it was restored after somebody else had changed it.
 	restorations int

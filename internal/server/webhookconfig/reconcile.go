@@ -49,7 +49,7 @@ func (r *Registrar) reconcile(ctx context.Context, rotation pathsecret.Rotation)
 		err = r.register(ctx, shared, programs, catalog, next.Refused)
 	}
 	if err == nil {
-		err = r.awaitAnnounced(ctx)
+		err = r.awaitDelivered(ctx)
 	}
 	next.Err = err
 	if err == nil {

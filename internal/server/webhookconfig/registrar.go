@@ -64,7 +64,7 @@ type Registrar struct {
 
 	// watched holds what the watch of each configuration has delivered, by its name.
 	watched map[string]cache.Store
-	// lastChange is when a configuration was last written or announced, or may have been.
+	// lastChange is when a configuration was last written or delivered by its watch, or may have been.
 	lastChange time.Time
 }
 

@@ -11,28 +11,28 @@ import (
 )
 
 const (
-	// announceInterval is the time between looks at an informer's store, which make no API call.
-	announceInterval = 2 * time.Millisecond
-	// announceTimeout is how long a lagging watch may hold up the next write. The wait goes on after it.
-	announceTimeout = 2 * time.Second
+	// deliveryInterval is the time between looks at an informer's store, which make no API call.
+	deliveryInterval = 2 * time.Millisecond
+	// deliveryTimeout is how long one reconcile waits for a lagging watch. The next one waits again.
+	deliveryTimeout = 2 * time.Second
 )
 
-// awaitAnnounced returns once the registrar's own watches have delivered the resource
+// awaitDelivered returns once the registrar's own watches have delivered the resource
 // configurations as they were last stored.
 //
 // An API server calls a webhook only after a watch has told it of the configuration, and
 // on a busy one that can be long after the write. It acknowledges nothing, but the same
 // cache serves its watch and ours.
-func (r *Registrar) awaitAnnounced(ctx context.Context) error {
+func (r *Registrar) awaitDelivered(ctx context.Context) error {
 	for _, c := range []*managedConfiguration{r.validating, r.mutating} {
-		if c.suspended || c.announced == c.lastGood {
+		if c.suspended || c.delivered == c.lastGood {
 			continue
 		}
-		delivered := func(context.Context) (bool, error) { return holds(r.watched[c.name()], c.name(), c.lastGood), nil }
-		if wait.PollUntilContextTimeout(ctx, announceInterval, announceTimeout, true, delivered) != nil {
+		arrived := func(context.Context) (bool, error) { return holds(r.watched[c.name()], c.name(), c.lastGood), nil }
+		if wait.PollUntilContextTimeout(ctx, deliveryInterval, deliveryTimeout, true, arrived) != nil {
 			return fmt.Errorf("the webhook configuration %s is stored, but the API server's watch has not delivered it yet", c.name())
 		}
-		c.announced = c.lastGood
+		c.delivered = c.lastGood
 		r.lastChange = time.Now()
 	}
 	return nil
