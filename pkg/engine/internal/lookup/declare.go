@@ -28,9 +28,7 @@ func (e *entry) declare(b *build.Builder, uses []build.Use) {
 	for _, key := range slices.Backward(e.keys[1:]) {
 		members = members.Under(key)
 	}
-	if b.Variables.Has(parent.Name) {
-		members = members.Union(parent.Sources)
-	}
+	members = members.Union(parent.Sources)
 	b.Variables = append(b.Variables, declared.Variable{Name: parent.Name, Sources: members})
 }
 
