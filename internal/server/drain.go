@@ -12,16 +12,23 @@ import (
 const (
 	// unusedGrace is how long a new connection gets to send its first request.
 	unusedGrace = 5 * time.Second
-	// quietPeriod is the silence after which clients are taken to have moved on.
-	// Until then they may still send one request on each connection of their pools.
-	quietPeriod = 250 * time.Millisecond
-	drainPoll   = 10 * time.Millisecond
+	// reviewQuiet is the silence after which the API server is taken to have moved on.
+	// Until then it may still send one review on each connection of its pool. A review
+	// that is sent just as its connection is closed fails, so the silence must be
+	// longer than the gaps between the bursts of a busy cluster.
+	reviewQuiet = 2 * time.Second
+	// probeQuiet is shorter, because a GET whose connection breaks is sent again.
+	probeQuiet = 100 * time.Millisecond
+	drainPoll  = 10 * time.Millisecond
 )
 
 // drainer ends a server's connections without losing a request. The API server
 // keeps spare connections, and does not repeat a review whose connection breaks.
 // http.Server.Shutdown would hang up on any request that arrives after it began.
 type drainer struct {
+	// quiet is the silence after which idle connections are closed.
+	quiet time.Duration
+
 	mu      sync.Mutex
 	open    map[net.Conn]connState
 	lastUse time.Time
@@ -33,8 +40,8 @@ type connState struct {
 }
 
 // newDrainer follows the connections of a server that has not started.
-func newDrainer(server *http.Server) *drainer {
-	d := &drainer{open: map[net.Conn]connState{}}
+func newDrainer(server *http.Server, quiet time.Duration) *drainer {
+	d := &drainer{quiet: quiet, open: map[net.Conn]connState{}}
 	next := server.ConnState
 	server.ConnState = func(conn net.Conn, state http.ConnState) {
 		d.track(conn, state)
@@ -72,7 +79,7 @@ func (d *drainer) drain(ctx context.Context) error {
 func (d *drainer) closeAbandoned() int {
 	d.mu.Lock()
 	open := maps.Clone(d.open)
-	quiet := time.Since(d.lastUse) >= quietPeriod
+	quiet := time.Since(d.lastUse) >= d.quiet
 	d.mu.Unlock()
 	for conn, c := range open {
 		neverUsed := c.state == http.StateNew && time.Since(c.since) >= unusedGrace

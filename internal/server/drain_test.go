@@ -28,7 +28,7 @@ func TestShutdownAnswersOnEveryOpenConnection(t *testing.T) {
 		served := make(chan error, 1)
 		go func() {
 			served <- serve(ctx, reclosable{listener, sync.OnceValue(listener.Close)}, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}),
-				Options{MaxConnections: 10, DrainTimeout: time.Minute})
+				reviewQuiet, Options{MaxConnections: 10, DrainTimeout: time.Minute})
 		}()
 		dial := func() net.Conn {
 			client, server := net.Pipe()
@@ -51,7 +51,7 @@ func TestShutdownAnswersOnEveryOpenConnection(t *testing.T) {
 		ask("forgotten", forgotten, false)
 
 		stop()
-		time.Sleep(quietPeriod / 2)
+		time.Sleep(time.Second) // A busy API server may pause this long between two bursts.
 		ask("pooled", pooled, true)
 		time.Sleep(unusedGrace / 2)
 		ask("spare", spare, true)

@@ -7,13 +7,15 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"time"
 
 	"github.com/go-logr/logr"
 )
 
 // serve answers on listener until ctx ends, and then on the connections that are
-// open. Requests get ctx's logger, but do not end with it.
-func serve(ctx context.Context, listener net.Listener, handler http.Handler, o Options) error {
+// open, until they have been silent for quiet. Requests get ctx's logger, but do
+// not end with it.
+func serve(ctx context.Context, listener net.Listener, handler http.Handler, quiet time.Duration, o Options) error {
 	log := logr.FromContextOrDiscard(ctx)
 	// The router searches all parents of a request's context, so it gets as few as possible.
 	base := logr.NewContext(context.Background(), log)
@@ -35,7 +37,7 @@ func serve(ctx context.Context, listener net.Listener, handler http.Handler, o O
 	if o.HandshakeFailed != nil {
 		reportFailedHandshakes(server, o.HandshakeFailed)
 	}
-	connections := newDrainer(server)
+	connections := newDrainer(server, quiet)
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(listener) }()
 	select {
