@@ -24,6 +24,8 @@ type balancer struct {
 	flags    []string
 	replicas []*localcluster.Webhook
 	ready    []atomic.Bool
+	// open counts the connections to each replica.
+	open []atomic.Int32
 }
 
 // startReplicas starts n replicas behind a balancer.
@@ -38,7 +40,12 @@ func (e *env) startReplicas(n int, flags ...string) *balancer {
 		_ = listener.Close()
 		group.Wait()
 	})
-	b := &balancer{e: e, flags: append(slices.Clone(flags), "--webhook-url=https://"+listener.Addr().String()), ready: make([]atomic.Bool, n)}
+	b := &balancer{
+		e:     e,
+		flags: append(slices.Clone(flags), "--webhook-url=https://"+listener.Addr().String()),
+		ready: make([]atomic.Bool, n),
+		open:  make([]atomic.Int32, n),
+	}
 	for i := range n {
 		w := e.startWebhook(b.flags...)
 		b.replicas = append(b.replicas, w)
@@ -59,7 +66,12 @@ func (e *env) startReplicas(n int, flags ...string) *balancer {
 				}
 			}
 			address := strings.TrimPrefix(b.replicas[next].URL, "https://")
-			group.Go(func() { splice(ctx, client, address) })
+			open := &b.open[next]
+			open.Add(1)
+			group.Go(func() {
+				defer open.Add(-1)
+				splice(ctx, client, address)
+			})
 		}
 	})
 	return b
@@ -81,6 +93,30 @@ func splice(ctx context.Context, client net.Conn, address string) {
 		})
 	}
 	group.Wait()
+}
+
+// stop stops a replica under load. The load goes on while the balancer learns of it, and then
+// rests until the replica has hung up. HTTP/1.1 cannot close an idle connection without failing
+// a request that is sent in the same instant, and on a starved machine that instant is long.
+func (b *balancer) stop(w *localcluster.Webhook, load *load) {
+	b.e.t.Helper()
+	i := slices.Index(b.replicas, w)
+	w.Terminate()
+	b.e.eventually(func() error {
+		if b.ready[i].Load() {
+			return errors.New(w.URL + " is still ready")
+		}
+		return nil
+	})
+	load.rest(func() {
+		b.e.must(w.Wait())
+		b.e.eventually(func() error {
+			if b.open[i].Load() > 0 {
+				return errors.New(w.URL + " still has connections")
+			}
+			return nil
+		})
+	})
 }
 
 // start starts a replica again, and waits until it is sent connections.

@@ -42,6 +42,7 @@ type load struct {
 
 	// mu is held for a round, so that each request belongs to one phase.
 	mu       sync.Mutex
+	rounds   int
 	tally    tally
 	admitted []string
 }
@@ -58,22 +59,22 @@ func (e *env) startLoad() *load {
 	l := &load{e: e, stop: func() { cancel(); group.Wait() }}
 	e.t.Cleanup(l.stop)
 	group.Go(func() {
-		for round, ticks := 0, time.Tick(loadInterval); ctx.Err() == nil; round++ {
-			l.round(round)
-			<-ticks
+		for ticks := time.Tick(loadInterval); ctx.Err() == nil; <-ticks {
+			l.round()
 		}
 	})
 	return l
 }
 
-func (l *load) round(round int) {
+func (l *load) round() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.rounds++
 	var names [loadWidth]string
 	var errs [loadWidth]error
 	var group sync.WaitGroup
 	for i := range loadWidth {
-		names[i] = fmt.Sprintf("%s-%d-%d", []string{"in", "bad"}[i%2], round, i)
+		names[i] = fmt.Sprintf("%s-%d-%d", []string{"in", "bad"}[i%2], l.rounds, i)
 		group.Go(func() {
 			// Unlike the typed client's Create, this hides no failure behind a retry.
 			errs[i] = l.e.Client.CoreV1().RESTClient().Post().Namespace(l.e.ns).Resource("configmaps").MaxRetries(0).
@@ -92,6 +93,14 @@ func (l *load) round(round int) {
 			l.tally.failures = append(l.tally.failures, fmt.Errorf("%s: %w", names[i], err))
 		}
 	}
+}
+
+// rest sends one more round, and then no request while during runs.
+func (l *load) rest(during func()) {
+	l.round()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	during()
 }
 
 func (l *load) current() tally {

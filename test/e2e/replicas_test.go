@@ -42,7 +42,7 @@ func (e *env) awaitLeaders(n int, replicas ...*localcluster.Webhook) (leaders []
 
 func TestThreeReplicasUnderLoad(t *testing.T) {
 	e := newEnv(t)
-	service := e.startReplicas(3, slices.Concat(quickElection, []string{"--shutdown-delay=1500ms", "--tls-ca-overlap=2s", "--tls-check-interval=200ms"})...)
+	service := e.startReplicas(3, slices.Concat(quickElection, []string{"--shutdown-delay=3s", "--tls-ca-overlap=2s", "--tls-check-interval=200ms"})...)
 	e.applyPolicy(loadPolicy)
 	load := e.startLoad()
 
@@ -53,7 +53,7 @@ func TestThreeReplicasUnderLoad(t *testing.T) {
 			}
 			return nil
 		})
-		e.must(w.Stop())
+		service.stop(w, load)
 		service.start(w)
 	}
 	load.awaitVerdicts()
@@ -69,7 +69,7 @@ func TestThreeReplicasUnderLoad(t *testing.T) {
 
 	// The restart of a replica that does not lead also has the paths' secret replaced.
 	secret := e.secretPrefix()
-	e.must(leader.Stop())
+	service.stop(leader, load)
 	service.start(leader)
 	e.awaitNewSecret(secret)
 	load.awaitVerdicts()

@@ -113,12 +113,22 @@ func (w *Webhook) LogTail() string { return tail(w.LogPath) }
 // Exited is closed when the process of the last Start has ended.
 func (w *Webhook) Exited() <-chan struct{} { return w.exited }
 
-// Stop sends SIGTERM and waits. It returns an error unless the exit was clean.
+// Stop is Terminate and then Wait.
 func (w *Webhook) Stop() error {
 	if w.process == nil {
 		return nil
 	}
+	w.Terminate()
+	return w.Wait()
+}
+
+// Terminate sends SIGTERM to the process of the last Start.
+func (w *Webhook) Terminate() {
 	_ = w.process.Signal(syscall.SIGTERM) // it may have ended already
+}
+
+// Wait waits for a process that was terminated. It returns an error unless the exit was clean.
+func (w *Webhook) Wait() error {
 	select {
 	case <-w.exited:
 	case <-time.After(stopTimeout):
