@@ -1,15 +1,12 @@
 package jmespath
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
-
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	"sluice.dev/sluice/pkg/engine/internal/scope"
 	"sluice.dev/sluice/pkg/engine/internal/value"
@@ -33,8 +30,8 @@ var standardFunctions = []definition{
 	{signature: "min_by(array, &expression) any", note: "The item for which the expression is least.", withExpression: extreme(-1)},
 	{signature: "not_null(any, ...) any", note: "The first argument that is not null.", call: notNull},
 	{signature: "reverse(array|string) array|string", note: "The items or characters in reverse order.", call: reverse},
-	{signature: "sort(array) array", note: "Sorts numbers or strings.", call: sortBy(nil)},
-	{signature: "sort_by(array, &expression) array", note: "Sorts by a number or a string. Equal items keep their order.", withExpression: sortBy},
+	{signature: "sort(array) array", note: "Sorts numbers, quantities or other strings.", call: sortBy(nil)},
+	{signature: "sort_by(array, &expression) array", note: "Sorts by a number, a quantity or another string. Equal items keep their order.", withExpression: sortBy},
 	{signature: "starts_with(text string, prefix string) boolean", note: "Whether text starts with prefix.", call: predicate(strings.HasPrefix)},
 	{signature: "to_array(any) array", note: "An array as it is, and anything else as an array of one.", call: toArray},
 	{signature: "to_number(any) number", note: "A number, or a string that spells one. Anything else gives null.", call: toNumber},
@@ -145,88 +142,6 @@ func mapItems(expression node) body {
 	return func(s *scope.Scope, a args) (value.Value, error) {
 		results, err := applyToEach(s, expression, a[1].Items())
 		return value.Array(results...), err
-	}
-}
-
-// sortKeys returns what items are ordered by: the results of the expression,
-// or themselves if it is nil. The key of a lone item is never computed.
-func sortKeys(s *scope.Scope, expression node, items []value.Value) (keys []value.Value, err error) {
-	keys = items
-	if len(items) == 0 || len(items) == 1 && expression != nil {
-		return keys, nil
-	}
-	if expression != nil {
-		if keys, err = applyToEach(s, expression, items); err != nil {
-			return nil, err
-		}
-	}
-	if kind := keys[0].Kind(); kind == value.KindNumber || kind == value.KindString {
-		return keys, requireKind(keys, kind)
-	}
-	return nil, errors.New("invalid type: only numbers or strings can be ordered")
-}
-
-// extreme makes the bodies of max and max_by for the sign +1, and of min and
-// min_by for -1.
-func extreme(sign int) func(expression node) body {
-	return func(expression node) body {
-		return func(s *scope.Scope, a args) (value.Value, error) {
-			items := a[0].Items()
-			keys, err := sortKeys(s, expression, items)
-			if err != nil || len(items) == 0 {
-				return null, err
-			}
-			best, ok, err := extremeQuantity(s, keys, sign)
-			if err != nil {
-				return null, err
-			}
-			if !ok {
-				best = extremeKey(keys, sign)
-			}
-			return items[best], nil
-		}
-	}
-}
-
-// extremeKey returns the position of the greatest key for the sign +1, and of the least for -1.
-func extremeKey(keys []value.Value, sign int) (best int) {
-	for i := 1; i < len(keys); i++ {
-		if order(keys[i], keys[best]) == sign {
-			best = i
-		}
-	}
-	return best
-}
-
-// extremeQuantity is extremeKey by amount, for keys that are all quantities. As text,
-// 500m would be greater than 2.
-func extremeQuantity(s *scope.Scope, keys []value.Value, sign int) (best int, ok bool, err error) {
-	var amount resource.Quantity
-	for i, key := range keys {
-		q, isQuantity := parseQuantity(key.Str())
-		if err := s.Step(); err != nil || !isQuantity {
-			return 0, false, err
-		}
-		if i == 0 || q.Cmp(amount) == sign {
-			best, amount = i, q
-		}
-	}
-	return best, true, nil
-}
-
-func sortBy(expression node) body {
-	return func(s *scope.Scope, a args) (value.Value, error) {
-		items := a[0].Items()
-		keys, err := sortKeys(s, expression, items)
-		if err != nil {
-			return null, err
-		}
-		positions := make([]int, len(items))
-		for i := range positions {
-			positions[i] = i
-		}
-		slices.SortStableFunc(positions, func(i, j int) int { return order(keys[i], keys[j]) })
-		return buildArray(s, len(items), func(i int) value.Value { return items[positions[i]] })
 	}
 }
 
