@@ -1,9 +1,6 @@
 package engine
 
 import (
-	"math"
-	"unsafe"
-
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
@@ -21,11 +18,7 @@ func ParseData(text []byte) (Data, error) {
 }
 
 // ParsedDataSize estimates the memory of what ParseData would return, without parsing the text.
-func ParsedDataSize(text []byte) int {
-	// The text may be large, and is only read, so it is not copied.
-	view := unsafe.String(unsafe.SliceData(text), len(text))
-	return len(text) + value.ParsedSize(view, math.MaxInt)
-}
+func ParsedDataSize(text []byte) int { return eval.MemoryToParse(text) }
 
 // ListData returns an array of the items, and copies none of them.
 func ListData(items []Data) Data {

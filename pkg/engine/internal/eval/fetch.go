@@ -117,9 +117,12 @@ func (s *State) fetchShared(key readKey, read func(fetch) error) (Loaded, error)
 
 // ReserveParsed waits for the memory to parse JSON that was read in some other way.
 func (s *State) ReserveParsed(text []byte) error {
-	_, err := s.fetchAlone(func(f fetch) error { return f.reserve(len(text) + parsedSize(asString(text))) })
+	_, err := s.fetchAlone(func(f fetch) error { return f.reserve(MemoryToParse(text)) })
 	return err
 }
+
+// MemoryToParse estimates the memory of JSON once it is parsed, with its text.
+func MemoryToParse(text []byte) int { return len(text) + parsedSize(asString(text)) }
 
 func (f fetch) reserve(bytes int) error { return f.account.Reserve(f.ctx, &f.charge, bytes) }
 
