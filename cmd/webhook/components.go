@@ -136,7 +136,7 @@ func (c *components) buildClients() (err error) {
 		return err
 	}
 	c.lookupBudget = engine.NewLookupBudget(lookupBytes)
-	c.slots = engine.NewGenerationSlots()
+	c.slots = engine.NewGenerationSlots(heap.SoftMemoryLimit() / 2)
 	c.shadowLog = shadow.NewLog()
 	// An entry that loads its data again holds it twice for a moment.
 	o.globals.MaxBytes = heap.SoftMemoryLimit() / 2

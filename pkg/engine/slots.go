@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"sluice.dev/sluice/pkg/engine/internal/memory"
@@ -17,16 +18,48 @@ import (
 // gets a third. Smaller generations never wait.
 type GenerationSlots memory.Slots
 
-// NewGenerationSlots returns slots that are all free.
-func NewGenerationSlots() *GenerationSlots { return (*GenerationSlots)(memory.NewSlots()) }
+// NewGenerationSlots returns free slots whose generations may hold bytes of memory together.
+func NewGenerationSlots(bytes int64) *GenerationSlots {
+	return (*GenerationSlots)(memory.NewSlots(bytes))
+}
 
 // ErrNoSlot is the error of a large generation for which none of the [GenerationSlots]
-// became free in time. It says nothing about the rule, so the work should be tried again.
+// became free in time, or for which the other generations left too little memory.
+// It says nothing about the rule, so the work should be tried again.
 var ErrNoSlot = errors.New("gave up waiting for memory, which other large generations hold")
 
-// takeSlot is called when a rendering becomes large. If no slot is free, it normally ends the
-// rendering, so that the task holds neither objects nor lookups while it waits. A rendering that
-// has sent a POST to a service must not be repeated, so it waits here instead.
+// renderInSlot renders the objects. The error says why the slots could not hold them.
+func (t *Task) renderInSlot() (Generation, error) {
+	limits, postsBefore := t.limits, t.run.ServicePosts
+	limits.OnLarge = func(bytes int) error {
+		if t.run.Abandoned == nil {
+			t.run.Abandoned = t.takeSlot(t.run.ServicePosts > postsBefore)
+		}
+		if t.run.Abandoned == nil {
+			t.run.Abandoned = t.holdMemory(int64(bytes))
+		}
+		return t.run.Abandoned
+	}
+	defer func() { t.run.Abandoned = nil }()
+	generation := t.render(limits)
+	return generation, t.run.Abandoned
+}
+
+// holdMemory counts the memory of a rendering that has a slot.
+func (t *Task) holdMemory(bytes int64) error {
+	if t.claim.Resize(bytes) {
+		return nil
+	}
+	if size := t.slots.Size(); bytes > size {
+		return fmt.Errorf("the rule generates too much for one trigger: its objects take over %d MiB of memory; "+
+			"generate fewer, or raise the memory limit", size>>20)
+	}
+	return ErrNoSlot
+}
+
+// takeSlot gives a large rendering a slot, unless it has one. If no slot is free, it normally ends
+// the rendering, so that the task holds neither objects nor lookups while it waits. A rendering
+// that has sent a POST to a service must not be repeated, so it waits here instead.
 func (t *Task) takeSlot(posted bool) error {
 	if t.claim == nil {
 		t.claim = t.newClaim()

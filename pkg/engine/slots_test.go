@@ -48,7 +48,11 @@ var copyingPolicies = map[string]func(method string) string{
 const (
 	smallGeneration = "a,b,c"
 	largeGeneration = "a,b,c,d,e,f"
+	hugeGeneration  = largeGeneration + ",g,h,i,j,k,l"
 )
+
+// slotBytes holds one huge generation, or two large ones.
+const slotBytes = 14 << 20
 
 // slotTest runs the tasks of copying policies that share slots.
 type slotTest struct {
@@ -64,7 +68,7 @@ func newSlotTest(t *testing.T, policy string) slotTest {
 	source := object(t, `{apiVersion: v1, kind: Secret, metadata: {name: bulky, namespace: base}}`)
 	source.Object["data"] = map[string]any{"a": strings.Repeat("a", 1_000_000)}
 	cluster := &bulkyCluster{fakeCluster: &fakeCluster{objects: []*unstructured.Unstructured{source}}}
-	options := engine.Options{GenerationSlots: engine.NewGenerationSlots(), LookupBudget: engine.NewLookupBudget(0)}
+	options := engine.Options{GenerationSlots: engine.NewGenerationSlots(slotBytes), LookupBudget: engine.NewLookupBudget(0)}
 	return slotTest{t: t, cluster: cluster, engine: engine.New(cluster, options), policy: policy}
 }
 
@@ -131,6 +135,28 @@ func TestOnlyLargeGenerationsWaitForASlot(t *testing.T) {
 		samePolicy.expectWaiting(t)
 		first.Release()
 		samePolicy.expectObjects(t, 6)
+	})
+}
+
+func TestLargeGenerationsShareTheMemoryOfTheSlots(t *testing.T) {
+	runSlotTest(t, "Get", func(t *testing.T, s slotTest) {
+		first := s.start(t.Context(), "p", largeGeneration)
+		first.expectObjects(t, 6)
+		beside := s.start(t.Context(), "q", hugeGeneration)
+		if g := <-beside.done; !errors.Is(g.Err, engine.ErrNoSlot) || len(g.Objects) > 0 {
+			t.Errorf("beside another generation, got %d objects and error %v", len(g.Objects), g.Err)
+		}
+		first.Release()
+
+		// The generation that failed holds no memory, although it is not released.
+		alone := s.start(t.Context(), "p", hugeGeneration)
+		alone.expectObjects(t, 12)
+		alone.Release()
+
+		g := <-s.start(t.Context(), "p", hugeGeneration+",m,n,o").done
+		if errors.Is(g.Err, engine.ErrNoSlot) || !strings.Contains(fmt.Sprint(g.Err), "over 14 MiB of memory") || len(g.Objects) > 0 {
+			t.Errorf("past all of the memory, got %d objects and error %v", len(g.Objects), g.Err)
+		}
 	})
 }
 

@@ -132,20 +132,11 @@ func (t *Task) Generate() Generation {
 	if t.slots == nil || t.err != nil {
 		return t.render(t.limits)
 	}
-	limits, postsBefore := t.limits, t.run.ServicePosts
-	limits.OnLarge = func() error {
-		if t.run.Abandoned == nil {
-			t.run.Abandoned = t.takeSlot(t.run.ServicePosts > postsBefore)
-		}
-		return t.run.Abandoned
-	}
-	generation := t.render(limits)
-	slotErr := t.run.Abandoned
-	t.run.Abandoned = nil
+	generation, slotErr := t.renderInSlot()
 	if errors.Is(slotErr, errRenderAgain) {
 		slotErr = t.awaitSlot()
 		if slotErr == nil {
-			return t.render(t.limits)
+			generation, slotErr = t.renderInSlot()
 		}
 	}
 	if slotErr != nil {

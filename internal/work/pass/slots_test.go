@@ -19,7 +19,7 @@ import (
 
 // largeStep returns a step whose generation needs a slot, and a function that runs a step as a pass.
 func largeStep(w *world) (Step, *engine.Set, func(Step) Result) {
-	w.runner.Engine = engine.New(w.cluster, engine.Options{GenerationSlots: engine.NewGenerationSlots()})
+	w.runner.Engine = engine.New(w.cluster, engine.Options{GenerationSlots: engine.NewGenerationSlots(64 << 20)})
 	rule := fmt.Sprintf(classicRuleManifest, "one", true, false, "a-")
 	rule = strings.Replace(rule, "from: rule", `from: "{{ request.object.data.text }}"`, 1)
 	policy := &unstructured.Unstructured{}

@@ -1,24 +1,39 @@
 package memory
 
-import "context"
+import (
+	"context"
+	"sync"
+)
 
 // Slots bounds how many evaluations do something large at once. A slot is an overdraft
 // of an empty pool, so the same rules hold: there are two, an owner has at most one,
 // and tenants cannot keep one from cluster-wide policies.
-type Slots struct{ pool *Pool }
+// The evaluations that have slots also share a number of bytes.
+type Slots struct {
+	pool *Pool
+	size int64
+
+	mu   sync.Mutex
+	held int64
+}
 
 // NewSlots returns slots that are all free. They are safe for concurrent use.
-func NewSlots() *Slots { return &Slots{pool: NewPool(0)} }
+func NewSlots(bytes int64) *Slots { return &Slots{pool: NewPool(0), size: bytes} }
+
+// Size returns the bytes that the slots share.
+func (s *Slots) Size() int64 { return s.size }
 
 // Claim is one evaluation's claim to a slot. It belongs to one goroutine.
 type Claim struct {
+	slots   *Slots
 	account *Account
 	charge  Charge
+	bytes   int64
 }
 
 // Claim returns a claim that has no slot yet. The caller must release it.
 func (s *Slots) Claim(owner string, tenant bool) *Claim {
-	c := &Claim{account: &Account{pool: s.pool, owner: owner, tenant: tenant}}
+	c := &Claim{slots: s, account: &Account{pool: s.pool, owner: owner, tenant: tenant}}
 	c.account.Hold(&c.charge)
 	return c
 }
@@ -35,5 +50,24 @@ func (c *Claim) Wait(ctx context.Context) bool {
 	return c.account.Reserve(ctx, &c.charge, 1) == nil
 }
 
-// Release frees the claim's slot, if it has one. The claim cannot be used afterwards.
-func (c *Claim) Release() { c.account.Release() }
+// Resize sets the bytes that the claim holds. If the other claims leave too few, it reports
+// false and holds none. Of two claims that outgrow the slots together, one therefore goes on.
+func (c *Claim) Resize(bytes int64) bool {
+	s := c.slots
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	others := s.held - c.bytes
+	fits := bytes <= s.size-others
+	if !fits {
+		bytes = 0
+	}
+	c.bytes = bytes
+	s.held = others + bytes
+	return fits
+}
+
+// Release frees the claim's slot and its bytes. The claim cannot be used afterwards.
+func (c *Claim) Release() {
+	c.Resize(0)
+	c.account.Release()
+}

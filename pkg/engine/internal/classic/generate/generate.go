@@ -26,8 +26,6 @@ type Generation struct {
 	limits Limits
 	// bytes is the size of the objects as text, and memory their size as they are held.
 	bytes, memory int
-	// large says that Limits.OnLarge has let the generation go on.
-	large bool
 }
 
 // Body adds the objects that it wants to a generation. It may add some and

@@ -16,8 +16,9 @@ const largeBytes = 4 << 20
 // Limits bound one generation.
 type Limits struct {
 	Objects, Bytes int
-	// OnLarge, if set, is called when the generation becomes large. An error ends the generation.
-	OnLarge func() error
+	// OnLarge, if set, is told the memory of a large generation each time that it grows.
+	// An error ends the generation.
+	OnLarge func(memory int) error
 }
 
 var errTooLarge = errors.New("the rule generates too much for one trigger")
@@ -43,18 +44,17 @@ func (g *Generation) charge(object *unstructured.Unstructured) (err error) {
 	return err
 }
 
-// chargeMemory counts the memory of objects until the generation is allowed to be large.
+// chargeMemory counts the memory of objects, and reports it once the generation is large.
 func (g *Generation) chargeMemory(object *unstructured.Unstructured) error {
-	if g.limits.OnLarge == nil || g.large {
+	if g.limits.OnLarge == nil {
 		return nil
 	}
 	g.memory += jsonsize.AsMaps(object.Object)
 	if g.memory <= largeBytes {
 		return nil
 	}
-	if err := g.limits.OnLarge(); err != nil {
+	if err := g.limits.OnLarge(g.memory); err != nil {
 		return fmt.Errorf("%w: %w", errTooLarge, err)
 	}
-	g.large = true
 	return nil
 }
