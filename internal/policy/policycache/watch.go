@@ -22,8 +22,11 @@ const (
 	retryDelay = time.Second
 	// absentDelay is for a missing CRD, whose return discovery also announces.
 	absentDelay = 30 * time.Second
-	// definitionTimeout bounds how long reading a CRD can hold a snapshot up.
-	definitionTimeout = 2 * time.Second
+	// removalTimeout bounds how long reading a CRD can hold a snapshot up.
+	removalTimeout = 2 * time.Second
+	// startTimeout bounds the read of a CRD that precedes a watch. It is generous, because
+	// with an API server that always takes longer, the policies would never be loaded.
+	startTimeout = 30 * time.Second
 )
 
 // watch feeds the store until ctx ends. A kind without a CRD has no objects.
@@ -36,7 +39,7 @@ func (s *store) watch(ctx context.Context) {
 	})
 	for ctx.Err() == nil {
 		delay := retryDelay
-		uid, exists, err := s.readDefinition(ctx)
+		uid, exists, err := s.readDefinition(ctx, startTimeout)
 		switch {
 		case err != nil:
 		case exists:
@@ -61,8 +64,8 @@ func (s *store) watch(ctx context.Context) {
 
 // readDefinition reads the kind's CRD live. The UID is empty unless the CRD
 // exists and is not being removed.
-func (s *store) readDefinition(ctx context.Context) (uid types.UID, exists bool, err error) {
-	ctx, cancel := context.WithTimeout(ctx, definitionTimeout)
+func (s *store) readDefinition(ctx context.Context, timeout time.Duration) (uid types.UID, exists bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	name := s.kind.Resource.GroupResource().String()
 	crd, err := s.cache.cluster.Metadata().Resource(cluster.Definitions).Get(ctx, name, metav1.GetOptions{})
@@ -105,7 +108,7 @@ func (s *store) classifyRemovals(ctx context.Context) error {
 	if len(removed) == 0 {
 		return nil
 	}
-	current, _, err := s.readDefinition(ctx)
+	current, _, err := s.readDefinition(ctx, removalTimeout)
 	if err != nil {
 		return err
 	}
