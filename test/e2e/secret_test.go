@@ -61,19 +61,20 @@ func TestOnlyTheAPIServerIsAnswered(t *testing.T) {
 	e.expectForbidden()
 
 	// An outage shows the path to a requester, so the restart replaces it.
-	before := e.secretPrefix()
 	shown := *e.awaitRegistered("configmaps").Webhooks[0].ClientConfig.URL
 	w.Kill()
 	e.expectText(fmt.Sprint(e.tryForbidden(e.ns)), shown)
 	e.must(w.Start(e.ctx, "--log-level=7"))
-	e.awaitNewSecret(before)
-	if *e.awaitRegistered("configmaps").Webhooks[0].ClientConfig.URL == shown {
-		t.Error("the path that was shown is still registered")
-	}
+	e.eventually(func() error {
+		if *e.awaitRegistered("configmaps").Webhooks[0].ClientConfig.URL == shown {
+			return errors.New("the path that was shown is still registered")
+		}
+		return nil
+	})
 	e.expectForbidden()
 
 	// So does a call that fails because the caller distrusts the certificate.
-	before = e.secretPrefix()
+	before := e.secretPrefix()
 	if conn, err := tls.Dial("tcp", strings.TrimPrefix(w.URL, "https://"), &tls.Config{RootCAs: x509.NewCertPool()}); err == nil {
 		t.Fatal("the handshake succeeded", conn.Close())
 	}
