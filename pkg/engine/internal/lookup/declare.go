@@ -13,7 +13,7 @@ func (e *entry) declare(b *build.Builder, uses []build.Use) {
 	v := declared.Variable{Name: e.name, Sources: e.sources(b.Variables.Flow())}
 	if source, ok := e.source.(*variable); ok {
 		v.OfRequest = source.copiesRequest(b.Variables, uses)
-		v.Tracks = b.Variables.Resolve(source.tracks())
+		v.BasePath = b.Variables.Resolve(source.basePath())
 	}
 	// An entry named a.b, and a lookup with the name of an earlier entry, keep what was there.
 	parent := b.Variables.Find(e.keys[0])
@@ -54,13 +54,13 @@ func (v *variable) sources(flow jmespath.Flow) jmespath.Sources {
 	return v.query.sources(flow, input).Union(v.fallback.Sources(flow))
 }
 
-// tracks returns the path of the field whose value the variable gives, or nil.
-func (v *variable) tracks() []string {
+// basePath returns the path of the field whose value the variable gives, or nil.
+func (v *variable) basePath() []string {
 	switch {
 	case v.query == nil:
-		return v.value.Tracks()
+		return v.value.BasePath()
 	case v.value == nil:
-		return v.query.static.Tracks()
+		return v.query.static.BasePath()
 	default:
 		return nil
 	}
@@ -80,8 +80,8 @@ func (v *variable) copiesRequest(variables declared.Variables, uses []build.Use)
 // passes, all count as the requester's if evaluating the list has read the request.
 func (h *Loop) declare(b *build.Builder) {
 	sources := b.Variables.Flow().Sources(h.list, jmespath.Root())
-	element := declared.Variable{OfRequest: true, Sources: sources, Tracks: []string{h.element}}
+	element := declared.Variable{OfRequest: true, Sources: sources, BasePath: []string{h.element}}
 	// An index holds no wildcard, so reading it does not make a value the author's.
-	index := declared.Variable{OfRequest: true, Tracks: []string{h.index}}
+	index := declared.Variable{OfRequest: true, BasePath: []string{h.index}}
 	b.Variables = append(b.Variables, element.As("element"), element.As(h.element), index.As("elementIndex"), index.As(h.index))
 }

@@ -71,7 +71,7 @@ func removesBy(p patch) (paths [][]string) {
 	return paths
 }
 
-// removalPaths returns the path of each variable that the index of a removal tracks.
+// removalPaths returns the path of each variable on which the index of a removal is based.
 // Other arithmetic does not count, since with it the author may already allow for
 // earlier removals.
 func removalPaths(patchText string, variables declared.Variables) (paths [][]string) {
@@ -80,7 +80,7 @@ func removalPaths(patchText string, variables declared.Variables) (paths [][]str
 		if err != nil {
 			continue // Compiling the patch has reported it.
 		}
-		if path := variables.Resolve(index.Tracks()); path != nil {
+		if path := variables.Resolve(index.BasePath()); path != nil {
 			paths = append(paths, path)
 		}
 	}

@@ -10,9 +10,9 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/scope"
 )
 
-// maxTracked bounds the length of a tracked path, which each variable of a chain could
+// maxBasePath bounds the length of a base path, which each variable of a chain could
 // make longer. An index lies one or two fields deep in an element.
-const maxTracked = 8
+const maxBasePath = 8
 
 // Variable is a context variable, or a variable that a foreach binds.
 type Variable struct {
@@ -21,9 +21,9 @@ type Variable struct {
 	OfRequest bool
 	// Sources are the places from which the value may be taken.
 	Sources jmespath.Sources
-	// Tracks is set if the value is that of a loop's variable, apart from a conversion or a
+	// BasePath is set if the value is that of a loop's variable, apart from a conversion or a
 	// fixed offset. It is a path that starts with a name such as element0 or elementIndex0.
-	Tracks []string
+	BasePath []string
 }
 
 // As returns the variable under a name.
@@ -50,17 +50,17 @@ func (vs Variables) Has(name string) bool {
 	return slices.ContainsFunc(vs, func(v Variable) bool { return v.Name == name })
 }
 
-// Resolve rewrites a path to start at the loop's variable that its own first name tracks.
+// Resolve rewrites a path to start at the loop's variable on which its own first name is based.
 // It returns nil if there is none.
 func (vs Variables) Resolve(path []string) []string {
 	if len(path) == 0 {
 		return nil
 	}
-	tracked := vs.Find(path[0]).Tracks
-	if tracked == nil || len(tracked)+len(path)-1 > maxTracked {
+	base := vs.Find(path[0]).BasePath
+	if base == nil || len(base)+len(path)-1 > maxBasePath {
 		return nil
 	}
-	return slices.Concat(tracked, path[1:])
+	return slices.Concat(base, path[1:])
 }
 
 // Flow follows values through expressions over the variables.

@@ -9,8 +9,8 @@ import (
 // quotedVariable matches a nested variable that is a whole literal, as in add('{{ a }}', '1').
 var quotedVariable = regexp.MustCompile("['`]\\{\\{([^{}]+)\\}\\}['`]")
 
-// Tracks is [jmespath.Expr.Tracks] for a template that is exactly one {{ }}.
-func (t *Template) Tracks() []string {
+// BasePath is [jmespath.Expr.BasePath] for a template that is exactly one {{ }}.
+func (t *Template) BasePath() []string {
 	if t == nil {
 		return nil
 	}
@@ -22,5 +22,5 @@ func (t *Template) Tracks() []string {
 	if err != nil {
 		return nil
 	}
-	return unnested.Tracks()
+	return unnested.BasePath()
 }
