@@ -37,7 +37,8 @@ func serve(ctx context.Context, listener net.Listener, handler http.Handler, qui
 	if o.HandshakeFailed != nil {
 		reportFailedHandshakes(server, o.HandshakeFailed)
 	}
-	connections := newDrainer(server, quiet)
+	// A short timeout must leave the time to close idle connections.
+	connections := newDrainer(server, min(quiet, o.DrainTimeout/2))
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(listener) }()
 	select {
