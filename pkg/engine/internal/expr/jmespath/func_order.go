@@ -66,7 +66,7 @@ func itemOrder(s *scope.Scope, expression node, items []value.Value) (func(i, j 
 		}
 		amounts = append(amounts, amount)
 	}
-	// The text orders two spellings of one amount, so that any order of the same keys sorts alike.
+	// Equal amounts, such as 1Gi and 1024Mi, are ordered as text, so the input's order does not matter.
 	return func(i, j int) int { return cmp.Or(amounts[i].Cmp(amounts[j]), order(keys[i], keys[j])) }, nil
 }
 

@@ -31,7 +31,7 @@ var standardFunctions = []definition{
 	{signature: "not_null(any, ...) any", note: "The first argument that is not null.", call: notNull},
 	{signature: "reverse(array|string) array|string", note: "The items or characters in reverse order.", call: reverse},
 	{signature: "sort(array) array", note: "Sorts numbers, quantities or other strings.", call: sortBy(nil)},
-	{signature: "sort_by(array, &expression) array", note: "Sorts by a number, a quantity or another string. Equal items keep their order.", withExpression: sortBy},
+	{signature: "sort_by(array, &expression) array", note: "Sorts by a number, a quantity or another string. Items with identical keys keep their order.", withExpression: sortBy},
 	{signature: "starts_with(text string, prefix string) boolean", note: "Whether text starts with prefix.", call: predicate(strings.HasPrefix)},
 	{signature: "to_array(any) array", note: "An array as it is, and anything else as an array of one.", call: toArray},
 	{signature: "to_number(any) number", note: "A number, or a string that spells one. Anything else gives null.", call: toNumber},
