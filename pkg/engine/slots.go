@@ -19,6 +19,7 @@ import (
 type GenerationSlots memory.Slots
 
 // NewGenerationSlots returns free slots whose generations may hold bytes of memory together.
+// Those of namespaced policies may hold half of that.
 func NewGenerationSlots(bytes int64) *GenerationSlots {
 	return (*GenerationSlots)(memory.NewSlots(bytes))
 }
@@ -50,9 +51,9 @@ func (t *Task) holdMemory(bytes int64) error {
 	if t.claim.Resize(bytes) {
 		return nil
 	}
-	if size := t.slots.Size(); bytes > size {
+	if limit := t.claim.Limit(); bytes > limit {
 		return fmt.Errorf("the rule generates too much for one trigger: its objects take over %d MiB of memory; "+
-			"generate fewer, or raise the memory limit", size>>20)
+			"generate fewer, or raise the memory limit", limit>>20)
 	}
 	return ErrNoSlot
 }
