@@ -46,7 +46,7 @@ func addDispatchFlags(flags *pflag.FlagSet, o *updaterequest.Options) {
 	flags.Float64Var(&o.BackoffFactor, "dispatch-backoff-factor", o.BackoffFactor, "Factor by which the wait grows with each retry of creating an UpdateRequest.")
 	flags.Float64Var(&o.BackoffJitter, "dispatch-backoff-jitter", o.BackoffJitter, "Fraction of each wait between retries that is random, from 0 to 1.")
 	flags.DurationVar(&o.BackoffMax, "dispatch-backoff-max", o.BackoffMax, "Maximum wait between two attempts to create an UpdateRequest.")
-	flags.DurationVar(&o.BackoffTotal, "dispatch-backoff-total", o.BackoffTotal, "Time for all attempts to create one UpdateRequest.")
+	flags.DurationVar(&o.BackoffTotal, "dispatch-backoff-total", o.BackoffTotal, "Time in which attempts to create one UpdateRequest start. A slow attempt may go on until --dispatch-wait.")
 }
 
 func addBackgroundFlags(flags *pflag.FlagSet, o *background.Options) {

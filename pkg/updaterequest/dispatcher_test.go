@@ -79,6 +79,15 @@ func TestBackoffGrowsWithinItsBounds(t *testing.T) {
 	})
 }
 
+func TestASlowCreateGoesOnWhileItsReviewWaits(t *testing.T) {
+	for slowness, answer := range map[time.Duration]string{4 * time.Second: admitted, time.Minute: refused + errSlow.Error()} {
+		inBubble(t, slowness.String(), nil, func(t *testing.T, r *rig) {
+			r.slowness = slowness
+			expectAnswer(t, r.send(write{name: "a"}, newPolicy("p", false)), answer)
+		})
+	}
+}
+
 func TestAnOutage(t *testing.T) {
 	const short, long = time.Second, time.Minute
 	for name, c := range map[string]struct {

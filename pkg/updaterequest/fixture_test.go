@@ -35,6 +35,8 @@ type rig struct {
 	t *testing.T
 	// stop ends Run, and waits for it.
 	stop func()
+	// slowness adds to the latency of a create, which ends early if it is cancelled meanwhile.
+	slowness time.Duration
 
 	mu sync.Mutex
 	// status, unless it is 0, is the answer to a create. With storesAnyway the object is stored all the same.
@@ -81,6 +83,13 @@ func (r *rig) RoundTrip(request *http.Request) (*http.Response, error) {
 	var object sluicev1.UpdateRequest
 	if err := json.NewDecoder(request.Body).Decode(&object); err != nil {
 		return nil, err
+	}
+	if r.slowness > 0 {
+		select {
+		case <-time.After(r.slowness):
+		case <-request.Context().Done():
+			return nil, request.Context().Err()
+		}
 	}
 	time.Sleep(latency)
 	status := r.create(&object)

@@ -28,7 +28,7 @@ type Options struct {
 	DrainTimeout time.Duration
 
 	// The backoff between attempts to create one UpdateRequest: the first wait,
-	// its growth and jitter, the longest wait, and the time for all attempts.
+	// its growth and jitter, the longest wait, and the time in which attempts start.
 	BackoffInitial time.Duration
 	BackoffFactor  float64
 	BackoffJitter  float64

@@ -99,8 +99,9 @@ func (d *Dispatcher) storeNext(ctx context.Context) bool {
 }
 
 // store makes one round of attempts, and returns the last error that was not its own timeout.
+// No attempt starts after BackoffTotal, but one that is merely slow goes on for as long as its review may wait.
 func (d *Dispatcher) store(ctx context.Context, b *batch) error {
-	ctx, cancel := context.WithTimeout(ctx, d.options.BackoffTotal)
+	ctx, cancel := context.WithTimeout(ctx, max(d.options.BackoffTotal, d.options.Wait))
 	defer cancel()
 	waits := backoff.NewExponentialBackOff(
 		backoff.WithInitialInterval(d.options.BackoffInitial),
