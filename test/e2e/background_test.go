@@ -66,10 +66,14 @@ func (e *env) storedConfigMap(name string) *corev1.ConfigMap {
 	return stored
 }
 
+// shortConfirmation soon gives up on a write that was admitted and never stored. It
+// leaves a busy API server the time to store a real one.
+const shortConfirmation = "--confirm-timeout=8s"
+
 // awaitOutputs waits until the ConfigMaps named out-* are exactly these, as name=value.
 func (e *env) awaitOutputs(want ...string) {
 	e.t.Helper()
-	e.eventually(func() error {
+	e.eventuallyFor(len(want), func() error {
 		list, err := e.Client.CoreV1().ConfigMaps(e.ns).List(e.ctx, metav1.ListOptions{})
 		if err != nil {
 			return err
@@ -123,7 +127,7 @@ func (e *env) awaitTriggers(count int, state sluicev1.State, message string) (fo
 // awaitInventory waits until the entries of all inventories are exactly these, as name=state.
 func (e *env) awaitInventory(want ...string) {
 	e.t.Helper()
-	e.eventually(func() error {
+	e.eventuallyFor(len(want), func() error {
 		var list sluicev1.InventoryList
 		e.listRecords(sluicev1.InventoryKind, &list)
 		var got []string
@@ -247,6 +251,9 @@ func TestFailedWorkIsOneRecordAndHeals(t *testing.T) {
         clone: {namespace: $NS, name: original}}`))
 	for i := range 3 {
 		e.putValue("in-a", fmt.Sprint(i))
+		if i == 0 {
+			awaitNextSecond() // Otherwise catching up could take the object for one that was only created.
+		}
 	}
 	e.awaitTriggers(2, sluicev1.Skipped, "newer work")
 	e.awaitTriggers(1, sluicev1.Failed, "original does not exist")
@@ -301,7 +308,7 @@ func TestARetryDoesNotPatchATargetTwice(t *testing.T) {
 
 func TestARefusedTriggerHasNoEffect(t *testing.T) {
 	e := newEnv(t)
-	e.startWebhook("--confirm-timeout=3s")
+	e.startWebhook(shortConfirmation)
 	e.putValue("in-taken", "old")
 	e.applyPolicy(backgroundPolicy("", "", echoRule))
 

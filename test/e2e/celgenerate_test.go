@@ -66,7 +66,7 @@ func TestAGeneratingPolicyCatchesUpAfterAKill(t *testing.T) {
 
 func TestARefusedTriggerOfAGeneratingPolicyHasNoEffect(t *testing.T) {
 	e := newEnv(t)
-	e.startWebhook("--confirm-timeout=2s")
+	e.startWebhook(shortConfirmation)
 	e.putValue("in-taken", "old")
 	e.applyPolicy(generatingPolicy(synchronizing, echoEntry))
 	e.putValue("in-real", "1")

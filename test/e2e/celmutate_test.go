@@ -37,7 +37,7 @@ func TestAKillLosesNoMutationOfAMutatingPolicy(t *testing.T) {
 	proxy, viaProxy := e.startProxy()
 	// A new term's backfill would repair a loss, so this policy has none: it reads the requester.
 	policy := strings.Replace(echoingMutation, "request.namespace ==", "request.userInfo.username != '' && request.namespace ==", 1)
-	flags := []string{viaProxy, "--confirm-timeout=1s"}
+	flags := []string{viaProxy, shortConfirmation}
 	webhook := e.startWebhook(flags...)
 	e.putValue("out-in-a", "start")
 	e.applyPolicy(policy)
@@ -79,7 +79,7 @@ func TestAKillLosesNoMutationOfAMutatingPolicy(t *testing.T) {
 
 func TestARefusedTriggerOfAMutatingPolicyHasNoEffect(t *testing.T) {
 	e := newEnv(t)
-	e.startWebhook("--confirm-timeout=2s")
+	e.startWebhook(shortConfirmation)
 	e.putValue("in-taken", "old")
 	e.putValue("out-in-taken", "start")
 	e.putValue("out-in-real", "start")

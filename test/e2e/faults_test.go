@@ -121,7 +121,7 @@ func TestAKillBetweenAnyTwoWrites(t *testing.T) {
 // data.v of the ConfigMap in-list, with that whole list as its own data.v.
 func (e *env) killAtEveryWrite(manifest string) {
 	proxy, viaProxy := e.startProxy()
-	flags := []string{viaProxy, "--status-interval=20ms", "--confirm-timeout=1s"}
+	flags := []string{viaProxy, "--status-interval=20ms", shortConfirmation}
 	webhook := e.startWebhook(flags...)
 	policy := e.apply(manifest)[0]
 

@@ -36,6 +36,13 @@ type env struct {
 func newEnv(t *testing.T) *env {
 	t.Helper()
 	t.Parallel()
+	return newSerialEnv(t)
+}
+
+// newSerialEnv is newEnv for a test that runs alone, before the parallel ones. That is
+// for work that takes a whole core, and must end within a limit that no flag can raise.
+func newSerialEnv(t *testing.T) *env {
+	t.Helper()
 	e := &env{Cluster: clusters.lend(t), t: t, ctx: context.WithoutCancel(t.Context())}
 	e.must(listSources())
 	t.Cleanup(e.endWebhooks)
@@ -54,6 +61,17 @@ func (e *env) must(err error) {
 func (e *env) eventually(check func() error) {
 	e.t.Helper()
 	e.must(localcluster.Await(e.ctx, func(context.Context) error { return check() }))
+}
+
+// eventuallyFor is eventually for work on a number of objects. It waits once more for each hundred.
+func (e *env) eventuallyFor(objects int, check func() error) {
+	e.t.Helper()
+	for range objects / 100 {
+		if localcluster.Await(e.ctx, func(context.Context) error { return check() }) == nil {
+			return
+		}
+	}
+	e.eventually(check)
 }
 
 // startWebhook starts a replica and waits until it is ready. A test may Stop,

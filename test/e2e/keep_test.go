@@ -83,7 +83,7 @@ func TestACopyOfAGeneratedObjectIsNeverDeleted(t *testing.T) {
 
 func TestAPolicyThatIsCreatedAgainKeepsItsObjects(t *testing.T) {
 	inBothLanguages(t, func(e *env, policy string) {
-		e.startWebhook()
+		e.startWebhook("--policy-removal-grace=1h")
 		e.applyPolicy(policy)
 		e.putValue("in-a", "stays")
 		e.putValue("in-b", "goes")

@@ -75,7 +75,7 @@ spec:
 `
 
 func TestWhatIsStoredCanBeUpdatedAndDeleted(t *testing.T) {
-	e := newEnv(t)
+	e := newSerialEnv(t)
 	e.apply(baleDefinition)
 	group := e.ns + ".large.example"
 	e.grant(group, "bales")

@@ -150,7 +150,7 @@ func (l *load) verify() {
 	e.t.Helper()
 	l.stop()
 	var triggers sets.Set[string]
-	e.eventually(func() error {
+	e.eventuallyFor(len(l.admitted), func() error {
 		list, err := e.Client.CoreV1().ConfigMaps(e.ns).List(e.ctx, metav1.ListOptions{})
 		if err != nil {
 			return err

@@ -34,7 +34,7 @@ spec:
         message: Set an owner.
         pattern: {metadata: {labels: {owner: "?*"}}}
     - name: ask
-      match: {any: [{resources: {kinds: [ConfigMap], names: [held, large]}}]}
+      match: {any: [{resources: {kinds: [ConfigMap], names: [held, large, slow]}}]}
       context: [{name: reply, apiCall: {service: {url: "$SERVICE/{{ request.name }}"}}}]
       validate:
         failureAction: Enforce
@@ -110,7 +110,7 @@ func TestOverloadIsShedInBoundedMemory(t *testing.T) {
 		// concurrency would add only handshakes, which are slow under the race detector.
 		concurrency = 300
 	)
-	e := newEnv(t)
+	e := newSerialEnv(t)
 	settled := make(chan struct{}, 100*concurrency) // a review is held, or has been answered
 	holding, release := context.WithCancel(e.ctx)
 	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -118,7 +118,9 @@ func TestOverloadIsShedInBoundedMemory(t *testing.T) {
 			_, _ = w.Write(make([]byte, engine.DefaultMaxRuleBytes+1))
 			return
 		}
-		settled <- struct{}{}
+		if r.URL.Path == "/held" {
+			settled <- struct{}{}
+		}
 		<-holding.Done()
 		_, _ = io.WriteString(w, "true")
 	}))
@@ -146,13 +148,12 @@ func TestOverloadIsShedInBoundedMemory(t *testing.T) {
 	wordy := dialWebhook(e, w)
 	wordy.post("/validate/fail", 0, "Padding: "+strings.Repeat("a", 16<<10)+"\r\n\r\n")
 	wordy.expect(http.StatusRequestHeaderFieldsTooLarge, "")
-	expect(o.post("1s", o.review("held", "0")), "time limit of 500ms ran out")
+	expect(o.post("1s", o.review("slow", "0")), "time limit of 500ms ran out")
 	expect(o.post("30s", o.review("large", "0")), "larger than --call-max-reply-bytes")
 
 	var clients sync.WaitGroup
 	var shed atomic.Int64
 	held := o.review("held", `"`+strings.Repeat("a", 16<<10)+`"`)
-	<-settled // the review that ran out of time
 	for range 10 * concurrency {
 		clients.Go(func() {
 			got := o.post("30s", held)

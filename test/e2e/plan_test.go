@@ -162,7 +162,9 @@ func TestInventoryListsAndPrunes(t *testing.T) {
 	webhook.Kill()
 	e.must(e.Unregister(e.ctx))
 	e.deleteAll(e.decode(policy))
-	e.dropValue("out-gone")
+	e.eventually(func() error { // until the API server has forgotten the webhook
+		return e.Client.CoreV1().ConfigMaps(e.ns).Delete(e.ctx, "out-gone", metav1.DeleteOptions{})
+	})
 	e.dropValue("out-swapped")
 	e.putValue("out-swapped", "mine")
 	listed := e.runSluice(0, "", "inventory", "--policy", e.ns, "--trigger", "configmap/in-a")

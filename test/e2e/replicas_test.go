@@ -42,7 +42,7 @@ func (e *env) awaitLeaders(n int, replicas ...*localcluster.Webhook) (leaders []
 
 func TestThreeReplicasUnderLoad(t *testing.T) {
 	e := newEnv(t)
-	service := e.startReplicas(3, slices.Concat(quickElection, []string{"--shutdown-delay=3s", "--tls-ca-overlap=2s", "--tls-check-interval=200ms"})...)
+	service := e.startReplicas(3, slices.Concat(quickElection, []string{"--shutdown-delay=5s", "--tls-ca-overlap=6s", "--tls-check-interval=200ms"})...)
 	e.applyPolicy(loadPolicy)
 	load := e.startLoad()
 

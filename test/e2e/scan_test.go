@@ -171,7 +171,9 @@ func TestScansRetryAndThenWriteNothing(t *testing.T) {
 
 	t.Log("Periodic scans write nothing, and count nothing.")
 	e.must(webhook.Stop())
+	old := e.secretAnnotations()
 	e.must(webhook.Start(e.ctx, append(flags, "--scan-interval=200ms")...))
+	e.awaitNewSecrets(old)
 	e.awaitLogged(webhook, `"Scanned"`, 8) // by when a new leader has said all that it has to
 	var mu sync.Mutex
 	var writes []string

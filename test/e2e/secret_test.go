@@ -16,6 +16,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"sluice.dev/sluice/internal/server/pathsecret"
 	"sluice.dev/sluice/internal/server/webhookconfig"
 	"sluice.dev/sluice/test/localcluster"
 )
@@ -44,6 +45,29 @@ func (e *env) awaitNewSecret(old string) {
 	e.eventually(func() error {
 		if e.secretPrefix() == old {
 			return errors.New("the secret has not been replaced")
+		}
+		return nil
+	})
+}
+
+// secretAnnotations returns what each webhook configuration records of its secrets, by its name.
+func (e *env) secretAnnotations() map[string]string {
+	e.t.Helper()
+	annotations := map[string]string{}
+	for _, configuration := range e.webhookConfigurations() {
+		annotations[configuration.GetName()] = configuration.GetAnnotations()[pathsecret.Annotation]
+	}
+	return annotations
+}
+
+// awaitNewSecrets waits until a new leader has replaced the secret of every configuration.
+func (e *env) awaitNewSecrets(old map[string]string) {
+	e.t.Helper()
+	e.eventually(func() error {
+		for name, annotation := range e.secretAnnotations() {
+			if annotation == old[name] {
+				return errors.New("the secret of " + name + " has not been replaced")
+			}
 		}
 		return nil
 	})

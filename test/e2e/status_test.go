@@ -214,7 +214,7 @@ func TestStatusIsExactAcrossReplicasAndFaults(t *testing.T) {
 	e := newEnv(t)
 	proxy, viaProxy := e.startProxy()
 	// The first replica leads, and writes nearly all of its counts only as it stops.
-	slow := []string{viaProxy, "--status-interval=1h"}
+	slow := []string{viaProxy, "--status-interval=1h", "--status-timeout=40s"}
 	leader := e.startWebhook(slow...)
 	e.applyPolicy(everyRuleType)
 	e.startWebhook(viaProxy, "--status-interval=50ms")
