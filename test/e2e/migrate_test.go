@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -180,7 +181,7 @@ func TestMigrateThereAndBackUnderTraffic(t *testing.T) {
 	m.migrate(0, "Nothing is left to do", "--back", "--yes")
 	m.expect(beforeMove)
 
-	traffic := m.startTraffic()
+	traffic := m.startTraffic(50 * time.Millisecond)
 	traffic.awaitServed()
 	m.migrate(0, "helm uninstall -n kyverno kyverno", "--yes")
 	m.expect(afterMove)
@@ -310,7 +311,8 @@ func (m *move) migrateKilled(proxy *localcluster.Proxy, args ...string) (writes 
 func TestMigrateKilledAfterEachWrite(t *testing.T) {
 	m := newMove(t)
 	proxy := m.adminProxy()
-	traffic := m.startTraffic()
+	// Each state lasts until the command has started again, so sparse traffic meets it.
+	traffic := m.startTraffic(250 * time.Millisecond)
 	// Kyverno is killed too, and leaves its webhooks behind.
 	m.kyverno.Crash(true)
 

@@ -36,7 +36,8 @@ type traffic struct {
 	lastRefusal     error
 }
 
-func (e *env) startTraffic() *traffic {
+// startTraffic sends each sort of Pod once a period, and a tenant every eighth period.
+func (e *env) startTraffic(period time.Duration) *traffic {
 	e.t.Helper()
 	tr := &traffic{e: e}
 	generated, err := e.Client.CoreV1().ConfigMaps("").Watch(e.ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + fakekyverno.Generated})
@@ -51,9 +52,9 @@ func (e *env) startTraffic() *traffic {
 	})
 
 	ctx, cancel := context.WithCancel(e.ctx)
-	sending.Go(func() { tr.repeat(ctx, 50*time.Millisecond, tr.sendViolation) })
-	sending.Go(func() { tr.repeat(ctx, 50*time.Millisecond, tr.sendPod) })
-	sending.Go(func() { tr.repeat(ctx, 400*time.Millisecond, tr.sendTenant) })
+	sending.Go(func() { tr.repeat(ctx, period, tr.sendViolation) })
+	sending.Go(func() { tr.repeat(ctx, period, tr.sendPod) })
+	sending.Go(func() { tr.repeat(ctx, 8*period, tr.sendTenant) })
 	tr.stop = func() {
 		cancel()
 		sending.Wait()
