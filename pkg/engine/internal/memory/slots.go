@@ -39,6 +39,9 @@ func (s *Slots) Claim(owner string, tenant bool) *Claim {
 
 // Try takes a slot if that needs no wait, and reports whether the claim has one.
 func (c *Claim) Try() bool {
+	if c.account.HasOverdraft() {
+		return true
+	}
 	w := &waiter{account: c.account, charge: &c.charge, bytes: 1, granted: make(chan struct{})}
 	c.account.pool.enqueue(w)
 	return !c.account.pool.withdraw(w)
