@@ -12,22 +12,22 @@ import (
 const (
 	// unusedGrace is how long a new connection gets to send its first request.
 	unusedGrace = 5 * time.Second
-	// reviewQuiet is the silence after which the API server is taken to have moved on.
+	// reviewQuietPeriod is the silence after which the API server is taken to have moved on.
 	// Until then it may still send one review on each connection of its pool. A review
 	// that is sent just as its connection is closed fails, so the silence must be
 	// longer than the gaps between the bursts of a busy cluster.
-	reviewQuiet = 2 * time.Second
-	// probeQuiet is shorter, because a GET whose connection breaks is sent again.
-	probeQuiet = 100 * time.Millisecond
-	drainPoll  = 10 * time.Millisecond
+	reviewQuietPeriod = 2 * time.Second
+	// probeQuietPeriod is shorter, because a GET whose connection breaks is sent again.
+	probeQuietPeriod = 100 * time.Millisecond
+	drainPoll        = 10 * time.Millisecond
 )
 
 // drainer ends a server's connections without losing a request. The API server
 // keeps spare connections, and does not repeat a review whose connection breaks.
 // http.Server.Shutdown would hang up on any request that arrives after it began.
 type drainer struct {
-	// quiet is the silence after which idle connections are closed.
-	quiet time.Duration
+	// quietPeriod is the silence after which idle connections are closed.
+	quietPeriod time.Duration
 
 	mu      sync.Mutex
 	open    map[net.Conn]connState
@@ -40,8 +40,8 @@ type connState struct {
 }
 
 // newDrainer follows the connections of a server that has not started.
-func newDrainer(server *http.Server, quiet time.Duration) *drainer {
-	d := &drainer{quiet: quiet, open: map[net.Conn]connState{}}
+func newDrainer(server *http.Server, quietPeriod time.Duration) *drainer {
+	d := &drainer{quietPeriod: quietPeriod, open: map[net.Conn]connState{}}
 	next := server.ConnState
 	server.ConnState = func(conn net.Conn, state http.ConnState) {
 		d.track(conn, state)
@@ -79,7 +79,7 @@ func (d *drainer) drain(ctx context.Context) error {
 func (d *drainer) closeAbandoned() int {
 	d.mu.Lock()
 	open := maps.Clone(d.open)
-	quiet := time.Since(d.lastUse) >= d.quiet
+	quiet := time.Since(d.lastUse) >= d.quietPeriod
 	d.mu.Unlock()
 	for conn, c := range open {
 		neverUsed := c.state == http.StateNew && time.Since(c.since) >= unusedGrace

@@ -28,7 +28,7 @@ func TestShutdownAnswersOnEveryOpenConnection(t *testing.T) {
 		served := make(chan error, 1)
 		go func() {
 			served <- serve(ctx, reclosable{listener, sync.OnceValue(listener.Close)}, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}),
-				reviewQuiet, Options{MaxConnections: 10, DrainTimeout: time.Minute})
+				reviewQuietPeriod, Options{MaxConnections: 10, DrainTimeout: time.Minute})
 		}()
 		dial := func() net.Conn {
 			client, server := net.Pipe()

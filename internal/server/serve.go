@@ -13,9 +13,9 @@ import (
 )
 
 // serve answers on listener until ctx ends, and then on the connections that are
-// open, until they have been silent for quiet. Requests get ctx's logger, but do
-// not end with it.
-func serve(ctx context.Context, listener net.Listener, handler http.Handler, quiet time.Duration, o Options) error {
+// open, until no request has come for quietPeriod. Requests get ctx's logger, but
+// do not end with it.
+func serve(ctx context.Context, listener net.Listener, handler http.Handler, quietPeriod time.Duration, o Options) error {
 	log := logr.FromContextOrDiscard(ctx)
 	// The router searches all parents of a request's context, so it gets as few as possible.
 	base := logr.NewContext(context.Background(), log)
@@ -37,8 +37,8 @@ func serve(ctx context.Context, listener net.Listener, handler http.Handler, qui
 	if o.HandshakeFailed != nil {
 		reportFailedHandshakes(server, o.HandshakeFailed)
 	}
-	// A short timeout must leave the time to close idle connections.
-	connections := newDrainer(server, min(quiet, o.DrainTimeout/2))
+	// The quiet period must end before the drain times out, or an idle connection would fail the shutdown.
+	connections := newDrainer(server, min(quietPeriod, o.DrainTimeout/2))
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(listener) }()
 	select {

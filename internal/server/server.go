@@ -64,7 +64,7 @@ func (s *Server) Run(ctx context.Context, handler http.Handler, metrics promethe
 			heap.KeepHeadroom(ctx, s.Options.HeapHeadroom)
 			return nil
 		},
-		"health": func(ctx context.Context) error { return serve(ctx, probes, health, probeQuiet, s.Options) },
+		"health": func(ctx context.Context) error { return serve(ctx, probes, health, probeQuietPeriod, s.Options) },
 	}
 	return RunStages(ctx, slices.Concat(first, stages, []Stage{last})...)
 }
@@ -140,7 +140,7 @@ func (s *Server) serveReviews(ctx context.Context, listener net.Listener, handle
 			w.Header().Set("Connection", "close")
 		}
 		handler.ServeHTTP(w, r)
-	}), reviewQuiet, s.Options)
+	}), reviewQuietPeriod, s.Options)
 }
 
 // delayShutdown turns the replica unready when ctx ends, and returns once the Service

@@ -173,7 +173,7 @@ func TestScansRetryAndThenWriteNothing(t *testing.T) {
 	e.must(webhook.Stop())
 	old := e.secretAnnotations()
 	e.must(webhook.Start(e.ctx, append(flags, "--scan-interval=200ms")...))
-	e.awaitNewSecrets(old)
+	e.awaitEverySecretReplaced(old)
 	e.awaitLogged(webhook, `"Scanned"`, 8) // by when a new leader has said all that it has to
 	var mu sync.Mutex
 	var writes []string

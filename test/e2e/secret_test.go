@@ -60,8 +60,8 @@ func (e *env) secretAnnotations() map[string]string {
 	return annotations
 }
 
-// awaitNewSecrets waits until a new leader has replaced the secret of every configuration.
-func (e *env) awaitNewSecrets(old map[string]string) {
+// awaitEverySecretReplaced waits until a new leader has replaced the secret of every configuration.
+func (e *env) awaitEverySecretReplaced(old map[string]string) {
 	e.t.Helper()
 	e.eventually(func() error {
 		for name, annotation := range e.secretAnnotations() {
