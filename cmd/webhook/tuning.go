@@ -78,7 +78,7 @@ func addBackgroundFlags(flags *pflag.FlagSet, o *background.Options) {
 func addStatusFlags(flags *pflag.FlagSet, o *status.Options) {
 	*o = status.DefaultOptions()
 	flags.DurationVar(&o.Interval, "status-interval", o.Interval, "Minimum time between two updates of a policy's counts by one replica.")
-	flags.Float64Var(&o.QPS, "status-qps", o.QPS, "Sustained writes of policy status per second.")
+	flags.Float64Var(&o.QPS, "status-qps", o.QPS, "Sustained writes of policy status per second. Counts may use a tenth of them.")
 	flags.IntVar(&o.Burst, "status-burst", o.Burst, "Number of writes of policy status that may exceed --status-qps in a burst.")
 	flags.IntVar(&o.Workers, "status-workers", o.Workers, "Number of policies whose status is written in parallel.")
 	flags.DurationVar(&o.Timeout, "status-timeout", o.Timeout, "Maximum time for one write of policy status, and for all remaining writes at shutdown.")

@@ -124,16 +124,10 @@ func (a *Aggregator) schedule(now time.Time) (unwritten int) {
 	for uid, p := range a.policies {
 		if entry, ok := a.lookup(p.key); !ok || entry.UID != uid {
 			delete(a.policies, uid)
-			continue
 		}
-		// Half a tick of slack keeps jitter from stretching the interval by a whole one.
-		due := a.isStopping() || now.Sub(p.batchedAt) >= a.options.Interval-a.tick()/2
-		if due && p.batch == nil && !p.pending.empty() {
-			a.sequence++
-			p.batch = &batch{p.pending, kyvernov1.StatusWriter{ID: a.id, Sequence: a.sequence}}
-			p.pending = delta{}
-			p.batchedAt = now
-		}
+	}
+	a.batchCounts(now)
+	for _, p := range a.policies {
 		if queue := a.queueFor(p); queue != nil {
 			unwritten++
 			if !p.scheduled && !now.Before(p.retryAt) {
@@ -142,6 +136,30 @@ func (a *Aggregator) schedule(now time.Time) (unwritten int) {
 		}
 	}
 	return unwritten
+}
+
+// batchCounts turns pending counts into batches, for as many policies as countBudget
+// allows. Those whose last batch is oldest go first. The caller holds a.mu.
+func (a *Aggregator) batchCounts(now time.Time) {
+	stopping := a.isStopping()
+	var due []*policy
+	for _, p := range a.policies {
+		// Half a tick of slack keeps jitter from stretching the interval by a whole one.
+		waited := now.Sub(p.batchedAt) >= a.options.Interval-a.tick()/2
+		if (waited || stopping) && p.batch == nil && !p.pending.empty() {
+			due = append(due, p)
+		}
+	}
+	slices.SortFunc(due, func(p, q *policy) int { return p.batchedAt.Compare(q.batchedAt) })
+	for _, p := range due {
+		if !stopping && !a.countBudget.AllowN(now, 1) {
+			return
+		}
+		a.sequence++
+		p.batch = &batch{p.pending, kyvernov1.StatusWriter{ID: a.id, Sequence: a.sequence}}
+		p.pending = delta{}
+		p.batchedAt = now
+	}
 }
 
 // queueFor returns the queue that a policy belongs in, or nil if it has nothing to

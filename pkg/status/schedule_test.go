@@ -176,6 +176,39 @@ func TestCountsAreWrittenOncePerIntervalAndAtShutdown(t *testing.T) {
 	})
 }
 
+func TestManyBusyPoliciesTakeTurns(t *testing.T) {
+	simulate(t, func(t *testing.T, s *server) {
+		var busy []*engine.Program
+		for i := range 200 {
+			busy = append(busy, s.put(newProgram(fmt.Sprint("busy", i), engine.Validate, "a")))
+		}
+		a, stop := s.replica()
+		time.Sleep(500 * time.Millisecond) // so that no request falls on a tick
+		const seconds = 200
+		for range seconds {
+			for _, p := range busy {
+				pass(a, p)
+			}
+			time.Sleep(time.Second)
+		}
+		const burst, perSecond = 10, 5
+		const writes = burst + (seconds-1)*perSecond
+		s.expectCalls(writes, writes)
+		for _, p := range busy {
+			if lag := seconds - int(s.status(p.Key.Name).RulesAppliedCount); lag > len(busy)/perSecond {
+				t.Errorf("%s lags by %d s, so it has missed a turn", p.Key.Name, lag)
+			}
+		}
+
+		stop()
+		for _, p := range busy {
+			if got := s.status(p.Key.Name).RulesAppliedCount; got != seconds {
+				t.Errorf("after stopping, %s has %d applied, want %d", p.Key.Name, got, seconds)
+			}
+		}
+	})
+}
+
 func TestShutdownGivesUp(t *testing.T) {
 	simulate(t, func(t *testing.T, s *server) {
 		s.fault = func() (bool, bool) { return true, false }
@@ -261,10 +294,10 @@ func TestConditionsGoBeforeCounts(t *testing.T) {
 			}
 			counted += int(s.status(fmt.Sprint("busy", i)).RulesAppliedCount)
 		}
-		if counted < 100 || counted > 250 {
+		if counted == 0 || counted > 25 {
 			t.Errorf("counts were written to %d policies, want what their budget allows", counted)
 		}
-		time.Sleep(time.Minute)
+		time.Sleep(2 * time.Minute)
 		s.expectCalls(600+517, 600+517)
 	})
 }

@@ -10,6 +10,7 @@ package status
 import (
 	"crypto/rand"
 	"errors"
+	"math"
 	"sync"
 	"time"
 
@@ -28,7 +29,7 @@ type Options struct {
 	// Interval is the least time between two additions to one policy's counts.
 	Interval time.Duration
 	// QPS and Burst are the budget of all writes. Counts may use a tenth of
-	// Burst; the rest is kept for conditions and for shutdown.
+	// each; the rest is kept for conditions and for shutdown.
 	QPS   float64
 	Burst int
 	// Workers is how many policies are written at once.
@@ -41,7 +42,7 @@ type Options struct {
 }
 
 // DefaultOptions let about a thousand new policies become Ready at once, and
-// five hundred busy ones be written in every interval.
+// fifty busy ones be written in every interval.
 func DefaultOptions() Options {
 	return Options{Interval: 10 * time.Second, QPS: 50, Burst: 1000, Workers: 8, Timeout: 10 * time.Second, Recheck: 5 * time.Minute}
 }
@@ -66,7 +67,9 @@ type Aggregator struct {
 	lookup  Lookup
 	options Options
 	id      string
-	budget  *rate.Limiter
+	// budget paces all writes. countBudget also paces those of counts, which go on for as
+	// long as there are requests. One costs the API server as much as several Pod creates.
+	budget, countBudget *rate.Limiter
 
 	// urgent queues the policies with a changed condition. routine queues those with
 	// counts, or with a condition to check again. Each queue has its own workers, so
@@ -94,10 +97,14 @@ func New(client dynamic.Interface, lookup Lookup, o Options) (*Aggregator, error
 	if o.Interval <= 0 || o.QPS <= 0 || o.Burst <= 0 || o.Workers <= 0 || o.Timeout <= 0 || o.Recheck <= 0 {
 		return nil, errors.New("the status interval, QPS, burst, workers, timeout and recheck time must all be positive")
 	}
+	countQPS := o.QPS / 10
+	// The budget is drawn on once a tick, which is at most a second, and may come late.
+	countBurst := int(math.Ceil(2 * countQPS))
 	return &Aggregator{
 		client: client, lookup: lookup, options: o,
 		id:          rand.Text()[:12],
 		budget:      rate.NewLimiter(rate.Limit(o.QPS), o.Burst),
+		countBudget: rate.NewLimiter(rate.Limit(countQPS), countBurst),
 		urgent:      workqueue.NewTyped[*policy](),
 		routine:     workqueue.NewTyped[*policy](),
 		writers:     make(semaphore, o.Workers),

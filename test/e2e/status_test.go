@@ -217,8 +217,8 @@ func TestStatusIsExactAcrossReplicasAndFaults(t *testing.T) {
 	slow := []string{viaProxy, "--status-interval=1h", "--status-timeout=40s"}
 	leader := e.startWebhook(slow...)
 	e.applyPolicy(everyRuleType)
-	e.startWebhook(viaProxy, "--status-interval=50ms")
-	e.startWebhook(viaProxy, "--status-interval=50ms")
+	e.startWebhook(viaProxy, "--status-interval=50ms", "--status-qps=500")
+	e.startWebhook(viaProxy, "--status-interval=50ms", "--status-qps=500")
 
 	secret, err := e.Client.CoreV1().Secrets(localcluster.Namespace).Get(e.ctx, "sluice-tls", metav1.GetOptions{})
 	e.must(err)
