@@ -53,9 +53,14 @@ func (r *reconciler) requestStep(j job) (step pass.Step, needed bool) {
 		PatchID:  patchID(rule, item),
 		Patched:  pass.ProgressOf(item.Status.Progress, j.rule).Patched,
 	}
-	if j.retract {
+	// In another version than the admitted one, a field that the rule reads may have moved.
+	converted := !gone && result.stored.GetAPIVersion() != item.Trigger.APIVersion
+	switch {
+	case j.retract && converted:
+		step.Action, step.Reason = pass.Retract, fate.Unmatched
+	case j.retract:
 		step.Action, step.Reason = pass.Retract, fate.TriggerLeft
-	} else if gone {
+	case gone || converted:
 		step.Reason = fate.NotRendered
 	}
 	if result.stored != nil && result.stored.GetUID() != item.Trigger.UID {

@@ -99,9 +99,11 @@ func (c *memoryCluster) store(object *unstructured.Unstructured, manager string)
 	if stored == nil {
 		stored = &storedObject{&unstructured.Unstructured{}, map[string]string{}, map[string]time.Time{}}
 		stored.SetUID(c.newUID())
+		stored.SetCreationTimestamp(metav1.NewTime(c.now()))
 		c.objects[object.GetName()] = stored
 	}
 	object.SetUID(stored.GetUID())
+	object.SetCreationTimestamp(stored.GetCreationTimestamp())
 	object.SetResourceVersion(stored.GetResourceVersion())
 	object.SetManagedFields(stored.GetManagedFields())
 	if len(object.GetAnnotations()) == 0 {
@@ -153,12 +155,19 @@ func (c *memoryCluster) find(name string, uid types.UID, version string) (*unstr
 
 func (c *memoryCluster) names() []string { return slices.Sorted(maps.Keys(c.objects)) }
 
-func (c *memoryCluster) ResourceFor(context.Context, string, string) (engine.APIResource, error) {
-	return configMaps, nil
+func (c *memoryCluster) ResourceFor(_ context.Context, apiVersion, _ string) (engine.APIResource, error) {
+	return configMapsIn(apiVersion), nil
 }
 
-func (c *memoryCluster) KindFor(context.Context, schema.GroupVersionResource) (engine.APIResource, error) {
-	return configMaps, nil
+func (c *memoryCluster) KindFor(_ context.Context, resource schema.GroupVersionResource) (engine.APIResource, error) {
+	return configMapsIn(resource.Version), nil
+}
+
+// configMapsIn lets ConfigMaps stand for a kind that has several versions.
+func configMapsIn(version string) engine.APIResource {
+	resource := configMaps
+	resource.Kind.Version, resource.Resource.Version = version, version
+	return resource
 }
 
 func (c *memoryCluster) Namespace(_ context.Context, name string) (*corev1.Namespace, error) {

@@ -2,6 +2,7 @@ package pass
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"sluice.dev/sluice/internal/work/apply"
@@ -35,11 +36,39 @@ func (p *Pass) retract(ctx context.Context, step Step, e *evaluation, result *Re
 
 // reviewUnmatched decides the fate of a rule's objects when a resync finds that it no longer applies.
 func (p *Pass) reviewUnmatched(ctx context.Context, step Step, result *Result) error {
-	if step.resync.predecessor != nil {
+	switch doubtful, err := p.versionInDoubt(ctx, step); {
+	case err != nil:
+		return err
+	case doubtful:
+		return p.review(ctx, step, fate.Unmatched, result)
+	case step.resync.predecessor != nil:
 		step.resync = new(*step.resync)
 		step.resync.predecessorOwnsAll = true
 	}
 	return p.review(ctx, step, step.resync.ifUnmatched, result)
+}
+
+// versionInDoubt reports whether the version that a resync has read its trigger in may be
+// all that keeps the rule from applying: it is not the recorded one, or the rule selects
+// the trigger's kind only in others.
+func (p *Pass) versionInDoubt(ctx context.Context, step Step) (bool, error) {
+	if step.converted() {
+		return true, nil
+	}
+	resource, err := p.runner.Cluster.ResourceFor(ctx, step.Trigger.APIVersion, step.Trigger.Kind)
+	if err != nil {
+		return false, fmt.Errorf("finding the kind of the trigger: %w", err)
+	}
+	inAnyVersion := false
+	for _, s := range step.Rule.Subscriptions {
+		s.Subresource = ""
+		if s.Selects(resource, "") {
+			return false, nil
+		}
+		s.Version = "*"
+		inAnyVersion = inAnyVersion || s.Selects(resource, "")
+	}
+	return inAnyVersion, nil
 }
 
 // review decides the fate of all of a rule's objects, none of which has just been rendered.

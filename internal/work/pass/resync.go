@@ -333,6 +333,7 @@ func (s Situation) generateStep(rule *engine.Rule) (step Step, needed bool, err 
 		resync.ifUnmatched = fate.TriggerLeft
 	case !changed:
 		resync.trustMatch = rule.Synchronize
+	case step.converted(): // the version may be why an object is not rendered, and not the edit
 	case work.record.Digest != "": // without a digest, nothing says that the rule ever wanted more
 		step.Reason = fate.RuleEdited
 		if !rule.NeedsRequester && rule.MatchEdited(work.record.Digest) {

@@ -69,6 +69,12 @@ func TestResyncSteps(t *testing.T) {
 		"generated for a deletion": {
 			func(s *Situation, _ *engine.Rule) { s.Inventory.Spec.Rules[0].Detached = true }, outline{Review, fate.TriggerMissing, false},
 		},
+		"data edited, and trigger converted": {
+			func(s *Situation, r *engine.Rule) {
+				s.Stored.Object.SetAPIVersion("v2")
+				r.Digest = "new"
+			}, outline{Apply, fate.NotRendered, true},
+		},
 		"trigger not served": {func(s *Situation, _ *engine.Rule) { s.Stored = StoredTrigger{} }, outline{Review, fate.Unchanged, false}},
 		"trigger terminating": {
 			func(s *Situation, _ *engine.Rule) { s.Stored.Object.SetDeletionTimestamp(new(metav1.Now())) }, outline{Review, fate.Unchanged, false},

@@ -99,6 +99,10 @@ func (s Step) likelyNew() bool {
 	return s.Action == Apply && s.Request.Attributes().Operation == admissionv1.Create
 }
 
+// converted reports whether a resync has read its stored trigger in another version than
+// the recorded one. A field that the rule reads may then have moved, though nobody changed it.
+func (s Step) converted() bool { return s.resync.stored.GetAPIVersion() != s.Trigger.APIVersion }
+
 // overwrite says which existing objects the step brings up to date.
 func (s Step) overwrite() apply.Overwrite {
 	switch {

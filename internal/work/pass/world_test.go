@@ -43,6 +43,8 @@ type world struct {
 	requests []*admitted
 	// running is the rule whose step is under way.
 	running ruleID
+	// cause is that of every resync.
+	cause Cause
 }
 
 // admitted is one rule's part of an UpdateRequest.
@@ -70,6 +72,7 @@ func newWorld(t *testing.T) *world {
 		lastSaid: map[ruleID]*engine.Rule{},
 		since:    map[ruleID]time.Time{},
 		inGrace:  sets.New[engine.Key](),
+		cause:    Periodic,
 	}
 	w.cluster = &memoryCluster{
 		objects:     map[string]*storedObject{},
@@ -169,6 +172,11 @@ func (w *world) install(policy engine.Key) {
 		delete(w.programs, policy)
 		return
 	}
+	w.installManifest(policy, manifest)
+}
+
+// installManifest creates or edits a policy, without telling the model.
+func (w *world) installManifest(policy engine.Key, manifest string) {
 	object := &unstructured.Unstructured{}
 	w.must(yaml.Unmarshal([]byte(manifest), object))
 	object.SetUID(w.cluster.newUID())
@@ -280,7 +288,7 @@ func (w *world) resyncSteps(p *Pass, key inventory.Key, adoption *Adoption) ([]S
 func (w *world) situation(key inventory.Key, inv *inventory.Inventory) Situation {
 	stored := w.triggers[key.Name]
 	return Situation{
-		Cause:     Periodic,
+		Cause:     w.cause,
 		Program:   w.programs[key.Policy],
 		Inventory: inv,
 		Trigger:   engine.Ref{APIVersion: "v1", Kind: key.Kind, Namespace: key.Namespace, Name: key.Name, UID: w.triggerUID(key)},

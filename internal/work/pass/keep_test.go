@@ -1,0 +1,93 @@
+package pass
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"sluice.dev/sluice/internal/work/inventory"
+)
+
+// These tests are about objects that must stay, though their rule no longer renders them.
+
+// inBothLanguages runs a test with a rule of a ClusterPolicy, and with a GeneratingPolicy.
+// The rule synchronizes, and has no trigger yet. The key is that of the trigger "t".
+func inBothLanguages(t *testing.T, test func(w *world, id ruleID, key inventory.Key)) {
+	for _, id := range []ruleID{allRules[0], allRules[2]} {
+		t.Run(id.policy.Kind, func(t *testing.T) {
+			w := newWorld(t)
+			w.putRule(id, modelRule{prefix: "a-", synchronize: true})
+			test(w, id, keyOf(id.policy, "t"))
+		})
+	}
+}
+
+// Each of these edits holds pairs of old and new text, for both languages.
+var (
+	backfilling = []string{
+		"generate: {", "generate: {generateExisting: true, ",
+		"evaluation: {", "evaluation: {generateExisting: {enabled: true}, ",
+	}
+	onlyV1 = []string{
+		"kinds: [ConfigMap]", "kinds: [v1/ConfigMap]",
+		"matchConstraints: {", "matchConstraints: {matchPolicy: Exact, ",
+	}
+	onlyV2 = []string{
+		"kinds: [ConfigMap]", "kinds: [v2/ConfigMap]",
+		"matchConstraints: {", "matchConstraints: {matchPolicy: Exact, ", "apiVersions: [v1]", "apiVersions: [v2]",
+	}
+)
+
+// edit installs the model's form of a rule's policy, with some text replaced.
+func (w *world) edit(id ruleID, edits ...[]string) {
+	w.installManifest(id.policy, strings.NewReplacer(slices.Concat(edits...)...).Replace(w.manifest(id.policy)))
+}
+
+func (w *world) wantObjects(names ...string) {
+	w.t.Helper()
+	if got := w.cluster.names(); !slices.Equal(got, names) {
+		w.fail("got the objects %v, want %v", got, names)
+	}
+}
+
+func TestObjectsStayIfTheirTriggerIsReadInAnotherVersion(t *testing.T) {
+	backfill := func(w *world, id ruleID, key inventory.Key) {
+		w.edit(id, backfilling, onlyV1)
+		w.putTrigger("t", "x", true)
+		w.requests, w.cause = nil, Periodic|Backfill
+		w.must(w.work(key, true))
+		w.wantObjects("a-x")
+	}
+	for name, change := range map[string]func(*world, ruleID, inventory.Key){
+		"the rule's version is no longer served": func(w *world, _ ruleID, _ inventory.Key) {
+			w.triggers["t"].SetAPIVersion("v2")
+		},
+		"another rule has recorded the new version": func(w *world, _ ruleID, key inventory.Key) {
+			w.triggers["t"].SetAPIVersion("v2")
+			w.cluster.inventories[key.ObjectName()].Spec.Trigger.APIVersion = "v2"
+		},
+		"the rule moves on to the new version": func(w *world, id ruleID, _ inventory.Key) {
+			w.edit(id, backfilling, onlyV2)
+		},
+		"the recorded request does not fit the new version": func(w *world, _ ruleID, key inventory.Key) {
+			w.putTrigger("t", "x", true)
+			w.must(w.work(key, false))
+			w.triggers["t"].SetAPIVersion("v2")
+			w.triggers["t"].SetLabels(nil) // as a conversion moves a field that the rule selects by
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inBothLanguages(t, func(w *world, id ruleID, key inventory.Key) {
+				backfill(w, id, key)
+				change(w, id, key)
+				w.settle()
+				w.wantObjects("a-x")
+
+				delete(w.triggers, "t")
+				w.dropStaleClaims()
+				w.settle()
+				w.wantObjects()
+			})
+		})
+	}
+}
