@@ -138,12 +138,19 @@ func preexisting(object metav1.Object) bool {
 	return marked
 }
 
+// longestCreate is by how much the write that creates an object can be older than the
+// object. The API server dates the write before mutating admission, and the object after
+// it. It gives the request 34 s at most, and records both times in whole seconds.
+const longestCreate = 35 * time.Second
+
 // labelsWrittenAt returns when Sluice last wrote an object on which it has set a
 // rule's labels. The time is zero if somebody else set them, as in a user's copy:
-// the API server credits each field of a new object to whoever created it.
+// the API server credits each field of a new object to whoever created it. A restore
+// may put the original's managedFields back, so a write from before the object does not count.
 func labelsWrittenAt(object metav1.Object) time.Time {
+	earliest := object.GetCreationTimestamp().Add(-longestCreate)
 	for _, entry := range object.GetManagedFields() {
-		if bySluice(entry) && wroteLabels(entry) {
+		if bySluice(entry) && wroteLabels(entry) && !entry.Time.Time.Before(earliest) {
 			return entry.Time.Time
 		}
 	}

@@ -75,6 +75,22 @@ func TestOnlySluicesOwnWriteOfTheLabelsCounts(t *testing.T) {
 	}
 }
 
+func TestAWriteFromBeforeAnObjectCountsOnlyIfItMayHaveCreatedIt(t *testing.T) {
+	written := metav1.Unix(1e9, 0)
+	for createdAfter, want := range map[time.Duration]bool{-time.Hour: true, 0: true, 35 * time.Second: true, 36 * time.Second: false} {
+		object := &metav1.ObjectMeta{
+			CreationTimestamp: metav1.NewTime(written.Add(createdAfter)),
+			ManagedFields: []metav1.ManagedFieldsEntry{{
+				Manager: updateManager, Time: &written,
+				FieldsV1: metav1.NewFieldsV1(`{"f:metadata": {"f:labels": {"f:generate.kyverno.io/policy-name": {}}}}`),
+			}},
+		}
+		if got := WrittenSince(object, written.Time); got != want {
+			t.Errorf("created %s after the write: got %t, want %t", createdAfter, got, want)
+		}
+	}
+}
+
 func TestAnyNameMakesValidAndDistinctLabels(t *testing.T) {
 	seen := map[string]bool{}
 	for _, name := range []string{"plain", "two words", "two/words", "-", "größe", strings.Repeat("a", 64), strings.Repeat("a", 65)} {

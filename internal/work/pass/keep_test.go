@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"sluice.dev/sluice/internal/work/inventory"
 )
 
@@ -87,6 +89,37 @@ func TestObjectsStayIfTheirTriggerIsReadInAnotherVersion(t *testing.T) {
 				w.dropStaleClaims()
 				w.settle()
 				w.wantObjects()
+			})
+		})
+	}
+}
+
+// restore stores an object again an hour later, and then gives it back its managedFields.
+func (w *world) restore(backup *unstructured.Unstructured) {
+	w.cluster.version += 3600
+	delete(w.cluster.objects, backup.GetName())
+	w.cluster.store(backup, "restorer")
+	w.cluster.objects[backup.GetName()].SetManagedFields(backup.GetManagedFields())
+}
+
+func TestARestoredObjectIsNotTakenForOneThatSluiceMade(t *testing.T) {
+	for name, prunedFirst := range map[string]bool{"after it was pruned": true, "along with its inventory": false} {
+		t.Run(name, func(t *testing.T) {
+			inBothLanguages(t, func(w *world, _ ruleID, key inventory.Key) {
+				w.putTrigger("t", "x", true)
+				w.must(w.work(key, false))
+				backup := w.cluster.objects["a-x"].DeepCopy()
+				w.deleteTrigger("t")
+				if prunedFirst {
+					w.settle()
+					w.wantObjects()
+				}
+
+				w.restore(backup)
+				w.requests = nil
+				w.restart()
+				w.settle()
+				w.wantObjects("a-x")
 			})
 		})
 	}
