@@ -87,6 +87,9 @@ func (p *Pass) review(ctx context.Context, step Step, reason fate.Reason, result
 	p.commit(step, result.Changes)
 
 	record := recordOf(&p.inventory.Spec, step.Rule.Name)
+	if failed.count == 0 && settlesPredecessor(step) {
+		record.Inherited = false
+	}
 	switch {
 	case reason == fate.RemovalPending:
 	case len(p.entries(step.Rule)) > 0:
@@ -98,6 +101,16 @@ func (p *Pass) review(ctx context.Context, step Step, reason fate.Reason, result
 		p.dropRecord(step.Rule.Name)
 	}
 	return failed.err()
+}
+
+// settlesPredecessor reports whether a review leaves nothing for the rule of a replaced
+// policy to decide. Only the resync of a rule that still exists consults that one.
+func settlesPredecessor(step Step) bool {
+	if step.resync == nil || step.Rule.Program == nil {
+		return false
+	}
+	predecessor := step.resync.predecessor
+	return predecessor == nil || predecessor.Reason != fate.RemovalPending && predecessor.Reason != fate.RemovalUnknown
 }
 
 // stillTriggered reports whether a rule that was not rendered may yet be, for the recorded trigger.

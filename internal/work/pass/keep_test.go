@@ -124,3 +124,32 @@ func TestARestoredObjectIsNotTakenForOneThatSluiceMade(t *testing.T) {
 		})
 	}
 }
+
+func TestAReplacedPolicyHasNoSayInLaterEdits(t *testing.T) {
+	inBothLanguages(t, func(w *world, id ruleID, key inventory.Key) {
+		w.putTrigger("t", "x", true)
+		w.must(w.work(key, false))
+		w.removeRule(id)
+		w.putRule(id, modelRule{prefix: "a-"})
+		w.settle()
+		if MentionsRemoved(w.programs[id.policy], &w.cluster.inventories[key.ObjectName()].Spec) {
+			w.t.Error("the inventory still speaks of the replaced policy")
+		}
+
+		w.putRule(id, modelRule{prefix: "b-"})
+		w.settle()
+		w.wantObjects("a-x")
+	})
+}
+
+func TestAReplacedPolicyKeepsItsSayUntilItsObjectsAreGone(t *testing.T) {
+	id := allRules[0]
+	w, key := worldWithOneObject(t, id), keyOf(id.policy, "t")
+	w.removeRule(id)
+	w.putRule(id, modelRule{prefix: "b-"})
+	w.must(w.work(key, true)) // The removal is still pending.
+	w.wantObjects("a-x")
+
+	w.settle()
+	w.wantObjects()
+}
