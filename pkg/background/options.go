@@ -46,7 +46,7 @@ type Options struct {
 	// again, for those that were written before its webhook was in force.
 	BackfillRecheck time.Duration
 
-	// RemovalGrace is how long a deleted policy has to come back, before its objects are removed.
+	// RemovalGrace is how long a deleted policy has to come back, before its objects are removed and its work is dropped.
 	RemovalGrace time.Duration
 
 	// RepairDelay is the time from a change of a synchronized object or its source to the repair.

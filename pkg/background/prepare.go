@@ -21,7 +21,8 @@ func (r *reconciler) prepare(ctx context.Context, result *itemResult, newer []*r
 }
 
 // checkPolicy reports whether the request's policy is loaded. A policy that has
-// been created again takes over the work that stored state can still decide.
+// been created again takes over the work that stored state can still decide. Detached
+// work is not matched again, so it could run a rule that never selected its request.
 func (r *reconciler) checkPolicy(ctx context.Context, result *itemResult) bool {
 	spec := result.item.Spec
 	same := r.policy.UID == spec.Policy.UID
@@ -34,9 +35,14 @@ func (r *reconciler) checkPolicy(ctx context.Context, result *itemResult) bool {
 	// Another replica may have loaded the policy first.
 	live, err := r.cluster.Get(ctx, policyRef(spec.Policy))
 	gone := apierrors.IsNotFound(err) || meta.IsNoMatchError(err)
+	if err == nil {
+		result.item.PolicyMissedAt = time.Time{}
+	} else if gone && result.item.PolicyMissedAt.IsZero() {
+		result.item.PolicyMissedAt = r.now
+	}
 	switch {
-	case gone && r.history.Pending(r.key.Policy, r.policy):
-		result.outcome = waiting // it may come back
+	case gone && r.policyMayReturn(result.item):
+		result.outcome = waiting
 	case gone:
 		result.skip("the policy was deleted")
 	case err != nil:
@@ -53,6 +59,13 @@ func (r *reconciler) checkPolicy(ctx context.Context, result *itemResult) bool {
 		return true
 	}
 	return false
+}
+
+// policyMayReturn reports whether an item's deleted policy is in its grace period. The history
+// follows only generate rules, so for a patch the period begins when the policy is first missed.
+func (r *reconciler) policyMayReturn(item *requests.Item) bool {
+	return r.history.Pending(r.key.Policy, r.policy) ||
+		item.Spec.Type == sluicev1.Mutate && r.now.Sub(item.PolicyMissedAt) < r.options.RemovalGrace
 }
 
 func policyRef(policy sluicev1.PolicyReference) engine.Ref {

@@ -37,6 +37,8 @@ type Progress struct {
 	Missing []cluster.Missing
 	// Unrecorded says that the work may have made objects that its inventory lacks.
 	Unrecorded bool
+	// PolicyMissedAt is when this leader first found the work's policy deleted. It is zero once the policy is back.
+	PolicyMissedAt time.Time
 	// Chain is what led to the work, if that was a write of Sluice's own.
 	Chain *loops.Link
 

@@ -188,8 +188,11 @@ func (t *Tracker) Open(key inventory.Key) []*Item {
 	return items
 }
 
-// Postpone leaves an item as it is, and queues its key again after a delay.
+// Postpone takes only an item's PolicyMissedAt, and queues its key again after a delay.
 func (t *Tracker) Postpone(item *Item, delay time.Duration) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	item.slot.progress().PolicyMissedAt = item.PolicyMissedAt
 	t.queue.AddAfter(item.slot.key(), item.slot.class(), delay)
 }
 

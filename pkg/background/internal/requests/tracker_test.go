@@ -175,3 +175,21 @@ func TestTracker(t *testing.T) {
 		})
 	}
 }
+
+func TestAPostponedItemRemembersWhenItsPolicyWasMissed(t *testing.T) {
+	client, err := records.NewClient(&rest.Config{Host: "http://localhost", Transport: &stage{}}, "sluice")
+	if err != nil {
+		t.Fatal(err)
+	}
+	tracker := New(client, Options{Chains: loops.NewTracker(time.Minute)}, &stage{})
+	trigger := triggerNamed("a")
+	tracker.add(&sluicev1.UpdateRequest{Spec: sluicev1.UpdateRequestSpec{Policy: policy, Triggers: []sluicev1.Trigger{{ObjectReference: trigger}}}}, false)
+	key, missed := inventory.KeyOf(policy, trigger), time.Now()
+
+	item := tracker.Open(key)[0]
+	item.PolicyMissedAt = missed
+	tracker.Postpone(item, time.Second)
+	if got := tracker.Open(key)[0].PolicyMissedAt; !got.Equal(missed) {
+		t.Errorf("got %v, want %v", got, missed)
+	}
+}
