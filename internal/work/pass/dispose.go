@@ -137,13 +137,19 @@ func factsOf(step Step, entry inventory.Entry, reason fate.Reason) fate.Facts {
 	facts := FactsOf(step.Rule, entry, reason)
 	resync := step.resync
 	switch {
-	case resync == nil || reason == fate.RenderFailed:
-	case resync.predecessor != nil && (facts.Moved || resync.predecessorOwnsAll):
+	case reason == fate.RenderFailed:
+	case resync != nil && resync.predecessor != nil && (facts.Moved || resync.predecessorOwnsAll):
 		facts = FactsOf(resync.predecessor.Rule, entry, resync.predecessor.Reason)
-	case resync.namesake && entry.TriggerUID != step.Trigger.UID:
+	case entry.TriggerUID != step.Trigger.UID && (resync != nil && resync.namesake || foundForOneTrigger(reason)):
 		facts.Reason = whyTriggerGone(step.Rule, false)
 	}
 	return facts
+}
+
+// foundForOneTrigger reports whether a reason to prune comes of evaluating a rule for a
+// trigger. It then says nothing of the objects of an earlier trigger of the same name.
+func foundForOneTrigger(reason fate.Reason) bool {
+	return slices.Contains([]fate.Reason{fate.TriggerChanged, fate.TriggerLeft, fate.RuleEdited, fate.SourceGone, fate.SourceDeselected}, reason)
 }
 
 // FactsOf gathers what a rule says of an entry.

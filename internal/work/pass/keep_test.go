@@ -153,3 +153,41 @@ func TestAReplacedPolicyKeepsItsSayUntilItsObjectsAreGone(t *testing.T) {
 	w.settle()
 	w.wantObjects()
 }
+
+// outlivingTriggers makes rules whose objects are not known to go with their trigger.
+var outlivingTriggers = []string{
+	"kinds: [ConfigMap]", "kinds: [ConfigMap], operations: [CREATE, UPDATE]",
+	"operations: [CREATE, UPDATE]", "operations: [CREATE, UPDATE, DELETE]",
+}
+
+func TestATriggerDoesNotDeleteWhatWasKeptFromAnEarlierOneOfItsName(t *testing.T) {
+	for name, then := range map[string]struct {
+		change func(*world, ruleID)
+		want   []string
+	}{
+		"it is created":      {func(*world, ruleID) {}, []string{"a-x", "a-y"}},
+		"it is updated":      {func(w *world, _ ruleID) { w.putTrigger("t", "z", true) }, []string{"a-x", "a-z"}},
+		"it leaves the rule": {func(w *world, _ ruleID) { w.putTrigger("t", "y", false) }, []string{"a-x"}},
+		"the rule is edited": {func(w *world, id ruleID) {
+			w.edit(id, outlivingTriggers, []string{"from: rule", "from: edit", `"from": "rule"`, `"from": "edit"`})
+		}, []string{"a-x", "a-y"}},
+		"the rule is removed": {func(w *world, id ruleID) { w.removeRule(id) }, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inBothLanguages(t, func(w *world, id ruleID, key inventory.Key) {
+				w.edit(id, outlivingTriggers)
+				w.putTrigger("t", "x", true)
+				w.must(w.work(key, false))
+				delete(w.triggers, "t")
+				w.settle()
+				w.wantObjects("a-x")
+
+				w.putTrigger("t", "y", true)
+				w.must(w.work(key, false))
+				then.change(w, id)
+				w.settle()
+				w.wantObjects(then.want...)
+			})
+		})
+	}
+}
