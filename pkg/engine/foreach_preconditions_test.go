@@ -5,6 +5,40 @@ import (
 	"testing"
 )
 
+func TestAnUnreadableItemHidesNoOtherOfItsList(t *testing.T) {
+	const (
+		passes  = `{list: request.object.spec.containers, pattern: {name: "?*"}}`
+		sockets = `{list: "request.object.spec.volumes[?ends_with(hostPath.path, '.sock')]", pattern: {hostPath: {path: /run/log.sock}}}`
+		paths   = `{list: "request.object.spec.volumes[].to_lower(hostPath.path)", ` +
+			`deny: {conditions: [{key: "{{ element }}", operator: Equals, value: "*docker*"}]}}`
+		scratch = `{name: scratch, emptyDir: {}}`
+		docker  = `{name: docker, hostPath: {path: /run/docker.sock}}`
+		log     = `{name: log, hostPath: {path: /run/log.sock}}`
+	)
+	with := func(volumes ...string) string {
+		return `{apiVersion: v1, kind: Pod, metadata: {name: cart, namespace: shop},
+			spec: {containers: [{name: a}], volumes: [` + strings.Join(volumes, ", ") + `]}}`
+	}
+	for name, c := range map[string]struct{ entries, old, object, want string }{
+		"after an entry that passes":      {passes + `, ` + sockets, "", with(scratch, docker), "fail"},
+		"before an entry that passes":     {sockets + `, ` + passes, "", with(docker, scratch), "fail"},
+		"in a projection":                 {passes + `, ` + paths, "", with(scratch, docker), "fail"},
+		"the others are allowed":          {passes + `, ` + sockets, "", with(scratch, log), "pass"},
+		"no other entry passes":           {sockets, "", with(scratch, log), "error"},
+		"the violation is old":            {passes + `, ` + sockets, with(scratch, docker), with(docker, scratch), "skip"},
+		"a new violation beside an old":   {passes + `, ` + sockets, with(scratch, docker), with(scratch, docker, `{name: b, hostPath: {path: /b.sock}}`), "fail"},
+		"the same list in a second entry": {sockets + `, ` + sockets, "", with(scratch, log), "error"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			policy := clusterPolicy(`rules: [{name: r, ` + onPods + `, validate: {failureAction: Enforce, foreach: [` + c.entries + `]}}]`)
+			got := describe(validate(t, newEngine(t), review{object: c.object, old: c.old}, policy).Results)
+			if status, _, _ := strings.Cut(got, ":"); status != c.want {
+				t.Errorf("got %q, want %q", got, c.want)
+			}
+		})
+	}
+}
+
 func TestUnreadableForEachPreconditions(t *testing.T) {
 	const (
 		missing   = `{key: "{{ element.securityContext.privileged }}", operator: Equals, value: true}`

@@ -72,6 +72,14 @@ func (h *Loop) Elements(s *eval.State) (Elements, error) {
 	return elements, err
 }
 
+// ReadableElements is Elements without the items for which a filter or a projection
+// is [Unreadable]. One such item must not keep the others from being judged.
+func (h *Loop) ReadableElements(s *eval.State) (Elements, error) {
+	s.SkipsUnreadable = true
+	defer func() { s.SkipsUnreadable = false }()
+	return h.Elements(s)
+}
+
 // Enter binds an element, and reports whether the body runs for it: it is not
 // null, and its preconditions hold. The caller restores the state afterwards.
 func (h *Loop) Enter(s *eval.State, elements Elements, i int) (bool, error) {

@@ -70,6 +70,9 @@ type Scope struct {
 	ExpressionLimits ExpressionLimits
 	// Trace, if set, is told what each {{ }} resolved to.
 	Trace func(expression string, result value.Value, err error)
+	// SkipsUnreadable makes a projection leave out an item that has a field of the wrong
+	// type, instead of failing. It does not hold for the variables that are loaded meanwhile.
+	SkipsUnreadable bool
 	// Exposure belongs to the rule that is being evaluated.
 	Exposure Exposure
 
@@ -142,13 +145,13 @@ func (s *Scope) Lookup(name string) (value.Value, bool, error) {
 // load runs the loader of the variable at position i. While it runs, that variable
 // and all later ones are hidden, so a variable cannot depend on itself.
 func (s *Scope) load(i int) {
-	all, reads := s.bindings, s.requestReads
-	s.bindings = all[:i:i]
+	all, reads, skips := s.bindings, s.requestReads, s.SkipsUnreadable
+	s.bindings, s.SkipsUnreadable = all[:i:i], false
 	defer func() {
 		// If the loader bound variables of its own, append has copied the stack.
 		// Copy it back, to keep the earlier variables that were loaded meanwhile.
 		copy(all[:i], s.bindings)
-		s.bindings = all
+		s.bindings, s.SkipsUnreadable = all, skips
 	}()
 	b := &all[i]
 	v, err := b.loader.Load(s)

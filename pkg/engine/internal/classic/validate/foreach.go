@@ -45,28 +45,46 @@ func compileLoops(b *build.Builder, messages ruleMessages, entries []kyvernov1.F
 
 func (l loops) Validate(s *eval.State, subject value.Value) (outcome eval.Outcome) {
 	for i := range l {
-		elements, err := l[i].Elements(s)
-		if err != nil {
-			if scope.IsAbort(err) || jmespath.IsBadValue(err) {
-				return eval.Errorf("failed to evaluate list: %w", err)
-			}
-			if !jmespath.IsMissingKey(err) && outcome.Status != eval.Pass {
-				outcome = eval.Errorf("failed to evaluate list: %w", err)
-			}
-			continue
+		elements, err := l[i].elements(s)
+		if scope.IsAbort(err) || jmespath.IsBadValue(err) {
+			return eval.Errorf("failed to evaluate list: %w", err)
 		}
+		passed := false
 		for j := range elements.Items {
 			switch one := l[i].validateElement(s, elements, j, subject); one.Status {
 			case eval.Pass:
-				outcome = eval.Outcome{Status: eval.Pass, Message: "rule passed"}
+				passed = true
 			case eval.Fail, eval.Error:
 				one.Message = "validation failure: " + one.Message
 				return one
 			case eval.None, eval.Skip:
 			}
 		}
+		switch {
+		case err == nil && passed:
+			outcome = eval.Outcome{Status: eval.Pass, Message: "rule passed"}
+		case err != nil && outcome.Status != eval.Pass:
+			outcome = eval.Errorf("failed to evaluate list: %w", err)
+		}
 	}
 	return outcome
+}
+
+// elements evaluates the list, which is empty if it is missing. If some of its items are
+// unreadable, it returns the others beside the error.
+func (f *forEach) elements(s *eval.State) (lookup.Elements, error) {
+	elements, err := f.Elements(s)
+	switch {
+	case err == nil || jmespath.IsMissingKey(err):
+		return elements, nil
+	case !lookup.Unreadable(err):
+		return elements, err
+	}
+	readable, worse := f.ReadableElements(s)
+	if worse != nil && !lookup.Unreadable(worse) {
+		return readable, worse
+	}
+	return readable, err
 }
 
 func (f *forEach) validateElement(s *eval.State, elements lookup.Elements, i int, subject value.Value) eval.Outcome {

@@ -118,7 +118,7 @@ func (l *lister) patterns(sources []patternSource, subject value.Value, prefix s
 }
 
 func (l *lister) loop(f *forEach, subject value.Value, prefix string) error {
-	elements, err := f.Elements(l.State)
+	elements, err := f.elements(l.State)
 	if scope.IsAbort(err) {
 		return err
 	}

@@ -75,7 +75,7 @@ func (e *Expr) Eval(s *scope.Scope) (value.Value, error) {
 	}
 	var v value.Value
 	var err error
-	if e.ofRequest {
+	if e.ofRequest && !s.SkipsUnreadable {
 		v, err = s.Memoized(e.id, e.eval)
 	} else {
 		v, err = e.eval(s, value.Value{})

@@ -69,7 +69,7 @@ func (p *projection) apply(s *scope.Scope, current value.Value) (value.Value, er
 		}
 		for _, item := range group {
 			v, err := p.project(s, item)
-			if err != nil {
+			if err != nil && (!s.SkipsUnreadable || scope.IsAbort(err) || IsBadValue(err)) {
 				return null, err
 			}
 			if !v.IsNull() {
