@@ -57,7 +57,7 @@ func mergeMap(patch, current value.Value, s *schema) (value.Value, *patchError) 
 		return current, fault
 	case d == directiveDelete:
 		return value.Value{}, nil
-	case d == directiveReplace:
+	case d == directiveReplace, current.IsNull() && len(patch.Members()) == 0:
 		current = value.Object()
 	}
 

@@ -52,14 +52,16 @@ func TestApplyToPodSpec(t *testing.T) {
 		abc       = `containers: [{name: a, image: "x:1"}, {name: b, image: "z:1"}, {name: c, image: "x:2"}]`
 	)
 	for name, tc := range map[string]struct{ spec, patch, want string }{
-		"maps merge, parents are made":  {`a: {b: 1}`, `a: {c: 2}, d: {e: {f: 3}}`, `a: {b: 1, c: 2}, d: {e: {f: 3}}`},
-		"a string stays a string":       {`a: "5", b: 5, c: x`, `a: 3, b: "3", c: true`, `a: "3", b: "3", c: "true"`},
-		"null removes":                  {`a: 1, b: null, c: 1`, `a: null, b: null, d: {e: null}`, `c: 1, d: {}`},
-		"empty maps are dropped":        {`l: [1]`, `a: {b: {}}, l: [{}], volumes: [{name: t, emptyDir: {}}]`, `l: [1], volumes: [{name: t}]`},
-		"unkeyed lists are replaced":    {`tolerations: [{key: a}], l: [1]`, `tolerations: [{key: b}], l: []`, `tolerations: [{key: b}], l: []`},
-		"[] leaves a keyed list":        {abc, `containers: [], volumes: []`, unchanged},
-		"patch entries come first":      {`volumes: [{name: a}, {name: b, x: 1}]`, `volumes: [{name: new}, {name: b, z: 2}]`, `volumes: [{name: new}, {name: b, x: 1, z: 2}, {name: a}]`},
-		"the last duplicate is patched": {`volumes: [{name: a, x: 1}, {name: b}, {name: a, x: 2}, {name: b}]`, `volumes: [{name: a, z: 1}]`, `volumes: [{name: a, x: 2, z: 1}, {name: b}, {name: b}]`},
+		"maps merge, parents are made":    {`a: {b: 1}`, `a: {c: 2}, d: {e: {f: 3}}`, `a: {b: 1, c: 2}, d: {e: {f: 3}}`},
+		"a string stays a string":         {`a: "5", b: 5, c: x`, `a: 3, b: "3", c: true`, `a: "3", b: "3", c: "true"`},
+		"null removes":                    {`a: 1, b: null, c: 1`, `a: null, b: null, d: {e: null}`, `c: 1, d: {}`},
+		"empty maps are dropped":          {`l: [1]`, `a: {b: {}}, c: {d: {}, e: 1}`, `l: [1], c: {e: 1}`},
+		"but not in a list":               {`l: [1]`, `l: [{}], volumes: [{name: t, emptyDir: {}}]`, `l: [{}], volumes: [{name: t, emptyDir: {}}]`},
+		"nor in a list that is a default": {`a: 1`, `+(ingress): [{from: [{podSelector: {}}], ports: [80]}]`, `a: 1, ingress: [{from: [{podSelector: {}}], ports: [80]}]`},
+		"unkeyed lists are replaced":      {`tolerations: [{key: a}], l: [1]`, `tolerations: [{key: b}], l: []`, `tolerations: [{key: b}], l: []`},
+		"[] leaves a keyed list":          {abc, `containers: [], volumes: []`, unchanged},
+		"patch entries come first":        {`volumes: [{name: a}, {name: b, x: 1}]`, `volumes: [{name: new}, {name: b, z: 2}]`, `volumes: [{name: new}, {name: b, x: 1, z: 2}, {name: a}]`},
+		"the last duplicate is patched":   {`volumes: [{name: a, x: 1}, {name: b}, {name: a, x: 2}, {name: b}]`, `volumes: [{name: a, z: 1}]`, `volumes: [{name: a, x: 2, z: 1}, {name: b}, {name: b}]`},
 		"two-part keys": {
 			`containers: [{name: a, ports: [{containerPort: 53, protocol: TCP}]}]`,
 			`containers: [{name: a, ports: [{containerPort: 53, name: dns}, {containerPort: 53, protocol: UDP}]}]`,

@@ -72,7 +72,7 @@ type node struct {
 	global   bool // one of them is <()
 	writes   bool // something is left once conditions and empty maps are gone
 
-	plain      value.Value // if not anchored: the value without its empty maps
+	plain      value.Value // if not anchored: the value without its empty maps, except those in lists
 	conditions []condition
 	fields     []field
 	entries    []node
@@ -104,8 +104,7 @@ func compile(v value.Value) node {
 		n.addMember(m)
 	}
 	for _, item := range v.Items() {
-		entry := compile(item)
-		entry.selectByName(item)
+		entry := compileEntry(item)
 		n.include(&entry)
 		n.entries = append(n.entries, entry)
 	}
@@ -116,13 +115,25 @@ func compile(v value.Value) node {
 	return n
 }
 
+// compileEntry compiles an entry of a list. One without anchors keeps its empty maps,
+// since it may be stored as it is. In a NetworkPolicy, for example, a rule with
+// `from: [{podSelector: {}}]` admits one namespace, and a rule without it admits everyone.
+func compileEntry(item value.Value) node {
+	entry := compile(item)
+	if !entry.anchored {
+		return node{plain: item, writes: true}
+	}
+	entry.selectByName(item)
+	return entry
+}
+
 // selectByName handles a list entry that has anchors and a plain name. It turns
 // the name into a condition, so that the entry patches only the element of that
 // name.
 func (n *node) selectByName(written value.Value) {
 	name := written.At("name")
 	selects := slices.ContainsFunc(n.conditions, func(c condition) bool { return c.name == "name" })
-	if n.anchored && !n.global && !selects && name.Kind() == value.KindString {
+	if !n.global && !selects && name.Kind() == value.KindString {
 		n.conditions = append(n.conditions, condition{name: "name", pattern: compileCondition(name), mismatch: mismatch})
 		n.requireName(name)
 	}
