@@ -1,39 +1,35 @@
 package condition
 
 import (
-	"sluice.dev/sluice/internal/glob"
 	"sluice.dev/sluice/pkg/engine/internal/scope"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
+// in is the deprecated operator In. It differs from AllIn only in its wildcards.
 func in(s *scope.Scope, key, val operand) (bool, error) {
-	found, validTypes, err := subset(s, key, val)
-	return validTypes && found, err
+	if key.Kind() != value.KindArray {
+		return anyIn(s, key, val)
+	}
+	if found, applies, err := exactSubset(s, key, val); applies || err != nil {
+		return found, err
+	}
+	return allIn(s, key, val)
 }
 
+// notIn is the deprecated operator NotIn. It differs from AnyNotIn only in its wildcards.
 func notIn(s *scope.Scope, key, val operand) (bool, error) {
-	if !key.Kind().IsContainer() && val.Kind() == value.KindArray {
-		return anyNotIn(s, key, val)
+	if found, applies, err := exactSubset(s, key, val); applies || err != nil {
+		return applies && !found, err
 	}
-	found, validTypes, err := subset(s, key, val)
-	return validTypes && !found, err
+	return anyNotIn(s, key, val)
 }
 
-// subset evaluates the deprecated operator In. validTypes is false if the operands
-// have types that it does not take, which makes both In and NotIn false.
-func subset(s *scope.Scope, key, val operand) (found, validTypes bool, err error) {
-	items, scalar := key.Items(), key.Kind() != value.KindArray
-	switch {
-	case key.Kind() == value.KindObject || !allStrings(items):
+// exactSubset reports whether each item of the key is an entry of the value, with wildcards
+// read as text. It applies only to a list of strings and a list.
+func exactSubset(s *scope.Scope, key, val operand) (found, applies bool, err error) {
+	items := key.Items()
+	if key.Kind() != value.KindArray || !allStrings(items) {
 		return false, false, nil
-	case scalar && val.Kind() == value.KindArray:
-		found, err = anyIn(s, key, val)
-		return found, true, err
-	case scalar:
-		items = []value.Value{key.Value}
-	}
-	if val.Kind() == value.KindString && len(items) == 1 && glob.Match(val.Str(), items[0].Text()) {
-		return true, true, nil
 	}
 	members, err := val.setFor(s, len(items))
 	if err != nil || members.form != formList && members.form != formEncodedList {

@@ -100,11 +100,18 @@ func TestOperators(t *testing.T) {
 		{`["ab"]`, "In", `["a*"]`, false},
 		{`["a", "b"]`, "In", `["b", "a", "c"]`, true},
 		{`["a", "d"]`, "NotIn", `["a"]`, true},
-		{`[1]`, "NotIn", `["a"]`, false},
+		{`[22]`, "NotIn", `[80, 443]`, true},
+		{`[80]`, "NotIn", `[80, 443]`, false},
+		{`[80]`, "In", `[80, 443]`, true},
+		{`[80, 22]`, "In", `[80, 443]`, false},
 		{`"ab"`, "In", `"a*"`, true},
-		{`"b"`, "NotIn", `"a*"`, false},
+		{`"b"`, "NotIn", `"a*"`, true},
+		{`"ab"`, "NotIn", `"a*"`, false},
+		{`["ab", "b"]`, "NotIn", `"a*"`, true},
+		{`["ab", "ac"]`, "In", `"a*"`, true},
+		{`"b"`, "NotIn", `null`, false},
 		{`"b"`, "NotIn", `"[\"a\"]"`, true},
-		{`5`, "In", `"1-10"`, false},
+		{`5`, "In", `"1-10"`, true},
 	} {
 		if got := decide(t, value.MustParse(tc.key), tc.operator, value.MustParse(tc.value)); got != tc.want {
 			t.Errorf("%s %s %s is %t", tc.key, tc.operator, tc.value, got)
