@@ -179,3 +179,41 @@ func TestVariablesDoNotExcuseANewViolation(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatAnExceptionAllowedIsNoOldViolation(t *testing.T) {
+	const (
+		pattern     = `pattern: {spec: {=(hostNetwork): false}}`
+		podSecurity = `podSecurity: {level: baseline, version: latest}`
+		onlyVPN     = anyKind + `, conditions: {all: [{key: "{{ request.object.spec.containers[].image }}", operator: AllIn, value: ["corp/vpn:*"]}]}`
+		byImages    = anyKind + `, conditions: {all: [{key: "{{ images.containers.app.name }}", operator: Equals, value: vpn}]}`
+		namespaces  = `, podSecurity: [{controlName: Host Namespaces}]`
+	)
+	running := func(image, labels string) string {
+		return `{apiVersion: v1, kind: Pod, metadata: {name: cart, namespace: shop, labels: {` + labels + `}},
+			spec: {hostNetwork: true, containers: [{name: app, image: "` + image + `"}]}}`
+	}
+	vpn, other := running("corp/vpn:1", ""), running("busybox:1", "")
+	for name, c := range map[string]struct {
+		body, exception, old, object string
+		denied                       bool
+	}{
+		"the conditions stop holding": {pattern, onlyVPN, vpn, other, true},
+		"they read the images":        {pattern, byImages, vpn, other, true},
+		"a selected label is removed": {pattern, `match: {any: [{resources: {kinds: [Pod], selector: {matchLabels: {a: b}}}}]}`, running("busybox:1", "a: b"), other, true},
+		"it covered one control":      {podSecurity, onlyVPN + namespaces, vpn, other, true},
+		"it still covers the object":  {pattern, onlyVPN, vpn, running("corp/vpn:2", ""), false},
+		"it still covers one control": {podSecurity, anyKind + `, podSecurity: [{controlName: HostPath Volumes}]`, vpn, other, false},
+		"it never covered the object": {pattern, onlyVPN, running("busybox:0", ""), other, false},
+		"it covers only the creation": {pattern, `match: {any: [{resources: {kinds: [Pod], operations: [CREATE]}}]}`, vpn, other, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			e := newEngine(t)
+			policy := clusterPolicy(`rules: [{name: r, ` + onPods + `, validate: {failureAction: Enforce, ` + c.body + `}}]`)
+			set := excepting(t, e, policy, exceptsAll+c.exception)
+			response, err := e.Validate(t.Context(), set, review{object: c.object, old: c.old}.decode(t, e))
+			if err != nil || response.Denied() != c.denied {
+				t.Errorf("got %q, %v; want denied: %t", describe(response.Results), err, c.denied)
+			}
+		})
+	}
+}

@@ -98,7 +98,7 @@ func (v *verdictInputs) add(use build.Use) {
 // violatedBefore reports whether the old object of an UPDATE had every violation
 // of the rule that the new one has. In doubt, as when a lookup fails, it had not.
 func (rule *policyRule) violatedBefore(s *eval.State) bool {
-	if s.Operation != admissionv1.Update || s.OldObject.IsNull() {
+	if s.Operation != admissionv1.Update || s.OldObject.IsNull() || rule.lostException(s) {
 		return false
 	}
 	defer s.Restore(s.Save())
@@ -129,14 +129,40 @@ func (rule *policyRule) violatedBefore(s *eval.State) bool {
 	return !worse && s.Context().Err() == nil
 }
 
-// violations lists the ways in which the object of a request violates a rule.
-func (rule *policyRule) violations(s *eval.State, request *eval.Request, excluded podsecurity.Exclusions) (validate.Violations, error) {
+// lostException reports whether an exception covers the old object of an update, and not
+// the new one. What the old object had was then allowed, and no violation.
+func (rule *policyRule) lostException(s *eval.State) bool {
+	if len(s.Exceptions) == 0 {
+		return false
+	}
 	defer s.Restore(s.Save())
+	arrived := s.Arrived
+	defer func() { s.Arrived = arrived }()
+	s.Arrived = s.OldObject
+	rule.turnTo(s, s.WithObject(s.OldObject))
+	s.SetView(nil) // as in AdmitPrepared
+	return slices.ContainsFunc(s.ExceptionIndex.For(match.NameOf(s.Request)), func(exception *eval.Exception) bool {
+		if slices.Contains(s.PartialExceptions, exception) {
+			return false
+		}
+		why, err := rule.exceptionMismatch(s, exception)
+		return why == "" || err != nil
+	})
+}
+
+// turnTo makes a request the state's, and computes the variables anew from its object.
+func (rule *policyRule) turnTo(s *eval.State, request *eval.Request) {
 	s.SetRequest(request)
 	s.Refund()
 	// An object without containers binds no images, and must not see those of another.
 	s.Bind("images", value.Object(), scope.FromRequest)
 	rule.bindDerived(s, s.Object)
+}
+
+// violations lists the ways in which the object of a request violates a rule.
+func (rule *policyRule) violations(s *eval.State, request *eval.Request, excluded podsecurity.Exclusions) (validate.Violations, error) {
+	defer s.Restore(s.Save())
+	rule.turnTo(s, request)
 	switch holds, _, err := rule.preconditions.EvalMessage(&s.Scope); {
 	case eval.Undecided(err):
 		return nil, err
