@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"sluice.dev/sluice/internal/glob"
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine/internal/match"
 )
@@ -74,7 +75,7 @@ func disablesAutogen(rule kyvernov1.Rule) bool {
 		return true
 	}
 	return slices.ContainsFunc(filters(&rule.Match, rule.Exclude), func(f *kyvernov1.ResourceDescription) bool {
-		return f.Name != "" || len(f.Names) > 0 || f.Selector != nil || len(f.Annotations) > 0 || len(f.Kinds) > 1 && selectsPods(f)
+		return f.Name != "" || len(f.Names) > 0 || f.Selector != nil || len(f.Annotations) > 0 || len(f.Kinds) > 1 && namesPods(f)
 	})
 }
 
@@ -102,11 +103,21 @@ func copyable(rule *kyvernov1.Rule) bool {
 	}
 	excluded := filters(rule.Exclude)
 	excludesKinds := slices.ContainsFunc(excluded, func(f *kyvernov1.ResourceDescription) bool { return len(f.Kinds) > 0 })
-	return slices.ContainsFunc(filters(&rule.Match), selectsPods) && (!excludesKinds || slices.ContainsFunc(excluded, selectsPods))
+	return slices.ContainsFunc(filters(&rule.Match), selectsPods) && (!excludesKinds || slices.ContainsFunc(excluded, namesPods))
 }
 
-func selectsPods(f *kyvernov1.ResourceDescription) bool {
+// namesPods reports whether a filter lists Pods or one of their subresources.
+func namesPods(f *kyvernov1.ResourceDescription) bool {
 	return slices.ContainsFunc(f.Kinds, func(kind string) bool { return match.ParseKind(kind).Kind == "Pod" })
+}
+
+// selectsPods reports whether a filter lists Pods themselves. A subresource such as
+// Pod/exec has no counterpart in a controller.
+func selectsPods(f *kyvernov1.ResourceDescription) bool {
+	return slices.ContainsFunc(f.Kinds, func(kind string) bool {
+		selector := match.ParseKind(kind)
+		return selector.Kind == "Pod" && glob.Match(selector.Subresource, "")
+	})
 }
 
 // filters returns the filters that are in force in each block, for editing.

@@ -41,9 +41,8 @@ type variant struct {
 	prefix string
 	kinds  []string
 	*templateLocation
-	// everyFilter also sets the kinds in the filters under any and all that select
-	// no Pod.
-	everyFilter bool
+	// fillsKinds also sets the kinds in the filters under any and all that list none.
+	fillsKinds bool
 }
 
 func variantsFor(annotations map[string]string) (variants []variant) {
@@ -71,13 +70,7 @@ func (v variant) copy(original *kyvernov1.Rule) (kyvernov1.Rule, *MergedView, er
 	rule := original.DeepCopy()
 	rule.Name = v.prefix + rule.Name
 	rule.Name = rule.Name[:min(len(rule.Name), validation.LabelValueMaxLength)]
-	for _, block := range []*kyvernov1.MatchResources{&rule.Match, rule.Exclude} {
-		for _, f := range filters(block) {
-			if selectsPods(f) || v.everyFilter && f != &block.Resources {
-				f.Kinds = v.kinds
-			}
-		}
-	}
+	v.selectControllers(rule)
 	root := "request."
 	if in := rule.Validate; in != nil {
 		edit(in.Pattern, v.nest)
@@ -94,6 +87,19 @@ func (v variant) copy(original *kyvernov1.Rule) (kyvernov1.Rule, *MergedView, er
 		}
 	}
 	return v.redirect(rule, root)
+}
+
+// selectControllers makes a rule match controllers where it matched Pods, and nothing
+// else, since only they have a Pod template.
+func (v variant) selectControllers(rule *kyvernov1.Rule) {
+	rule.Match.Any = slices.DeleteFunc(rule.Match.Any, func(f kyvernov1.ResourceFilter) bool { return !selectsPods(&f.Resources) })
+	for _, block := range []*kyvernov1.MatchResources{&rule.Match, rule.Exclude} {
+		for _, f := range filters(block) {
+			if selectsPods(f) || v.fillsKinds && len(f.Kinds) == 0 && f != &block.Resources {
+				f.Kinds = v.kinds
+			}
+		}
+	}
 }
 
 // quotedObject finds request."object" in a rule's JSON. Policies spell it so to
