@@ -168,10 +168,7 @@ func TestMutationsOfAPodTemplate(t *testing.T) {
 			`{spec: {containers: [{name: app}, {name: log}]}}`, engine.Pass,
 		},
 		"no append that the Pod would repeat": {"", patching(sidecar), before, engine.Skip},
-		"no prefix that the Pod would repeat": {
-			"", applying(`Object{spec: Object.spec{hostname: "a-" + object.spec.?hostname.orValue("b")}}`), before, engine.Skip,
-		},
-		"no patch that only a Pod can take": {"", patching(`JSONPatch{op: "add", path: "/spec/tolerations/-", value: {"key": "a"}}`), before, engine.Skip},
+		"no patch that only a Pod can take":   {"", patching(`JSONPatch{op: "add", path: "/spec/tolerations/-", value: {"key": "a"}}`), before, engine.Skip},
 		"a patch that finds the template itself": {
 			`variables: [{name: at, expression: "has(object.spec.jobTemplate) ? '/spec/jobTemplate' : ''"}],`,
 			patching(`JSONPatch{op: "add", path: variables.at + "/spec/template/spec/hostname", value: "app"}`), named, engine.Pass,

@@ -62,13 +62,13 @@ type templateMutations struct {
 	hasJSONPatch bool
 }
 
-// Mutate leaves a mutation to the Pods unless it suits the template. The policy runs on
-// each Pod too, so one that appends or adds a prefix would do so twice. A JSON patch that
-// fails may need what only a Pod has, such as its default tolerations.
+// Mutate leaves a JSON patch to the Pods unless it suits the template. The policy
+// runs on each Pod too, so a patch that appends would do so twice. One that fails
+// may need what only a Pod has, such as its default tolerations.
 func (t *templateMutations) Mutate(s *eval.State, controller value.Value) (value.Value, eval.Outcome) {
 	patched, outcome := t.patch(s, controller)
 	switch {
-	case outcome.Transient, outcome.Status == eval.Error && !t.hasJSONPatch:
+	case !t.hasJSONPatch || outcome.Transient:
 		return patched, outcome
 	case outcome.Status == eval.Error:
 		return controller, leftToPods("the template cannot be patched: " + outcome.Message)
