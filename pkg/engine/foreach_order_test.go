@@ -45,6 +45,17 @@ func TestDefaultOrderOfRemovals(t *testing.T) {
 		"by a position from items": {`list: "items(request.object.spec.volumes, 'at', 'name')[?name != 'data']", ` + patch(remove(`volumes/{{ element.at }}`)),
 			`volumes`, `["data"]`},
 
+		"in a filtered list": {`list: "request.object.spec.groups[2].l[?starts_with(@, 'host')]", ` + patch(remove(`groups/2/l/{{ elementIndex }}`)),
+			`groups[2].l`, `["data","logs"]`},
+		"in a filtered list with a default": {"list: \"request.object.spec.volumes[?@ == 'data'] || `[]`\", " + patch(remove(`volumes/{{elementIndex0}}`)),
+			`volumes`, `["hostA","hostB"]`},
+		"in filtered lists within each other": {
+			`list: "request.object.spec.groups[?contains(l, 'logs')]", foreach: [{list: "element.l[?starts_with(@, 'host')]", ` +
+				patch(remove(`groups/{{ elementIndex0 }}/l/{{ elementIndex1 }}`)) + `}]`,
+			`groups[*].l`, `[["hostA","hostB"],["hostC"],["data","logs"]]`},
+		"an index into another list counts the filtered one": {`list: "request.object.spec.volumes[?@ == 'data']", ` + patch(remove(`groups/{{ elementIndex }}`)),
+			`groups[*].l[0]`, `["hostC","data"]`},
+
 		"positions that fall ascend": {`list: "reverse(items(request.object.spec.volumes, 'at', 'name')[?name != 'data'])", ` + patch(remove(`volumes/{{ element.at }}`)),
 			`volumes`, `["data"]`},
 		"removing by key ascends": {`list: "items({a: 'x', b: 'y'}, 'key', 'value')", ` +

@@ -10,6 +10,7 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/classic/merge"
 	"sluice.dev/sluice/pkg/engine/internal/draft"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
+	"sluice.dev/sluice/pkg/engine/internal/expr/jmespath"
 	"sluice.dev/sluice/pkg/engine/internal/lookup"
 )
 
@@ -25,6 +26,8 @@ type forEach struct {
 	lookup.Loop
 	order order
 	patch patch
+	// wholeList, if set, is the list in which the index of an element counts.
+	wholeList *jmespath.Expr
 }
 
 func compileLoops(b *build.Builder, entries []kyvernov1.ForEachMutation, ofRequest bool, path *field.Path) *loops {
@@ -51,6 +54,7 @@ func compileLoops(b *build.Builder, entries []kyvernov1.ForEachMutation, ofReque
 			}
 		})
 		out.order = orderOf(in, &out.Loop, out.patch)
+		out.wholeList = wholeListOf(in, &out.Loop)
 	}
 	return l
 }
@@ -61,7 +65,7 @@ func (l *loops) apply(s *eval.State, object *draft.Node) error {
 		if l.ofRequest && i > 0 {
 			s.SetRequest(s.WithObject(object.Value()))
 		}
-		elements, err := entry.Elements(s)
+		elements, err := entry.elements(s)
 		if err != nil {
 			return fmt.Errorf("failed to evaluate list %s: %w", entry, err)
 		}
