@@ -3,6 +3,7 @@ package pattern
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"unique"
 
 	"sluice.dev/sluice/internal/glob"
@@ -46,21 +47,21 @@ const (
 	stagePlain
 )
 
-// location tracks whether the compiler is inside metadata.labels or
-// metadata.annotations, the only maps whose keys may have wildcards.
+// location tracks whether the compiler is inside a map whose keys may have wildcards.
+// Those are the maps in which users choose the keys, and cannot use * or ? in one.
 type location uint8
 
 const (
 	elsewhere location = iota
 	inMetadata
-	inLabels // or annotations
+	inLabels // or annotations, or a selector of labels
 )
 
 func (p location) enter(name string) location {
 	switch {
 	case name == "metadata":
 		return inMetadata
-	case p == inMetadata && (name == "labels" || name == "annotations"):
+	case p == inMetadata && (name == "labels" || name == "annotations"), name == "nodeSelector", name == "matchLabels":
 		return inLabels
 	default:
 		return elsewhere
@@ -121,19 +122,36 @@ func (c *compiler) compile(v value.Value, at location) node {
 }
 
 // usedEntries returns the entries of a list pattern that are compared. The first
-// entry applies to every element of the resource's list. A later map is used only
-// if it has a () anchor that picks its elements.
+// entry applies to every element of the resource's list. A later one is used only if it
+// has a () anchor that picks its elements, or only forbids. Any other may be meant as
+// an alternative to the first.
 func usedEntries(items []value.Value) []value.Value {
 	if len(items) == 0 || items[0].Kind() == value.KindArray {
 		return items
 	}
 	used := items[:1:1]
 	for _, item := range items[1:] {
-		if items[0].Kind() == value.KindObject && slices.ContainsFunc(item.Members(), isCondition) {
+		switch {
+		case items[0].Kind() != value.KindObject:
+			if excludesText(items[0]) && excludesText(item) {
+				used = append(used, item)
+			}
+		case slices.ContainsFunc(item.Members(), isCondition), onlyForbidsKeys(item):
 			used = append(used, item)
 		}
 	}
 	return used
+}
+
+// excludesText reports whether a pattern has the form !x.
+func excludesText(v value.Value) bool { return strings.HasPrefix(v.Str(), "!") }
+
+// onlyForbidsKeys reports whether a pattern is a map of X() keys.
+func onlyForbidsKeys(v value.Value) bool {
+	return len(v.Members()) > 0 && !slices.ContainsFunc(v.Members(), func(m value.Member) bool {
+		kind, _ := anchor.Parse(m.Key)
+		return kind != anchor.Negation
+	})
 }
 
 func isCondition(m value.Member) bool {

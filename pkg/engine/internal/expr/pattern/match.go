@@ -72,10 +72,12 @@ func (n *node) matchList(list value.Value, t *trace, at int) verdict {
 		}
 		items, positional = items[:len(entries)], true
 	default:
-		if len(items) == 0 {
-			return matched
+		for i := 0; i < len(entries) && len(items) > 0; i++ {
+			if v := entries[i].value.matchScalars(list, t, at); v != matched {
+				return v
+			}
 		}
-		return entries[0].value.matchScalars(list, t, at)
+		return matched
 	}
 
 	var tally tally
