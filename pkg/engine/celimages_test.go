@@ -208,6 +208,12 @@ func TestImageValidatingPolicy(t *testing.T) {
 		"a glob holds for another spelling": {
 			spec: signedByA + `matchImageReferences: [{glob: "docker.io/library/b:*"}]`, object: podRunning("b"), want: "fail: refused (…", denied: true,
 		},
+		"a glob that spells its host in a rare way": {
+			spec: signedByA + `matchImageReferences: [{glob: "R.io:443/*"}]`, object: podRunning("r.io/b:1"), want: "fail: refused (…", denied: true,
+		},
+		"an expression holds for a rare spelling of its host": {
+			spec: signedByA + `matchImageReferences: [{expression: "image(ref).registry() == 'r.io'"}]`, object: podRunning("R.io:443/b:1"), want: "fail: refused (…", denied: true,
+		},
 		"pinning takes no image out of an expression": {
 			spec: signedByA + `matchImageReferences: [{expression: "ref == 'b'"}]`, object: podRunning("b"), want: "fail: refused (…", denied: true, runs: "b@" + servedDigest,
 		},
@@ -281,18 +287,25 @@ func TestATagThatEscapedPinningIsRefused(t *testing.T) {
 
 func TestImageValidatingPolicyExceptions(t *testing.T) {
 	for _, c := range []struct {
+		listed string
 		images []string
 		want   string
 	}{
-		{[]string{"r.io/b:1"}, "skip: rule is skipped due to policy exception: shop/x"},
-		{[]string{"r.io/b:1", "r.io/a:1"}, holds},
-		{[]string{"r.io/b:1", "r.io/c:1"}, "fail: refused (image r.io/c:1@…"},
-		{[]string{"r.io/b:1@" + servedDigest}, "skip: …"},
-		{[]string{"r.io/b:1@" + otherDigest}, "fail: …"},
+		{"r.io/b:1", []string{"r.io/b:1"}, "skip: rule is skipped due to policy exception: shop/x"},
+		{"r.io/b:1", []string{"r.io/b:1", "r.io/a:1"}, holds},
+		{"r.io/b:1", []string{"r.io/b:1", "r.io/c:1"}, "fail: refused (image r.io/c:1@…"},
+		{"r.io/b:1", []string{"r.io/b:1@" + servedDigest}, "skip: …"},
+		{"r.io/b:1", []string{"r.io/b:1@" + otherDigest}, "fail: …"},
+		{"r.io/b:1*", []string{"r.io/b:1@" + servedDigest}, "skip: …"},
+		{"r.io/b:1*", []string{"r.io/b:1@" + otherDigest}, "fail: …"},
+		{"r.io/b:*", []string{"r.io/b:1@" + otherDigest}, "skip: …"},
+		{"r.io/b:1@*", []string{"r.io/b:1@" + otherDigest}, "skip: …"},
+		{"R.io:443/b:1", []string{"r.io/b:1"}, "skip: …"},
+		{"registry*", []string{"b:1"}, "fail: …"},
 	} {
 		e, _ := withNamedImages(t)
 		exception, err := e.CompileException(object(t, `{apiVersion: policies.kyverno.io/v1, kind: PolicyException, metadata: {name: x, namespace: shop},
-			spec: {policyRefs: [{kind: ImageValidatingPolicy, name: p}], images: ["r.io/b:1"]}}`))
+			spec: {policyRefs: [{kind: ImageValidatingPolicy, name: p}], images: ["`+c.listed+`"]}}`))
 		if err != nil {
 			t.Fatal(err)
 		}

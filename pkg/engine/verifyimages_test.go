@@ -51,6 +51,10 @@ func TestVerifyImages(t *testing.T) {
 		"and for a bare digest":                {imageRule(``, `imageReferences: ["r.io/b:*"], `+keyA), podOfImages("r.io/b@" + otherContent), notSigned("r.io/b@" + otherContent)},
 		"another spelling of Docker Hub":       {imageRule(``, `imageReferences: ["index.docker.io/library/b*"], `+keyA), podOfImages("b"), notSigned("docker.io/b:latest")},
 		"another spelling of a host":           {imageRule(``, `imageReferences: ["r.io/*"], `+keyA), podOfImages("R.io:443/b:v1"), notSigned("R.io:443/b:v1")},
+		"a pattern's rare spelling":            {imageRule(``, `imageReferences: ["R.io:443/*"], `+keyA), podOfImages("r.io/b:v1"), notSigned("r.io/b:v1")},
+		"a rare host in the pattern":           {imageRule(``, `imageReferences: ["registry-1.docker.io/*"], `+keyA), podOfImages("b"), notSigned("docker.io/b:latest")},
+		"a rare host in the image":             {imageRule(``, `imageReferences: ["docker.io/*"], `+keyA), podOfImages("registry-1.docker.io/b"), notSigned("registry-1.docker.io/b:latest")},
+		"registry.* does not skip Docker Hub":  {imageRule(``, `imageReferences: ["*"], skipImageReferences: ["registry.*"], `+keyA), podOfImages("b"), notSigned("docker.io/b:latest")},
 		"another spelling of a port":           {imageRule(``, `imageReferences: ["r.io/*"], `+keyA), podOfImages("r.io:0443/b:v1"), notSigned("r.io:0443/b:v1")},
 		"preconditions that pinning would undo": {
 			imageRule(`preconditions: [{key: "{{ request.object.spec.containers[0].image }}", operator: Equals, value: "r.io/b:v1"}], `, keyA),

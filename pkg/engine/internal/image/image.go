@@ -6,7 +6,6 @@ import (
 	_ "crypto/sha256" // a digest is valid only if its algorithm is linked
 	_ "crypto/sha512"
 	"fmt"
-	"slices"
 	"strings"
 )
 
@@ -50,12 +49,11 @@ const DockerHub = "index.docker.io"
 // ParseQualified reads ref as a registry's client does: redis is
 // index.docker.io/library/redis:latest, and a digest leaves no tag.
 func ParseQualified(ref string) (Reference, error) {
-	const hub, hubAlias = DockerHub, "docker.io"
-	r, err := Parse(ref, hub)
+	r, err := Parse(ref, DockerHub)
 	if r.Registry == hubAlias {
-		r.Registry = hub
+		r.Registry = DockerHub
 	}
-	if r.Registry == hub && !strings.Contains(r.Path, "/") {
+	if r.Registry == DockerHub && !strings.Contains(r.Path, "/") {
 		r.Path = "library/" + r.Path
 	}
 	if r.Digest != "" {
@@ -87,37 +85,6 @@ func (r Reference) Pinned(digest string) string {
 	}
 	return r.WithTag() + "@" + digest
 }
-
-// Repositories returns every way to write the image's repository with its registry,
-// starting with Repository. Those of redis include index.docker.io/library/redis.
-func (r Reference) Repositories() []string {
-	all := []string{r.Repository()}
-	// Host names ignore case, ports ignore leading zeros, and 443 is the port that a host has anyway.
-	host := strings.ToLower(r.Registry)
-	if colon := strings.LastIndex(host, ":"); colon > strings.LastIndex(host, "]") {
-		host = host[:colon+1] + strings.TrimLeft(host[colon+1:], "0")
-	}
-	host = strings.TrimSuffix(host, ":443")
-	if !slices.Contains(hubHosts, host) {
-		if host != r.Registry {
-			all = append(all, host+"/"+r.Path)
-		}
-		return all
-	}
-	paths := []string{r.Path}
-	if short := strings.TrimPrefix(r.Path, "library/"); !strings.Contains(short, "/") {
-		paths = []string{short, "library/" + short}
-	}
-	for _, host := range hubHosts {
-		for _, path := range paths {
-			all = append(all, host+"/"+path)
-		}
-	}
-	return all
-}
-
-// hubHosts all serve Docker Hub.
-var hubHosts = []string{"docker.io", DockerHub, "registry-1.docker.io", "registry.hub.docker.com"}
 
 // Repository returns registry/path.
 func (r Reference) Repository() string {

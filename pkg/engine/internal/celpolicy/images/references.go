@@ -33,12 +33,14 @@ func compileReferences(b *build.Builder, in []policiesv1.MatchImageReference, pa
 		case build.Count(entry.Glob != "", entry.Expression != "") != 1:
 			b.Invalid(at, "exactly one of glob and expression is required")
 		case entry.Glob != "":
-			pattern, err := glob.Compile(entry.Glob)
-			if err != nil {
-				b.Add(field.Invalid(at.Child("glob"), entry.Glob, err.Error()))
-				continue
+			for _, text := range image.WithUsualHosts([]string{entry.Glob}) {
+				pattern, err := glob.Compile(text)
+				if err != nil {
+					b.Add(field.Invalid(at.Child("glob"), entry.Glob, err.Error()))
+					break
+				}
+				r.globs = append(r.globs, pattern)
 			}
-			r.globs = append(r.globs, pattern)
 		default:
 			// The expressions have no variables, so any one's unit serves them all.
 			compiler := referenceEnv().NewCompiler()
@@ -71,7 +73,8 @@ func (r *references) match(s *eval.State, text string) (bool, error) {
 	}
 	a := r.unit.Activate(s)
 	defer a.Release()
-	for _, spelling := range written {
+	// An expression may be negated, so it is not shown every spelling.
+	for _, spelling := range image.WithUsualHosts(written) {
 		a.Set(library.Reference.Name, types.String(spelling))
 		for _, e := range r.expressions {
 			holds, err := a.Holds(e)

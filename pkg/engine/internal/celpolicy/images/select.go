@@ -2,6 +2,7 @@ package images
 
 import (
 	"slices"
+	"strings"
 
 	"sluice.dev/sluice/internal/glob"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
@@ -65,28 +66,29 @@ func (sel *selector) standingOf(text string) (standing, error) {
 }
 
 func (sel *selector) exempts(exemption Exemption, text string) bool {
-	listed := func(name string) bool {
-		return slices.ContainsFunc(exemption.Images, func(pattern string) bool { return glob.Match(pattern, name) })
-	}
-	if listed(text) {
-		return true
-	}
+	patterns := image.WithUsualHosts(exemption.Images)
+	listed := func(name string) bool { return glob.MatchAny(patterns, name) }
 	ref, err := image.Parse(text, sel.state.DefaultRegistry)
-	if err != nil {
-		return false
-	}
-	tag, digest := ref, ref.Digest
-	tag.Digest = ""
 	switch {
-	case digest == "":
-		return slices.ContainsFunc(spellings(ref), listed)
-	case listed(ref.String()):
+	case err != nil:
+		return listed(text)
+	case ref.Digest == "":
+		return listed(text) || slices.ContainsFunc(spellings(ref), listed)
+	case ref.Tag == "":
+		return listed(text) || listed(ref.String())
+	}
+	// The * in a pattern for certain tags, such as app:1.*, must not stand for the digest too.
+	namesDigest := func(pattern string) bool { return strings.Contains(pattern, "@") && glob.Match(pattern, text) }
+	anyTag, tag := ref, ref
+	anyTag.Tag, tag.Digest = "", ""
+	switch {
+	case slices.ContainsFunc(patterns, namesDigest), slices.ContainsFunc(spellings(anyTag), listed):
 		return true
-	case ref.Tag == "" || !slices.ContainsFunc(spellings(tag), listed):
+	case !slices.ContainsFunc(spellings(tag), listed):
 		return false
 	}
 	// Another policy may have pinned the listed tag. But a runtime ignores the tag beside a
 	// digest, so the exception holds only if the tag really has that digest.
 	current, err := sel.session.Digest(sel.policy.access, tag)
-	return err == nil && current == digest
+	return err == nil && current == ref.Digest
 }

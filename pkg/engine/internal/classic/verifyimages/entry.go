@@ -99,13 +99,13 @@ func compileReferences(b *build.Builder, in *kyvernov1.ImageVerification, path *
 	if slices.ContainsFunc(references, func(pattern string) bool { return strings.Contains(pattern, "{{") }) {
 		b.Invalid(path.Child("imageReferences"), "a rule should not have variables in image reference section")
 	}
-	return references
+	return image.WithUsualHosts(references)
 }
 
 func compileDemands(b *build.Builder, in *kyvernov1.ImageVerification, options verify.SetOptions, path *field.Path) *demands {
 	credentials := verify.CredentialsOf(in.ImageRegistryCredentials)
 	d := &demands{
-		skip:             in.SkipImageReferences,
+		skip:             image.WithUsualHosts(in.SkipImageReferences),
 		access:           verify.Access(b, options.Namespace, credentials, path.Child("imageRegistryCredentials")),
 		repository:       in.Repository,
 		format:           options.Format,
