@@ -354,5 +354,5 @@ func TestMigrateKilledAfterEachWrite(t *testing.T) {
 		}
 		return err
 	})
-	m.migrate(1, "Install it without its CRDs", "--back", "--yes")
+	m.migrate(1, "Install it without its other CRDs", "--back", "--yes")
 }

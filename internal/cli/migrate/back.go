@@ -11,7 +11,8 @@ import (
 
 // ErrNotInstalled ends a way back that must wait for the user to install Kyverno.
 var ErrNotInstalled = errors.New("there is no Kyverno to return to. Sluice stays in charge, and is ready to share requests with one. " +
-	"Install it without its CRDs (crds.install=false), and run this again straight away")
+	"Apply the CRDs in which Kyverno keeps its work:\n  " + applyWorkDefinitions + "\n" +
+	"Install it without its other CRDs (crds.install=false), and run this again straight away")
 
 // ToKyverno plans the way back. It stores nothing.
 func ToKyverno(ctx context.Context, client *cluster.Client, options Options) (*Plan, error) {
@@ -29,6 +30,11 @@ func ToKyverno(ctx context.Context, client *cluster.Client, options Options) (*P
 
 	controllers := m.restored()
 	admission, workers := split(controllers)
+	missing, err := m.missingDefinitions(ctx, workers)
+	if err != nil {
+		return nil, err
+	}
+	plan.Blockers = append(plan.Blockers, missing...)
 	if !m.in(handover.StandingBy, handover.Draining) {
 		plan.add("Have Sluice remove its reports, and prepare to share requests with Kyverno", func(ctx context.Context) error {
 			if err := m.shareAgain(ctx, controllers); err != nil {

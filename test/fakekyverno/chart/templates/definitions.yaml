@@ -1,6 +1,8 @@
 {{- $definitions := list
   (dict "group" "kyverno.io" "kind" "ClusterPolicy" "plural" "clusterpolicies" "scope" "Cluster" "version" "v1")
   (dict "group" "kyverno.io" "kind" "UpdateRequest" "plural" "updaterequests" "scope" "Namespaced" "version" "v2")
+  (dict "group" "reports.kyverno.io" "kind" "EphemeralReport" "plural" "ephemeralreports" "scope" "Namespaced" "version" "v1")
+  (dict "group" "reports.kyverno.io" "kind" "ClusterEphemeralReport" "plural" "clusterephemeralreports" "scope" "Cluster" "version" "v1")
   (dict "group" "wgpolicyk8s.io" "kind" "PolicyReport" "plural" "policyreports" "scope" "Namespaced" "version" "v1alpha2")
 }}
 {{- range $definitions }}
