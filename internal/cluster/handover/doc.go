@@ -37,6 +37,8 @@
 // A replica that finds no state writes one before it is ready: StandingBy if Kyverno
 // is running, and otherwise Active. A Sluice that has enforced policies before is
 // Active. One that starts in StandingBy and finds no trace of Kyverno becomes Active.
+// One that starts in a phase that enforces, and finds no webhook of Sluice's and a Kyverno
+// that is [Installation.InCharge], ends the move and sets StandingBy.
 // If Kyverno stops later, Sluice goes on standing by, and reports [NothingEnforces].
 // With --shadow, a replica neither reads nor writes the state.
 //

@@ -61,7 +61,7 @@ type Installation struct {
 	Controllers []Controller
 	// Validating and Mutating are the names of its webhook configurations.
 	Validating, Mutating []string
-	// URLs has the address of each configuration's first webhook, unless that names a Service.
+	// URLs has an entry for each configuration that has webhooks. It is the first one's address, or "" for a Service.
 	URLs map[string]string
 }
 
@@ -144,6 +144,18 @@ func (i *Installation) Judges() bool {
 	admission := i.Only(Admission)
 	registered := slices.Contains(admission.Validating, validatingConfiguration) || slices.Contains(admission.Mutating, MutatingConfiguration)
 	return registered && (len(admission.Controllers) == 0 || slices.ContainsFunc(admission.Controllers, func(c Controller) bool { return c.Replicas > 0 }))
+}
+
+// InCharge reports whether Kyverno shows that it needs no help: it has webhooks for resources, an
+// available admission controller behind them, and no background controller that is scaled to 0.
+func (i *Installation) InCharge() bool {
+	_, validates := i.URLs[validatingConfiguration]
+	_, mutates := i.URLs[MutatingConfiguration]
+	answers := slices.ContainsFunc(i.Controllers, func(c Controller) bool {
+		return c.Role == Admission && c.Replicas > 0 && c.Deployment.Status.AvailableReplicas > 0
+	})
+	idle := slices.ContainsFunc(i.Controllers, func(c Controller) bool { return c.Role == Background && c.Replicas == 0 })
+	return (validates || mutates) && answers && !idle
 }
 
 // Only returns the part of the installation that has a role.

@@ -126,6 +126,8 @@ func (f *Follower) sync(ctx context.Context) error {
 		state, err = f.create(ctx, last)
 	case err == nil && last == nil && state.Phase == handover.StandingBy:
 		state, err = f.confirmStandingBy(ctx, state)
+	case err == nil && last == nil && state.Phase.Enforces():
+		state, err = f.confirmEnforcing(ctx, state)
 	}
 	if err == nil {
 		f.publish(ctx, state)
@@ -186,21 +188,45 @@ func (f *Follower) firstPhase(ctx context.Context) (handover.Phase, error) {
 
 // hasEnforced reports whether a webhook of Sluice's fails closed, as none does in shadow mode.
 func (f *Follower) hasEnforced(ctx context.Context) (bool, error) {
+	webhooks, err := f.ownWebhooks(ctx)
+	return slices.ContainsFunc(webhooks, func(w registrationv1.ValidatingWebhook) bool {
+		return w.FailurePolicy != nil && *w.FailurePolicy == registrationv1.Fail
+	}), err
+}
+
+func (f *Follower) ownWebhooks(ctx context.Context) ([]registrationv1.ValidatingWebhook, error) {
+	var webhooks []registrationv1.ValidatingWebhook
 	for _, name := range f.own {
 		configuration, err := f.client.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(ctx, name, metav1.GetOptions{})
 		if apierrors.IsNotFound(err) {
 			continue
 		}
 		if err != nil {
-			return false, fmt.Errorf("read the webhook configuration %s: %w", name, err)
+			return nil, fmt.Errorf("read the webhook configuration %s: %w", name, err)
 		}
-		for i := range configuration.Webhooks {
-			if policy := configuration.Webhooks[i].FailurePolicy; policy != nil && *policy == registrationv1.Fail {
-				return true, nil
-			}
-		}
+		webhooks = append(webhooks, configuration.Webhooks...)
 	}
-	return false, nil
+	return webhooks, nil
+}
+
+// confirmEnforcing makes Sluice stand by if it has no webhooks, and Kyverno has taken its place.
+// The state outlives an uninstall, and both engines would patch requests and existing objects.
+func (f *Follower) confirmEnforcing(ctx context.Context, state handover.State) (handover.State, error) {
+	if webhooks, err := f.ownWebhooks(ctx); err != nil || len(webhooks) > 0 {
+		return state, err
+	}
+	kyverno, err := handover.Find(ctx, f.client)
+	if err != nil || !kyverno.InCharge() {
+		return state, err
+	}
+	f.atStart.Store(kyverno)
+	return f.store.Update(ctx, func(s *handover.State) error {
+		if samePhase(*s, state) {
+			s.End()
+			s.Set(handover.StandingBy)
+		}
+		return nil
+	})
 }
 
 // confirmStandingBy makes Sluice active if Kyverno has been uninstalled. The state may
