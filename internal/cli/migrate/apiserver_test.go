@@ -53,7 +53,7 @@ func (s *apiServer) RoundTrip(request *http.Request) (*http.Response, error) {
 		if err != nil {
 			return nil, err
 		}
-		body = fmt.Sprintf(`{"data": {"state": %q}}`, state)
+		body = fmt.Sprintf(`{"metadata": {"name": %q}, "data": {"state": %q}}`, name, state)
 	case name == "deployments":
 		var items []string
 		for role, replicas := range s.replicas {

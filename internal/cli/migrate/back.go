@@ -70,6 +70,7 @@ func ToKyverno(ctx context.Context, client *cluster.Client, options Options) (*P
 			state.End()
 			return nil
 		})
+		plan.Outcome += m.describeUndone(ctx)
 		return err
 	})
 	return plan, nil

@@ -35,7 +35,7 @@ type Options struct {
 type Plan struct {
 	// Blockers say why the plan must not be run, and what to do about it.
 	Blockers []string
-	// Outcome tells the user how things stand once the steps are done.
+	// Outcome tells the user how things stand once the steps are done. A step may add to it.
 	Outcome string
 
 	steps    []step

@@ -71,8 +71,10 @@
 //     Sluice carries it out.
 //  3. It sets Draining. Sluice stores no more work, and its webhooks fail open.
 //  4. The leader finishes its queue, and deletes those of Kyverno's UpdateRequests whose
-//     work Sluice has done. It sets StandingBy, and acknowledges that.
-//  5. The command waits for that, scales the workers up, and calls [State.End].
+//     work Sluice has done. It sets StandingBy. Once its own work has stopped, it deletes such
+//     requests again, skips the unfinished work that Kyverno has too, and acknowledges the phase.
+//  5. The command waits for that, scales the workers up, and calls [State.End]. It lists
+//     the work that only Sluice has.
 //
 // # Interruptions
 //

@@ -46,6 +46,8 @@ type Work interface {
 	TakeOver(ctx context.Context, namespaces, doubtful []string, began time.Time) error
 	// Release deletes those of Kyverno's requests whose work Sluice has done.
 	Release(ctx context.Context, namespaces []string) error
+	// HandBack gives up the unfinished work of Sluice's that Kyverno's requests have too.
+	HandBack(ctx context.Context, namespaces []string) error
 	// Pending counts the triggers that Sluice has stored, and has not tried yet.
 	Pending(ctx context.Context) (int, error)
 	// Forget keeps Sluice from catching up on the time in which Kyverno does the work.
@@ -115,7 +117,7 @@ func (c *Coordinator) conduct(ctx context.Context, state handover.State) {
 	p := &phaseRun{Dependencies: c.deps, state: state, waiting: state.Waiting}
 	switch state.Phase {
 	case handover.StandingBy:
-		p.acknowledge(ctx, p.Work.Forget)
+		p.acknowledge(ctx, p.settleQueues, p.Work.Forget)
 		p.repeat(ctx, stopInterval, p.watchKyverno())
 	case handover.HandingOver:
 		p.acknowledge(ctx, p.recordDoubtful, p.proveInForce)
@@ -267,6 +269,22 @@ func (p *phaseRun) release(ctx context.Context) error {
 		return err
 	}
 	return p.Work.Release(ctx, namespaces)
+}
+
+// settleQueues leaves each piece of work in one queue, at the end of the way back. Sluice
+// works until Draining has ended, and the command starts Kyverno's workers only after this.
+func (p *phaseRun) settleQueues(ctx context.Context) error {
+	if len(p.state.Controllers) == 0 {
+		return nil // no move has stopped Kyverno's workers
+	}
+	namespaces, err := p.kyvernoNamespaces(ctx)
+	if err != nil {
+		return err
+	}
+	if err := p.Work.Release(ctx, namespaces); err != nil {
+		return err
+	}
+	return p.Work.HandBack(ctx, namespaces)
 }
 
 // kyvernoNamespaces returns where Kyverno keeps its UpdateRequests. Those in any other

@@ -1,6 +1,7 @@
 package catchup
 
 import (
+	"cmp"
 	"slices"
 
 	admissionv1 "k8s.io/api/admission/v1"
@@ -25,12 +26,29 @@ func workIDOf(rule *engine.Rule, request *engine.Request) workID {
 	return workID{rule.Program.UID, rule.Name, request.Ref().UID, request.Attributes().Operation, request.OldResourceVersion()}
 }
 
+func workIDsOf(policy types.UID, trigger *sluicev1.Trigger) []workID {
+	var ids []workID
+	for _, rule := range slices.Concat(trigger.Rules, trigger.Retract) {
+		ids = append(ids, workID{policy, rule, trigger.UID, trigger.Operation, trigger.OldResourceVersion})
+	}
+	return ids
+}
+
+// statusOf returns the status of a request's trigger, which is Pending if none is stored.
+func statusOf(request *sluicev1.UpdateRequest, trigger int) sluicev1.TriggerStatus {
+	var status sluicev1.TriggerStatus
+	if trigger < len(request.Status.Triggers) {
+		status = request.Status.Triggers[trigger]
+	}
+	status.State = cmp.Or(status.State, sluicev1.Pending)
+	return status
+}
+
 // workStates says how far the work in Sluice's UpdateRequests has come.
 type workStates map[workID]sluicev1.State
 
 func (s workStates) add(policy types.UID, trigger *sluicev1.Trigger, state sluicev1.State) {
-	for _, rule := range slices.Concat(trigger.Rules, trigger.Retract) {
-		id := workID{policy, rule, trigger.UID, trigger.Operation, trigger.OldResourceVersion}
+	for _, id := range workIDsOf(policy, trigger) {
 		if !s[id].Final() {
 			s[id] = state
 		}

@@ -1,7 +1,6 @@
 package catchup
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -247,6 +246,7 @@ func (t *Transfer) storedWork(ctx context.Context, set *engine.Set, request *kyv
 }
 
 // eachTrigger visits the triggers of those of Sluice's UpdateRequests that a label selector picks.
+// It leaves out those that were handed back.
 func (t *Transfer) eachTrigger(ctx context.Context, selector string, visit func(policy types.UID, trigger *sluicev1.Trigger, state sluicev1.State)) error {
 	options := metav1.ListOptions{LabelSelector: selector, Limit: cluster.PageSize}
 	for page, err := range cluster.Pages(ctx, t.Scanner.Records.Requests.List, options) {
@@ -256,11 +256,9 @@ func (t *Transfer) eachTrigger(ctx context.Context, selector string, visit func(
 		for r := range page.Items {
 			request := &page.Items[r]
 			for i := range request.Spec.Triggers {
-				state := sluicev1.Pending
-				if i < len(request.Status.Triggers) {
-					state = cmp.Or(request.Status.Triggers[i].State, state)
+				if status := statusOf(request, i); status.Message != handedBack {
+					visit(request.Spec.Policy.UID, &request.Spec.Triggers[i], status.State)
 				}
-				visit(request.Spec.Policy.UID, &request.Spec.Triggers[i], state)
 			}
 		}
 	}

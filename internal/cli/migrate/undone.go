@@ -1,0 +1,61 @@
+package migrate
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"sluice.dev/sluice/internal/cli/output"
+	"sluice.dev/sluice/internal/cluster"
+	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
+	"sluice.dev/sluice/pkg/engine"
+)
+
+const (
+	unfinishedSelector = "!" + sluicev1.LabelFinishedAt
+	// maxUndone is how many triggers are named.
+	maxUndone = 20
+)
+
+// describeUndone tells of the work that a Sluice which stands by has left, and that Kyverno does not have.
+// The move is over by then, so an error is only told.
+func (m *mover) describeUndone(ctx context.Context) string {
+	command := fmt.Sprintf("kubectl -n %s get updaterequests.sluice.dev -l '%s'", m.Namespace, unfinishedSelector)
+	undone, err := m.undoneTriggers(ctx)
+	switch {
+	case err != nil:
+		return fmt.Sprintf("Cannot tell whether Sluice has left work undone: %v\nTo see for yourself, run: %s\n", err, command)
+	case len(undone) == 0:
+		return ""
+	}
+	return fmt.Sprintf("Sluice has not finished the work of %s, and Kyverno's queue lacks it:\n  %s\nTo see all of it, run: %s\n"+
+		"It waits for the next move to Sluice. If you do it by hand, delete its UpdateRequest.\n",
+		output.Plural(len(undone), "trigger"), strings.Join(undone[:min(len(undone), maxUndone)], "\n  "), command)
+}
+
+func (m *mover) undoneTriggers(ctx context.Context) ([]string, error) {
+	var undone []string
+	requests := m.client.Dynamic().Resource(sluicev1.UpdateRequestResource).Namespace(m.Namespace)
+	for page, err := range cluster.Pages(ctx, requests.List, metav1.ListOptions{LabelSelector: unfinishedSelector, Limit: cluster.PageSize}) {
+		if err != nil {
+			return nil, err
+		}
+		for _, item := range page.Items {
+			var request sluicev1.UpdateRequest
+			if err := runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, &request); err != nil {
+				return nil, err
+			}
+			policy := engine.Key{Kind: request.Spec.Policy.Kind, Namespace: request.Spec.Policy.Namespace, Name: request.Spec.Policy.Name}
+			for i := range request.Spec.Triggers {
+				if i >= len(request.Status.Triggers) || !request.Status.Triggers[i].State.Final() {
+					trigger := engine.Ref(request.Spec.Triggers[i].ObjectReference)
+					undone = append(undone, fmt.Sprintf("%s: %s %s, for %s", request.Name, policy.Kind, policy, trigger))
+				}
+			}
+		}
+	}
+	return undone, nil
+}
