@@ -105,6 +105,9 @@ func (m *mover) shareAgain(ctx context.Context, controllers []handover.Controlle
 		}
 	}
 	if _, workers := split(m.kyverno.Controllers); slices.ContainsFunc(workers, isScaledUp) {
+		if err := m.awaitPatches(ctx, workers); err != nil {
+			return err
+		}
 		if err := m.stopWorkers(ctx, workers); err != nil {
 			return err
 		}

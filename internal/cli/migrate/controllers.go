@@ -81,9 +81,6 @@ func (m *mover) scale(ctx context.Context, c handover.Controller, replicas int32
 }
 
 func (m *mover) stopWorkers(ctx context.Context, workers []handover.Controller) error {
-	if err := m.awaitPatches(ctx, workers); err != nil {
-		return err
-	}
 	if err := m.scaleDown(ctx, workers); err != nil {
 		return err
 	}

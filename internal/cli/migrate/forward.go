@@ -17,6 +17,10 @@ import (
 	"sluice.dev/sluice/internal/cluster/handover"
 )
 
+// resumeWindow is how long the start of a move stands while Kyverno's background controller runs.
+// Without it, a command that is interrupted after each write would repeat that write for ever.
+const resumeWindow = time.Minute
+
 // ToSluice plans the move from Kyverno to Sluice. It stores nothing.
 func ToSluice(ctx context.Context, client *cluster.Client, options Options) (*Plan, error) {
 	m, err := newMover(ctx, client, options)
@@ -44,7 +48,7 @@ func ToSluice(ctx context.Context, client *cluster.Client, options Options) (*Pl
 			"no Deployment with the label app.kubernetes.io/part-of has a name like kyverno-admission-controller")
 	}
 
-	if m.in(handover.StandingBy) && m.state.Began.IsZero() || m.in(handover.Active) && running {
+	if m.in(handover.StandingBy) && m.state.Began.IsZero() || m.lapsed(&m.state) || m.in(handover.Active) && running {
 		dir := filepath.Join(m.BackupDir, "sluice-backup-"+time.Now().UTC().Format("20060102-150405.000"))
 		plan.add("Back up the policies and their CRDs in "+dir, func(ctx context.Context) error { return m.backUp(ctx, dir) })
 	}
@@ -77,6 +81,10 @@ func (m *mover) planHandover(plan *Plan, native []nativeObject) {
 	// HandingOver is entered only once the workers have stopped.
 	if !m.in(handover.HandingOver) || slices.ContainsFunc(workers, isScaledUp) {
 		plan.add("Stop Kyverno's background work"+listed(workers), func(ctx context.Context) error {
+			// Kyverno backfills new policies during the wait, so the move begins only after it.
+			if err := m.awaitPatches(ctx, workers); err != nil {
+				return err
+			}
 			if err := m.begin(ctx); err != nil {
 				return err
 			}
@@ -114,11 +122,20 @@ func (m *mover) planHandover(plan *Plan, native []nativeObject) {
 func (m *mover) begin(ctx context.Context) error {
 	_, err := m.store.Update(ctx, func(state *handover.State) error {
 		controllers := withReplicas(m.kyverno.Controllers, state.Controllers)
+		if m.lapsed(state) {
+			state.Began = time.Time{}
+		}
 		state.Begin(m.kyverno)
 		state.Controllers = controllers
 		return nil
 	})
 	return err
+}
+
+// lapsed reports whether a move was begun and left, and Kyverno has gone on with the background work.
+func (m *mover) lapsed(state *handover.State) bool {
+	working := slices.ContainsFunc(m.kyverno.Only(handover.Background).Controllers, isScaledUp)
+	return state.Phase == handover.StandingBy && working && time.Since(state.Began) > resumeWindow
 }
 
 func (m *mover) blockers(ctx context.Context, protection *protection) ([]string, error) {

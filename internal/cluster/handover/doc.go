@@ -34,22 +34,23 @@
 //
 // # The first state
 //
-// A replica that finds no state writes one before it is ready: StandingBy if Kyverno
-// is running, and otherwise Active. A Sluice that has enforced policies before is
-// Active. One that starts in StandingBy and finds no trace of Kyverno becomes Active.
-// One that starts in a phase that enforces, and finds no webhook of Sluice's and a Kyverno
-// that is [Installation.InCharge], ends the move and sets StandingBy.
-// If Kyverno stops later, Sluice goes on standing by, and reports [NothingEnforces].
-// With --shadow, a replica neither reads nor writes the state.
+// A replica that finds no state writes one before it is ready: StandingBy if Kyverno is
+// running, and otherwise Active. If Kyverno is there but stopped, that counts as a move,
+// and sets [State.Began]. A Sluice that has enforced policies before is Active. One that
+// starts in StandingBy and finds no trace of Kyverno becomes Active. One that starts in a
+// phase that enforces, and finds no webhook of Sluice's and a Kyverno that is
+// [Installation.InCharge], ends the move and sets StandingBy. If Kyverno stops later,
+// Sluice goes on standing by, and reports [NothingEnforces]. With --shadow, a replica
+// neither reads nor writes the state.
 //
 // # From Kyverno to Sluice
 //
 //  1. The command waits until StandingBy is acknowledged, which shows that Sluice
-//     has a leader. It calls [State.Begin], which records the time and Kyverno's
-//     replicas, and leaves the phase as it is.
-//  2. It waits a while for Kyverno to finish patching existing objects, scales the
-//     workers to 0, and waits until they have stopped. Kyverno's admission
-//     controller goes on storing UpdateRequests, which nobody carries out.
+//     has a leader. It waits a while for Kyverno to finish patching existing objects.
+//  2. It calls [State.Begin], which records the time and Kyverno's replicas, and leaves the
+//     phase as it is. It scales the workers to 0, and waits until they have stopped.
+//     Kyverno's admission controller goes on storing UpdateRequests, which nobody carries
+//     out.
 //  3. It sets HandingOver, and waits for the acknowledgement. Sluice's webhooks then
 //     fail closed where policies ask for that, and the leader has recorded [State.Doubtful].
 //  4. It scales the admission controller to 0. That deletes its webhook
@@ -78,8 +79,9 @@
 //
 // # Interruptions
 //
-// Each step can be repeated, so a command that is run again goes on from the phase that
-// it finds. It may also turn round. The way back starts at its step 1 from
-// HandingOver or TakingOver, and at step 5 from StandingBy. The way to Sluice starts
-// at its step 3 from HandingBack. From Draining, it first waits for StandingBy.
+// Each step can be repeated, so a command that is run again goes on from the phase that it
+// finds. It may also turn round. The way back starts at its step 1 from HandingOver or
+// TakingOver, and at step 5 from StandingBy. The way to Sluice starts at its step 3 from
+// HandingBack. From Draining, it first waits for StandingBy. A move that was left in
+// StandingBy for over a minute, with the background controller running, begins anew.
 package handover

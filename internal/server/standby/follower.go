@@ -159,12 +159,11 @@ func logPhase(ctx context.Context, phase handover.Phase) {
 // It returns what is stored then, which may be another replica's.
 func (f *Follower) create(ctx context.Context, last *handover.State) (handover.State, error) {
 	if last == nil {
-		phase, err := f.firstPhase(ctx)
+		first, err := f.firstState(ctx)
 		if err != nil {
 			return handover.State{}, err
 		}
-		last = &handover.State{}
-		last.Set(phase)
+		last = &first
 	}
 	if err := f.store.Create(ctx, *last); err != nil {
 		// A quota or a policy that refuses the ConfigMap must not keep the replica from serving.
@@ -174,16 +173,25 @@ func (f *Follower) create(ctx context.Context, last *handover.State) (handover.S
 	return f.store.Get(ctx)
 }
 
-func (f *Follower) firstPhase(ctx context.Context) (handover.Phase, error) {
+func (f *Follower) firstState(ctx context.Context) (handover.State, error) {
+	var state handover.State
+	state.Set(handover.Active)
 	if enforced, err := f.hasEnforced(ctx); enforced || err != nil {
-		return handover.Active, err
+		return state, err
 	}
 	kyverno, err := handover.Find(ctx, f.client)
-	if err != nil || !kyverno.Running() {
-		return handover.Active, err
+	switch {
+	case err != nil:
+		return state, err
+	case kyverno.Running():
+		f.atStart.Store(kyverno)
+		state.Set(handover.StandingBy)
+	case kyverno.Exists():
+		// Kyverno has patched existing objects for the policies so far. Its controllers
+		// are not recorded, because the way back would then leave them at 0.
+		state.Begin(&handover.Installation{})
 	}
-	f.atStart.Store(kyverno)
-	return handover.StandingBy, nil
+	return state, nil
 }
 
 // hasEnforced reports whether a webhook of Sluice's fails closed, as none does in shadow mode.

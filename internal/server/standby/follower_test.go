@@ -79,3 +79,23 @@ func TestASluiceThatReturnsStandsByOnlyIfKyvernoHasTakenItsPlace(t *testing.T) {
 		}
 	}
 }
+
+func TestAFirstStartBesideAStoppedKyvernoCountsAsAMove(t *testing.T) {
+	for name, test := range map[string]struct {
+		objects []runtime.Object
+		phase   handover.Phase
+		moved   bool
+	}{
+		"there is no Kyverno": {nil, handover.Active, false},
+		"it runs":             {[]runtime.Object{kyvernoController(handover.Background, 1, 1)}, handover.StandingBy, false},
+		"it is scaled to 0":   {[]runtime.Object{kyvernoController(handover.Background, 0, 0)}, handover.Active, true},
+	} {
+		got := startFollower(t, handover.State{}, test.objects...).State()
+		if got.Phase != test.phase || got.Began.IsZero() == test.moved {
+			t.Errorf("%s: the state is %+v, want %s and a move: %t", name, got, test.phase, test.moved)
+		}
+		if len(got.Controllers) > 0 {
+			t.Errorf("%s: the way back would restore the replicas of %+v", name, got.Controllers)
+		}
+	}
+}
