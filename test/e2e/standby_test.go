@@ -312,12 +312,32 @@ func TestStandingByAndFollowingTheHandover(t *testing.T) {
 		_, err := create("deny", metav1.DryRunAll)
 		return err
 	})
-	e.leaveToKyverno(kyvernoNamespace, trigger("work-of-kyverno"), "Pending")
+	ofKyverno := trigger("work-of-kyverno")
+	e.leaveToKyverno(kyvernoNamespace, ofKyverno, "Pending")
 	await(handover.StandingBy)
 	expectAdmission(false, "")
 	awaitLog("work-applied", "work-of-both", "work-shared", "work-undone")
 	if left, reports := names("updaterequests.kyverno.io", kyvernoNamespace), names("policyreports", e.ns); left != "work-of-kyverno" || reports != "" {
 		t.Errorf("Kyverno has the requests %q, and the reports %q are left", left, reports)
+	}
+
+	t.Log("Work that a drain has left in both queues stays only in Kyverno's.")
+	e.apply(fmt.Sprintf(`
+apiVersion: sluice.dev/v1
+kind: UpdateRequest
+metadata: {name: undrained, namespace: sluice}
+spec:
+  type: mutate
+  policy: {apiVersion: kyverno.io/v1, kind: ClusterPolicy, name: $NS, uid: %q}
+  triggers:
+    - {apiVersion: v1, kind: Secret, namespace: $NS, name: work-of-kyverno, uid: %q, operation: CREATE, admittedAt: %q, rules: [log]}`,
+		policy.UID, ofKyverno.UID, metav1.NowMicro().UTC().Format(metav1.RFC3339Micro)))
+	// The leader takes the steps of a phase again if its time changes.
+	update(func(s *handover.State) { s.Since, s.Acknowledged = s.Since.Add(-1), false })
+	await(handover.StandingBy)
+	skipped, err := e.Kubectl(e.ctx, "get", "updaterequests.sluice.dev", "undrained", "-n", "sluice", "-o", "jsonpath={.status.state}")
+	if e.must(err); skipped != "Skipped" {
+		t.Errorf("Sluice's request is %q, want it skipped", skipped)
 	}
 
 	t.Log("If Kyverno stops while Sluice stands by, Sluice says so.")
