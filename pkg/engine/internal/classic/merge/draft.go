@@ -118,6 +118,9 @@ func mergeInto(patch value.Value, current *draft.Node, s *schema) *patchError {
 
 func mergeMembersInto(patch value.Value, current *draft.Node, s *schema) *patchError {
 	for _, m := range patch.Members() {
+		if onlyEmptyMaps(m.Value) {
+			continue
+		}
 		member := current.Member(m.Key)
 		if member == nil {
 			member = draft.New(value.Value{})

@@ -52,12 +52,13 @@ func mergeValue(patch, current value.Value, s *schema) (value.Value, *patchError
 }
 
 func mergeMap(patch, current value.Value, s *schema) (value.Value, *patchError) {
+	isNew := current.IsNull()
 	switch d, fault := directiveOf(patch); {
 	case fault != nil:
 		return current, fault
 	case d == directiveDelete:
 		return value.Value{}, nil
-	case d == directiveReplace, current.IsNull() && len(patch.Members()) == 0:
+	case d == directiveReplace, isNew && len(patch.Members()) == 0:
 		current = value.Object()
 	}
 
@@ -67,7 +68,7 @@ func mergeMap(patch, current value.Value, s *schema) (value.Value, *patchError) 
 	var merged []value.Member
 	copied, i := 0, 0
 	for _, m := range patch.Members() {
-		if m.Key == directiveKey {
+		if m.Key == directiveKey || !isNew && onlyEmptyMaps(m.Value) {
 			continue
 		}
 		for i < len(old) && old[i].Key < m.Key {
@@ -102,6 +103,13 @@ func mergeMap(patch, current value.Value, s *schema) (value.Value, *patchError) 
 		return current, nil
 	}
 	return value.Object(append(merged, old[copied:]...)...), nil
+}
+
+// onlyEmptyMaps reports whether v is a map that holds nothing but empty maps. A new list entry
+// keeps such a field, but an existing element does not gain it. A hostPath volume that gained
+// `emptyDir: {}` would be invalid.
+func onlyEmptyMaps(v value.Value) bool {
+	return v.Kind() == value.KindObject && !slices.ContainsFunc(v.Members(), func(m value.Member) bool { return !onlyEmptyMaps(m.Value) })
 }
 
 func describe(v value.Value) string {

@@ -57,6 +57,7 @@ func TestApplyToPodSpec(t *testing.T) {
 		"null removes":                    {`a: 1, b: null, c: 1`, `a: null, b: null, d: {e: null}`, `c: 1, d: {}`},
 		"empty maps are dropped":          {`l: [1]`, `a: {b: {}}, c: {d: {}, e: 1}`, `l: [1], c: {e: 1}`},
 		"but not in a list":               {`l: [1]`, `l: [{}], volumes: [{name: t, emptyDir: {}}]`, `l: [{}], volumes: [{name: t, emptyDir: {}}]`},
+		"an existing element gains none":  {`volumes: [{name: t, hostPath: {path: /}}]`, `volumes: [{name: t, emptyDir: {}, a: {b: {}}}]`, `volumes: [{name: t, hostPath: {path: /}}]`},
 		"nor in a list that is a default": {`a: 1`, `+(ingress): [{from: [{podSelector: {}}], ports: [80]}]`, `a: 1, ingress: [{from: [{podSelector: {}}], ports: [80]}]`},
 		"unkeyed lists are replaced":      {`tolerations: [{key: a}], l: [1]`, `tolerations: [{key: b}], l: []`, `tolerations: [{key: b}], l: []`},
 		"[] leaves a keyed list":          {abc, `containers: [], volumes: []`, unchanged},
