@@ -53,6 +53,10 @@ func TestDefaultOrderOfRemovals(t *testing.T) {
 			`list: "request.object.spec.groups[?contains(l, 'logs')]", foreach: [{list: "element.l[?starts_with(@, 'host')]", ` +
 				patch(remove(`groups/{{ elementIndex0 }}/l/{{ elementIndex1 }}`)) + `}]`,
 			`groups[*].l`, `[["hostA","hostB"],["hostC"],["data","logs"]]`},
+		"in a list that is piped to its filter": {`list: "request.object.spec.volumes[] | [?@ == 'data']", ` + patch(remove(`volumes/{{ elementIndex }}`)),
+			`volumes`, `["hostA","hostB"]`},
+		"an index into a list of the same name counts the filtered one": {
+			`list: "request.object.spec.groups[2].l[?@ == 'logs']", ` + patch(remove(`groups/0/l/{{ elementIndex }}`)), `groups[0].l`, `["hostB"]`},
 		"an index into another list counts the filtered one": {`list: "request.object.spec.volumes[?@ == 'data']", ` + patch(remove(`groups/{{ elementIndex }}`)),
 			`groups[*].l[0]`, `["hostC","data"]`},
 

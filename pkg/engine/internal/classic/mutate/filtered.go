@@ -2,6 +2,7 @@ package mutate
 
 import (
 	"regexp"
+	"strings"
 
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
@@ -14,17 +15,25 @@ import (
 // within the filtered list, that index would be another volume's. This file gives the
 // elements of such a loop the indexes that they have in the whole list.
 
-// filteredField finds the path that a list starts with, and the path's last field, if a filter follows.
-var filteredField = regexp.MustCompile(`^\s*((?:\w+(?:\[\d+\])?\.)+(\w+))\[\?`)
+// filteredPath finds the path that a list starts with, if a filter follows. Its submatches are the
+// path, the variable that it starts at, and the rest.
+var filteredPath = regexp.MustCompile(`^\s*((request\.object|target|element\d*)((?:\.\w+|\[\d+\])+))(?:\[\])?[\s|]*\[\?`)
+
+// asPointer turns a path such as .spec.containers[0].env into a JSON pointer.
+var asPointer = strings.NewReplacer(".", "/", "[", "/", "]", "")
 
 // wholeListOf returns the list that an entry filters, if the entry's JSON patches address
 // that list by the loop's index. Otherwise it returns nil.
 func wholeListOf(in *kyvernov1.ForEachMutation, loop *lookup.Loop) *jmespath.Expr {
-	found := filteredField.FindStringSubmatch(in.List)
+	found := filteredPath.FindStringSubmatch(in.List)
 	if found == nil {
 		return nil
 	}
-	path, field := found[1], found[2]
+	path, variable, pointer := found[1], found[2], asPointer.Replace(found[3])
+	before := `[\s"':]` // The pointer starts at the root of the object.
+	if strings.HasPrefix(variable, "element") {
+		before = `\}\}` // It starts at the index of an outer loop.
+	}
 	_, index := loop.Names()
 	patches := in.PatchesJSON6902
 	if in.ForEach != nil {
@@ -32,7 +41,7 @@ func wholeListOf(in *kyvernov1.ForEachMutation, loop *lookup.Loop) *jmespath.Exp
 	} else {
 		index += "|elementIndex"
 	}
-	if !regexp.MustCompile(`/` + field + `/\{\{ *(` + index + `) *\}\}`).MatchString(patches) {
+	if !regexp.MustCompile(before + pointer + `/\{\{ *(` + index + `) *\}\}`).MatchString(patches) {
 		return nil
 	}
 	whole, _ := jmespath.Compile(path) // If it fails, so has the entry's list.
