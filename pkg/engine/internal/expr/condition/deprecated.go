@@ -13,6 +13,9 @@ func in(s *scope.Scope, key, val operand) (bool, error) {
 	if found, applies, err := exactSubset(s, key, val); applies || err != nil {
 		return found, err
 	}
+	if len(key.Items()) == 0 { // A policy for Kyverno may rely on a glob matching no empty list.
+		return false, nil
+	}
 	return allIn(s, key, val)
 }
 

@@ -114,6 +114,7 @@ func TestOperators(t *testing.T) {
 		{`"ab"`, "NotIn", `"a*"`, false},
 		{`["ab", "b"]`, "NotIn", `"a*"`, true},
 		{`["ab", "ac"]`, "In", `"a*"`, true},
+		{`[]`, "In", `"a*"`, false},
 		{`"b"`, "NotIn", `null`, false},
 		{`"b"`, "NotIn", `"[\"a\"]"`, true},
 		{`5`, "In", `"1-10"`, true},
