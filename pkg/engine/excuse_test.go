@@ -204,6 +204,7 @@ func TestWhatAnExceptionAllowedIsNoOldViolation(t *testing.T) {
 		"it still covers the object":  {pattern, onlyVPN, vpn, running("corp/vpn:2", ""), false},
 		"it still covers one control": {podSecurity, anyKind + `, podSecurity: [{controlName: HostPath Volumes}]`, vpn, other, false},
 		"it never covered the object": {pattern, onlyVPN, running("busybox:0", ""), other, false},
+		"it is about the change":      {pattern, anyKind + `, conditions: {all: [{key: "{{ request.object.spec }}", operator: Equals, value: "{{ request.oldObject.spec }}"}]}`, vpn, other, false},
 		"it covers only the creation": {pattern, `match: {any: [{resources: {kinds: [Pod], operations: [CREATE]}}]}`, vpn, other, false},
 	} {
 		t.Run(name, func(t *testing.T) {

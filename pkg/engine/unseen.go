@@ -14,6 +14,7 @@ import (
 
 	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/classic/validate"
+	"sluice.dev/sluice/pkg/engine/internal/compiled"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
@@ -128,7 +129,7 @@ func (r *run) mayMatch(rule *Rule) (may bool) {
 // returns "".
 func (r *Rule) needs(operation admissionv1.Operation) string {
 	reads := func(key string) bool {
-		return readsField(r.code.Reads.Paths, key) || readsField(r.Program.conditionReads, key)
+		return compiled.ReadsField(r.code.Reads.Paths, key) || compiled.ReadsField(r.Program.conditionReads, key)
 	}
 	switch {
 	case r.NeedsRequester || reads("userInfo"):
@@ -138,11 +139,6 @@ func (r *Rule) needs(operation admissionv1.Operation) string {
 	default:
 		return ""
 	}
-}
-
-// readsField reports whether one of the paths below a request leads into one of its fields.
-func readsField(paths [][]string, key string) bool {
-	return slices.ContainsFunc(paths, func(path []string) bool { return len(path) == 0 || path[0] == key })
 }
 
 // Recoverable reports whether TriggeredUnseen can find all of the request's work again.
@@ -213,9 +209,9 @@ func CompileSharedConditions(conditions []registrationv1.MatchCondition) SharedC
 	var shared SharedConditions
 	for i := range conditions {
 		var b build.Builder
-		compiled := validate.CompileMatchConditions(&b, conditions[i:i+1], false, field.NewPath("matchConditions"))
-		if len(b.Errors) == 0 && !readsField(compiled.Reads, "userInfo") && !readsField(compiled.Reads, "oldObject") {
-			shared.each = append(shared.each, compiled)
+		condition := validate.CompileMatchConditions(&b, conditions[i:i+1], false, field.NewPath("matchConditions"))
+		if len(b.Errors) == 0 && !compiled.ReadsField(condition.Reads, "userInfo") && !compiled.ReadsField(condition.Reads, "oldObject") {
+			shared.each = append(shared.each, condition)
 		}
 	}
 	return shared

@@ -12,6 +12,7 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/build"
 	"sluice.dev/sluice/pkg/engine/internal/classic/podsecurity"
 	"sluice.dev/sluice/pkg/engine/internal/classic/validate"
+	"sluice.dev/sluice/pkg/engine/internal/compiled"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/match"
 	"sluice.dev/sluice/pkg/engine/internal/scope"
@@ -142,7 +143,9 @@ func (rule *policyRule) lostException(s *eval.State) bool {
 	rule.turnTo(s, s.WithObject(s.OldObject))
 	s.SetView(nil) // as in AdmitPrepared
 	return slices.ContainsFunc(s.ExceptionIndex.For(match.NameOf(s.Request)), func(exception *eval.Exception) bool {
-		if slices.Contains(s.PartialExceptions, exception) {
+		// An exception about the change says nothing of what the old object was allowed.
+		aboutChange := compiled.ReadsField(exception.Code.(*exceptionCode).reads.Paths, "oldObject")
+		if aboutChange || slices.Contains(s.PartialExceptions, exception) {
 			return false
 		}
 		why, err := rule.exceptionMismatch(s, exception)

@@ -27,6 +27,11 @@ func (r *Reads) Include(paths [][]string) {
 	r.Content = r.Content || slices.ContainsFunc(paths, func(path []string) bool { return len(path) == 0 || MayHoldSecret(path) })
 }
 
+// ReadsField reports whether one of the paths below a request leads into one of its fields.
+func ReadsField(paths [][]string, key string) bool {
+	return slices.ContainsFunc(paths, func(path []string) bool { return len(path) == 0 || path[0] == key })
+}
+
 // MayHoldSecret reports whether a path below a request for a Secret can reach its
 // content. Annotations count, because kubectl keeps a copy of the data in one.
 func MayHoldSecret(path []string) bool {
