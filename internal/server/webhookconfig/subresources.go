@@ -9,8 +9,8 @@ import (
 )
 
 // labelledSubresources are those whose requests hold the object itself, labels
-// and all. A wildcard counts as one, since it covers the object too.
-var labelledSubresources = []string{"", "*", "status", "ephemeralcontainers", "resize", "approval", "finalize"}
+// and all.
+var labelledSubresources = []string{"", "status", "ephemeralcontainers", "resize", "approval", "finalize"}
 
 // A request to one of the indirectSubresources holds an Eviction or a Scale, and not the
 // object that it changes. The engine fetches that object and judges it. The API server
@@ -27,6 +27,12 @@ func (s *settings) splitSubresources(p plannedWebhook, m *routePolicies) []plann
 	selects, conditions := len(m.objects) > 0, 0
 	if m.route.Group != "" {
 		conditions = len(m.first.MatchConditions)
+	}
+	// A wildcard covers requests with labels and without, and cannot be split.
+	for t := range m.ruleSet {
+		if t.subresource == "*" {
+			selects, p.ObjectSelector = false, s.objects
+		}
 	}
 	kept, moved := ruleSet{}, ruleSet{}
 	for t, wanted := range m.ruleSet {

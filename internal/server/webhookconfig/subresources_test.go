@@ -22,6 +22,8 @@ func TestWebhooksGetImpliedSubresources(t *testing.T) {
 			[]string{"false [/v1 [pods] [DELETE] * /v1 [pods/eviction] [CREATE] Namespaced]"}},
 		"an eviction is not selected by its labels": {`operations: [DELETE], resources: [pods]`, selector,
 			[]string{"false [/v1 [pods/eviction] [CREATE] Namespaced]", "true [/v1 [pods] [DELETE] *]"}},
+		"nor is an exec that a wildcard covers": {`operations: [CONNECT], resources: ["pods/*"]`, selector,
+			[]string{"false [/v1 [pods/*] [CONNECT] *]"}},
 		"a kind that cannot be scaled": {`operations: [UPDATE], resources: [configmaps]`, selector,
 			[]string{"true [/v1 [configmaps] [UPDATE] *]"}},
 	} {
