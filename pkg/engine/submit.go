@@ -37,6 +37,7 @@ func (e *Engine) CheckSubmission(ctx context.Context, policy, oldPolicy *unstruc
 	}
 
 	b := &build.Builder{Warnings: slices.Clone(program.WarningDetails)}
+	warnOfUnsentKinds(b, program)
 	reviewer := submission.Reviewer{Builder: b, Cluster: e.cluster, Username: e.options.Username, Namespace: program.Key.Namespace}
 	if err := frontEndOf(policy).Review(ctx, &reviewer, policy, oldPolicy); err != nil {
 		return nil, err

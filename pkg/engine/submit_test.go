@@ -264,3 +264,24 @@ func TestSubmissionWarnsOfFieldsThatNoMatchedKindHas(t *testing.T) {
 		}
 	}
 }
+
+func TestSubmissionWarnsOfKindsThatNoWebhookIsSent(t *testing.T) {
+	classic := func(kind string) string {
+		return clusterPolicy(`rules: [{name: r, match: {any: [{resources: {kinds: [` + kind + `]}}]}, ` + denyAll + `}]`)
+	}
+	cel := func(group, resource string) string {
+		return vpol(`matchConstraints: {resourceRules: [{apiGroups: [` + group + `], apiVersions: [v1], operations: [CREATE],
+			resources: [` + resource + `]}]}, validations: [{expression: "false"}]`)
+	}
+	for policy, want := range map[string]bool{
+		classic("ValidatingWebhookConfiguration"):                        true,
+		classic("example.com/v1/ValidatingWebhookConfiguration"):         false,
+		cel("admissionregistration.k8s.io", "mutatingadmissionpolicies"): true,
+		cel(`"*"`, `"*"`): false,
+	} {
+		warnings, err := newEngine(t).CheckSubmission(t.Context(), object(t, policy), nil)
+		if got := strings.Contains(strings.Join(warnings, " "), "to any webhook"); got != want || err != nil {
+			t.Errorf("got %q, %v for %s", warnings, err, policy)
+		}
+	}
+}
