@@ -8,8 +8,8 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/build"
 )
 
-// unsentKinds are those of admissionregistration.k8s.io, by their resources. The API server
-// sends them to no webhook, so that a webhook cannot prevent its own removal.
+// unsentKinds maps resources of admissionregistration.k8s.io to their kinds. The API server
+// sends their requests to no webhook, so that a webhook cannot prevent its own removal.
 var unsentKinds = map[string]string{
 	"mutatingadmissionpolicies":         "MutatingAdmissionPolicy",
 	"mutatingadmissionpolicybindings":   "MutatingAdmissionPolicyBinding",

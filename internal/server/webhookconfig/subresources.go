@@ -28,7 +28,8 @@ func (s *settings) splitSubresources(p plannedWebhook, m *routePolicies) []plann
 	if m.route.Group != "" {
 		conditions = len(m.first.MatchConditions)
 	}
-	// A wildcard covers requests with labels and without, and cannot be split.
+	// A wildcard such as pods/* covers requests with labels and without, and cannot be split
+	// between two webhooks. The policies' object selector is then left to Sluice for all of them.
 	for t := range m.ruleSet {
 		if t.subresource == "*" {
 			selects, p.ObjectSelector = false, s.objects

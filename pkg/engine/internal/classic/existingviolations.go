@@ -140,8 +140,8 @@ func (rule *policyRule) lostException(s *eval.State) bool {
 	arrived := s.Arrived
 	defer func() { s.Arrived = arrived }()
 	s.Arrived = s.OldObject
-	rule.turnTo(s, s.WithObject(s.OldObject))
-	s.SetView(nil) // as in AdmitPrepared
+	rule.bindRequest(s, s.WithObject(s.OldObject))
+	s.SetView(nil) // An exception sees a Pod controller as it is, and not as a Pod.
 	return slices.ContainsFunc(s.ExceptionIndex.For(match.NameOf(s.Request)), func(exception *eval.Exception) bool {
 		// An exception about the change says nothing of what the old object was allowed.
 		aboutChange := compiled.ReadsField(exception.Code.(*exceptionCode).reads.Paths, "oldObject")
@@ -153,8 +153,8 @@ func (rule *policyRule) lostException(s *eval.State) bool {
 	})
 }
 
-// turnTo makes a request the state's, and computes the variables anew from its object.
-func (rule *policyRule) turnTo(s *eval.State, request *eval.Request) {
+// bindRequest sets the state's request, and computes the variables anew from its object.
+func (rule *policyRule) bindRequest(s *eval.State, request *eval.Request) {
 	s.SetRequest(request)
 	s.Refund()
 	// An object without containers binds no images, and must not see those of another.
@@ -165,7 +165,7 @@ func (rule *policyRule) turnTo(s *eval.State, request *eval.Request) {
 // violations lists the ways in which the object of a request violates a rule.
 func (rule *policyRule) violations(s *eval.State, request *eval.Request, excluded podsecurity.Exclusions) (validate.Violations, error) {
 	defer s.Restore(s.Save())
-	rule.turnTo(s, request)
+	rule.bindRequest(s, request)
 	switch holds, _, err := rule.preconditions.EvalMessage(&s.Scope); {
 	case eval.Undecided(err):
 		return nil, err

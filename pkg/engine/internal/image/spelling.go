@@ -8,8 +8,8 @@ import (
 // hubAlias is the usual name of DockerHub.
 const hubAlias = "docker.io"
 
-// rareHubHosts serve Docker Hub too. No image is ever spelled with them unless its author did,
-// or a pattern such as registry.* would cover all of Docker Hub.
+// rareHubHosts serve Docker Hub too. Repositories never adds them as spellings of an image,
+// because a pattern such as registry.* would then cover all of Docker Hub.
 var rareHubHosts = []string{"registry-1.docker.io", "registry.hub.docker.com"}
 
 // usualHost returns a registry's host as it is usually written. Host names ignore case,

@@ -80,9 +80,9 @@ func (f *forEach) elements(s *eval.State) (lookup.Elements, error) {
 	case !lookup.Unreadable(err):
 		return elements, err
 	}
-	readable, worse := f.ReadableElements(s)
-	if worse != nil && !lookup.Unreadable(worse) {
-		return readable, worse
+	readable, retryErr := f.ReadableElements(s)
+	if retryErr != nil && !lookup.Unreadable(retryErr) {
+		return readable, retryErr
 	}
 	return readable, err
 }

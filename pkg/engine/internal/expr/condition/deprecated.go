@@ -5,7 +5,8 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
-// in is the deprecated operator In. It differs from AllIn only in its wildcards.
+// in is the deprecated operator In. It is AnyIn for a scalar key, and an exact subset test for
+// a list of strings and a list. Any other list is tested as by AllIn, unless it is empty.
 func in(s *scope.Scope, key, val operand) (bool, error) {
 	if key.Kind() != value.KindArray {
 		return anyIn(s, key, val)
@@ -13,13 +14,14 @@ func in(s *scope.Scope, key, val operand) (bool, error) {
 	if found, applies, err := exactSubset(s, key, val); applies || err != nil {
 		return found, err
 	}
-	if len(key.Items()) == 0 { // A policy for Kyverno may rely on a glob matching no empty list.
+	if len(key.Items()) == 0 { // AllIn would be true, and a deny would refuse every object that has no items.
 		return false, nil
 	}
 	return allIn(s, key, val)
 }
 
-// notIn is the deprecated operator NotIn. It differs from AnyNotIn only in its wildcards.
+// notIn is the deprecated operator NotIn. It is AnyNotIn, except that it reads wildcards as text
+// when it compares a list of strings with a list.
 func notIn(s *scope.Scope, key, val operand) (bool, error) {
 	if found, applies, err := exactSubset(s, key, val); applies || err != nil {
 		return applies && !found, err
