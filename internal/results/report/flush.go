@@ -56,10 +56,11 @@ func (c *Collector) flush(ctx context.Context, now time.Time) {
 	for _, o := range due {
 		c.resolveNames(ctx, o, now)
 	}
-	places := map[engine.Ref][]*pendingObject{}
+	places, burst := map[engine.Ref][]*pendingObject{}, c.inBurst(arrived)
 	for _, o := range c.held {
 		switch {
 		case o.subject.Name == "" || o.due.After(now):
+		case burst && c.mayWait(o, now):
 		case slices.ContainsFunc(o.queued, c.mayChangeReport):
 			place := o.place()
 			places[place] = append(places[place], o)
