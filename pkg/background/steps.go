@@ -117,7 +117,7 @@ func (r *reconciler) planResync(ctx context.Context, p *pass.Pass, item *request
 	if program == nil && !r.policies.Deleted(r.key.Policy) {
 		return nil, nil // it does not compile, or went with its CRD
 	}
-	inv, err := p.Inventory(ctx)
+	inv, err := p.InventoryFor(ctx, item.Cause)
 	if err != nil {
 		return nil, err
 	}

@@ -110,6 +110,24 @@ func TestARestartTouchesOnlyWhatHasChanged(t *testing.T) {
 		}
 	}
 	await()
+	e.awaitIdle()
+
+	// The backfill of a new policy has no inventories to read.
+	mu.Lock()
+	inventoryCalls = 0
+	mu.Unlock()
+	e.applyPolicy(policyOf("-late", makerRule("late", anyWrite, existing+synced("n"))))
+	for _, trigger := range triggers {
+		if trigger != "in-deleted" {
+			outputs["late-"+trigger] = "n"
+		}
+	}
+	await()
+	mu.Lock()
+	defer mu.Unlock()
+	if inventoryCalls >= idle {
+		t.Errorf("a backfill made %d calls for single inventories", inventoryCalls)
+	}
 }
 
 func TestATriggerWrittenBeforeItsPolicyIsReadyIsCaughtUp(t *testing.T) {

@@ -36,6 +36,9 @@ var causeNames = [...]string{"Repair", "PolicyChanged", "Backfill", "Periodic", 
 // Has reports whether c includes any of other.
 func (c Cause) Has(other Cause) bool { return c&other != 0 }
 
+// likelyNew reports whether this generation of the policy has probably not met the trigger before.
+func (c Cause) likelyNew() bool { return c.Has(Backfill) && c.Has(PolicyChanged) }
+
 func (c Cause) String() string {
 	var names []string
 	for i, name := range causeNames {

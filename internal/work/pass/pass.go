@@ -78,6 +78,15 @@ func (p *Pass) Inventory(ctx context.Context) (*inventory.Inventory, error) {
 	return p.inventory, err
 }
 
+// InventoryFor is Inventory for a resync. The backfill of a new policy does not read inventories
+// that the cache does not know, unless it has patches, which only the inventory keeps from being repeated.
+func (p *Pass) InventoryFor(ctx context.Context, cause Cause) (*inventory.Inventory, error) {
+	program := p.options.Set.Program(p.options.Key.Policy)
+	patches := func(rule *engine.Rule) bool { return rule.Type == engine.MutateExisting }
+	err := p.load(ctx, cause.likelyNew() && !cause.Has(Adopt) && program != nil && !slices.ContainsFunc(program.Rules, patches))
+	return p.inventory, err
+}
+
 // load reads the inventory, once. For a trigger that is likely new, it believes a cache that knows of none.
 func (p *Pass) load(ctx context.Context, likelyNew bool) (err error) {
 	switch {

@@ -281,7 +281,7 @@ func (s Situation) generateStep(rule *engine.Rule) (step Step, needed bool, err 
 	work := s.recordedWork(rule)
 	changed := work.exists && (work.moved || edited(rule, work.record))
 	resync := &resyncStep{stored: s.Stored.Object, known: work.current, ifUnmatched: fate.Unmatched}
-	resync.likelyNew = s.Cause.Has(Backfill) && s.Cause.Has(PolicyChanged)
+	resync.likelyNew = s.Cause.likelyNew()
 	step = Step{Rule: rule, Adoption: s.adoptionFor(rule.Name), Edited: changed || work.inherited, resync: resync}
 	if work.inherited && changed {
 		resync.predecessor = new(s.removed(rule.Name))
