@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	registrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
@@ -34,7 +35,20 @@ func CompileVariant(b *build.Builder, spec *policiesv1.MutatingPolicySpec, o com
 		return c, m
 	}
 	m.kind = corev1.SchemeGroupVersion.WithKind("Pod")
-	return c, &templateMutations{m, v.View, slices.ContainsFunc(m.steps, func(s step) bool { return s.jsonPatch })}
+	t := &templateMutations{m, v.View}
+	switch {
+	case slices.ContainsFunc(m.steps, func(s step) bool { return s.jsonPatch }):
+		return c, stableMutations{t}
+	case coversCreation(spec) && autogen.ReadsOnlyTemplate(c.Reads):
+		return c, mutate.OfTemplate{Body: t, Applies: t.appliesTo}
+	}
+	return c, t
+}
+
+func coversCreation(spec *policiesv1.MutatingPolicySpec) bool {
+	return spec.MatchConstraints != nil && slices.ContainsFunc(spec.MatchConstraints.ResourceRules, func(r registrationv1.NamedRuleWithOperations) bool {
+		return slices.Contains(r.Operations, registrationv1.Create) || slices.Contains(r.Operations, registrationv1.OperationAll)
+	})
 }
 
 var templatePath = regexp.MustCompile(`\b(object\.\??spec\.\??|spec/)(template|jobTemplate)\b`)
@@ -57,45 +71,47 @@ func addressesTemplate(spec *policiesv1.MutatingPolicySpec) bool {
 
 // templateMutations patch the template of a controller as if it were a Pod.
 type templateMutations struct {
-	mutations    *Mutations
-	view         *autogen.PodView
-	hasJSONPatch bool
+	mutations *Mutations
+	view      *autogen.PodView
 }
 
-// Mutate leaves a JSON patch to the Pods unless it suits the template. The policy
+func (t *templateMutations) Mutate(s *eval.State, controller value.Value) (value.Value, eval.Outcome) {
+	pod, outcome := t.mutations.Mutate(s, s.Shown().Object)
+	return t.view.Patched(controller, pod), outcome
+}
+
+func (t *templateMutations) appliesTo(s *eval.State, request *eval.Request) (bool, error) {
+	s.SetRequest(request)
+	return t.mutations.policy.Holds(s)
+}
+
+// stableMutations are templateMutations that include a JSON patch.
+type stableMutations struct{ template *templateMutations }
+
+// Mutate leaves the mutations to the Pods unless they suit the template. The policy
 // runs on each Pod too, so a patch that appends would do so twice. One that fails
 // may need what only a Pod has, such as its default tolerations.
-func (t *templateMutations) Mutate(s *eval.State, controller value.Value) (value.Value, eval.Outcome) {
-	patched, outcome := t.patch(s, controller)
+func (m stableMutations) Mutate(s *eval.State, controller value.Value) (value.Value, eval.Outcome) {
+	patched, outcome := m.template.Mutate(s, controller)
 	switch {
-	case !t.hasJSONPatch || outcome.Transient:
+	case outcome.Transient:
 		return patched, outcome
 	case outcome.Status == eval.Error:
-		return controller, leftToPods("the template cannot be patched: " + outcome.Message)
-	case !value.Equal(patched, controller) && !t.isStable(s, patched):
-		return controller, leftToPods("the patch cannot be applied twice")
+		return controller, mutate.LeftToPods("the template cannot be patched: " + outcome.Message)
+	case !value.Equal(patched, controller) && !m.isStable(s, patched):
+		return controller, mutate.LeftToPods("the patch cannot be applied twice")
 	default:
 		return patched, outcome
 	}
 }
 
-func leftToPods(reason string) eval.Outcome {
-	return eval.Outcome{Status: eval.Skip, Message: "the mutation is left to the Pods, because " + reason}
-}
-
-func (t *templateMutations) patch(s *eval.State, controller value.Value) (value.Value, eval.Outcome) {
-	pod, outcome := t.mutations.Mutate(s, s.Shown().Object)
-	return t.view.Patched(controller, pod), outcome
-}
-
 // isStable reports whether the policy would leave a patched controller as it is.
-func (t *templateMutations) isStable(s *eval.State, patched value.Value) bool {
+func (m stableMutations) isStable(s *eval.State, patched value.Value) bool {
 	defer s.Restore(s.Save())
-	s.SetRequest(s.WithObject(patched))
-	if holds, err := t.mutations.policy.Holds(s); !holds {
+	if applies, err := m.template.appliesTo(s, s.WithObject(patched)); !applies {
 		return err == nil
 	}
-	again, outcome := t.patch(s, patched)
+	again, outcome := m.template.Mutate(s, patched)
 	return outcome.Status == eval.Pass && value.Equal(again, patched)
 }
 
