@@ -46,7 +46,7 @@ type release struct {
 func TestChartInstallsUpgradesAndUninstalls(t *testing.T) {
 	t.Parallel()
 	// The pool's clusters already have objects of the chart's names.
-	own, err := localcluster.Start(t.Context(), io.Discard)
+	own, err := localcluster.Start(t.Context(), io.Discard, oneThread)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -15,6 +15,10 @@ import (
 // -parallel does not. Each takes up to 1 GiB.
 const maxClusters = 4
 
+// oneThread spares control planes that share the cores from handing work between threads,
+// which takes about a seventh of their CPU.
+const oneThread = "GOMAXPROCS=1"
+
 var clusters = &pool{loans: make(chan struct{}, maxClusters)}
 
 // pool holds control planes with deploy/ installed. Tests mostly wait, so
@@ -57,7 +61,7 @@ func (p *pool) lend(t *testing.T) *localcluster.Cluster {
 }
 
 func startInstalled(ctx context.Context) (*baseline, error) {
-	c, err := localcluster.Start(ctx, io.Discard)
+	c, err := localcluster.Start(ctx, io.Discard, oneThread)
 	if err != nil {
 		return nil, err
 	}

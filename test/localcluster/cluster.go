@@ -80,8 +80,9 @@ type Cluster struct {
 }
 
 // Start starts an empty control plane with RBAC, on free loopback ports. The
-// caller must Stop it. The context bounds only the start.
-func Start(ctx context.Context, progress io.Writer) (*Cluster, error) {
+// caller must Stop it. The context bounds only the start. Both servers get the
+// variables in environment.
+func Start(ctx context.Context, progress io.Writer, environment ...string) (*Cluster, error) {
 	bin, err := Programs(ctx, progress)
 	if err != nil {
 		return nil, err
@@ -91,7 +92,7 @@ func Start(ctx context.Context, progress io.Writer) (*Cluster, error) {
 		return nil, err
 	}
 	say(progress, "Starting etcd and kube-apiserver.")
-	if err := c.start(ctx, bin); err != nil {
+	if err := c.start(ctx, bin, environment); err != nil {
 		return nil, errors.Join(err, c.Stop())
 	}
 	return c, nil
@@ -129,13 +130,13 @@ func newCluster(kubectl string) (*Cluster, error) {
 	return &Cluster{dir: dir, kubectl: kubectl}, err
 }
 
-func (c *Cluster) start(ctx context.Context, bin string) error {
-	etcd, err := tether(c.dir, filepath.Join(bin, "etcd"))
+func (c *Cluster) start(ctx context.Context, bin string, environment []string) error {
+	etcd, err := tether(c.dir, filepath.Join(bin, "etcd"), environment...)
 	if err != nil {
 		return err
 	}
 	// The API server does most of the work of a test, and less of it if it collects garbage less often.
-	apiServer, err := tether(c.dir, filepath.Join(bin, "kube-apiserver"), "GOGC=400", "GOMEMLIMIT=1GiB")
+	apiServer, err := tether(c.dir, filepath.Join(bin, "kube-apiserver"), append([]string{"GOGC=400", "GOMEMLIMIT=1GiB"}, environment...)...)
 	if err != nil {
 		return err
 	}
