@@ -1,6 +1,10 @@
 package report
 
-import "time"
+import (
+	"time"
+
+	"sluice.dev/sluice/pkg/engine"
+)
 
 // A report costs the API server about as much as two generated objects. In a burst of
 // background work users wait for the objects, so the reports about them come afterwards.
@@ -21,14 +25,24 @@ func (c *Collector) inBurst(arrived []*pendingResults) bool {
 	return worked >= burstResults && c.pending.Load() <= int64(c.options.QueueSize/4)
 }
 
-// mayWait reports whether an object's report may wait for the end of a burst. Only the
-// results of synchronizing rules do, since the next leader restores those after a crash.
-// They keep most of their time for retries.
+// mayWait reports whether an object's report may wait for the end of a burst.
+// Results that wait keep most of their time for retries.
 func (c *Collector) mayWait(o *pendingObject, now time.Time) bool {
 	for _, p := range o.queued {
-		if !p.confirmed || !p.results[0].Rule.Synchronize || now.Sub(p.at) >= c.options.ConfirmTimeout/4 {
+		if !p.confirmed || now.Sub(p.at) >= c.options.ConfirmTimeout/4 || c.isUrgent(&p.results[0]) {
 			return false
 		}
 	}
 	return true
+}
+
+// isUrgent reports whether a delay could leave a result wrong for good. After a crash, the next
+// leader restores only those of synchronizing rules, and no removals. After an edit of a
+// policy, the sweeper checks once which of its results are outdated.
+func (c *Collector) isUrgent(result *engine.Result) bool {
+	policy := result.Rule.Program
+	current := c.policies.Snapshot().All().Program(policy.Key)
+	edited := current != nil && current.Generation != policy.Generation
+	removes := result.Status == 0
+	return !result.Rule.Synchronize || removes || edited
 }

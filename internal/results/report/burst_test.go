@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"sluice.dev/sluice/internal/policy/policycache"
 	"sluice.dev/sluice/pkg/engine"
 )
 
@@ -42,5 +43,24 @@ func TestReportsOfSynchronizingRulesWaitForTheEndOfABurst(t *testing.T) {
 				t.Errorf("%d reports are waiting after a pause", len(collector.held))
 			}
 		})
+	}
+}
+
+func TestRemovalsAndTheResultsOfAnEditedPolicyAreUrgent(t *testing.T) {
+	current, earlier := *policy, *policy
+	current.Generation, earlier.Generation = 2, 1
+	collector := NewCollector(mustWriter(t))
+	collector.policies = fixedPolicies{policycache.NewSnapshot(policycache.Entry{Key: current.Key, Program: &current})}
+	for name, c := range map[string]struct {
+		result engine.Result
+		urgent bool
+	}{
+		"a pass":             {engine.Result{Rule: &engine.Rule{Program: &current, Synchronize: true}, Status: engine.Pass}, false},
+		"a removal":          {engine.Result{Rule: &engine.Rule{Program: &current, Synchronize: true}}, true},
+		"a pass before edit": {engine.Result{Rule: &engine.Rule{Program: &earlier, Synchronize: true}, Status: engine.Pass}, true},
+	} {
+		if got := collector.isUrgent(&c.result); got != c.urgent {
+			t.Errorf("%s: got %t", name, got)
+		}
 	}
 }

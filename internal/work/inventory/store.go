@@ -51,8 +51,8 @@ func empty(key Key) *Inventory {
 	return &Inventory{name: key.ObjectName(), Secrets: map[string][]byte{}}
 }
 
-// LoadNew is Load for a trigger or a policy that has just been created, and so has
-// an inventory only if a namesake left one. It believes a cache that knows of none:
+// LoadNew is Load for a trigger that probably has no inventory yet, because it is new,
+// or its policy is new or edited. It believes a cache that knows of none:
 // an empty inventory deletes nothing, and Save never lets it replace a stored one.
 func (s Store) LoadNew(ctx context.Context, key Key) (*Inventory, error) {
 	if s.Cache != nil && s.Cache.lacks(key) {

@@ -78,7 +78,7 @@ func (p *Pass) Inventory(ctx context.Context) (*inventory.Inventory, error) {
 	return p.inventory, err
 }
 
-// InventoryFor is Inventory for a resync. The backfill of a new policy does not read inventories
+// InventoryFor is Inventory for a resync. The backfill of a new or edited policy does not read inventories
 // that the cache does not know, unless it has patches, which only the inventory keeps from being repeated.
 func (p *Pass) InventoryFor(ctx context.Context, cause Cause) (*inventory.Inventory, error) {
 	program := p.options.Set.Program(p.options.Key.Policy)
