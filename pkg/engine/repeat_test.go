@@ -40,6 +40,8 @@ func TestAMutationTakesEffectOnceInAControllersPods(t *testing.T) {
 		"a prefix that the loop guards":   {classic("", fmt.Sprintf(prefix, unless("element.image", "mirror/*"), "element.image")), mirrored},
 		"a prefix for some requesters":    {classic(unless("request.userInfo.username || ''", "system:*"), unconditional), mirrored},
 		"a prefix for updates":            {classic(unless("request.operation", "CREATE"), unconditional), mirrored},
+		"a prefix for some names":         {classic(unless("not_null(request.object).metadata.name", "web-*"), unconditional), mirrored},
+		"a prefix for some controllers":   {classic(unless(`request.\"object\".metadata.labels.of`, "pod"), unconditional), mirrored},
 		"a prefix that replaces the last": {classic("", fmt.Sprintf(prefix, "", "trim_prefix(element.image, 'mirror/')")), mirrored},
 
 		"a prefix in CEL": {mutatingPolicy("pods", "", applying(prefixInCEL)), before},
@@ -74,5 +76,42 @@ func TestAValueThatDiffersInEveryRunKeepsNoDefaultFromATemplate(t *testing.T) {
 		if len(response.Results) != 1 || response.Results[0].Status != engine.Pass {
 			t.Errorf("got %q for %s", describe(response.Results), policy)
 		}
+	}
+}
+
+func TestAMutationThatAnotherRuleKeepsFromThePodsPatchesTheTemplate(t *testing.T) {
+	const (
+		prefix = `{name: prefix, ` + onPods + `, mutate: {patchStrategicMerge: {spec: {containers: [{name: app, image: "mirror/{{ @ }}"}]}}},
+			preconditions: {all: [{key: "{{ request.object.metadata.labels.done || '' }}", operator: NotEquals, value: "yes"}]}}`
+		mark        = `{name: mark, ` + onPods + `, mutate: {patchStrategicMerge: {metadata: {labels: {done: "yes"}}}}}`
+		markInCEL   = `Object{metadata: Object.metadata{labels: {"done": "yes"}}}`
+		unlessDone  = `matchConditions: [{name: c, expression: "!('done' in object.metadata.labels)"}],`
+		prefixInCEL = `JSONPatch{op: "replace", path: "/spec/containers/0/image", value: "mirror/" + object.spec.containers[0].image}`
+	)
+	later := func(policy string) string { return strings.Replace(policy, "{name: p}", "{name: q}", 1) }
+	for name, policies := range map[string][]string{
+		"in one policy":   {clusterPolicy(`rules: [` + prefix + `, ` + mark + `]`)},
+		"in two policies": {clusterPolicy(`rules: [` + prefix + `]`), later(clusterPolicy(`rules: [` + mark + `]`))},
+		"in CEL":          {mutatingPolicy("pods", unlessDone, patching(prefixInCEL)), later(mutatingPolicy("pods", "", applying(markInCEL)))},
+	} {
+		t.Run(name, func(t *testing.T) {
+			want := controllersOf(`{metadata: {labels: {a: b, done: "yes"}}, spec: {containers: [{name: app, image: mirror/a}]}}`)
+			for i, controller := range controllersOf(`{metadata: {labels: {a: b}}, spec: {containers: [{name: app, image: a}]}}`) {
+				response := mutateWith(t, engineWithSchemas(t), review{object: controller}, policies...)
+				if diff := cmp.Diff(object(t, want[i]), response.Mutated.Object()); diff != "" || len(response.Results) != 2 {
+					t.Error(describe(response.Results), diff)
+				}
+			}
+		})
+	}
+}
+
+func TestARuleThatIsLeftToThePodsIsTheOneThatApplies(t *testing.T) {
+	policy := clusterPolicy(`applyRules: One, rules: [
+		{name: first, ` + onPods + `, mutate: {patchStrategicMerge: {spec: {containers: [{name: app, image: "mirror/{{ @ }}"}]}}}},
+		{name: second, ` + onPods + `, mutate: {patchStrategicMerge: {spec: {hostPID: false}}}}]`)
+	controller := controllersOf(`{spec: {containers: [{name: app, image: a}]}}`)[0]
+	if response := mutateWith(t, engineWithSchemas(t), review{object: controller}, policy); len(response.Patch) > 0 || len(response.Results) != 1 {
+		t.Errorf("got %q and the patch %v", describe(response.Results), response.Patch)
 	}
 }

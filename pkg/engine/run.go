@@ -30,7 +30,8 @@ type run struct {
 	// lastMatch is what check last found out.
 	lastMatch checkedMatch
 	// room holds the first results that the run made, if there are any.
-	room *resultRoom
+	room      *resultRoom
+	repeating repeating
 }
 
 // checkedMatch is the answer that a matcher gave.

@@ -6,9 +6,6 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
-// A mutation for Pods runs on a controller's template, and again on each Pod that is made
-// from it. This file finds those that would then take effect twice, such as adding a prefix.
-
 // ReadsOnlyTemplate reports whether a rule that reads these paths of a request finds the
 // same in a Pod as in its template. Nothing else shows what it will do to the Pods.
 func ReadsOnlyTemplate(paths [][]string) bool {
@@ -21,10 +18,8 @@ func sharedWithPods(path []string) bool {
 		return false
 	case path[0] == "namespace", path[0] == "operation": // a trial is run as a creation
 		return true
-	case path[0] != "object":
+	case path[0] != "object", len(path) == 1:
 		return false
-	case len(path) == 1: // as for {{ @ }}, which reads the field that it patches
-		return true
 	case path[1] == "metadata":
 		return len(path) > 2 && (path[2] == "namespace" || slices.Contains(inherited, path[2]))
 	}
@@ -35,10 +30,18 @@ func sharedWithPods(path []string) bool {
 // controller unchanged if the rule does not apply, and false if the rule fails.
 type Trial func(controller value.Value) (value.Value, bool)
 
-// Repeats reports whether a rule that turned a controller into patched would build on its
-// own change in the Pods, or fail on it. A value that differs in every run, such as the
-// time, is only replaced, and does not count.
-func Repeats(controller, patched value.Value, try Trial) bool {
+// RepeatCheck reports whether a rule that turned a controller into patched must be left to the Pods.
+type RepeatCheck func(controller, patched value.Value, try Trial) bool
+
+// ChangesAgain is the [RepeatCheck] for a rule that would make any further change in the Pods, or fail.
+func ChangesAgain(_, patched value.Value, try Trial) bool {
+	twice, ok := try(patched)
+	return !ok || !value.Equal(twice, patched)
+}
+
+// BuildsOnItself is the [RepeatCheck] for a rule that would build on its own change in the Pods, or
+// fail on it. A value that differs in every run, such as the time, is only replaced, and does not count.
+func BuildsOnItself(controller, patched value.Value, try Trial) bool {
 	twice, ok := try(patched)
 	if !ok {
 		return true

@@ -126,8 +126,8 @@ func compileCopies(b *build.Builder, policy *unstructured.Unstructured, program 
 		}
 		if fault := cmp.Or(faults[c.Of], firstOf(own.Errors)); fault != nil {
 			rule = brokenRule(spec, &c.Rule, rule, fault)
-		} else if rule.Type == model.Mutate && hasVariables(c.Rule.Mutate) {
-			rule.avoidRepeats(originals[c.Of], program.ConditionReads)
+		} else if originals[c.Of].mayRepeat && !c.View.ShowsOwnMetadata() && autogen.ReadsOnlyTemplate(program.ConditionReads) {
+			rule.Repeats = autogen.BuildsOnItself
 		}
 		rule.WrittenName = spec.Rules[c.Of].Name
 		affected := func(use build.Use) bool { return slices.ContainsFunc(use.Reads, c.View.Affects) }
@@ -172,6 +172,7 @@ func compileRule(b *build.Builder, key model.Key, spec *kyvernov1.Spec, in *kyve
 	if rule.validate != nil && allowsExisting(spec, in, rule, matcher, b.Uses, path) {
 		rule.ViolatedBefore = rule.violatedBefore
 	}
+	rule.mayRepeat = rule.Type == model.Mutate && mayRepeat(in, matcher, b.Uses)
 	describeBackground(rule, in, matcher)
 	if rule.Type == model.Generate {
 		rule.DecidedByTrigger = decidedByTrigger(spec, matcher, b.Uses, path.Child("preconditions"))

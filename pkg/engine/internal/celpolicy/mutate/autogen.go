@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	registrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	policiesv1 "sluice.dev/sluice/pkg/apis/policies/v1"
@@ -35,20 +34,19 @@ func CompileVariant(b *build.Builder, spec *policiesv1.MutatingPolicySpec, o com
 		return c, m
 	}
 	m.kind = corev1.SchemeGroupVersion.WithKind("Pod")
-	t := &templateMutations{m, v.View}
-	switch {
-	case slices.ContainsFunc(m.steps, func(s step) bool { return s.jsonPatch }):
-		return c, stableMutations{t}
-	case coversCreation(spec) && autogen.ReadsOnlyTemplate(c.Reads):
-		return c, mutate.OfTemplate{Body: t, Applies: t.appliesTo}
-	}
-	return c, t
+	return c, &templateMutations{m, v.View, slices.ContainsFunc(m.steps, func(s step) bool { return s.jsonPatch })}
 }
 
-func coversCreation(spec *policiesv1.MutatingPolicySpec) bool {
-	return spec.MatchConstraints != nil && slices.ContainsFunc(spec.MatchConstraints.ResourceRules, func(r registrationv1.NamedRuleWithOperations) bool {
-		return slices.Contains(r.Operations, registrationv1.Create) || slices.Contains(r.Operations, registrationv1.OperationAll)
-	})
+// RepeatCheckOf returns the check for a body that CompileVariant has returned, or nil if it needs none.
+func RepeatCheckOf(c *common.Compiler, body mutate.Body) autogen.RepeatCheck {
+	switch t, isTemplate := body.(*templateMutations); {
+	case isTemplate && t.hasJSONPatch:
+		return autogen.ChangesAgain
+	case isTemplate && autogen.ReadsOnlyTemplate(c.Reads):
+		return autogen.BuildsOnItself
+	default:
+		return nil
+	}
 }
 
 var templatePath = regexp.MustCompile(`\b(object\.\??spec\.\??|spec/)(template|jobTemplate)\b`)
@@ -71,48 +69,19 @@ func addressesTemplate(spec *policiesv1.MutatingPolicySpec) bool {
 
 // templateMutations patch the template of a controller as if it were a Pod.
 type templateMutations struct {
-	mutations *Mutations
-	view      *autogen.PodView
+	mutations    *Mutations
+	view         *autogen.PodView
+	hasJSONPatch bool
 }
 
+// Mutate leaves a JSON patch that fails to the Pods. It may need what only a Pod
+// has, such as its default tolerations.
 func (t *templateMutations) Mutate(s *eval.State, controller value.Value) (value.Value, eval.Outcome) {
 	pod, outcome := t.mutations.Mutate(s, s.Shown().Object)
+	if t.hasJSONPatch && outcome.Status == eval.Error && !outcome.Transient {
+		return controller, eval.LeftToPods("the template cannot be patched: " + outcome.Message)
+	}
 	return t.view.Patched(controller, pod), outcome
-}
-
-func (t *templateMutations) appliesTo(s *eval.State, request *eval.Request) (bool, error) {
-	s.SetRequest(request)
-	return t.mutations.policy.Holds(s)
-}
-
-// stableMutations are templateMutations that include a JSON patch.
-type stableMutations struct{ template *templateMutations }
-
-// Mutate leaves the mutations to the Pods unless they suit the template. The policy
-// runs on each Pod too, so a patch that appends would do so twice. One that fails
-// may need what only a Pod has, such as its default tolerations.
-func (m stableMutations) Mutate(s *eval.State, controller value.Value) (value.Value, eval.Outcome) {
-	patched, outcome := m.template.Mutate(s, controller)
-	switch {
-	case outcome.Transient:
-		return patched, outcome
-	case outcome.Status == eval.Error:
-		return controller, mutate.LeftToPods("the template cannot be patched: " + outcome.Message)
-	case !value.Equal(patched, controller) && !m.isStable(s, patched):
-		return controller, mutate.LeftToPods("the patch cannot be applied twice")
-	default:
-		return patched, outcome
-	}
-}
-
-// isStable reports whether the policy would leave a patched controller as it is.
-func (m stableMutations) isStable(s *eval.State, patched value.Value) bool {
-	defer s.Restore(s.Save())
-	if applies, err := m.template.appliesTo(s, s.WithObject(patched)); !applies {
-		return err == nil
-	}
-	again, outcome := m.template.Mutate(s, patched)
-	return outcome.Status == eval.Pass && value.Equal(again, patched)
 }
 
 // podPart finds where an expression names a part of a Pod that a template has too.
