@@ -50,7 +50,7 @@ func (m *mover) undoneTriggers(ctx context.Context) ([]string, error) {
 			}
 			policy := engine.Key{Kind: request.Spec.Policy.Kind, Namespace: request.Spec.Policy.Namespace, Name: request.Spec.Policy.Name}
 			for i := range request.Spec.Triggers {
-				if i >= len(request.Status.Triggers) || !request.Status.Triggers[i].State.Final() {
+				if !request.TriggerStatus(i).State.Final() {
 					trigger := engine.Ref(request.Spec.Triggers[i].ObjectReference)
 					undone = append(undone, fmt.Sprintf("%s: %s %s, for %s", request.Name, policy.Kind, policy, trigger))
 				}

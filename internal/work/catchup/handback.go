@@ -3,20 +3,15 @@ package catchup
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strconv"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"sluice.dev/sluice/internal/cluster"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 )
-
-// handedBack is the message of a trigger that was skipped because Kyverno has its work.
-// Such a trigger is no sign that Sluice has done the work, or will.
-const handedBack = "left to Kyverno, which has the same work in its queue"
 
 // HandBack skips those of Sluice's unfinished triggers whose work is all in Kyverno's UpdateRequests
 // in some namespaces. The next move would do it again. Sluice's background controller must have stopped.
@@ -67,10 +62,10 @@ func (t *Transfer) queuedByKyverno(ctx context.Context, namespaces []string) (se
 func skipQueued(request *sluicev1.UpdateRequest, queued sets.Set[workID]) (skipped bool) {
 	statuses := make([]sluicev1.TriggerStatus, len(request.Spec.Triggers))
 	for i := range statuses {
-		statuses[i] = statusOf(request, i)
+		statuses[i] = request.TriggerStatus(i)
 		work := workIDsOf(request.Spec.Policy.UID, &request.Spec.Triggers[i])
 		if !statuses[i].State.Final() && len(work) > 0 && queued.HasAll(work...) {
-			statuses[i].State, statuses[i].Message, statuses[i].Progress = sluicev1.Skipped, handedBack, nil
+			statuses[i].HandBack()
 			skipped = true
 		}
 	}
@@ -80,25 +75,15 @@ func skipQueued(request *sluicev1.UpdateRequest, queued sets.Set[workID]) (skipp
 
 // storeStatus sums up the triggers of a request, and stores it. One that is finished gets its label, and loses its Secret.
 func (t *Transfer) storeStatus(ctx context.Context, request *sluicev1.UpdateRequest) error {
-	precedence := []sluicev1.State{sluicev1.Skipped, sluicev1.Completed, sluicev1.Pending, sluicev1.Failed}
-	status, done := &request.Status, 0
-	status.State = ""
-	for _, trigger := range status.Triggers {
-		if trigger.State.Final() {
-			done++
-		}
-		if slices.Index(precedence, trigger.State) > slices.Index(precedence, status.State) {
-			status.State, status.Message = trigger.State, trigger.Message
-		}
-	}
-	status.Done = fmt.Sprintf("%d/%d", done, len(status.Triggers))
-	if status.State.Final() {
-		metav1.SetMetaDataLabel(&request.ObjectMeta, sluicev1.LabelFinishedAt, strconv.FormatInt(time.Now().Unix(), 10))
+	request.Status.Summarize()
+	finished := request.Status.State.Final()
+	if finished {
+		request.Labels = labels.Merge(request.Labels, sluicev1.FinishedLabels(time.Now()))
 	}
 	if _, err := t.Scanner.Records.Requests.Update(ctx, request, metav1.UpdateOptions{}); err != nil {
 		return err
 	}
-	if status.State.Final() && slices.ContainsFunc(request.Spec.Triggers, func(t sluicev1.Trigger) bool { return t.Request.SecretKey != "" }) {
+	if finished && request.Spec.HasSecret() {
 		return t.Scanner.Records.DeleteSecret(ctx, request.Name)
 	}
 	return nil

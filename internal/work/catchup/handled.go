@@ -57,7 +57,7 @@ func (e handledWork) add(request *sluicev1.UpdateRequest) {
 	for i, trigger := range request.Spec.Triggers {
 		// A skipped trigger may be a write that somebody else refused. If newer work
 		// took its place, that has an entry of its own.
-		if i < len(request.Status.Triggers) && request.Status.Triggers[i].State == sluicev1.Skipped {
+		if request.TriggerStatus(i).State == sluicev1.Skipped {
 			continue
 		}
 		for _, rule := range trigger.Rules {

@@ -1,7 +1,6 @@
 package catchup
 
 import (
-	"cmp"
 	"slices"
 
 	admissionv1 "k8s.io/api/admission/v1"
@@ -32,16 +31,6 @@ func workIDsOf(policy types.UID, trigger *sluicev1.Trigger) []workID {
 		ids = append(ids, workID{policy, rule, trigger.UID, trigger.Operation, trigger.OldResourceVersion})
 	}
 	return ids
-}
-
-// statusOf returns the status of a request's trigger, which is Pending if none is stored.
-func statusOf(request *sluicev1.UpdateRequest, trigger int) sluicev1.TriggerStatus {
-	var status sluicev1.TriggerStatus
-	if trigger < len(request.Status.Triggers) {
-		status = request.Status.Triggers[trigger]
-	}
-	status.State = cmp.Or(status.State, sluicev1.Pending)
-	return status
 }
 
 // workStates says how far the work in Sluice's UpdateRequests has come.

@@ -256,7 +256,7 @@ func (t *Transfer) eachTrigger(ctx context.Context, selector string, visit func(
 		for r := range page.Items {
 			request := &page.Items[r]
 			for i := range request.Spec.Triggers {
-				if status := statusOf(request, i); status.Message != handedBack {
+				if status := request.TriggerStatus(i); !status.HandedBack() {
 					visit(request.Spec.Policy.UID, &request.Spec.Triggers[i], status.State)
 				}
 			}

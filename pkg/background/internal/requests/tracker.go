@@ -7,7 +7,6 @@
 package requests
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"reflect"
@@ -124,10 +123,7 @@ func (t *Tracker) add(object any, atStart bool) {
 	for i := range r.progress {
 		s := slot{r, i}
 		p := s.progress()
-		if i < len(ur.Status.Triggers) {
-			p.Status = ur.Status.Triggers[i]
-		}
-		p.Status.State = cmp.Or(p.Status.State, sluicev1.Pending)
+		p.Status = ur.TriggerStatus(i)
 		if p.Status.State.Final() {
 			continue
 		}

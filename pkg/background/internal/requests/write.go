@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -132,7 +131,7 @@ func (t *Tracker) patch(ctx context.Context, r *request, status sluicev1.UpdateR
 		metadata["uid"] = r.uid
 	}
 	if finished {
-		metadata["labels"] = map[string]string{sluicev1.LabelFinishedAt: strconv.FormatInt(time.Now().Unix(), 10)}
+		metadata["labels"] = sluicev1.FinishedLabels(time.Now())
 	}
 	patch, err := json.Marshal(map[string]any{"metadata": metadata, "status": map[string]any{
 		"state": status.State, "message": status.Message, "done": status.Done, "triggers": status.Triggers,
@@ -146,25 +145,19 @@ func (t *Tracker) patch(ctx context.Context, r *request, status sluicev1.UpdateR
 	if err != nil && !apierrors.IsNotFound(err) {
 		return err
 	}
-	if finished && slices.ContainsFunc(r.spec.Triggers, func(t sluicev1.Trigger) bool { return t.Request.SecretKey != "" }) {
+	if finished && r.spec.HasSecret() {
 		// If this fails, the garbage collector removes it with the request.
 		return t.client.DeleteSecret(ctx, r.name)
 	}
 	return nil
 }
 
+// summarize returns the status to store, with its lists cut to their limits.
 func summarize(progress []Progress) sluicev1.UpdateRequestStatus {
 	var status sluicev1.UpdateRequestStatus
-	precedence := []sluicev1.State{sluicev1.Skipped, sluicev1.Completed, sluicev1.Pending, sluicev1.Failed}
-	done, generated, patched := 0, maxGenerated, maxPatched
+	generated, patched := maxGenerated, maxPatched
 	for _, p := range progress {
 		trigger := p.Status
-		if trigger.State.Final() {
-			done++
-		}
-		if slices.Index(precedence, trigger.State) > slices.Index(precedence, status.State) {
-			status.State, status.Message = trigger.State, trigger.Message
-		}
 		trigger.GeneratedResources = take(trigger.GeneratedResources, &generated)
 		trigger.Progress = slices.Clone(trigger.Progress)
 		for i := range trigger.Progress {
@@ -172,7 +165,7 @@ func summarize(progress []Progress) sluicev1.UpdateRequestStatus {
 		}
 		status.Triggers = append(status.Triggers, trigger)
 	}
-	status.Done = fmt.Sprintf("%d/%d", done, len(progress))
+	status.Summarize()
 	return status
 }
 
