@@ -25,13 +25,32 @@ func (e *Engine) Mutate(ctx context.Context, set *Set, request *Request) (Respon
 		return response, err
 	}
 	defer r.finish()
-	unchanged, start := r.Request, r.Save()
-	own := r.User.Username != "" && r.User.Username == e.options.Username
-	pinning := r.mutatePolicies(own, &response)
-	for !response.Denied() && r.takeBackFromPods() {
-		r.Restore(start)
-		response.Results = nil
-		pinning = r.mutatePolicies(own, &response)
+	unchanged, own := r.Request, r.User.Username != "" && r.User.Username == e.options.Username
+	var invoked []invocation
+	var pinning []int32
+	for positions := range set.byProgram(r.candidates()) {
+		if rule := set.rules[positions[0]]; own && rule.code.SkipOwn {
+			continue
+		}
+		if slices.ContainsFunc(positions, set.verifiesImages) {
+			for _, position := range positions {
+				if set.verifiesImages(position) {
+					pinning = append(pinning, position)
+				}
+			}
+			if positions = slices.DeleteFunc(slices.Clone(positions), set.verifiesImages); len(positions) == 0 {
+				continue
+			}
+		}
+		r.mutatePolicy(positions, &response)
+		if set.rules[positions[0]].Program.Reinvoked {
+			invoked = append(invoked, invocation{positions, r.Object})
+		}
+	}
+	for _, first := range invoked {
+		if !value.Equal(first.output, r.Object) {
+			r.reinvoke(first.positions, &response)
+		}
 	}
 	if !response.Denied() {
 		response.Denial = policyMutationDenial(unchanged, response.Results)
@@ -47,38 +66,6 @@ func (e *Engine) Mutate(ctx context.Context, set *Set, request *Request) (Respon
 		response.Patch, response.Warnings = jsonpatch.Diff(r.Arrived, r.Object), warnings(response.Results)
 	}
 	return response, nil
-}
-
-// mutatePolicies applies the policies in turn. It returns the positions of the rules that
-// verify images, which run afterwards. own says that the request comes from background work.
-func (r *run) mutatePolicies(own bool, response *Response) (pinning []int32) {
-	set := r.set
-	var invoked []invocation
-	for positions := range set.byProgram(r.candidates()) {
-		if rule := set.rules[positions[0]]; own && rule.code.SkipOwn {
-			continue
-		}
-		if slices.ContainsFunc(positions, set.verifiesImages) {
-			for _, position := range positions {
-				if set.verifiesImages(position) {
-					pinning = append(pinning, position)
-				}
-			}
-			if positions = slices.DeleteFunc(slices.Clone(positions), set.verifiesImages); len(positions) == 0 {
-				continue
-			}
-		}
-		r.mutatePolicy(positions, response)
-		if set.rules[positions[0]].Program.Reinvoked {
-			invoked = append(invoked, invocation{positions, r.Object})
-		}
-	}
-	for _, first := range invoked {
-		if !value.Equal(first.output, r.Object) {
-			r.reinvoke(first.positions, response)
-		}
-	}
-	return pinning
 }
 
 // invocation is the first run of a policy that asks for a second if the object
@@ -134,15 +121,21 @@ func (r *run) mutatePolicy(positions []int32, response *Response) {
 func (r *run) mutate(positions []int32, results []Result) []Result {
 	for _, position := range positions {
 		rule := r.set.rules[position]
-		posts := r.ServicePosts
-		object, reachedBody, outcome := r.mutateWith(rule)
+		object, reachedBody := r.Object, false
+		outcome := r.withRule(rule, func() (outcome eval.Outcome) {
+			if reachedBody, outcome = r.admits(rule); reachedBody {
+				object, outcome = rule.code.Mutator.Mutate(&r.State, object)
+				if outcome.Status == Pass {
+					if err := rule.Program.checkTTL(r.Object, object); err != nil {
+						outcome = eval.Errorf("%w", err)
+					}
+				}
+				rule.code.Annotate(&r.State, &outcome)
+			}
+			return outcome
+		})
 		if outcome.Status == eval.None {
 			continue
-		}
-		isLast := outcome.Status == Pass && rule.policy.applyOne || outcome.Status == Error && reachedBody
-		// A POST may have an effect, so a rule that has sent one is not run again for a trial.
-		if outcome.Status == Pass && rule.code.Repeats != nil && r.ServicePosts == posts {
-			outcome = r.leaveToPods(rule, object, outcome)
 		}
 		result := r.result(rule, outcome)
 		result.Warns = outcome.Status == Pass && rule.Program.emitWarning
@@ -151,29 +144,11 @@ func (r *run) mutate(positions []int32, results []Result) []Result {
 		if outcome.Status == Pass && !result.Unchanged {
 			r.SetRequest(r.WithObject(object))
 		}
-		if isLast {
+		if outcome.Status == Pass && rule.policy.applyOne || outcome.Status == Error && reachedBody {
 			break
 		}
 	}
 	return results
-}
-
-// mutateWith returns what one rule makes of the run's object.
-func (r *run) mutateWith(rule *Rule) (object value.Value, reachedBody bool, outcome eval.Outcome) {
-	object = r.Object
-	outcome = r.withRule(rule, func() (outcome eval.Outcome) {
-		if reachedBody, outcome = r.admits(rule); reachedBody {
-			object, outcome = rule.code.Mutator.Mutate(&r.State, object)
-			if outcome.Status == Pass {
-				if err := rule.Program.checkTTL(r.Object, object); err != nil {
-					outcome = eval.Errorf("%w", err)
-				}
-			}
-			rule.code.Annotate(&r.State, &outcome)
-		}
-		return outcome
-	})
-	return object, reachedBody, outcome
 }
 
 func failuresOf(results []Result) string {

@@ -30,8 +30,7 @@ type run struct {
 	// lastMatch is what check last found out.
 	lastMatch checkedMatch
 	// room holds the first results that the run made, if there are any.
-	room      *resultRoom
-	repeating repeating
+	room *resultRoom
 }
 
 // checkedMatch is the answer that a matcher gave.

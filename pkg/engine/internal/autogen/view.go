@@ -151,9 +151,6 @@ func (v *MergedView) Of(controller value.Value) value.Value {
 	return controller.With("spec", spec)
 }
 
-// ShowsOwnMetadata reports whether the rule reads the controller's own fields, which its Pods do not get.
-func (v *MergedView) ShowsOwnMetadata() bool { return v.ownMetadata }
-
 // Affects reports whether the view may change what lies at a path from the root
 // of a rule's variables.
 func (v *MergedView) Affects(path []string) bool {

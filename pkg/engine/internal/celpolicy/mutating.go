@@ -33,7 +33,6 @@ func compileMutating(b *build.Builder, policy *unstructured.Unstructured, progra
 		c, body := celmutate.CompileVariant(b, spec, options, v)
 		rule := newRule("mutate", model.Mutate, c)
 		rule.Mutator, rule.SkipOwn = body, ptr.Deref(spec.Evaluation.SkipBackgroundRequests, true)
-		rule.Repeats = celmutate.RepeatCheckOf(c, body)
 		return rule
 	})
 

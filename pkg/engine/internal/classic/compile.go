@@ -90,7 +90,7 @@ func compilePolicy(b *build.Builder, policy *unstructured.Unstructured, program 
 	if len(b.Errors) > 0 && !salvage {
 		return // the copies would only repeat the faults
 	}
-	copies, status := compileCopies(b, policy, program, &spec, rules, faults, path.Child("rules"))
+	copies, status := compileCopies(b, policy, program, &spec, faults, path.Child("rules"))
 	program.AdmissionOnly = !onlyAdmissionRulesFail(&spec, b.Errors)
 	if len(copies) > 0 {
 		// Older releases of Kyverno wrote their copies into the spec.
@@ -113,7 +113,7 @@ func compilePolicy(b *build.Builder, policy *unstructured.Unstructured, program 
 
 // compileCopies returns the rules for Pod controllers, and status.autogen. A copy
 // is broken if it has a fault, or if faults holds one for its original.
-func compileCopies(b *build.Builder, policy *unstructured.Unstructured, program *compiled.Program, spec *kyvernov1.Spec, originals []*policyRule, faults []*field.Error, path *field.Path) (rules []*policyRule, status json.RawMessage) {
+func compileCopies(b *build.Builder, policy *unstructured.Unstructured, program *compiled.Program, spec *kyvernov1.Spec, faults []*field.Error, path *field.Path) (rules []*policyRule, status json.RawMessage) {
 	copies, err := autogen.Rules(spec.Rules, policy.GetAnnotations())
 	var written kyvernov1.AutogenStatus
 	for _, c := range copies {
@@ -126,8 +126,6 @@ func compileCopies(b *build.Builder, policy *unstructured.Unstructured, program 
 		}
 		if fault := cmp.Or(faults[c.Of], firstOf(own.Errors)); fault != nil {
 			rule = brokenRule(spec, &c.Rule, rule, fault)
-		} else if originals[c.Of].mayRepeat && !c.View.ShowsOwnMetadata() && autogen.ReadsOnlyTemplate(program.ConditionReads) {
-			rule.Repeats = autogen.BuildsOnItself
 		}
 		rule.WrittenName = spec.Rules[c.Of].Name
 		affected := func(use build.Use) bool { return slices.ContainsFunc(use.Reads, c.View.Affects) }
@@ -172,7 +170,6 @@ func compileRule(b *build.Builder, key model.Key, spec *kyvernov1.Spec, in *kyve
 	if rule.validate != nil && allowsExisting(spec, in, rule, matcher, b.Uses, path) {
 		rule.ViolatedBefore = rule.violatedBefore
 	}
-	rule.mayRepeat = rule.Type == model.Mutate && mayRepeat(in, matcher, b.Uses)
 	describeBackground(rule, in, matcher)
 	if rule.Type == model.Generate {
 		rule.DecidedByTrigger = decidedByTrigger(spec, matcher, b.Uses, path.Child("preconditions"))

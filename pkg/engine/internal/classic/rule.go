@@ -20,8 +20,6 @@ type policyRule struct {
 	validate validate.Body
 	// images is set for a verifyImages rule.
 	images *imageRule
-	// mayRepeat says that the rule's copies for Pod controllers must check whether they would repeat it.
-	mayRepeat bool
 }
 
 // finish adds what follows from the rule's type, and returns it for the evaluator.

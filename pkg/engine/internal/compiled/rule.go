@@ -3,7 +3,6 @@ package compiled
 import (
 	admissionv1 "k8s.io/api/admission/v1"
 
-	"sluice.dev/sluice/pkg/engine/internal/autogen"
 	"sluice.dev/sluice/pkg/engine/internal/classic/generate"
 	"sluice.dev/sluice/pkg/engine/internal/classic/mutate"
 	"sluice.dev/sluice/pkg/engine/internal/classic/validate"
@@ -91,10 +90,8 @@ type Code struct {
 	OnDelete bool
 
 	// View, if set, is how the expressions of a copy for Pod controllers see the object.
-	View eval.View
-	// Repeats, if set, finds out whether the copy of a mutation would take effect again in the Pods.
-	Repeats autogen.RepeatCheck
-	Reads   Reads
+	View  eval.View
+	Reads Reads
 }
 
 // Matcher decides which requests a rule applies to.

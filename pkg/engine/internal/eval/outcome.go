@@ -14,8 +14,6 @@ type Outcome struct {
 	// Transient marks an error that a retry might not have, such as a failed lookup. Of the
 	// bodies, only those of the CEL kinds set it.
 	Transient bool
-	// LeftToPods marks the skip of a mutation that does not suit a controller's template.
-	LeftToPods bool
 	// Exceptions, unless it is 0, refers to the exceptions that caused the outcome.
 	// State.ExceptionsOf returns them.
 	Exceptions int32
@@ -34,11 +32,6 @@ const ExistingViolation = "skipping the rule evaluation as pre-existing violatio
 func Errorf(format string, args ...any) Outcome {
 	err := fmt.Errorf(format, args...)
 	return Outcome{Status: Error, Message: err.Error(), Err: err}
-}
-
-// LeftToPods returns the outcome of a mutation that patches a controller's Pods, but not its template.
-func LeftToPods(reason string) Outcome {
-	return Outcome{Status: Skip, LeftToPods: true, Message: "the mutation is left to the Pods, because " + reason}
 }
 
 // ExpressionError is the failure of a variable whose expression does not suit

@@ -79,14 +79,12 @@ func (r Request) WithObject(object value.Value) *Request {
 
 // AsCreationOfOld returns an UPDATE as if its old object were being created,
 // by a requester whom no policy names.
-func (r Request) AsCreationOfOld() *Request { return r.AsCreationOf(r.OldObject) }
-
-// AsCreationOf returns the request as if it created an object, for a requester whom no policy names.
-func (r Request) AsCreationOf(object value.Value) *Request {
+func (r Request) AsCreationOfOld() *Request {
 	r.Operation, r.Subresource, r.Offline = admissionv1.Create, "", true
 	r.User = authenticationv1.UserInfo{Username: "\x00"}
 	r.Doc = r.Doc.With("operation", value.String(string(r.Operation))).With("oldObject", value.Value{}).
 		Without("subResource").Without("roles").Without("clusterRoles")
+	object := r.OldObject
 	r.OldObject = value.Value{}
 	return r.WithObject(object)
 }

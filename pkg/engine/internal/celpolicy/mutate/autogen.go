@@ -37,18 +37,6 @@ func CompileVariant(b *build.Builder, spec *policiesv1.MutatingPolicySpec, o com
 	return c, &templateMutations{m, v.View, slices.ContainsFunc(m.steps, func(s step) bool { return s.jsonPatch })}
 }
 
-// RepeatCheckOf returns the check for a body that CompileVariant has returned, or nil if it needs none.
-func RepeatCheckOf(c *common.Compiler, body mutate.Body) autogen.RepeatCheck {
-	switch t, isTemplate := body.(*templateMutations); {
-	case isTemplate && t.hasJSONPatch:
-		return autogen.ChangesAgain
-	case isTemplate && autogen.ReadsOnlyTemplate(c.Reads):
-		return autogen.BuildsOnItself
-	default:
-		return nil
-	}
-}
-
 var templatePath = regexp.MustCompile(`\b(object\.\??spec\.\??|spec/)(template|jobTemplate)\b`)
 
 // addressesTemplate reports whether a policy's variables or JSON patches find the
@@ -74,14 +62,41 @@ type templateMutations struct {
 	hasJSONPatch bool
 }
 
-// Mutate leaves a JSON patch that fails to the Pods. It may need what only a Pod
-// has, such as its default tolerations.
+// Mutate leaves a JSON patch to the Pods unless it suits the template. The policy
+// runs on each Pod too, so a patch that appends would do so twice. One that fails
+// may need what only a Pod has, such as its default tolerations.
 func (t *templateMutations) Mutate(s *eval.State, controller value.Value) (value.Value, eval.Outcome) {
-	pod, outcome := t.mutations.Mutate(s, s.Shown().Object)
-	if t.hasJSONPatch && outcome.Status == eval.Error && !outcome.Transient {
-		return controller, eval.LeftToPods("the template cannot be patched: " + outcome.Message)
+	patched, outcome := t.patch(s, controller)
+	switch {
+	case !t.hasJSONPatch || outcome.Transient:
+		return patched, outcome
+	case outcome.Status == eval.Error:
+		return controller, leftToPods("the template cannot be patched: " + outcome.Message)
+	case !value.Equal(patched, controller) && !t.isStable(s, patched):
+		return controller, leftToPods("the patch cannot be applied twice")
+	default:
+		return patched, outcome
 	}
+}
+
+func leftToPods(reason string) eval.Outcome {
+	return eval.Outcome{Status: eval.Skip, Message: "the mutation is left to the Pods, because " + reason}
+}
+
+func (t *templateMutations) patch(s *eval.State, controller value.Value) (value.Value, eval.Outcome) {
+	pod, outcome := t.mutations.Mutate(s, s.Shown().Object)
 	return t.view.Patched(controller, pod), outcome
+}
+
+// isStable reports whether the policy would leave a patched controller as it is.
+func (t *templateMutations) isStable(s *eval.State, patched value.Value) bool {
+	defer s.Restore(s.Save())
+	s.SetRequest(s.WithObject(patched))
+	if holds, err := t.mutations.policy.Holds(s); !holds {
+		return err == nil
+	}
+	again, outcome := t.patch(s, patched)
+	return outcome.Status == eval.Pass && value.Equal(again, patched)
 }
 
 // podPart finds where an expression names a part of a Pod that a template has too.
