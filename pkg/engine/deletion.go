@@ -82,6 +82,7 @@ func (e *Engine) JudgeDeletion(ctx context.Context, set *Set, program *Program, 
 		return Result{}, false, err
 	}
 	defer r.finish()
+	r.ForCleanup = true
 	rule := program.Deletion.Rule
 	outcome := r.withRule(rule, func() eval.Outcome {
 		if !r.Payload {

@@ -106,6 +106,7 @@ func TestWhatAPolicyDeletes(t *testing.T) {
 		"CEL: confined":           {deletingInShop(expandingPolicy(deletingOf(`"*"`, ""))), "cart"},
 		"CEL: an exclusion":       {deletingPolicy(deletingOf("pods", `excludeResourceRules: [{apiGroups: [""], apiVersions: [v2], operations: [DELETE], resources: [pods], resourceNames: [cart]}]`)), "post lost"},
 		"CEL: a bare exclusion":   {deletingPolicy(deletingOf("pods", `excludeResourceRules: [{resources: [pods], resourceNames: [cart]}]`)), "post lost"},
+		"CEL: excluding a name":   {deletingPolicy(deletingOf("pods", `excludeResourceRules: [{resourceNames: [cart]}]`)), "post lost"},
 		"CEL: variables":          {deletingPolicy(celPods + `variables: [{name: old, expression: object.metadata.labels.old}], conditions: [{name: a, expression: "variables.old == 'yes'"}]`), "cart post?"},
 		"CEL: false beats errors": {deletingPolicy(celPods + `conditions: [{name: a, expression: "object.none == 1"}, {name: b, expression: "object.metadata.name == 'cart'"}]`), "cart?"},
 		"CEL: a Namespace's own":  {deletingPolicy(deletingOf("namespaces", "") + `, conditions: [{name: a, expression: "namespaceObject.metadata.labels.tier == 'tin'"}]`), "blog"},
@@ -133,7 +134,12 @@ func TestExceptionsSpareObjects(t *testing.T) {
 		"of a namespaced one":       {deletingInShop(cleanup), forCEL("CleanupPolicy", ""), ""},
 		"kyverno.io":                {cleanup, classic("p", cleaning(`names: [post], operations: [DELETE]`)), "cart lost"},
 		"kyverno.io, namespaced":    {deletingInShop(cleanup), classic("shop/p", cleaning(`kinds: [Pod]`)), ""},
-		"kyverno.io, another":       {cleanup, classic("shop/p", cleaning(`kinds: [Pod]`)), "cart post lost"},
+		"kyverno.io, any version":   {cleanup, classic("p", cleaning(`kinds: [v2/Pod], names: [post]`)), "cart lost"},
+		"of a deletion": {deleting, celException("name: a", `policyRefs: [{name: p, kind: DeletingPolicy}],
+			matchConditions: [{name: a, expression: "request.operation == 'DELETE' && oldObject.metadata.name == 'post'"}]`), "cart lost"},
+		"kyverno.io, of a deletion": {cleanup, classic("p", cleaning(`names: [post]`)+
+			`, conditions: {all: [{key: "{{ request.operation }}", operator: Equals, value: DELETE}]}`), "cart lost"},
+		"kyverno.io, another": {cleanup, classic("shop/p", cleaning(`kinds: [Pod]`)), "cart post lost"},
 		"kyverno.io, conditions": {cleanup, classic("p", cleaning(`kinds: [Pod]`)+
 			`, conditions: {all: [{key: "{{ request.object.metadata.labels.old }}", operator: Equals, value: "yes"}]}`), "post? lost"},
 	} {
@@ -249,6 +255,31 @@ func TestSubmissionOfPoliciesThatDelete(t *testing.T) {
 		}
 		if !strings.Contains(got, want) || (want == "") != (got == "") || strings.HasPrefix(got, "warning") != strings.HasPrefix(want, "warning") {
 			t.Errorf("%s\ngot  %s\nwant %s", policy, got, want)
+		}
+	}
+}
+
+func TestAnExclusionThatJustMissesIsRefused(t *testing.T) {
+	classic := func(deleted, excluded string) string {
+		return cleanupPolicy(cleaning(`kinds: [`+deleted+`]`) + `, exclude: {any: [{resources: {kinds: [` + excluded + `], names: [keep]}}]}`)
+	}
+	inCEL := func(deleted, excluded string) string {
+		return deletingPolicy(deletingOf(deleted, `excludeResourceRules: [{`+excluded+`, resourceNames: [keep]}]`))
+	}
+	for policy, refused := range map[string]bool{
+		classic("ConfigMap", "Configmap"):                                      true,
+		classic("Ingress", "ingresses"):                                        true,
+		classic("apps/v1/Deployment", "extensions/v1/Deployment"):              true,
+		classic("Deployment", "apps/v2/Deployment"):                            false,
+		classic("ConfigMap", `Secret, "Config*"`):                              false,
+		inCEL("configmaps", "resources: [configmap]"):                          true,
+		inCEL("configmaps", "resources: [ConfigMap]"):                          true,
+		inCEL("pods", "apiGroups: [apps], resources: [pods]"):                  true,
+		inCEL("pods", `apiGroups: [apps, ""], resources: [pods, deployments]`): false,
+	} {
+		_, err := newEngine(t).Compile(object(t, policy))
+		if refused != (err != nil) || refused && !strings.Contains(err.Error(), "this excludes nothing") {
+			t.Errorf("%s\ngot %v", policy, err)
 		}
 	}
 }

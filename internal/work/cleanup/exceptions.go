@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -27,7 +28,7 @@ func (s Selector) checkExceptions(ctx context.Context, policy engine.Key) error 
 			case apierrors.IsNotFound(err): // The CRD is not installed.
 			case err != nil:
 				return fmt.Errorf("nothing is deleted, because %s cannot be listed: %w", kind.Resource.GroupResource(), err)
-			case namesPolicy(stored, policy) && !inForce(s.Policies(), stored):
+			case namesPolicy(stored, policy) && !hasExpired(stored, time.Now()) && !inForce(s.Policies(), stored):
 				return fmt.Errorf("nothing is deleted, because the PolicyException %s names this policy and is not in force: "+
 					"it does not compile, or --exception-namespace leaves it out", cache.MetaObjectToName(stored))
 			}
@@ -52,6 +53,13 @@ func namesPolicy(exception *unstructured.Unstructured, policy engine.Key) bool {
 	name := cache.NewObjectName(policy.Namespace, policy.Name).String()
 	return kinds.Of(policy.Kind).Family == kyvernov2.CleanupPolicyKind &&
 		anyEntry("exceptions", func(entry map[string]any) bool { return entry["policyName"] == name })
+}
+
+// hasExpired reports whether an exception would spare nothing even if it were in force.
+func hasExpired(exception *unstructured.Unstructured, now time.Time) bool {
+	written, _, _ := unstructured.NestedString(exception.Object, "spec", "expiresAt")
+	expires, err := time.Parse(time.RFC3339, written)
+	return err == nil && !now.Before(expires)
 }
 
 func inForce(set *engine.Set, stored *unstructured.Unstructured) bool {

@@ -2,6 +2,7 @@ package cleanup
 
 import (
 	"testing"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
@@ -31,6 +32,16 @@ func TestNamesPolicy(t *testing.T) {
 		}
 		if got := namesPolicy(&exception, c.policy); got != c.want {
 			t.Errorf("%s names %s %s: got %t", c.spec, c.policy.Kind, c.policy, got)
+		}
+	}
+}
+
+func TestHasExpired(t *testing.T) {
+	now := time.Date(2031, time.April, 9, 0, 0, 0, 0, time.UTC)
+	for expiresAt, want := range map[string]bool{"2031-04-08T23:59:59Z": true, "2031-04-09T00:00:01Z": false, "soon": false, "": false} {
+		exception := unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{"expiresAt": expiresAt}}}
+		if got := hasExpired(&exception, now); got != want {
+			t.Errorf("%q: got %t", expiresAt, got)
 		}
 	}
 }

@@ -46,7 +46,7 @@ func compileDeleting(b *build.Builder, policy *unstructured.Unstructured, progra
 			refuseWildcards(b, spec.MatchConstraints.ResourceRules, path.Child("resourceRules"))
 		}
 	}
-	constraints, sources := c.Policy.Match.ForDeletion(path)
+	constraints, sources := c.Policy.Match.ForDeletion(b, path)
 	d.Sources, d.Rule = sources, deletion.NewRule(constraints, deletingConditions{c.Policy}, c.Lookups)
 	d.Rule.Traits.SelectsResources = true
 	program.Deletion = d

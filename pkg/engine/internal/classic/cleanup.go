@@ -95,7 +95,7 @@ func (c *cleanupConditions) Hold(s *eval.State) (bool, error) { return c.block.E
 // Spares implements deletion.Exception. The object is matched as if it were being
 // deleted, and as if it were being written, so that either way to list operations protects it.
 func (e *exceptionCode) Spares(s *eval.State, _ *eval.Exception) (why match.Mismatch, err error) {
-	if why, err = e.match.CheckAnyOperation(s); why != "" || err != nil {
+	if why, err = e.match.CheckSpared(s); why != "" || err != nil {
 		return why, err
 	}
 	for _, block := range e.conditions {

@@ -57,7 +57,7 @@ func (r rule) Validate(s *eval.State, _ value.Value) eval.Outcome {
 func excepted(s *eval.State) (outcome eval.Outcome) {
 	var applied []*eval.Exception
 	for _, exception := range s.Exceptions {
-		why, err := exception.Code.(Exception).Spares(s, exception)
+		why, err := spares(s, exception)
 		switch {
 		case err != nil:
 			why = "it cannot be evaluated"
@@ -73,4 +73,20 @@ func excepted(s *eval.State) (outcome eval.Outcome) {
 		return s.Excepted("resource is spared by policy exception: ", applied)
 	}
 	return outcome
+}
+
+// spares asks an exception about the stored object, and then about its deletion,
+// since an exception may be written for either.
+func spares(s *eval.State, exception *eval.Exception) (match.Mismatch, error) {
+	code := exception.Code.(Exception)
+	why, err := code.Spares(s, exception)
+	if why == "" && err == nil {
+		return "", nil
+	}
+	defer s.Restore(s.Save())
+	s.SetRequest(s.AsDeletion())
+	if why, err := code.Spares(s, exception); why == "" || err != nil {
+		return why, err
+	}
+	return why, err
 }

@@ -89,6 +89,13 @@ func (r Request) AsCreationOfOld() *Request {
 	return r.WithObject(object)
 }
 
+// AsDeletion returns the request as if it deleted its object, which is both the old and the new one.
+func (r Request) AsDeletion() *Request {
+	r.Operation, r.OldObject = admissionv1.Delete, r.Object
+	r.Doc = r.Doc.With("operation", value.String(string(r.Operation))).With("oldObject", r.Object)
+	return &r
+}
+
 // AsRequestOnParent returns a request on a subresource as if it were an operation
 // on the object itself. The caller replaces its objects. Only requestKind and
 // requestSubResource still say what was sent.

@@ -49,6 +49,9 @@ type State struct {
 	Violations []model.Violation
 	// Arrived is the object before any mutation.
 	Arrived value.Value
+	// ForCleanup says that the current policy deletes the objects that it passes. A lookup
+	// that fails must then not look like one that found nothing.
+	ForCleanup bool
 	// Replayed says that the request was rebuilt from the fields that were retained of it.
 	Replayed bool
 	// Images reaches image registries. It may be nil. Package verify is the way to use it.

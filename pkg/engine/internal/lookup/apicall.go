@@ -86,7 +86,8 @@ func (c *apiCall) load(s *eval.State) (value.Value, error) {
 		err = statusError(call, reply)
 	}
 	if err != nil {
-		if !c.fallback.IsNull() && !errors.Is(err, eval.ErrRefused) && s.Context().Err() == nil {
+		covered := !errors.Is(err, eval.ErrRefused) && s.Context().Err() == nil && (!s.ForCleanup || foundNothing(call, reply))
+		if covered && !c.fallback.IsNull() {
 			return c.fallback, nil
 		}
 		return value.Value{}, fmt.Errorf("failed to fetch data for APICall: %s: %w", describe(call), err)
@@ -98,6 +99,12 @@ func (c *apiCall) load(s *eval.State) (value.Value, error) {
 		return value.Value{}, fmt.Errorf("%s: the reply is not JSON", describe(call))
 	}
 	return c.query.apply(s, reply.Value)
+}
+
+// foundNothing reports whether a reply says that an object does not exist. The API server
+// also answers 404 for a resource that it does not serve, but then names no object.
+func foundNothing(call eval.Call, reply eval.Loaded) bool {
+	return reply.StatusCode == http.StatusNotFound && (call.URL != "" || reply.Value.At("details", "name").Str() != "")
 }
 
 func (c *apiCall) substitute(s *eval.State) (_ eval.Call, err error) {

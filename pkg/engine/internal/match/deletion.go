@@ -4,12 +4,14 @@ import (
 	"slices"
 	"strings"
 
+	admissionv1 "k8s.io/api/admission/v1"
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"sluice.dev/sluice/internal/glob"
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine/internal/build"
+	"sluice.dev/sluice/pkg/engine/internal/eval"
 )
 
 // Source is a place where a policy that deletes finds objects to judge. The sources of
@@ -41,17 +43,10 @@ func CompileCleanup(b *build.Builder, match, exclude *kyvernov1.MatchResources, 
 			f.operations, f.matchesNamespaces = nil, true
 		}
 	}
-	for _, f := range r.exclude.filters {
-		for i := range f.kinds {
-			f.kinds[i].Version = "*"
-		}
-	}
+	r.exclude = r.exclude.inAnyVersion()
 
 	var sources []Source
-	written, list := match.Any, path.Child("match", "any")
-	if r.match.all {
-		written, list = match.All, path.Child("match", "all")
-	}
+	written, list := r.match.written(match, path.Child("match"))
 	for i := range written {
 		required := r.match.filters[i : i+1]
 		if r.match.all {
@@ -63,7 +58,45 @@ func CompileCleanup(b *build.Builder, match, exclude *kyvernov1.MatchResources, 
 			sources = append(sources, source)
 		}
 	}
+	written, list = r.exclude.written(exclude, path.Child("exclude"))
+	for i := range written {
+		for j, text := range written[i].Resources.Kinds {
+			kind := ParseKind(text)
+			checkExclusion(b, list.Index(i).Child("resources", "kinds").Index(j), []string{kind.Group}, kind.Kind, sources)
+		}
+	}
 	return r, sources
+}
+
+// written returns the filters that a block was compiled from, and their path.
+func (b block) written(in *kyvernov1.MatchResources, path *field.Path) ([]kyvernov1.ResourceFilter, *field.Path) {
+	switch {
+	case in == nil:
+		return nil, path
+	case b.all:
+		return in.All, path.Child("all")
+	default:
+		return in.Any, path.Child("any")
+	}
+}
+
+// inAnyVersion returns a copy of the block that ignores the versions of its kinds.
+func (b block) inAnyVersion() block {
+	b.filters = slices.Clone(b.filters)
+	for i := range b.filters {
+		f := &b.filters[i]
+		f.kinds = slices.Clone(f.kinds)
+		for j := range f.kinds {
+			f.kinds[j].Version = "*"
+		}
+	}
+	return b
+}
+
+// CheckSpared matches a stored object if a write or a deletion of it, in any version, would match.
+func (r *Rule) CheckSpared(s *eval.State) (Mismatch, error) {
+	wide := Rule{match: r.match.inAnyVersion(), exclude: r.exclude}
+	return checkAs(s, wide.Check, admissionv1.Create, admissionv1.Update, admissionv1.Delete)
 }
 
 // narrow takes over what the API server can test of filters that must all hold.
@@ -91,8 +124,8 @@ func (s *Selector) literal() string {
 
 // ForDeletion returns the constraints for a deleting policy whose own are at path.
 // Operations play no part, and an exclusion protects an object in whichever version
-// it is listed.
-func (c *Constraints) ForDeletion(path *field.Path) (*Constraints, []Source) {
+// it is listed. One that leaves out its groups or resources is for all of them.
+func (c *Constraints) ForDeletion(b *build.Builder, path *field.Path) (*Constraints, []Source) {
 	d := c.Widen(everyOperation...)
 	d.exclude = slices.Clone(c.exclude)
 	for i := range d.exclude {
@@ -100,6 +133,9 @@ func (c *Constraints) ForDeletion(path *field.Path) (*Constraints, []Source) {
 		r.operations, r.versions = everyOperation, []string{"*"}
 		if len(r.groups) == 0 {
 			r.groups = []string{"*"}
+		}
+		if len(r.resources) == 0 {
+			r.resources = []resourceName{{resource: "*"}}
 		}
 	}
 	var sources []Source
@@ -122,6 +158,11 @@ func (c *Constraints) ForDeletion(path *field.Path) (*Constraints, []Source) {
 					})
 				}
 			}
+		}
+	}
+	for i, r := range d.exclude {
+		for j, name := range r.resources {
+			checkExclusion(b, path.Child("excludeResourceRules").Index(i).Child("resources").Index(j), r.groups, name.resource, sources)
 		}
 	}
 	return d, sources

@@ -16,11 +16,6 @@ func checkExisting(s *eval.State, check func(*eval.State) (Mismatch, error)) (Mi
 	return checkAs(s, check, admissionv1.Create, admissionv1.Update)
 }
 
-// CheckAnyOperation matches a stored object if a write or a deletion of it would match.
-func (r *Rule) CheckAnyOperation(s *eval.State) (Mismatch, error) {
-	return checkAs(s, r.Check, admissionv1.Create, admissionv1.Update, admissionv1.Delete)
-}
-
 // checkAs matches a request if check would match it with one of the operations.
 func checkAs(s *eval.State, check func(*eval.State) (Mismatch, error), operations ...admissionv1.Operation) (why Mismatch, err error) {
 	defer s.Restore(s.Save())

@@ -26,7 +26,7 @@ func globalFunctions() []celgo.EnvOption {
 
 func getGlobal(s *eval.State, a args) (ref.Val, error) {
 	data, err := lookup.Global(s, a.text(0), a.text(1))
-	if apierrors.IsNotFound(err) {
+	if apierrors.IsNotFound(err) && !s.ForCleanup {
 		return types.NullValue, nil
 	}
 	if err != nil {

@@ -111,7 +111,7 @@ func (r *resources) get(in collection, a args) (ref.Val, error) {
 		var subresource string
 		in.resource.Resource, subresource, _ = strings.Cut(in.resource.Resource, "/")
 		target, err := r.resolve(in)
-		if meta.IsNoMatchError(err) {
+		if meta.IsNoMatchError(err) && !r.state.ForCleanup {
 			return value.Value{}, nil // the API server would answer 404
 		}
 		if err != nil {
