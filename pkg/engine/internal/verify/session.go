@@ -136,6 +136,19 @@ func (s Session) Digest(access model.RegistryAccess, ref image.Reference) (strin
 	return first.(string), nil
 }
 
+// TagHasDigest reports whether the tag of an image that is written as tag@digest names that
+// digest. A container runtime ignores the tag beside a digest, so an exemption for certain
+// tags holds only if it does. The only errors are those that are [Undecided].
+func (s Session) TagHasDigest(access model.RegistryAccess, ref image.Reference) (bool, error) {
+	tagged := ref
+	tagged.Digest = ""
+	current, err := s.Digest(access, tagged)
+	if Undecided(err) {
+		return false, err
+	}
+	return err == nil && current == ref.Digest, nil
+}
+
 // Signed returns the signatures or attestations that an attestor has made of an image. There
 // is at least one, or else an error. The attestor fills in the query's Attestor and, if it has
 // them, SignatureRepository and TagPrefix.

@@ -87,8 +87,7 @@ func (sel *selector) exempts(exemption Exemption, text string) bool {
 	case !slices.ContainsFunc(spellings(tag), listed):
 		return false
 	}
-	// Another policy may have pinned the listed tag. But a runtime ignores the tag beside a
-	// digest, so the exception holds only if the tag really has that digest.
-	current, err := sel.session.Digest(sel.policy.access, tag)
-	return err == nil && current == ref.Digest
+	// Another policy may have pinned the listed tag. If the registry cannot say, the image is judged.
+	pinned, err := sel.session.TagHasDigest(sel.policy.access, ref)
+	return err == nil && pinned
 }

@@ -186,13 +186,7 @@ func (d *demands) skips(session verify.Session, ref image.Reference) (bool, erro
 	case listed(":"): // the pattern is for every tag
 		return true, nil
 	}
-	tagged := ref
-	tagged.Digest = ""
-	digest, err := session.Digest(d.access, tagged)
-	if verify.Undecided(err) {
-		return false, err
-	}
-	return digest == ref.Digest, nil
+	return session.TagHasDigest(d.access, ref)
 }
 
 // verifies reports whether anything must have been signed.
