@@ -127,7 +127,7 @@ type handler struct {
 // judge gives the verdict on a request that was sent to path.
 type judge func(ctx context.Context, path string, request *engine.Request) (verdict, error)
 
-// NewHandler serves /{validate,mutate}/{fail,ignore}[/GROUP] for resources,
+// NewHandler serves /{validate,mutate}/{fail,ignore}, and the paths below them, for resources,
 // /policyvalidate for policies and exceptions, /repair for hints, /ttl for the TTL label,
 // and /mark/TEXT for renaming a configuration. It logs to the logger in each request's context.
 func NewHandler(backend Backend, options Options) http.Handler {

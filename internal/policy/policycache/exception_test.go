@@ -22,7 +22,7 @@ func TestExceptionsReachEverySet(t *testing.T) {
 		t.Helper()
 		f.cache.publish()
 		snapshot := f.cache.Snapshot()
-		for _, set := range []*engine.Set{snapshot.All(), snapshot.Route("/validate/fail"), snapshot.Route("/mutate/ignore")} {
+		for _, set := range []*engine.Set{snapshot.All(), snapshot.Route("/validate/fail"), snapshot.Route("/mutate/ignore"), snapshot.Route("/validate/fail/converted")} {
 			var got []string
 			for _, exception := range set.Exceptions() {
 				got = append(got, exception.Key.Name)

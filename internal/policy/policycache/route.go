@@ -19,8 +19,8 @@ type Route struct {
 	// Group is empty for the shared routes. A policy has one to itself for the
 	// settings that apply to a whole webhook, such as match conditions.
 	Group string
-	// Converted is the twin of a shared route. It gets requests in
-	// another version, for the policies that do not list the one that was sent.
+	// Converted marks the twin that each route has. The twin gets requests in another
+	// version, for the rules that do not list the one that was sent.
 	Converted bool
 }
 
@@ -85,10 +85,16 @@ func (r Route) OnFailure() string {
 	return "fail"
 }
 
-// Path is /{validate,mutate}/{fail,ignore}[/GROUP].
+// Path is /{validate,mutate}/{fail,ignore}, followed by the group or the family if
+// there is one. The path of a converted route ends in "converted".
 func (r Route) Path() string {
-	if r.Converted {
-		r.Family = strings.TrimPrefix(r.Family+"-converted", "-")
+	path := strings.TrimSuffix("/"+r.Verb()+"/"+r.OnFailure()+"/"+cmp.Or(r.Group, r.Family), "/")
+	switch {
+	case !r.Converted:
+		return path
+	case r.Group == "" && r.Family != "":
+		return path + "-converted"
+	default:
+		return path + "/converted"
 	}
-	return strings.TrimSuffix("/"+r.Verb()+"/"+r.OnFailure()+"/"+cmp.Or(r.Group, r.Family), "/")
 }

@@ -43,6 +43,8 @@ type Snapshot struct {
 	// enforced is all, and the programs that only judge requests.
 	enforced []*engine.Program
 	routes   map[string]*engine.Set
+	// convertedPaths maps the path of each route to that of its converted twin.
+	convertedPaths map[string]string
 
 	// definitions holds the UID of each kind's CRD, while that is in service.
 	definitions map[string]types.UID
@@ -55,7 +57,7 @@ func NewSnapshot(entries ...Entry) *Snapshot {
 	slices.SortFunc(entries, func(a, b Entry) int {
 		return cmp.Or(cmp.Compare(a.Key.Namespace, b.Key.Namespace), cmp.Compare(a.Key.Name, b.Key.Name), cmp.Compare(a.Key.Kind, b.Key.Kind))
 	})
-	s := &Snapshot{entries: entries, byKey: make(map[engine.Key]int, len(entries)), routes: map[string]*engine.Set{}}
+	s := &Snapshot{entries: entries, byKey: make(map[engine.Key]int, len(entries)), routes: map[string]*engine.Set{}, convertedPaths: map[string]string{}}
 	var all, admissionOnly []*engine.Program
 	for i, entry := range entries {
 		s.byKey[entry.Key] = i
@@ -75,20 +77,25 @@ func NewSnapshot(entries ...Entry) *Snapshot {
 		if route.Mutating {
 			set = set.Among(s.enforced)
 		}
-		s.routes[route.Path()] = set
-		if route.Group == "" {
-			route.Converted = true
-			s.routes[route.Path()] = set.ForConverted()
-		}
+		path := route.Path()
+		route.Converted = true
+		s.convertedPaths[path] = route.Path()
+		s.setRoute(path, set)
 	}
 	return s
+}
+
+// setRoute serves a set at a path, and at the path of its converted twin.
+func (s *Snapshot) setRoute(path string, set *engine.Set) {
+	s.routes[path] = set
+	s.routes[s.convertedPaths[path]] = set.ForConverted()
 }
 
 // setExceptions gives every set the exceptions, before the snapshot is published.
 func (s *Snapshot) setExceptions(exceptions []*engine.Exception) {
 	s.all = s.all.WithExceptions(exceptions...)
-	for path, set := range s.routes {
-		s.routes[path] = set.WithExceptions(s.all.Exceptions()...)
+	for path := range s.convertedPaths {
+		s.setRoute(path, s.routes[path].WithExceptions(s.all.Exceptions()...))
 	}
 }
 

@@ -14,7 +14,7 @@ func (s *settings) name(m *routePolicies, taken map[string]bool) string {
 	if m.route.Group == "" {
 		return name
 	}
-	readable := strings.TrimSuffix(name, m.route.Group) + "finegrained-" + strings.ReplaceAll(m.first.Key.String(), "/", "-")
+	readable := s.nameWith(m, "finegrained-"+strings.ReplaceAll(m.first.Key.String(), "/", "-"))
 	if taken[readable] || len(readable) > validation.DNS1123SubdomainMaxLength {
 		return name
 	}
@@ -23,7 +23,11 @@ func (s *settings) name(m *routePolicies, taken map[string]bool) string {
 }
 
 // routeName returns a name that no other route has.
-func (s *settings) routeName(m *routePolicies) string {
+func (s *settings) routeName(m *routePolicies) string { return s.nameWith(m, m.route.Group) }
+
+// nameWith returns a name for the webhook of a route. The policy argument names the
+// policy that has the route to itself, and is empty for a shared route.
+func (s *settings) nameWith(m *routePolicies, policy string) string {
 	role := m.route.Verb()
 	if family := m.route.Family; family != "" && s.KyvernoNames {
 		role = family + ".validate" // Kyverno names its mutating webhooks so too.
@@ -34,11 +38,11 @@ func (s *settings) routeName(m *routePolicies) string {
 	if m.tenantSuffix {
 		name += "-tenants"
 	}
-	switch {
-	case m.route.Converted:
-		return name + convertedSuffix(m.api)
-	case m.route.Group != "":
-		return name + "-" + m.route.Group
+	if policy != "" {
+		name += "-" + policy
+	}
+	if m.route.Converted {
+		name += convertedSuffix(m.api)
 	}
 	return name
 }

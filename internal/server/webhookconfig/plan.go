@@ -113,16 +113,20 @@ func (s *settings) routeWebhook(name string, m *routePolicies) plannedWebhook {
 	if m.route.Group != "" {
 		s.applyPolicySettings(&p, m.first)
 	}
-	if m.route.Converted {
-		p.MatchConditions = append(slices.Clip(p.MatchConditions), needsConversion(m.api))
+	if m.matchesExactly() {
+		p.MatchPolicy = new(registrationv1.Exact)
 	}
-	p.MatchConditions = append(slices.Clip(p.MatchConditions), s.exemptionCondition(p.Rules, m.ruleSet)...)
+	// Sluice adds a single condition, since a policy may bring all the others that a webhook can have.
+	added := s.exemptionCondition(p.Rules, m.ruleSet)
+	if m.route.Converted {
+		added = []registrationv1.MatchCondition{needsConversion(m.api, added)}
+	}
+	p.MatchConditions = append(slices.Clip(p.MatchConditions), added...)
 	return p
 }
 
 // exemptionCondition returns the condition, if a webhook needs it, that leaves out
-// Sluice's own kinds and the requests that must work while it is down. It is a single
-// condition, since a policy may bring all the others that a webhook can have.
+// Sluice's own kinds and the requests that must work while it is down.
 func (s *settings) exemptionCondition(rules []registrationv1.RuleWithOperations, d ruleSet) []registrationv1.MatchCondition {
 	var terms []string
 	if slices.ContainsFunc(rules, func(r registrationv1.RuleWithOperations) bool { return r.APIGroups[0] == "*" }) {
@@ -169,9 +173,6 @@ func (s *settings) applyPolicySettings(p *plannedWebhook, owner *engine.Program)
 	}
 	if owner.TimeoutSeconds > 0 {
 		p.TimeoutSeconds = new(min(owner.TimeoutSeconds, *p.TimeoutSeconds))
-	}
-	if constraints := owner.MatchConstraints; constraints != nil && constraints.MatchPolicy != nil && *constraints.MatchPolicy == registrationv1.Exact {
-		p.MatchPolicy = new(registrationv1.Exact)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
 
 	"sluice.dev/sluice/internal/cluster"
 	"sluice.dev/sluice/internal/policy/policycache"
@@ -26,8 +27,7 @@ type routePolicies struct {
 	// each selector would be narrower, but an edit of one would then move its
 	// policy to another path, and leave it unenforced meanwhile.
 	namespaces, objects requirements
-	// distinctRuleSets holds what each rule needs by itself, without repeats. It is
-	// set only on a shared route.
+	// distinctRuleSets holds what each rule needs by itself, without repeats.
 	distinctRuleSets []ruleSet
 	// api is what requests are converted to, on a converted route.
 	api schema.GroupVersion
@@ -51,6 +51,13 @@ func (m *routePolicies) reinvocationPolicy() registrationv1.ReinvocationPolicyTy
 		return registrationv1.NeverReinvocationPolicy
 	}
 	return registrationv1.IfNeededReinvocationPolicy
+}
+
+// matchesExactly reports whether the route's webhook has matchPolicy: Exact, so
+// that the API server converts no request for it.
+func (m *routePolicies) matchesExactly() bool {
+	constraints := m.first.MatchConstraints
+	return m.route.Group != "" && constraints != nil && ptr.Deref(constraints.MatchPolicy, "") == registrationv1.Exact
 }
 
 // groupByRoute groups rules by route, in the order of their first rules. The
@@ -87,14 +94,14 @@ func groupByRoute(mutating bool, rules []*engine.Rule, catalog *cluster.Catalog)
 				own[t] |= operationsOf(subscription.Operations)
 			}
 		}
-		if route.Group == "" && !slices.ContainsFunc(m.distinctRuleSets, func(other ruleSet) bool { return maps.Equal(own, other) }) {
+		if !slices.ContainsFunc(m.distinctRuleSets, func(other ruleSet) bool { return maps.Equal(own, other) }) {
 			m.distinctRuleSets = append(m.distinctRuleSets, own)
 		}
 	}
 	var converted []*routePolicies
 	resources := sync.OnceValue(func() [][]resourcePattern { return multiVersionResources(catalog) })
 	for _, m := range ordered {
-		if len(m.distinctRuleSets) > 1 {
+		if len(m.distinctRuleSets) > 1 && !m.matchesExactly() {
 			converted = append(converted, m.convertedRoutes(resources())...)
 		}
 	}

@@ -36,7 +36,7 @@ func multiVersionResources(catalog *cluster.Catalog) [][]resourcePattern {
 
 // convertedRoutes returns the further webhooks that m needs for matchPolicy:
 // Equivalent. The API server sends a webhook one version of a request, so where
-// its policies list different ones, some would be passed over. m is then widened
+// its rules list different ones, some would be passed over. m is then widened
 // to get each request as it was sent, and one more webhook for each wanted
 // version gets the requests that were sent in another.
 func (m *routePolicies) convertedRoutes(resources [][]resourcePattern) []*routePolicies {
@@ -104,10 +104,12 @@ func convertedSuffix(api schema.GroupVersion) string {
 }
 
 // needsConversion returns the condition that limits the webhook for an API to the
-// requests that were sent in another version.
-func needsConversion(api schema.GroupVersion) registrationv1.MatchCondition {
-	return registrationv1.MatchCondition{
-		Name:       "sluice.dev/converted",
-		Expression: fmt.Sprintf("request.requestResource.group != %q || request.requestResource.version != %q", api.Group, api.Version),
+// requests that were sent in another version, and that also meet the other conditions.
+// Those must be Sluice's own, since a user's expression may end in a comment.
+func needsConversion(api schema.GroupVersion, others []registrationv1.MatchCondition) registrationv1.MatchCondition {
+	expression := fmt.Sprintf("request.requestResource.group != %q || request.requestResource.version != %q", api.Group, api.Version)
+	for _, other := range others {
+		expression = fmt.Sprintf("(%s) && (%s)", expression, other.Expression)
 	}
+	return registrationv1.MatchCondition{Name: "sluice.dev/converted", Expression: expression}
 }
