@@ -32,7 +32,8 @@ Kyverno, removes its webhooks and generated native policies, and waits until Slu
 has caught up and every policy is Ready. --back reverses that. Either can be
 interrupted and run again.
 
-The exit code is 1 if something blocks the move, or if it did not finish.`,
+The exit code is 1 if something blocks the move, if it did not finish, or if
+--back lists work that neither Sluice nor Kyverno will do.`,
 		Example: `  sluice migrate --dry-run
   sluice migrate
   sluice migrate --back --yes`,
@@ -72,8 +73,14 @@ func (o *migrateOptions) run(cmd *cobra.Command, _ []string) error {
 		return err
 	}
 	if plan.Empty() {
-		fmt.Fprint(out, "Nothing is left to do. ", plan.Outcome)
-		return nil
+		if plan.Leftover == nil {
+			fmt.Fprint(out, "Nothing is left to do. ")
+		}
+		fmt.Fprint(out, output.PrintableLines(plan.Outcome))
+		if o.dryRun {
+			return nil
+		}
+		return plan.Leftover
 	}
 
 	fmt.Fprintf(out, "To move %s %s:\n%s\n", output.Printable(cmp.Or(o.cluster.contextName(), "this cluster")), direction, plan)
@@ -96,5 +103,5 @@ func (o *migrateOptions) run(cmd *cobra.Command, _ []string) error {
 		return err
 	}
 	fmt.Fprint(out, "\n", output.PrintableLines(plan.Outcome))
-	return nil
+	return plan.Leftover
 }

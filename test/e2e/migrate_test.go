@@ -194,6 +194,15 @@ func TestMigrateThereAndBackUnderTraffic(t *testing.T) {
 	m.awaitReports("kyverno")
 	traffic.stop()
 
+	// Work that neither engine will do fails the command, until it is dealt with.
+	undone := m.apply(`{apiVersion: sluice.dev/v1, kind: UpdateRequest, metadata: {name: undone, namespace: sluice}, spec: {
+		type: generate, policy: {apiVersion: kyverno.io/v1, kind: ClusterPolicy, name: defaults},
+		triggers: [{apiVersion: v1, kind: Namespace, name: shop, operation: CREATE, admittedAt: "2020-01-01T00:00:00.000000Z"}]}}`)
+	m.migrate(1, "undone: ClusterPolicy defaults, for Namespace shop", "--back", "--yes")
+	m.migrate(0, "undone: ClusterPolicy defaults, for Namespace shop", "--back", "--dry-run")
+	m.deleteAll(undone)
+	m.migrate(0, "Nothing is left to do", "--back", "--yes")
+
 	// The backup applies both over the objects that it was made of, and in place of one that is lost.
 	backups, err := filepath.Glob(filepath.Join(m.dir, "*"))
 	if len(backups) != 1 {

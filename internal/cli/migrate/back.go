@@ -22,6 +22,7 @@ func ToKyverno(ctx context.Context, client *cluster.Client, options Options) (*P
 	}
 	plan := &Plan{progress: m.Progress, Outcome: "Kyverno is in charge, and Sluice is standing by.\n"}
 	if m.in(handover.StandingBy) && m.state.Began.IsZero() && len(m.state.Controllers) == 0 {
+		m.noteUndone(ctx, plan)
 		return plan, nil
 	}
 	if plan.Blockers, err = m.missingRights(ctx); err != nil {
@@ -70,8 +71,11 @@ func ToKyverno(ctx context.Context, client *cluster.Client, options Options) (*P
 			state.End()
 			return nil
 		})
-		plan.Outcome += m.describeUndone(ctx)
-		return err
+		if err != nil {
+			return err
+		}
+		m.noteUndone(ctx, plan)
+		return nil
 	})
 	return plan, nil
 }

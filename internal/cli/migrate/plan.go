@@ -37,6 +37,9 @@ type Plan struct {
 	Blockers []string
 	// Outcome tells the user how things stand once the steps are done. A step may add to it.
 	Outcome string
+	// Leftover says why a move that is complete still needs the user's attention, if
+	// it does. A step may set it, and Outcome then has the details.
+	Leftover error
 
 	steps    []step
 	progress io.Writer

@@ -20,20 +20,24 @@ const (
 	maxUndone = 20
 )
 
-// describeUndone tells of the work that a Sluice which stands by has left, and that Kyverno does not have.
-// The move is over by then, so an error is only told.
-func (m *mover) describeUndone(ctx context.Context) string {
+// noteUndone adds to a plan the work that a Sluice which stands by has left, and that Kyverno
+// does not have. The move is over by then, so a failure to find out does not fail a step.
+func (m *mover) noteUndone(ctx context.Context, plan *Plan) {
 	command := fmt.Sprintf("kubectl -n %s get updaterequests.sluice.dev -l '%s'", m.Namespace, unfinishedSelector)
 	undone, err := m.undoneTriggers(ctx)
-	switch {
-	case err != nil:
-		return fmt.Sprintf("Cannot tell whether Sluice has left work undone: %v\nTo see for yourself, run: %s\n", err, command)
-	case len(undone) == 0:
-		return ""
+	if err != nil {
+		plan.Outcome += fmt.Sprintf("To see whether Sluice has left work undone, run: %s\n", command)
+		plan.Leftover = fmt.Errorf("the move is complete, but it is not known whether work is left undone: %w", err)
+		return
 	}
-	return fmt.Sprintf("Sluice has not finished the work of %s, and Kyverno's queue lacks it:\n  %s\nTo see all of it, run: %s\n"+
+	if len(undone) == 0 {
+		return
+	}
+	triggers := output.Plural(len(undone), "trigger")
+	plan.Outcome += fmt.Sprintf("Sluice has not finished the work of %s, and Kyverno's queue lacks it:\n  %s\nTo see all of it, run: %s\n"+
 		"It waits for the next move to Sluice. If you do it by hand, delete its UpdateRequest.\n",
-		output.Plural(len(undone), "trigger"), strings.Join(undone[:min(len(undone), maxUndone)], "\n  "), command)
+		triggers, strings.Join(undone[:min(len(undone), maxUndone)], "\n  "), command)
+	plan.Leftover = fmt.Errorf("the move is complete, but the work of %s is left undone", triggers)
 }
 
 func (m *mover) undoneTriggers(ctx context.Context) ([]string, error) {
