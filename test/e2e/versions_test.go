@@ -128,11 +128,11 @@ func TestEachRuleOfAPolicyWithItsOwnWebhookSeesItsOwnVersion(t *testing.T) {
 		for _, sent := range sentVersions {
 			e.eventually(func() error {
 				if noted, err := create(sent, "a", "none", metav1.DryRunAll); err != nil || noted != want {
-					return fmt.Errorf("a request in %s got %s and %v, want %s", sent, noted, err, want)
+					return fmt.Errorf("a request in %s got %s and %w, want %s", sent, noted, err, want)
 				}
 				for _, version := range listed {
 					if _, err := create(sent, "a", version, metav1.DryRunAll); err == nil || !strings.Contains(err.Error(), "refused as "+version) {
-						return fmt.Errorf("the rule for %s answered a request in %s with %v", version, sent, err)
+						return fmt.Errorf("the rule for %s answered a request in %s with %w", version, sent, err)
 					}
 				}
 				return nil
