@@ -9,6 +9,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"sluice.dev/sluice/pkg/engine"
@@ -38,6 +39,14 @@ func (c doubtfulCluster) KindFor(ctx context.Context, resource schema.GroupVersi
 	return found, nil
 }
 
+// Get answers for the name "unserved" as the API server does for a resource that it has just dropped.
+func (c doubtfulCluster) Get(ctx context.Context, ref engine.Ref) (*unstructured.Unstructured, error) {
+	if ref.Name == "unserved" {
+		return nil, apierrors.NewGenericServerResponse(http.StatusNotFound, "get", schema.GroupResource{}, ref.Name, "404 page not found", 0, true)
+	}
+	return c.fakeCluster.Get(ctx, ref)
+}
+
 func (doubtfulCluster) Global(_ context.Context, name, _ string) (engine.Data, error) {
 	return engine.Data{}, apierrors.NewNotFound(schema.GroupResource{Resource: "globalcontextentries"}, name)
 }
@@ -52,15 +61,16 @@ func TestOnlyAMissingOwnerMakesAnOrphan(t *testing.T) {
 	}
 	const deployments = "urlPath: /apis/apps/v1/namespaces/shop/deployments/"
 	for policy, want := range map[string]bool{
-		calling(deployments + "missing"):                                    true,
-		calling(deployments + "unserved"):                                   false,
-		calling(deployments + "forbidden"):                                  false,
-		calling(deployments + "down"):                                       false,
-		calling(`service: {url: "https://owners.example/unserved"}`):        true,
-		calling(`service: {url: "https://owners.example/down"}`):            false,
-		getting("resource.Get('apps/v1', 'deployments', 'shop', 'cart')"):   true,
-		getting("resource.Get('apps/v1b1', 'deployments', 'shop', 'cart')"): false,
-		getting("globalContext.Get('owners')"):                              false,
+		calling(deployments + "missing"):                                      true,
+		calling(deployments + "unserved"):                                     false,
+		calling(deployments + "forbidden"):                                    false,
+		calling(deployments + "down"):                                         false,
+		calling(`service: {url: "https://owners.example/unserved"}`):          true,
+		calling(`service: {url: "https://owners.example/down"}`):              false,
+		getting("resource.Get('apps/v1', 'deployments', 'shop', 'cart')"):     true,
+		getting("resource.Get('apps/v1b1', 'deployments', 'shop', 'cart')"):   false,
+		getting("resource.Get('apps/v1', 'deployments', 'shop', 'unserved')"): false,
+		getting("globalContext.Get('owners')"):                                false,
 	} {
 		e := engine.New(doubtfulCluster{newCluster(t)}, engine.Options{})
 		set := compile(t, e, policy)

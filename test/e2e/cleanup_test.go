@@ -264,3 +264,21 @@ func TestCleanupInTheServer(t *testing.T) {
 	e.must(e.Delete(e.ctx, policy))
 	e.awaitSamples(webhook, map[string]string{"sluice_cleanup_deleted_total": "absent"})
 }
+
+func TestCleanupTellsAMissingOwnerFromAnUnservedResource(t *testing.T) {
+	e := newEnv(t)
+	e.startWebhook()
+	e.grantCleanup(cleanupLabel, "", "configmaps")
+	for name, owner := range map[string]string{"orphan": "configmaps/gone", "owned": "configmaps/owned", "in-doubt": "unserved/gone"} {
+		e.putValue(name, owner)
+	}
+	const orphaned = "resource.Get('v1', object.data.v.split('/')[0], object.data.v.split('/')[1]) == null"
+	policy := e.apply(strings.Replace(doomedPolicy("* * * * * * *", ""), "object.data.v == 'old'", orphaned, 1))[0]
+	e.eventually(func() error {
+		if status := e.scheduleStatus(policy); status.LastRun == nil {
+			return errors.New("the policy has not run")
+		}
+		return nil
+	})
+	e.awaitLeft("v1", "ConfigMap", "in-doubt owned")
+}

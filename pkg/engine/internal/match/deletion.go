@@ -59,12 +59,13 @@ func CompileCleanup(b *build.Builder, match, exclude *kyvernov1.MatchResources, 
 		}
 	}
 	written, list = r.exclude.written(exclude, path.Child("exclude"))
+	var exclusions []exclusion
 	for i := range written {
 		for j, text := range written[i].Resources.Kinds {
-			kind := ParseKind(text)
-			checkExclusion(b, list.Index(i).Child("resources", "kinds").Index(j), []string{kind.Group}, kind.Kind, sources)
+			exclusions = append(exclusions, excludedKind(text, list.Index(i).Child("resources", "kinds").Index(j)))
 		}
 	}
+	checkExclusions(b, exclusions, sources)
 	return r, sources
 }
 
@@ -160,10 +161,13 @@ func (c *Constraints) ForDeletion(b *build.Builder, path *field.Path) (*Constrai
 			}
 		}
 	}
+	var exclusions []exclusion
 	for i, r := range d.exclude {
 		for j, name := range r.resources {
-			checkExclusion(b, path.Child("excludeResourceRules").Index(i).Child("resources").Index(j), r.groups, name.resource, sources)
+			at := path.Child("excludeResourceRules").Index(i).Child("resources").Index(j)
+			exclusions = append(exclusions, exclusion{path: at, groups: r.groups, name: name.resource})
 		}
 	}
+	checkExclusions(b, exclusions, sources)
 	return d, sources
 }

@@ -5,27 +5,49 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"sluice.dev/sluice/internal/glob"
 	"sluice.dev/sluice/pkg/engine/internal/build"
 )
 
-// checkExclusion refuses an exclusion that was meant for one of a policy's sources, and misses
-// it by its group, its case or a plural. The policy would delete what its author wants kept.
-func checkExclusion(b *build.Builder, path *field.Path, groups []string, name string, sources []Source) {
-	covers := func(s Source) bool {
-		inGroup := func(group string) bool { return eitherCovers(group, s.Kind.Group) }
-		return eitherCovers(name, s.name()) && slices.ContainsFunc(groups, inGroup)
+// exclusion is a kind or a resource that a policy that deletes leaves out.
+type exclusion struct {
+	path   *field.Path
+	groups []string
+	name   string
+	// subresource is what Deployment is taken for in apps/Deployment, which lacks a version.
+	subresource string
+}
+
+func excludedKind(text string, path *field.Path) exclusion {
+	kind := ParseKind(text)
+	return exclusion{path: path, groups: []string{kind.Group}, name: kind.Kind, subresource: kind.Subresource}
+}
+
+// checkExclusions refuses each exclusion that was meant for one of a policy's sources, and
+// misses it by its group or its spelling. The policy would delete what its author wants kept.
+func checkExclusions(b *build.Builder, exclusions []exclusion, sources []Source) {
+	for _, e := range exclusions {
+		if slices.ContainsFunc(sources, e.covers) {
+			continue
+		}
+		missed := slices.IndexFunc(sources, func(s Source) bool {
+			if e.name == s.name() {
+				// Only the group differs. An author who also lists the right one means both.
+				return !slices.ContainsFunc(exclusions, func(other exclusion) bool { return other.covers(s) })
+			}
+			return sameNoun(e.name, s.name()) || sameNoun(e.subresource, s.name())
+		})
+		if missed >= 0 {
+			b.Invalid(e.path, "this excludes nothing, because the policy deletes %s: give both the same group and spelling", sources[missed].Text)
+		}
 	}
-	if slices.ContainsFunc(sources, covers) {
-		return
-	}
-	if i := slices.IndexFunc(sources, func(s Source) bool { return plural(s.name()) == plural(name) }); i >= 0 {
-		b.Invalid(path, "this excludes nothing, because the policy deletes %s: give the same group and spelling", sources[i].Text)
-	}
+}
+
+func (e exclusion) covers(s Source) bool {
+	inGroup := func(group string) bool { return eitherCovers(group, s.Kind.Group) }
+	return eitherCovers(e.name, s.name()) && slices.ContainsFunc(e.groups, inGroup)
 }
 
 // name returns the source's resource or its kind, whichever the policy gives.
@@ -33,12 +55,12 @@ func (s Source) name() string { return cmp.Or(s.Kind.Resource, s.Kind.Kind) }
 
 func eitherCovers(a, b string) bool { return glob.Match(a, b) || glob.Match(b, a) }
 
-// plural guesses the resource that a kind or a resource stands for.
-func plural(name string) string {
-	name = strings.ToLower(name)
-	if strings.HasSuffix(name, "s") && !strings.HasSuffix(name, "ss") {
-		return name
-	}
-	guess, _ := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: name})
-	return guess.Resource
+// sameNoun reports whether two names differ at most by their case and a plural.
+func sameNoun(a, b string) bool {
+	a, b = strings.ToLower(a), strings.ToLower(b)
+	return a == b || isPluralOf(a, b) || isPluralOf(b, a)
+}
+
+func isPluralOf(plural, singular string) bool {
+	return plural == singular+"s" || plural == singular+"es" || plural == strings.TrimSuffix(singular, "y")+"ies"
 }

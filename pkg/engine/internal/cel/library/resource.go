@@ -119,7 +119,7 @@ func (r *resources) get(in collection, a args) (ref.Val, error) {
 		}
 		target.Name, target.Subresource = q.name, subresource
 		object, err := r.state.Get(target)
-		if apierrors.IsNotFound(err) {
+		if apierrors.IsNotFound(err) && (!r.state.ForCleanup || namesObject(err)) {
 			return value.Value{}, nil
 		}
 		if err != nil {
@@ -127,6 +127,13 @@ func (r *resources) get(in collection, a args) (ref.Val, error) {
 		}
 		return object.Value, r.account(object)
 	})
+}
+
+// namesObject reports whether the API server's 404 is about an object. That for a
+// resource which it has stopped serving is not.
+func namesObject(err error) bool {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	return ok && status.ErrStatus.Details != nil && status.ErrStatus.Details.Name != "" && !apierrors.IsUnexpectedServerError(err)
 }
 
 func (r *resources) list(in collection, a args) (ref.Val, error) {
