@@ -55,6 +55,12 @@ func TestDefaultOrderOfRemovals(t *testing.T) {
 			`groups[*].l`, `[["hostA","hostB"],["hostC"],["data","logs"]]`},
 		"in a list that is piped to its filter": {`list: "request.object.spec.volumes[] | [?@ == 'data']", ` + patch(remove(`volumes/{{ elementIndex }}`)),
 			`volumes`, `["hostA","hostB"]`},
+		"in a filtered list that is projected": {`list: "request.object.spec.groups[?l[0] != 'hostA'].{first: l[0]}", ` +
+			patch(`{op: replace, path: "/spec/groups/{{ elementIndex }}/l", value: ["{{ element.first }}2"]}`), `groups[*].l[0]`, `["hostA","hostC2","data2"]`},
+		"in a piped projection that drops an item": {"list: \"request.object.spec.groups | [?l[0] != 'hostA'].l[1] || `[]`\", " +
+			patch(remove(`groups/{{ elementIndex }}`)), `groups[*].l[0]`, `["hostA","hostC"]`},
+		"a default for a projection counts its own elements": {"list: \"request.object.spec.groups[?l[0] == 'data'].none || ['x']\", " +
+			patch(remove(`groups/{{ elementIndex }}`)), `groups[*].l[0]`, `["hostC","data"]`},
 		"an index into a list of the same name counts the filtered one": {
 			`list: "request.object.spec.groups[2].l[?@ == 'logs']", ` + patch(remove(`groups/0/l/{{ elementIndex }}`)), `groups[0].l`, `["hostB"]`},
 		"an index into another list counts the filtered one": {`list: "request.object.spec.volumes[?@ == 'data']", ` + patch(remove(`groups/{{ elementIndex }}`)),

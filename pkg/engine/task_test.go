@@ -106,6 +106,28 @@ func TestPatchTargets(t *testing.T) {
 	}
 }
 
+func TestAFilterOfTheTriggerCountsInTheTargetOnlyIfThatHasTheSameList(t *testing.T) {
+	const policy = `rules: [{name: r, ` + onConfigMaps + `, mutate: {targets: [{apiVersion: v1, kind: ConfigMap, namespace: shop, name: mirror}],
+		foreach: [{list: "request.object.ports[?@ != 'metrics']", patchesJson6902: '[{op: replace, path: "/ports/{{ elementIndex }}", value: new}]'}]}}]`
+	for ports, want := range map[string]string{
+		"[metrics, http]": "[metrics new]",
+		"[old, other]":    "[new other]",
+	} {
+		e := newEngine(t, `{apiVersion: v1, kind: ConfigMap, metadata: {name: mirror, namespace: shop}, ports: `+ports+`}`)
+		set := compile(t, e, clusterPolicy(policy))
+		trigger := review{object: `{apiVersion: v1, kind: ConfigMap, metadata: {name: cart, namespace: shop}, ports: [metrics, http]}`}
+		task := e.NewTask(t.Context(), set, set.Programs()[0].Rules[0], trigger.decode(t, e))
+		targets, err := task.Targets()
+		if err != nil || len(targets) != 1 {
+			t.Fatalf("got %v and %v", targets, err)
+		}
+		patched, result := task.Patch(targets[0])
+		if result.Status != engine.Pass || fmt.Sprint(patched.Object["ports"]) != want {
+			t.Errorf("%s: got %v and %+v, want %s", ports, patched, result, want)
+		}
+	}
+}
+
 func TestPolicyCannotGenerateAClusterWideKind(t *testing.T) {
 	g := newTask(t, shopPolicy(`rules: [{name: r, `+onConfigMaps+`, generate: {apiVersion: v1, kind: ConfigMap, namespace: shop, name: x, data: {kind: Namespace}}}]`)).Generate()
 	if want := "a policy in namespace shop cannot reach the cluster-wide kind Namespace"; len(g.Objects) > 0 || fmt.Sprint(g.Err) != want {

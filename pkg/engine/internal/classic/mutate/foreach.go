@@ -10,7 +10,6 @@ import (
 	"sluice.dev/sluice/pkg/engine/internal/classic/merge"
 	"sluice.dev/sluice/pkg/engine/internal/draft"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
-	"sluice.dev/sluice/pkg/engine/internal/expr/jmespath"
 	"sluice.dev/sluice/pkg/engine/internal/lookup"
 )
 
@@ -26,8 +25,8 @@ type forEach struct {
 	lookup.Loop
 	order order
 	patch patch
-	// wholeList, if set, is the list in which the index of an element counts.
-	wholeList *jmespath.Expr
+	// filtered is set if the index of an element counts in the list that the entry filters.
+	filtered *filteredList
 }
 
 func compileLoops(b *build.Builder, entries []kyvernov1.ForEachMutation, ofRequest bool, path *field.Path) *loops {
@@ -54,7 +53,7 @@ func compileLoops(b *build.Builder, entries []kyvernov1.ForEachMutation, ofReque
 			}
 		})
 		out.order = orderOf(in, &out.Loop, out.patch)
-		out.wholeList = wholeListOf(in, &out.Loop)
+		out.filtered = filteredListOf(in, &out.Loop, ofRequest)
 	}
 	return l
 }
