@@ -110,7 +110,7 @@ func (c *Client) connect(config *rest.Config, httpClient *http.Client) (err erro
 	if c.typed, err = kubernetes.NewForConfigAndClient(config, httpClient); err != nil {
 		return err
 	}
-	if c.dynamic, err = dynamic.NewForConfigAndClient(config, httpClient); err != nil {
+	if c.dynamic, err = newDynamicClient(config, httpClient); err != nil {
 		return err
 	}
 	c.metadata, err = metadata.NewForConfigAndClient(config, httpClient)
