@@ -81,7 +81,9 @@ func ObjectsWhere(ctx context.Context, client dynamic.ResourceInterface, metadat
 			skipped.SetContinue(partial.Continue)
 			return skipped, nil
 		}
-		page, err := client.List(ctx, options) // a continue token does not depend on the form of the list
+		// Whole objects come in smaller pages. A continue token does not depend on the form of the list.
+		options.Limit = min(options.Limit, PageSize)
+		page, err := client.List(ctx, options)
 		if err == nil {
 			page.Items = slices.DeleteFunc(page.Items, func(object unstructured.Unstructured) bool { return !wanted(&object) })
 		}

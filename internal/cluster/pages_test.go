@@ -2,11 +2,19 @@ package cluster
 
 import (
 	"context"
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
 	"slices"
+	"strconv"
 	"testing"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
 )
 
 func TestPagesResumeOnlyIfTheServerOffersAToken(t *testing.T) {
@@ -36,5 +44,40 @@ func TestPagesResumeOnlyIfTheServerOffersAToken(t *testing.T) {
 		if !slices.Equal(got, want) {
 			t.Errorf("with the token %q: got %q, want %q", offered, got, want)
 		}
+	}
+}
+
+func TestObjectsWhereMissesNoneBetweenPagesOfTwoSizes(t *testing.T) {
+	const stored = 3 * LargePageSize
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		first, _ := strconv.Atoi(r.FormValue("continue"))
+		limit, _ := strconv.Atoi(r.FormValue("limit"))
+		page := metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: "meta.k8s.io/v1", Kind: "PartialObjectMetadataList"}}
+		for i := first; i < min(first+limit, stored); i++ {
+			page.Items = append(page.Items, metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: strconv.Itoa(i)}})
+		}
+		if first+limit < stored {
+			page.Continue = strconv.Itoa(first + limit)
+		}
+		w.Header().Set("Content-Type", "application/json")
+		if err := json.NewEncoder(w).Encode(page); err != nil {
+			t.Error(err)
+		}
+	}))
+	defer server.Close()
+	config := &rest.Config{Host: server.URL, QPS: -1}
+	pods := schema.GroupVersionResource{Version: "v1", Resource: "pods"}
+
+	want := []string{"0", "249", "250", "499", "1200", "1499"}
+	wanted := func(object metav1.Object) bool { return slices.Contains(want, object.GetName()) }
+	var got []string
+	for object, err := range ObjectsWhere(t.Context(), dynamic.NewForConfigOrDie(config).Resource(pods), metadata.NewForConfigOrDie(config).Resource(pods), wanted) {
+		if err != nil {
+			t.Fatal(err)
+		}
+		got = append(got, object.GetName())
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

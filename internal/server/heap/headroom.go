@@ -16,7 +16,7 @@ const DefaultHeadroom = 20 << 20
 
 // largeHeap is the size from which a heap no longer doubles between collections. Such a
 // heap is mostly the leader's knowledge of generated objects, which hardly changes.
-const largeHeap = 32 << 20
+const largeHeap = 24 << 20
 
 // KeepHeadroom makes collections rarer under load, until ctx ends. While the process
 // allocates more than bytes each second, it lets that much garbage build up between
@@ -61,9 +61,9 @@ func KeepHeadroom(ctx context.Context, bytes uint64) {
 	}
 }
 
-// percent returns the GOGC that gives a heap the headroom, from 50 to 400. It goes in
+// percent returns the GOGC that gives a heap the headroom, from 40 to 400. It goes in
 // steps of ten, because each change stops the world. The upper bound limits the
 // overshoot of a heap that has grown since the last collection.
 func percent(headroom, inUse uint64) int {
-	return int(min(max(10*headroom/max(inUse, 1), 5), 40) * 10)
+	return int(min(max(10*headroom/max(inUse, 1), 4), 40) * 10)
 }

@@ -34,8 +34,8 @@ func TestHeadroomFollowsTheHeapAndTheLoad(t *testing.T) {
 	}
 	const busy = 4 << 20
 	await(400, busy)
-	large := make([]byte, 64<<20)
-	await(50, busy)
+	large := make([]byte, 96<<20)
+	await(40, busy)
 	runtime.KeepAlive(large)
 	await(400, busy)
 	await(100, 0)
