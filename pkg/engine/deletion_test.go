@@ -267,20 +267,23 @@ func TestAnExclusionThatJustMissesIsRefused(t *testing.T) {
 		return deletingPolicy(deletingOf(deleted, `excludeResourceRules: [{`+excluded+`, resourceNames: [keep]}]`))
 	}
 	for policy, refused := range map[string]bool{
-		classic("ConfigMap", "Configmap"):                                             true,
-		classic("Ingress", "ingresses"):                                               true,
-		classic("apps/v1/Deployment", "extensions/v1/Deployment"):                     true,
-		classic("Deployment", "apps/Deployment"):                                      true,
-		classic("apps/v1/Deployment", "extensions/v1/Deployment, apps/v1/Deployment"): false,
-		classic("apps/v1/Deployment", "deployment, apps/v1/Deployment"):               true,
-		inCEL("gateways", "resources: [Gateway]"):                                     true,
-		inCEL("networkpolicies", "resources: [NetworkPolicy]"):                        true,
-		classic("Deployment", "apps/v2/Deployment"):                                   false,
-		classic("ConfigMap", `Secret, "Config*"`):                                     false,
-		inCEL("configmaps", "resources: [configmap]"):                                 true,
-		inCEL("configmaps", "resources: [ConfigMap]"):                                 true,
-		inCEL("pods", "apiGroups: [apps], resources: [pods]"):                         true,
-		inCEL("pods", `apiGroups: [apps, ""], resources: [pods, deployments]`):        false,
+		classic("ConfigMap", "Configmap"):                                                                                   true,
+		classic("Ingress", "ingresses"):                                                                                     true,
+		classic("apps/v1/Deployment", "extensions/v1/Deployment"):                                                           true,
+		classic("Deployment", "apps/Deployment"):                                                                            true,
+		classic("apps/v1/Deployment", "extensions/v1/Deployment, apps/v1/Deployment"):                                       false,
+		classic("apps/v1/Deployment", "deployment, apps/v1/Deployment"):                                                     true,
+		inCEL("pods", `apiGroups: [apps], resources: [pods], resourceNames: [keep]}, {apiGroups: [""], resources: [pods]`):  false,
+		inCEL("pods", `apiGroups: [apps], resources: [pods], resourceNames: [other]}, {apiGroups: [""], resources: [pods]`): true,
+		classic("apps/v1/Deployment", `app/v1/Deployment], names: [other]}}, {resources: {kinds: ["*"`):                     true,
+		inCEL("gateways", "resources: [Gateway]"):                                                                           true,
+		inCEL("networkpolicies", "resources: [NetworkPolicy]"):                                                              true,
+		classic("Deployment", "apps/v2/Deployment"):                                                                         false,
+		classic("ConfigMap", `Secret, "Config*"`):                                                                           false,
+		inCEL("configmaps", "resources: [configmap]"):                                                                       true,
+		inCEL("configmaps", "resources: [ConfigMap]"):                                                                       true,
+		inCEL("pods", "apiGroups: [apps], resources: [pods]"):                                                               true,
+		inCEL("pods", `apiGroups: [apps, ""], resources: [pods, deployments]`):                                              false,
 	} {
 		_, err := newEngine(t).Compile(object(t, policy))
 		if refused != (err != nil) || refused && !strings.Contains(err.Error(), "this excludes nothing") {

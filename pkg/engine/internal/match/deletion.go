@@ -62,7 +62,7 @@ func CompileCleanup(b *build.Builder, match, exclude *kyvernov1.MatchResources, 
 	var exclusions []exclusion
 	for i := range written {
 		for j, text := range written[i].Resources.Kinds {
-			exclusions = append(exclusions, excludedKind(text, list.Index(i).Child("resources", "kinds").Index(j)))
+			exclusions = append(exclusions, excludedKind(text, list.Index(i), list.Index(i).Child("resources", "kinds").Index(j)))
 		}
 	}
 	checkExclusions(b, exclusions, sources)
@@ -165,7 +165,7 @@ func (c *Constraints) ForDeletion(b *build.Builder, path *field.Path) (*Constrai
 	for i, r := range d.exclude {
 		for j, name := range r.resources {
 			at := path.Child("excludeResourceRules").Index(i).Child("resources").Index(j)
-			exclusions = append(exclusions, exclusion{path: at, groups: r.groups, name: name.resource})
+			exclusions = append(exclusions, exclusion{path: at, groups: r.groups, name: name.resource, objects: strings.Join(r.names, "/")})
 		}
 	}
 	checkExclusions(b, exclusions, sources)

@@ -16,13 +16,15 @@ type exclusion struct {
 	path   *field.Path
 	groups []string
 	name   string
+	// objects stands for what else the exclusion selects by. Those that agree in it protect the same objects.
+	objects string
 	// subresource is what Deployment is taken for in apps/Deployment, which lacks a version.
 	subresource string
 }
 
-func excludedKind(text string, path *field.Path) exclusion {
+func excludedKind(text string, filter, path *field.Path) exclusion {
 	kind := ParseKind(text)
-	return exclusion{path: path, groups: []string{kind.Group}, name: kind.Kind, subresource: kind.Subresource}
+	return exclusion{path: path, groups: []string{kind.Group}, name: kind.Kind, objects: filter.String(), subresource: kind.Subresource}
 }
 
 // checkExclusions refuses each exclusion that was meant for one of a policy's sources, and
@@ -35,12 +37,12 @@ func checkExclusions(b *build.Builder, exclusions []exclusion, sources []Source)
 		missed := slices.IndexFunc(sources, func(s Source) bool {
 			if e.name == s.name() {
 				// Only the group differs. An author who also lists the right one means both.
-				return !slices.ContainsFunc(exclusions, func(other exclusion) bool { return other.covers(s) })
+				return !slices.ContainsFunc(exclusions, func(other exclusion) bool { return other.objects == e.objects && other.covers(s) })
 			}
 			return sameNoun(e.name, s.name()) || sameNoun(e.subresource, s.name())
 		})
 		if missed >= 0 {
-			b.Invalid(e.path, "this excludes nothing, because the policy deletes %s: give both the same group and spelling", sources[missed].Text)
+			b.Invalid(e.path, "this excludes nothing, because the policy deletes %s: write the kind in the same way here", sources[missed].Text)
 		}
 	}
 }
