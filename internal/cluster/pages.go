@@ -68,8 +68,8 @@ func Objects(ctx context.Context, client dynamic.ResourceInterface, pageSize int
 }
 
 // ObjectsWhere is Objects for a caller that wants few of them, and can tell which by
-// their metadata. It lists metadata, which is far cheaper to decode, and reads a
-// page in full only if that holds a wanted object.
+// their metadata. It lists metadata, which is far cheaper to decode, and reads
+// whole objects only where one of the next ones is wanted.
 func ObjectsWhere(ctx context.Context, client dynamic.ResourceInterface, metadataClient metadata.ResourceInterface, wanted func(metav1.Object) bool) iter.Seq2[*unstructured.Unstructured, error] {
 	list := func(ctx context.Context, options metav1.ListOptions) (*unstructured.UnstructuredList, error) {
 		partial, err := metadataClient.List(ctx, options)

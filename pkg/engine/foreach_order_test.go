@@ -59,6 +59,10 @@ func TestDefaultOrderOfRemovals(t *testing.T) {
 			patch(`{op: replace, path: "/spec/groups/{{ elementIndex }}/l", value: ["{{ element.first }}2"]}`), `groups[*].l[0]`, `["hostA","hostC2","data2"]`},
 		"in a piped projection that drops an item": {"list: \"request.object.spec.groups | [?l[0] != 'hostA'].l[1] || `[]`\", " +
 			patch(remove(`groups/{{ elementIndex }}`)), `groups[*].l[0]`, `["hostA","hostC"]`},
+		"in a filtered list that is flattened": {`list: "request.object.spec.groups[?l[0] == 'data'][].l[1]", ` +
+			patch(remove(`groups/{{ elementIndex }}`)), `groups[*].l[0]`, `["hostA","hostC"]`},
+		"in a filtered list that is piped to a projection": {`list: "request.object.spec.groups[?l[0] == 'hostC'] | [*].{l: l[0]}", ` +
+			patch(remove(`groups/{{ elementIndex }}`)), `groups[*].l[0]`, `["hostA","data"]`},
 		"a default for a projection counts its own elements": {"list: \"request.object.spec.groups[?l[0] == 'data'].none || ['x']\", " +
 			patch(remove(`groups/{{ elementIndex }}`)), `groups[*].l[0]`, `["hostC","data"]`},
 		"an index into a list of the same name counts the filtered one": {

@@ -106,16 +106,17 @@ func TestPatchTargets(t *testing.T) {
 	}
 }
 
-func TestAFilterOfTheTriggerCountsInTheTargetOnlyIfThatHasTheSameList(t *testing.T) {
+func TestAFilterOfTheTriggerCountsInTheTargetOnlyIfThatHasTheSameItems(t *testing.T) {
 	const policy = `rules: [{name: r, ` + onConfigMaps + `, mutate: {targets: [{apiVersion: v1, kind: ConfigMap, namespace: shop, name: mirror}],
-		foreach: [{list: "request.object.ports[?@ != 'metrics']", patchesJson6902: '[{op: replace, path: "/ports/{{ elementIndex }}", value: new}]'}]}}]`
+		foreach: [{list: "request.object.ports[?name == 'http']", patchesJson6902: '[{op: replace, path: "/ports/{{ elementIndex }}/port", value: "{{ element.port }}"}]'}]}}]`
 	for ports, want := range map[string]string{
-		"[metrics, http]": "[metrics new]",
-		"[old, other]":    "[new other]",
+		"[{name: metrics, port: a}, {name: http, port: b}]": "[map[name:metrics port:a] map[name:http port:new]]",
+		"[{name: http, port: a}, {name: other, port: b}]":   "[map[name:http port:new] map[name:other port:b]]",
+		"[{name: http, port: a}]":                           "[map[name:http port:new]]",
 	} {
 		e := newEngine(t, `{apiVersion: v1, kind: ConfigMap, metadata: {name: mirror, namespace: shop}, ports: `+ports+`}`)
 		set := compile(t, e, clusterPolicy(policy))
-		trigger := review{object: `{apiVersion: v1, kind: ConfigMap, metadata: {name: cart, namespace: shop}, ports: [metrics, http]}`}
+		trigger := review{object: `{apiVersion: v1, kind: ConfigMap, metadata: {name: cart, namespace: shop}, ports: [{name: metrics}, {name: http, port: new}]}`}
 		task := e.NewTask(t.Context(), set, set.Programs()[0].Rules[0], trigger.decode(t, e))
 		targets, err := task.Targets()
 		if err != nil || len(targets) != 1 {

@@ -2,12 +2,14 @@ package mutate
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	kyvernov1 "sluice.dev/sluice/pkg/apis/kyverno/v1"
 	"sluice.dev/sluice/pkg/engine/internal/eval"
 	"sluice.dev/sluice/pkg/engine/internal/expr/jmespath"
 	"sluice.dev/sluice/pkg/engine/internal/lookup"
+	"sluice.dev/sluice/pkg/engine/internal/scope"
 	"sluice.dev/sluice/pkg/engine/internal/value"
 )
 
@@ -26,8 +28,8 @@ var asPointer = strings.NewReplacer(".", "/", "[", "/", "]", "")
 type filteredList struct {
 	// whole gives the list before it is filtered.
 	whole *jmespath.Expr
-	// pairs is set if a projection follows the filter. It gives each element beside its item.
-	pairs *jmespath.Expr
+	// rest is the filter and all that follows it, for any list.
+	rest *jmespath.Expr
 	// inTarget is set if the entry filters a list of the trigger and patches a target.
 	// It gives the target's list at the same path.
 	inTarget *jmespath.Expr
@@ -54,13 +56,11 @@ func filteredListOf(in *kyvernov1.ForEachMutation, loop *lookup.Loop, ofRequest 
 	if !regexp.MustCompile(before + pointer + `/\{\{ *(` + index + `) *\}\}`).MatchString(patches) {
 		return nil
 	}
-	list, err := jmespath.Compile(in.List)
-	if err != nil {
-		return nil // The loop has reported it.
-	}
-	// The paths compile, since the list starts with one of them.
-	f := &filteredList{pairs: list.Paired()}
+	_, rest, _ := strings.Cut(in.List, path)
+	f := &filteredList{}
+	// If any of these fails to compile, so has the entry's list.
 	f.whole, _ = jmespath.Compile(path)
+	f.rest, _ = jmespath.Compile("@" + rest)
 	if !ofRequest && variable == "request.object" {
 		f.inTarget, _ = jmespath.Compile("target" + found[3])
 	}
@@ -91,38 +91,50 @@ func (f *filteredList) spread(s *eval.State, elements []value.Value) ([]value.Va
 	}
 	if f.inTarget != nil {
 		patched, err := f.inTarget.Eval(&s.Scope)
-		if err != nil || !value.Equal(whole, patched) {
+		if err != nil || !startsAlike(patched.Items(), whole.Items()) {
 			return elements, err
 		}
 	}
-	selected, projected, err := f.selection(s, elements)
-	if err != nil {
-		return nil, err
+	if spread, complete := spreadOver(whole.Items(), elements); complete {
+		return spread, nil
 	}
-	spread, next := make([]value.Value, len(whole.Items())), 0
-	for i, item := range whole.Items() {
-		if next < len(selected) && value.Equal(item, selected[next]) {
-			spread[i] = projected[next]
+	projected, err := f.projectEach(s, whole.Items())
+	if spread, complete := spreadOver(projected, elements); complete {
+		return spread, err
+	}
+	return elements, err
+}
+
+// startsAlike reports whether a target's list has an item of the same name for each of the trigger's.
+func startsAlike(target, trigger []value.Value) bool {
+	sameName := func(a, b value.Value) bool { return value.Equal(a.At("name"), b.At("name")) }
+	return len(target) >= len(trigger) && slices.EqualFunc(target[:len(trigger)], trigger, sameName)
+}
+
+// projectEach returns the one element that each item gives by itself, or else null.
+func (f *filteredList) projectEach(s *eval.State, items []value.Value) ([]value.Value, error) {
+	projected := make([]value.Value, len(items))
+	for i, item := range items {
+		result, err := f.rest.Search(&s.Scope, value.Array(item))
+		if scope.IsAbort(err) {
+			return nil, err
+		}
+		if elements := result.Items(); len(elements) == 1 {
+			projected[i] = elements[0]
+		}
+	}
+	return projected, nil
+}
+
+// spreadOver returns whole with null for each value that is not among the elements.
+// It reports whether it has found them all, in their order.
+func spreadOver(whole, elements []value.Value) (_ []value.Value, complete bool) {
+	spread, next := make([]value.Value, len(whole)), 0
+	for i, item := range whole {
+		if next < len(elements) && value.Equal(item, elements[next]) {
+			spread[i] = item
 			next++
 		}
 	}
-	if next != len(elements) {
-		return elements, nil
-	}
-	return spread, nil
-}
-
-// selection returns the items that pass the filter, and the element that each becomes.
-func (f *filteredList) selection(s *eval.State, elements []value.Value) (selected, projected []value.Value, _ error) {
-	if f.pairs == nil {
-		return elements, elements, nil
-	}
-	pairs, err := f.pairs.Eval(&s.Scope)
-	for _, pair := range pairs.Items() {
-		if item, element := pair.Items()[0], pair.Items()[1]; !element.IsNull() {
-			selected = append(selected, item)
-			projected = append(projected, element)
-		}
-	}
-	return selected, projected, err
+	return spread, next == len(elements)
 }
