@@ -79,14 +79,15 @@ func excepted(s *eval.State) (outcome eval.Outcome) {
 // since an exception may be written for either.
 func spares(s *eval.State, exception *eval.Exception) (match.Mismatch, error) {
 	code := exception.Code.(Exception)
-	why, err := code.Spares(s, exception)
-	if why == "" && err == nil {
+	storedMismatch, storedErr := code.Spares(s, exception)
+	if storedMismatch == "" && storedErr == nil {
 		return "", nil
 	}
 	defer s.Restore(s.Save())
 	s.SetRequest(s.AsDeletion())
-	if why, err := code.Spares(s, exception); why == "" || err != nil {
-		return why, err
+	deletionMismatch, err := code.Spares(s, exception)
+	if deletionMismatch == "" || err != nil {
+		return deletionMismatch, err
 	}
-	return why, err
+	return storedMismatch, storedErr
 }

@@ -86,8 +86,8 @@ func (c *apiCall) load(s *eval.State) (value.Value, error) {
 		err = statusError(call, reply)
 	}
 	if err != nil {
-		covered := !errors.Is(err, eval.ErrRefused) && s.Context().Err() == nil && (!s.ForCleanup || foundNothing(call, reply))
-		if covered && !c.fallback.IsNull() {
+		mayDefault := !errors.Is(err, eval.ErrRefused) && s.Context().Err() == nil && (!s.ForCleanup || foundNothing(call, reply))
+		if mayDefault && !c.fallback.IsNull() {
 			return c.fallback, nil
 		}
 		return value.Value{}, fmt.Errorf("failed to fetch data for APICall: %s: %w", describe(call), err)

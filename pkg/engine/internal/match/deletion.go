@@ -165,7 +165,7 @@ func (c *Constraints) ForDeletion(b *build.Builder, path *field.Path) (*Constrai
 	for i, r := range d.exclude {
 		for j, name := range r.resources {
 			at := path.Child("excludeResourceRules").Index(i).Child("resources").Index(j)
-			exclusions = append(exclusions, exclusion{path: at, groups: r.groups, name: name.resource, objects: strings.Join(r.names, "/")})
+			exclusions = append(exclusions, exclusion{path: at, groups: r.groups, name: name.resource, selectionKey: strings.Join(r.names, "/")})
 		}
 	}
 	checkExclusions(b, exclusions, sources)

@@ -16,15 +16,16 @@ type exclusion struct {
 	path   *field.Path
 	groups []string
 	name   string
-	// objects stands for what else the exclusion selects by. Those that agree in it protect the same objects.
-	objects string
-	// subresource is what Deployment is taken for in apps/Deployment, which lacks a version.
+	// selectionKey is equal for exclusions that select the same objects of their kinds.
+	// It is the path of the filter in a cleanup policy, and the resourceNames in a DeletingPolicy.
+	selectionKey string
+	// subresource reveals a missing version: apps/Deployment parses as the subresource Deployment of the kind apps.
 	subresource string
 }
 
 func excludedKind(text string, filter, path *field.Path) exclusion {
 	kind := ParseKind(text)
-	return exclusion{path: path, groups: []string{kind.Group}, name: kind.Kind, objects: filter.String(), subresource: kind.Subresource}
+	return exclusion{path: path, groups: []string{kind.Group}, name: kind.Kind, selectionKey: filter.String(), subresource: kind.Subresource}
 }
 
 // checkExclusions refuses each exclusion that was meant for one of a policy's sources, and
@@ -37,7 +38,8 @@ func checkExclusions(b *build.Builder, exclusions []exclusion, sources []Source)
 		missed := slices.IndexFunc(sources, func(s Source) bool {
 			if e.name == s.name() {
 				// Only the group differs. An author who also lists the right one means both.
-				return !slices.ContainsFunc(exclusions, func(other exclusion) bool { return other.objects == e.objects && other.covers(s) })
+				protectsInstead := func(other exclusion) bool { return other.selectionKey == e.selectionKey && other.covers(s) }
+				return !slices.ContainsFunc(exclusions, protectsInstead)
 			}
 			return sameNoun(e.name, s.name()) || sameNoun(e.subresource, s.name())
 		})

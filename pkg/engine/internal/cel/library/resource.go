@@ -129,8 +129,8 @@ func (r *resources) get(in collection, a args) (ref.Val, error) {
 	})
 }
 
-// namesObject reports whether the API server's 404 is about an object. That for a
-// resource which it has stopped serving is not.
+// namesObject reports whether a NotFound error is about a missing object. The API server
+// also answers 404 for a resource that it has stopped serving, but then names no object.
 func namesObject(err error) bool {
 	status, ok := errors.AsType[*apierrors.StatusError](err)
 	return ok && status.ErrStatus.Details != nil && status.ErrStatus.Details.Name != "" && !apierrors.IsUnexpectedServerError(err)

@@ -24,18 +24,18 @@ var filteredPath = regexp.MustCompile(`^\s*((request\.object|target|element\d*)(
 // asPointer turns a path such as .spec.containers[0].env into a JSON pointer.
 var asPointer = strings.NewReplacer(".", "/", "[", "/", "]", "")
 
-// filteredList is the list of an entry that filters what its JSON patches address by the loop's index.
+// filteredList holds the parts of a foreach entry's list expression, such as spec.volumes[?hostPath].name.
 type filteredList struct {
 	// whole gives the list before it is filtered.
 	whole *jmespath.Expr
-	// rest is the filter and all that follows it, for any list.
-	rest *jmespath.Expr
+	// filter is the filter and all that follows it, applied to the current node: @[?hostPath].name.
+	filter *jmespath.Expr
 	// inTarget is set if the entry filters a list of the trigger and patches a target.
 	// It gives the target's list at the same path.
 	inTarget *jmespath.Expr
 }
 
-// filteredListOf returns nil for any other entry.
+// filteredListOf returns nil unless the entry filters a list that its JSON patches address by the loop's index.
 func filteredListOf(in *kyvernov1.ForEachMutation, loop *lookup.Loop, ofRequest bool) *filteredList {
 	found := filteredPath.FindStringSubmatch(in.List)
 	if found == nil {
@@ -60,7 +60,7 @@ func filteredListOf(in *kyvernov1.ForEachMutation, loop *lookup.Loop, ofRequest 
 	f := &filteredList{}
 	// If any of these fails to compile, so has the entry's list.
 	f.whole, _ = jmespath.Compile(path)
-	f.rest, _ = jmespath.Compile("@" + rest)
+	f.filter, _ = jmespath.Compile("@" + rest)
 	if !ofRequest && variable == "request.object" {
 		f.inTarget, _ = jmespath.Compile("target" + found[3])
 	}
@@ -99,10 +99,13 @@ func (f *filteredList) spread(s *eval.State, elements []value.Value) ([]value.Va
 		return spread, nil
 	}
 	projected, err := f.projectEach(s, whole.Items())
-	if spread, complete := spreadOver(projected, elements); complete {
-		return spread, err
+	if err != nil {
+		return nil, err
 	}
-	return elements, err
+	if spread, complete := spreadOver(projected, elements); complete {
+		return spread, nil
+	}
+	return elements, nil
 }
 
 // startsAlike reports whether a target's list has an item of the same name for each of the trigger's.
@@ -111,11 +114,12 @@ func startsAlike(target, trigger []value.Value) bool {
 	return len(target) >= len(trigger) && slices.EqualFunc(target[:len(trigger)], trigger, sameName)
 }
 
-// projectEach returns the one element that each item gives by itself, or else null.
+// projectEach applies the filter to each item alone. It returns the element that
+// each item becomes, or null for one that does not become exactly one.
 func (f *filteredList) projectEach(s *eval.State, items []value.Value) ([]value.Value, error) {
 	projected := make([]value.Value, len(items))
 	for i, item := range items {
-		result, err := f.rest.Search(&s.Scope, value.Array(item))
+		result, err := f.filter.Search(&s.Scope, value.Array(item))
 		if scope.IsAbort(err) {
 			return nil, err
 		}
