@@ -49,9 +49,10 @@ func (d *Deletion) Next(after time.Time) (time.Time, bool) { return d.code.Sched
 
 // Listings returns what a run of a program with a Deletion lists, each resource once.
 // The error joins one for each kind that is not served or could not be looked up, and
-// the listings of the others come with it. Wildcards need a cluster that is a [Resolver].
+// the listings of the others come with it. A resource is left out, with an error, if an
+// exclusion that names nothing which is served may have been meant for it. Wildcards need a cluster that is a [Resolver].
 func (e *Engine) Listings(ctx context.Context, program *Program) ([]Listing, error) {
-	return deletion.Listings(ctx, resolving{e.cluster}, program.Key.Namespace, program.Deletion.code.Sources)
+	return deletion.Listings(ctx, resolving{e.cluster}, program.Key.Namespace, program.Deletion.code.Extent)
 }
 
 // Deletes reports whether a program with a Deletion deletes an object of a resource.

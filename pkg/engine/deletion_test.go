@@ -3,6 +3,7 @@ package engine_test
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -222,6 +223,7 @@ func TestSubmissionOfPoliciesThatDelete(t *testing.T) {
 		inShop(`kinds: [Pod]`, `exclude: {any: [{resources: {kinds: [Pod]}}]}`):                   "CleanupPolicy is matching an empty set",
 		inShop(`kinds: [Pod]`, `conditions: {all: [{key: a, operator: NotIn, value: [b]}]}`):      "the operator NotIn is not allowed",
 		inShop(`kinds: [Pod], namespaces: [blog]`, ""):                                            "Filtering namespaces not allowed",
+		inShop(`kinds: [Pod]`, `exclude: {any: [{resources: {kinds: [po], names: [a]}}]}`):        `kinds[0]: Invalid value: "po": this excludes nothing`,
 		inShop(`kinds: [Namespace]`, ""):                                                          "Cluster wide resource 'Namespace' not allowed",
 		inShop(`names: [a]`, ""):                                                                  "needs at least one kind",
 		inShop(`kinds: ["*"]`, ""):                                                                "failed to get GVR for kind *",
@@ -288,6 +290,51 @@ func TestAnExclusionThatJustMissesIsRefused(t *testing.T) {
 		_, err := newEngine(t).Compile(object(t, policy))
 		if refused != (err != nil) || refused && !strings.Contains(err.Error(), "this excludes nothing") {
 			t.Errorf("%s\ngot %v", policy, err)
+		}
+	}
+}
+
+func TestAnExclusionThatIsNotServedStopsWhatItMayMean(t *testing.T) {
+	classic := func(deleted, excluded string) string {
+		return cleanupPolicy(cleaning(`kinds: [`+deleted+`]`) + `, exclude: {any: [{resources: {kinds: [` + excluded + `], names: [keep]}}]}`)
+	}
+	inCEL := func(deleted, excluded string) string {
+		return expandingPolicy(`matchConstraints: {resourceRules: [{apiGroups: ["", apps], apiVersions: [v1], resources: [` + deleted + `]}],
+			excludeResourceRules: [{` + excluded + `, resourceNames: [keep]}]}`)
+	}
+	e := engine.New(newTenantCluster(t), engine.Options{})
+	for _, test := range []struct{ policy, stopped string }{
+		{classic("Deployment", "deploy"), "deployments"},
+		{classic("Deployment", "Deploymnet"), "deployments"},
+		{classic("Deployment", "Deployment.apps"), "deployments"},
+		{classic("Deployment, Pod", "extensions/v1/Deployment"), "deployments"},
+		{classic("Deployment, Pod", "Deployment, po"), "pods"},
+		{classic("Deployment", "extensions/v1/Deployment, apps/v1/Deployment"), ""},
+		{classic("Deployment", "argoproj.io/v1/Rollout"), ""},
+		{classic("Deployment, Rollout", "Rollout"), ""},
+		{classic("Deployment", "Pod"), ""},
+		{classic("Service", "example.com/v1/Service"), ""},
+		{inCEL("pods, deployments", "resources: [po]"), "pods deployments"},
+		{inCEL("pods, deployments", "apiGroups: [apps], resources: [deploy]"), "deployments"},
+		{inCEL(`"*"`, "apiGroups: [extensions], resources: [deployments]"), "deployments"},
+		{inCEL(`"*"`, "apiGroups: [cert-manager.io], resources: [certificates]"), ""},
+		{inCEL("pods, rollouts", "resources: [rollouts]"), ""},
+	} {
+		unexcluded, _, _ := strings.Cut(test.policy, "exclude")
+		if strings.Contains(unexcluded, "matchConstraints") {
+			unexcluded += "}"
+		}
+		all, _ := e.Listings(t.Context(), compile(t, e, unexcluded+"}}").Programs()[0]) // some name a kind that is not served
+		listings, err := e.Listings(t.Context(), compile(t, e, test.policy).Programs()[0])
+		var stopped []string
+		for _, l := range all {
+			if !slices.ContainsFunc(listings, func(kept engine.Listing) bool { return kept.Resource == l.Resource }) {
+				stopped = append(stopped, l.Resource.Resource)
+			}
+		}
+		explained := strings.Contains(fmt.Sprint(err), "this excludes nothing")
+		if len(all) == 0 || strings.Join(stopped, " ") != test.stopped || explained != (test.stopped != "") {
+			t.Errorf("%s\nof %d resources, stopped %q with %v, want %q", test.policy, len(all), stopped, err, test.stopped)
 		}
 	}
 }

@@ -46,8 +46,8 @@ func compileDeleting(b *build.Builder, policy *unstructured.Unstructured, progra
 			refuseWildcards(b, spec.MatchConstraints.ResourceRules, path.Child("resourceRules"))
 		}
 	}
-	constraints, sources := c.Policy.Match.ForDeletion(b, path)
-	d.Sources, d.Rule = sources, deletion.NewRule(constraints, deletingConditions{c.Policy}, c.Lookups)
+	constraints, extent := c.Policy.Match.ForDeletion(b, path)
+	d.Extent, d.Rule = extent, deletion.NewRule(constraints, deletingConditions{c.Policy}, c.Lookups)
 	d.Rule.Traits.SelectsResources = true
 	program.Deletion = d
 }

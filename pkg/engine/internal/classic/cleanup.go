@@ -33,13 +33,13 @@ func (CleanupFrontEnd) Compile(b *build.Builder, policy *unstructured.Unstructur
 	}
 	spec := decodeCleanupSpec(b, policy)
 	d := deletion.Compile(b, policy, deletion.Settings{Schedule: spec.Schedule, Propagation: spec.DeletionPropagationPolicy, Noun: "cleanupPolicy"})
-	matcher, sources := match.CompileCleanup(b, submission.BlockOf(&spec.Match), submission.BlockOf(spec.Exclude), path)
+	matcher, extent := match.CompileCleanup(b, submission.BlockOf(&spec.Match), submission.BlockOf(spec.Exclude), path)
 	conditions := &cleanupConditions{
 		context: lookup.Compile(b, spec.Context, path.Child("context")),
 		block:   b.Conditions(spec.Conditions, path.Child("conditions")),
 	}
-	submission.CheckCleanup(b, policy, spec, conditions.block, sources)
-	d.Sources, d.Rule = sources, deletion.NewRule(matcher, conditions, b.Lookups)
+	submission.CheckCleanup(b, policy, spec, conditions.block, extent.Sources)
+	d.Extent, d.Rule = extent, deletion.NewRule(matcher, conditions, b.Lookups)
 	conditions.rule = d.Rule
 	program.Deletion, program.Warnings = d, b.Warnings
 	return program

@@ -13,7 +13,7 @@ type Deletion struct {
 	Schedule    *schedule.Schedule
 	Propagation *metav1.DeletionPropagation
 	DryRun      bool
-	Sources     []match.Source
+	match.Extent
 	// Rule judges one object. Its Validator passes those that are to be deleted.
 	Rule *Rule
 }

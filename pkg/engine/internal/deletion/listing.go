@@ -21,15 +21,15 @@ type Resolver interface {
 var ErrNotServed = errors.New("the cluster does not serve it")
 
 // Listings returns what a run lists, each resource once. namespace is the policy's.
-// The error joins those of the sources that could not be resolved, and the listings
-// of the others come with it.
-func Listings(ctx context.Context, resolver Resolver, namespace string, sources []match.Source) ([]model.Listing, error) {
+// The error joins those of the sources and exclusions that could not be resolved, and
+// the listings that are in no doubt come with it.
+func Listings(ctx context.Context, resolver Resolver, namespace string, extent match.Extent) ([]model.Listing, error) {
 	var listings []model.Listing
 	var errs []error
 	// A rule stands for every combination of its groups, versions and resources, and many
 	// of those do not exist. A resource is missing only if none of its combinations does.
 	served := map[string]bool{}
-	for _, source := range sources {
+	for _, source := range extent.Sources {
 		resources, err := resolver.ResourcesFor(ctx, source.Kind)
 		if err != nil {
 			errs = append(errs, fmt.Errorf("%s: cannot look up %s: %w", source.Field, source.Text, err))
@@ -41,13 +41,14 @@ func Listings(ctx context.Context, resolver Resolver, namespace string, sources 
 			listings = merge(listings, listing)
 		}
 	}
-	for _, source := range sources {
+	for _, source := range extent.Sources {
 		if !served[source.Field.String()] {
 			errs = append(errs, fmt.Errorf("%s: %s: %w", source.Field, source.Text, ErrNotServed))
 			served[source.Field.String()] = true // it is reported once
 		}
 	}
-	return listings, errors.Join(errs...)
+	listings, err := withoutDoubtful(ctx, resolver, extent, listings)
+	return listings, errors.Join(append(errs, err)...)
 }
 
 // ListingsOf returns the listings of one source, given the resources that it selects.

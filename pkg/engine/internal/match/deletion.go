@@ -32,7 +32,7 @@ type Source struct {
 // CompileCleanup compiles the blocks of a cleanup policy, at path. They differ from a
 // rule's in three ways. Operations play no part. A Namespace is selected by its own
 // labels. And an exclusion protects an object in whichever version it is listed.
-func CompileCleanup(b *build.Builder, match, exclude *kyvernov1.MatchResources, path *field.Path) (*Rule, []Source) {
+func CompileCleanup(b *build.Builder, match, exclude *kyvernov1.MatchResources, path *field.Path) (*Rule, Extent) {
 	r := &Rule{match: compileBlock(b, match, path.Child("match")), exclude: compileBlock(b, exclude, path.Child("exclude"))}
 	for _, filters := range [][]filter{r.match.filters, r.exclude.filters} {
 		for i := range filters {
@@ -45,7 +45,7 @@ func CompileCleanup(b *build.Builder, match, exclude *kyvernov1.MatchResources, 
 	}
 	r.exclude = r.exclude.inAnyVersion()
 
-	var sources []Source
+	var extent Extent
 	written, list := r.match.written(match, path.Child("match"))
 	for i := range written {
 		required := r.match.filters[i : i+1]
@@ -55,18 +55,22 @@ func CompileCleanup(b *build.Builder, match, exclude *kyvernov1.MatchResources, 
 		for j, text := range written[i].Resources.Kinds {
 			source := Source{Field: list.Index(i).Child("resources", "kinds").Index(j), Text: text, Kind: ParseKind(text)}
 			source.narrow(required)
-			sources = append(sources, source)
+			extent.Sources = append(extent.Sources, source)
 		}
 	}
 	written, list = r.exclude.written(exclude, path.Child("exclude"))
-	var exclusions []exclusion
 	for i := range written {
 		for j, text := range written[i].Resources.Kinds {
-			exclusions = append(exclusions, excludedKind(text, list.Index(i), list.Index(i).Child("resources", "kinds").Index(j)))
+			kind := ParseKind(text)
+			kind.Version = "*"
+			extent.Exclusions = append(extent.Exclusions, Exclusion{
+				Field: list.Index(i).Child("resources", "kinds").Index(j),
+				Text:  text, Kinds: []KindSelector{kind}, selectionKey: list.Index(i).String(),
+			})
 		}
 	}
-	checkExclusions(b, exclusions, sources)
-	return r, sources
+	extent.checkExclusions(b)
+	return r, extent
 }
 
 // written returns the filters that a block was compiled from, and their path.
@@ -126,7 +130,7 @@ func (s *Selector) literal() string {
 // ForDeletion returns the constraints for a deleting policy whose own are at path.
 // Operations play no part, and an exclusion protects an object in whichever version
 // it is listed. One that leaves out its groups or resources is for all of them.
-func (c *Constraints) ForDeletion(b *build.Builder, path *field.Path) (*Constraints, []Source) {
+func (c *Constraints) ForDeletion(b *build.Builder, path *field.Path) (*Constraints, Extent) {
 	d := c.Widen(everyOperation...)
 	d.exclude = slices.Clone(c.exclude)
 	for i := range d.exclude {
@@ -139,7 +143,7 @@ func (c *Constraints) ForDeletion(b *build.Builder, path *field.Path) (*Constrai
 			r.resources = []resourceName{{resource: "*"}}
 		}
 	}
-	var sources []Source
+	var extent Extent
 	for i := range d.rules {
 		r := &d.rules[i]
 		// Kubernetes lets every cluster-wide object through a namespaceSelector. Whoever
@@ -151,7 +155,7 @@ func (c *Constraints) ForDeletion(b *build.Builder, path *field.Path) (*Constrai
 		for _, group := range r.groups {
 			for _, version := range r.versions {
 				for j, name := range r.resources {
-					sources = append(sources, Source{
+					extent.Sources = append(extent.Sources, Source{
 						Field: path.Child("resourceRules").Index(i).Child("resources").Index(j),
 						Text:  strings.TrimPrefix(group+"/"+version+"/"+name.resource, "/"),
 						Kind:  KindSelector{Group: group, Version: version, Resource: name.resource},
@@ -161,13 +165,18 @@ func (c *Constraints) ForDeletion(b *build.Builder, path *field.Path) (*Constrai
 			}
 		}
 	}
-	var exclusions []exclusion
 	for i, r := range d.exclude {
 		for j, name := range r.resources {
-			at := path.Child("excludeResourceRules").Index(i).Child("resources").Index(j)
-			exclusions = append(exclusions, exclusion{path: at, groups: r.groups, name: name.resource, selectionKey: strings.Join(r.names, "/")})
+			exclusion := Exclusion{
+				Field: path.Child("excludeResourceRules").Index(i).Child("resources").Index(j),
+				Text:  name.resource, selectionKey: strings.Join(r.names, "/"),
+			}
+			for _, group := range r.groups {
+				exclusion.Kinds = append(exclusion.Kinds, KindSelector{Group: group, Version: "*", Resource: name.resource})
+			}
+			extent.Exclusions = append(extent.Exclusions, exclusion)
 		}
 	}
-	checkExclusions(b, exclusions, sources)
-	return d, sources
+	extent.checkExclusions(b)
+	return d, extent
 }

@@ -3,6 +3,7 @@ package submission
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -53,8 +54,11 @@ func orAll(names []string) []string {
 // the kind, or Username has no right to it. An error means that the cluster did not answer.
 func (r *Reviewer) CheckDeletion(ctx context.Context, resolver deletion.Resolver, d *compiled.Deletion) error {
 	r.answers, r.grantLabel = map[authorizationv1.ResourceAttributes]bool{}, cleanupAggregateLabel
-	if _, err := deletion.Listings(ctx, resolver, r.Namespace, d.Sources); err != nil && !r.RefuseIdleDeletion {
+	_, err := deletion.Listings(ctx, resolver, r.Namespace, d.Extent)
+	if err != nil && !r.RefuseIdleDeletion {
 		r.Warn(fmt.Sprintf("The policy cannot list all that it names: %q", err))
+	} else if idleExclusion, found := errors.AsType[*field.Error](err); found {
+		r.Add(idleExclusion)
 	}
 	for _, source := range d.Sources {
 		resources, err := resolver.ResourcesFor(ctx, source.Kind)
