@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"sluice.dev/sluice/internal/clip"
+	"sluice.dev/sluice/internal/work/confirm"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/background/internal/loops"
 	"sluice.dev/sluice/pkg/background/internal/requests"
@@ -38,7 +39,7 @@ func (r *reconciler) checkLoop(result *itemResult, newer []*requests.Item) bool 
 	switch {
 	case slices.ContainsFunc(newer, repeats):
 		result.skip("newer work for the same trigger took its place")
-	case len(trigger.Retract) == 0 && result.verdict == outlived:
+	case len(trigger.Retract) == 0 && result.verdict == confirm.Outlived:
 		result.skip("the trigger has been deleted")
 	case len(trigger.Retract) == 0 && detached(trigger) && r.age(item) > r.options.GiveUpAfter:
 		result.skip("given up: " + why)

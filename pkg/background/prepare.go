@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"time"
 
+	admissionv1 "k8s.io/api/admission/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"sluice.dev/sluice/internal/work/confirm"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/background/internal/requests"
 	"sluice.dev/sluice/pkg/engine"
@@ -83,16 +85,15 @@ func (r *reconciler) checkTrigger(ctx context.Context, result *itemResult) bool 
 		}
 		result.stored = stored.Object
 	}
-	result.verdict = confirm(trigger, result.stored)
+	result.verdict = confirm.Write(trigger, result.stored)
 	// Work that has begun is finished, even if its update has been undone since.
-	begun := result.item.Status.State == sluicev1.Failed || len(result.item.Status.Progress) > 0
-	if result.verdict == overtaken && begun {
-		result.verdict = confirmed
+	if result.verdict == confirm.Overtaken && result.item.Status.Begun() {
+		result.verdict = confirm.Confirmed
 	}
 	switch {
-	case result.verdict == overtaken:
+	case result.verdict == confirm.Overtaken:
 		result.skip("the write was not stored, or has been undone since")
-	case result.verdict != unconfirmed:
+	case result.verdict != confirm.Unconfirmed:
 		return true
 	case r.expired(result.item):
 		result.skip("the write was not stored, or the trigger has been deleted since")
@@ -100,6 +101,11 @@ func (r *reconciler) checkTrigger(ctx context.Context, result *itemResult) bool 
 		result.outcome = waiting
 	}
 	return false
+}
+
+// detached reports whether a trigger's work runs without a stored object.
+func detached(trigger *sluicev1.Trigger) bool {
+	return trigger.Unstored || trigger.Operation == admissionv1.Delete
 }
 
 // replay rebuilds the admitted request, and reports whether it could.
@@ -117,7 +123,7 @@ func (r *reconciler) replay(ctx context.Context, result *itemResult) bool {
 	object := result.stored
 	if detached(trigger) {
 		object = nil
-	} else if result.verdict == outlived {
+	} else if result.verdict == confirm.Outlived {
 		object = placeholder(trigger)
 	}
 	result.retained = engine.Retained{Fields: []byte(trigger.Request.Fields), Secret: secret}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"sluice.dev/sluice/internal/cluster"
+	"sluice.dev/sluice/internal/work/confirm"
 	"sluice.dev/sluice/internal/work/pass"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/background/internal/requests"
@@ -39,7 +40,7 @@ type itemResult struct {
 
 	// These are set while an admitted request is prepared.
 	stored   *unstructured.Unstructured
-	verdict  verdict
+	verdict  confirm.Verdict
 	request  *engine.Request
 	retained engine.Retained
 

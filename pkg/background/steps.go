@@ -12,6 +12,7 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 
 	"sluice.dev/sluice/internal/policy/kinds"
+	"sluice.dev/sluice/internal/work/confirm"
 	"sluice.dev/sluice/internal/work/fate"
 	"sluice.dev/sluice/internal/work/pass"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
@@ -23,7 +24,7 @@ import (
 func (r *reconciler) requestStep(j job) (step pass.Step, needed bool) {
 	result, item := j.result, j.result.item
 	rule := r.policy.Program.Rule(j.rule)
-	gone := detached(item.Trigger) || result.verdict == outlived
+	gone := detached(item.Trigger) || result.verdict == confirm.Outlived
 	var skipped string
 	switch {
 	case j.superseded:
@@ -33,9 +34,9 @@ func (r *reconciler) requestStep(j job) (step pass.Step, needed bool) {
 	case j.retract && !rule.Synchronize:
 		skipped = "the rule no longer synchronizes"
 	case j.retract:
-	case result.verdict == outlived:
+	case result.verdict == confirm.Outlived:
 		skipped = "the trigger has been deleted"
-	case !gone && rule.Type == engine.Generate && terminating(result.stored):
+	case !gone && rule.Type == engine.Generate && result.stored.GetDeletionTimestamp() != nil:
 		skipped = "the trigger is being deleted" // its objects may have been pruned already
 	}
 	if skipped != "" {

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"sluice.dev/sluice/internal/policy/policycache"
+	"sluice.dev/sluice/internal/work/confirm"
 	"sluice.dev/sluice/internal/work/fate"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/background/internal/requests"
@@ -32,7 +33,7 @@ func TestARequestPrunesOnlyForATriggerInItsOwnVersion(t *testing.T) {
 		trigger := &sluicev1.Trigger{Operation: c.operation}
 		trigger.APIVersion = admitted
 		result := newItemResult(&requests.Item{Spec: &sluicev1.UpdateRequestSpec{Type: sluicev1.Generate}, Trigger: trigger})
-		result.verdict, result.stored = confirmed, &unstructured.Unstructured{}
+		result.verdict, result.stored = confirm.Confirmed, &unstructured.Unstructured{}
 		result.stored.SetAPIVersion(c.readIn)
 		if step, needed := r.requestStep(job{result: result, rule: "r", retract: c.retract}); !needed || step.Reason != c.want {
 			t.Errorf("%+v: got %q, want %q", c, step.Reason, c.want)

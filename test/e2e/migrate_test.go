@@ -194,12 +194,16 @@ func TestMigrateThereAndBackUnderTraffic(t *testing.T) {
 	m.awaitReports("kyverno")
 	traffic.stop()
 
-	// Work that neither engine will do fails the command, until it is dealt with.
-	undone := m.apply(`{apiVersion: sluice.dev/v1, kind: UpdateRequest, metadata: {name: undone, namespace: sluice}, spec: {
-		type: generate, policy: {apiVersion: kyverno.io/v1, kind: ClusterPolicy, name: defaults},
-		triggers: [{apiVersion: v1, kind: Namespace, name: shop, operation: CREATE, admittedAt: "2020-01-01T00:00:00.000000Z"}]}}`)
-	m.migrate(1, "undone: ClusterPolicy defaults, for Namespace shop", "--back", "--yes")
-	m.migrate(0, "undone: ClusterPolicy defaults, for Namespace shop", "--back", "--dry-run")
+	// Work that neither engine will do fails the command, until it is dealt with. A write that was refused has none.
+	shop := m.apply(`{apiVersion: v1, kind: Namespace, metadata: {name: $NS-shop}}`)[0]
+	undone := m.apply(fmt.Sprintf(`{apiVersion: sluice.dev/v1, kind: UpdateRequest, metadata: {name: undone, namespace: sluice}, spec: {
+		type: generate, policy: {apiVersion: kyverno.io/v1, kind: ClusterPolicy, name: defaults}, triggers: [
+			{apiVersion: v1, kind: Namespace, name: $NS-refused, uid: a, operation: CREATE, admittedAt: %[1]q},
+			{apiVersion: v1, kind: Namespace, name: $NS-shop, uid: %[2]q, operation: DELETE, admittedAt: %[1]q},
+			{apiVersion: v1, kind: Namespace, name: $NS-shop, uid: %[2]q, operation: CREATE, admittedAt: %[1]q}]}}`, "2020-01-01T00:00:00.000000Z", shop.GetUID()))
+	listed := "work of 1 trigger, and Kyverno's queue lacks it:\n  undone: ClusterPolicy defaults, for Namespace " + shop.GetName()
+	m.migrate(1, listed, "--back", "--yes")
+	m.migrate(0, listed, "--back", "--dry-run")
 	m.deleteAll(undone)
 	m.migrate(0, "Nothing is left to do", "--back", "--yes")
 

@@ -10,6 +10,8 @@ import (
 
 	"sluice.dev/sluice/internal/cli/output"
 	"sluice.dev/sluice/internal/cluster"
+	"sluice.dev/sluice/internal/work/confirm"
+	"sluice.dev/sluice/internal/work/pass"
 	sluicev1 "sluice.dev/sluice/pkg/apis/sluice/v1"
 	"sluice.dev/sluice/pkg/engine"
 )
@@ -54,12 +56,28 @@ func (m *mover) undoneTriggers(ctx context.Context) ([]string, error) {
 			}
 			policy := engine.Key{Kind: request.Spec.Policy.Kind, Namespace: request.Spec.Policy.Namespace, Name: request.Spec.Policy.Name}
 			for i := range request.Spec.Triggers {
-				if !request.TriggerStatus(i).State.Final() {
-					trigger := engine.Ref(request.Spec.Triggers[i].ObjectReference)
-					undone = append(undone, fmt.Sprintf("%s: %s %s, for %s", request.Name, policy.Kind, policy, trigger))
+				if trigger := &request.Spec.Triggers[i]; m.hasWork(ctx, trigger, request.TriggerStatus(i)) {
+					undone = append(undone, fmt.Sprintf("%s: %s %s, for %s", request.Name, policy.Kind, policy, engine.Ref(trigger.ObjectReference)))
 				}
 			}
 		}
 	}
 	return undone, nil
+}
+
+// hasWork reports whether anything is left to do for a trigger. That of a write which somebody
+// else refused stays pending for over a minute, and has no work. If in doubt, there is some.
+func (m *mover) hasWork(ctx context.Context, trigger *sluicev1.Trigger, status sluicev1.TriggerStatus) bool {
+	if status.State.Final() {
+		return false
+	}
+	if status.Begun() || trigger.Unstored {
+		return true
+	}
+	stored, err := pass.ReadTrigger(ctx, m.client, engine.Ref(trigger.ObjectReference))
+	if err != nil {
+		return true
+	}
+	verdict := confirm.Write(trigger, stored.Object)
+	return verdict == confirm.Confirmed || verdict == confirm.Outlived
 }
