@@ -9,12 +9,9 @@ import (
 	"time"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"sluice.dev/sluice/test/bench/workload"
-	"sluice.dev/sluice/test/localcluster"
 )
 
 // admissionSet is a set of policies, and what they do with the reviews.
@@ -47,25 +44,21 @@ func (r *rig) admission(ctx context.Context, duration time.Duration) (err error)
 	}
 	defer func() { err = errors.Join(err, stopFloor()) }()
 
-	progress("native")
-	natives := asNative(sets.CEL)
-	bare, native, err := r.addedToCreate(ctx, natives, deniesPrivileged)
-	if err := errors.Join(err, r.remove(ctx, natives)); err != nil {
-		return fmt.Errorf("native: %w", err)
+	if err := r.installBaselines(ctx, floor, sets.CEL); err != nil {
+		return err
 	}
-	createRow := func(name string, bare, added time.Duration) string {
-		return fmt.Sprintf("%s\t%.2f\t%.2f\t%.2f", name, milliseconds(bare), milliseconds(added), ratio(added, native))
-	}
-	creates := []string{createRow("native", bare, native)}
-	var loads []string
+	var creates, loads []string
 	for _, set := range admissionSets(sets) {
 		progress(set.name)
 		err := r.withWebhook(ctx, func() error {
-			bare, added, err := r.addedToCreate(ctx, set.policies, set.want)
+			if err := r.enforce(ctx, set); err != nil {
+				return err
+			}
+			added, err := r.addedToCreate(ctx)
 			if err != nil {
 				return err
 			}
-			creates = append(creates, createRow(set.name, bare, added))
+			creates = append(creates, set.name+"\t"+added)
 			row, err := r.loadBeside(ctx, floor, set.want, duration)
 			loads = append(loads, fmt.Sprintf("%s\t%d\t%s", set.name, len(set.policies), row))
 			return err
@@ -79,7 +72,7 @@ func (r *rig) admission(ctx context.Context, duration time.Duration) (err error)
 	}
 	return errors.Join(
 		printTable("Set\tPolicies\t"+loadHeader, loads),
-		printTable("Set\tBare create, ms\tAdded, ms\t× native", creates))
+		printTable("Set\t"+createHeader, creates))
 }
 
 const loadHeader = "Reviews/s\tCPU, µs\tFloor\t× floor\tp99, ms\tFloor\t× floor\tPeak RSS, MiB"
@@ -134,84 +127,14 @@ func (r *rig) podWebhook(ctx context.Context) (endpoint, error) {
 	return found[0], nil
 }
 
-// addedToCreate installs policies. It returns how long the API server takes to create a
-// Pod in the exempt kube-system, and how much longer it takes where the policies apply.
-// It alternates the two creates, so that a change in the machine's speed affects both.
-func (r *rig) addedToCreate(ctx context.Context, policies workload.Policies, want behaviour) (bare, added time.Duration, err error) {
-	const warmUps, samples = 100, 500
-	// The API server enforces the previous set of policies for a moment after its removal.
-	if err := r.awaitBehaviour(ctx, allowsAll); err != nil {
-		return 0, 0, err
+// enforce installs a set, and waits until the API server has Sluice judge by it.
+func (r *rig) enforce(ctx context.Context, set admissionSet) error {
+	// The API server calls the webhook of the previous set for a moment after its removal.
+	if err := r.awaitBehaviour(ctx, bySluice, allowsAll); err != nil {
+		return err
 	}
-	if err := r.install(ctx, policies); err != nil {
-		return 0, 0, err
+	if err := r.install(ctx, set.policies); err != nil {
+		return err
 	}
-	if err := r.awaitBehaviour(ctx, want); err != nil {
-		return 0, 0, err
-	}
-	judged := workload.Pod(2)
-	exempt := judged.DeepCopy()
-	exempt.Namespace = metav1.NamespaceSystem
-	var bareTimes, addedTimes []time.Duration
-	for range warmUps + samples {
-		exemptTime, err := r.timeDryRun(ctx, exempt)
-		if err != nil {
-			return 0, 0, err
-		}
-		judgedTime, err := r.timeDryRun(ctx, judged)
-		if err != nil {
-			return 0, 0, err
-		}
-		bareTimes = append(bareTimes, exemptTime)
-		addedTimes = append(addedTimes, judgedTime-exemptTime)
-	}
-	return percentile(bareTimes[warmUps:], 50), percentile(addedTimes[warmUps:], 50), nil
-}
-
-// awaitBehaviour waits until the API server treats a privileged Pod as wanted.
-func (r *rig) awaitBehaviour(ctx context.Context, want behaviour) error {
-	return localcluster.Await(ctx, func(ctx context.Context) error {
-		switch _, err := r.timeDryRun(ctx, workload.PrivilegedPod(2)); {
-		case want != deniesPrivileged:
-			return err
-		case err == nil:
-			return errors.New("the privileged Pod was admitted")
-		case !strings.Contains(err.Error(), "no-privilege"): // The Pod breaks two controls, and native names only one.
-			return err
-		}
-		return nil
-	})
-}
-
-// timeDryRun returns how long the API server takes to create a Pod in a dry run.
-func (r *rig) timeDryRun(ctx context.Context, pod *corev1.Pod) (time.Duration, error) {
-	start := time.Now()
-	_, err := r.Client.CoreV1().Pods(pod.Namespace).Create(ctx, pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-	return time.Since(start), err
-}
-
-// asNative turns each ValidatingPolicy into a ValidatingAdmissionPolicy and its binding.
-// The bindings exempt kube-system, as Sluice does by default.
-func asNative(policies workload.Policies) (natives workload.Policies) {
-	notExempt := map[string]any{"matchExpressions": []any{
-		map[string]any{"key": corev1.LabelMetadataName, "operator": "NotIn", "values": []any{metav1.NamespaceSystem}},
-	}}
-	for _, policy := range policies {
-		add := func(kind string, spec map[string]any) {
-			native := &unstructured.Unstructured{Object: map[string]any{"spec": spec}}
-			native.SetGroupVersionKind(admissionregistrationv1.SchemeGroupVersion.WithKind(kind))
-			native.SetName(policy.GetName())
-			natives = append(natives, native)
-		}
-		spec, _ := policy.DeepCopy().Object["spec"].(map[string]any)
-		actions := spec["validationActions"]
-		delete(spec, "validationActions")
-		add("ValidatingAdmissionPolicy", spec)
-		add("ValidatingAdmissionPolicyBinding", map[string]any{
-			"policyName":        policy.GetName(),
-			"validationActions": actions,
-			"matchResources":    map[string]any{"namespaceSelector": notExempt},
-		})
-	}
-	return natives
+	return r.awaitBehaviour(ctx, bySluice, set.want)
 }

@@ -57,7 +57,7 @@ func (r *rig) writeProfile(ctx context.Context, path string) error {
 
 // profileUnder installs a set, and profiles the webhook while it is loaded.
 func (r *rig) profileUnder(ctx context.Context, set admissionSet) (taken *profile.Profile, _ error) {
-	if _, _, err := r.addedToCreate(ctx, set.policies, set.want); err != nil {
+	if err := r.enforce(ctx, set); err != nil {
 		return nil, err
 	}
 	sluice, err := r.podWebhook(ctx)
