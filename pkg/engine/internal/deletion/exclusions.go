@@ -40,7 +40,7 @@ func withoutDoubtful(ctx context.Context, resolver Resolver, extent match.Extent
 			continue
 		}
 		errs = append(errs, field.Invalid(exclusion.Field, exclusion.Text,
-			"this excludes nothing, because the cluster does not serve it: correct or remove it. Until then, these are not deleted: "+strings.Join(spared, ", ")))
+			"this excludes nothing, because the cluster does not serve it: correct it, or give its group if its CRD is yet to be installed. Until then, these are not deleted: "+strings.Join(spared, ", ")))
 	}
 	return kept, errors.Join(errs...)
 }

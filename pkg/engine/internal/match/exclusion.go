@@ -42,7 +42,7 @@ func (x Extent) checkExclusions(b *build.Builder) {
 				// Only the group differs. An author who also lists the right one means both.
 				return !x.anyAlongside(e, func(other Exclusion) bool { return other.covers(s) })
 			}
-			return e.resembles(nameOf(s.Kind))
+			return sameNoun(e.noun(), nameOf(s.Kind))
 		})
 		if missed >= 0 {
 			b.Invalid(e.Field, "this excludes nothing, because the policy deletes %s: write the kind in the same way here", x.Sources[missed].Text)
@@ -56,12 +56,19 @@ func (x Extent) MayMean(e Exclusion, resource model.APIResource) bool {
 	if x.anyAlongside(e, func(other Exclusion) bool { return other.Protects(resource) }) {
 		return false
 	}
-	if e.resembles(resource.Kind.Kind) || e.resembles(resource.Resource.Resource) {
+	noun, kind, plural := e.noun(), resource.Kind.Kind, resource.Resource.Resource
+	inGroup := func(k KindSelector) bool { return misspellsGroup(k.Group, resource.Kind.Group) }
+	// A group with a dot is some CRD's, and is not written by mistake for another.
+	mayBeInGroup := func(k KindSelector) bool { return inGroup(k) || !strings.Contains(k.Group, ".") }
+	switch {
+	case glob.HasWildcard(noun):
+		return (glob.Match(noun, kind) || glob.Match(noun, plural)) && slices.ContainsFunc(e.Kinds, inGroup)
+	case sameNoun(noun, kind), sameNoun(noun, plural):
 		return true
+	case slices.ContainsFunc(x.Sources, e.names): // The policy deletes that kind too, once its CRD is installed.
+		return false
 	}
-	// A kind that the policy also deletes is no slip: its CRD is yet to be installed.
-	inGroup := func(k KindSelector) bool { return glob.Match(k.Group, resource.Kind.Group) }
-	return slices.ContainsFunc(e.Kinds, inGroup) && !slices.ContainsFunc(x.Sources, e.names)
+	return slices.ContainsFunc(e.Kinds, mayBeInGroup) && (abbreviates(noun, plural) || misspells(noun, kind, plural))
 }
 
 // anyAlongside reports whether a test holds for an exclusion that selects the same objects as another.
@@ -84,23 +91,14 @@ func (e Exclusion) covers(s Source) bool {
 // names reports whether the exclusion and a source have the same name, whatever their groups.
 func (e Exclusion) names(s Source) bool { return nameOf(e.Kinds[0]) == nameOf(s.Kind) }
 
-// resembles reports whether the exclusion's name differs from another at most by case and a plural.
-// The subresource reveals a missing version: apps/Deployment parses as a subresource of the kind apps.
-func (e Exclusion) resembles(name string) bool {
-	return sameNoun(nameOf(e.Kinds[0]), name) || sameNoun(e.Kinds[0].Subresource, name)
+// noun returns the word that a reader would take for the exclusion's kind. That is Deployment in
+// apps/Deployment and in Deployment.apps, though those parse as subresources.
+func (e Exclusion) noun() string {
+	noun, _, _ := strings.Cut(e.Text[strings.LastIndex(e.Text, "/")+1:], ".")
+	return noun
 }
 
 // nameOf returns a selector's resource or its kind, whichever the policy gives.
 func nameOf(k KindSelector) string { return cmp.Or(k.Resource, k.Kind) }
 
 func eitherCovers(a, b string) bool { return glob.Match(a, b) || glob.Match(b, a) }
-
-// sameNoun reports whether two names differ at most by their case and a plural.
-func sameNoun(a, b string) bool {
-	a, b = strings.ToLower(a), strings.ToLower(b)
-	return a == b || isPluralOf(a, b) || isPluralOf(b, a)
-}
-
-func isPluralOf(plural, singular string) bool {
-	return plural == singular+"s" || plural == singular+"es" || plural == strings.TrimSuffix(singular, "y")+"ies"
-}

@@ -55,10 +55,10 @@ func orAll(names []string) []string {
 func (r *Reviewer) CheckDeletion(ctx context.Context, resolver deletion.Resolver, d *compiled.Deletion) error {
 	r.answers, r.grantLabel = map[authorizationv1.ResourceAttributes]bool{}, cleanupAggregateLabel
 	_, err := deletion.Listings(ctx, resolver, r.Namespace, d.Extent)
-	if err != nil && !r.RefuseIdleDeletion {
-		r.Warn(fmt.Sprintf("The policy cannot list all that it names: %q", err))
-	} else if idleExclusion, found := errors.AsType[*field.Error](err); found {
+	if idleExclusion, found := errors.AsType[*field.Error](err); found && r.RefuseIdleDeletion {
 		r.Add(idleExclusion)
+	} else if err != nil {
+		r.Warn(fmt.Sprintf("The policy cannot list all that it names: %q", err))
 	}
 	for _, source := range d.Sources {
 		resources, err := resolver.ResourcesFor(ctx, source.Kind)
