@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -275,6 +276,7 @@ kind: ClusterRoleBinding
 metadata: {name: $NS}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}
 subjects: [{kind: ServiceAccount, name: admin, namespace: $NS}]`)
+	m.awaitRight("system:serviceaccount:"+m.ns+":admin", authorizationv1.ResourceAttributes{Verb: "*", Group: "*", Resource: "*"})
 	token, err := m.Client.CoreV1().ServiceAccounts(m.ns).CreateToken(m.ctx, "admin", &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
 	m.must(err)
 	config, err := clientcmd.LoadFromFile(proxy.Kubeconfig)
@@ -288,7 +290,7 @@ subjects: [{kind: ServiceAccount, name: admin, namespace: $NS}]`)
 // runs it again, until it ends by itself. It returns the writes.
 func (m *move) migrateKilled(proxy *localcluster.Proxy, args ...string) (writes []string) {
 	m.t.Helper()
-	const maxWrites = 40
+	const maxWrites = 60
 	for len(writes) < maxWrites {
 		cmd := m.command(proxy.Kubeconfig, args...)
 		var out strings.Builder

@@ -12,6 +12,7 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -98,9 +99,10 @@ func (k *Kyverno) review(ctx context.Context, path string, request *admissionv1.
 	return response, nil
 }
 
+// stored reports whether a policy exists. A read that fails must not switch it off.
 func (k *Kyverno) stored(ctx context.Context, policy string) bool {
 	_, err := k.cluster.Dynamic.Resource(kyvernov1.ClusterPolicyResource).Get(ctx, policy, metav1.GetOptions{})
-	return err == nil
+	return !apierrors.IsNotFound(err)
 }
 
 // deny refuses a Pod, and records that in an Event on the policy.

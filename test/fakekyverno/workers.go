@@ -25,6 +25,8 @@ const (
 	policyNameLabel = "generate.kyverno.io/policy-name"
 	// backlog is how long a request waits, as if the background controller were under load.
 	backlog = 2 * time.Second
+	// admissionTime is how long after its request a Namespace may still be stored.
+	admissionTime = time.Minute
 )
 
 // storeRequest leaves the work for a new Namespace to the background controller.
@@ -71,12 +73,13 @@ func (k *Kyverno) generate(ctx context.Context) error {
 		return err
 	}
 	for _, request := range list.Items {
-		if time.Since(request.GetCreationTimestamp().Time) < backlog {
+		age := time.Since(request.GetCreationTimestamp().Time)
+		if age < backlog {
 			continue
 		}
 		name, _, _ := unstructured.NestedString(request.Object, "spec", "context", "admissionRequestInfo", "admissionRequest", "name")
-		if err := k.generateFor(ctx, name); err != nil && !apierrors.IsNotFound(err) {
-			return err
+		if err := k.generateFor(ctx, name); err != nil && (!apierrors.IsNotFound(err) || age < admissionTime) {
+			continue // the next round tries again
 		}
 		if err := requests.Delete(ctx, request.GetName(), metav1.DeleteOptions{}); err != nil {
 			return err

@@ -71,13 +71,18 @@ func (m *mover) hasWork(ctx context.Context, trigger *sluicev1.Trigger, status s
 	if status.State.Final() {
 		return false
 	}
-	if status.Begun() || trigger.Unstored {
-		return true
-	}
 	stored, err := pass.ReadTrigger(ctx, m.client, engine.Ref(trigger.ObjectReference))
-	if err != nil {
+	if err != nil || stored.Object == nil && !stored.Gone {
 		return true
 	}
-	verdict := confirm.Write(trigger, stored.Object)
-	return verdict == confirm.Confirmed || verdict == confirm.Outlived
+	switch confirm.Write(trigger, stored.Object) {
+	case confirm.Unconfirmed:
+		return false
+	case confirm.Overtaken:
+		return status.Begun()
+	case confirm.Outlived:
+		return len(trigger.Retract) > 0
+	case confirm.Confirmed:
+	}
+	return true
 }
