@@ -98,7 +98,7 @@ run: build ## Tour Sluice on a local control plane (TOUR_ONLY=1 exits after it; 
 # of them run at once than there are cores.
 test: ## Run the unit and end-to-end tests, with the race detector
 	@go run ./test/controlplane
-	go test -race -timeout 30m -parallel 4 ./test/e2e ./...
+	go test -race -tags $(TAGS) -timeout 30m -parallel 4 ./test/e2e ./...
 
 test-unit: ## Run the tests that need no control plane
 	go test $$(go list ./... | grep -v /test/e2e)

@@ -342,7 +342,7 @@ func TestSecretValuesReachNoRecord(t *testing.T) {
 func TestAnInventoryKeepsOldSecretValuesInASecret(t *testing.T) {
 	e := newEnv(t)
 	e.grant("", "secrets")
-	e.startWebhook()
+	e.startWebhook(shortGrace)
 	rule := makerRule("old", anyWrite, synced(`{{ request.oldObject.data.v || `+"`\"none\"`"+` }}`))
 	e.applyPolicy(policyOf("", strings.Replace(rule, "[ConfigMap]", "[Secret]", 1)))
 	old := "none"

@@ -36,6 +36,7 @@ func (e *env) awaitProgress(check func(*catchup.Progress) bool) {
 }
 
 func TestTriggersOfAnOutageAreCaughtUp(t *testing.T) {
+	t.Parallel()
 	for name, policy := range map[string]string{
 		"ClusterPolicy":    backgroundPolicy("failurePolicy: Ignore", "", onceRule),
 		"Policy":           strings.Replace(backgroundPolicy("failurePolicy: Ignore", "", onceRule), "ClusterPolicy\nmetadata: {", "Policy\nmetadata: {namespace: $NS, ", 1),

@@ -57,7 +57,7 @@ func TestChartInstallsUpgradesAndUninstalls(t *testing.T) {
 	}()
 	r := release{env: &env{Cluster: own, t: t, ctx: t.Context()}}
 	r.must(listSources())
-	built, err := webhookBinary()
+	built, err := releaseBinary()
 	r.must(err)
 	pushed, _ := r.pushRelease(built)
 	r.source = []string{pushed.Chart, "--version=" + pushed.ChartVersion, "--plain-http"}

@@ -75,6 +75,7 @@ func TestCallsThatReviewsWaitOnHaveTheirOwnSeats(t *testing.T) {
 
 // The image holds no zone files, so a CEL rule that names a zone would fail only there.
 func TestProgramsCarryTimeZones(t *testing.T) {
+	t.Parallel()
 	for _, program := range []string{"./cmd/webhook", "./cmd/sluice"} {
 		cmd := exec.CommandContext(t.Context(), "go", "list", "-deps", program)
 		cmd.Dir = repoRoot

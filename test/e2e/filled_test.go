@@ -10,6 +10,7 @@ import (
 )
 
 func TestSynchronizingKeepsWhatKubernetesFilledIn(t *testing.T) {
+	t.Parallel()
 	for _, serverSide := range []bool{false, true} {
 		t.Run(fmt.Sprint("serverSide=", serverSide), func(t *testing.T) {
 			e := newEnv(t)

@@ -20,6 +20,7 @@ const shortGrace = "--policy-removal-grace=200ms"
 // inBothLanguages runs a test with a ClusterPolicy and with a GeneratingPolicy. Each
 // makes a ConfigMap named out-VALUE for each value in the list that a trigger holds.
 func inBothLanguages(t *testing.T, test func(e *env, policy string)) {
+	t.Parallel()
 	for name, policy := range map[string]string{
 		"ClusterPolicy":    backgroundPolicy("", "", fanOutRule),
 		"GeneratingPolicy": generatingPolicy(synchronizing, fanOutEntry),

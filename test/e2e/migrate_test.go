@@ -6,7 +6,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -44,9 +43,6 @@ spec:
   validations: [{expression: "true"}]
 `
 
-// releaseCommand is the command as it ships. A test runs it dozens of times under traffic, which the race detector makes too slow.
-var releaseCommand = sync.OnceValues(func() (string, error) { return buildProgram("sluice-release", "./cmd/sluice", "-race=false") })
-
 // move is a cluster in which Sluice stands by beside the stand-in for Kyverno.
 type move struct {
 	*env
@@ -58,8 +54,7 @@ type move struct {
 func newMove(t *testing.T) *move {
 	t.Helper()
 	e := newEnv(t)
-	program, err := releaseCommand()
-	e.must(err)
+	program := commandLine(t)
 	kyverno, err := fakekyverno.Install(e.ctx, e.Cluster)
 	e.must(err)
 	t.Cleanup(func() { e.must(kyverno.Stop()) })

@@ -76,7 +76,7 @@ func TestBackfillReachesExistingTriggers(t *testing.T) {
 func TestPolicyEditsAndRemoval(t *testing.T) {
 	e := newEnv(t)
 	e.putValue("source", "s", `labels: {copy: "yes"}`)
-	e.startWebhook()
+	e.startWebhook(shortGrace)
 	each := func(list string) string {
 		return `{name: each, match: {any: [{resources: {kinds: [ConfigMap], namespaces: [$NS], names: ["in-*"]}}]},
   generate: {synchronize: true, foreach: [{list: "split('` + list + `', ',')", apiVersion: v1, kind: ConfigMap,

@@ -88,7 +88,7 @@ func TestPlanPredictsWhatApplyingDoes(t *testing.T) {
 	e := newEnv(t)
 	e.putValue("in-a", "x,y")
 	e.putValue("out-y", "mine")
-	e.startWebhook()
+	e.startWebhook(shortGrace)
 
 	e.expectPlan(backgroundPolicy("", "", fanOutRule), nil, "nextWrite create out-x", "nextWrite update out-y")
 	first := backgroundPolicy("generateExisting: true", "", fanOutRule)

@@ -24,6 +24,7 @@ func (e *env) tamper(kind, name, patch string) {
 }
 
 func TestRepairOfGeneratedObjects(t *testing.T) {
+	t.Parallel()
 	for _, serverSide := range []bool{false, true} {
 		t.Run(fmt.Sprint("serverSide=", serverSide), func(t *testing.T) {
 			e := newEnv(t)

@@ -32,9 +32,15 @@ func TestStatusCommandShowsCountsAndFailedWork(t *testing.T) {
 		return nil
 	})
 	e.must(webhook.Stop())
-	text := e.runSluice(0, "", "status")
+	var text string
+	e.eventually(func() error { // A Lease that could not be released has to expire.
+		if text = e.runSluice(0, "", "status"); !strings.Contains(text, "no replica leads") {
+			return fmt.Errorf("the status is:\n%s", text)
+		}
+		return nil
+	})
 	t.Log(text)
-	e.expectText(text, "no replica leads", "Policies: 1 of 1 ready", "$NS True", "$NS check 1 0 1",
+	e.expectText(text, "Policies: 1 of 1 ready", "$NS True", "$NS check 1 0 1",
 		"Failed $NS: 1 trigger", "ConfigMap $NS/in-a (1 attempt):", "Create the namespace $NS-missing")
 }
 

@@ -85,9 +85,15 @@ func TestOnlyTheAPIServerIsAnswered(t *testing.T) {
 	e.expectForbidden()
 
 	// An outage shows the path to a requester, so the restart replaces it.
-	shown := *e.awaitRegistered("configmaps").Webhooks[0].ClientConfig.URL
 	w.Kill()
-	e.expectText(fmt.Sprint(e.tryForbidden(e.ns)), shown)
+	var shown string
+	e.eventually(func() error {
+		shown = *e.awaitRegistered("configmaps").Webhooks[0].ClientConfig.URL
+		if refusal := fmt.Sprint(e.tryForbidden(e.ns)); !strings.Contains(refusal, shown) {
+			return fmt.Errorf("the refusal lacks %s: %s", shown, refusal)
+		}
+		return nil
+	})
 	e.must(w.Start(e.ctx, "--log-level=7"))
 	e.eventually(func() error {
 		if *e.awaitRegistered("configmaps").Webhooks[0].ClientConfig.URL == shown {

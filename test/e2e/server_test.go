@@ -184,7 +184,7 @@ func TestServerRefusesAnInvalidPolicy(t *testing.T) {
 
 func TestServerDrainsOnSIGTERM(t *testing.T) {
 	e := newEnv(t)
-	w := e.startWebhook("--shutdown-delay=3s")
+	w := e.startWebhook("--shutdown-delay=3s", "--read-timeout=1m", "--write-timeout=1m")
 	slow := dialWebhook(e, w)
 	slow.post("/validate/fail", len(serverReview), "Expect: 100-continue\r\n\r\n")
 	slow.expect(http.StatusContinue, "") // the handler is reading the body

@@ -131,12 +131,13 @@ func newCluster(kubectl string) (*Cluster, error) {
 }
 
 func (c *Cluster) start(ctx context.Context, bin string, environment []string) error {
+	// The two servers do most of the work of a test, and less of it if they collect garbage less often.
+	environment = append([]string{"GOGC=400", "GOMEMLIMIT=1GiB"}, environment...)
 	etcd, err := tether(c.dir, filepath.Join(bin, "etcd"), environment...)
 	if err != nil {
 		return err
 	}
-	// The API server does most of the work of a test, and less of it if it collects garbage less often.
-	apiServer, err := tether(c.dir, filepath.Join(bin, "kube-apiserver"), append([]string{"GOGC=400", "GOMEMLIMIT=1GiB"}, environment...)...)
+	apiServer, err := tether(c.dir, filepath.Join(bin, "kube-apiserver"), environment...)
 	if err != nil {
 		return err
 	}
