@@ -118,6 +118,9 @@ func (r *rig) addedToCreate(ctx context.Context) (row string, err error) {
 	}
 	median := func(times []time.Duration) time.Duration { return percentile(times[warmUps:], 50) }
 	sluice, floor, native := median(added[bySluice]), median(added[byFloor]), median(added[byNative])
+	if floor < median(bare)/50 {
+		return "", fmt.Errorf("the floor adds only %s, so the API server does not call it", floor)
+	}
 	return fmt.Sprintf("%.2f\t%.2f\t%.2f\t%.1f\t%.2f\t%.2f", milliseconds(median(bare)), milliseconds(sluice),
 		milliseconds(floor), ratio(sluice, floor), milliseconds(native), ratio(sluice, native)), nil
 }

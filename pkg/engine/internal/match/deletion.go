@@ -169,10 +169,10 @@ func (c *Constraints) ForDeletion(b *build.Builder, path *field.Path) (*Constrai
 		for j, name := range r.resources {
 			exclusion := Exclusion{
 				Field: path.Child("excludeResourceRules").Index(i).Child("resources").Index(j),
-				Text:  name.resource, selectionKey: strings.Join(r.names, "/"),
+				Text:  strings.TrimSuffix(name.resource+"/"+name.subresource, "/"), selectionKey: strings.Join(r.names, "/"),
 			}
 			for _, group := range r.groups {
-				exclusion.Kinds = append(exclusion.Kinds, KindSelector{Group: group, Version: "*", Resource: name.resource})
+				exclusion.Kinds = append(exclusion.Kinds, KindSelector{Group: group, Version: "*", Resource: name.resource, Subresource: name.subresource})
 			}
 			extent.Exclusions = append(extent.Exclusions, exclusion)
 		}

@@ -42,7 +42,7 @@ func (x Extent) checkExclusions(b *build.Builder) {
 				// Only the group differs. An author who also lists the right one means both.
 				return !x.anyAlongside(e, func(other Exclusion) bool { return other.covers(s) })
 			}
-			return sameNoun(e.noun(), nameOf(s.Kind))
+			return e.hasNoun(nameOf(s.Kind))
 		})
 		if missed >= 0 {
 			b.Invalid(e.Field, "this excludes nothing, because the policy deletes %s: write the kind in the same way here", x.Sources[missed].Text)
@@ -50,25 +50,27 @@ func (x Extent) checkExclusions(b *build.Builder) {
 	}
 }
 
-// MayMean reports whether an exclusion of something that the cluster does not serve may have been
-// meant for a resource that it does. That is so for a short name, a typing error or a wrong group.
+// MayMean reports whether an exclusion of something that the cluster does not serve may have been meant
+// for a resource that it does. That is so for a wrong group, a short name, and a name that looks alike.
 func (x Extent) MayMean(e Exclusion, resource model.APIResource) bool {
 	if x.anyAlongside(e, func(other Exclusion) bool { return other.Protects(resource) }) {
 		return false
 	}
-	noun, kind, plural := e.noun(), resource.Kind.Kind, resource.Resource.Resource
-	inGroup := func(k KindSelector) bool { return misspellsGroup(k.Group, resource.Kind.Group) }
+	inGroup := func(k KindSelector) bool { return k.Group == "*" || misspellsGroup(k.Group, resource.Kind.Group) }
 	// A group with a dot is some CRD's, and is not written by mistake for another.
 	mayBeInGroup := func(k KindSelector) bool { return inGroup(k) || !strings.Contains(k.Group, ".") }
-	switch {
-	case glob.HasWildcard(noun):
-		return (glob.Match(noun, kind) || glob.Match(noun, plural)) && slices.ContainsFunc(e.Kinds, inGroup)
-	case sameNoun(noun, kind), sameNoun(noun, plural):
+	kind, plural := resource.Kind.Kind, resource.Resource.Resource
+	switch name := nameOf(e.Kinds[0]); {
+	case glob.HasWildcard(name):
+		return slices.ContainsFunc(e.Kinds, inGroup) && (glob.Match(name, kind) || glob.Match(strings.ToLower(name), plural))
+	case !slices.ContainsFunc(e.Kinds, mayBeInGroup):
+		return false
+	case e.hasNoun(kind), e.hasNoun(plural):
 		return true
 	case slices.ContainsFunc(x.Sources, e.names): // The policy deletes that kind too, once its CRD is installed.
 		return false
 	}
-	return slices.ContainsFunc(e.Kinds, mayBeInGroup) && (abbreviates(noun, plural) || misspells(noun, kind, plural))
+	return slices.ContainsFunc(e.nouns(), func(noun string) bool { return abbreviates(noun, plural) || misspells(noun, kind, plural) })
 }
 
 // anyAlongside reports whether a test holds for an exclusion that selects the same objects as another.
@@ -91,11 +93,16 @@ func (e Exclusion) covers(s Source) bool {
 // names reports whether the exclusion and a source have the same name, whatever their groups.
 func (e Exclusion) names(s Source) bool { return nameOf(e.Kinds[0]) == nameOf(s.Kind) }
 
-// noun returns the word that a reader would take for the exclusion's kind. That is Deployment in
-// apps/Deployment and in Deployment.apps, though those parse as subresources.
-func (e Exclusion) noun() string {
-	noun, _, _ := strings.Cut(e.Text[strings.LastIndex(e.Text, "/")+1:], ".")
-	return noun
+// nouns returns the words that may stand for the exclusion's kind. Besides its name, that is
+// the subresource in apps/Deployment, and the first word of kubectl's deployments.v1.apps.
+func (e Exclusion) nouns() []string {
+	first, _, _ := strings.Cut(e.Text[strings.LastIndex(e.Text, "/")+1:], ".")
+	return []string{nameOf(e.Kinds[0]), e.Kinds[0].Subresource, first}
+}
+
+// hasNoun reports whether one of the nouns differs from a name at most by case and a plural.
+func (e Exclusion) hasNoun(name string) bool {
+	return slices.ContainsFunc(e.nouns(), func(noun string) bool { return sameNoun(noun, name) })
 }
 
 // nameOf returns a selector's resource or its kind, whichever the policy gives.

@@ -20,7 +20,9 @@ func isPluralOf(plural, singular string) bool {
 }
 
 // misspells reports whether a word is close to one of some names.
-func misspells(word string, names ...string) bool { return strict.Nearest(word, names) != "" }
+func misspells(word string, names ...string) bool {
+	return word != "" && strict.Nearest(word, names) != ""
+}
 
 // abbreviates reports whether a word could be a short name for a resource, as sts is for statefulsets.
 func abbreviates(word, resource string) bool {
@@ -42,7 +44,7 @@ func abbreviates(word, resource string) bool {
 func misspellsGroup(word, group string) bool {
 	word, _, _ = strings.Cut(word, "/")
 	if group == "" {
-		return word == "core" || versionPiece.MatchString(word)
+		return strings.HasPrefix(word+".", "core.") || versionPiece.MatchString(word)
 	}
-	return word != "" && misspells(word, group)
+	return misspells(word, group)
 }
