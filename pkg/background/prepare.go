@@ -85,11 +85,7 @@ func (r *reconciler) checkTrigger(ctx context.Context, result *itemResult) bool 
 		}
 		result.stored = stored.Object
 	}
-	result.verdict = confirm.Write(trigger, result.stored)
-	// Work that has begun is finished, even if its update has been undone since.
-	if result.verdict == confirm.Overtaken && result.item.Status.Begun() {
-		result.verdict = confirm.Confirmed
-	}
+	result.verdict = confirm.Write(trigger, result.item.Status, result.stored)
 	switch {
 	case result.verdict == confirm.Overtaken:
 		result.skip("the write was not stored, or has been undone since")

@@ -261,10 +261,13 @@ func TestSubmissionOfPoliciesThatDelete(t *testing.T) {
 	}
 }
 
+// cleanupExcluding returns a policy that deletes some kinds, and excludes the objects named keep of others.
+func cleanupExcluding(deleted, excluded string) string {
+	return cleanupPolicy(cleaning(`kinds: [`+deleted+`]`) + `, exclude: {any: [{resources: {kinds: [` + excluded + `], names: [keep]}}]}`)
+}
+
 func TestAnExclusionThatJustMissesIsRefused(t *testing.T) {
-	classic := func(deleted, excluded string) string {
-		return cleanupPolicy(cleaning(`kinds: [`+deleted+`]`) + `, exclude: {any: [{resources: {kinds: [` + excluded + `], names: [keep]}}]}`)
-	}
+	classic := cleanupExcluding
 	inCEL := func(deleted, excluded string) string {
 		return deletingPolicy(deletingOf(deleted, `excludeResourceRules: [{`+excluded+`, resourceNames: [keep]}]`))
 	}
@@ -301,9 +304,7 @@ func TestAnExclusionThatJustMissesIsRefused(t *testing.T) {
 }
 
 func TestAnExclusionThatIsNotServedStopsWhatItMayMean(t *testing.T) {
-	classic := func(deleted, excluded string) string {
-		return cleanupPolicy(cleaning(`kinds: [`+deleted+`]`) + `, exclude: {any: [{resources: {kinds: [` + excluded + `], names: [keep]}}]}`)
-	}
+	classic := cleanupExcluding
 	inCEL := func(deleted, excluded string) string {
 		return expandingPolicy(`matchConstraints: {resourceRules: [{apiGroups: ["", apps], apiVersions: [v1], resources: [` + deleted + `]}],
 			excludeResourceRules: [{` + excluded + `, resourceNames: [keep]}]}`)

@@ -48,7 +48,7 @@ var (
 	webhookBinary = sync.OnceValues(func() (string, error) { return buildProgram("sluice-webhook", "./cmd/webhook") })
 	// releaseBinary is the server as it ships, for tests that the race detector's memory or slowness would decide.
 	releaseBinary = sync.OnceValues(func() (string, error) { return buildProgram("sluice-webhook-release", "./cmd/webhook", "-race=false") })
-	// sluiceBinary is the command as it ships. Tests run it hundreds of times, which the race detector makes too slow.
+	// sluiceBinary is the command as it ships. Tests run it over a hundred times, which the race detector makes too slow.
 	sluiceBinary = sync.OnceValues(func() (string, error) { return buildProgram("sluice", "./cmd/sluice", "-race=false") })
 )
 

@@ -285,7 +285,7 @@ subjects: [{kind: ServiceAccount, name: admin, namespace: $NS}]`)
 // runs it again, until it ends by itself. It returns the writes.
 func (m *move) migrateKilled(proxy *localcluster.Proxy, args ...string) (writes []string) {
 	m.t.Helper()
-	const maxWrites = 60
+	const maxWrites = 40
 	for len(writes) < maxWrites {
 		cmd := m.command(proxy.Kubeconfig, args...)
 		var out strings.Builder

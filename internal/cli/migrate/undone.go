@@ -65,8 +65,8 @@ func (m *mover) undoneTriggers(ctx context.Context) ([]string, error) {
 	return undone, nil
 }
 
-// hasWork reports whether anything is left to do for a trigger. That of a write which somebody
-// else refused stays pending for over a minute, and has no work. If in doubt, there is some.
+// hasWork reports whether anything is left to do for a trigger. If another webhook refused the write,
+// the trigger stays pending for over a minute, but has no work. One whose object cannot be read counts as having work.
 func (m *mover) hasWork(ctx context.Context, trigger *sluicev1.Trigger, status sluicev1.TriggerStatus) bool {
 	if status.State.Final() {
 		return false
@@ -75,14 +75,7 @@ func (m *mover) hasWork(ctx context.Context, trigger *sluicev1.Trigger, status s
 	if err != nil || stored.Object == nil && !stored.Gone {
 		return true
 	}
-	switch confirm.Write(trigger, stored.Object) {
-	case confirm.Unconfirmed:
-		return false
-	case confirm.Overtaken:
-		return status.Begun()
-	case confirm.Outlived:
-		return len(trigger.Retract) > 0
-	case confirm.Confirmed:
-	}
-	return true
+	verdict := confirm.Write(trigger, status, stored.Object)
+	// Once its object is deleted, all that is left of an update is to remove what rules generated for it.
+	return verdict == confirm.Confirmed || verdict == confirm.Outlived && len(trigger.Retract) > 0
 }

@@ -24,8 +24,8 @@ const (
 	Overtaken
 )
 
-// Write compares a trigger with the object that has its name, or nil.
-func Write(trigger *sluicev1.Trigger, stored *unstructured.Unstructured) Verdict {
+// Write compares a trigger with the object that has its name, or nil. The status is that of the trigger's work.
+func Write(trigger *sluicev1.Trigger, status sluicev1.TriggerStatus, stored *unstructured.Unstructured) Verdict {
 	same := stored != nil && stored.GetUID() == trigger.UID
 	happened := true
 	switch {
@@ -39,6 +39,10 @@ func Write(trigger *sluicev1.Trigger, stored *unstructured.Unstructured) Verdict
 	case stored.GetResourceVersion() == trigger.OldResourceVersion:
 		happened = false
 	case stored.GetAPIVersion() == trigger.APIVersion && engine.LacksChange(stored, trigger.Change):
+		// Work that has begun is finished, even if its update has been undone since.
+		if status.State == sluicev1.Failed || len(status.Progress) > 0 {
+			return Confirmed
+		}
 		return Overtaken
 	}
 	if happened {

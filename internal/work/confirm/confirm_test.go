@@ -34,10 +34,10 @@ func TestWrite(t *testing.T) {
 		for i, operation := range []admissionv1.Operation{admissionv1.Create, admissionv1.Update, admissionv1.Delete} {
 			trigger := &sluicev1.Trigger{Operation: operation, OldResourceVersion: "1"}
 			trigger.UID = "it"
-			if got := Write(trigger, c.stored); got != c.want[i] {
+			if got := Write(trigger, sluicev1.TriggerStatus{}, c.stored); got != c.want[i] {
 				t.Errorf("%s, %s: got verdict %d, want %d", name, operation, got, c.want[i])
 			}
-			if trigger.Unstored = true; Write(trigger, c.stored) != Confirmed {
+			if trigger.Unstored = true; Write(trigger, sluicev1.TriggerStatus{}, c.stored) != Confirmed {
 				t.Errorf("%s, %s: an unstored trigger waits to be confirmed", name, operation)
 			}
 		}
@@ -63,8 +63,13 @@ func TestAnotherWriteConfirmsNoRefusedUpdate(t *testing.T) {
 		service("2", "free"): Overtaken,
 		service("2", "gold"): Confirmed,
 	} {
-		if got := Write(trigger, stored); got != want {
+		if got := Write(trigger, sluicev1.TriggerStatus{}, stored); got != want {
 			t.Errorf("got verdict %d for %v, want %d", got, stored, want)
+		}
+	}
+	for _, begun := range []sluicev1.TriggerStatus{{State: sluicev1.Failed}, {Progress: []sluicev1.RuleProgress{{Rule: "a"}}}} {
+		if got := Write(trigger, begun, service("2", "free")); got != Confirmed {
+			t.Errorf("got verdict %d for work with the status %+v, want it finished", got, begun)
 		}
 	}
 }

@@ -53,9 +53,6 @@ func (s *UpdateRequestSpec) HasSecret() bool {
 	return slices.ContainsFunc(s.Triggers, func(t Trigger) bool { return t.Request.SecretKey != "" })
 }
 
-// Begun reports whether an attempt at the trigger's unfinished work has left a trace.
-func (s *TriggerStatus) Begun() bool { return s.State == Failed || len(s.Progress) > 0 }
-
 // HandBack skips the trigger, because Kyverno has the same work in its queue.
 func (s *TriggerStatus) HandBack() {
 	s.State, s.Message, s.Progress = Skipped, handedBackMessage, nil

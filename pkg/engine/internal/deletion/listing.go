@@ -22,7 +22,7 @@ var ErrNotServed = errors.New("the cluster does not serve it")
 
 // Listings returns what a run lists, each resource once. namespace is the policy's.
 // The error joins those of the sources and exclusions that could not be resolved, and
-// the listings that are in no doubt come with it.
+// the listings that are safe to run come with it.
 func Listings(ctx context.Context, resolver Resolver, namespace string, extent match.Extent) ([]model.Listing, error) {
 	var listings []model.Listing
 	var errs []error
@@ -47,7 +47,7 @@ func Listings(ctx context.Context, resolver Resolver, namespace string, extent m
 			served[source.Field.String()] = true // it is reported once
 		}
 	}
-	listings, err := withoutDoubtful(ctx, resolver, extent, listings)
+	listings, err := dropUnprotected(ctx, resolver, extent, listings)
 	return listings, errors.Join(append(errs, err)...)
 }
 

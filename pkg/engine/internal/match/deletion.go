@@ -64,8 +64,10 @@ func CompileCleanup(b *build.Builder, match, exclude *kyvernov1.MatchResources, 
 			kind := ParseKind(text)
 			kind.Version = "*"
 			extent.Exclusions = append(extent.Exclusions, Exclusion{
-				Field: list.Index(i).Child("resources", "kinds").Index(j),
-				Text:  text, Kinds: []KindSelector{kind}, selectionKey: list.Index(i).String(),
+				Field:        list.Index(i).Child("resources", "kinds").Index(j),
+				Text:         text,
+				Kinds:        []KindSelector{kind},
+				selectionKey: list.Index(i).String(),
 			})
 		}
 	}
@@ -168,8 +170,9 @@ func (c *Constraints) ForDeletion(b *build.Builder, path *field.Path) (*Constrai
 	for i, r := range d.exclude {
 		for j, name := range r.resources {
 			exclusion := Exclusion{
-				Field: path.Child("excludeResourceRules").Index(i).Child("resources").Index(j),
-				Text:  strings.TrimSuffix(name.resource+"/"+name.subresource, "/"), selectionKey: strings.Join(r.names, "/"),
+				Field:        path.Child("excludeResourceRules").Index(i).Child("resources").Index(j),
+				Text:         strings.TrimSuffix(name.resource+"/"+name.subresource, "/"),
+				selectionKey: strings.Join(r.names, "/"),
 			}
 			for _, group := range r.groups {
 				exclusion.Kinds = append(exclusion.Kinds, KindSelector{Group: group, Version: "*", Resource: name.resource, Subresource: name.subresource})

@@ -38,9 +38,9 @@ func (x Extent) checkExclusions(b *build.Builder) {
 			continue
 		}
 		missed := slices.IndexFunc(x.Sources, func(s Source) bool {
-			if e.names(s) {
+			if e.hasNameOf(s) {
 				// Only the group differs. An author who also lists the right one means both.
-				return !x.anyAlongside(e, func(other Exclusion) bool { return other.covers(s) })
+				return !x.anyWithSameSelection(e, func(other Exclusion) bool { return other.covers(s) })
 			}
 			return e.hasNoun(nameOf(s.Kind))
 		})
@@ -53,11 +53,11 @@ func (x Extent) checkExclusions(b *build.Builder) {
 // MayMean reports whether an exclusion of something that the cluster does not serve may have been meant
 // for a resource that it does. That is so for a wrong group, a short name, and a name that looks alike.
 func (x Extent) MayMean(e Exclusion, resource model.APIResource) bool {
-	if x.anyAlongside(e, func(other Exclusion) bool { return other.Protects(resource) }) {
+	if x.anyWithSameSelection(e, func(other Exclusion) bool { return other.Protects(resource) }) {
 		return false
 	}
 	inGroup := func(k KindSelector) bool { return k.Group == "*" || misspellsGroup(k.Group, resource.Kind.Group) }
-	// A group with a dot is some CRD's, and is not written by mistake for another.
+	// A group with a dot, such as serving.knative.dev, is taken for a CRD's unless it looks like the resource's own.
 	mayBeInGroup := func(k KindSelector) bool { return inGroup(k) || !strings.Contains(k.Group, ".") }
 	kind, plural := resource.Kind.Kind, resource.Resource.Resource
 	switch name := nameOf(e.Kinds[0]); {
@@ -67,14 +67,14 @@ func (x Extent) MayMean(e Exclusion, resource model.APIResource) bool {
 		return false
 	case e.hasNoun(kind), e.hasNoun(plural):
 		return true
-	case slices.ContainsFunc(x.Sources, e.names): // The policy deletes that kind too, once its CRD is installed.
+	case slices.ContainsFunc(x.Sources, e.hasNameOf): // The policy deletes that kind too, once its CRD is installed.
 		return false
 	}
 	return slices.ContainsFunc(e.nouns(), func(noun string) bool { return abbreviates(noun, plural) || misspells(noun, kind, plural) })
 }
 
-// anyAlongside reports whether a test holds for an exclusion that selects the same objects as another.
-func (x Extent) anyAlongside(e Exclusion, holds func(Exclusion) bool) bool {
+// anyWithSameSelection reports whether a test holds for an exclusion that selects the same objects as another.
+func (x Extent) anyWithSameSelection(e Exclusion, holds func(Exclusion) bool) bool {
 	return slices.ContainsFunc(x.Exclusions, func(other Exclusion) bool { return other.selectionKey == e.selectionKey && holds(other) })
 }
 
@@ -90,8 +90,8 @@ func (e Exclusion) covers(s Source) bool {
 	})
 }
 
-// names reports whether the exclusion and a source have the same name, whatever their groups.
-func (e Exclusion) names(s Source) bool { return nameOf(e.Kinds[0]) == nameOf(s.Kind) }
+// hasNameOf reports whether the exclusion and a source have the same name, whatever their groups.
+func (e Exclusion) hasNameOf(s Source) bool { return nameOf(e.Kinds[0]) == nameOf(s.Kind) }
 
 // nouns returns the words that may stand for the exclusion's kind. Besides its name, that is
 // the subresource in apps/Deployment, and the first word of kubectl's deployments.v1.apps.
